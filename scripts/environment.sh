@@ -1,0 +1,27 @@
+# Sourced by the other scripts. `set_up [EXTRA]` makes .venv and installs the project into it.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+venv=$root/.venv
+
+set_up() {
+  local python=${PYTHON:-python3} extra=${1:-} stamp wanted
+  if [ ! -x "$venv/bin/pip" ]; then
+    "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' || {
+      echo "lensflow needs Python 3.11 or later. Name one, as in: PYTHON=python3.12 $0" >&2
+      exit 1
+    }
+    # Debian's Python cannot put pip into a new environment unless python3-venv is installed.
+    "$python" -m venv "$venv" >/dev/null 2>&1 || {
+      "$python" -m venv --without-pip "$venv"
+      "$python" -m pip --python "$venv/bin/python" install --quiet pip
+    }
+  fi
+  stamp=$venv/installed-$extra
+  wanted="$root $(cat "$root/pyproject.toml" "$root/constraints.txt" | cksum)"
+  if [ "$(cat "$stamp" 2>/dev/null)" != "$wanted" ]; then
+    echo "Installing into $venv" >&2
+    "$venv/bin/python" -m pip install --quiet --constraint "$root/constraints.txt" \
+      --editable "$root${extra:+[$extra]}"
+    echo "$wanted" >"$stamp"
+  fi
+}

@@ -1,0 +1,48 @@
+"""Streaming video analytics. The names in `__all__` are public; every submodule is internal."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from lensflow.app.api import paint, run, stream
+    from lensflow.app.arrays import Pipeline
+    from lensflow.core.errors import ConfigError, LensflowError
+    from lensflow.core.frame import Frame
+    from lensflow.core.result import Detection, Result
+
+__all__ = [
+    "ConfigError",
+    "Detection",
+    "Frame",
+    "LensflowError",
+    "Pipeline",
+    "Result",
+    "paint",
+    "run",
+    "stream",
+]
+
+# Imported on first use, so that `lensflow --help` loads neither NumPy nor OpenVINO.
+_HOMES = {
+    "ConfigError": "core.errors",
+    "Detection": "core.result",
+    "Frame": "core.frame",
+    "LensflowError": "core.errors",
+    "Pipeline": "app.arrays",
+    "Result": "core.result",
+    "paint": "app.api",
+    "run": "app.api",
+    "stream": "app.api",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'lensflow' has no attribute {name!r}")
+    return getattr(import_module(f"lensflow.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

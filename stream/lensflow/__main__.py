@@ -1,0 +1,3 @@
+from lensflow.app.main import main
+
+main()

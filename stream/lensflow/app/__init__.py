@@ -1,0 +1,1 @@
+"""Internal: configuration, the command line, and what stands behind the public names."""

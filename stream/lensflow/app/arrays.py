@@ -1,0 +1,94 @@
+"""Running a pipeline on single arrays."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import threading
+import time
+import weakref
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import cv2
+import numpy as np
+
+from lensflow.app.inputs import steps_for
+from lensflow.app.settings import CameraSettings
+from lensflow.core.callables import FunctionStep, StepFunction
+from lensflow.core.errors import ConfigError
+from lensflow.core.frame import Frame, Pixels
+from lensflow.core.result import Result
+from lensflow.core.schema import parse
+from lensflow.core.stages import Step
+from lensflow.core.yaml_file import Document
+from lensflow.runtime.background import BackgroundLoop
+from lensflow.sources.pictures import MAX_MEGAPIXELS
+from lensflow.sources.reader import check_size
+from lensflow.steps.assembly import Assembler
+from lensflow.steps.recipe import load_recipe
+
+
+def still_result(picture: Pixels, index: int) -> Result:
+    """An empty Result that holds a copy of the caller's picture."""
+    shape: tuple[int, ...] = getattr(picture, "shape", ())
+    dtype = getattr(picture, "dtype", type(picture).__name__)
+    channels = shape[2] if len(shape) == 3 else 1
+    if dtype != np.uint8 or len(shape) not in (2, 3) or channels not in (1, 3, 4) or 0 in shape:
+        raise ConfigError(
+            f"Expected a uint8 array of (height, width, 3) in BGR order, and got {dtype} {shape}."
+        )
+    height, width = shape[:2]
+    check_size("The array", (width, height), MAX_MEGAPIXELS)
+    conversion = {1: cv2.COLOR_GRAY2BGR, 4: cv2.COLOR_BGRA2BGR}.get(channels)
+    bgr = picture.copy() if conversion is None else cv2.cvtColor(picture, conversion)
+    frame = Frame(
+        camera="array", index=index, width=width, height=height, _pixels=lambda: bgr, _stem=""
+    )
+    return Result(frame=frame)
+
+
+class Pipeline:
+    """A pipeline, loaded once, to call on single pictures from any thread."""
+
+    def __init__(
+        self,
+        pipeline: str | os.PathLike[str] = "face-parsing",
+        *,
+        steps: Sequence[StepFunction] = (),
+        **settings: Any,
+    ) -> None:
+        camera = parse(CameraSettings, Document({"pipeline": pipeline, **settings}))
+        own = steps_for(camera, load_recipe(camera.pipeline), Assembler())
+        self._steps = [*own, *map(FunctionStep, steps)]
+        self._indices = itertools.count()
+        self._lock = threading.Lock()
+        self._loop = BackgroundLoop()
+        self._close = weakref.finalize(self, self._loop.close)
+
+    def __call__(self, bgr: Pixels) -> Result:
+        """`bgr` is (height, width, 3) uint8, as OpenCV gives it; grey and BGRA are converted."""
+        with self._lock:
+            if not self._close.alive:
+                raise ConfigError("This Pipeline is closed. Make a new one.")
+            result = still_result(bgr, next(self._indices))
+            result = self._loop.submit(through(self._steps, result)).result()
+        return replace(result, latency_ms=1000 * (time.perf_counter() - result.frame._decoded_at))
+
+    def close(self) -> None:
+        with self._lock:
+            self._close()
+            self._steps = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+async def through(steps: Sequence[Step], result: Result) -> Result:
+    for step in steps:
+        result = await step.process(result)
+    return result

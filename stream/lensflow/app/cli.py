@@ -1,0 +1,181 @@
+"""The commands and their flags. Values are checked with the configuration's own rules, later."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from lensflow.app import logs
+
+_PLAIN: dict[str, Any] = {"no_args_is_help": True, "rich_markup_mode": None}
+cli = typer.Typer(
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    **_PLAIN,
+)
+models = typer.Typer(help="List and download models.", **_PLAIN)
+cli.add_typer(models, name="models")
+
+
+def _option(metavar: str, text: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=text, show_default=False)
+
+
+def _switch(names: str, text: str) -> Any:
+    return typer.Option(names, help=text, show_default=False)
+
+
+Text = str | None
+Switch = bool | None
+Pipeline = Annotated[
+    Text, _option("NAME", "face-parsing (default), segment, faces, none, or a recipe file.")
+]
+Model = Annotated[Text, _option("NAME", "The pipeline's main model, or a manifest file.")]
+Weights = Annotated[Text, _option("FILE", "Other weights for that model.")]
+Precision = Annotated[Text, _option("f32|bf16|f16", "Default: the device's choice.")]
+NumRequests = Annotated[int | None, _option("N", "Frames in flight for each camera. Default: 2.")]
+Duration = Annotated[float | None, _option("SECONDS", "Stop after this long.")]
+# Read in main(), so that it also covers faults in reading the other flags.
+Verbose = Annotated[bool, _switch("--verbose", "Log more, with tracebacks.")]
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"lensflow {version('lensflow')}")
+        raise typer.Exit
+
+
+@cli.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+    verbose: Verbose = False,
+) -> None:
+    """Streaming video analytics: cameras and files in; overlays, records and MQTT out."""
+
+
+@cli.command()
+def demo(
+    output: Annotated[Path | None, _option("FILE", "Write a video in place of the window.")] = None,
+    duration: Duration = None,
+    verbose: Verbose = False,
+) -> None:
+    """Show face parsing on the webcam, or on a sample clip."""
+    from lensflow.app.commands.demo import demo
+
+    demo(output, duration)
+
+
+@cli.command()
+def run(
+    context: typer.Context,
+    sources: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="SOURCE",
+            help="A webcam's number, a stream's address, a video, a picture or a folder.",
+            show_default=False,
+        ),
+    ] = None,
+    config: Annotated[Path | None, _option("FILE", "Cameras and settings, in YAML.")] = None,
+    pipeline: Pipeline = None,
+    model: Model = None,
+    weights: Weights = None,
+    device: Annotated[Text, _option("NAME", "CPU (default), GPU, GPU.1, NPU or AUTO.")] = None,
+    precision: Precision = None,
+    num_requests: NumRequests = None,
+    fps: Annotated[float | None, _option("N", "Frames to analyse a second; 0 is all.")] = None,
+    output: Annotated[Text, _option("PATH", "The painted video, picture or folder.")] = None,
+    readout: Annotated[Switch, _switch("--readout/--no-readout", "Paint FPS and latency.")] = None,
+    results: Annotated[Text, _option("FILE", "JSON Lines; - is standard output.")] = None,
+    masks: Annotated[Text, _option("DIR", "A PNG of class numbers for each frame.")] = None,
+    summary: Annotated[Text, _option("FILE", "The final statistics, as JSON.")] = None,
+    mqtt: Annotated[Text, _option("URL", "Publish to mqtt://host or mqtts://host.")] = None,
+    mqtt_results: Annotated[
+        Switch, _switch("--mqtt-results/--no-mqtt-results", "Publish every frame's record.")
+    ] = None,
+    show: Annotated[Switch, _switch("--show/--no-show", "Open a window.")] = None,
+    mirror: Annotated[Switch, _switch("--mirror/--no-mirror", "Flip the window's picture.")] = None,
+    size: Annotated[Text, _option("WxH", "Ask a webcam for this. Default: 1280x720.")] = None,
+    capture_fps: Annotated[
+        float | None, _option("N", "Ask a webcam for this. Default: 30.")
+    ] = None,
+    hardware_decoding: Annotated[Text, _option("KIND", "off (default), auto, cuda, ...")] = None,
+    live: Annotated[Switch, _switch("--live/--no-live", "Play a file as a camera.")] = None,
+    loop: Annotated[Switch, _switch("--loop/--no-loop", "Start a file again at its end.")] = None,
+    duration: Duration = None,
+    max_frames: Annotated[int | None, _option("N", "Stop after N frames of each camera.")] = None,
+    json_logs: Annotated[bool, _switch("--json-logs", "Log one JSON object a line.")] = False,
+    verbose: Verbose = False,
+) -> None:
+    """Run a pipeline on cameras or files."""
+    logs.set_up(verbose=logs.is_verbose(), as_json=json_logs)
+    from lensflow.app.commands.run import run
+    from lensflow.app.deployment import Request
+    from lensflow.app.job import Job
+
+    own = ("sources", "config", "json_logs", "verbose")
+    flags = {name: value for name, value in context.params.items() if name not in own}
+    request = Request(sources=sources or (), config=config and config.expanduser(), flags=flags)
+    run(Job(request), plain=json_logs)
+
+
+@cli.command()
+def check(
+    config: Annotated[Path, _option("FILE", "The configuration to try.")],
+    verbose: Verbose = False,
+) -> None:
+    """Validate a configuration, then try its cameras, models and broker."""
+    from lensflow.app.commands.check import check
+
+    raise typer.Exit(check(config.expanduser()))
+
+
+@cli.command()
+def devices(verbose: Verbose = False) -> None:
+    """List cameras, and inference devices with their precisions."""
+    from lensflow.app.commands import listings
+
+    listings.devices()
+
+
+@cli.command()
+def bench(
+    source: Annotated[Text, typer.Argument(help="Default: the sample clip.")] = None,
+    pipeline: Pipeline = None,
+    model: Model = None,
+    weights: Weights = None,
+    device: Annotated[list[str] | None, _option("NAME", "May be repeated. Default: all.")] = None,
+    precision: Precision = None,
+    num_requests: NumRequests = None,
+    seconds: Annotated[float, typer.Option(min=0.1, help="Length of each measurement.")] = 3,
+    verbose: Verbose = False,
+) -> None:
+    """Time each stage, the whole pipeline, and its models alone."""
+    from lensflow.app.commands.bench import bench
+
+    flags = {"pipeline": pipeline, "model": model, "weights": weights, "precision": precision}
+    bench(source, device or (), seconds, {**flags, "num_requests": num_requests})
+
+
+@models.command("list")
+def list_models(verbose: Verbose = False) -> None:
+    """Show the built-in models, with their licences."""
+    from lensflow.app.commands import listings
+
+    listings.list_models()
+
+
+@models.command()
+def pull(
+    names: Annotated[list[str], typer.Argument(help="Models' names, or manifest files.")],
+    verbose: Verbose = False,
+) -> None:
+    """Download models now, for use without a network later."""
+    from lensflow.app.commands import listings
+
+    listings.pull_models(names)

@@ -1,0 +1,1 @@
+"""Internal: what each command does. Imported only when it runs, so that --help is quick."""

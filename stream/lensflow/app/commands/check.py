@@ -1,0 +1,88 @@
+"""`lensflow check`: tries each camera, model and the broker, and writes nothing."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from lensflow.app.arrays import still_result, through
+from lensflow.app.deployment import Deployment, Request, resolve
+from lensflow.app.destinations import Destination, check_destinations
+from lensflow.app.inputs import reader_for, steps_for
+from lensflow.app.settings import CameraSettings
+from lensflow.core.counters import CameraCounters
+from lensflow.core.errors import LensflowError, SourceError, describe
+from lensflow.runtime.background import BackgroundLoop
+from lensflow.sinks.mqtt.connection import explain, new_client
+from lensflow.sinks.mqtt.settings import MqttSettings
+from lensflow.steps.assembly import Assembler
+from lensflow.steps.recipe import load_recipe
+
+_CAMERAS_AT_ONCE = 16
+
+
+def check(config: Path) -> int:
+    """Prints a line for each thing tried, and returns the exit status."""
+    deployment = resolve(Request(config=config))
+    print(f"ok    {config}")
+    status = 0
+    for subject, attempt in _attempts(deployment):
+        try:
+            print(f"ok    {subject}: {attempt()}", flush=True)
+        except LensflowError as error:
+            print(f"FAIL  {subject}: {describe(error)}", flush=True)
+            status = max(status, error.exit_status)
+    return status
+
+
+def _attempts(deployment: Deployment) -> Iterator[tuple[str, Callable[[], str]]]:
+    assembler, loop, cameras = Assembler(), BackgroundLoop(), deployment.cameras
+    with ThreadPoolExecutor(_CAMERAS_AT_ONCE) as pool:  # a dead camera takes seconds to say so
+        frames = {name: pool.submit(_try_camera, camera) for name, camera in cameras.items()}
+        for name, camera in cameras.items():
+            yield f"camera {name}", frames[name].result
+            yield f"pipeline of {name}", partial(_try_pipeline, camera, assembler, loop)
+    if deployment.settings.output or deployment.settings.masks or deployment.settings.results:
+        yield "outputs", partial(_try_outputs, deployment)
+    if mqtt := deployment.settings.mqtt:
+        yield f"broker {mqtt.address.server}", lambda: loop.submit(_try_broker(mqtt)).result()
+    loop.close()
+
+
+def _try_camera(camera: CameraSettings) -> str:
+    reader, counters = reader_for(camera), CameraCounters()
+    reader.check()
+    for decoded in reader.read(threading.Event(), counters):
+        return f"{decoded.size[0]}x{decoded.size[1]}, {counters.decoder} decoding"
+    raise SourceError("it ended without a frame. Check that it plays.")
+
+
+def _try_pipeline(camera: CameraSettings, assembler: Assembler, loop: BackgroundLoop) -> str:
+    recipe = load_recipe(camera.pipeline)
+    steps = steps_for(camera, recipe, assembler, fall_back=False)
+    loop.submit(through(steps, still_result(np.zeros((360, 640, 3), np.uint8), 0))).result()
+    return f"{recipe.name} runs on {camera.device}"
+
+
+def _try_outputs(deployment: Deployment) -> str:
+    settings, several = deployment.settings, len(deployment.cameras) > 1
+    routes = {
+        name: (reader_for(camera), Destination.of(settings, name if several else None))
+        for name, camera in deployment.cameras.items()
+    }
+    check_destinations(settings, routes, deployment.files_read())
+    return "none overwrites an input"
+
+
+async def _try_broker(settings: MqttSettings) -> str:
+    tls = settings.tls_context()
+    try:
+        async with new_client(settings, tls):
+            return "connected"
+    except Exception as error:
+        raise LensflowError(explain(error)) from None

@@ -1,0 +1,53 @@
+"""`lensflow devices`, `models list` and `models pull`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from lensflow.core.bundled import bundled_names
+from lensflow.models.manifest import Manifest, load_manifest
+from lensflow.models.store import fetch_weights, find_weights
+
+
+def print_table(rows: Iterable[Sequence[str]]) -> None:
+    """Plain columns that are never wrapped or cut, so that they can be piped."""
+    rows = list(rows)
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print(
+            "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
+        )
+
+
+def devices() -> None:
+    from av.codec.hwaccel import hwdevices_available
+
+    from lensflow.inference.openvino_devices import list_devices
+    from lensflow.sources.webcam import list_webcams
+
+    if webcams := list_webcams():
+        print_table([("camera", "name"), *((each.source, each.description) for each in webcams)])
+    else:
+        print("No cameras are attached.")
+    print()
+    found = ((each.name, " ".join(each.precisions), each.description) for each in list_devices())
+    print_table([("device", "precisions", "name"), *found])
+    print(f"\nHardware decoders in this FFmpeg: {', '.join(hwdevices_available()) or 'none'}")
+
+
+def list_models() -> None:
+    manifests = map(load_manifest, bundled_names("models"))
+    rows = ((m.name, _whereabouts(m), m.description, m.licence) for m in manifests)
+    print_table([("model", "weights", "what it does", "licence"), *rows])
+
+
+def _whereabouts(manifest: Manifest) -> str:
+    weights = find_weights(manifest)
+    if weights is None:
+        return "to download"
+    return "built in" if weights.parent == manifest.folder else "present"
+
+
+def pull_models(names: Sequence[str]) -> None:
+    for manifest in [load_manifest(name) for name in names]:
+        print(f"{manifest.name}: {fetch_weights(manifest)}")

@@ -1,0 +1,38 @@
+"""`lensflow run`."""
+
+from __future__ import annotations
+
+import logging
+import sys
+
+import cv2
+
+from lensflow.app.foreground import Foreground
+from lensflow.app.job import Job
+from lensflow.app.progress import Progress, one_line
+from lensflow.core.terminal import console
+from lensflow.sinks.records import STANDARD_OUTPUT
+
+log = logging.getLogger("lensflow")
+
+
+def run(job: Job, *, plain: bool = False) -> None:
+    cv2.setNumThreads(1)  # its pool would compete with OpenVINO's
+    in_use = {
+        f"{model} on {how['device']} in {how['precision']}": None
+        for camera in job.statistics.cameras.values()
+        for model, how in camera.models.items()
+    }
+    if in_use:
+        log.info("Running %s.", ", ".join(in_use))
+    if not job.has_output and not job.deployment.settings.summary:
+        log.info("No output was chosen: see --show, --output, --results and --mqtt.")
+    # A display that redraws itself would swallow records on standard output.
+    records_shown = job.deployment.settings.results == STANDARD_OUTPUT
+    draw = console.is_terminal and sys.stderr.isatty() and not plain and not records_shown
+    with Progress(job.statistics, cameras=job.live, draw=draw) as progress:
+        Foreground(job, progress.tick).run(signals=True)
+    for name, camera in job.statistics.summary()["cameras"].items():
+        if camera["decoded"]:
+            log.info("%s", one_line(name, camera))
+    job.conclude()

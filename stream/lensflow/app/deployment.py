@@ -1,0 +1,115 @@
+"""What is to run: the configuration file, with the flags laid over it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from lensflow.app.settings import CameraSettings, ConfigFile, RunSettings
+from lensflow.core.address import is_address
+from lensflow.core.callables import SinkFunction
+from lensflow.core.errors import ConfigError, suggest
+from lensflow.core.names import safe_name
+from lensflow.core.plugins import find_factory, options_of
+from lensflow.core.schema import parse
+from lensflow.core.yaml_file import Document, read_yaml
+from lensflow.sinks.mqtt.settings import MqttSettings
+from lensflow.sources.webcam import webcam_name
+
+SourceName = str | int | os.PathLike[str]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Request:
+    """What the user asked for, kept so that the file can be read again."""
+
+    sources: Sequence[SourceName] = field(default=(), repr=False)
+    config: Path | None = None
+    flags: Mapping[str, Any] = field(default_factory=dict, repr=False)  # None is "not given"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Deployment:
+    config: Path | None
+    settings: ConfigFile  # its own `cameras` and `defaults` have been merged into the next
+    cameras: Mapping[str, CameraSettings]
+    sinks: Mapping[str, Callable[[], SinkFunction]]
+
+    def files_read(self) -> Iterator[Path]:
+        """Apart from the sources."""
+        if self.config:
+            yield self.config
+        for camera in self.cameras.values():
+            names = camera.weights, camera.model, camera.pipeline
+            yield from (Path(name) for name in names if name and Path(name).is_file())
+
+
+def resolve(request: Request) -> Deployment:
+    document = read_yaml(request.config) if request.config else Document({})
+    file = parse(ConfigFile, document)
+    flags = {key: value for key, value in request.flags.items() if value is not None}
+    mqtt = _mqtt(file.mqtt, flags.pop("mqtt", None), flags.pop("mqtt_results", None))
+    known = {*RunSettings.model_fields, *CameraSettings.model_fields} - {"source"}
+    for key in flags.keys() - known:
+        raise ConfigError(f"Unknown setting '{key}'. {suggest(key, known)}")
+    for_run = {key: flags.pop(key) for key in RunSettings.model_fields if key in flags}
+    run, for_all = parse(RunSettings, Document(for_run)), parse(CameraSettings, Document(flags))
+    changes = {key: getattr(run, key) for key in for_run}
+    cameras = {
+        name: file.defaults.overridden_by(own).overridden_by(for_all)
+        for name, own in (_named(request.sources) or file.cameras).items()
+    }
+    if not cameras:
+        if request.config:
+            raise document.error(("cameras",), "no cameras. Add one, with a 'source'.")
+        raise ConfigError("Nothing to read. Name a source, as in 'lensflow run 0', or a --config.")
+    for name, camera in cameras.items():
+        if camera.source is None:
+            raise document.error(("cameras", name), f"the camera '{name}' needs a 'source'.")
+    return Deployment(
+        config=request.config,
+        settings=file.model_copy(update={**changes, "mqtt": mqtt}),
+        cameras=cameras,
+        sinks={name: _plugin_sink(document, name, given) for name, given in file.sinks.items()},
+    )
+
+
+def _mqtt(file: MqttSettings | None, url: str | None, results: bool | None) -> MqttSettings | None:
+    if url is not None:
+        # With no file to say otherwise, the results are what the user is after.
+        flag = parse(MqttSettings, Document(), ("mqtt",), {"url": url, "results": True})
+        file = file.model_copy(update={"url": flag.url}) if file else flag
+    if file and results is not None:
+        file = file.model_copy(update={"results": results})
+    return file
+
+
+def _named(sources: Sequence[SourceName]) -> dict[str, CameraSettings]:
+    """After its file, or `webcam0`, or `camera1`; never after an address, which may be secret."""
+    cameras: dict[str, CameraSettings] = {}
+    streams = count(1)
+    for source in sources:
+        text = str(source) if isinstance(source, int) else os.fspath(source)
+        if is_address(text.strip()):
+            wanted = f"camera{next(streams)}"
+        else:
+            path = Path(os.path.normpath(Path(text).absolute()))
+            wanted = webcam_name(text) or safe_name(path.name if path.is_dir() else path.stem)
+        name, taken, numbers = wanted, {name.casefold() for name in cameras}, count(2)
+        while name.casefold() in taken:
+            name = f"{wanted}-{next(numbers)}"
+        cameras[name] = parse(CameraSettings, Document({"source": text}))
+    return cameras
+
+
+def _plugin_sink(document: Document, name: str, given: Any) -> Callable[[], SinkFunction]:
+    try:
+        factory = find_factory("sink", name, {})
+    except ValueError as error:
+        raise document.error(("sinks", name), str(error)) from error
+    return partial(factory, **dict(parse(options_of(factory), document, ("sinks", name), given)))

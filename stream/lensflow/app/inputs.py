@@ -1,0 +1,58 @@
+"""From a camera's settings to its Reader and its steps."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from lensflow.app.settings import CameraSettings
+from lensflow.core.address import Address, is_address
+from lensflow.core.errors import ConfigError, SourceError
+from lensflow.core.stages import Step
+from lensflow.inference.engine import Target
+from lensflow.sources import pictures
+from lensflow.sources.decoding import Opener
+from lensflow.sources.network import SCHEMES, NetworkStream
+from lensflow.sources.reader import Reader
+from lensflow.sources.recording import VideoFile
+from lensflow.sources.webcam import Webcam, webcam_name
+from lensflow.steps.assembly import Assembler, Overrides
+from lensflow.steps.recipe import Recipe
+
+
+def reader_for(camera: CameraSettings) -> Reader:
+    assert camera.source is not None
+    source = camera.source.get_secret_value()
+    opener = Opener(None if camera.hardware_decoding == "off" else camera.hardware_decoding)
+    if is_address(source):
+        if camera.ca_file and not camera.ca_file.is_file():
+            raise ConfigError(f"There is no certificate file {camera.ca_file}. Check 'ca_file'.")
+        password = camera.password.get_secret_value() if camera.password else None
+        address = Address.parse(source, SCHEMES).with_login(camera.username, password)
+        return NetworkStream(address, opener, timeout=camera.timeout, ca_file=camera.ca_file)
+    if webcam_name(source):
+        size, fps = camera.size, camera.capture_fps
+        return Webcam(source, opener, size=size, fps=fps, timeout=camera.timeout)
+    path = Path(source)
+    if not os.path.exists(path):  # noqa: PTH110, since Path.exists raises for a name too long
+        raise SourceError(
+            f"There is no file or folder {path}. Check the path; a camera is a number or an "
+            "address such as rtsp://host/path."
+        )
+    if path.is_dir() or path.suffix.lower() in pictures.SUFFIXES:
+        return pictures.Pictures(path)
+    return VideoFile(path, opener)
+
+
+def steps_for(
+    camera: CameraSettings, recipe: Recipe, assembler: Assembler, *, fall_back: bool = True
+) -> list[Step]:
+    overrides = Overrides(
+        model=camera.model,
+        weights=camera.weights,
+        target=Target(device=camera.device, precision=camera.precision),
+        num_requests=camera.num_requests,
+        options=camera.step_options(),
+    )
+    return assembler.steps(recipe if fall_back else replace(recipe, fallback=None), overrides)

@@ -1,0 +1,143 @@
+"""One run, from the request to the verdict, as its owner's thread sees it."""
+
+from __future__ import annotations
+
+import concurrent.futures
+import json
+import logging
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from lensflow.app.deployment import Request, resolve
+from lensflow.app.planning import Planner
+from lensflow.core.callables import FunctionSink, StepFunction
+from lensflow.core.errors import LensflowError, OutputError, SourceError, describe
+from lensflow.core.files import write_atomically
+from lensflow.core.stages import Sink
+from lensflow.core.statistics import Statistics
+from lensflow.runtime.background import BackgroundLoop
+from lensflow.runtime.site import Site
+from lensflow.sinks.records import STANDARD_OUTPUT, RecordSink
+from lensflow.sinks.window import Window, has_screen
+from lensflow.sources.webcam import webcam_name
+
+log = logging.getLogger("lensflow")
+
+SHUTDOWN_SECONDS = 4.3  # the promise is an exit within five
+
+
+class Job:
+    """The constructor loads models and checks outputs, and blocks while it does."""
+
+    def __init__(
+        self,
+        request: Request,
+        *,
+        before: Sequence[StepFunction] = (),
+        after: Sequence[StepFunction] = (),
+        sinks: Sequence[Sink] = (),
+    ) -> None:
+        self._request = request
+        self.deployment = resolve(request)
+        self.statistics = Statistics()
+        self.stopped_by_user = False
+        shared = [*self._shared_sinks(), *sinks]
+        self.window = Window() if self._wants_window(bool(shared)) else None
+        settings = self.deployment.settings
+        self._planner = Planner(settings, self.statistics, self.window, before=before, after=after)
+        plans = self._planner.plan(self.deployment)
+        self.live = any(plan.source.live for plan in plans)
+        self.has_output = bool(shared or any(plan.sinks for plan in plans) or settings.masks)
+        self._site = Site(plans, shared, self.statistics)
+
+    def start(self) -> concurrent.futures.Future[None]:
+        self._loop = BackgroundLoop()
+        self.finished = self._loop.submit(self._site.run(self.deployment.settings.duration))
+        self.finished.add_done_callback(lambda _: self._loop.close())
+        return self.finished
+
+    def interrupt(self) -> None:
+        """Safe from any thread, and from a signal handler."""
+        self.stopped_by_user = True
+        self._loop.call(self._site.interrupt)
+
+    def reload(self) -> None:
+        """Read the configuration again. Any fault in it leaves the old one running."""
+        old = self.deployment
+        try:
+            new = resolve(self._request)
+            broken = [name for name, camera in self._site.cameras.copy().items() if camera.error]
+            plans = self._planner.plan(new, redo=broken)
+        except Exception as error:
+            log.error("Not reloaded, so the old configuration goes on. %s", describe(error))
+            return
+        removed = old.cameras.keys() - new.cameras.keys()
+        changed = self._loop.submit(self._site.change(removed, plans))
+        concurrent.futures.wait([changed, self.finished], return_when="FIRST_COMPLETED")
+        if self.window:
+            for name in removed:
+                self.window.post(name, None)
+        self.deployment = replace(old, cameras=new.cameras)
+        started = ", ".join(plan.source.name for plan in plans) or "none"
+        log.info("Reloaded. Started: %s. Removed: %s.", started, ", ".join(removed) or "none")
+        before, after = dict(old.settings), dict(new.settings)
+        if fixed := [
+            k for k in before if before[k] != after[k] and k not in ("cameras", "defaults")
+        ]:
+            log.warning("A change to %s needs a restart.", ", ".join(fixed))
+
+    def conclude(self) -> dict[str, Any]:
+        """Write and return the summary. Raises if an input or an output failed."""
+        if self.finished.done():
+            self.finished.result()
+        summary = self.statistics.summary()
+        if (path := self.deployment.settings.summary) == STANDARD_OUTPUT:
+            sys.stdout.write(json.dumps(summary) + "\n")
+        elif path:
+            write_atomically(path, json.dumps(summary, indent=2).encode() + b"\n")
+        if failure := self._failure():
+            raise failure
+        return summary
+
+    def _failure(self) -> Exception | None:
+        cameras, faults = self._site.cameras, []
+        for name, camera in cameras.items():
+            counters = self.statistics.camera(name)
+            if camera.error and len(cameras) == 1:
+                return camera.error
+            if camera.error:
+                faults.append(f"{name} could not be read")
+            elif camera.failed:
+                faults.append(
+                    f"{counters['failed']} of {counters['decoded']} frames of {name} failed"
+                )
+            elif not counters["decoded"] and not self.stopped_by_user:
+                faults.append(f"{name} gave no frame")
+        kind: type[LensflowError] = SourceError if faults else OutputError
+        for name, output in self.statistics.outputs.items():
+            if output.failed:
+                faults.append(f"{output.failed} writes to '{name}' failed")
+        return (
+            kind(f"Incomplete: {'; '.join(faults)}. The log gives the causes.") if faults else None
+        )
+
+    def _shared_sinks(self) -> Iterator[Sink]:
+        settings = self.deployment.settings
+        if settings.results:
+            yield RecordSink(settings.results)
+        if settings.mqtt:
+            from lensflow.sinks.mqtt.sink import MqttSink
+
+            yield MqttSink(settings.mqtt, self.statistics)
+        for name, make in self.deployment.sinks.items():
+            yield FunctionSink(make(), name)
+
+    def _wants_window(self, has_sinks: bool) -> bool:
+        settings = self.deployment.settings
+        if settings.show is not None:
+            return settings.show
+        sources = (camera.source for camera in self.deployment.cameras.values())
+        webcam = any(source and webcam_name(source.get_secret_value()) for source in sources)
+        return webcam and not (has_sinks or settings.output or settings.masks) and has_screen()

@@ -1,0 +1,61 @@
+"""The `lensflow` command's entry: turns whatever happens into a line and an exit status."""
+
+from __future__ import annotations
+
+import logging
+import os
+import signal
+import sys
+from contextlib import suppress
+from typing import NoReturn
+
+from lensflow.app import logs
+from lensflow.core.errors import LensflowError, describe
+
+log = logging.getLogger("lensflow")
+
+
+def main() -> NoReturn:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    logs.set_up(verbose="--verbose" in sys.argv)
+    status = _exit_status()
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError):
+            stream.flush()
+    # Every output is closed by now. A thread may still be inside FFmpeg, waiting for a silent
+    # camera, or stuck in a sink; an ordinary exit would wait for it or crash under it.
+    os._exit(status)
+
+
+def _exit_status() -> int:
+    try:
+        import typer
+
+        from lensflow.app.cli import cli
+
+        command = typer.main.get_command(cli)
+        with command.make_context("lensflow", sys.argv[1:] or ["--help"]) as context:
+            command.invoke(context)
+    except (KeyboardInterrupt, BrokenPipeError):
+        return 0
+    except Exception as error:
+        return _report(error)
+    return 0
+
+
+def _report(error: Exception) -> int:
+    trace = error if logs.is_verbose() else None
+    if isinstance(error, LensflowError):
+        log.error("%s", describe(error), exc_info=trace)
+        return error.exit_status
+    # Typer's own exceptions, whose classes have moved between its releases.
+    if hasattr(error, "exit_code"):
+        if type(error).__name__ == "NoArgsIsHelpError":
+            print(error)
+        elif hasattr(error, "format_message"):
+            command = getattr(getattr(error, "ctx", None), "command_path", "lensflow")
+            log.error("%s See '%s --help'.", error.format_message(), command)
+        return int(error.exit_code)
+    hint = "" if trace else " Run again with --verbose to see where."
+    log.error("Unexpected %s.%s", describe(error).rstrip("."), hint, exc_info=trace)
+    return 1

@@ -1,0 +1,146 @@
+"""Turns a Deployment into the plans that the runtime runs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+from lensflow.app.deployment import Deployment
+from lensflow.app.destinations import Destination, check_destinations, record_files
+from lensflow.app.inputs import reader_for, steps_for
+from lensflow.app.settings import CameraSettings, RunSettings
+from lensflow.core.callables import FunctionStep, StepFunction
+from lensflow.core.errors import SourceError
+from lensflow.core.files import prepare_file
+from lensflow.core.stages import Sink, Step
+from lensflow.core.statistics import Statistics
+from lensflow.runtime.camera import CameraPlan
+from lensflow.sinks.pictures import FolderSink, MaskWriter, Painter, PictureSink
+from lensflow.sinks.video import VideoSink
+from lensflow.sinks.window import Window, WindowSink
+from lensflow.sources.clock import MediaClock
+from lensflow.sources.reader import Reader
+from lensflow.sources.source import Source
+from lensflow.sources.webcam import Webcam
+from lensflow.steps.assembly import Assembler
+from lensflow.steps.model_step import ModelStep
+from lensflow.steps.recipe import Recipe, load_recipe
+from lensflow.vision.painting import paint, unpainted
+
+
+@dataclass(slots=True)
+class _Memory:
+    """What a camera keeps when its settings are reloaded: its time, and its place in its files."""
+
+    destination: Destination
+    clock: MediaClock
+    sink: Sink | None = None
+    masks: MaskWriter | None = None
+    paints: bool = True
+
+
+class Planner:
+    """Blocks while models load. All that can be refused is refused before anything is written."""
+
+    def __init__(
+        self,
+        settings: RunSettings,
+        statistics: Statistics,
+        window: Window | None,
+        *,
+        before: Sequence[StepFunction] = (),
+        after: Sequence[StepFunction] = (),
+    ) -> None:
+        self._settings = settings
+        self._statistics = statistics
+        self._window = window
+        self._before = before
+        self._after = after
+        self._assembler = Assembler()
+        self._planned: dict[str, tuple[CameraSettings, Recipe]] = {}
+        self._memories: dict[str, _Memory] = {}
+
+    def plan(self, deployment: Deployment, *, redo: Sequence[str] = ()) -> list[CameraPlan]:
+        """Plans for the cameras that are new or changed since the last call, or are in `redo`."""
+        cameras, alone = deployment.cameras, len(deployment.cameras) == 1 and not self._memories
+        wanted = {name: (camera, load_recipe(camera.pipeline)) for name, camera in cameras.items()}
+        readers = {name: reader_for(camera) for name, camera in cameras.items()}
+        memories = {
+            name: self._memories.get(name)
+            or _Memory(Destination.of(self._settings, None if alone else name), MediaClock())
+            for name in cameras
+        }
+        routes = {name: (readers[name], memories[name].destination) for name in cameras}
+        check_destinations(self._settings, routes, deployment.files_read())
+        if not self._memories:
+            _check_any(list(readers.values()))
+        changed = [n for n in cameras if n in redo or self._planned.get(n) != wanted[n]]
+        steps = {name: steps_for(*wanted[name], self._assembler) for name in changed}
+        for path in record_files(self._settings).values():
+            prepare_file(path)
+        for name in changed:
+            memories[name].destination.prepare()
+        self._planned = wanted
+        self._memories |= memories
+        return [self._camera(name, readers[name], steps[name], alone=alone) for name in changed]
+
+    def _camera(self, name: str, reader: Reader, steps: list[Step], *, alone: bool) -> CameraPlan:
+        (camera, recipe), memory = self._planned[name], self._memories[name]
+        memory.paints = recipe.paint
+        source = Source(
+            name=name,
+            reader=reader,
+            paced=camera.live,
+            loop=camera.loop,
+            patient=not (alone and isinstance(reader, Webcam)),
+            clock=memory.clock,
+        )
+        self._statistics.camera(name).models = dict(_models_of(steps))
+        steps = [*map(FunctionStep, self._before), *steps, *map(FunctionStep, self._after)]
+        if memory.destination.masks:
+            counters = self._statistics.output(MaskWriter.name)
+            memory.masks = memory.masks or MaskWriter(memory.destination.masks, counters)
+            steps.append(memory.masks)
+        return CameraPlan(
+            source=source,
+            steps=steps,
+            sinks=list(self._sinks(name, memory)),
+            num_requests=camera.num_requests,
+            fps=recipe.fps if camera.fps is None else camera.fps,
+            max_frames=self._settings.max_frames,
+        )
+
+    def _sinks(self, name: str, memory: _Memory) -> Iterator[Sink]:
+        if self._window:
+            yield WindowSink(self._window, self._painter(memory, mirror=self._settings.mirror))
+        if path := memory.destination.output:
+            painter, kind = self._painter(memory, mirror=False), memory.destination.kind
+            if memory.sink is None and kind == "video":
+                memory.sink = VideoSink(path, painter, partial(self._was_read_to_end, name))
+            elif memory.sink is None:
+                memory.sink = (FolderSink if kind == "folder" else PictureSink)(path, painter)
+            yield memory.sink
+
+    def _was_read_to_end(self, name: str) -> bool:
+        return self._statistics.camera(name).read_to_end
+
+    def _painter(self, memory: _Memory, *, mirror: bool) -> Painter:
+        painted = partial(paint, readout=self._settings.readout)
+        return lambda result: (painted if memory.paints else unpainted)(result, mirror=mirror)
+
+
+def _check_any(readers: Sequence[Reader]) -> None:
+    """While one source is good the run goes ahead, and the bad ones are reported as it does."""
+    for reader in readers[1:]:
+        with suppress(SourceError):
+            return reader.check()
+    return readers[0].check()
+
+
+def _models_of(steps: Sequence[Step]) -> Iterator[tuple[str, dict[str, str]]]:
+    for step in steps:
+        if isinstance(step, ModelStep):
+            engine, name = step.runner.engine, step.runner.model.manifest.name
+            yield name, {"device": engine.device, "precision": engine.precision}

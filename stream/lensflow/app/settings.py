@@ -1,0 +1,146 @@
+"""The configuration file's keys. Flags and Python arguments go through the same checks."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    SecretStr,
+    ValidationInfo,
+    field_validator,
+)
+
+from lensflow.core.address import Address, is_address
+from lensflow.core.bundled import find_document
+from lensflow.core.errors import ConfigError
+from lensflow.core.names import checked_name
+from lensflow.core.schema import (
+    FromPath,
+    NameOrFile,
+    PictureSize,
+    Section,
+    Upper,
+    UserPath,
+    Version,
+    beside_the_file,
+)
+from lensflow.inference.engine import Precision
+from lensflow.sinks.mqtt.settings import MqttSettings
+from lensflow.sources.network import SCHEMES
+from lensflow.sources.webcam import webcam_name
+from lensflow.steps.detect import Score
+from lensflow.steps.recipe import Rate
+
+Hardware = Literal[
+    "off", "auto", "cuda", "qsv", "vaapi", "videotoolbox", "d3d11va", "dxva2", "amf", "drm"
+]
+
+_SWITCH = dict.fromkeys(("true", "yes", "on"), "auto") | dict.fromkeys(("false", "no"), "off")
+_PRECISIONS = {"fp32": "f32", "fp16": "f16"}
+
+
+def _also(spellings: dict[str, str]) -> BeforeValidator:
+    def respell(value: Any) -> str:
+        text = str(value).strip().lower()
+        return spellings.get(text, text)
+
+    return BeforeValidator(respell)
+
+
+class CameraSettings(Section):
+    source: Annotated[SecretStr, FromPath] | None = None
+    username: str | None = None
+    password: SecretStr | None = None
+    ca_file: UserPath | None = None
+    timeout: Annotated[float, Field(ge=0.5, le=600)] = 5
+    size: PictureSize = (1280, 720)
+    capture_fps: Annotated[float, Field(gt=0, le=1000)] = 30
+    hardware_decoding: Annotated[Hardware, _also(_SWITCH)] = "off"
+    live: bool = False
+    loop: bool = False
+
+    pipeline: NameOrFile = "face-parsing"
+    model: NameOrFile | None = None
+    weights: UserPath | None = None
+    device: Annotated[str, Upper] = "CPU"
+    precision: Annotated[Precision, _also(_PRECISIONS)] | None = None
+    num_requests: Annotated[int, Field(ge=1, le=32)] = 2
+    fps: Rate | None = None
+    min_score: Score | None = None
+
+    @field_validator("source")
+    @classmethod
+    def _locate(cls, source: SecretStr, info: ValidationInfo) -> SecretStr:
+        text = source.get_secret_value()
+        if not text.strip():
+            raise ValueError("it is empty. Give a webcam's number, an address or a path")
+        if is_address(text.strip()):
+            Address.parse(text, SCHEMES)
+            return SecretStr(text.strip())
+        if webcam_name(text):
+            return source
+        path = str(beside_the_file(Path(text), info))
+        return SecretStr(f"./{path}" if webcam_name(path) else path)  # `./0` is a folder
+
+    @field_validator("pipeline", "model")
+    @classmethod
+    def _known(cls, name: str, info: ValidationInfo) -> str:
+        try:
+            find_document("pipelines" if info.field_name == "pipeline" else "models", name)
+        except ConfigError as error:
+            raise ValueError(str(error)) from None
+        return name
+
+    def overridden_by(self, other: CameraSettings) -> Self:
+        changes = {key: getattr(other, key) for key in other.model_fields_set}
+        if changes.get("model", self.model) != self.model and self.model:
+            changes.setdefault("weights", None)  # they belonged to the other model
+        return self.model_copy(update=changes)
+
+    def step_options(self) -> dict[str, Any]:
+        """The settings that take the place of a recipe's options of the same name."""
+        return {key: value for key in ("min_score",) if (value := getattr(self, key)) is not None}
+
+
+def _mark_folder(value: Any) -> Any:
+    """Path drops the final slash, which is how a user says that `out.v2/` is a folder."""
+    return Path(value, FOLDER_MARK) if str(value).endswith(("/", "\\")) else value
+
+
+FOLDER_MARK = "*"
+
+
+class RunSettings(Section):
+    """What belongs to the whole run, and not to one camera."""
+
+    output: Annotated[UserPath, BeforeValidator(_mark_folder)] | None = None
+    results: UserPath | None = None
+    masks: UserPath | None = None
+    summary: UserPath | None = None
+    show: bool | None = None
+    mirror: bool = False
+    readout: bool = True
+    duration: Annotated[float, Field(gt=0)] | None = None
+    max_frames: Annotated[int, Field(ge=1)] | None = None
+
+    @field_validator("output", "results", "masks", "summary", mode="before")
+    @classmethod
+    def _not_an_address(cls, value: Any) -> Any:
+        if is_address(str(value)) or not str(value).strip():
+            raise ValueError("give a path on this machine")
+        return value
+
+
+class ConfigFile(RunSettings):
+    version: Version = 1
+    state_dir: UserPath | None = None
+    mqtt: MqttSettings | None = None
+    sinks: dict[str, dict[str, Any] | None] = Field(default_factory=dict)
+    defaults: CameraSettings = Field(default_factory=CameraSettings)
+    cameras: dict[Annotated[str, AfterValidator(checked_name)], CameraSettings] = Field(
+        default_factory=dict
+    )

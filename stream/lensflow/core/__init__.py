@@ -1,0 +1,1 @@
+"""Internal: the values and plumbing that every other layer shares."""

@@ -1,0 +1,64 @@
+"""Network addresses, with the login kept apart so that it is never shown."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from urllib.parse import quote, unquote
+
+_SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+]+)://(.*)", re.DOTALL)
+_HOST = re.compile(r"(\[[\w:.%]+\]|[\w.\-]+)(?::(\d{1,5}))?(?=[/?]|$)")
+# FFmpeg cuts an RTSP login at 127 characters, so only what would be misread is escaped.
+_PLAIN_IN_LOGIN = "!$&'()*,;=:^`{|}<>\"\\"
+
+
+def is_address(text: str) -> bool:
+    return bool(_SCHEME.match(text))
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Address:
+    scheme: str
+    host: str
+    port: int | None
+    path: str = field(repr=False)  # with the query, where some cameras want their password
+    username: str | None = field(default=None, repr=False)
+    password: str | None = field(default=None, repr=False)
+
+    @classmethod
+    def parse(cls, text: str, schemes: Collection[str]) -> Address:
+        """Accepts a password pasted in unescaped. Raises ValueError, which never quotes it."""
+        match = _SCHEME.match(text.strip())
+        if not match or match[1].lower() not in schemes:
+            raise ValueError(f"the address must begin with {', '.join(f'{s}://' for s in schemes)}")
+        login, rest = "", match[2]
+        if "@" in rest.partition("/")[0] or not _HOST.match(rest):
+            login, _, rest = rest.rpartition("@")
+        host = _HOST.match(rest)
+        if not host or not 0 < int(host[2] or 1) < 65536:
+            raise ValueError(f"the address needs the form {match[1].lower()}://host:port/path")
+        username, _, password = login.partition(":")
+        return cls(
+            scheme=match[1].lower(),
+            host=host[1],
+            port=int(host[2]) if host[2] else None,
+            path=rest[host.end() :],
+            username=unquote(username) or None,
+            password=unquote(password) or None,
+        )
+
+    def with_login(self, username: str | None, password: str | None) -> Address:
+        return replace(self, username=username or self.username, password=password or self.password)
+
+    @property
+    def server(self) -> str:
+        return f"{self.host}:{self.port}" if self.port else self.host
+
+    def secret_url(self) -> str:
+        """The whole address, for the library that connects. Never for a message."""
+        login = ""
+        if self.username or self.password:
+            parts = (self.username or "", self.password or "")
+            login = ":".join(quote(part, safe=_PLAIN_IN_LOGIN) for part in parts) + "@"
+        return f"{self.scheme}://{login}{self.server}{self.path}"

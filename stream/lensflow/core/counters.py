@@ -1,0 +1,129 @@
+"""What has happened to each camera's frames and to each output, in bounded memory."""
+
+from __future__ import annotations
+
+import logging
+import math
+import threading
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+from lensflow.core.complaints import Complaints
+from lensflow.core.errors import describe
+
+Count: TypeAlias = Literal[
+    "decoded", "processed", "skipped", "dropped", "failed", "reconnects", "damaged_packets"
+]
+Status: TypeAlias = Literal["online", "offline"]
+
+LATENCY_STEP = 1.02  # each bucket of the latency histogram is this much wider than the last
+
+
+@dataclass(slots=True)
+class Tally:
+    """Totals since a camera started. Two of them, subtracted, describe an interval."""
+
+    at: float = field(default_factory=time.perf_counter)
+    counts: Counter[str] = field(default_factory=Counter)
+    latencies: Counter[int] = field(default_factory=Counter)
+    stage_microseconds: Counter[str] = field(default_factory=Counter)
+    stage_calls: Counter[str] = field(default_factory=Counter)
+
+    def since(self, earlier: Tally) -> Tally:
+        return Tally(
+            self.at,
+            self.counts - earlier.counts,
+            self.latencies - earlier.latencies,
+            self.stage_microseconds - earlier.stage_microseconds,
+            self.stage_calls - earlier.stage_calls,
+        )
+
+
+class CameraCounters:
+    """Any thread may count and read."""
+
+    def __init__(self, on_status: Callable[[], None] = lambda: None) -> None:
+        self.status: Status = "offline"
+        self.cause: str | None = "starting"
+        self.decoder: str | None = None  # "software", or the hardware that really decodes
+        self.models: dict[str, dict[str, str]] = {}  # each one's device and precision in use
+        self.expected: int | None = None  # frames in the file, where that is known
+        self.read_to_end = False  # every frame of the file has been taken
+        self._on_status = on_status
+        self._lock = threading.Lock()
+        self._tally = Tally()
+        self._first_frame_at: float | None = None
+        self._finishes: deque[float] = deque(maxlen=30)
+
+    def __getitem__(self, count: Count) -> int:
+        return self._tally.counts[count]
+
+    def add(self, count: Count, amount: int = 1) -> None:
+        with self._lock:
+            self._tally.counts[count] += amount
+
+    def add_processed(self, latency_ms: float) -> None:
+        now = time.perf_counter()
+        with self._lock:
+            self._tally.counts["processed"] += 1
+            self._tally.latencies[round(math.log(max(latency_ms, 0.01), LATENCY_STEP))] += 1
+            self._finishes.append(now)
+            if self._first_frame_at is None:
+                self._first_frame_at = now - latency_ms / 1000
+
+    def add_time(self, stage: str, seconds: float) -> None:
+        with self._lock:
+            self._tally.stage_microseconds[stage] += round(seconds * 1e6)
+            self._tally.stage_calls[stage] += 1
+
+    @contextmanager
+    def timing(self, stage: str) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self.add_time(stage, time.perf_counter() - start)
+
+    def set_status(self, status: Status, cause: str | None = None) -> None:
+        changed = status != self.status
+        self.status, self.cause = status, cause
+        if changed:
+            self._on_status()
+
+    def tally(self) -> Tally:
+        with self._lock:
+            self._tally.at = time.perf_counter()
+            return self._tally.since(Tally())
+
+    def recent_fps(self) -> float | None:
+        """The rate over the last 30 results; None until there are two."""
+        with self._lock:
+            if len(self._finishes) < 2:
+                return None
+            return (len(self._finishes) - 1) / max(self._finishes[-1] - self._finishes[0], 1e-6)
+
+    def working_seconds(self) -> float:
+        """From the first processed frame's decoding to the latest result."""
+        with self._lock:
+            return self._finishes[-1] - self._first_frame_at if self._first_frame_at else 0.0
+
+
+class OutputCounters:
+    """Results that one output failed to write, or had no time for."""
+
+    def __init__(self, name: str) -> None:
+        self.failed = 0
+        self.dropped = 0
+        self._complaints = Complaints(name)
+        self._warnings = Complaints(name, logging.WARNING)
+
+    def add_failure(self, error: BaseException) -> None:
+        self.failed += 1
+        self._complaints.add(describe(error), error)
+
+    def add_drop(self, *, expected: bool = True) -> None:
+        self.dropped += 1
+        if not expected:
+            self._warnings.add("too slow for the camera, so results are left out of it.")

@@ -1,0 +1,56 @@
+"""Writing a file so that it is whole or absent."""
+
+from __future__ import annotations
+
+import errno
+import os
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from lensflow.core.errors import OutputError, describe
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turn the system's errors into one that names the output and the remedy."""
+    try:
+        yield
+    except OSError as error:
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        remedy = "Free some space" if full else "Check the path and its permissions"
+        raise OutputError(f"Cannot write {path}: {describe(error)}. {remedy}.") from error
+
+
+def prepare_folder(folder: Path) -> None:
+    """Create the folder, and find out now if nothing can be written in it."""
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+
+
+def prepare_file(path: Path) -> None:
+    """Find out now if the file cannot be written. What it holds is left alone."""
+    if path.is_dir():
+        raise OutputError(f"Cannot write {path}: it is a folder. Give a file's name.")
+    if not path.exists():
+        prepare_folder(path.parent)
+    elif not os.access(path, os.W_OK):
+        raise OutputError(f"Cannot write {path}: Permission denied. Check its permissions.")
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    with writing(path):
+        if path.is_symlink() or (path.exists() and not path.is_file()):
+            path.write_bytes(content)  # a rename would replace the link, or /dev/stdout, itself
+            return
+        partial = path.with_name(f".lensflow-{os.getpid()}-{threading.get_ident()}.partial")
+        try:
+            partial.write_bytes(content)
+            partial.replace(path)
+        except OSError:
+            with suppress(OSError):
+                partial.unlink()
+            raise

@@ -1,0 +1,74 @@
+"""What the steps found in one frame."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any, TypeAlias
+
+from lensflow.core.frame import Frame, Pixels, read_only
+
+SCHEMA = 1
+
+Box: TypeAlias = tuple[float, float, float, float]  # left, top, right, bottom, in frame pixels
+
+
+def timestamp(unix_time: float) -> str:
+    moment = datetime.fromtimestamp(unix_time, UTC)
+    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Detection:
+    """One object. A face's first key points are its right eye, left eye, nose and mouth."""
+
+    label: str
+    score: float
+    box: Box
+    keypoints: tuple[tuple[float, float], ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        box = [round(float(edge)) for edge in self.box]
+        return {"label": self.label, "score": round(float(self.score), 3), "box": box}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True, eq=False)
+class Result:
+    """Shared by all sinks, so read-only: a step returns `dataclasses.replace(result, ...)`."""
+
+    frame: Frame
+    objects: tuple[Detection, ...] = ()
+    # Each class's share of the frame, without the background.
+    segments: Mapping[str, float] = field(default_factory=lambda: MappingProxyType({}))
+    classes: tuple[str, ...] = ()  # the name of each number in `mask`
+    latency_ms: float = 0.0
+    mask_file: Path | None = None
+
+    _mask: Callable[[], Pixels] | None = field(default=None, repr=False)
+    _fps: float | None = field(default=None, repr=False)  # the camera's rate, for the readout
+
+    @property
+    def mask(self) -> Pixels | None:
+        """(height, width) uint8 class numbers, made on first use. None if no step segments."""
+        return None if self._mask is None else read_only(self._mask())
+
+    def to_dict(self) -> dict[str, Any]:
+        """The record that `--results` writes and MQTT carries."""
+        frame = self.frame
+        paths = {"file": frame.file, "mask_file": self.mask_file}
+        return {
+            "schema": SCHEMA,
+            "camera": frame.camera,
+            "frame": frame.index,
+            "time": timestamp(frame.time),
+            "media_time": round(frame.media_time, 6),
+            "width": frame.width,
+            "height": frame.height,
+            "latency_ms": round(self.latency_ms, 2),
+            **{key: str(path) for key, path in paths.items() if path is not None},
+            "objects": [found.to_dict() for found in self.objects],
+            "segments": {name: round(float(share), 7) for name, share in self.segments.items()},
+        }

@@ -1,0 +1,75 @@
+"""The two things that a Result passes through: steps, then sinks."""
+
+from __future__ import annotations
+
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from lensflow.core.result import Result
+
+T = TypeVar("T")
+
+
+class Step(ABC):
+    """Adds to a Result. An instance belongs to one camera."""
+
+    name: str
+    # A stateful step gets one frame at a time, in order. Frames overlap in the others.
+    stateful = False
+
+    @abstractmethod
+    async def process(self, result: Result) -> Result: ...
+
+    async def close(self) -> None:  # noqa: B027
+        """Release what the step holds."""
+
+
+class Sink(ABC):
+    """Sends Results out of the process. Each camera's arrive in order, one at a time."""
+
+    name: str
+    lossless = True  # whether a file source waits for this sink; a live one never does
+    backlog = 16  # results kept for it, where it is not waited for, before the oldest is dropped
+
+    async def open(self) -> None:  # noqa: B027
+        """Raise here for whatever is wrong from the start."""
+
+    @abstractmethod
+    async def send(self, result: Result) -> None: ...
+
+    async def close(self) -> None:  # noqa: B027
+        """Finish the output, so that it can be read."""
+
+
+class BlockingSink(Sink):
+    """A sink of plain calls. It has a thread of its own, so that if it sticks, it sticks alone."""
+
+    _thread: ThreadPoolExecutor | None = None
+
+    def start(self) -> None:
+        """As `open`, on the sink's thread."""
+
+    @abstractmethod
+    def write(self, result: Result) -> object: ...
+
+    def finish(self) -> None:
+        """As `close`, on the sink's thread."""
+
+    async def open(self) -> None:
+        self._thread = ThreadPoolExecutor(1, f"lensflow-{self.name}")
+        await self._call(self.start)
+
+    async def send(self, result: Result) -> None:
+        await self._call(lambda: self.write(result))
+
+    async def close(self) -> None:
+        if self._thread is not None:
+            finished = self._call(self.finish)
+            self._thread.shutdown(wait=False)
+            await asyncio.shield(finished)
+
+    def _call(self, function: Callable[[], T]) -> asyncio.Future[T]:
+        return asyncio.get_running_loop().run_in_executor(self._thread, function)

@@ -1,0 +1,99 @@
+"""The statistics of a whole run, as the summary, MQTT and the terminal show them."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter
+from collections.abc import Callable
+from itertools import accumulate
+from typing import Any, get_args
+
+from lensflow.core.counters import LATENCY_STEP, CameraCounters, Count, OutputCounters, Tally
+from lensflow.core.result import SCHEMA, timestamp
+
+
+class Statistics:
+    """The counters of every camera and output."""
+
+    def __init__(self) -> None:
+        self.cameras: dict[str, CameraCounters] = {}
+        self.outputs: dict[str, OutputCounters] = {}
+        # Called, from any thread, when a camera comes, goes, or changes its status.
+        self.status_watchers: list[Callable[[], None]] = []
+
+    def camera(self, name: str) -> CameraCounters:
+        if name not in self.cameras:
+            self.cameras[name] = CameraCounters(self._announce)
+            self._announce()
+        return self.cameras[name]
+
+    def output(self, name: str) -> OutputCounters:
+        return self.outputs.setdefault(name, OutputCounters(name))
+
+    def forget(self, camera: str) -> None:
+        del self.cameras[camera]
+        self._announce()
+
+    def summary(self) -> dict[str, Any]:
+        """Rates and times are over the whole run."""
+        cameras = {}
+        for name, camera in self.cameras.copy().items():
+            tally = camera.tally()
+            cameras[name] = _camera_report(camera, tally, tally, camera.working_seconds())
+        return self.report(cameras)
+
+    def report(self, cameras: dict[str, Any]) -> dict[str, Any]:
+        outputs = {
+            name: {"failed": output.failed, "dropped": output.dropped}
+            for name, output in self.outputs.copy().items()
+        }
+        now = timestamp(time.time())
+        return {"schema": SCHEMA, "time": now, "cameras": cameras, "outputs": outputs}
+
+    def _announce(self) -> None:
+        for watcher in self.status_watchers.copy():
+            watcher()
+
+
+class Intervals:
+    """One reader's view: counts are totals, and rates and times run from its last reading."""
+
+    def __init__(self, statistics: Statistics) -> None:
+        self._statistics = statistics
+        self._began = Tally()
+        self._last = {name: camera.tally() for name, camera in statistics.cameras.copy().items()}
+
+    def read(self) -> dict[str, Any]:
+        cameras, tallies = {}, {}
+        for name, camera in self._statistics.cameras.copy().items():
+            now = tallies[name] = camera.tally()
+            before = self._last.get(name, self._began)
+            cameras[name] = _camera_report(camera, now, now.since(before), now.at - before.at)
+        self._last, self._began = tallies, Tally()
+        return self._statistics.report(cameras)
+
+
+def _camera_report(
+    camera: CameraCounters, total: Tally, interval: Tally, seconds: float
+) -> dict[str, Any]:
+    return {
+        "status": camera.status,
+        "cause": camera.cause,
+        **{count: total.counts[count] for count in get_args(Count)},
+        "fps": round(interval.counts["processed"] / seconds, 2) if seconds > 0 else 0.0,
+        "latency_ms": {f"p{rank}": _percentile(interval.latencies, rank) for rank in (50, 95, 99)},
+        "stage_ms": {
+            stage: round(interval.stage_microseconds[stage] / calls / 1000, 2)
+            for stage, calls in interval.stage_calls.items()
+        },
+        "decoder": camera.decoder,
+        "models": camera.models,
+    }
+
+
+def _percentile(histogram: Counter[int], rank: int) -> float | None:
+    buckets, wanted = sorted(histogram), histogram.total() * rank / 100
+    for bucket, seen in zip(buckets, accumulate(histogram[b] for b in buckets), strict=True):
+        if seen >= wanted:
+            return round(LATENCY_STEP**bucket, 2)
+    return None

@@ -1,0 +1,48 @@
+"""The map between a frame and a model's input."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.floating]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Transform:
+    """An affine map from frame to model coordinates.
+
+    Both sides measure from the picture's outer corner, so the first pixel's centre is (0.5, 0.5).
+    """
+
+    matrix: Floats  # (2, 3)
+
+    @property
+    def scale(self) -> float:
+        """Model pixels for each frame pixel."""
+        (a, b, _), (c, d, _) = self.matrix
+        return float(abs(a * d - b * c) ** 0.5)
+
+    def to_model(self, points: Floats) -> Floats:
+        """Map (..., 2) x, y points from the frame, into a new array."""
+        return points @ self.matrix[:, :2].T + self.matrix[:, 2]
+
+    def to_frame(self, points: Floats) -> Floats:
+        """Map (..., 2) x, y points back to the frame, into a new array."""
+        (a, b, _), (c, d, _) = self.matrix
+        inverse = np.array([[d, -c], [-b, a]]) / (a * d - b * c)
+        mapped: Floats = (points - self.matrix[:, 2]) @ inverse
+        return mapped
+
+    def from_region(self, left: float, top: float, step_x: float, step_y: float) -> Transform:
+        """The same map for a part of the frame, each of whose pixels spans `step` frame pixels."""
+        region = np.array([[step_x, 0, left], [0, step_y, top], [0, 0, 1]])
+        return Transform(self.matrix @ region)
+
+    def between_indices(self) -> Floats:
+        """The matrix as OpenCV wants it, with the first pixel's centre at (0, 0)."""
+        shift = self.to_model(np.array([0.5, 0.5])) - 0.5
+        return np.column_stack([self.matrix[:, :2], shift])

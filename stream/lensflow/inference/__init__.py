@@ -1,0 +1,1 @@
+"""Internal: engines, which run tensors through a model."""

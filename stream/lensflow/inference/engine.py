@@ -1,0 +1,72 @@
+"""What lensflow asks of a runtime."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol, TypeAlias
+
+from numpy.typing import NDArray
+
+from lensflow.core.frame import Size
+
+Tensor: TypeAlias = NDArray[Any]
+Precision: TypeAlias = Literal["f32", "bf16", "f16"]
+Layout: TypeAlias = Literal["NCHW", "NHWC"]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class PictureInput:
+    """What the network takes. The engine is fed (1, height, width, 3) uint8 BGR, and converts."""
+
+    size: Size
+    layout: Layout
+    rgb: bool
+    mean: tuple[float, ...]  # of values in 0..255, in the network's channel order
+    std: tuple[float, ...]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Output:
+    """One of the network's outputs, and the shape that it must have; None is any length."""
+
+    key: int | str  # its position or its name
+    shape: tuple[int | None, ...]
+    # Enlarge (1, classes, h, w) scores to the input's size and give (1, height, width) uint8.
+    as_labels: bool = False
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Contract:
+    """The tensors that a model expects of its weights."""
+
+    model: str
+    inputs: tuple[PictureInput, ...]
+    outputs: tuple[Output, ...]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Target:
+    """Where and how to run."""
+
+    device: str = "CPU"
+    precision: Precision | None = None  # None leaves it to the device
+
+
+class InferQueue(Protocol):
+    """One stream's requests. Use it from one event loop."""
+
+    async def infer(self, tensors: Sequence[Tensor]) -> list[Tensor]:
+        """Wait for a free request and run it. Tensors are in the Contract's order."""
+
+    async def close(self) -> None:
+        """Wait for running requests."""
+
+
+class Engine(Protocol):
+    """A model, compiled once, that any number of streams share."""
+
+    device: str  # as really in use
+    precision: str
+
+    def open_queue(self, num_requests: int) -> InferQueue: ...

@@ -1,0 +1,51 @@
+"""OpenVINO itself, and the devices that it finds."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from lensflow.core.errors import ConfigError
+
+os.environ.setdefault("OPENVINO_TELEMETRY_OPTOUT", "1")  # read while openvino is imported
+
+import openvino as ov
+
+__all__ = ["Device", "check_device", "core", "list_devices", "ov"]
+
+_PRECISIONS = {"FP32": "f32", "BF16": "bf16", "FP16": "f16"}
+
+
+@dataclass(frozen=True, slots=True)
+class Device:
+    name: str
+    description: str
+    precisions: tuple[str, ...]
+
+
+@cache
+def core() -> Any:
+    return ov.Core()
+
+
+def list_devices() -> list[Device]:
+    devices = []
+    for name in core().available_devices:
+        abilities = core().get_property(name, "OPTIMIZATION_CAPABILITIES")
+        precisions = tuple(ours for theirs, ours in _PRECISIONS.items() if theirs in abilities)
+        description = core().get_property(name, "FULL_DEVICE_NAME").strip()
+        devices.append(Device(name, description, precisions))
+    return devices
+
+
+def check_device(name: str) -> None:
+    if name in ("CPU", "AUTO"):  # always there, and looking for the others takes time
+        return
+    present = core().available_devices
+    # A lone card is listed as GPU and answers to GPU.0; the first of several answers to GPU.
+    if not {name, f"{name}.0", name.removesuffix(".0")} & set(present):
+        raise ConfigError(
+            f"There is no device '{name}'. This machine has: {', '.join([*present, 'AUTO'])}."
+        )

@@ -1,0 +1,45 @@
+"""What all kinds of model share. A Model prepares and decodes, with no I/O and no runtime."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from lensflow.core.frame import Pixels, Size
+from lensflow.core.result import Detection
+from lensflow.core.transform import Transform
+from lensflow.inference.engine import Contract, Output, Tensor
+from lensflow.models.manifest import Manifest
+from lensflow.vision.fitting import letterbox
+
+
+class Model(ABC):
+    job: str  # for messages: what a step that wants this kind is asking for
+
+    def __init__(self, manifest: Manifest) -> None:
+        self.manifest = manifest
+
+    @property
+    def contract(self) -> Contract:
+        inputs = (self.manifest.input.for_engine(),)
+        return Contract(model=self.manifest.name, inputs=inputs, outputs=self._outputs())
+
+    def prepare(self, picture: Pixels) -> tuple[list[Tensor], Transform]:
+        """Letterbox a whole BGR picture."""
+        wanted = self.manifest.input
+        centred = wanted.letterbox == "centre"
+        boxed, transform = letterbox(picture, wanted.size, pad=wanted.pad, centred=centred)
+        return [boxed[None]], transform
+
+    @abstractmethod
+    def _outputs(self) -> tuple[Output, ...]: ...
+
+
+class Detector(Model):
+    job = "detection"
+
+    @abstractmethod
+    def decode(
+        self, outputs: Sequence[Tensor], transform: Transform, frame: Size, min_score: float
+    ) -> list[Detection]:
+        """Objects in frame pixels, best first, with their boxes kept inside the frame."""

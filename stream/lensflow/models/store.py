@@ -1,0 +1,69 @@
+"""Finds a model's files: in the user's folders, then in the cache, then at the publisher."""
+
+from __future__ import annotations
+
+import logging
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import platformdirs
+
+from lensflow.core.errors import ConfigError, DownloadError
+from lensflow.models.downloads import download, sha256_of
+from lensflow.models.manifest import Manifest, StoredFile
+
+log = logging.getLogger("lensflow")
+
+
+def cache_folder(name: str) -> Path:
+    root = os.environ.get("LENSFLOW_CACHE") or platformdirs.user_cache_dir("lensflow", False)
+    return Path(root).expanduser() / "models" / name
+
+
+def find_weights(manifest: Manifest) -> Path | None:
+    """Where the model is, if it is on this machine."""
+    if not manifest.files:
+        return None
+    folder = _own_folder(manifest.files, manifest.folder) or cache_folder(manifest.name)
+    return folder / manifest.files[0].name if _holds(folder, manifest.files) else None
+
+
+def fetch_weights(manifest: Manifest) -> Path:
+    if not manifest.files:
+        raise ConfigError(f"The model '{manifest.name}' names no 'files'. Add them, or --weights.")
+    return fetch(manifest.name, manifest.files, beside=manifest.folder)
+
+
+def fetch(name: str, files: Sequence[StoredFile], *, beside: Path | None = None) -> Path:
+    """The path of the first file, with the others in the same folder."""
+    if folder := _own_folder(files, beside):
+        for file in files:
+            if file.sha256 and sha256_of(folder / file.name) != file.sha256:
+                message = "%s differs from the published file of '%s'. Using it all the same."
+                log.warning(message, folder / file.name, name)
+        return folder / files[0].name
+    folder = cache_folder(name)
+    for file in files:
+        path = folder / file.name
+        if path.is_file() and file.sha256 in (None, sha256_of(path)):
+            continue
+        if not file.sources:
+            raise DownloadError(
+                f"'{name}' needs {file.name}, and has no address for it. "
+                f"Put it in {beside or folder}, or in a folder that LENSFLOW_MODELS lists."
+            )
+        if path.exists():
+            log.warning("%s is damaged: its checksum is wrong.", path)
+        download(file, folder)
+    return folder / files[0].name
+
+
+def _own_folder(files: Sequence[StoredFile], beside: Path | None) -> Path | None:
+    listed = os.environ.get("LENSFLOW_MODELS", "").split(os.pathsep)
+    folders = [beside, *(Path(entry).expanduser() for entry in listed if entry)]
+    return next((folder for folder in folders if folder and _holds(folder, files)), None)
+
+
+def _holds(folder: Path, files: Sequence[StoredFile]) -> bool:
+    return all((folder / file.name).is_file() for file in files)

@@ -1,0 +1,1 @@
+"""Internal: one camera's loop, and the supervision of many."""

@@ -1,0 +1,38 @@
+"""An event loop on a thread of its own."""
+
+from __future__ import annotations
+
+import asyncio
+import threading
+from collections.abc import Callable, Coroutine
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+class BackgroundLoop:
+    """Leaves the caller's thread free for the window, signals, or the caller's own loop."""
+
+    def __init__(self) -> None:
+        self._loop = asyncio.SelectorEventLoop()  # aiomqtt cannot use Windows' default loop
+        threading.Thread(target=self._run, name="lensflow", daemon=True).start()
+
+    def submit(self, work: Coroutine[Any, Any, T]) -> Future[T]:
+        return asyncio.run_coroutine_threadsafe(work, self._loop)
+
+    def call(self, function: Callable[[], object]) -> None:
+        with suppress(RuntimeError):  # it has closed
+            self._loop.call_soon_threadsafe(function)
+
+    def close(self) -> None:
+        self.call(self._loop.stop)
+
+    def _run(self) -> None:
+        self._loop.run_forever()
+        if left := asyncio.all_tasks(self._loop):
+            for task in left:
+                task.cancel()
+            self._loop.run_until_complete(asyncio.wait(left, timeout=1))
+        self._loop.close()

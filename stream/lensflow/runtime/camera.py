@@ -1,0 +1,170 @@
+"""One camera's loop: frames in, through the steps, and out in order."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, replace
+
+from lensflow.core.complaints import Complaints
+from lensflow.core.errors import describe
+from lensflow.core.frame import Frame
+from lensflow.core.result import Result
+from lensflow.core.stages import Sink, Step
+from lensflow.core.statistics import Statistics
+from lensflow.runtime.feed import Feed
+from lensflow.runtime.outlet import Outlet
+from lensflow.sources.source import Source
+
+log = logging.getLogger("lensflow")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CameraPlan:
+    source: Source
+    steps: Sequence[Step] = ()
+    sinks: Sequence[Sink] = ()  # this camera's own
+    num_requests: int = 2
+    fps: float = 0
+    max_frames: int | None = None
+
+
+@asynccontextmanager
+async def opened(sink: Sink, statistics: Statistics) -> AsyncIterator[Sink]:
+    """A sink that cannot open is fatal. One that cannot close is counted as a failure."""
+    try:
+        await sink.open()
+        yield sink
+    finally:
+        try:
+            await sink.close()
+        except Exception as error:
+            statistics.output(sink.name).add_failure(error)
+
+
+class _Turnstile:
+    """Lets numbered frames through one at a time, in order."""
+
+    def __init__(self) -> None:
+        self._next = 0
+        self._moved = asyncio.Event()
+
+    @asynccontextmanager
+    async def turn(self, ticket: int) -> AsyncIterator[None]:
+        while ticket != self._next:
+            await self._moved.wait()
+        try:
+            yield
+        finally:
+            self._next += 1
+            self._moved.set()
+            self._moved.clear()
+
+
+class Camera:
+    def __init__(self, plan: CameraPlan, shared: Sequence[Sink], statistics: Statistics) -> None:
+        self.name = plan.source.name
+        self.error: Exception | None = None  # why it ended early
+        self._plan = plan
+        self._statistics = statistics
+        self._counters = counters = statistics.camera(self.name)
+        self._feed = Feed(plan.source, plan.fps, counters)
+        self._outlets = [
+            Outlet(sink, counters, statistics.output(sink.name), live=plan.source.live)
+            for sink in (*plan.sinks, *shared)
+        ]
+        self._turnstiles = [_Turnstile() if step.stateful else None for step in plan.steps]
+        self._way_out = _Turnstile()
+        self._in_flight: set[asyncio.Task[None]] = set()
+        self._complaints = Complaints(self.name)
+
+    @property
+    def failed(self) -> bool:
+        """A live camera that lost a frame goes on; a file that lost one is incomplete."""
+        counters, live = self._counters, self._plan.source.live
+        return bool(self.error or (counters["failed"] and not (live and counters["processed"])))
+
+    def stop(self) -> None:
+        """Take no more frames. `run` returns when those under way have been written."""
+        self._feed.stop()
+
+    async def run(self, on_reader_gone: Callable[[], None]) -> None:
+        try:
+            async with AsyncExitStack() as resources:
+                for step in self._plan.steps:
+                    resources.push_async_callback(step.close)
+                for sink in self._plan.sinks:
+                    await resources.enter_async_context(opened(sink, self._statistics))
+                resources.push_async_callback(self._feed.close)
+                async with asyncio.TaskGroup() as tasks:
+                    for outlet in self._outlets:
+                        tasks.create_task(outlet.drain(on_reader_gone))
+                    self._feed.start()
+                    await self._admit(tasks)
+                    for outlet in self._outlets:
+                        outlet.close()
+            self.error = self._feed.error
+        except Exception as error:
+            self.error = error
+        finally:
+            ending = "ended" if self._counters.read_to_end else "stopped"
+            self._counters.set_status("offline", describe(self.error) if self.error else ending)
+
+    async def _admit(self, tasks: asyncio.TaskGroup) -> None:
+        """A frame is taken only when there is room for it, so that it is the freshest there is."""
+        ticket, limit = 0, self._plan.max_frames or float("inf")
+        while self._counters["processed"] < limit:
+            under_way = len(self._in_flight)
+            if under_way >= min(self._plan.num_requests, limit - self._counters["processed"]):
+                await asyncio.wait(self._in_flight, return_when=asyncio.FIRST_COMPLETED)
+            elif (frame := await self._feed.frames.get()) is not None:
+                task = tasks.create_task(self._process(frame, ticket))
+                self._in_flight.add(task)
+                task.add_done_callback(self._in_flight.discard)
+                ticket += 1
+            else:
+                self._counters.read_to_end = not (self._feed.stopped or self._feed.error)
+                break
+        self.stop()
+        if self._in_flight:
+            await asyncio.wait(self._in_flight)
+
+    async def _process(self, frame: Frame, ticket: int) -> None:
+        result: Result | None = Result(frame=frame)
+        try:
+            for step, turnstile in zip(self._plan.steps, self._turnstiles, strict=True):
+                if turnstile is None:
+                    result = await self._apply(step, result)
+                else:  # a failed frame still takes its turn, or those behind it never would
+                    async with turnstile.turn(ticket):
+                        result = await self._apply(step, result)
+            async with self._way_out.turn(ticket):
+                finished, result = result, None
+                if finished is not None:
+                    await self._deliver(finished)
+        finally:
+            if result is not None:  # cancelled on the way
+                self._counters.add("dropped")
+
+    async def _apply(self, step: Step, result: Result | None) -> Result | None:
+        if result is None:
+            return None
+        try:
+            with self._counters.timing(step.name):
+                return await step.process(result)
+        except Exception as error:
+            frame = result.frame
+            which = frame.file if frame._stem else f"frame {frame.index}"
+            self._counters.add("failed")
+            self._complaints.add(f"{which} failed in '{step.name}': {describe(error)}", error)
+            return None
+
+    async def _deliver(self, result: Result) -> None:
+        latency_ms = 1000 * (time.perf_counter() - result.frame._decoded_at)
+        self._counters.add_processed(latency_ms)
+        result = replace(result, latency_ms=latency_ms, _fps=self._counters.recent_fps())
+        for outlet in self._outlets:
+            await outlet.deliver(result, live=self._plan.source.live)

@@ -1,0 +1,56 @@
+"""The way from one camera to one sink."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+
+from lensflow.core.channel import Channel
+from lensflow.core.counters import CameraCounters, OutputCounters
+from lensflow.core.errors import OutputClosedError
+from lensflow.core.result import Result
+from lensflow.core.stages import Sink
+
+_WAITING_RESULTS = 2  # where the source waits, more would only take memory
+
+
+class Outlet:
+    """Each pair has its own channel, so that a camera's drops never cost a file a frame."""
+
+    def __init__(
+        self, sink: Sink, camera: CameraCounters, output: OutputCounters, *, live: bool
+    ) -> None:
+        self._sink = sink
+        self._camera = camera
+        self._output = output
+        capacity = _WAITING_RESULTS if sink.lossless and not live else sink.backlog
+        self._results: Channel[Result] = Channel(capacity, self._dropped)
+
+    async def deliver(self, result: Result, *, live: bool) -> None:
+        if self._sink.lossless and not live:
+            await self._results.put(result)
+        else:
+            self._results.offer(result)
+
+    def close(self) -> None:
+        self._results.close()
+
+    async def drain(self, on_reader_gone: Callable[[], None]) -> None:
+        """Send until closed and empty. A sink that fails is still given the next result."""
+        try:
+            while (result := await self._results.get()) is not None:
+                start = time.perf_counter()
+                try:
+                    await self._sink.send(result)
+                except OutputClosedError:
+                    on_reader_gone()
+                    return
+                except Exception as error:
+                    self._output.add_failure(error)
+                else:
+                    self._camera.add_time(self._sink.name, time.perf_counter() - start)
+        finally:
+            self._output.dropped += self._results.abandon()
+
+    def _dropped(self) -> None:
+        self._output.add_drop(expected=not self._sink.lossless or self._sink.backlog == 1)

@@ -1,0 +1,1 @@
+"""Internal: everything that sends results out of the process."""

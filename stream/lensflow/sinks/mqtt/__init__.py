@@ -1,0 +1,1 @@
+"""Internal: publishing to an MQTT broker."""

@@ -1,0 +1,68 @@
+"""The `mqtt` section of the configuration."""
+
+from __future__ import annotations
+
+import ssl
+from typing import Annotated
+
+from pydantic import Field, SecretStr, field_validator
+
+from lensflow.core.address import Address
+from lensflow.core.errors import ConfigError, describe
+from lensflow.core.names import safe_name
+from lensflow.core.schema import Section, UserPath
+
+_PORTS = {"mqtt": 1883, "mqtts": 8883}
+
+
+class MqttSettings(Section):
+    url: SecretStr
+    username: str | None = None
+    password: SecretStr | None = None
+    ca_file: UserPath | None = None
+    cert_file: UserPath | None = None
+    key_file: UserPath | None = None
+    prefix: str = "lensflow"
+    results: bool = False
+    stats_interval: Annotated[float, Field(ge=0.1, le=86_400)] = 10
+
+    @field_validator("url")
+    @classmethod
+    def _an_address(cls, url: SecretStr) -> SecretStr:
+        Address.parse(url.get_secret_value(), _PORTS)
+        return url
+
+    @field_validator("prefix")
+    @classmethod
+    def _a_topic(cls, prefix: str) -> str:
+        prefix = prefix.strip("/")
+        if prefix.startswith("$") or any(part != safe_name(part) for part in prefix.split("/")):
+            raise ValueError("write it as 'lensflow' or 'home/cameras', without + # or a leading $")
+        return prefix
+
+    @property
+    def address(self) -> Address:
+        password = self.password.get_secret_value() if self.password else None
+        return Address.parse(self.url.get_secret_value(), _PORTS).with_login(
+            self.username, password
+        )
+
+    @property
+    def port(self) -> int:
+        return self.address.port or _PORTS[self.address.scheme]
+
+    def tls_context(self) -> ssl.SSLContext | None:
+        if self.address.scheme != "mqtts":
+            if self.ca_file or self.cert_file:
+                raise ConfigError("mqtt has certificates but a plain address. Use mqtts://.")
+            return None
+        reading = self.ca_file
+        try:
+            context = ssl.create_default_context(cafile=self.ca_file)
+            if reading := self.cert_file:
+                context.load_cert_chain(reading, self.key_file, password=lambda: "")
+        except OSError as error:
+            raise ConfigError(
+                f"Cannot load {reading}: {describe(error)}. Give PEM files, with an unlocked key."
+            ) from error
+        return context

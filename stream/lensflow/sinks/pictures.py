@@ -1,0 +1,115 @@
+"""Painted pictures and masks, as files."""
+
+from __future__ import annotations
+
+import asyncio
+import re
+import threading
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from lensflow.core.counters import OutputCounters
+from lensflow.core.errors import OutputError
+from lensflow.core.files import prepare_folder, write_atomically, writing
+from lensflow.core.frame import Frame, Pixels
+from lensflow.core.result import Result
+from lensflow.core.stages import BlockingSink, Step
+
+Painter = Callable[[Result], Pixels]
+
+SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff")
+
+
+def write_picture(path: Path, pixels: Pixels) -> None:
+    # Through bytes, because cv2.imwrite fails on non-ASCII paths on Windows.
+    encoded, content = cv2.imencode(path.suffix.lower(), pixels)
+    if not encoded:
+        raise OutputError(f"Cannot write {path}: the format cannot hold this picture. Use .png.")
+    write_atomically(path, content.tobytes())
+
+
+def still_name(file: Path, stem: str, *, keep_format: bool) -> str:
+    return file.name if keep_format and file.suffix.lower() in SUFFIXES else f"{stem}.png"
+
+
+class PictureFolder:
+    """Names a frame's file: after its picture, or `frame-000123` for a video's."""
+
+    def __init__(self, folder: Path, suffix: str, *, keep_format: bool) -> None:
+        self._folder = folder
+        self._suffix = suffix
+        self._keep_format = keep_format
+        self._cleared = False
+        self._lock = threading.Lock()
+
+    def write(self, frame: Frame, pixels: Pixels) -> Path:
+        if frame._stem is None:
+            self._clear_once()
+            name = f"frame-{frame.index:06}{self._suffix}"
+        else:
+            assert frame.file
+            name = still_name(frame.file, frame._stem, keep_format=self._keep_format)
+        if not self._folder.is_dir():
+            prepare_folder(self._folder)
+        write_picture(self._folder / name, pixels)
+        return self._folder / name
+
+    def _clear_once(self) -> None:
+        """An earlier, longer run's frames would pass for this one's."""
+        with self._lock, writing(self._folder):
+            if not self._cleared:
+                for path in self._folder.glob("frame-*"):
+                    if re.fullmatch(rf"frame-\d{{6,}}\{self._suffix}", path.name):
+                        path.unlink()
+                self._cleared = True
+
+
+class PictureSink(BlockingSink):
+    """One file, which always holds the latest frame."""
+
+    name = "output"
+
+    def __init__(self, path: Path, painter: Painter) -> None:
+        self._path = path
+        self._painter = painter
+
+    def write(self, result: Result) -> None:
+        write_picture(self._path, self._painter(result))
+
+
+class FolderSink(BlockingSink):
+    name = "output"
+
+    def __init__(self, folder: Path, painter: Painter) -> None:
+        self._folder = PictureFolder(folder, ".jpg", keep_format=True)
+        self._painter = painter
+
+    def write(self, result: Result) -> None:
+        self._folder.write(result.frame, self._painter(result))
+
+
+class MaskWriter(Step):
+    """An output, but placed as the last step, so that no record names a mask that is not there."""
+
+    name = "masks"
+
+    def __init__(self, folder: Path, counters: OutputCounters) -> None:
+        self._folder = PictureFolder(folder, ".png", keep_format=False)
+        self._counters = counters
+
+    async def process(self, result: Result) -> Result:
+        try:
+            return replace(result, mask_file=await asyncio.to_thread(self._write, result))
+        except OutputError as error:
+            self._counters.add_failure(error)
+            return result
+
+    def _write(self, result: Result) -> Path:
+        mask = result.mask
+        if mask is None:
+            mask = np.zeros(result.frame.size[::-1], np.uint8)
+        return self._folder.write(result.frame, mask)

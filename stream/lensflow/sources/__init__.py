@@ -1,0 +1,1 @@
+"""Internal: cameras and files, read as Frames."""

@@ -1,0 +1,82 @@
+"""Time in a stream: a clock that never goes back, and pacing by it."""
+
+from __future__ import annotations
+
+import math
+import threading
+import time
+
+_JUMP_SECONDS = 2.0
+_STRAY_SECONDS = 0.25
+_LEAST_STEP = 0.001
+
+
+class MediaClock:
+    """Turns a source's time stamps into seconds from its first frame, across jumps and restarts."""
+
+    def __init__(self) -> None:
+        self._now: float | None = None
+        self._offset: float | None = None  # from the stamps to this clock
+        self._duration = 0.0
+        self._arrival = 0.0
+
+    def restart(self) -> None:
+        """The next stamp has nothing to do with the last."""
+        self._offset = None
+
+    def tick(self, stamp: float | None, duration: float, arrival: float | None = None) -> float:
+        """`arrival` is the monotonic time, for a camera. A file's forward gaps are believed."""
+        waited = 0.0 if arrival is None else arrival - self._arrival
+        if self._now is None:
+            now = 0.0
+        elif stamp is None or self._offset is None:
+            now = self._now + max(self._duration, waited)
+        else:
+            now = stamp + self._offset
+            leap = math.inf if arrival is None else waited + self._duration + _JUMP_SECONDS
+            if not -_STRAY_SECONDS < now - self._now < leap:
+                now, self._offset = self._now + max(self._duration, waited), None
+            # Stamps a little out of order come right again, and must not stretch the video.
+            now = max(now, self._now + _LEAST_STEP)
+        if stamp is not None and self._offset is None:
+            self._offset = now - stamp
+        self._now, self._duration, self._arrival = now, duration, arrival or 0.0
+        return now
+
+
+class Pacer:
+    """Holds each frame back until it is due."""
+
+    def __init__(self) -> None:
+        self._zero: float | None = None
+
+    def wait(self, media_time: float, stop: threading.Event) -> None:
+        now = time.monotonic()
+        if self._zero is None or now - self._zero - media_time > _JUMP_SECONDS:
+            self._zero = now - media_time  # after a stall, go on from here and do not rush
+        stop.wait(self._zero + media_time - now)
+
+
+class Backlog:
+    """Notices when decoding is slower than the camera, so that video piles up in the socket."""
+
+    _LIMIT_SECONDS = 1.0
+    _A_REAL_WAIT = 0.015
+
+    def __init__(self) -> None:
+        self._seconds = 0.0
+        self._last: tuple[float, float] | None = None
+        self._skipping = False
+
+    def should_skip(self, stamp: float, arrival: float, waited: float, *, keyframe: bool) -> bool:
+        """Asked of each packet. Once behind, skip until a key frame that is recent."""
+        if self._last is None or waited > self._A_REAL_WAIT or stamp < self._last[0] - 1:
+            self._seconds = 0.0  # a read that had to wait found the socket empty
+        else:
+            self._seconds = max(self._seconds + arrival - self._last[1] - stamp + self._last[0], 0)
+        self._last = stamp, arrival
+        if self._seconds > self._LIMIT_SECONDS:
+            self._skipping = True
+        elif keyframe and self._seconds < self._LIMIT_SECONDS / 2:
+            self._skipping = False
+        return self._skipping

@@ -1,0 +1,138 @@
+"""Opens containers, and decodes their video packet by packet."""
+
+from __future__ import annotations
+
+import logging
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import av
+from av.codec.hwaccel import HWAccel, hwdevices_available
+from av.container import InputContainer
+from av.stream import Disposition
+
+from lensflow.core.counters import CameraCounters
+from lensflow.core.errors import SourceError, describe
+from lensflow.sources.reader import Decoded, check_size
+from lensflow.sources.upright import Converter
+
+log = logging.getLogger("lensflow")
+
+MAX_MEGAPIXELS = 40  # 8K is 35
+_FALLBACK_RATE = 25
+
+
+class Opener:
+    """Opens containers for one source, with hardware decoding where that was asked for."""
+
+    def __init__(self, hardware: str | None = None) -> None:
+        self._wanted = hardware
+        self._warned = False
+        self._device: str | None = None
+        self._untried = hwdevices_available() if hardware == "auto" else [hardware] * bool(hardware)
+
+    def open(self, url: str, **settings: Any) -> InputContainer:
+        while self._device is None and self._untried:
+            candidate = str(self._untried.pop(0))
+            self._device = candidate if _works(candidate) else None
+        if self._device:
+            settings["hwaccel"] = _accelerator(self._device)
+        # Probing decodes a frame too, so the limit has to hold from here.
+        settings["options"] = {**settings.get("options", {}), **_pixel_limit()}
+        container: InputContainer = av.open(url, "r", metadata_errors="replace", **settings)
+        return container
+
+    def decoder_of(self, frame: av.VideoFrame) -> str:
+        """FFmpeg falls back to software without a word; only the frame itself tells."""
+        if self._device and frame.sw_format is not None:
+            return self._device
+        if self._wanted and not self._warned:
+            self._warned = True
+            offered = ", ".join(hwdevices_available()) or "none"
+            message = "Hardware decoding (%s) cannot be used, so software decodes. FFmpeg has: %s."
+            log.warning(message, self._wanted, offered)
+        return "software"
+
+
+def _pixel_limit() -> dict[str, str]:
+    return {"max_pixels": str(MAX_MEGAPIXELS * 10**6)}
+
+
+def _accelerator(device: str) -> HWAccel:
+    return HWAccel(device, allow_software_fallback=True, is_hw_owned=True)
+
+
+def _works(device: str) -> bool:
+    try:
+        _accelerator(device).create(av.Codec("h264", "r"))
+    except (av.FFmpegError, ValueError, RuntimeError, NotImplementedError):
+        return False
+    return True
+
+
+def video_stream(container: InputContainer, what: str) -> av.VideoStream:
+    # FFmpeg offers an album's cover, and even a text file, as video.
+    streams = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
+    if not streams or container.format.name == "tty":
+        only = ", only sound" if container.streams.audio else ""
+        raise SourceError(f"{what} has no video{only}. Choose a source that has.")
+    best = container.streams.best("video")
+    stream = next((s for s in streams if best and s.index == best.index), streams[0])
+    if stream.codec_context is None:
+        raise SourceError(f"{what} has video that FFmpeg cannot decode. Convert it to H.264.")
+    check_size(what, (stream.width, stream.height), MAX_MEGAPIXELS)
+    return stream
+
+
+class Decoder:
+    """A bad packet is counted and passed over, so that it does not end the stream."""
+
+    def __init__(
+        self, stream: av.VideoStream, opener: Opener, counters: CameraCounters, *, live: bool
+    ) -> None:
+        self.fault: str | None = None  # what was wrong with the latest bad packet
+        self._stream = stream
+        self._opener = opener
+        self._counters = counters
+        self._converter = Converter()
+        self._period = float(1 / (stream.guessed_rate or stream.average_rate or _FALLBACK_RATE))
+        context = stream.codec_context
+        context.options = _pixel_limit()
+        # Frame threads each add a frame of delay, and are not worth having for a small picture.
+        large = stream.width * stream.height > 1920 * 1088
+        context.thread_type = "SLICE" if live and not large else "AUTO"
+        context.thread_count = 1 if live and not large else 2 if live else 0
+        # The container's aspect outranks the codec's, but only the codec's follows a new size.
+        from_codec = stream.sample_aspect_ratio == context.sample_aspect_ratio
+        self._aspect = None if from_codec else stream.sample_aspect_ratio
+
+    def decode(self, packet: av.Packet[Any] | None) -> Iterator[Decoded]:
+        """None, or an empty packet, gives out what the decoder still holds."""
+        start, context = time.perf_counter(), self._stream.codec_context
+        fault = "a packet is incomplete" if packet is not None and packet.is_corrupt else None
+        try:
+            frames = context.decode(packet)
+        except av.EOFError:
+            return
+        except av.FFmpegError as error:
+            frames, fault = [], describe(error)
+        if fault or any(frame.is_corrupt for frame in frames):
+            self.fault = fault or "a frame is damaged"
+            self._counters.add("damaged_packets")
+        seconds = time.perf_counter() - start
+        for frame in frames:
+            self._counters.add_time("decode", seconds / len(frames))
+            yield self._wrap(frame)
+
+    def _wrap(self, frame: av.VideoFrame) -> Decoded:
+        self._counters.decoder = self._opener.decoder_of(frame)
+        tick = float(self._stream.time_base or 0)
+        stamp = None if frame.pts is None else frame.pts * tick
+        duration = (frame.duration or 0) * tick or self._period
+        if frame.sw_format is not None:  # the card has only a few surfaces, so give this one back
+            frame = frame.reformat(format=frame.sw_format.name)
+        aspect = self._aspect or self._stream.codec_context.sample_aspect_ratio
+        size, pixels = self._converter.defer(frame, aspect)
+        check_size("The picture", size, MAX_MEGAPIXELS)
+        return Decoded(size=size, pixels=pixels, stamp=stamp, duration=duration)

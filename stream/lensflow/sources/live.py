@@ -1,0 +1,87 @@
+"""Reading from a camera that is open, whatever it is plugged into."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import av
+from av.container import InputContainer
+
+from lensflow.core.counters import CameraCounters
+from lensflow.core.errors import SourceError
+from lensflow.sources.clock import Backlog
+from lensflow.sources.decoding import MAX_MEGAPIXELS, Decoder, Opener, video_stream
+from lensflow.sources.reader import Decoded
+
+# These carry no time stamps, and FFmpeg makes some up at 25 a second.
+_UNTIMED = {"mpjpeg", "mjpeg", "jpeg_pipe", "h264", "hevc"}
+_KEY_FRAME_SECONDS = 20  # a new viewer sees nothing until the next key frame
+
+
+def silence(timeout: float) -> SourceError:
+    return SourceError(f"no video for {timeout:g} s. Check the camera and its connection.")
+
+
+def read_live(
+    container: InputContainer,
+    opener: Opener,
+    stop: threading.Event,
+    counters: CameraCounters,
+    *,
+    timeout: float,
+    catch_up: bool = True,
+) -> Iterator[Decoded]:
+    """Yields until the camera hangs up. FFmpeg's errors are left for the caller to word."""
+    stream = video_stream(container, "the camera")
+    decoder, backlog = Decoder(stream, opener, counters, live=True), Backlog()
+    untimed = container.format.name in _UNTIMED
+    idle_from = time.monotonic()
+    packet_due, frame_due = idle_from + timeout, idle_from + max(timeout, _KEY_FRAME_SECONDS)
+    # Sound is demuxed too: while it flows FFmpeg's time-out never fires, so we keep our own.
+    for packet in _packets(container, stop):
+        now = time.monotonic()
+        if packet is None or packet.stream_index != stream.index or not packet.size:
+            if now > packet_due:
+                raise silence(timeout)
+            continue
+        stamp = None if untimed or not catch_up else _stamp(packet)
+        waited = now - idle_from
+        if stamp and backlog.should_skip(stamp, now, waited, keyframe=packet.is_keyframe):
+            counters.add("decoded")
+            counters.add("dropped")
+            frame_due = now + timeout
+        else:
+            for decoded in decoder.decode(packet):
+                yield replace(decoded, stamp=now) if untimed else decoded
+                frame_due = time.monotonic() + timeout
+        if now > frame_due:
+            raise SourceError(
+                f"its video cannot be decoded ({decoder.fault or 'no key frame came'}). "
+                f"Set the camera to H.264, H.265 or MJPEG, at up to {MAX_MEGAPIXELS} megapixels."
+            )
+        idle_from = time.monotonic()
+        packet_due = idle_from + timeout
+    if time.monotonic() > packet_due:  # some protocols report a time-out as the end
+        raise silence(timeout)
+
+
+def _stamp(packet: av.Packet[Any]) -> float | None:
+    return float(packet.dts * packet.time_base) if packet.dts and packet.time_base else None
+
+
+def _packets(container: InputContainer, stop: threading.Event) -> Iterator[av.Packet[Any] | None]:
+    """None stands for "nothing yet", which AVFoundation answers in place of waiting."""
+    while not stop.is_set():
+        try:
+            for packet in container.demux():
+                if stop.is_set():
+                    return
+                yield packet
+            return
+        except BlockingIOError:
+            stop.wait(0.004)
+            yield None

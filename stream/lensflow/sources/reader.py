@@ -1,0 +1,49 @@
+"""What every kind of source has in common."""
+
+from __future__ import annotations
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from lensflow.core.counters import CameraCounters
+from lensflow.core.errors import SourceError
+from lensflow.core.frame import Pixels, Size
+
+MAX_SIDE = 32_000  # OpenCV's warps use 16-bit coordinates
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Decoded:
+    """A picture that has not yet been given its place in the stream."""
+
+    size: Size
+    pixels: Callable[[], Pixels]
+    stamp: float | None  # seconds on the source's own clock, which may jump or be missing
+    duration: float
+    file: Path | None = None
+    stem: str | None = None
+
+
+class Reader(ABC):
+    """Reads a file once through, or a camera for one connection."""
+
+    live = False  # a live reader is never made to wait, and is opened again when it ends
+    bursty = False  # its frames come faster than they happened, and need pacing
+
+    def check(self) -> None:  # noqa: B027
+        """Raise SourceError for whatever can be known to be wrong before the run."""
+
+    @abstractmethod
+    def read(self, stop: threading.Event, counters: CameraCounters) -> Iterator[Decoded]:
+        """Blocks. One thread opens, reads and closes. Raises SourceError."""
+
+
+def check_size(what: str, size: Size, megapixels: int) -> None:
+    if size[0] * size[1] > megapixels * 1e6 or max(size) > MAX_SIDE:
+        raise SourceError(
+            f"{what} is {size[0]}x{size[1]}, over the limit of {megapixels} megapixels and "
+            f"{MAX_SIDE} pixels a side. Scale it down first."
+        )

@@ -1,0 +1,92 @@
+"""A Reader, made into one unbroken series of Frames: looped, paced or reconnected."""
+
+from __future__ import annotations
+
+import logging
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from lensflow.core.backoff import Backoff
+from lensflow.core.counters import CameraCounters
+from lensflow.core.errors import SourceError, describe
+from lensflow.core.frame import Frame
+from lensflow.sources.clock import MediaClock, Pacer
+from lensflow.sources.reader import Reader
+
+log = logging.getLogger("lensflow")
+
+_STEADY_SECONDS = 5  # a connection that lasted this long is tried again at once
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Source:
+    name: str
+    reader: Reader
+    paced: bool = False  # play a file as if it were a camera
+    loop: bool = False
+    patient: bool = True  # wait for a camera that is not there at the start
+    clock: MediaClock = field(default_factory=MediaClock)
+
+    @property
+    def live(self) -> bool:
+        return self.paced or self.reader.live
+
+    def frames(self, stop: threading.Event, counters: CameraCounters) -> Iterator[Frame]:
+        """Blocks. Counts each frame as decoded, and keeps the camera's status."""
+        backoff, pacer, was_online = Backoff(), Pacer(), False
+        while not stop.is_set():
+            cause, first_at = "the stream ended.", None
+            try:
+                for frame in self._one_pass(stop, counters, pacer):
+                    if first_at is None:
+                        first_at = time.monotonic()
+                        if self.reader.live:
+                            counters.add("reconnects", int(was_online))
+                            log.info("%s is online, at %dx%d.", self.name, *frame.size)
+                        was_online = True
+                        counters.set_status("online")
+                    yield frame
+            except Exception as error:
+                if not self.reader.live or not (self.patient or was_online):
+                    raise
+                cause = describe(error)
+                if not isinstance(error, SourceError):
+                    log.debug("%s: unexpected fault", self.name, exc_info=True)
+            if not self.reader.live:
+                if not self.loop or first_at is None:
+                    return
+            elif not stop.is_set():
+                if cause != counters.cause:
+                    log.warning("%s is offline: %s Trying again.", self.name, cause)
+                counters.set_status("offline", cause)
+                if first_at and time.monotonic() - first_at > _STEADY_SECONDS:
+                    backoff.reset()
+                stop.wait(backoff.next_wait())
+
+    def _one_pass(
+        self, stop: threading.Event, counters: CameraCounters, pacer: Pacer
+    ) -> Iterator[Frame]:
+        self.clock.restart()
+        for decoded in self.reader.read(stop, counters):
+            arrival = time.monotonic() if self.reader.live else None
+            media_time = self.clock.tick(decoded.stamp, decoded.duration, arrival)
+            if self.reader.bursty or (self.paced and not self.reader.live):
+                pacer.wait(media_time, stop)
+            if stop.is_set():
+                return
+            index = counters["decoded"]
+            counters.add("decoded")
+            yield Frame(
+                camera=self.name,
+                index=index,
+                width=decoded.size[0],
+                height=decoded.size[1],
+                media_time=media_time,
+                file=decoded.file,
+                _pixels=decoded.pixels,
+                _duration=decoded.duration,
+                _file_time=decoded.stamp if decoded.file else None,
+                _stem=decoded.stem,
+            )

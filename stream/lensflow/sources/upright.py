@@ -1,0 +1,58 @@
+"""Turns a decoder's frames into upright BGR with square pixels, which FFmpeg leaves to us."""
+
+from __future__ import annotations
+
+import threading
+from dataclasses import dataclass
+from fractions import Fraction
+
+import av
+import cv2
+import numpy as np
+from av.video.reformatter import VideoReformatter
+
+from lensflow.core.frame import Pixels, Size
+from lensflow.core.lazy import Lazy
+
+
+@dataclass(frozen=True, slots=True)
+class _Orientation:
+    transpose: bool = False
+    flip_x: bool = False
+    flip_y: bool = False
+
+    @classmethod
+    def from_display_matrix(cls, matrix: bytes) -> _Orientation:
+        """The matrix sends (x, y) to (ax + cy, bx + dy). The nearest quarter turn is taken."""
+        a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist()
+        return cls(True, c < 0, b < 0) if abs(b) > abs(a) else cls(False, a < 0, d < 0)
+
+    def apply(self, pixels: Pixels) -> Pixels:
+        if self.transpose:
+            pixels = cv2.transpose(pixels)
+        if self.flip_x or self.flip_y:
+            pixels = cv2.flip(pixels, -1 if self.flip_x and self.flip_y else int(self.flip_x))
+        return pixels
+
+
+class Converter:
+    """One for each stream. The conversion runs later, on whichever thread wants the pixels."""
+
+    def __init__(self) -> None:
+        self._orientation = _Orientation()
+        self._reformatter = VideoReformatter()
+        self._lock = threading.Lock()
+
+    def defer(self, frame: av.VideoFrame, aspect: Fraction | None) -> tuple[Size, Lazy[Pixels]]:
+        """The display size, and the pixels to come."""
+        if (matrix := frame.side_data.get("DISPLAYMATRIX")) is not None:
+            self._orientation = _Orientation.from_display_matrix(bytes(matrix))
+        orientation = self._orientation
+        width, height = max(round(frame.width * (aspect or 1)), 1), frame.height
+
+        def convert() -> Pixels:
+            with self._lock:
+                bgr = self._reformatter.reformat(frame, width, height, "bgr24", threads=1)
+            return orientation.apply(bgr.to_ndarray())
+
+        return (height, width) if orientation.transpose else (width, height), Lazy(convert)

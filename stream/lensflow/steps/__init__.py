@@ -1,0 +1,1 @@
+"""Internal: the steps that recipes are made of."""

@@ -1,0 +1,77 @@
+"""Makes one camera's steps from a recipe and the camera's settings."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from lensflow.core.callables import FunctionStep
+from lensflow.core.errors import ConfigError, DownloadError
+from lensflow.core.stages import Step
+from lensflow.inference.engine import Target
+from lensflow.models.loading import Loader, load_model
+from lensflow.steps.recipe import Recipe, StepRecipe, load_recipe
+
+log = logging.getLogger("lensflow")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Overrides:
+    """What a camera's settings change in its recipe."""
+
+    model: str | None = None
+    weights: Path | None = None
+    target: Target = field(default_factory=Target)
+    num_requests: int = 2
+    options: Mapping[str, Any] = field(default_factory=dict)  # for each step that has them
+
+
+class Assembler:
+    """Blocks while models load. Cameras that it assembles share their compiled models."""
+
+    def __init__(self) -> None:
+        self._loader = Loader()
+        self._falling_back: set[str] = set()
+
+    def steps(self, recipe: Recipe, overrides: Overrides) -> list[Step]:
+        main = recipe.main
+        if main is None and (overrides.model or overrides.weights):
+            raise ConfigError(
+                f"The pipeline '{recipe.name}' has no model. Leave out 'model' and 'weights'."
+            )
+        # The main model goes first: a fault in what the user chose should not wait for a download.
+        first = self._step(main, overrides, main=True) if main else None
+        if recipe.name not in self._falling_back:
+            try:
+                return [
+                    first if first and step is main else self._step(step, overrides)
+                    for step in recipe.steps
+                ]
+            except DownloadError as error:
+                if not recipe.fallback:
+                    raise
+                log.warning("%s Until then, '%s' runs in its place.", error, recipe.fallback)
+                self._falling_back.add(recipe.name)
+        simpler = load_recipe(str(recipe.fallback))
+        return [self._step(step, overrides, main=step is simpler.main) for step in simpler.steps]
+
+    def _step(self, step: StepRecipe, overrides: Overrides, *, main: bool = False) -> Step:
+        options = {key: overrides.options.get(key, value) for key, value in step.options.items()}
+        if step.choice is None:
+            made = step.factory(**options)
+            return made if isinstance(made, Step) else FunctionStep(made, step.name)
+        name, weights = step.choice.model, step.choice.weights
+        if main and (overrides.model or overrides.weights):
+            name, weights = overrides.model or name, overrides.weights
+        model, needs = load_model(name), step.factory.needs  # type: ignore[attr-defined]
+        if not isinstance(model, needs):
+            raise ConfigError(
+                f"The step '{step.name}' needs a model for {needs.job}, and '{name}' is for "
+                f"{model.job}. Choose another --model or --pipeline; see 'lensflow models list'."
+            )
+        runner = self._loader.runner(model, weights, overrides.target, overrides.num_requests)
+        built: Step = step.factory(runner, **options)
+        return built

@@ -1,0 +1,87 @@
+"""A recipe: a pipeline's steps, in running order."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from lensflow.core.bundled import find_document
+from lensflow.core.plugins import Factory, find_factory, options_of
+from lensflow.core.schema import NameOrFile, Section, UserPath, Version, parse
+from lensflow.core.yaml_file import Document, read_yaml
+from lensflow.steps.detect import Detect
+from lensflow.steps.model_step import ModelStep
+from lensflow.steps.segment import ParseFaces, Segment
+
+_BUILT_IN: dict[str, Factory] = {step.name: step for step in (Detect, ParseFaces, Segment)}
+
+Rate = Annotated[float, Field(ge=0, le=1000)]
+
+
+class _RecipeFile(Section):
+    version: Version = 1
+    description: str = ""
+    fps: Rate = 0
+    paint: bool = True
+    fallback: NameOrFile | None = None
+    steps: tuple[Any, ...]
+
+
+class ModelChoice(Section):
+    model: NameOrFile
+    weights: UserPath | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class StepRecipe:
+    name: str
+    factory: Factory
+    options: Mapping[str, Any]  # every option of the step, with its default where none was given
+    choice: ModelChoice | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Recipe:
+    name: str
+    fps: float
+    paint: bool
+    fallback: str | None  # the recipe to use if a model other than the main one cannot be had
+    steps: tuple[StepRecipe, ...]
+
+    @property
+    def main(self) -> StepRecipe | None:
+        """The step that `--model` and `--weights` apply to: the last that has a model."""
+        return next((step for step in reversed(self.steps) if step.choice), None)
+
+
+def load_recipe(name: str) -> Recipe:
+    """By a built-in pipeline's name, or by path."""
+    path = find_document("pipelines", name)
+    document = read_yaml(path)
+    file = parse(_RecipeFile, document)
+    steps = tuple(_read_step(document, index, entry) for index, entry in enumerate(file.steps))
+    return Recipe(
+        name=path.stem, fps=file.fps, paint=file.paint, fallback=file.fallback, steps=steps
+    )
+
+
+def _read_step(document: Document, index: int, entry: Any) -> StepRecipe:
+    entry = {entry: None} if isinstance(entry, str) else entry
+    items = list(entry.items()) if isinstance(entry, dict) else []
+    if len(items) != 1 or not isinstance(items[0][1], dict | None):
+        remedy = "write a step as '- NAME', or as '- NAME: {option: value}'."
+        raise document.error(("steps", index), remedy)
+    name, given = items[0][0], dict(items[0][1] or {})
+    at = "steps", index, name
+    try:
+        factory = find_factory("step", name, _BUILT_IN)
+    except ValueError as error:
+        raise document.error(at, str(error)) from error
+    choice = None
+    if isinstance(factory, type) and issubclass(factory, ModelStep):
+        chosen = {key: given.pop(key) for key in ModelChoice.model_fields if key in given}
+        choice = parse(ModelChoice, document, at, chosen)
+    return StepRecipe(name, factory, dict(parse(options_of(factory), document, at, given)), choice)

@@ -1,0 +1,1 @@
+"""Internal: picture maths, with no I/O."""

@@ -1,0 +1,30 @@
+"""Arithmetic on boxes: rows of left, top, right, bottom."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lensflow.core.transform import Floats
+
+
+def overlaps(first: Floats, second: Floats) -> Floats:
+    """Intersection over union of (n, 4) boxes with (m, 4) boxes, as (n, m)."""
+    a, b = first[:, None], second[None]
+    sides = np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])
+    shared = np.maximum(sides, 0).prod(-1)
+    areas = (a[..., 2:] - a[..., :2]).prod(-1) + (b[..., 2:] - b[..., :2]).prod(-1)
+    ratio: Floats = shared / np.maximum(areas - shared, 1e-9)
+    return ratio
+
+
+def clusters(boxes: Floats, scores: Floats, overlap: float) -> Iterator[NDArray[np.intp]]:
+    """Non-maximum suppression: yields the indices of each best box and of those it suppresses."""
+    left = np.argsort(-scores, kind="stable")
+    while len(left):
+        same = overlaps(boxes[left[:1]], boxes[left])[0] > overlap
+        same[0] = True
+        yield left[same]
+        left = left[~same]

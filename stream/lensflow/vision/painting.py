@@ -1,0 +1,85 @@
+"""Drawing a Result over its picture."""
+
+from __future__ import annotations
+
+import colorsys
+from functools import cache
+
+import cv2
+import numpy as np
+
+from lensflow.core.frame import Pixels
+from lensflow.core.result import Detection, Result
+
+_OPACITY = 0.55
+_FONT = cv2.FONT_HERSHEY_SIMPLEX
+_BOX, _INK, _PLATE = (120, 230, 80), (255, 255, 255), (30, 30, 30)
+# RGB. Parts that touch on a face get colours that are far apart.
+_FACE_COLOURS = {
+    "skin": 0xFFB347, "l_brow": 0x7B2FF7, "r_brow": 0xC04CFD, "l_eye": 0x00E5FF,
+    "r_eye": 0x00FF9C, "eye_g": 0xF5F5F5, "l_ear": 0xFF6F91, "r_ear": 0xFF3CAC,
+    "ear_r": 0xFFF200, "nose": 0x4CD137, "mouth": 0x1B1464, "u_lip": 0xFF1744,
+    "l_lip": 0xB0004E, "neck": 0xE8590C, "neck_l": 0xCCFF00, "cloth": 0x12A594,
+    "hair": 0x2E6BFF, "hat": 0x9C27B0,
+}  # fmt: skip
+
+
+@cache
+def palette(classes: tuple[str, ...]) -> Pixels:
+    """(1, 256, 3) BGR: a colour for each class number."""
+    colours = np.zeros((1, 256, 3), np.uint8)
+    for number, name in enumerate(classes[1:], 1):
+        if name in _FACE_COLOURS:
+            colours[0, number] = tuple(_FACE_COLOURS[name].to_bytes(3, "little"))
+        else:
+            colours[0, number] = np.array(colorsys.hsv_to_rgb(number * 0.618034 % 1, 0.85, 255))
+    return colours
+
+
+def paint(result: Result, *, readout: bool = False, mirror: bool = False) -> Pixels:
+    """A new BGR picture with the coloured mask on it, or else the objects' boxes."""
+    picture = result.frame.bgr.copy()
+    mask = result.mask
+    if mask is not None:
+        _tint(picture, mask, palette(result.classes))
+    if mirror:  # before any lettering, which has to stay readable
+        picture = cv2.flip(picture, 1)
+    for found in result.objects:
+        if mask is None or found.label != "face":  # a parsed face needs no box
+            _outline(picture, found, mirror)
+    if readout:
+        rate = f"{result._fps:.1f} fps  " if result._fps else ""
+        _caption(picture, f"{rate}{result.latency_ms:.0f} ms", 0, 0)
+    return picture
+
+
+def unpainted(result: Result, *, mirror: bool = False) -> Pixels:
+    return cv2.flip(result.frame.bgr, 1) if mirror else result.frame.bgr
+
+
+def _tint(picture: Pixels, mask: Pixels, colours: Pixels) -> None:
+    left, top, width, height = cv2.boundingRect(mask)
+    if width:
+        region = np.s_[top : top + height, left : left + width]
+        flat = cv2.LUT(cv2.cvtColor(mask[region], cv2.COLOR_GRAY2BGR), colours)
+        tinted = cv2.addWeighted(picture[region], 1 - _OPACITY, flat, _OPACITY, 0)
+        cv2.copyTo(tinted, mask[region], picture[region])
+
+
+def _outline(picture: Pixels, found: Detection, mirror: bool) -> None:
+    left, top, right, bottom = (round(edge) for edge in found.box)
+    if mirror:
+        left, right = picture.shape[1] - right, picture.shape[1] - left
+    cv2.rectangle(picture, (left, top), (right, bottom), _BOX, max(round(len(picture) / 360), 1))
+    _caption(picture, f"{found.label} {found.score:.2f}", left, top, above=True)
+
+
+def _caption(picture: Pixels, text: str, left: int, top: int, *, above: bool = False) -> None:
+    scale = max(min(picture.shape[:2]) / 1100, 0.35)
+    weight, gap = max(round(scale * 1.4), 1), round(7 * scale)
+    (width, height), _ = cv2.getTextSize(text, _FONT, scale, weight)
+    width, height = width + 2 * gap, height + 2 * gap
+    left, top = max(min(left, picture.shape[1] - width), 0), max(top - height * above, 0)
+    cv2.rectangle(picture, (left, top), (left + width, top + height), _PLATE, cv2.FILLED)
+    origin = left + gap, top + height - round(1.4 * gap)
+    cv2.putText(picture, text, origin, _FONT, scale, _INK, weight, cv2.LINE_AA)
