@@ -65,7 +65,7 @@ class Pipeline:
         self._indices = itertools.count()
         self._lock = threading.Lock()
         self._loop = BackgroundLoop()
-        self._close = weakref.finalize(self, self._loop.close)
+        self._close = weakref.finalize(self, _release, self._steps, self._loop)
 
     def __call__(self, bgr: Pixels) -> Result:
         """`bgr` is (height, width, 3) uint8, as OpenCV gives it; grey and BGRA are converted."""
@@ -86,6 +86,14 @@ class Pipeline:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _release(steps: Sequence[Step], loop: BackgroundLoop) -> None:
+    async def close_all() -> None:
+        for step in steps:
+            await step.close()
+
+    loop.submit(close_all()).add_done_callback(lambda _: loop.close())
 
 
 async def through(steps: Sequence[Step], result: Result) -> Result:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import asyncio
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Coroutine, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, TypeVar
 
 from lensflow.core.errors import ConfigError, InferenceError
 from lensflow.inference.engine import Contract, Target, Tensor
@@ -17,6 +17,10 @@ from lensflow.inference.openvino_graph import read_folded
 
 log = logging.getLogger("lensflow")
 
+T = TypeVar("T")
+
+_WATCH_SECONDS = 0.25
+_CLOSING_SECONDS = 0.5
 _DEADLINE_SECONDS = 10.0
 _FIRST_DEADLINE_SECONDS = 60.0  # before anything is known of the model's speed
 
@@ -81,70 +85,93 @@ def _on_finished(request: Any, answer: asyncio.Future[list[Tensor]]) -> None:
         answer.get_loop().call_soon_threadsafe(_settle, answer, outcome)
 
 
-def _drain(queue: Any) -> None:
-    with suppress(RuntimeError):  # a failure that has been reported already
-        queue.wait_all()
+class _Requests:
+    """An AsyncInferQueue, and which of its requests have been started."""
+
+    # Destroying a queue waits for its requests while holding the lock that their callbacks need.
+    # So each is kept here from its first request until all have been seen to end.
+    _in_use: ClassVar[set[_Requests]] = set()
+
+    def __init__(self, compiled: Any, size: int) -> None:
+        self.queue = ov.AsyncInferQueue(compiled, size)
+        self.queue.set_callback(_on_finished)
+        self._started: set[int] = set()
+
+    def start(self, tensors: Sequence[Tensor], answer: asyncio.Future[list[Tensor]]) -> Any:
+        handle = self.queue.get_idle_request_id()
+        self._in_use.add(self)
+        self.queue.start_async(list(tensors), answer)
+        self._started.add(handle)
+        return self.queue[handle]
+
+    def spoilt(self) -> bool:
+        """A failed request goes back among the idle ones, and raises when it is next in line."""
+        try:
+            self.queue.get_idle_request_id()
+        except RuntimeError:
+            return True
+        return False
+
+    async def drain(self, seconds: float) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                for handle in list(self._started):
+                    with suppress(RuntimeError):  # it has failed, and so has ended
+                        while not self.queue[handle].wait_for(0):
+                            await asyncio.sleep(0.002)
+                self._in_use.discard(self)
 
 
 class OpenVinoQueue:
-    """A failed request never calls back, and spoils its queue. So each has a deadline, and a
-    spoilt queue is replaced."""
+    """A failed request never calls back, and spoils its queue. So each is watched and has a
+    deadline, and a spoilt queue is replaced."""
 
     def __init__(self, compiled: Any, num_requests: int, model: str) -> None:
         self._compiled = compiled
         self._size = num_requests
         self._model = model
-        self._queue: Any = None
+        self._requests: _Requests | None = None
         self._free = asyncio.Semaphore(num_requests)  # or start_async would block the loop
-        self._running: set[asyncio.Task[list[Tensor]]] = set()
+        self._tasks: set[asyncio.Task[Any]] = set()
         self._deadline = _FIRST_DEADLINE_SECONDS
 
     async def infer(self, tensors: Sequence[Tensor]) -> list[Tensor]:
         await self._free.acquire()
         # The request stays busy even if its caller is cancelled, so a task of its own holds it.
-        request = asyncio.create_task(self._run(tensors))
-        self._running.add(request)
-        request.add_done_callback(self._release)
+        request = self._spawn(self._run(tensors))
+        request.add_done_callback(lambda _: self._free.release())
         return await asyncio.shield(request)
 
     async def close(self) -> None:
-        for request in self._running:
-            request.cancel()
-        await self._retire(self._queue)
-
-    def _release(self, request: asyncio.Task[list[Tensor]]) -> None:
-        self._running.discard(request)
-        self._free.release()
+        self._retire(self._requests)
+        if self._tasks:
+            await asyncio.wait(self._tasks, timeout=_CLOSING_SECONDS)
 
     async def _run(self, tensors: Sequence[Tensor]) -> list[Tensor]:
         answer: asyncio.Future[list[Tensor]] = asyncio.get_running_loop().create_future()
         start = time.monotonic()
-        queue = self._healthy_queue()
+        if self._requests and self._requests.spoilt():
+            self._retire(self._requests)
+        requests = self._requests = self._requests or _Requests(self._compiled, self._size)
         try:
-            queue.start_async(list(tensors), answer)
-            while not (await asyncio.wait([answer], timeout=0.25))[0]:
-                queue.is_ready()  # raises once a request has failed
+            request = requests.start(tensors, answer)
+            while not (await asyncio.wait([answer], timeout=_WATCH_SECONDS))[0]:
+                request.wait_for(0)  # raises if it has failed
                 if time.monotonic() - start > self._deadline:
                     raise RuntimeError(f"no answer in {self._deadline:.0f} s")
         except RuntimeError as error:
-            await self._retire(queue)
-            if not answer.done():  # otherwise it was another request that failed
-                raise InferenceError(f"'{self._model}' failed: {_reason(error)}.") from error
+            self._retire(requests)
+            raise InferenceError(f"'{self._model}' failed: {_reason(error)}.") from error
         self._deadline = max(_DEADLINE_SECONDS, 10 * (time.monotonic() - start))
         return answer.result()
 
-    def _healthy_queue(self) -> Any:
-        if self._queue is not None:
-            with suppress(RuntimeError):
-                self._queue.is_ready()
-                return self._queue
-        self._queue = ov.AsyncInferQueue(self._compiled, self._size)
-        self._queue.set_callback(_on_finished)
-        return self._queue
+    def _retire(self, requests: _Requests | None) -> None:
+        if requests and requests is self._requests:
+            self._requests = None
+            self._spawn(requests.drain(self._deadline))
 
-    async def _retire(self, queue: Any) -> None:
-        if queue is self._queue:
-            self._queue = None
-        if queue is not None:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(asyncio.to_thread(_drain, queue), self._deadline)
+    def _spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task

@@ -80,9 +80,10 @@ class Site:
             return [task for task in self._tasks.values() if not task.done()]
 
     def _start(self, plan: CameraPlan) -> None:
-        if not self._stopping:
-            camera = self.cameras[plan.source.name] = Camera(plan, self._shared, self._statistics)
-            self._tasks[camera.name] = asyncio.create_task(self._supervise(camera))
+        camera = self.cameras[plan.source.name] = Camera(plan, self._shared, self._statistics)
+        self._tasks[camera.name] = asyncio.create_task(self._supervise(camera))
+        if self._stopping:  # it still runs, so that its steps are closed
+            camera.stop()
 
     async def _supervise(self, camera: Camera) -> None:
         await camera.run(on_reader_gone=self.interrupt)

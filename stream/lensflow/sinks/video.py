@@ -13,7 +13,7 @@ from pathlib import Path
 
 import av
 import cv2
-from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
+from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
 
 from lensflow.core.errors import OutputError, describe
 from lensflow.core.files import writing
@@ -28,6 +28,7 @@ log = logging.getLogger("lensflow")
 
 _TICK = Fraction(1, 90_000)
 _BT709 = 1
+_ROUNDED = Interpolation.BILINEAR | Interpolation.ACCURATE_RND  # or every copy is a shade darker
 _RETRY_SECONDS = 10
 
 
@@ -93,6 +94,7 @@ class _VideoFile:
             format="yuv420p",
             dst_colorspace=Colorspace.ITU709,
             dst_color_range=ColorRange.MPEG,
+            interpolation=_ROUNDED,
             threads=1,
         )
         seconds = frame.media_time - self._start

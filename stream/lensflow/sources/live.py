@@ -44,9 +44,9 @@ def read_live(
     # Sound is demuxed too: while it flows FFmpeg's time-out never fires, so we keep our own.
     for packet in _packets(container, stop):
         now = time.monotonic()
+        if now > packet_due:  # even with a packet: a time-out first flushes the parser's last one
+            raise silence(timeout)
         if packet is None or packet.stream_index != stream.index or not packet.size:
-            if now > packet_due:
-                raise silence(timeout)
             continue
         stamp = None if untimed or not catch_up else _stamp(packet)
         waited = now - idle_from

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -74,7 +75,13 @@ class NetworkStream(Reader):
         if self._address.scheme.startswith("rtsp"):
             options["rtsp_transport"] = "tcp"  # UDP smears pictures under load
         url = self._address.secret_url()
-        return self._opener.open(url, container_options=options, timeout=self._timeout)
+        deadline = time.monotonic() + self._timeout
+        try:
+            return self._opener.open(url, container_options=options, timeout=self._timeout)
+        except av.InvalidDataError:  # RTSP's word for no answer, as well as for a wrong one
+            if time.monotonic() < deadline:
+                raise
+            raise silence(self._timeout) from None
 
     def _is_a_recording(self, container: InputContainer) -> bool:
         one_picture = container.format.name.startswith(("image2", "png_")) or (

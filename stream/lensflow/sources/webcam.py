@@ -21,6 +21,7 @@ from lensflow.sources.live import read_live, silence
 from lensflow.sources.reader import Decoded, Reader
 
 _WEBCAM = re.compile(r"(?:/dev/video)?([0-9]+)|/dev/v4l/.+")
+_DEVICE_NAMES = {"v4l2": "{}", "dshow": "video={}", "avfoundation": "{}:none"}
 _LIST = "'lensflow devices' lists the cameras."
 
 
@@ -88,8 +89,7 @@ class Webcam(Reader):
                 return path
         for camera in list_webcams():
             if camera.source == self._source:
-                dshow = capture_format() == "dshow"
-                return f"video={camera.device}" if dshow else f"{camera.device}:none"
+                return _DEVICE_NAMES[capture_format()].format(camera.device)
         raise SourceError(f"There is no webcam {self._source}. Plug it in; {_LIST}")
 
     def _requests(self) -> list[dict[str, str]]:

@@ -1,0 +1,18 @@
+# From the project's root: docker build --file configs/Dockerfile --tag lensflow .
+# This image has not been built or run by us. See docs/operations.md.
+FROM python:3.11-slim
+
+COPY pyproject.toml constraints.txt README.md LICENSE /source/
+COPY stream /source/stream
+COPY pipelines /source/pipelines
+COPY models /source/models
+RUN pip install --no-cache-dir --constraint /source/constraints.txt /source \
+    && useradd --create-home --groups video lensflow \
+    && install --directory --owner lensflow /var/lib/lensflow
+
+USER lensflow
+ENV LENSFLOW_CACHE=/var/lib/lensflow/cache XDG_DATA_HOME=/var/lib
+WORKDIR /var/lib/lensflow
+VOLUME /var/lib/lensflow
+ENTRYPOINT ["lensflow"]
+CMD ["run", "--config", "/etc/lensflow/site.yaml", "--json-logs"]

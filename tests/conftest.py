@@ -1,0 +1,130 @@
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
+
+import cv2
+import hypothesis
+import pytest
+import trustme
+
+import lensflow
+from lensflow.app.sample import sample_clip
+from lensflow.core.errors import DownloadError
+from lensflow.models.manifest import load_manifest
+from lensflow.models.store import fetch_weights
+from support.command import Running
+from support.media import write_video
+from support.needs import missing
+from support.servers import Broker, CameraServer
+
+hypothesis.settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=60,
+    database=None,
+    suppress_health_check=[hypothesis.HealthCheck.too_slow],
+)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _no_screen(monkeypatch):
+    for name in ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(scope="session")
+def face_clip():
+    """The sample clip, with the detector that it takes to find its face."""
+    try:
+        fetch_weights(load_manifest("blazeface"))
+        return sample_clip()
+    except DownloadError as error:
+        missing(str(error))
+
+
+@pytest.fixture(scope="session")
+def face(face_clip):
+    for result in lensflow.stream(face_clip, pipeline="none"):
+        return cv2.resize(result.frame.bgr, (480, 360), interpolation=cv2.INTER_CUBIC)
+    raise AssertionError
+
+
+@pytest.fixture
+def clip(tmp_path):
+    """Twenty numbered frames, at 25 a second."""
+    return write_video(tmp_path / "clip.mp4")
+
+
+@pytest.fixture
+def command(tmp_path):
+    started = []
+
+    def start(*arguments, **options):
+        started.append(Running(tmp_path, arguments, **options))
+        return started[-1]
+
+    yield start
+    for running in started:
+        running.process.kill()
+        running.process.wait()
+
+
+@pytest.fixture
+def broker(tmp_path):
+    """Not yet started."""
+    server = Broker(tmp_path)
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def cameras(tmp_path):
+    """Not yet started."""
+    server = CameraServer(tmp_path)
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def certificate(tmp_path):
+    files = SimpleNamespace(**{n: tmp_path / f"{n}.pem" for n in ("ca", "cert", "key", "other_ca")})
+    authority = trustme.CA()
+    issued = authority.issue_cert("127.0.0.1", "localhost")
+    authority.cert_pem.write_to_path(files.ca)
+    issued.cert_chain_pems[0].write_to_path(files.cert)
+    issued.private_key_pem.write_to_path(files.key)
+    trustme.CA().cert_pem.write_to_path(files.other_ca)
+    return files
+
+
+@pytest.fixture
+def web():
+    """An HTTP server. `pages` maps a path to its bytes, or to a function of the handler."""
+    site = SimpleNamespace(pages={}, asked=[], closing=threading.Event())
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            site.asked.append(self.path)
+            page = site.pages.get(self.path)
+            if page is None:
+                self.send_error(404)
+            elif callable(page):
+                page(self)
+            else:
+                self.send_response(200)
+                self.send_header("Content-Length", str(len(page)))
+                self.end_headers()
+                self.wfile.write(page)
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.handle_error = lambda *_: None  # a client that hangs up
+        site.url = f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        yield site
+        site.closing.set()
+        server.shutdown()

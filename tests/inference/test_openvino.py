@@ -1,0 +1,100 @@
+import asyncio
+import os
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from lensflow.core.errors import ConfigError, InferenceError
+from lensflow.inference.engine import Contract, Output, PictureInput, Target
+from lensflow.inference.openvino_engine import OpenVinoEngine
+from lensflow.models.loading import Loader, load_model
+from support.networks import strongest_colour
+
+
+def runner_of(manifest, num_requests=2, loader=None, **target):
+    model = load_model(str(manifest))
+    return (loader or Loader()).runner(model, None, Target(**target), num_requests)
+
+
+def flat(*bgr):
+    return [np.full((1, 32, 32, 3), bgr, np.uint8)]
+
+
+async def test_the_graph_swaps_colours_subtracts_the_mean_and_divides(tmp_path):
+    weights = strongest_colour(tmp_path).with_suffix(".xml")
+    picture = PictureInput(size=(32, 32), layout="NCHW", rgb=True, mean=(1, 2, 3), std=(2, 4, 8))
+    contract = Contract(
+        model="m", inputs=(picture,), outputs=(Output(key=0, shape=(1, 3, 32, 32)),)
+    )
+    queue = OpenVinoEngine(weights, contract, Target(precision="f32")).open_queue(1)
+    [scores] = await queue.infer(flat(83, 42, 101))
+    assert scores[0, :, 0, 0].tolist() == [50, 10, 10]
+
+
+async def test_more_callers_than_requests_each_get_their_own_answer(tmp_path):
+    queue = runner_of(strongest_colour(tmp_path)).queue
+    colours = [(0, 0, 9), (0, 9, 0), (9, 0, 0)] * 10
+    answers = await asyncio.gather(*(queue.infer(flat(*colour)) for colour in colours))
+    await queue.close()
+    assert [int(labels.max()) for [labels] in answers] == [0, 1, 2] * 10
+    assert (answers[0][0].dtype, answers[0][0].shape) == (np.uint8, (1, 32, 32))
+
+
+async def test_a_failed_inference_is_an_error_for_its_own_caller_only(tmp_path):
+    queue = runner_of(strongest_colour(tmp_path, fails_on_white=True)).queue
+    inputs = [flat(255, 255, 255) if index % 3 == 0 else flat(9, 0, 0) for index in range(9)]
+    answers = await asyncio.gather(*map(queue.infer, inputs), return_exceptions=True)
+    await queue.close()
+    assert [isinstance(answer, InferenceError) for answer in answers] == [True, False, False] * 3
+    assert answers[-1][0].max() == 2
+
+
+async def test_an_input_of_the_wrong_shape_does_not_cost_a_request(tmp_path):
+    queue = runner_of(strongest_colour(tmp_path), num_requests=1).queue
+    for _ in range(3):
+        with pytest.raises(InferenceError):
+            await queue.infer([np.zeros((1, 5, 5, 3), np.uint8)])
+    assert (await queue.infer(flat(0, 9, 0)))[0].min() == 1
+
+
+async def test_streams_share_one_model_compiled_for_latency(tmp_path):
+    loader, manifest = Loader(), strongest_colour(tmp_path)
+    first, second = runner_of(manifest, 1, loader), runner_of(manifest, 3, loader)
+    assert first.engine is second.engine
+    assert first.engine._compiled.get_property("PERFORMANCE_HINT") == "LATENCY"
+    for each in (first, second):
+        await each.queue.infer(flat(0, 0, 0))
+    assert [len(each.queue._requests.queue) for each in (first, second)] == [1, 3]
+    assert os.environ["OPENVINO_TELEMETRY_OPTOUT"] == "1"
+
+
+async def test_a_dynamic_network_takes_the_manifests_size(tmp_path):
+    queue = runner_of(strongest_colour(tmp_path, shape=(-1, 3, -1, -1)), device="AUTO").queue
+    assert (await queue.infer(flat(9, 0, 0)))[0].shape == (1, 32, 32)
+
+
+def test_a_missing_device_is_answered_with_those_present(tmp_path):
+    with pytest.raises(ConfigError, match=r"no device 'TPU'.*CPU"):
+        runner_of(strongest_colour(tmp_path), device="TPU")
+
+
+def test_weights_that_do_not_fit_say_what_was_expected_and_found(tmp_path):
+    manifest = strongest_colour(tmp_path, shape=(1, 3, 64, 64))
+    with pytest.raises(ConfigError, match="expected an input of 1x3x32x32, found 1x3x64x64"):
+        runner_of(manifest)
+    contract = load_model(str(strongest_colour(tmp_path))).contract
+    for output, message in [
+        (Output(key=0, shape=(1, 19, None, None)), r"output of 1x19x\?x\?, found 1x3x32x32"),
+        (Output(key="boxes", shape=()), "expected an output 'boxes'"),
+        (Output(key=1, shape=()), "expected an output 1"),
+    ]:
+        with pytest.raises(ConfigError, match=message):
+            OpenVinoEngine(tmp_path / "colours.xml", replace(contract, outputs=(output,)), Target())
+
+
+def test_a_file_that_is_no_model_is_named(tmp_path):
+    manifest = strongest_colour(tmp_path)
+    (tmp_path / "colours.xml").write_text("<html>Not found</html>")
+    with pytest.raises(ConfigError, match=r"colours\.xml is not a model"):
+        runner_of(manifest)

@@ -1,0 +1,96 @@
+import hashlib
+import zipfile
+
+import pytest
+
+from lensflow.core.bundled import bundled_names
+from lensflow.core.errors import ConfigError, DownloadError
+from lensflow.models.manifest import StoredFile, load_manifest
+from lensflow.models.store import fetch
+
+WEIGHTS = b"weights" * 50_000
+
+
+def sha256(content):
+    return hashlib.sha256(content).hexdigest()
+
+
+def stored(*sources):
+    return [StoredFile(name="net.onnx", sha256=sha256(WEIGHTS), sources=sources)]
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("LENSFLOW_CACHE", str(tmp_path / "cache"))
+    monkeypatch.delenv("LENSFLOW_MODELS", raising=False)
+    return tmp_path / "cache" / "models" / "net"
+
+
+def test_sources_are_tried_in_order_and_the_file_is_kept(web, cache):
+    web.pages["/good"] = WEIGHTS
+    files = stored({"url": f"{web.url}/gone"}, {"url": f"{web.url}/good"})
+    assert fetch("net", files).read_bytes() == WEIGHTS
+    assert fetch("net", files) == cache / "net.onnx"
+    assert web.asked == ["/gone", "/good"]
+
+
+def cut_short(handler):
+    handler.send_response(200)
+    handler.send_header("Content-Length", str(len(WEIGHTS)))
+    handler.end_headers()
+    handler.wfile.write(WEIGHTS[:1000])
+
+
+@pytest.mark.parametrize(("page", "cause"), [(None, "404"), (b"x", "checksum"), (cut_short, "")])
+def test_a_failed_download_leaves_nothing_and_says_where_the_file_goes(web, cache, page, cause):
+    web.pages["/net"] = page
+    with pytest.raises(DownloadError) as raised:
+        fetch("net", stored({"url": f"{web.url}/net"}))
+    assert all(part in str(raised.value) for part in (f"{web.url}/net", str(cache), cause))
+    assert list(cache.iterdir()) == []
+
+
+def test_a_damaged_cache_is_mended(web):
+    web.pages["/net"] = WEIGHTS
+    files = stored({"url": f"{web.url}/net"})
+    fetch("net", files).write_bytes(b"rot")
+    assert fetch("net", files).read_bytes() == WEIGHTS
+
+
+def test_the_users_own_file_comes_first_and_is_trusted(web, tmp_path, monkeypatch, caplog):
+    (tmp_path / "net.onnx").write_bytes(b"fine-tuned")
+    monkeypatch.setenv("LENSFLOW_MODELS", f"{tmp_path / 'absent'}:{tmp_path}")
+    assert fetch("net", stored({"url": f"{web.url}/net"})) == tmp_path / "net.onnx"
+    assert "differs from the published file" in caplog.text
+    assert web.asked == []
+
+
+def test_a_file_is_taken_out_of_a_wheel_for_another_platform(tmp_path, monkeypatch):
+    path = tmp_path / "holder-1.0-cp311-cp311-win_amd64.whl"
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("holder/net.onnx", WEIGHTS)
+        archive.writestr("holder-1.0.dist-info/WHEEL", "Wheel-Version: 1.0\n")
+        metadata = "Metadata-Version: 2.1\nName: holder\nVersion: 1.0\n"
+        archive.writestr("holder-1.0.dist-info/METADATA", metadata)
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path))
+    wheel = {"requirement": "holder==1.0", "platform": "win_amd64", "member": "holder/net.onnx"}
+    with pytest.raises(DownloadError, match="checksum"):
+        fetch("net", stored({"wheel": {**wheel, "sha256": "0" * 64}}))
+    good = {"wheel": {**wheel, "sha256": sha256(path.read_bytes())}}
+    assert fetch("net", stored(good)).read_bytes() == WEIGHTS
+
+
+@pytest.mark.parametrize("name", bundled_names("models"))
+def test_built_in_manifests_state_a_licence_and_files(name):
+    manifest = load_manifest(name)
+    assert manifest.licence != "not stated"
+    assert all(file.sources or (manifest.folder / file.name).exists() for file in manifest.files)
+
+
+def test_a_manifest_cannot_download_to_outside_the_cache(tmp_path):
+    file = f"{{name: ../x, sha256: {'a' * 64}, sources: [{{url: 'http://127.0.0.1/x'}}]}}"
+    path = tmp_path / "m.yaml"
+    path.write_text(f"kind: blazeface\ninput: {{size: 8x8}}\nlabels: [face]\nfiles:\n- {file}\n")
+    with pytest.raises(ConfigError, match=r"line 5.*without folders"):
+        load_manifest(str(path))

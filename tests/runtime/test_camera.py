@@ -1,0 +1,172 @@
+import asyncio
+import threading
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lensflow.core.stages import Sink, Step
+from lensflow.core.statistics import Statistics
+from lensflow.runtime.camera import CameraPlan
+from lensflow.runtime.site import Site
+from lensflow.sources.reader import Decoded, Reader
+from lensflow.sources.source import Source
+
+
+class Counting(Reader):
+    """Frames at 30 a second of media time, as fast as they are taken."""
+
+    def __init__(self, count, *, live=False):
+        self.count, self.live, self.sent_all = count, live, threading.Event()
+
+    def read(self, stop, counters):
+        for index in range(self.count):
+            yield Decoded(size=(4, 4), pixels=None, stamp=index / 30, duration=1 / 30)
+        self.sent_all.set()
+        if self.live:
+            stop.wait()
+
+
+class Uneven(Step):
+    """Takes a different time over each frame, and fails on some."""
+
+    name = "uneven"
+
+    def __init__(self, turns=(0,), failing=(), *, stateful=False):
+        self.turns, self.failing, self.stateful = turns, failing, stateful
+        self.seen, self.inside, self.most_inside = [], 0, 0
+        self.gate = asyncio.Event()
+        self.gate.set()
+
+    async def process(self, result):
+        index = result.frame.index
+        self.seen.append(index)
+        self.inside += 1
+        self.most_inside = max(self.most_inside, self.inside)
+        await self.gate.wait()
+        for _ in range(self.turns[index % len(self.turns)]):
+            await asyncio.sleep(0)
+        self.inside -= 1
+        if index in self.failing:
+            raise RuntimeError("no good")
+        return result
+
+
+class Collect(Sink):
+    def __init__(self, name="collect", *, lossless=True, failing=()):
+        self.name, self.lossless, self.failing, self.seen = name, lossless, failing, []
+        self.gate, self.closed = asyncio.Event(), False
+        self.gate.set()
+
+    async def send(self, result):
+        await self.gate.wait()
+        if result.frame.index in self.failing:
+            raise OSError(28, "No space left on device")
+        self.seen.append(result.frame.index)
+
+    async def close(self):
+        self.closed = True
+
+
+def site_of(reader, *, shared=(), **plan):
+    statistics = Statistics()
+    source = Source(name="door", reader=reader)
+    return Site([CameraPlan(source=source, **plan)], shared, statistics), statistics
+
+
+async def until(condition):
+    async with asyncio.timeout(30):
+        while not condition():
+            await asyncio.sleep(0.002)
+
+
+def counts(statistics):
+    camera = statistics.summary()["cameras"]["door"]
+    found = {key: camera[key] for key in ("processed", "skipped", "dropped", "failed")}
+    assert camera["decoded"] == sum(found.values())
+    return found
+
+
+@given(
+    count=st.integers(0, 40),
+    num_requests=st.integers(1, 5),
+    turns=st.lists(st.integers(0, 40), min_size=1, max_size=7),
+    failing=st.sets(st.integers(0, 40), max_size=5),
+    max_frames=st.none() | st.integers(1, 30),
+    fps=st.sampled_from([0, 10]),
+)
+def test_a_file_is_processed_in_order_and_accounted_for(
+    count, num_requests, turns, failing, max_frames, fps
+):
+    free, ordered, sink = Uneven(turns, failing), Uneven(turns[::-1], stateful=True), Collect()
+    plan = {"num_requests": num_requests, "max_frames": max_frames, "fps": fps}
+    site, statistics = site_of(Counting(count), steps=[free, ordered], sinks=[sink], **plan)
+    asyncio.run(site.run())
+    wanted = [n for n in range(0, count, 3 if fps else 1) if n not in failing][:max_frames]
+    assert sink.seen == ordered.seen == wanted
+    assert free.most_inside <= num_requests
+    assert ordered.most_inside <= 1
+    found = counts(statistics)
+    assert (found["processed"], found["dropped"]) == (len(wanted), 0)
+    assert found["failed"] == len(failing & set(free.seen))
+
+
+@given(st.integers(1, 60), st.integers(1, 4), st.integers(0, 60), st.booleans())
+def test_frames_are_accounted_for_wherever_a_run_is_stopped(count, num_requests, after, live):
+    async def scenario():
+        sink, reader = Collect(), Counting(count, live=live)
+        site, statistics = site_of(
+            reader, steps=[Uneven([3])], sinks=[sink], num_requests=num_requests
+        )
+        running = asyncio.create_task(site.run())
+        await until(lambda: len(sink.seen) >= after or reader.sent_all.is_set())
+        site.stop()
+        await running
+        written = len(sink.seen) + statistics.output("collect").dropped
+        assert counts(statistics)["processed"] == written
+
+    asyncio.run(scenario())
+
+
+async def test_a_camera_that_is_ahead_of_its_model_keeps_only_its_newest_frames():
+    step, sink, reader = Uneven(), Collect(), Counting(100, live=True)
+    step.gate.clear()
+    site, statistics = site_of(reader, steps=[step], sinks=[sink], num_requests=3)
+    running = asyncio.create_task(site.run())
+    await until(reader.sent_all.is_set)
+    step.gate.set()
+    await until(lambda: 99 in sink.seen)
+    site.stop()
+    await running
+    assert sink.seen[-2:] == [98, 99]
+    assert counts(statistics)["dropped"] == 100 - len(sink.seen) >= 95
+
+
+async def test_a_stalled_viewer_and_a_failing_sink_cost_the_others_nothing(caplog):
+    viewer, broken, good = (
+        Collect("viewer", lossless=False),
+        Collect("b", failing={3, 4}),
+        Collect(),
+    )
+    viewer.gate.clear()
+    site, statistics = site_of(Counting(50), sinks=[viewer, broken], shared=[good])
+    running = asyncio.create_task(site.run())
+    await until(lambda: len(good.seen) == 50)
+    viewer.gate.set()
+    await running
+    assert (len(broken.seen), viewer.seen[-1]) == (48, 49)
+    assert statistics.output("b").failed == 2
+    assert statistics.output("viewer").dropped == 50 - len(viewer.seen) > 0
+    assert caplog.messages == ["b: No space left on device"]
+
+
+async def test_an_interrupt_ends_a_run_whose_step_hangs(monkeypatch):
+    monkeypatch.setattr("lensflow.runtime.site._DRAIN_SECONDS", 0.01)
+    step, sink = Uneven(), Collect()
+    step.gate.clear()
+    site, statistics = site_of(Counting(50), steps=[step], sinks=[sink])
+    running = asyncio.create_task(site.run())
+    await until(lambda: step.inside == 2)
+    site.interrupt()
+    await running
+    assert sink.closed
+    assert counts(statistics)["dropped"] == 2

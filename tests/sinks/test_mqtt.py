@@ -1,0 +1,82 @@
+import asyncio
+import logging
+
+import pytest
+
+from lensflow.core.errors import ConfigError
+from lensflow.core.statistics import Statistics
+from lensflow.runtime.camera import opened
+from lensflow.sinks.mqtt.settings import MqttSettings
+from lensflow.sinks.mqtt.sink import MqttSink
+from support.media import result_of
+from support.needs import wait_for
+
+
+def publishing(statistics=None, **settings):
+    statistics = statistics or Statistics()
+    return opened(MqttSink(MqttSettings(**settings), statistics), statistics)
+
+
+async def until(condition):
+    await asyncio.to_thread(wait_for, condition)
+
+
+async def test_closing_delivers_pending_results_and_says_offline(broker):
+    seen = broker.start().subscribe()
+    async with publishing(url=broker.url, results=True, prefix="home/cams/") as sink:
+        await until(lambda: seen.on("home/cams/available"))
+        for index in range(30):
+            await sink.send(result_of(index=index, camera="Front Door"))
+    await until(lambda: seen.on("home/cams/available") == [b"online", b"offline"])
+    assert [r["frame"] for r in seen.json("home/cams/Front Door/results")] == list(range(30))
+    kinds = {message.topic.rpartition("/")[2]: message.qos for message in seen.messages}
+    assert kinds == {"available": 1, "results": 0, "stats": 0}
+
+
+async def test_results_are_published_only_on_request(broker):
+    seen = broker.start().subscribe()
+    async with publishing(url=broker.url, stats_interval=0.1) as sink:
+        await until(lambda: seen.on("lensflow/stats"))
+        await sink.send(result_of())
+    await until(lambda: seen.last("lensflow/available") == b"offline")
+    assert not seen.on("lensflow/door/results")
+
+
+async def test_state_is_retained_and_comes_back_after_the_broker_has_lost_it(broker):
+    statistics = Statistics()
+    async with publishing(statistics, url=broker.url, results=True) as sink:
+        statistics.camera("door").set_status("online")
+        await sink.send(result_of())
+        assert statistics.output("mqtt").dropped == 1
+        for _ in range(2):
+            broker.stop()
+            seen = broker.start().subscribe()
+            await until(lambda seen=seen: seen.last("lensflow/door/status") == b"online")
+        late = broker.subscribe()
+        await until(lambda: len(late.messages) == 2)
+        assert [(m.payload, bool(m.retain)) for m in late.messages] == [(b"online", True)] * 2
+        statistics.forget("door")
+        await until(lambda: late.last("lensflow/door/status") == b"")
+
+
+async def test_login_and_tls(broker, certificate, caplog):
+    caplog.set_level(logging.DEBUG)
+    login = ("me", "p@ss#/9 secret")
+    seen = broker.start(login=login, certificate=certificate).subscribe(
+        login=login, ca=certificate.ca
+    )
+    url = f"mqtts://localhost:{broker.port}"
+    good = {"url": url, "username": login[0], "password": login[1], "ca_file": certificate.ca}
+    async with publishing(**good | {"password": "wrong secret"}):
+        await until(lambda: "refused the login" in caplog.text)
+    async with publishing(**good | {"ca_file": certificate.other_ca}):
+        await until(lambda: "certificate is not trusted" in caplog.text)
+    assert not seen.messages
+    async with publishing(**good):
+        await until(lambda: seen.last("lensflow/available") == b"online")
+    assert "secret" not in caplog.text
+
+
+def test_a_missing_certificate_is_found_at_the_start(tmp_path):
+    with pytest.raises(ConfigError, match=r"Cannot load .*ca\.pem"):
+        publishing(url="mqtts://127.0.0.1", ca_file=tmp_path / "ca.pem")

@@ -1,0 +1,1 @@
+"""Real servers, made-up media and the installed command, for the tests."""

@@ -1,0 +1,102 @@
+"""Small videos whose content tells which frame is which."""
+
+import json
+from fractions import Fraction
+
+import av
+import cv2
+import numpy as np
+from av.video.reformatter import Interpolation
+
+from lensflow import Frame, Result
+
+ROUNDED = Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
+
+
+def numbered(index, size=(64, 48)):
+    return np.full((size[1], size[0], 3), 20 + 4 * (index % 55), np.uint8)
+
+
+def number_of(picture):
+    """FFmpeg's quick conversion to BGR rounds down, by one level on average."""
+    return round((float(picture.mean()) - 19.2) / 4)
+
+
+def quadrants(size=(64, 48)):
+    """Red, green; blue, white."""
+    corners = np.array([[(0, 0, 255), (0, 255, 0)], [(255, 0, 0), (255, 255, 255)]], np.uint8)
+    return cv2.resize(corners, size, interpolation=cv2.INTER_NEAREST)
+
+
+def write_video(path, pictures=20, *, rate=25, times=None, sound=None, set_up=None, **options):
+    """`times` are in milliseconds; `sound` names a codec; `set_up` is given the video stream."""
+    if isinstance(pictures, int):
+        pictures = [numbered(index) for index in range(pictures)]
+    codec, pixel_format = options.pop("codec", "libx264"), options.pop("pix_fmt", "yuv420p")
+    conversion = {"interpolation": ROUNDED, **options.pop("conversion", {})}
+    with av.open(f"file:{path}", "w", container_options=options) as container:
+        stream = container.add_stream(codec, rate, {"crf": "8", "g": "5", "bf": "0"})
+        stream.height, stream.width = pictures[0].shape[:2]
+        stream.pix_fmt = pixel_format
+        if times:
+            stream.codec_context.time_base = Fraction(1, 1000)
+        if set_up:
+            set_up(stream)
+        audio = container.add_stream(sound, 48_000, layout="mono") if sound else None
+        for index, picture in enumerate(pictures):
+            frame = av.VideoFrame.from_ndarray(picture, "bgr24")
+            frame = frame.reformat(format=pixel_format, **conversion)
+            frame.pts = times[index] if times else index
+            container.mux(stream.encode(frame))
+            if audio:
+                container.mux(audio.encode(tone(index * 48_000 // rate, 48_000 // rate)))
+        for each in (stream, audio) if audio else (stream,):
+            container.mux(each.encode(None))
+    return path
+
+
+def tone(start, samples, rate=48_000):
+    wave = 0.5 * np.sin(2 * np.pi * 440 * np.arange(start, start + samples) / rate)
+    frame = av.AudioFrame.from_ndarray(wave[None].astype(np.float32), "fltp", "mono")
+    frame.sample_rate, frame.pts, frame.time_base = rate, start, Fraction(1, rate)
+    return frame
+
+
+def read_video(path):
+    """(seconds, BGR) for each frame."""
+    with av.open(f"file:{path}") as container:
+        return [
+            (f.time, f.to_ndarray(format="bgr24", interpolation=ROUNDED))
+            for f in container.decode(video=0)
+        ]
+
+
+def read_sound(path):
+    """Its length in seconds, and its strongest frequency."""
+    with av.open(f"file:{path}") as container:
+        frames = list(container.decode(audio=0))
+    wave = np.concatenate([frame.to_ndarray()[0] for frame in frames])
+    seconds = len(wave) / frames[0].sample_rate
+    return seconds, np.abs(np.fft.rfft(wave)).argmax() / seconds
+
+
+def write_picture(path, pixels):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(cv2.imencode(path.suffix, pixels)[1].tobytes())
+    return path
+
+
+def read_picture(path):
+    return cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
+
+
+def read_lines(path):
+    whole = path.read_text().split("\n")[:-1] if path.exists() else []
+    return [json.loads(line) for line in whole]
+
+
+def result_of(picture=None, index=0, camera="door", **fields):
+    picture = numbered(index) if picture is None else picture
+    height, width = picture.shape[:2]
+    frame = Frame(camera=camera, index=index, width=width, height=height, _pixels=lambda: picture)
+    return Result(frame=frame, **fields)
