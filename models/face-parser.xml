@@ -1,5 +1,5 @@
 <?xml version="1.0"?>
-<net name="Model15" version="11">
+<net name="Model63" version="11">
 	<layers>
 		<layer id="0" name="picture" type="Parameter" version="opset1">
 			<data shape="1,3,256,256" element_type="f32" />
@@ -31,7 +31,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="2" name="Multiply_36538_compressed" type="Const" version="opset1">
+		<layer id="2" name="Multiply_134858_compressed" type="Const" version="opset1">
 			<data element_type="f16" shape="64, 3, 7, 7" offset="0" size="18816" />
 			<output>
 				<port id="0" precision="FP16">
@@ -42,7 +42,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="3" name="Multiply_36538" type="Convert" version="opset1">
+		<layer id="3" name="Multiply_134858" type="Convert" version="opset1">
 			<data destination_type="f32" />
 			<rt_info>
 				<attribute name="decompression" version="0" />
@@ -64,7 +64,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="4" name="Multiply_36402" type="Convolution" version="opset1">
+		<layer id="4" name="Multiply_134722" type="Convolution" version="opset1">
 			<data strides="2, 2" dilations="1, 1" pads_begin="3, 3" pads_end="3, 3" auto_pad="explicit" />
 			<input>
 				<port id="0" precision="FP32">
@@ -89,7 +89,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="5" name="Constant_36407_compressed" type="Const" version="opset1">
+		<layer id="5" name="Constant_134727_compressed" type="Const" version="opset1">
 			<data element_type="f16" shape="1, 64, 1, 1" offset="18816" size="128" />
 			<output>
 				<port id="0" precision="FP16">
@@ -100,7 +100,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="6" name="Constant_36407" type="Convert" version="opset1">
+		<layer id="6" name="Constant_134727" type="Convert" version="opset1">
 			<data destination_type="f32" />
 			<rt_info>
 				<attribute name="decompression" version="0" />
@@ -190,7 +190,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="10" name="Multiply_36543_compressed" type="Const" version="opset1">
+		<layer id="10" name="Multiply_134863_compressed" type="Const" version="opset1">
 			<data element_type="f16" shape="64, 64, 3, 3" offset="18944" size="73728" />
 			<output>
 				<port id="0" precision="FP16">
@@ -201,7 +201,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="11" name="Multiply_36543" type="Convert" version="opset1">
+		<layer id="11" name="Multiply_134863" type="Convert" version="opset1">
 			<data destination_type="f32" />
 			<rt_info>
 				<attribute name="decompression" version="0" />
@@ -223,7 +223,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="12" name="Multiply_36409" type="Convolution" version="opset1">
+		<layer id="12" name="Multiply_134729" type="Convolution" version="opset1">
 			<data strides="1, 1" dilations="1, 1" pads_begin="1, 1" pads_end="1, 1" auto_pad="explicit" />
 			<input>
 				<port id="0" precision="FP32">
@@ -248,7 +248,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="13" name="Constant_36414_compressed" type="Const" version="opset1">
+		<layer id="13" name="Constant_134734_compressed" type="Const" version="opset1">
 			<data element_type="f16" shape="1, 64, 1, 1" offset="92672" size="128" />
 			<output>
 				<port id="0" precision="FP16">
@@ -259,7 +259,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="14" name="Constant_36414" type="Convert" version="opset1">
+		<layer id="14" name="Constant_134734" type="Convert" version="opset1">
 			<data destination_type="f32" />
 			<rt_info>
 				<attribute name="decompression" version="0" />
@@ -324,7 +324,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="17" name="Multiply_36548_compressed" type="Const" version="opset1">
+		<layer id="17" name="Multiply_134868_compressed" type="Const" version="opset1">
 			<data element_type="f16" shape="64, 64, 3, 3" offset="92800" size="73728" />
 			<output>
 				<port id="0" precision="FP16">
@@ -335,7 +335,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="18" name="Multiply_36548" type="Convert" version="opset1">
+		<layer id="18" name="Multiply_134868" type="Convert" version="opset1">
 			<data destination_type="f32" />
 			<rt_info>
 				<attribute name="decompression" version="0" />
@@ -357,7 +357,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="19" name="Multiply_36416" type="Convolution" version="opset1">
+		<layer id="19" name="Multiply_134736" type="Convolution" version="opset1">
 			<data strides="1, 1" dilations="1, 1" pads_begin="1, 1" pads_end="1, 1" auto_pad="explicit" />
 			<input>
 				<port id="0" precision="FP32">
@@ -382,7 +382,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="20" name="Constant_36421_compressed" type="Const" version="opset1">
+		<layer id="20" name="Constant_134741_compressed" type="Const" version="opset1">
 			<data element_type="f16" shape="1, 64, 1, 1" offset="166528" size="128" />
 			<output>
 				<port id="0" precision="FP16">
@@ -393,7 +393,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="21" name="Constant_36421" type="Convert" version="opset1">
+		<layer id="21" name="Constant_134741" type="Convert" version="opset1">
 			<data destination_type="f32" />
 			<rt_info>
 				<attribute name="decompression" version="0" />
@@ -483,7 +483,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="25" name="Multiply_36553_compressed" type="Const" version="opset1">
+		<layer id="25" name="Multiply_134873_compressed" type="Const" version="opset1">
 			<data element_type="f16" shape="128, 64, 3, 3" offset="166656" size="147456" />
 			<output>
 				<port id="0" precision="FP16">
@@ -494,7 +494,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="26" name="Multiply_36553" type="Convert" version="opset1">
+		<layer id="26" name="Multiply_134873" type="Convert" version="opset1">
 			<data destination_type="f32" />
 			<rt_info>
 				<attribute name="decompression" version="0" />
@@ -516,7 +516,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="27" name="Multiply_36423" type="Convolution" version="opset1">
+		<layer id="27" name="Multiply_134743" type="Convolution" version="opset1">
 			<data strides="2, 2" dilations="1, 1" pads_begin="1, 1" pads_end="1, 1" auto_pad="explicit" />
 			<input>
 				<port id="0" precision="FP32">
@@ -541,7 +541,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="28" name="Constant_36428_compressed" type="Const" version="opset1">
+		<layer id="28" name="Constant_134748_compressed" type="Const" version="opset1">
 			<data element_type="f16" shape="1, 128, 1, 1" offset="314112" size="256" />
 			<output>
 				<port id="0" precision="FP16">
@@ -552,7 +552,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="29" name="Constant_36428" type="Convert" version="opset1">
+		<layer id="29" name="Constant_134748" type="Convert" version="opset1">
 			<data destination_type="f32" />
 			<rt_info>
 				<attribute name="decompression" version="0" />
@@ -617,7 +617,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="32" name="Multiply_36558_compressed" type="Const" version="opset1">
+		<layer id="32" name="Multiply_134878_compressed" type="Const" version="opset1">
 			<data element_type="f16" shape="128, 128, 3, 3" offset="314368" size="294912" />
 			<output>
 				<port id="0" precision="FP16">
@@ -628,7 +628,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="33" name="Multiply_36558" type="Convert" version="opset1">
+		<layer id="33" name="Multiply_134878" type="Convert" version="opset1">
 			<data destination_type="f32" />
 			<rt_info>
 				<attribute name="decompression" version="0" />
@@ -650,7 +650,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="34" name="Multiply_36430" type="Convolution" version="opset1">
+		<layer id="34" name="Multiply_134750" type="Convolution" version="opset1">
 			<data strides="1, 1" dilations="1, 1" pads_begin="1, 1" pads_end="1, 1" auto_pad="explicit" />
 			<input>
 				<port id="0" precision="FP32">
@@ -675,7 +675,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="35" name="Constant_36435_compressed" type="Const" version="opset1">
+		<layer id="35" name="Constant_134755_compressed" type="Const" version="opset1">
 			<data element_type="f16" shape="1, 128, 1, 1" offset="609280" size="256" />
 			<output>
 				<port id="0" precision="FP16">
@@ -686,7 +686,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="36" name="Constant_36435" type="Convert" version="opset1">
+		<layer id="36" name="Constant_134755" type="Convert" version="opset1">
 			<data destination_type="f32" />
 			<rt_info>
 				<attribute name="decompression" version="0" />
@@ -733,7 +733,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="38" name="Multiply_36563_compressed" type="Const" version="opset1">
+		<layer id="38" name="Multiply_134883_compressed" type="Const" version="opset1">
 			<data element_type="f16" shape="128, 64, 1, 1" offset="609536" size="16384" />
 			<output>
 				<port id="0" precision="FP16">
@@ -744,7 +744,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="39" name="Multiply_36563" type="Convert" version="opset1">
+		<layer id="39" name="Multiply_134883" type="Convert" version="opset1">
 			<data destination_type="f32" />
 			<rt_info>
 				<attribute name="decompression" version="0" />
@@ -766,7 +766,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="40" name="Multiply_36437" type="Convolution" version="opset1">
+		<layer id="40" name="Multiply_134757" type="Convolution" version="opset1">
 			<data strides="2, 2" dilations="1, 1" pads_begin="0, 0" pads_end="0, 0" auto_pad="explicit" />
 			<input>
 				<port id="0" precision="FP32">
@@ -791,7 +791,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="41" name="Constant_36442_compressed" type="Const" version="opset1">
+		<layer id="41" name="Constant_134762_compressed" type="Const" version="opset1">
 			<data element_type="f16" shape="1, 128, 1, 1" offset="625920" size="256" />
 			<output>
 				<port id="0" precision="FP16">
@@ -802,7 +802,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="42" name="Constant_36442" type="Convert" version="opset1">
+		<layer id="42" name="Constant_134762" type="Convert" version="opset1">
 			<data destination_type="f32" />
 			<rt_info>
 				<attribute name="decompression" version="0" />
@@ -892,7 +892,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="46" name="Multiply_36568_compressed" type="Const" version="opset1">
+		<layer id="46" name="Multiply_134888_compressed" type="Const" version="opset1">
 			<data element_type="f16" shape="256, 128, 3, 3" offset="626176" size="589824" />
 			<output>
 				<port id="0" precision="FP16">
@@ -903,7 +903,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="47" name="Multiply_36568" type="Convert" version="opset1">
+		<layer id="47" name="Multiply_134888" type="Convert" version="opset1">
 			<data destination_type="f32" />
 			<rt_info>
 				<attribute name="decompression" version="0" />
@@ -925,7 +925,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="48" name="Multiply_36444" type="Convolution" version="opset1">
+		<layer id="48" name="Multiply_134764" type="Convolution" version="opset1">
 			<data strides="2, 2" dilations="1, 1" pads_begin="1, 1" pads_end="1, 1" auto_pad="explicit" />
 			<input>
 				<port id="0" precision="FP32">
@@ -950,7 +950,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="49" name="Constant_36449_compressed" type="Const" version="opset1">
+		<layer id="49" name="Constant_134769_compressed" type="Const" version="opset1">
 			<data element_type="f16" shape="1, 256, 1, 1" offset="1216000" size="512" />
 			<output>
 				<port id="0" precision="FP16">
@@ -961,7 +961,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="50" name="Constant_36449" type="Convert" version="opset1">
+		<layer id="50" name="Constant_134769" type="Convert" version="opset1">
 			<data destination_type="f32" />
 			<rt_info>
 				<attribute name="decompression" version="0" />
@@ -1026,7 +1026,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="53" name="Multiply_36573_compressed" type="Const" version="opset1">
+		<layer id="53" name="Multiply_134893_compressed" type="Const" version="opset1">
 			<data element_type="f16" shape="256, 256, 3, 3" offset="1216512" size="1179648" />
 			<output>
 				<port id="0" precision="FP16">
@@ -1037,7 +1037,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="54" name="Multiply_36573" type="Convert" version="opset1">
+		<layer id="54" name="Multiply_134893" type="Convert" version="opset1">
 			<data destination_type="f32" />
 			<rt_info>
 				<attribute name="decompression" version="0" />
@@ -1059,7 +1059,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="55" name="Multiply_36451" type="Convolution" version="opset1">
+		<layer id="55" name="Multiply_134771" type="Convolution" version="opset1">
 			<data strides="1, 1" dilations="1, 1" pads_begin="1, 1" pads_end="1, 1" auto_pad="explicit" />
 			<input>
 				<port id="0" precision="FP32">
@@ -1084,7 +1084,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="56" name="Constant_36456_compressed" type="Const" version="opset1">
+		<layer id="56" name="Constant_134776_compressed" type="Const" version="opset1">
 			<data element_type="f16" shape="1, 256, 1, 1" offset="2396160" size="512" />
 			<output>
 				<port id="0" precision="FP16">
@@ -1095,7 +1095,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="57" name="Constant_36456" type="Convert" version="opset1">
+		<layer id="57" name="Constant_134776" type="Convert" version="opset1">
 			<data destination_type="f32" />
 			<rt_info>
 				<attribute name="decompression" version="0" />
@@ -1142,7 +1142,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="59" name="Multiply_36578_compressed" type="Const" version="opset1">
+		<layer id="59" name="Multiply_134898_compressed" type="Const" version="opset1">
 			<data element_type="f16" shape="256, 128, 1, 1" offset="2396672" size="65536" />
 			<output>
 				<port id="0" precision="FP16">
@@ -1153,7 +1153,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="60" name="Multiply_36578" type="Convert" version="opset1">
+		<layer id="60" name="Multiply_134898" type="Convert" version="opset1">
 			<data destination_type="f32" />
 			<rt_info>
 				<attribute name="decompression" version="0" />
@@ -1175,7 +1175,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="61" name="Multiply_36458" type="Convolution" version="opset1">
+		<layer id="61" name="Multiply_134778" type="Convolution" version="opset1">
 			<data strides="2, 2" dilations="1, 1" pads_begin="0, 0" pads_end="0, 0" auto_pad="explicit" />
 			<input>
 				<port id="0" precision="FP32">
@@ -1200,7 +1200,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="62" name="Constant_36463_compressed" type="Const" version="opset1">
+		<layer id="62" name="Constant_134783_compressed" type="Const" version="opset1">
 			<data element_type="f16" shape="1, 256, 1, 1" offset="2462208" size="512" />
 			<output>
 				<port id="0" precision="FP16">
@@ -1211,7 +1211,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="63" name="Constant_36463" type="Convert" version="opset1">
+		<layer id="63" name="Constant_134783" type="Convert" version="opset1">
 			<data destination_type="f32" />
 			<rt_info>
 				<attribute name="decompression" version="0" />
@@ -1301,7 +1301,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="67" name="Multiply_36583_compressed" type="Const" version="opset1">
+		<layer id="67" name="Multiply_134903_compressed" type="Const" version="opset1">
 			<data element_type="f16" shape="256, 256, 3, 3" offset="2462720" size="1179648" />
 			<output>
 				<port id="0" precision="FP16">
@@ -1312,7 +1312,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="68" name="Multiply_36583" type="Convert" version="opset1">
+		<layer id="68" name="Multiply_134903" type="Convert" version="opset1">
 			<data destination_type="f32" />
 			<rt_info>
 				<attribute name="decompression" version="0" />
@@ -1334,7 +1334,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="69" name="Multiply_36465" type="Convolution" version="opset1">
+		<layer id="69" name="Multiply_134785" type="Convolution" version="opset1">
 			<data strides="1, 1" dilations="1, 1" pads_begin="1, 1" pads_end="1, 1" auto_pad="explicit" />
 			<input>
 				<port id="0" precision="FP32">
@@ -1359,7 +1359,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="70" name="Constant_36470_compressed" type="Const" version="opset1">
+		<layer id="70" name="Constant_134790_compressed" type="Const" version="opset1">
 			<data element_type="f16" shape="1, 256, 1, 1" offset="3642368" size="512" />
 			<output>
 				<port id="0" precision="FP16">
@@ -1370,7 +1370,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="71" name="Constant_36470" type="Convert" version="opset1">
+		<layer id="71" name="Constant_134790" type="Convert" version="opset1">
 			<data destination_type="f32" />
 			<rt_info>
 				<attribute name="decompression" version="0" />
@@ -1435,7 +1435,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="74" name="Multiply_36588_compressed" type="Const" version="opset1">
+		<layer id="74" name="Multiply_134908_compressed" type="Const" version="opset1">
 			<data element_type="f16" shape="256, 256, 3, 3" offset="3642880" size="1179648" />
 			<output>
 				<port id="0" precision="FP16">
@@ -1446,7 +1446,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="75" name="Multiply_36588" type="Convert" version="opset1">
+		<layer id="75" name="Multiply_134908" type="Convert" version="opset1">
 			<data destination_type="f32" />
 			<rt_info>
 				<attribute name="decompression" version="0" />
@@ -1468,7 +1468,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="76" name="Multiply_36472" type="Convolution" version="opset1">
+		<layer id="76" name="Multiply_134792" type="Convolution" version="opset1">
 			<data strides="1, 1" dilations="1, 1" pads_begin="1, 1" pads_end="1, 1" auto_pad="explicit" />
 			<input>
 				<port id="0" precision="FP32">
@@ -1493,7 +1493,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="77" name="Constant_36477_compressed" type="Const" version="opset1">
+		<layer id="77" name="Constant_134797_compressed" type="Const" version="opset1">
 			<data element_type="f16" shape="1, 256, 1, 1" offset="4822528" size="512" />
 			<output>
 				<port id="0" precision="FP16">
@@ -1504,7 +1504,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="78" name="Constant_36477" type="Convert" version="opset1">
+		<layer id="78" name="Constant_134797" type="Convert" version="opset1">
 			<data destination_type="f32" />
 			<rt_info>
 				<attribute name="decompression" version="0" />
@@ -1594,7 +1594,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="82" name="Multiply_36593_compressed" type="Const" version="opset1">
+		<layer id="82" name="Multiply_134913_compressed" type="Const" version="opset1">
 			<data element_type="f16" shape="64, 256, 1, 1" offset="4823040" size="32768" />
 			<output>
 				<port id="0" precision="FP16">
@@ -1605,7 +1605,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="83" name="Multiply_36593" type="Convert" version="opset1">
+		<layer id="83" name="Multiply_134913" type="Convert" version="opset1">
 			<data destination_type="f32" />
 			<rt_info>
 				<attribute name="decompression" version="0" />
@@ -1627,7 +1627,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="84" name="Multiply_36479" type="Convolution" version="opset1">
+		<layer id="84" name="Multiply_134799" type="Convolution" version="opset1">
 			<data strides="1, 1" dilations="1, 1" pads_begin="0, 0" pads_end="0, 0" auto_pad="explicit" />
 			<input>
 				<port id="0" precision="FP32">
@@ -1652,7 +1652,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="85" name="Constant_36484_compressed" type="Const" version="opset1">
+		<layer id="85" name="Constant_134804_compressed" type="Const" version="opset1">
 			<data element_type="f16" shape="1, 64, 1, 1" offset="4855808" size="128" />
 			<output>
 				<port id="0" precision="FP16">
@@ -1663,7 +1663,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="86" name="Constant_36484" type="Convert" version="opset1">
+		<layer id="86" name="Constant_134804" type="Convert" version="opset1">
 			<data destination_type="f32" />
 			<rt_info>
 				<attribute name="decompression" version="0" />
@@ -1728,7 +1728,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="89" name="Constant_31697" type="Const" version="opset1">
+		<layer id="89" name="Constant_130017" type="Const" version="opset1">
 			<data element_type="i64" shape="2" offset="4855936" size="16" />
 			<output>
 				<port id="0" precision="I64">
@@ -1910,7 +1910,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="99" name="Constant_31833" type="Const" version="opset1">
+		<layer id="99" name="Constant_130153" type="Const" version="opset1">
 			<data element_type="i32" shape="2" offset="4888856" size="8" />
 			<output>
 				<port id="0" precision="I32">
@@ -1943,7 +1943,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="101" name="Multiply_36598_compressed" type="Const" version="opset1">
+		<layer id="101" name="Multiply_134918_compressed" type="Const" version="opset1">
 			<data element_type="f16" shape="64, 128, 1, 1" offset="4888864" size="16384" />
 			<output>
 				<port id="0" precision="FP16">
@@ -1954,7 +1954,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="102" name="Multiply_36598" type="Convert" version="opset1">
+		<layer id="102" name="Multiply_134918" type="Convert" version="opset1">
 			<data destination_type="f32" />
 			<rt_info>
 				<attribute name="decompression" version="0" />
@@ -1976,7 +1976,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="103" name="Multiply_36486" type="Convolution" version="opset1">
+		<layer id="103" name="Multiply_134806" type="Convolution" version="opset1">
 			<data strides="1, 1" dilations="1, 1" pads_begin="0, 0" pads_end="0, 0" auto_pad="explicit" />
 			<input>
 				<port id="0" precision="FP32">
@@ -2001,7 +2001,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="104" name="Constant_36491_compressed" type="Const" version="opset1">
+		<layer id="104" name="Constant_134811_compressed" type="Const" version="opset1">
 			<data element_type="f16" shape="1, 64, 1, 1" offset="4905248" size="128" />
 			<output>
 				<port id="0" precision="FP16">
@@ -2012,7 +2012,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="105" name="Constant_36491" type="Convert" version="opset1">
+		<layer id="105" name="Constant_134811" type="Convert" version="opset1">
 			<data destination_type="f32" />
 			<rt_info>
 				<attribute name="decompression" version="0" />
@@ -2102,7 +2102,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="109" name="Multiply_36603_compressed" type="Const" version="opset1">
+		<layer id="109" name="Multiply_134923_compressed" type="Const" version="opset1">
 			<data element_type="f16" shape="48, 64, 3, 3" offset="4905376" size="55296" />
 			<output>
 				<port id="0" precision="FP16">
@@ -2113,7 +2113,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="110" name="Multiply_36603" type="Convert" version="opset1">
+		<layer id="110" name="Multiply_134923" type="Convert" version="opset1">
 			<data destination_type="f32" />
 			<rt_info>
 				<attribute name="decompression" version="0" />
@@ -2135,7 +2135,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="111" name="Multiply_36493" type="Convolution" version="opset1">
+		<layer id="111" name="Multiply_134813" type="Convolution" version="opset1">
 			<data strides="1, 1" dilations="1, 1" pads_begin="1, 1" pads_end="1, 1" auto_pad="explicit" />
 			<input>
 				<port id="0" precision="FP32">
@@ -2160,7 +2160,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="112" name="Constant_36498_compressed" type="Const" version="opset1">
+		<layer id="112" name="Constant_134818_compressed" type="Const" version="opset1">
 			<data element_type="f16" shape="1, 48, 1, 1" offset="4960672" size="96" />
 			<output>
 				<port id="0" precision="FP16">
@@ -2171,7 +2171,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="113" name="Constant_36498" type="Convert" version="opset1">
+		<layer id="113" name="Constant_134818" type="Convert" version="opset1">
 			<data destination_type="f32" />
 			<rt_info>
 				<attribute name="decompression" version="0" />
@@ -2247,7 +2247,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="117" name="Constant_31985" type="Const" version="opset1">
+		<layer id="117" name="Constant_130305" type="Const" version="opset1">
 			<data element_type="i32" shape="2" offset="4888856" size="8" />
 			<output>
 				<port id="0" precision="I32">
@@ -2280,7 +2280,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="119" name="Multiply_36608_compressed" type="Const" version="opset1">
+		<layer id="119" name="Multiply_134928_compressed" type="Const" version="opset1">
 			<data element_type="f16" shape="48, 64, 1, 1" offset="4960768" size="6144" />
 			<output>
 				<port id="0" precision="FP16">
@@ -2291,7 +2291,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="120" name="Multiply_36608" type="Convert" version="opset1">
+		<layer id="120" name="Multiply_134928" type="Convert" version="opset1">
 			<data destination_type="f32" />
 			<rt_info>
 				<attribute name="decompression" version="0" />
@@ -2313,7 +2313,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="121" name="Multiply_36500" type="Convolution" version="opset1">
+		<layer id="121" name="Multiply_134820" type="Convolution" version="opset1">
 			<data strides="1, 1" dilations="1, 1" pads_begin="0, 0" pads_end="0, 0" auto_pad="explicit" />
 			<input>
 				<port id="0" precision="FP32">
@@ -2338,7 +2338,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="122" name="Constant_36505_compressed" type="Const" version="opset1">
+		<layer id="122" name="Constant_134825_compressed" type="Const" version="opset1">
 			<data element_type="f16" shape="1, 48, 1, 1" offset="4966912" size="96" />
 			<output>
 				<port id="0" precision="FP16">
@@ -2349,7 +2349,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="123" name="Constant_36505" type="Convert" version="opset1">
+		<layer id="123" name="Constant_134825" type="Convert" version="opset1">
 			<data destination_type="f32" />
 			<rt_info>
 				<attribute name="decompression" version="0" />
@@ -2439,7 +2439,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="127" name="Multiply_36613_compressed" type="Const" version="opset1">
+		<layer id="127" name="Multiply_134933_compressed" type="Const" version="opset1">
 			<data element_type="f16" shape="24, 48, 3, 3" offset="4967008" size="20736" />
 			<output>
 				<port id="0" precision="FP16">
@@ -2450,7 +2450,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="128" name="Multiply_36613" type="Convert" version="opset1">
+		<layer id="128" name="Multiply_134933" type="Convert" version="opset1">
 			<data destination_type="f32" />
 			<rt_info>
 				<attribute name="decompression" version="0" />
@@ -2472,7 +2472,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="129" name="Multiply_36507" type="Convolution" version="opset1">
+		<layer id="129" name="Multiply_134827" type="Convolution" version="opset1">
 			<data strides="1, 1" dilations="1, 1" pads_begin="1, 1" pads_end="1, 1" auto_pad="explicit" />
 			<input>
 				<port id="0" precision="FP32">
@@ -2497,7 +2497,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="130" name="Constant_36512_compressed" type="Const" version="opset1">
+		<layer id="130" name="Constant_134832_compressed" type="Const" version="opset1">
 			<data element_type="f16" shape="1, 24, 1, 1" offset="4987744" size="48" />
 			<output>
 				<port id="0" precision="FP16">
@@ -2508,7 +2508,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="131" name="Constant_36512" type="Convert" version="opset1">
+		<layer id="131" name="Constant_134832" type="Convert" version="opset1">
 			<data destination_type="f32" />
 			<rt_info>
 				<attribute name="decompression" version="0" />
@@ -2584,7 +2584,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="135" name="Constant_32137" type="Const" version="opset1">
+		<layer id="135" name="Constant_130457" type="Const" version="opset1">
 			<data element_type="i32" shape="2" offset="4888856" size="8" />
 			<output>
 				<port id="0" precision="I32">
@@ -2617,7 +2617,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="137" name="Multiply_36618_compressed" type="Const" version="opset1">
+		<layer id="137" name="Multiply_134938_compressed" type="Const" version="opset1">
 			<data element_type="f16" shape="8, 3, 3, 3" offset="4987792" size="432" />
 			<output>
 				<port id="0" precision="FP16">
@@ -2628,7 +2628,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="138" name="Multiply_36618" type="Convert" version="opset1">
+		<layer id="138" name="Multiply_134938" type="Convert" version="opset1">
 			<data destination_type="f32" />
 			<rt_info>
 				<attribute name="decompression" version="0" />
@@ -2650,7 +2650,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="139" name="Multiply_36514" type="Convolution" version="opset1">
+		<layer id="139" name="Multiply_134834" type="Convolution" version="opset1">
 			<data strides="2, 2" dilations="1, 1" pads_begin="1, 1" pads_end="1, 1" auto_pad="explicit" />
 			<input>
 				<port id="0" precision="FP32">
@@ -2675,7 +2675,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="140" name="Constant_36519_compressed" type="Const" version="opset1">
+		<layer id="140" name="Constant_134839_compressed" type="Const" version="opset1">
 			<data element_type="f16" shape="1, 8, 1, 1" offset="4988224" size="16" />
 			<output>
 				<port id="0" precision="FP16">
@@ -2686,7 +2686,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="141" name="Constant_36519" type="Convert" version="opset1">
+		<layer id="141" name="Constant_134839" type="Convert" version="opset1">
 			<data destination_type="f32" />
 			<rt_info>
 				<attribute name="decompression" version="0" />
@@ -2751,7 +2751,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="144" name="Multiply_36623_compressed" type="Const" version="opset1">
+		<layer id="144" name="Multiply_134943_compressed" type="Const" version="opset1">
 			<data element_type="f16" shape="24, 8, 3, 3" offset="4988240" size="3456" />
 			<output>
 				<port id="0" precision="FP16">
@@ -2762,7 +2762,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="145" name="Multiply_36623" type="Convert" version="opset1">
+		<layer id="145" name="Multiply_134943" type="Convert" version="opset1">
 			<data destination_type="f32" />
 			<rt_info>
 				<attribute name="decompression" version="0" />
@@ -2784,7 +2784,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="146" name="Multiply_36521" type="Convolution" version="opset1">
+		<layer id="146" name="Multiply_134841" type="Convolution" version="opset1">
 			<data strides="2, 2" dilations="1, 1" pads_begin="1, 1" pads_end="1, 1" auto_pad="explicit" />
 			<input>
 				<port id="0" precision="FP32">
@@ -2809,7 +2809,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="147" name="Constant_36526_compressed" type="Const" version="opset1">
+		<layer id="147" name="Constant_134846_compressed" type="Const" version="opset1">
 			<data element_type="f16" shape="1, 24, 1, 1" offset="4991696" size="48" />
 			<output>
 				<port id="0" precision="FP16">
@@ -2820,7 +2820,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="148" name="Constant_36526" type="Convert" version="opset1">
+		<layer id="148" name="Constant_134846" type="Convert" version="opset1">
 			<data destination_type="f32" />
 			<rt_info>
 				<attribute name="decompression" version="0" />
@@ -2910,7 +2910,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="152" name="Multiply_36628_compressed" type="Const" version="opset1">
+		<layer id="152" name="Multiply_134948_compressed" type="Const" version="opset1">
 			<data element_type="f16" shape="32, 24, 3, 3" offset="4991744" size="13824" />
 			<output>
 				<port id="0" precision="FP16">
@@ -2921,7 +2921,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="153" name="Multiply_36628" type="Convert" version="opset1">
+		<layer id="153" name="Multiply_134948" type="Convert" version="opset1">
 			<data destination_type="f32" />
 			<rt_info>
 				<attribute name="decompression" version="0" />
@@ -2943,7 +2943,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="154" name="Multiply_36528" type="Convolution" version="opset1">
+		<layer id="154" name="Multiply_134848" type="Convolution" version="opset1">
 			<data strides="1, 1" dilations="1, 1" pads_begin="1, 1" pads_end="1, 1" auto_pad="explicit" />
 			<input>
 				<port id="0" precision="FP32">
@@ -2968,7 +2968,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="155" name="Constant_36533_compressed" type="Const" version="opset1">
+		<layer id="155" name="Constant_134853_compressed" type="Const" version="opset1">
 			<data element_type="f16" shape="1, 32, 1, 1" offset="5005568" size="64" />
 			<output>
 				<port id="0" precision="FP16">
@@ -2979,7 +2979,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="156" name="Constant_36533" type="Convert" version="opset1">
+		<layer id="156" name="Constant_134853" type="Convert" version="opset1">
 			<data destination_type="f32" />
 			<rt_info>
 				<attribute name="decompression" version="0" />
@@ -3160,7 +3160,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="165" name="Result_32400" type="Result" version="opset1" output_names="logits">
+		<layer id="165" name="Result_130720" type="Result" version="opset1" output_names="logits">
 			<input>
 				<port id="0" precision="FP32">
 					<dim>1</dim>
