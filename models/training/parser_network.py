@@ -14,6 +14,8 @@ from torch.nn import functional
 
 CLASSES = 19
 SIDE = 256
+MEAN = torch.tensor([123.675, 116.28, 103.53]).view(1, 3, 1, 1)
+STD = torch.tensor([58.395, 57.12, 57.375]).view(1, 3, 1, 1)
 ENCODER = "timm/resnet18.a1_in1k"
 
 

@@ -1,6 +1,6 @@
-"""Train the built-in face parser and write it as FP16 OpenVINO IR.
+"""Train the built-in face parser and write it as INT8 ONNX.
 
-    python models/training/train_parser.py FACES/train --output models/face-parser.xml
+    python models/training/train_parser.py FACES/train --output models/face-parser.onnx
 
 A run that was stopped goes on from its checkpoint.
 """
@@ -20,10 +20,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from parser_data import LABEL_SIDE, UNLABELLED, Pixels, Portraits
-from parser_network import CLASSES, SIDE, Parser
+from parser_export import export
+from parser_network import CLASSES, MEAN, STD, Parser
 
-MEAN = torch.tensor([123.675, 116.28, 103.53]).view(1, 3, 1, 1)
-STD = torch.tensor([58.395, 57.12, 57.375]).view(1, 3, 1, 1)
 BATCH = 8
 RATE = 2.5e-3
 WARM_UP = 150
@@ -63,17 +62,6 @@ def f1_by_class(network: Parser, faces: Portraits) -> Tensor:
     network.train()
     table = confusion.view(CLASSES, CLASSES)
     return 200 * table.diagonal() / (table.sum(0) + table.sum(1)).clamp(min=1)
-
-
-def export(network: Parser, path: Path) -> None:
-    import openvino
-
-    shape = (1, 3, SIDE, SIDE)
-    model = openvino.convert_model(network.eval(), example_input=torch.zeros(shape), input=shape)
-    model.inputs[0].get_tensor().set_names({"input"})
-    model.outputs[0].get_tensor().set_names({"logits"})
-    openvino.save_model(model, path, compress_to_fp16=True)
-    network.train()
 
 
 def train(options: argparse.Namespace) -> None:
@@ -116,19 +104,19 @@ def train(options: argparse.Namespace) -> None:
             partial = options.checkpoint.with_suffix(".partial")
             torch.save({**state, "step": step}, partial)
             partial.replace(options.checkpoint)
-            export(network, options.output)
             if held_out:
                 scores = f1_by_class(network, held_out)[1:]
                 print(f"mean F1 {scores.mean():.1f}", scores.round().int().tolist(), flush=True)
+    export(network, faces, options.output)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="a folder with images/ and masks/")
-    parser.add_argument("--output", type=Path, required=True, help="the .xml file to write")
+    parser.add_argument("--output", type=Path, required=True, help="the .onnx file to write")
     parser.add_argument("--report-on", type=Path, help="other faces, scored but never learnt from")
     parser.add_argument("--checkpoint", type=Path, default=Path("face-parser.pt"))
-    parser.add_argument("--steps", type=int, default=12_000)
+    parser.add_argument("--steps", type=int, default=11_000)
     parser.add_argument("--seed", type=int, default=0)
     train(parser.parse_args())
 

@@ -10,6 +10,7 @@ from contextlib import suppress
 from typing import NoReturn
 
 from lensflow.app import logs
+from lensflow.app.tuning import tune_process
 from lensflow.core.errors import LensflowError, describe
 
 log = logging.getLogger("lensflow")
@@ -17,6 +18,7 @@ log = logging.getLogger("lensflow")
 
 def main() -> NoReturn:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    tune_process()
     logs.set_up(verbose="--verbose" in sys.argv)
     status = _exit_status()
     for stream in (sys.stdout, sys.stderr):

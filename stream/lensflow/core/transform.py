@@ -37,6 +37,10 @@ class Transform:
         mapped: Floats = (points - self.matrix[:, 2]) @ inverse
         return mapped
 
+    def scaled(self, x: float, y: float) -> Transform:
+        """The map to a grid that is this many times as fine as the model's."""
+        return Transform(self.matrix * [[x], [y]])
+
     def from_region(self, left: float, top: float, step_x: float, step_y: float) -> Transform:
         """The same map for a part of the frame, each of whose pixels spans `step` frame pixels."""
         region = np.array([[step_x, 0, left], [0, step_y, top], [0, 0, 1]])

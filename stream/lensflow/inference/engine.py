@@ -24,6 +24,7 @@ class PictureInput:
     rgb: bool
     mean: tuple[float, ...]  # of values in 0..255, in the network's channel order
     std: tuple[float, ...]
+    made_for: Size | None = None  # the network's own size, where it is to be run at another
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -32,7 +33,8 @@ class Output:
 
     key: int | str  # its position or its name
     shape: tuple[int | None, ...]
-    # Enlarge (1, classes, h, w) scores to the input's size and give (1, height, width) uint8.
+    # (1, classes, h, w) scores that are as large as the input come as (1, h, w) uint8 labels.
+    # Smaller ones come as they are, since enlarging them can wait until a mask is wanted.
     as_labels: bool = False
 
 

@@ -34,7 +34,7 @@ def read_folded(weights: Path, contract: Contract) -> Any:
         ) from error
     size = contract.inputs[0].size
     results = [
-        ops.result(_labels(port, size) if wanted.as_labels else ops.convert(port, "f32"))
+        ops.result(_finished(port, wanted, size))
         for port, wanted in zip(outputs, contract.outputs, strict=True)
     ]
     folding = ov.preprocess.PrePostProcessor(ov.Model(results, network.get_parameters()))
@@ -54,15 +54,28 @@ def _fit_inputs(network: Any, pictures: tuple[PictureInput, ...]) -> None:
     for index, (port, picture) in enumerate(zip(network.inputs, pictures, strict=True)):
         width, height = picture.size
         shape = [1, 3, height, width] if picture.layout == "NCHW" else [1, height, width, 3]
-        if not port.partial_shape.compatible(ov.PartialShape(shape)):
+        if picture.made_for:
+            _rescale_enlargements(network, np.divide(picture.size, picture.made_for)[::-1])
+        elif not port.partial_shape.compatible(ov.PartialShape(shape)):
             found = _text(port.partial_shape)
             raise ValueError(f"expected an input of {_text(shape)}, found {found}")
         shapes[index] = ov.PartialShape(shape)
-    if network.is_dynamic():
+    if network.is_dynamic() or any(picture.made_for for picture in pictures):
         try:
             network.reshape(shapes)
         except RuntimeError as error:
             raise ValueError(f"it cannot take an input of {_text(shapes[0])}") from error
+
+
+def _rescale_enlargements(network: Any, factors: Any) -> None:
+    """TensorFlow writes the height and width of each enlargement into the graph as a constant."""
+    for node in network.get_ordered_ops():
+        if node.get_type_name() == "Interpolate":
+            sizes = node.input_value(1).get_node()
+            if sizes.get_type_name() == "Constant" and sizes.get_element_type().is_integral():
+                scaled = sizes.get_data().copy()
+                scaled[-2:] = np.round(scaled[-2:] * factors)
+                node.input(1).replace_source_output(ops.constant(scaled).output(0))
 
 
 def _find_output(network: Any, wanted: Output) -> Any:
@@ -78,12 +91,11 @@ def _find_output(network: Any, wanted: Output) -> Any:
     return port.get_node().input_value(0)
 
 
-def _labels(scores: Any, size: Size) -> Any:
-    # Enlarging the scores, and not the labels, puts each edge between the coarse cells.
-    scores = ops.interpolate(
-        scores, np.array(size[::-1]), "linear_onnx", "sizes", axes=np.array([2, 3])
-    )
-    best = ops.topk(scores, 1, axis=1, mode="max", sort="none").output(1)
+def _finished(port: Any, wanted: Output, size: Size) -> Any:
+    full_size = ov.PartialShape([-1, -1, size[1], size[0]])
+    if not (wanted.as_labels and port.get_partial_shape().compatible(full_size)):
+        return ops.convert(port, "f32")
+    best = ops.topk(port, 1, axis=1, mode="max", sort="none").output(1)
     return ops.convert(ops.squeeze(best, 1), "u8")
 
 

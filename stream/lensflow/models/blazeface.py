@@ -23,7 +23,7 @@ class BlazeFace(Detector):
     ) -> list[Detection]:
         scores = 1 / (1 + np.exp(-np.clip(outputs[1].ravel(), -80, 80)))
         cells = np.flatnonzero(scores >= min_score)
-        rows, columns = np.divmod(cells, self.manifest.input.size[0] // _STRIDE)
+        rows, columns = np.divmod(cells, self.size[0] // _STRIDE)
         anchors = (np.column_stack([columns, rows])[:, None] + 0.5) * _STRIDE
         raw, scores = outputs[0][0, cells].reshape(-1, 8, 2), scores[cells]
         centres, halves = raw[:, :1], raw[:, 1:2] / 2
@@ -45,7 +45,7 @@ class BlazeFace(Detector):
         return faces
 
     def _outputs(self) -> tuple[Output, ...]:
-        width, height = self.manifest.input.size
+        width, height = self.size
         anchors = (width // _STRIDE) * (height // _STRIDE)
         return (
             Output(key=self.manifest.output(0), shape=(1, anchors, 16)),

@@ -2,31 +2,46 @@
 
 from __future__ import annotations
 
+import logging
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
 from weakref import WeakValueDictionary
 
 from lensflow.core.errors import ConfigError
-from lensflow.inference.engine import Engine, InferQueue, Target
+from lensflow.core.frame import Size
+from lensflow.inference.engine import Contract, Engine, InferQueue, Target
 from lensflow.models.blazeface import BlazeFace
-from lensflow.models.manifest import load_manifest
+from lensflow.models.manifest import Manifest, load_manifest
 from lensflow.models.model import Model
 from lensflow.models.segmentation import Segmenter
 from lensflow.models.store import fetch_weights
+
+log = logging.getLogger("lensflow")
 
 M = TypeVar("M", bound=Model)
 
 _KINDS: dict[str, type[Model]] = {"segmentation": Segmenter, "blazeface": BlazeFace}
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Runner(Generic[M]):
     """One camera's use of a model."""
 
     model: M
     engine: Engine
     queue: InferQueue
+    wide: Runner[M] | None = None  # the same weights, compiled for the manifest's `wide_size`
+
+    def for_frame(self, size: Size) -> Runner[M]:
+        """The wide one, if the frame fills its width."""
+        if self.wide and size[0] * self.wide.model.size[1] >= size[1] * self.wide.model.size[0]:
+            return self.wide
+        return self
+
+    def variants(self) -> list[Runner[M]]:
+        return [self, self.wide] if self.wide else [self]
 
 
 def load_model(name: str) -> Model:
@@ -39,22 +54,44 @@ class Loader:
 
     def __init__(self) -> None:
         self._engines: WeakValueDictionary[object, Engine] = WeakValueDictionary()
+        self._fetched: dict[object, Path] = {}
 
     def runner(
         self, model: M, weights: Path | None, target: Target, num_requests: int
     ) -> Runner[M]:
-        key = weights or model.manifest.files, model.manifest.folder, model.contract, target
+        from lensflow.inference.openvino_devices import check_device
+
+        check_device(target.device)  # before a download that would be for nothing
+        if weights and not weights.is_file():
+            raise ConfigError(f"There is no weights file {weights}. Check the path.")
+        path = weights or self._fetch(model.manifest)
+
+        def run(variant: M) -> Runner[M]:
+            engine = self._engine(path, variant.contract, target)
+            return Runner(variant, engine, engine.open_queue(num_requests))
+
+        if not (wide_size := model.manifest.input.wide_size):
+            return run(model)
+        with ThreadPoolExecutor(1) as pool:
+            wide = pool.submit(run, type(model)(model.manifest, wide_size))
+            runner = run(model)
+        try:
+            runner.wide = wide.result()
+        except ConfigError as error:  # it saves time, and nothing depends on it
+            log.debug("Wide frames will be padded: %s", error)
+        return runner
+
+    def _fetch(self, manifest: Manifest) -> Path:
+        key = manifest.folder, manifest.files
+        if key not in self._fetched or not self._fetched[key].is_file():
+            self._fetched[key] = fetch_weights(manifest)
+        return self._fetched[key]
+
+    def _engine(self, weights: Path, contract: Contract, target: Target) -> Engine:
+        from lensflow.inference.openvino_engine import OpenVinoEngine
+
+        key = weights, contract, target
         engine = self._engines.get(key)
         if engine is None:
-            engine = self._engines[key] = _compile(model, weights, target)
-        return Runner(model, engine, engine.open_queue(num_requests))
-
-
-def _compile(model: Model, weights: Path | None, target: Target) -> Engine:
-    from lensflow.inference.openvino_devices import check_device
-    from lensflow.inference.openvino_engine import OpenVinoEngine
-
-    check_device(target.device)  # before a download that would be for nothing
-    if weights and not weights.is_file():
-        raise ConfigError(f"There is no weights file {weights}. Check the path.")
-    return OpenVinoEngine(weights or fetch_weights(model.manifest), model.contract, target)
+            engine = self._engines[key] = OpenVinoEngine(weights, contract, target)
+        return engine

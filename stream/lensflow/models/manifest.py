@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, PositiveFloat, PrivateAttr, model_v
 from lensflow.core.bundled import find_document
 from lensflow.core.schema import Lower, PictureSize, Section, Upper, Version, parse
 from lensflow.core.yaml_file import read_yaml
-from lensflow.inference.engine import Layout, PictureInput
+from lensflow.inference.engine import Layout
 
 Sha256 = Annotated[str, Lower, Field(pattern=r"^[0-9a-f]{64}$")]
 _ForEachChannel = BeforeValidator(lambda value: [value] * 3 if isinstance(value, str) else value)
@@ -56,18 +56,13 @@ class StoredFile(Section):
 
 class Input(Section):
     size: PictureSize
+    wide_size: PictureSize | None = None  # for frames that fit it as well, to save on padding
     layout: Annotated[Layout, Upper] = "NCHW"
     colour: Annotated[Literal["RGB", "BGR"], Upper] = "RGB"
     mean: Annotated[tuple[float, float, float], _ForEachChannel] = (0, 0, 0)
     std: Annotated[tuple[PositiveFloat, PositiveFloat, PositiveFloat], _ForEachChannel] = (1, 1, 1)
     letterbox: Annotated[Literal["centre", "corner"], Lower] = "centre"
     pad: Annotated[int, Field(ge=0, le=255)] = 114
-
-    def for_engine(self) -> PictureInput:
-        rgb = self.colour == "RGB"
-        return PictureInput(
-            size=self.size, layout=self.layout, rgb=rgb, mean=self.mean, std=self.std
-        )
 
 
 class Manifest(Section):

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from lensflow.core.frame import Pixels, Size
 from lensflow.core.result import Detection
 from lensflow.core.transform import Transform
-from lensflow.inference.engine import Contract, Output, Tensor
+from lensflow.inference.engine import Contract, Output, PictureInput, Tensor
 from lensflow.models.manifest import Manifest
 from lensflow.vision.fitting import letterbox
 
@@ -16,19 +16,28 @@ from lensflow.vision.fitting import letterbox
 class Model(ABC):
     job: str  # for messages: what a step that wants this kind is asking for
 
-    def __init__(self, manifest: Manifest) -> None:
+    def __init__(self, manifest: Manifest, size: Size | None = None) -> None:
         self.manifest = manifest
+        self.size = size or manifest.input.size
 
     @property
     def contract(self) -> Contract:
-        inputs = (self.manifest.input.for_engine(),)
-        return Contract(model=self.manifest.name, inputs=inputs, outputs=self._outputs())
+        wanted = self.manifest.input
+        picture = PictureInput(
+            size=self.size,
+            layout=wanted.layout,
+            rgb=wanted.colour == "RGB",
+            mean=wanted.mean,
+            std=wanted.std,
+            made_for=None if self.size == wanted.size else wanted.size,
+        )
+        return Contract(model=self.manifest.name, inputs=(picture,), outputs=self._outputs())
 
     def prepare(self, picture: Pixels) -> tuple[list[Tensor], Transform]:
         """Letterbox a whole BGR picture."""
         wanted = self.manifest.input
         centred = wanted.letterbox == "centre"
-        boxed, transform = letterbox(picture, wanted.size, pad=wanted.pad, centred=centred)
+        boxed, transform = letterbox(picture, self.size, pad=wanted.pad, centred=centred)
         return [boxed[None]], transform
 
     @abstractmethod

@@ -16,11 +16,15 @@ class Segmenter(Model):
     job = "segmentation"
 
     def prepare_crop(self, picture: Pixels, transform: Transform) -> list[Tensor]:
-        wanted = self.manifest.input
-        return [cut(picture, transform, wanted.size, pad=wanted.pad)[None]]
+        return [cut(picture, transform, self.size, pad=self.manifest.input.pad)[None]]
 
     def decode(self, outputs: Sequence[Tensor], transform: Transform) -> Patch:
-        return Patch(outputs[0][0], transform)
+        found, (width, height) = outputs[0][0], self.size
+        if found.ndim == 2:
+            return Patch(found, transform)
+        return Patch.of_scores(
+            found, transform.scaled(found.shape[2] / width, found.shape[1] / height)
+        )
 
     def _outputs(self) -> tuple[Output, ...]:
         shape = 1, len(self.manifest.labels), None, None

@@ -25,8 +25,9 @@ class Detect(ModelStep[Detector]):
         self._min_score = min_score
 
     async def process(self, result: Result) -> Result:
-        model, frame = self.runner.model, result.frame
+        runner = self.runner.for_frame(result.frame.size)
+        model, frame = runner.model, result.frame
         tensors, transform = await asyncio.to_thread(lambda: model.prepare(frame.bgr))
-        raw = await self.runner.queue.infer(tensors)
+        raw = await runner.queue.infer(tensors)
         found = await asyncio.to_thread(model.decode, raw, transform, frame.size, self._min_score)
         return replace(result, objects=(*result.objects, *found))

@@ -20,4 +20,5 @@ class ModelStep(Step, Generic[M]):
         self.runner = runner
 
     async def close(self) -> None:
-        await self.runner.queue.close()
+        for variant in self.runner.variants():
+            await variant.queue.close()

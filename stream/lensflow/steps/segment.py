@@ -14,11 +14,15 @@ from pydantic import Field
 from lensflow.core.frame import Frame
 from lensflow.core.lazy import Lazy
 from lensflow.core.result import Detection, Result
+from lensflow.core.transform import Transform
+from lensflow.inference.engine import Tensor
 from lensflow.models.loading import Runner
 from lensflow.models.segmentation import Segmenter
 from lensflow.steps.model_step import ModelStep
 from lensflow.vision.fitting import align_face
-from lensflow.vision.masks import Patch, compose, shares
+from lensflow.vision.masks import compose, shares
+
+Answer = tuple[Sequence[Tensor], Transform]
 
 
 class Segment(ModelStep[Segmenter]):
@@ -26,10 +30,10 @@ class Segment(ModelStep[Segmenter]):
     needs = Segmenter
 
     async def process(self, result: Result) -> Result:
-        model = self.runner.model
-        tensors, transform = await asyncio.to_thread(lambda: model.prepare(result.frame.bgr))
-        patch = model.decode(await self.runner.queue.infer(tensors), transform)
-        return await asyncio.to_thread(_with_mask, result, [patch], model.manifest.labels)
+        runner = self.runner.for_frame(result.frame.size)
+        tensors, transform = await asyncio.to_thread(lambda: runner.model.prepare(result.frame.bgr))
+        answer = await runner.queue.infer(tensors), transform
+        return await asyncio.to_thread(_with_mask, result, runner.model, [answer])
 
 
 class ParseFaces(ModelStep[Segmenter]):
@@ -44,22 +48,22 @@ class ParseFaces(ModelStep[Segmenter]):
 
     async def process(self, result: Result) -> Result:
         faces = [f for f in result.objects if f.label == "face" and len(f.keypoints) >= 4]
-        patches = await asyncio.gather(*(self._parse(result.frame, face) for face in faces))
-        labels = self.runner.model.manifest.labels
-        return await asyncio.to_thread(_with_mask, result, patches, labels)
+        answers = await asyncio.gather(*(self._parse(result.frame, face) for face in faces))
+        return await asyncio.to_thread(_with_mask, result, self.runner.model, answers)
 
-    async def _parse(self, frame: Frame, face: Detection) -> Patch:
+    async def _parse(self, frame: Frame, face: Detection) -> Answer:
         model = self.runner.model
-        transform = align_face(np.array(face.keypoints), model.manifest.input.size, self._margin)
+        transform = align_face(np.array(face.keypoints), model.size, self._margin)
         tensors = await asyncio.to_thread(lambda: model.prepare_crop(frame.bgr, transform))
-        return model.decode(await self.runner.queue.infer(tensors), transform)
+        return await self.runner.queue.infer(tensors), transform
 
 
-def _with_mask(result: Result, patches: Sequence[Patch], classes: tuple[str, ...]) -> Result:
-    size = result.frame.size
+def _with_mask(result: Result, model: Segmenter, answers: Sequence[Answer]) -> Result:
+    size, classes = result.frame.size, model.manifest.labels
+    patches = [model.decode(*answer) for answer in answers]
     return replace(
         result,
         classes=classes,
         segments=MappingProxyType(shares(patches, size, classes)),
-        _mask=Lazy(lambda: compose(patches, size)),
+        _mask=Lazy(lambda: compose([patch.refined() for patch in patches], size)),
     )

@@ -6,10 +6,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
-
-import cv2
 
 from lensflow.app.commands.listings import print_table
 from lensflow.app.deployment import Request, resolve
@@ -18,7 +15,7 @@ from lensflow.app.sample import sample_clip
 from lensflow.app.settings import CameraSettings
 from lensflow.core.errors import SourceError
 from lensflow.core.statistics import Statistics
-from lensflow.inference.engine import InferQueue, Tensor
+from lensflow.inference.engine import Engine, InferQueue, Tensor
 from lensflow.inference.openvino_devices import list_devices
 from lensflow.runtime.background import BackgroundLoop
 from lensflow.runtime.camera import CameraPlan
@@ -50,7 +47,6 @@ class _Watched:
 def bench(
     source: str | None, devices: Sequence[str], seconds: float, flags: dict[str, Any]
 ) -> None:
-    cv2.setNumThreads(1)
     if source is None:
         log.info("Using the small sample clip. Name a video of your own for figures at its size.")
     sources = [source or sample_clip()]
@@ -70,9 +66,10 @@ def _measure(camera: CameraSettings, seconds: float, loop: BackgroundLoop) -> li
     steps = steps_for(camera, recipe, assembler)
     rows = [(f"{recipe.name} on {camera.device}", "")]
     rows.append(("  loading", f"{time.perf_counter() - start:.2f} s"))
-    watched = {step: _Watched(step.runner.queue) for step in steps if isinstance(step, ModelStep)}
-    for step, queue in watched.items():
-        step.runner = replace(step.runner, queue=queue)
+    runners = [each for s in steps if isinstance(s, ModelStep) for each in s.runner.variants()]
+    watched = [(runner, _Watched(runner.queue)) for runner in runners]
+    for runner, queue in watched:
+        runner.queue = queue
 
     def play(num_requests: int) -> dict[str, Any]:
         source = Source(name="bench", reader=reader_for(camera), loop=True, patient=False)
@@ -82,10 +79,10 @@ def _measure(camera: CameraSettings, seconds: float, loop: BackgroundLoop) -> li
     singly = play(1)  # with one frame at a time, no stage's time includes waiting for another
     rows += [(f"  stage {stage}", f"{ms:.1f} ms") for stage, ms in singly["stage_ms"].items()]
     frame_seconds = 0.0
-    for step, queue in watched.items():
+    for runner, queue in watched:
         if queue.calls:
-            each = loop.submit(_model_alone(step, queue.tensors, camera, seconds)).result()
-            calls, runner = queue.calls / singly["processed"], step.runner
+            each = loop.submit(_model_alone(runner.engine, queue.tensors, camera, seconds)).result()
+            calls = queue.calls / singly["processed"]
             frame_seconds += each * calls
             name = f"  model {runner.model.manifest.name} ({runner.engine.precision})"
             rows.append((name, f"{1000 * each:.1f} ms, {calls:.1f} times a frame"))
@@ -110,10 +107,10 @@ async def _play(plan: CameraPlan, seconds: float) -> dict[str, Any]:
 
 
 async def _model_alone(
-    step: ModelStep[Any], tensors: Sequence[Tensor], camera: CameraSettings, seconds: float
+    engine: Engine, tensors: Sequence[Tensor], camera: CameraSettings, seconds: float
 ) -> float:
     """Seconds for each inference, with every request kept busy."""
-    queue = step.runner.engine.open_queue(camera.num_requests)
+    queue = engine.open_queue(camera.num_requests)
     await queue.infer(tensors)
     start, done = time.perf_counter(), 0
 

@@ -5,8 +5,6 @@ from __future__ import annotations
 import logging
 import sys
 
-import cv2
-
 from lensflow.app.foreground import Foreground
 from lensflow.app.job import Job
 from lensflow.app.progress import Progress, one_line
@@ -17,7 +15,6 @@ log = logging.getLogger("lensflow")
 
 
 def run(job: Job, *, plain: bool = False) -> None:
-    cv2.setNumThreads(1)  # its pool would compete with OpenVINO's
     in_use = {
         f"{model} on {how['device']} in {how['precision']}": None
         for camera in job.statistics.cameras.values()

@@ -1,0 +1,47 @@
+"""Writes the trained parser as INT8 ONNX that takes normalised BGR."""
+
+from __future__ import annotations
+
+import copy
+import io
+import os
+from pathlib import Path
+
+os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
+
+import nncf
+import numpy as np
+import onnx
+import torch
+
+from parser_data import Portraits
+from parser_network import MEAN, SIDE, STD, Parser
+
+CALIBRATION_PICTURES = 200
+
+
+def export(network: Parser, faces: Portraits, path: Path) -> None:
+    network = copy.deepcopy(network).eval()
+    with torch.no_grad():  # swapping the first weights once spares swapping every picture
+        for first in (network.encoder.conv1, network.detail[0][0]):
+            first.weight.copy_(first.weight.flip(1))
+    buffer, names = io.BytesIO(), {"input_names": ["input"], "output_names": ["logits"]}
+    torch.onnx.export(network, torch.zeros(1, 3, SIDE, SIDE), buffer, dynamo=False, **names)
+    random = np.random.default_rng(0)
+    pictures = [faces.sample(random)[0] for _ in range(CALIBRATION_PICTURES)]
+
+    def feed(rgb: np.ndarray) -> dict[str, np.ndarray]:
+        normalised = (torch.from_numpy(rgb).permute(2, 0, 1)[None] - MEAN) / STD
+        return {"input": normalised.flip(1).contiguous().numpy()}
+
+    quantized = nncf.quantize(
+        onnx.load_from_string(buffer.getvalue()),
+        nncf.Dataset(pictures, feed),
+        subset_size=CALIBRATION_PICTURES,
+        preset=nncf.QuantizationPreset.MIXED,
+        # Seven-bit weights: eight can saturate on a processor without VNNI.
+        advanced_parameters=nncf.AdvancedQuantizationParameters(
+            overflow_fix=nncf.OverflowFix.ENABLE
+        ),
+    )
+    onnx.save(quantized, path)

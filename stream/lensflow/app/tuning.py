@@ -1,0 +1,25 @@
+"""Process-wide settings. Only the command makes them: a library has no right to."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import sys
+from contextlib import suppress
+
+_TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8  # glibc's numbers for them
+
+
+def tune_process() -> None:
+    """Call before NumPy and OpenCV are imported."""
+    # Their thread pools would compete with OpenVINO's for the same cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
+    if sys.platform == "linux":
+        # By default each frame's memory goes back to the system, and faulting it in again costs
+        # more than converting the frame. With one arena, what is kept is kept only once.
+        with suppress(AttributeError):  # another C library
+            mallopt = ctypes.CDLL(None).mallopt
+            mallopt(_MMAP_THRESHOLD, 32 << 20)
+            mallopt(_TRIM_THRESHOLD, 64 << 20)
+            mallopt(_ARENA_MAX, 1)
