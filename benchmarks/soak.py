@@ -56,6 +56,7 @@ class Site:
 
     def configure(self) -> Path:
         cameras = {n: {"source": s.url(), "fps": self.rates[n]} for n, s in self.servers.items()}
+        cameras["d"]["pipeline"] = "motion"
         mqtt = {"url": self.broker.url, "results": True, "stats_interval": 1}
         settings = {"mqtt": mqtt, "defaults": {"timeout": 2}, "cameras": cameras}
         (self.folder / "site.yaml").write_text(yaml.safe_dump({"state_dir": "state", **settings}))

@@ -1,4 +1,6 @@
 version: 1
-description: Find faces.
+description: Find and track faces.
 steps:
   - detect: {model: blazeface, min_score: 0.5}
+  - track
+  - events

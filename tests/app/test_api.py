@@ -51,7 +51,9 @@ def test_steps_and_sinks_may_be_plain_or_async_functions(clip):
         clip, pipeline="none", steps=[label, measure], sinks=[first.append, collect]
     )
     assert later == list(range(20))
-    assert first[0].to_dict()["objects"] == [{"label": "a", "score": 0.5, "box": [0, 0, 10, 9]}]
+    assert first[0].to_dict()["objects"] == [
+        {"label": "a", "score": 0.5, "box": [0, 0, 10, 9], "track": None}
+    ]
     assert {"decode", "label", "measure"} <= summary["cameras"]["clip"]["stage_ms"].keys()
 
 

@@ -10,7 +10,7 @@ from lensflow.core.channel import Channel
 @given(st.integers(1, 5), st.lists(st.booleans(), max_size=60))
 def test_offering_keeps_the_newest_and_counts_the_rest(capacity, moves):
     drops, model, wanted_drops = [], [], 0
-    channel = Channel(capacity, lambda: drops.append(1))
+    channel = Channel(capacity, drops.append)
     for item, offering in enumerate(moves):
         if offering:
             assert channel.offer(item)
@@ -18,7 +18,7 @@ def test_offering_keeps_the_newest_and_counts_the_rest(capacity, moves):
             model = [*model, item][-capacity:]
         elif model:
             assert channel.get_blocking() == model.pop(0)
-    assert (len(drops), channel.abandon()) == (wanted_drops, len(model))
+    assert (len(drops), channel.abandon()) == (wanted_drops, model)
 
 
 @given(st.integers(1, 4), st.integers(0, 50))

@@ -1,5 +1,7 @@
 import asyncio
 import logging
+import os
+from pathlib import Path
 
 import pytest
 
@@ -13,8 +15,8 @@ from support.needs import wait_for
 
 
 def publishing(statistics=None, **settings):
-    statistics = statistics or Statistics()
-    return opened(MqttSink(MqttSettings(**settings), statistics), statistics)
+    statistics, state_dir = statistics or Statistics(), Path(os.environ["XDG_DATA_HOME"])
+    return opened(MqttSink(MqttSettings(**settings), statistics, state_dir), statistics)
 
 
 async def until(condition):
@@ -53,8 +55,8 @@ async def test_state_is_retained_and_comes_back_after_the_broker_has_lost_it(bro
             seen = broker.start().subscribe()
             await until(lambda seen=seen: seen.last("lensflow/door/status") == b"online")
         late = broker.subscribe()
-        await until(lambda: len(late.messages) == 2)
-        assert [(m.payload, bool(m.retain)) for m in late.messages] == [(b"online", True)] * 2
+        await until(lambda: late.on("lensflow/door/status") and late.on("lensflow/available"))
+        assert all(message.retain for message in late.messages)
         statistics.forget("door")
         await until(lambda: late.last("lensflow/door/status") == b"")
 

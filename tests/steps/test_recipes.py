@@ -7,6 +7,7 @@ import lensflow
 from lensflow.core.bundled import bundled_names
 from lensflow.steps.recipe import load_recipe
 from support.media import quadrants
+from support.needs import shared
 from support.networks import strongest_colour
 
 PLUGIN = """\
@@ -22,9 +23,9 @@ def tally(*, path: Path):
 
 
 @pytest.mark.parametrize("name", bundled_names("pipelines"))
-def test_every_built_in_recipe_runs(name, face):
-    with lensflow.Pipeline(name) as pipeline:
-        result = pipeline(face)
+def test_every_built_in_recipe_runs(name, face_clip):
+    weights = shared("models/yolox_nano.onnx") if name == "objects" else None
+    *_, result = lensflow.stream(face_clip, pipeline=name, weights=weights, max_frames=3)
     assert bool(result.objects or result.segments) == bool(load_recipe(name).steps)
 
 

@@ -140,8 +140,9 @@ class CameraServer(_Server):
             settings |= {"rtspEncryption": "optional", "rtspsAddress": f"127.0.0.1:{self.tls_port}"}
             settings |= {"rtspServerCert": str(certificate.cert)}
             settings |= {"rtspServerKey": str(certificate.key)}
-        (self.folder / "mediamtx.yml").write_text(yaml.safe_dump(settings))
-        return self._launch(program("mediamtx"), self.folder / "mediamtx.yml")
+        path = self.folder / f"mediamtx-{self.port}.yml"
+        path.write_text(yaml.safe_dump(settings))
+        return self._launch(program("mediamtx"), path)
 
     def publish(self, path="door", **options):
         self._cameras.append(Publisher(self.url(path), **options))

@@ -70,3 +70,11 @@ def test_suppression_groups_each_box_with_the_best_that_it_overlaps():
     assert overlaps(boxes[:1], boxes).tolist() == [[1, 0, 0.5]]
     groups = clusters(boxes, np.array([0.6, 0.7, 0.9]), 0.3)
     assert [group.tolist() for group in groups] == [[2, 0], [1]]
+
+
+def test_a_refined_patch_is_the_argmax_of_its_enlarged_scores():
+    scores = cv2.resize(np.random.default_rng(0).random((6, 6, 4), np.float32), (32, 32))
+    _, transform = letterbox(np.zeros((128, 128, 3), np.uint8), (32, 32))
+    refined = Patch.of_scores(scores.transpose(2, 0, 1).copy(), transform).refined()
+    wanted = cv2.resize(scores, (128, 128)).argmax(2)
+    assert (compose([refined], (128, 128)) == wanted).mean() > 0.999

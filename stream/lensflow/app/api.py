@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import concurrent.futures
 import os
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from lensflow.app.job import SHUTDOWN_SECONDS, Job
 from lensflow.core.callables import FunctionSink, SinkFunction, StepFunction
 from lensflow.core.channel import Channel
 from lensflow.core.errors import ConfigError, OutputClosedError
+from lensflow.core.events import Record
 from lensflow.core.frame import Pixels
 from lensflow.core.result import Result
 from lensflow.core.stages import Sink
@@ -34,15 +35,16 @@ def run(
     config: FileName | None = None,
     steps: Sequence[StepFunction] = (),
     sinks: Sequence[SinkFunction] = (),
+    on_event: Callable[[Record], object] | None = None,
     **settings: Any,
 ) -> dict[str, Any]:
     """Do what `lensflow run` does, and return the final statistics.
 
     `settings` are its flags, with underscores. `steps` run after the pipeline's own, and each of
-    `sinks` is called with every result.
+    `sinks` is called with every result. `on_event` is called with every event, as a dict.
     """
     request = _request(sources, config, settings)
-    job = Job(request, after=steps, sinks=[FunctionSink(sink) for sink in sinks])
+    job = Job(request, after=steps, sinks=[FunctionSink(sink) for sink in sinks], on_event=on_event)
     Foreground(job).run(signals=False)
     return job.conclude()
 

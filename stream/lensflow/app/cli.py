@@ -29,7 +29,8 @@ def _switch(names: str, text: str) -> Any:
 Text = str | None
 Switch = bool | None
 Pipeline = Annotated[
-    Text, _option("NAME", "face-parsing (default), segment, faces, none, or a recipe file.")
+    Text,
+    _option("NAME", "face-parsing (default), segment, faces, objects, motion, none, or a file."),
 ]
 Model = Annotated[Text, _option("NAME", "The pipeline's main model, or a manifest file.")]
 Weights = Annotated[Text, _option("FILE", "Other weights for that model.")]
@@ -89,9 +90,11 @@ def run(
     precision: Precision = None,
     num_requests: NumRequests = None,
     fps: Annotated[float | None, _option("N", "Frames to analyse a second; 0 is all.")] = None,
+    labels: Annotated[Text, _option("A,B", "Keep only these kinds of object.")] = None,
     output: Annotated[Text, _option("PATH", "The painted video, picture or folder.")] = None,
     readout: Annotated[Switch, _switch("--readout/--no-readout", "Paint FPS and latency.")] = None,
     results: Annotated[Text, _option("FILE", "JSON Lines; - is standard output.")] = None,
+    events: Annotated[Text, _option("FILE", "Events, as JSON Lines.")] = None,
     masks: Annotated[Text, _option("DIR", "A PNG of class numbers for each frame.")] = None,
     summary: Annotated[Text, _option("FILE", "The final statistics, as JSON.")] = None,
     mqtt: Annotated[Text, _option("URL", "Publish to mqtt://host or mqtts://host.")] = None,

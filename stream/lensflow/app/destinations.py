@@ -62,7 +62,11 @@ def _kind(output: Path) -> Kind:
 
 
 def record_files(settings: RunSettings) -> dict[str, Path]:
-    files = {"--results": settings.results, "--summary": settings.summary}
+    files = {
+        "--results": settings.results,
+        "--events": settings.events,
+        "--summary": settings.summary,
+    }
     return {flag: path for flag, path in files.items() if path and path != STANDARD_OUTPUT}
 
 

@@ -6,20 +6,22 @@ import concurrent.futures
 import json
 import logging
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 from lensflow.app.deployment import Request, resolve
+from lensflow.app.outputs import shared_outputs
 from lensflow.app.planning import Planner
-from lensflow.core.callables import FunctionSink, StepFunction
+from lensflow.core.callables import StepFunction
 from lensflow.core.errors import LensflowError, OutputError, SourceError, describe
+from lensflow.core.events import Record
 from lensflow.core.files import write_atomically
 from lensflow.core.stages import Sink
 from lensflow.core.statistics import Statistics
 from lensflow.runtime.background import BackgroundLoop
 from lensflow.runtime.site import Site
-from lensflow.sinks.records import STANDARD_OUTPUT, RecordSink
+from lensflow.sinks.records import STANDARD_OUTPUT
 from lensflow.sinks.window import Window, has_screen
 from lensflow.sources.webcam import webcam_name
 
@@ -38,19 +40,30 @@ class Job:
         before: Sequence[StepFunction] = (),
         after: Sequence[StepFunction] = (),
         sinks: Sequence[Sink] = (),
+        on_event: Callable[[Record], object] | None = None,
     ) -> None:
         self._request = request
         self.deployment = resolve(request)
         self.statistics = Statistics()
         self.stopped_by_user = False
-        shared = [*self._shared_sinks(), *sinks]
-        self.window = Window() if self._wants_window(bool(shared)) else None
+        shared, journal = shared_outputs(self.deployment, self.statistics, on_event)
+        shared += sinks
+        self.window = Window() if self._wants_window(bool(shared or journal)) else None
         settings = self.deployment.settings
-        self._planner = Planner(settings, self.statistics, self.window, before=before, after=after)
+        self._planner = Planner(
+            settings,
+            self.statistics,
+            self.window,
+            before=before,
+            after=after,
+            snapshots=bool(journal and settings.snapshot_megabytes),
+        )
         plans = self._planner.plan(self.deployment)
         self.live = any(plan.source.live for plan in plans)
-        self.has_output = bool(shared or any(plan.sinks for plan in plans) or settings.masks)
-        self._site = Site(plans, shared, self.statistics)
+        self.has_output = bool(
+            shared or journal or any(plan.sinks for plan in plans) or settings.masks
+        )
+        self._site = Site(plans, shared, self.statistics, journal)
 
     def start(self) -> concurrent.futures.Future[None]:
         self._loop = BackgroundLoop()
@@ -122,17 +135,6 @@ class Job:
         return (
             kind(f"Incomplete: {'; '.join(faults)}. The log gives the causes.") if faults else None
         )
-
-    def _shared_sinks(self) -> Iterator[Sink]:
-        settings = self.deployment.settings
-        if settings.results:
-            yield RecordSink(settings.results)
-        if settings.mqtt:
-            from lensflow.sinks.mqtt.sink import MqttSink
-
-            yield MqttSink(settings.mqtt, self.statistics)
-        for name, make in self.deployment.sinks.items():
-            yield FunctionSink(make(), name)
 
     def _wants_window(self, has_sinks: bool) -> bool:
         settings = self.deployment.settings

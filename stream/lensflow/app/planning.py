@@ -13,6 +13,7 @@ from lensflow.app.inputs import reader_for, steps_for
 from lensflow.app.settings import CameraSettings, RunSettings
 from lensflow.core.callables import FunctionStep, StepFunction
 from lensflow.core.errors import SourceError
+from lensflow.core.events import Watchlist
 from lensflow.core.files import prepare_file
 from lensflow.core.stages import Sink, Step
 from lensflow.core.statistics import Statistics
@@ -25,8 +26,11 @@ from lensflow.sources.reader import Reader
 from lensflow.sources.source import Source
 from lensflow.sources.webcam import Webcam
 from lensflow.steps.assembly import Assembler
+from lensflow.steps.detect import Detect
 from lensflow.steps.model_step import ModelStep
+from lensflow.steps.motion import Motion
 from lensflow.steps.recipe import Recipe, load_recipe
+from lensflow.steps.report import Report
 from lensflow.vision.painting import paint, unpainted
 
 
@@ -52,12 +56,14 @@ class Planner:
         *,
         before: Sequence[StepFunction] = (),
         after: Sequence[StepFunction] = (),
+        snapshots: bool = False,
     ) -> None:
         self._settings = settings
         self._statistics = statistics
         self._window = window
         self._before = before
         self._after = after
+        self._snapshots = snapshots
         self._assembler = Assembler()
         self._planned: dict[str, tuple[CameraSettings, Recipe]] = {}
         self._memories: dict[str, _Memory] = {}
@@ -98,6 +104,10 @@ class Planner:
             clock=memory.clock,
         )
         self._statistics.camera(name).models = dict(_models_of(steps))
+        self._statistics.camera(name).watch_for(_watchlist_of(steps))
+        for step in steps:
+            if isinstance(step, Report):
+                step.takes_snapshots = self._snapshots
         steps = [*map(FunctionStep, self._before), *steps, *map(FunctionStep, self._after)]
         if memory.destination.masks:
             counters = self._statistics.output(MaskWriter.name)
@@ -137,6 +147,22 @@ def _check_any(readers: Sequence[Reader]) -> None:
         with suppress(SourceError):
             return reader.check()
     return readers[0].check()
+
+
+def _watchlist_of(steps: Sequence[Step]) -> Watchlist:
+    report = next((step for step in steps if isinstance(step, Report)), None)
+    if report is None:
+        return Watchlist()
+    labels, open_ended = list[str](), False
+    for step in steps:
+        if isinstance(step, Detect) and not step.labels:
+            # A topic for each of eighty classes would be noise. The others come as they are seen.
+            labels.append(step.runner.model.manifest.labels[0])
+            open_ended = True
+        elif isinstance(step, Detect | Motion):
+            labels += step.labels
+    zones, lines = tuple(report.zones), tuple(report.lines)
+    return Watchlist(labels=tuple(labels), open_ended=open_ended, zones=zones, lines=lines)
 
 
 def _models_of(steps: Sequence[Step]) -> Iterator[tuple[str, dict[str, str]]]:

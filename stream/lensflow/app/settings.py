@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
-    AfterValidator,
     BeforeValidator,
     Field,
     SecretStr,
@@ -17,7 +16,6 @@ from pydantic import (
 from lensflow.core.address import Address, is_address
 from lensflow.core.bundled import find_document
 from lensflow.core.errors import ConfigError
-from lensflow.core.names import checked_name
 from lensflow.core.schema import (
     FromPath,
     NameOrFile,
@@ -32,7 +30,17 @@ from lensflow.inference.engine import Precision
 from lensflow.sinks.mqtt.settings import MqttSettings
 from lensflow.sources.network import SCHEMES
 from lensflow.sources.webcam import webcam_name
-from lensflow.steps.detect import Score
+from lensflow.steps.options import (
+    Areas,
+    Labels,
+    Lines,
+    Name,
+    Score,
+    Seconds,
+    Share,
+    Threshold,
+    Zones,
+)
 from lensflow.steps.recipe import Rate
 
 Hardware = Literal[
@@ -70,7 +78,18 @@ class CameraSettings(Section):
     precision: Annotated[Precision, _also(_PRECISIONS)] | None = None
     num_requests: Annotated[int, Field(ge=1, le=32)] = 2
     fps: Rate | None = None
+
+    # Each of these takes the place of the option of that name, in every step that has one.
     min_score: Score | None = None
+    labels: Labels | None = None
+    min_area: Share | None = None
+    max_area: Share | None = None
+    ignore: Areas | None = None
+    motion_gate: bool | None = None
+    motion_threshold: Threshold | None = None
+    patience: Seconds | None = None
+    zones: Zones | None = None
+    lines: Lines | None = None
 
     @field_validator("source")
     @classmethod
@@ -102,8 +121,9 @@ class CameraSettings(Section):
         return self.model_copy(update=changes)
 
     def step_options(self) -> dict[str, Any]:
-        """The settings that take the place of a recipe's options of the same name."""
-        return {key: value for key in ("min_score",) if (value := getattr(self, key)) is not None}
+        keys = list(CameraSettings.model_fields)
+        values = {key: getattr(self, key) for key in keys[keys.index("min_score") :]}
+        return {key: value for key, value in values.items() if value is not None}
 
 
 def _mark_folder(value: Any) -> Any:
@@ -119,15 +139,18 @@ class RunSettings(Section):
 
     output: Annotated[UserPath, BeforeValidator(_mark_folder)] | None = None
     results: UserPath | None = None
+    events: UserPath | None = None
     masks: UserPath | None = None
     summary: UserPath | None = None
+    state_dir: UserPath | None = None
+    snapshot_megabytes: Annotated[float, Field(ge=0)] = 500
     show: bool | None = None
     mirror: bool = False
     readout: bool = True
     duration: Annotated[float, Field(gt=0)] | None = None
     max_frames: Annotated[int, Field(ge=1)] | None = None
 
-    @field_validator("output", "results", "masks", "summary", mode="before")
+    @field_validator("output", "results", "events", "masks", "summary", mode="before")
     @classmethod
     def _not_an_address(cls, value: Any) -> Any:
         if is_address(str(value)) or not str(value).strip():
@@ -137,10 +160,7 @@ class RunSettings(Section):
 
 class ConfigFile(RunSettings):
     version: Version = 1
-    state_dir: UserPath | None = None
     mqtt: MqttSettings | None = None
     sinks: dict[str, dict[str, Any] | None] = Field(default_factory=dict)
     defaults: CameraSettings = Field(default_factory=CameraSettings)
-    cameras: dict[Annotated[str, AfterValidator(checked_name)], CameraSettings] = Field(
-        default_factory=dict
-    )
+    cameras: dict[Name, CameraSettings] = Field(default_factory=dict)

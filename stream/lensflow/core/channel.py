@@ -25,7 +25,7 @@ class Channel(Generic[T]):
     gives out what it holds, and then None.
     """
 
-    def __init__(self, capacity: int, on_drop: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, capacity: int, on_drop: Callable[[T], None] = lambda _: None) -> None:
         self._capacity = capacity
         self._on_drop = on_drop
         self._items: deque[T] = deque()
@@ -36,8 +36,7 @@ class Channel(Generic[T]):
     def offer(self, item: T) -> bool:
         with self._changed:
             if not self._can_put():
-                self._items.popleft()
-                self._on_drop()
+                self._on_drop(self._items.popleft())
             return self._add(item)
 
     def put_blocking(self, item: T) -> bool:
@@ -71,10 +70,10 @@ class Channel(Generic[T]):
             self._closed = True
             self._notify()
 
-    def abandon(self) -> int:
-        """Close, throw away what is left, and return how many items that was."""
+    def abandon(self) -> list[T]:
+        """Close, and take out what is left."""
         with self._changed:
-            left = len(self._items)
+            left = list(self._items)
             self._items.clear()
             self.close()
             return left

@@ -14,9 +14,10 @@ from typing import Literal, TypeAlias
 
 from lensflow.core.complaints import Complaints
 from lensflow.core.errors import describe
+from lensflow.core.events import Watchlist
 
 Count: TypeAlias = Literal[
-    "decoded", "processed", "skipped", "dropped", "failed", "reconnects", "damaged_packets"
+    "decoded", "processed", "skipped", "dropped", "failed", "reconnects", "damaged_packets", "gated"
 ]
 Status: TypeAlias = Literal["online", "offline"]
 
@@ -53,6 +54,8 @@ class CameraCounters:
         self.models: dict[str, dict[str, str]] = {}  # each one's device and precision in use
         self.expected: int | None = None  # frames in the file, where that is known
         self.read_to_end = False  # every frame of the file has been taken
+        self.watchlist = Watchlist()
+        self.enabled = True  # the switch that MQTT commands turn, and the camera's thread obeys
         self._on_status = on_status
         self._lock = threading.Lock()
         self._tally = Tally()
@@ -91,6 +94,10 @@ class CameraCounters:
         self.status, self.cause = status, cause
         if changed:
             self._on_status()
+
+    def watch_for(self, watchlist: Watchlist) -> None:
+        self.watchlist = watchlist
+        self._on_status()
 
     def tally(self) -> Tally:
         with self._lock:

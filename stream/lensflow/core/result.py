@@ -7,9 +7,12 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from lensflow.core.frame import Frame, Pixels, read_only
+
+if TYPE_CHECKING:
+    from lensflow.core.events import Event
 
 SCHEMA = 1
 
@@ -29,10 +32,30 @@ class Detection:
     score: float
     box: Box
     keypoints: tuple[tuple[float, float], ...] = ()
+    track: int | None = None  # the same from frame to frame, within one camera
 
     def to_dict(self) -> dict[str, Any]:
         box = [round(float(edge)) for edge in self.box]
-        return {"label": self.label, "score": round(float(self.score), 3), "box": box}
+        score = round(float(self.score), 3)
+        return {"label": self.label, "score": score, "box": box, "track": self.track}
+
+
+@dataclass(frozen=True, slots=True)
+class Presence:
+    """A tracked object that is still thought to be there."""
+
+    last: Detection  # as it was last seen
+    confirmed: bool  # it has lasted long enough to be worth an event
+    seen: bool  # in this very frame
+
+
+@dataclass(frozen=True, slots=True)
+class Marking:
+    """A zone or a line to paint. Its points are fractions of the frame."""
+
+    caption: str
+    points: tuple[tuple[float, float], ...]
+    lit: bool = False
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
@@ -49,6 +72,11 @@ class Result:
 
     _mask: Callable[[], Pixels] | None = field(default=None, repr=False)
     _fps: float | None = field(default=None, repr=False)  # the camera's rate, for the readout
+    _still: bool = field(default=False, repr=False)  # nothing has moved, so no model need run
+    _weak: tuple[Detection, ...] = field(default=(), repr=False)  # too unsure to start a track
+    _present: tuple[Presence, ...] = field(default=(), repr=False)
+    _events: tuple[Event, ...] = field(default=(), repr=False)  # not yet handed to the journal
+    _markings: tuple[Marking, ...] = field(default=(), repr=False)
 
     @property
     def mask(self) -> Pixels | None:

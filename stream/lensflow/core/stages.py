@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
+from lensflow.core.events import Event
 from lensflow.core.result import Result
 
 T = TypeVar("T")
@@ -22,6 +23,10 @@ class Step(ABC):
 
     @abstractmethod
     async def process(self, result: Result) -> Result: ...
+
+    def interrupt(self) -> Sequence[Event]:
+        """The stream has stalled or ended, with no frame under way. Close what is open."""
+        return ()
 
     async def close(self) -> None:  # noqa: B027
         """Release what the step holds."""
@@ -42,6 +47,19 @@ class Sink(ABC):
 
     async def close(self) -> None:  # noqa: B027
         """Finish the output, so that it can be read."""
+
+
+class EventSink(Protocol):
+    """Events pass through no channel, since a channel may drop them."""
+
+    name: str
+
+    async def open(self) -> None: ...
+
+    def submit(self, events: Sequence[Event]) -> asyncio.Future[bool]:
+        """Takes them at once. The future ends when they are out: False if their reader has left."""
+
+    async def close(self) -> None: ...
 
 
 class BlockingSink(Sink):

@@ -56,12 +56,15 @@ def _fit_inputs(network: Any, pictures: tuple[PictureInput, ...]) -> None:
         shape = [1, 3, height, width] if picture.layout == "NCHW" else [1, height, width, 3]
         if picture.made_for:
             _rescale_enlargements(network, np.divide(picture.size, picture.made_for)[::-1])
+            # Set here, because reshape() first checks the graph as it stands.
+            port.get_node().set_partial_shape(ov.PartialShape(shape))
         elif not port.partial_shape.compatible(ov.PartialShape(shape)):
             found = _text(port.partial_shape)
             raise ValueError(f"expected an input of {_text(shape)}, found {found}")
         shapes[index] = ov.PartialShape(shape)
     if network.is_dynamic() or any(picture.made_for for picture in pictures):
         try:
+            network.validate_nodes_and_infer_types()
             network.reshape(shapes)
         except RuntimeError as error:
             raise ValueError(f"it cannot take an input of {_text(shapes[0])}") from error

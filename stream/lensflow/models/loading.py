@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Generic, TypeVar
 from weakref import WeakValueDictionary
@@ -17,12 +17,13 @@ from lensflow.models.manifest import Manifest, load_manifest
 from lensflow.models.model import Model
 from lensflow.models.segmentation import Segmenter
 from lensflow.models.store import fetch_weights
+from lensflow.models.yolox import Yolox
 
 log = logging.getLogger("lensflow")
 
 M = TypeVar("M", bound=Model)
 
-_KINDS: dict[str, type[Model]] = {"segmentation": Segmenter, "blazeface": BlazeFace}
+_KINDS: dict[str, type[Model]] = {"segmentation": Segmenter, "blazeface": BlazeFace, "yolox": Yolox}
 
 
 @dataclass(slots=True)
@@ -55,6 +56,7 @@ class Loader:
     def __init__(self) -> None:
         self._engines: WeakValueDictionary[object, Engine] = WeakValueDictionary()
         self._fetched: dict[object, Path] = {}
+        self._never_wide: set[tuple[Path, Target]] = set()
 
     def runner(
         self, model: M, weights: Path | None, target: Target, num_requests: int
@@ -70,16 +72,20 @@ class Loader:
             engine = self._engine(path, variant.contract, target)
             return Runner(variant, engine, engine.open_queue(num_requests))
 
-        if not (wide_size := model.manifest.input.wide_size):
+        def run_wide(size: Size) -> Runner[M] | None:
+            try:
+                return run(type(model)(model.manifest, size))
+            except ConfigError as error:  # it saves time, and nothing depends on it
+                log.debug("Wide frames will be padded: %s", str(error))
+                self._never_wide.add((path, target))
+                return None
+
+        wide_size = model.manifest.input.wide_size
+        if not wide_size or (path, target) in self._never_wide:
             return run(model)
         with ThreadPoolExecutor(1) as pool:
-            wide = pool.submit(run, type(model)(model.manifest, wide_size))
-            runner = run(model)
-        try:
-            runner.wide = wide.result()
-        except ConfigError as error:  # it saves time, and nothing depends on it
-            log.debug("Wide frames will be padded: %s", error)
-        return runner
+            wide = pool.submit(run_wide, wide_size)
+            return replace(run(model), wide=wide.result())
 
     def _fetch(self, manifest: Manifest) -> Path:
         key = manifest.folder, manifest.files

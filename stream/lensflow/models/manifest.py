@@ -69,7 +69,7 @@ class Manifest(Section):
     version: Version = 1
     description: str = ""
     licence: str = "not stated"
-    kind: Annotated[Literal["segmentation", "blazeface"], Lower]
+    kind: Annotated[Literal["segmentation", "blazeface", "yolox"], Lower]
     input: Input
     outputs: tuple[str, ...] = ()  # names; without them, the first outputs in order
     labels: Annotated[tuple[str, ...], Field(min_length=1)]

@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 import asyncio
-import logging
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from lensflow.core.complaints import Complaints
 from lensflow.core.errors import describe
+from lensflow.core.events import Event
 from lensflow.core.frame import Frame
 from lensflow.core.result import Result
-from lensflow.core.stages import Sink, Step
+from lensflow.core.stages import EventSink, Sink, Step
 from lensflow.core.statistics import Statistics
-from lensflow.runtime.feed import Feed
+from lensflow.runtime.feed import Break, Feed
 from lensflow.runtime.outlet import Outlet
 from lensflow.sources.source import Source
 
-log = logging.getLogger("lensflow")
+S = TypeVar("S", bound=Sink | EventSink)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -33,7 +34,7 @@ class CameraPlan:
 
 
 @asynccontextmanager
-async def opened(sink: Sink, statistics: Statistics) -> AsyncIterator[Sink]:
+async def opened(sink: S, statistics: Statistics) -> AsyncIterator[S]:
     """A sink that cannot open is fatal. One that cannot close is counted as a failure."""
     try:
         await sink.open()
@@ -65,10 +66,21 @@ class _Turnstile:
 
 
 class Camera:
-    def __init__(self, plan: CameraPlan, shared: Sequence[Sink], statistics: Statistics) -> None:
+    def __init__(
+        self,
+        plan: CameraPlan,
+        statistics: Statistics,
+        *,
+        shared: Sequence[Sink],
+        journal: EventSink | None,
+        on_reader_gone: Callable[[], None],
+    ) -> None:
         self.name = plan.source.name
         self.error: Exception | None = None  # why it ended early
         self._plan = plan
+        self._journal = journal
+        self._journalled: asyncio.Future[bool] | None = None  # for the latest events
+        self._on_reader_gone = on_reader_gone
         self._statistics = statistics
         self._counters = counters = statistics.camera(self.name)
         self._feed = Feed(plan.source, plan.fps, counters)
@@ -91,7 +103,7 @@ class Camera:
         """Take no more frames. `run` returns when those under way have been written."""
         self._feed.stop()
 
-    async def run(self, on_reader_gone: Callable[[], None]) -> None:
+    async def run(self) -> None:
         try:
             async with AsyncExitStack() as resources:
                 for step in self._plan.steps:
@@ -99,9 +111,10 @@ class Camera:
                 for sink in self._plan.sinks:
                     await resources.enter_async_context(opened(sink, self._statistics))
                 resources.push_async_callback(self._feed.close)
+                resources.callback(self._interrupt_steps)
                 async with asyncio.TaskGroup() as tasks:
                     for outlet in self._outlets:
-                        tasks.create_task(outlet.drain(on_reader_gone))
+                        tasks.create_task(outlet.drain(self._on_reader_gone))
                     self._feed.start()
                     await self._admit(tasks)
                     for outlet in self._outlets:
@@ -120,7 +133,9 @@ class Camera:
             under_way = len(self._in_flight)
             if under_way >= min(self._plan.num_requests, limit - self._counters["processed"]):
                 await asyncio.wait(self._in_flight, return_when=asyncio.FIRST_COMPLETED)
-            elif (frame := await self._feed.frames.get()) is not None:
+            elif isinstance(frame := await self._feed.frames.get(), Break):
+                await self._settle()
+            elif frame is not None:
                 task = tasks.create_task(self._process(frame, ticket))
                 self._in_flight.add(task)
                 task.add_done_callback(self._in_flight.discard)
@@ -129,8 +144,20 @@ class Camera:
                 self._counters.read_to_end = not (self._feed.stopped or self._feed.error)
                 break
         self.stop()
+        await self._settle()
+
+    async def _settle(self) -> None:
+        """Finish the frames under way, and then close their events."""
         if self._in_flight:
             await asyncio.wait(self._in_flight)
+        self._interrupt_steps()
+
+    def _interrupt_steps(self) -> None:
+        self._record([event for step in self._plan.steps for event in step.interrupt()])
+
+    def _record(self, events: Sequence[Event]) -> None:
+        if events and self._journal:
+            self._journalled = self._journal.submit(events)
 
     async def _process(self, frame: Frame, ticket: int) -> None:
         result: Result | None = Result(frame=frame)
@@ -145,6 +172,9 @@ class Camera:
                 finished, result = result, None
                 if finished is not None:
                     await self._deliver(finished)
+            # Events may not be dropped, so a slow disk has to hold up frames in their place.
+            if self._journalled and not await asyncio.shield(self._journalled):
+                self._on_reader_gone()
         finally:
             if result is not None:  # cancelled on the way
                 self._counters.add("dropped")
@@ -154,17 +184,20 @@ class Camera:
             return None
         try:
             with self._counters.timing(step.name):
-                return await step.process(result)
+                result = await step.process(result)
         except Exception as error:
             frame = result.frame
             which = frame.file if frame._stem else f"frame {frame.index}"
             self._counters.add("failed")
             self._complaints.add(f"{which} failed in '{step.name}': {describe(error)}", error)
             return None
+        self._record(result._events)  # at once, or a later step's failure would lose them
+        return replace(result, _events=()) if result._events else result
 
     async def _deliver(self, result: Result) -> None:
         latency_ms = 1000 * (time.perf_counter() - result.frame._decoded_at)
         self._counters.add_processed(latency_ms)
+        self._counters.add("gated", result._still)
         result = replace(result, latency_ms=latency_ms, _fps=self._counters.recent_fps())
         for outlet in self._outlets:
             await outlet.deliver(result, live=self._plan.source.live)

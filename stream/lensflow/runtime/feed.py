@@ -33,11 +33,15 @@ class RateLimit:
         return True
 
 
+class Break:
+    """Comes in place of a frame when the camera has gone offline."""
+
+
 class Feed:
     """Fills `frames`, and closes it when the source ends."""
 
     def __init__(self, source: Source, fps: float, counters: CameraCounters) -> None:
-        self.frames: Channel[Frame] = Channel(_WAITING_FRAMES, lambda: counters.add("dropped"))
+        self.frames: Channel[Frame | Break] = Channel(_WAITING_FRAMES, self._dropped)
         self.error: Exception | None = None
         self._source = source
         self._limit = RateLimit(fps)
@@ -55,7 +59,7 @@ class Feed:
 
     def stop(self) -> None:
         self._stop.set()
-        self._counters.add("skipped", self.frames.abandon())
+        self._counters.add("skipped", sum(isinstance(i, Frame) for i in self.frames.abandon()))
 
     async def close(self) -> None:
         """The thread closes its own container. One stuck in a read does so when that times out."""
@@ -64,11 +68,16 @@ class Feed:
         while self._thread.is_alive() and asyncio.get_running_loop().time() < deadline:
             await asyncio.sleep(0.005)
 
+    def _dropped(self, item: Frame | Break) -> None:
+        self._counters.add("dropped", isinstance(item, Frame))
+
     def _run(self) -> None:
         try:
             for frame in self._source.frames(self._stop, self._counters):
                 hand_over = self.frames.offer if self._source.live else self.frames.put_blocking
-                if not (self._limit.admits(frame) and hand_over(frame)):
+                if frame is None:
+                    hand_over(Break())
+                elif not (self._limit.admits(frame) and hand_over(frame)):
                     self._counters.add("skipped")
         except Exception as error:
             self.error = None if self.stopped else error

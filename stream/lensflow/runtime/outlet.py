@@ -50,7 +50,7 @@ class Outlet:
                 else:
                     self._camera.add_time(self._sink.name, time.perf_counter() - start)
         finally:
-            self._output.dropped += self._results.abandon()
+            self._output.dropped += len(self._results.abandon())
 
-    def _dropped(self) -> None:
+    def _dropped(self, _: Result) -> None:
         self._output.add_drop(expected=not self._sink.lossless or self._sink.backlog == 1)

@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 from contextlib import AsyncExitStack
 
 from lensflow.core.errors import describe
-from lensflow.core.stages import Sink
+from lensflow.core.stages import EventSink, Sink
 from lensflow.core.statistics import Statistics
 from lensflow.runtime.camera import Camera, CameraPlan, opened
 
@@ -21,12 +21,16 @@ class Site:
     """Every method belongs to the event loop. A camera that fails leaves the others running."""
 
     def __init__(
-        self, plans: Sequence[CameraPlan], shared: Sequence[Sink], statistics: Statistics
+        self,
+        plans: Sequence[CameraPlan],
+        shared: Sequence[Sink],
+        statistics: Statistics,
+        journal: EventSink | None = None,
     ) -> None:
         self.cameras: dict[str, Camera] = {}
-        self.interrupted = False
         self._first_plans = list(plans)
         self._shared = shared
+        self._journal = journal
         self._statistics = statistics
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._stopping = False
@@ -38,6 +42,8 @@ class Site:
             async with self._changing:
                 for sink in self._shared:
                     await resources.enter_async_context(opened(sink, self._statistics))
+                if self._journal:  # last in and first out, since it feeds some of the others
+                    await resources.enter_async_context(opened(self._journal, self._statistics))
                 while self._first_plans:
                     self._start(self._first_plans.pop(0))
             if duration is not None:
@@ -56,7 +62,6 @@ class Site:
 
     def interrupt(self) -> None:
         """As `stop`, but what is not written within a moment is given up."""
-        self.interrupted = True
         self.stop()
         self._hurry(list(self._tasks.values()))
 
@@ -80,13 +85,19 @@ class Site:
             return [task for task in self._tasks.values() if not task.done()]
 
     def _start(self, plan: CameraPlan) -> None:
-        camera = self.cameras[plan.source.name] = Camera(plan, self._shared, self._statistics)
+        camera = self.cameras[plan.source.name] = Camera(
+            plan,
+            self._statistics,
+            shared=self._shared,
+            journal=self._journal,
+            on_reader_gone=self.interrupt,
+        )
         self._tasks[camera.name] = asyncio.create_task(self._supervise(camera))
         if self._stopping:  # it still runs, so that its steps are closed
             camera.stop()
 
     async def _supervise(self, camera: Camera) -> None:
-        await camera.run(on_reader_gone=self.interrupt)
+        await camera.run()
         if camera.error and len(self.cameras) > 1:  # a lone camera's error is the run's own
             trace = camera.error if log.isEnabledFor(logging.DEBUG) else None
             log.error("%s: %s", camera.name, describe(camera.error), exc_info=trace)

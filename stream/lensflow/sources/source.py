@@ -20,6 +20,14 @@ log = logging.getLogger("lensflow")
 _STEADY_SECONDS = 5  # a connection that lasted this long is tried again at once
 
 
+def _while_switched_off(stop: threading.Event, counters: CameraCounters) -> Iterator[None]:
+    if not counters.enabled:
+        counters.set_status("offline", "switched off")
+        yield None
+        while not (counters.enabled or stop.wait(0.1)):
+            pass
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Source:
     name: str
@@ -33,10 +41,14 @@ class Source:
     def live(self) -> bool:
         return self.paced or self.reader.live
 
-    def frames(self, stop: threading.Event, counters: CameraCounters) -> Iterator[Frame]:
-        """Blocks. Counts each frame as decoded, and keeps the camera's status."""
+    def frames(self, stop: threading.Event, counters: CameraCounters) -> Iterator[Frame | None]:
+        """Blocks. Counts each frame as decoded, and keeps the camera's status.
+
+        None marks a break: the camera has gone offline, or been switched off.
+        """
         backoff, pacer, was_online = Backoff(), Pacer(), False
         while not stop.is_set():
+            yield from _while_switched_off(stop, counters)
             cause, first_at = "the stream ended.", None
             try:
                 for frame in self._one_pass(stop, counters, pacer):
@@ -48,6 +60,11 @@ class Source:
                         was_online = True
                         counters.set_status("online")
                     yield frame
+                    if not counters.enabled:
+                        if self.reader.live:  # hang up, which saves the decoding too
+                            break
+                        yield from _while_switched_off(stop, counters)
+                        counters.set_status("online")
             except Exception as error:
                 if not self.reader.live or not (self.patient or was_online):
                     raise
@@ -57,10 +74,11 @@ class Source:
             if not self.reader.live:
                 if not self.loop or first_at is None:
                     return
-            elif not stop.is_set():
+            elif counters.enabled and not stop.is_set():
                 if cause != counters.cause:
                     log.warning("%s is offline: %s Trying again.", self.name, cause)
                 counters.set_status("offline", cause)
+                yield None
                 if first_at and time.monotonic() - first_at > _STEADY_SECONDS:
                     backoff.reset()
                 stop.wait(backoff.next_wait())
@@ -69,6 +87,8 @@ class Source:
         self, stop: threading.Event, counters: CameraCounters, pacer: Pacer
     ) -> Iterator[Frame]:
         self.clock.restart()
+        if stop.is_set():
+            return
         for decoded in self.reader.read(stop, counters):
             arrival = time.monotonic() if self.reader.live else None
             media_time = self.clock.tick(decoded.stamp, decoded.duration, arrival)

@@ -35,6 +35,7 @@ class Assembler:
     def __init__(self) -> None:
         self._loader = Loader()
         self._falling_back: set[str] = set()
+        self._unused: set[tuple[str, str]] = set()
 
     def steps(self, recipe: Recipe, overrides: Overrides) -> list[Step]:
         main = recipe.main
@@ -42,6 +43,12 @@ class Assembler:
             raise ConfigError(
                 f"The pipeline '{recipe.name}' has no model. Leave out 'model' and 'weights'."
             )
+        for key in overrides.options.keys() - {
+            key for step in recipe.steps for key in step.options
+        }:
+            if (recipe.name, key) not in self._unused:
+                self._unused.add((recipe.name, key))
+                log.warning("'%s' has no effect in the pipeline '%s'.", key, recipe.name)
         # The main model goes first: a fault in what the user chose should not wait for a download.
         first = self._step(main, overrides, main=True) if main else None
         if recipe.name not in self._falling_back:

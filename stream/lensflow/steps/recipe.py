@@ -14,9 +14,15 @@ from lensflow.core.schema import NameOrFile, Section, UserPath, Version, parse
 from lensflow.core.yaml_file import Document, read_yaml
 from lensflow.steps.detect import Detect
 from lensflow.steps.model_step import ModelStep
+from lensflow.steps.motion import Motion, MotionGate
+from lensflow.steps.report import Report
 from lensflow.steps.segment import ParseFaces, Segment
+from lensflow.steps.track import TrackObjects
 
-_BUILT_IN: dict[str, Factory] = {step.name: step for step in (Detect, ParseFaces, Segment)}
+_BUILT_IN: dict[str, Factory] = {
+    step.name: step
+    for step in (Detect, Motion, MotionGate, ParseFaces, Report, Segment, TrackObjects)
+}
 
 Rate = Annotated[float, Field(ge=0, le=1000)]
 

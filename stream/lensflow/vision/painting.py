@@ -9,11 +9,13 @@ import cv2
 import numpy as np
 
 from lensflow.core.frame import Pixels
-from lensflow.core.result import Detection, Result
+from lensflow.core.result import Detection, Marking, Result
+from lensflow.core.transform import Floats
 
 _OPACITY = 0.55
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _BOX, _INK, _PLATE = (120, 230, 80), (255, 255, 255), (30, 30, 30)
+_MARKING, _LIT = (0, 220, 255), (60, 60, 255)
 # RGB. Parts that touch on a face get colours that are far apart.
 _FACE_COLOURS = {
     "skin": 0xFFB347, "l_brow": 0x7B2FF7, "r_brow": 0xC04CFD, "l_eye": 0x00E5FF,
@@ -44,9 +46,11 @@ def paint(result: Result, *, readout: bool = False, mirror: bool = False) -> Pix
         _tint(picture, mask, palette(result.classes))
     if mirror:  # before any lettering, which has to stay readable
         picture = cv2.flip(picture, 1)
+    for marking in result._markings:
+        _mark(picture, marking, mirror)
     for found in result.objects:
         if mask is None or found.label != "face":  # a parsed face needs no box
-            _outline(picture, found, mirror)
+            outline(picture, found, mirror=mirror)
     if readout:
         rate = f"{result._fps:.1f} fps  " if result._fps else ""
         _caption(picture, f"{rate}{result.latency_ms:.0f} ms", 0, 0)
@@ -66,12 +70,33 @@ def _tint(picture: Pixels, mask: Pixels, colours: Pixels) -> None:
         cv2.copyTo(tinted, mask[region], picture[region])
 
 
-def _outline(picture: Pixels, found: Detection, mirror: bool) -> None:
+def _weight(picture: Pixels) -> int:
+    return max(round(len(picture) / 360), 1)
+
+
+def _mark(picture: Pixels, marking: Marking, mirror: bool) -> None:
+    def place(points: Floats) -> Pixels:
+        flipped = points * (-1, 1) + (picture.shape[1], 0) if mirror else points
+        return flipped.round().astype(np.int32)
+
+    points = np.multiply(marking.points, picture.shape[1::-1])
+    colour, weight = _LIT if marking.lit else _MARKING, _weight(picture)
+    cv2.polylines(picture, [place(points)], True, colour, weight + marking.lit, cv2.LINE_AA)
+    if len(points) == 2:  # the arrow shows which way is "in"
+        (dx, dy), middle = points[1] - points[0], points.mean(0)
+        tip = middle + np.array([-dy, dx]) / np.hypot(dx, dy) * len(picture) / 20
+        start, end = place(np.array([middle, tip])).tolist()
+        cv2.arrowedLine(picture, start, end, colour, weight, cv2.LINE_AA, tipLength=0.4)
+    _caption(picture, marking.caption, *place(points)[0].tolist(), above=True)
+
+
+def outline(picture: Pixels, found: Detection, *, mirror: bool = False) -> None:
     left, top, right, bottom = (round(edge) for edge in found.box)
     if mirror:
         left, right = picture.shape[1] - right, picture.shape[1] - left
-    cv2.rectangle(picture, (left, top), (right, bottom), _BOX, max(round(len(picture) / 360), 1))
-    _caption(picture, f"{found.label} {found.score:.2f}", left, top, above=True)
+    cv2.rectangle(picture, (left, top), (right, bottom), _BOX, _weight(picture))
+    number = "" if found.track is None else f" #{found.track}"
+    _caption(picture, f"{found.label}{number} {found.score:.2f}", left, top, above=True)
 
 
 def _caption(picture: Pixels, text: str, left: int, top: int, *, above: bool = False) -> None:

@@ -15,6 +15,7 @@ log = logging.getLogger("lensflow")
 
 
 def run(job: Job, *, plain: bool = False) -> None:
+    settings = job.deployment.settings
     in_use = {
         f"{model} on {how['device']} in {how['precision']}": None
         for camera in job.statistics.cameras.values()
@@ -22,10 +23,10 @@ def run(job: Job, *, plain: bool = False) -> None:
     }
     if in_use:
         log.info("Running %s.", ", ".join(in_use))
-    if not job.has_output and not job.deployment.settings.summary:
-        log.info("No output was chosen: see --show, --output, --results and --mqtt.")
+    if not job.has_output and not settings.summary:
+        log.info("No output was chosen: see --show, --output, --results, --events and --mqtt.")
     # A display that redraws itself would swallow records on standard output.
-    records_shown = job.deployment.settings.results == STANDARD_OUTPUT
+    records_shown = STANDARD_OUTPUT in (settings.results, settings.events)
     draw = console.is_terminal and sys.stderr.isatty() and not plain and not records_shown
     with Progress(job.statistics, cameras=job.live, draw=draw) as progress:
         Foreground(job, progress.tick).run(signals=True)

@@ -25,6 +25,9 @@ class MqttSettings(Section):
     prefix: str = "lensflow"
     results: bool = False
     stats_interval: Annotated[float, Field(ge=0.1, le=86_400)] = 10
+    outbox_events: Annotated[int, Field(ge=1)] = 100_000
+    discovery: bool = True
+    discovery_prefix: str = "homeassistant"
 
     @field_validator("url")
     @classmethod
@@ -32,7 +35,7 @@ class MqttSettings(Section):
         Address.parse(url.get_secret_value(), _PORTS)
         return url
 
-    @field_validator("prefix")
+    @field_validator("prefix", "discovery_prefix")
     @classmethod
     def _a_topic(cls, prefix: str) -> str:
         prefix = prefix.strip("/")
@@ -50,6 +53,16 @@ class MqttSettings(Section):
     @property
     def port(self) -> int:
         return self.address.port or _PORTS[self.address.scheme]
+
+    @property
+    def identity(self) -> str:
+        """What an outbox belongs to."""
+        return f"{self.address.host.lower()}:{self.port}/{self.prefix}"
+
+    @property
+    def birth_topic(self) -> str:
+        """Home Assistant says `online` here when it has started."""
+        return f"{self.discovery_prefix}/status"
 
     def tls_context(self) -> ssl.SSLContext | None:
         if self.address.scheme != "mqtts":

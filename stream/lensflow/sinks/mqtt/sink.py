@@ -1,4 +1,4 @@
-"""Results, statuses, availability and statistics on MQTT."""
+"""Everything that goes to the broker, over one connection that is kept up."""
 
 from __future__ import annotations
 
@@ -6,49 +6,59 @@ import asyncio
 import json
 import logging
 from collections import deque
+from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 
 import aiomqtt
 
 from lensflow.core.backoff import Backoff
+from lensflow.core.events import Record
 from lensflow.core.result import Result
 from lensflow.core.stages import Sink
 from lensflow.core.statistics import Intervals, Statistics
+from lensflow.sinks.mqtt import commands
 from lensflow.sinks.mqtt.connection import explain, new_client
+from lensflow.sinks.mqtt.database import outbox_path, warn_of_orphans
+from lensflow.sinks.mqtt.outbox import Outbox
+from lensflow.sinks.mqtt.retained import Payload, Retained
 from lensflow.sinks.mqtt.settings import MqttSettings
 
 log = logging.getLogger("lensflow")
 
 _WAITING_MESSAGES = 512
+_EVENTS_AT_ONCE = 50
 _FIRST_TRY_SECONDS = 1.0
 _GOODBYE_SECONDS = 1.2
 
 
 class MqttSink(Sink):
-    """Nothing waits for the broker. While it is away, results and statistics are let go; the
-    retained state is sent afresh on each connection."""
+    """Nothing waits for the broker. While it is away, events wait in the outbox, and results and
+    statistics are let go. The retained state is sent afresh on each connection."""
 
     name = "mqtt"
     lossless = False
 
-    def __init__(self, settings: MqttSettings, statistics: Statistics) -> None:
+    def __init__(self, settings: MqttSettings, statistics: Statistics, state_dir: Path) -> None:
         self._settings = settings
         self._tls = settings.tls_context()
         self._statistics = statistics
         self._counters = statistics.output(self.name)
+        self._path = outbox_path(state_dir, settings.identity)
         self._passing: deque[tuple[str, str]] = deque(maxlen=_WAITING_MESSAGES)
-        self._ever_retained: set[str] = set()
-        self._connected = False
-        self._closing = False
+        self._published: dict[str, Payload] = {}  # on this connection
+        self._tasks: list[asyncio.Task[None]] = []
+        self._connected = self._closing = False
+        self._state_changed = self._events_waiting = True
         self._work = asyncio.Event()
         self._tried = asyncio.Event()
 
     async def open(self) -> None:
         self._loop = asyncio.get_running_loop()
+        await asyncio.to_thread(self._open_outbox)
         self._intervals = Intervals(self._statistics)
-        self._statistics.status_watchers.append(self._status_changed)
-        self._connection = asyncio.create_task(self._stay_connected())
-        self._reporter = asyncio.create_task(self._report_regularly())
+        self._statistics.status_watchers.append(self._wake)
+        self._tasks = [asyncio.create_task(f()) for f in (self._stay_connected, self._report)]
         # A short file could be over before a broker that is there has answered.
         with suppress(TimeoutError):
             await asyncio.wait_for(self._tried.wait(), _FIRST_TRY_SECONDS)
@@ -59,28 +69,52 @@ class MqttSink(Sink):
                 self._counters.add_drop()
             self._pass_on(f"{result.frame.camera}/results", result.to_dict())
 
+    def keep(self, events: Sequence[tuple[Record, bytes | None]]) -> None:
+        """Blocks until they are on disk."""
+        self._outbox.add([record for record, _ in events], self._retained.take(events))
+        self._events_waiting = True
+        self._wake()
+
+    def left_open(self) -> list[Record]:
+        return self._outbox.left_open()
+
     async def close(self) -> None:
-        self._statistics.status_watchers.remove(self._status_changed)
-        self._reporter.cancel()
+        if not self._tasks:
+            return
+        self._statistics.status_watchers.remove(self._wake)
         self._pass_on("stats", self._intervals.read())
         self._closing = True
         self._work.set()
-        await asyncio.wait([self._connection], timeout=_GOODBYE_SECONDS if self._connected else 0)
-        self._connection.cancel()
+        await asyncio.wait(self._tasks[:1], timeout=_GOODBYE_SECONDS if self._connected else 0)
+        for task in self._tasks:
+            task.cancel()
+        if left := await asyncio.to_thread(self._outbox.close):
+            log.warning("%d events wait in %s, for the next run to deliver.", left, self._path)
 
-    def _status_changed(self) -> None:
+    def _open_outbox(self) -> None:
+        counters = self._statistics.output("outbox")
+        self._outbox = Outbox(self._path, self._settings.outbox_events, counters)
+        warn_of_orphans(self._path)
+        self._retained = Retained(self._settings, self._statistics, self._outbox)
+        for name in self._statistics.cameras.keys() & self._outbox.note("off", list[str]()):
+            log.info("%s is switched off. Send ON to %s.", name, self._topic(f"{name}/enabled/set"))
+            self._statistics.cameras[name].enabled = False
+
+    def _wake(self) -> None:
+        """From any thread."""
+        self._state_changed = True
         with suppress(RuntimeError):  # the loop has closed
             self._loop.call_soon_threadsafe(self._work.set)
 
     def _pass_on(self, topic: str, payload: object) -> None:
         if self._connected:
-            self._passing.append((topic, json.dumps(payload)))
+            self._passing.append((self._topic(topic), json.dumps(payload)))
             self._work.set()
 
     def _topic(self, name: str) -> str:
         return f"{self._settings.prefix}/{name}"
 
-    async def _report_regularly(self) -> None:
+    async def _report(self) -> None:
         while True:
             await asyncio.sleep(self._settings.stats_interval)
             self._pass_on("stats", self._intervals.read())
@@ -103,7 +137,8 @@ class MqttSink(Sink):
                 await asyncio.sleep(backoff.next_wait())
 
     async def _serve(self, client: aiomqtt.Client) -> None:
-        self._connected = True
+        self._published = {}
+        self._connected = self._state_changed = self._events_waiting = True
         self._tried.set()
         try:
             async with asyncio.TaskGroup() as tasks:
@@ -115,32 +150,59 @@ class MqttSink(Sink):
             self._passing.clear()
 
     async def _listen(self, client: aiomqtt.Client) -> None:
-        """This is the only call that notices a lost connection while there is nothing to send."""
-        async for _ in client.messages:
-            pass
+        """Also the only call that notices a lost connection while there is nothing to send."""
+        async for message in client.messages:
+            topic, payload = message.topic.value, bytes(message.payload)
+            if topic != self._settings.birth_topic:
+                commands.obey(topic, payload, retained=message.retain, statistics=self._statistics)
+            elif payload == b"online" and not message.retain:
+                self._published = {}
+            self._wake()
 
     async def _publish(self, client: aiomqtt.Client) -> None:
-        retained: dict[str, str] = {}
+        wanted = [commands.pattern(self._settings.prefix), self._settings.birth_topic]
+        await client.subscribe([(topic, 1) for topic in wanted])
         await client.publish(self._topic("available"), "online", qos=1, retain=True)
         while True:
             self._work.clear()
             last_round = self._closing
-            for topic, payload in self._state().items():
-                if retained.get(topic) != payload:
-                    await client.publish(self._topic(topic), payload, qos=1, retain=True)
-                    retained[topic] = payload
+            if self._state_changed:
+                self._state_changed = False
+                await self._publish_state(client)
+            if self._events_waiting:
+                self._events_waiting = False
+                await self._publish_events(client)
             for _ in range(len(self._passing)):
-                topic, payload = self._passing.popleft()
-                await client.publish(self._topic(topic), payload)
-            if last_round:
-                break
-            await self._work.wait()
+                await client.publish(*self._passing.popleft())
+            if not self._events_waiting:
+                if last_round:
+                    break
+                await self._work.wait()
         # The last will is only sent after an unclean end.
         await client.publish(self._topic("available"), "offline", qos=1, retain=True)
 
-    def _state(self) -> dict[str, str]:
-        """What the broker should be retaining. An empty payload clears a removed camera's."""
-        cameras = self._statistics.cameras.copy()
-        state = {f"{name}/status": camera.status for name, camera in cameras.items()}
-        self._ever_retained.update(state)
-        return dict.fromkeys(self._ever_retained, "") | state
+    async def _publish_state(self, client: aiomqtt.Client) -> None:
+        topics, notes = await asyncio.to_thread(self._retained.topics)
+        stale = [topic for topic in self._outbox.note("topics", list[str]()) if topic not in topics]
+        # Noted before they are published, so that a crash leaves none that is never cleared.
+        await asyncio.to_thread(self._outbox.add, (), notes | {"topics": [*topics, *stale]})
+        published = self._published
+        for topic, payload in (topics | dict.fromkeys(stale, "")).items():
+            if payload is not None and published.get(topic) != payload:
+                qos = 0 if isinstance(payload, bytes) else 1
+                await client.publish(topic, payload, qos=qos, retain=True)
+                published[topic] = payload
+        if stale:
+            await asyncio.to_thread(self._outbox.add, (), {"topics": list(topics)})
+
+    async def _publish_events(self, client: aiomqtt.Client) -> None:
+        """One at a time, each acknowledged before the next: that is what keeps them in order."""
+        waiting, done = await asyncio.to_thread(self._outbox.waiting, _EVENTS_AT_ONCE), None
+        try:
+            for sequence, text in waiting:
+                await client.publish(self._topic("events"), text, qos=1)
+                done = sequence
+        finally:
+            if done is not None:
+                self._events_waiting = True  # there may be more
+                await asyncio.to_thread(self._outbox.delivered, done)

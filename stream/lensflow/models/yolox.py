@@ -1,0 +1,55 @@
+"""YOLOX: for each cell of three grids, a box, an objectness, and a score for each class."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from lensflow.core.frame import Size
+from lensflow.core.result import Detection
+from lensflow.core.transform import Floats, Transform
+from lensflow.inference.engine import Output, Tensor
+from lensflow.models.model import Detector
+
+_STRIDES = (8, 16, 32)
+_SAME_OBJECT = 0.5  # intersection over union
+
+
+class Yolox(Detector):
+    def decode(
+        self, outputs: Sequence[Tensor], transform: Transform, frame: Size, min_score: float
+    ) -> list[Detection]:
+        cells = np.flatnonzero(outputs[0][0, :, 4] >= min_score)  # no score is above objectness
+        raw, grid = outputs[0][0, cells], self._grid[cells]
+        classes, scores = raw[:, 5:].argmax(1), raw[:, 4] * raw[:, 5:].max(1)
+        centres = (raw[:, :2] + grid[:, :2]) * grid[:, 2:]
+        halves = np.exp(np.minimum(raw[:, 2:4], 10)) * grid[:, 2:] / 2
+        corners = np.stack([centres - halves, centres + halves], axis=1)
+        boxes = np.clip(transform.to_frame(corners), 0, frame).reshape(-1, 4)
+        rectangles = np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]])
+        kept = cv2.dnn.NMSBoxesBatched(
+            rectangles.tolist(), scores.tolist(), classes.tolist(), min_score, _SAME_OBJECT
+        )
+        return [
+            Detection(
+                label=self.manifest.labels[classes[index]],
+                score=float(scores[index]),
+                box=tuple(boxes[index].tolist()),
+            )
+            for index in kept
+            if rectangles[index, 2:].min() > 0
+        ]
+
+    @cached_property
+    def _grid(self) -> Floats:
+        """Column, row and stride of each cell."""
+        width, height = self.size
+        cells = [(x, y, s) for s in _STRIDES for y in range(height // s) for x in range(width // s)]
+        return np.array(cells, np.float32)
+
+    def _outputs(self) -> tuple[Output, ...]:
+        shape = 1, len(self._grid), 5 + len(self.manifest.labels)
+        return (Output(key=self.manifest.output(0), shape=shape),)

@@ -1,0 +1,107 @@
+"""The one way out for events: snapshot, then outbox, and only then file and callback."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Protocol
+
+from lensflow.core.errors import OutputClosedError
+from lensflow.core.events import Event, Record
+from lensflow.core.statistics import Statistics
+from lensflow.sinks.records import JsonLines
+from lensflow.sinks.snapshots import SnapshotStore
+
+
+class Keeper(Protocol):
+    """Stores events until they are delivered. Its methods block."""
+
+    def keep(self, events: Sequence[tuple[Record, bytes | None]]) -> None: ...
+
+    def left_open(self) -> list[Record]:
+        """The events that close what an earlier run could not."""
+
+
+class Journal:
+    """Readers have a thread apart from the keeper's, so that a slow one puts no event at risk."""
+
+    name = "events"
+
+    def __init__(
+        self,
+        statistics: Statistics,
+        *,
+        snapshots: Path,
+        snapshot_megabytes: float,
+        keeper: Keeper | None = None,
+        file: Path | None = None,
+        callback: Callable[[Record], object] | None = None,
+    ) -> None:
+        self._statistics = statistics
+        self._folder, self._megabytes = snapshots, snapshot_megabytes
+        self._keeper, self._path, self._callback = keeper, file, callback
+        self._snapshots: SnapshotStore | None = None
+        self._file: JsonLines | None = None
+        self._keeping = ThreadPoolExecutor(1, "lensflow-keep")
+        self._telling = ThreadPoolExecutor(1, "lensflow-tell")
+
+    async def open(self) -> None:
+        await asyncio.wrap_future(self._keeping.submit(self._start))
+
+    def submit(self, events: Sequence[Event]) -> asyncio.Future[bool]:
+        kept = self._keeping.submit(lambda: self._keep([self._illustrate(e) for e in events]))
+        told = self._telling.submit(lambda: self._tell(kept.result()))
+        return asyncio.shield(asyncio.wrap_future(told))
+
+    async def close(self) -> None:
+        closed = self._telling.submit(self._file.close if self._file else lambda: None)
+        for thread in (self._keeping, self._telling):
+            thread.shutdown(wait=False)
+        await asyncio.shield(asyncio.wrap_future(closed))
+
+    def _start(self) -> None:
+        if self._megabytes:
+            counters = self._statistics.output("snapshots")
+            self._snapshots = SnapshotStore(self._folder, self._megabytes, counters)
+        if self._path:
+            self._file = JsonLines(self._path)
+        if self._keeper:
+            self._tell(self._keep([(record, None) for record in self._keeper.left_open()]))
+
+    def _illustrate(self, event: Event) -> tuple[Record, bytes | None]:
+        record, jpeg = event.to_dict(), None
+        with self._counting_failures("snapshots"):  # the event goes out without one
+            if event.snapshot and self._snapshots:
+                jpeg = event.snapshot.jpeg()
+                record["snapshot"] = str(self._snapshots.save(event.camera, event.snapshot))
+        return record, jpeg
+
+    def _keep(self, events: Sequence[tuple[Record, bytes | None]]) -> list[Record]:
+        if self._keeper and events:
+            with self._counting_failures("outbox"):
+                self._keeper.keep(events)
+        return [record for record, _ in events]
+
+    def _tell(self, records: Sequence[Record]) -> bool:
+        """False if whoever was reading has left."""
+        try:
+            for record in records:
+                for reader in (self._file and self._file.write, self._callback):
+                    with self._counting_failures(self.name):
+                        if reader:
+                            reader(dict(record))
+        except OutputClosedError:
+            return False
+        return True
+
+    @contextmanager
+    def _counting_failures(self, output: str) -> Iterator[None]:
+        try:
+            yield
+        except OutputClosedError:
+            raise
+        except Exception as error:
+            self._statistics.output(output).add_failure(error)

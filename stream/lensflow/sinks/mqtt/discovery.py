@@ -1,0 +1,91 @@
+"""Describes a camera to Home Assistant, by MQTT device discovery."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, get_args
+
+from lensflow.core.events import EventType, Watchlist
+from lensflow.core.names import safe_name
+
+Component = dict[str, Any]
+
+_ONLINE = {"payload_on": "online", "payload_off": "offline"}
+_OCCUPIED = {"device_class": "occupancy", "value_template": "{{ 'ON' if value | int else 'OFF' }}"}
+
+
+def identifier(*parts: str) -> str:
+    """Only letters, digits, _ and - are allowed. The digest keeps `a b` and `a_b` apart."""
+    digest = hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:8]
+    return f"{re.sub(r'[^a-z0-9]+', '_', ' '.join(parts).lower()).strip('_')}_{digest}"
+
+
+def device(prefix: str, camera: str, labels: Sequence[str], watchlist: Watchlist) -> dict[str, Any]:
+    ours = {"topic": f"{prefix}/available"}
+    seeing = [ours, {"topic": f"{prefix}/{camera}/status"}]
+    components = {}
+    for key, component in _components(prefix, camera, labels, watchlist):
+        # A count of 0 from a camera that is down means "unknown", and not "nobody".
+        counts_now = component.get("state_class") == "measurement" or "occupancy" in key
+        components[identifier(*key)] = {
+            **component,
+            "unique_id": identifier(prefix, camera, *key),
+            "availability": seeing if counts_now else [ours],
+            "availability_mode": "all",
+        }
+    return {
+        "device": {
+            "identifiers": [identifier(prefix, camera)],
+            "name": camera,
+            "manufacturer": "lensflow",
+        },
+        "origin": {"name": "lensflow"},
+        "components": components,
+        "qos": 1,
+    }
+
+
+def _components(
+    prefix: str, camera: str, labels: Sequence[str], watchlist: Watchlist
+) -> Iterator[tuple[tuple[str, ...], Component]]:
+    def entity(platform: str, name: str, topic: str, **more: Any) -> Component:
+        state = "image_topic" if platform == "image" else "state_topic"
+        return {"platform": platform, "name": name, state: f"{prefix}/{camera}/{topic}", **more}
+
+    def presence(name: str, topic: str, *key: str) -> Iterator[tuple[tuple[str, ...], Component]]:
+        yield ("count", *key), entity("sensor", f"{name} count", topic, state_class="measurement")
+        yield ("occupancy", *key), entity("binary_sensor", f"{name} occupancy", topic, **_OCCUPIED)
+
+    status = entity("binary_sensor", "Status", "status", device_class="connectivity", **_ONLINE)
+    yield ("status",), status | {"entity_category": "diagnostic"}
+    command = f"{prefix}/{camera}/enabled/set"
+    yield ("enabled",), entity("switch", "Enabled", "enabled", command_topic=command)
+    if labels or watchlist.open_ended:
+        yield ("events",), _events(prefix, camera)
+    for label in labels:
+        level, title = safe_name(label), label.capitalize()
+        yield from presence(title, f"count/{level}", label)
+        picture = entity("image", f"{title} snapshot", f"snapshot/{level}")
+        yield ("snapshot", label), picture | {"content_type": "image/jpeg"}
+        for zone in watchlist.zones:
+            yield from presence(f"{zone} {label}", f"zone/{zone}/{level}", "zone", zone, label)
+    for line in watchlist.lines:
+        for way in ("in", "out"):
+            total = entity("sensor", f"{line} {way}", f"line/{line}/{way}")
+            yield ("line", line, way), total | {"state_class": "total_increasing"}
+
+
+def _events(prefix: str, camera: str) -> Component:
+    """All cameras share one topic. The template gives nothing for the others' events."""
+    name = json.dumps(camera, ensure_ascii=False)  # as a string in the template, whatever it holds
+    event = "{{ dict(value_json, event_type=value_json.type) | to_json }}"
+    return {
+        "platform": "event",
+        "name": "Events",
+        "state_topic": f"{prefix}/events",
+        "event_types": list(get_args(EventType)),
+        "value_template": f"{{% if value_json.camera == {name} %}}{event}{{% endif %}}",
+    }

@@ -1,0 +1,97 @@
+"""What the broker should be retaining: statuses, counts, snapshots, switches and discovery."""
+
+from __future__ import annotations
+
+import json
+import threading
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from lensflow.core.counters import CameraCounters
+from lensflow.core.events import Record
+from lensflow.core.names import safe_name
+from lensflow.core.statistics import Statistics
+from lensflow.sinks.mqtt import discovery
+from lensflow.sinks.mqtt.outbox import Outbox
+from lensflow.sinks.mqtt.settings import MqttSettings
+
+Payload = str | bytes | None  # None leaves whatever an earlier run put there
+
+
+class Retained:
+    """Counts are worked out from the events, so the two always agree. Any thread may call."""
+
+    def __init__(self, settings: MqttSettings, statistics: Statistics, outbox: Outbox) -> None:
+        self._settings = settings
+        self._statistics = statistics
+        self._lock = threading.Lock()
+        self._present: defaultdict[str, set[str]] = defaultdict(set)  # object ids, by topic
+        self._snapshots: dict[str, bytes] = {}
+        self._crossings: dict[str, int] = outbox.note("crossings", {})
+        self._labels: dict[str, list[str]] = outbox.note("labels", {})
+        self._entities: dict[str, dict[str, str]] = outbox.note("entities", {})
+
+    def take(self, events: Sequence[tuple[Record, bytes | None]]) -> dict[str, Any]:
+        """Returns the notes to store with these events."""
+        with self._lock:
+            for record, jpeg in events:
+                self._take(record, jpeg)
+            return {"crossings": dict(self._crossings), "labels": dict(self._labels)}
+
+    def _take(self, record: Record, jpeg: bytes | None) -> None:
+        camera, kind, label = record["camera"], record["type"], record["label"]
+        if kind == "new" and label not in self._labels.get(camera, []):
+            self._labels[camera] = [*self._labels.get(camera, []), label]
+        if jpeg:
+            self._snapshots[f"{camera}/snapshot/{safe_name(label)}"] = jpeg
+        if kind == "line_cross":
+            topic = f"{camera}/line/{record['line']}/{record['direction']}"
+            self._crossings[topic] = self._crossings.get(topic, 0) + 1
+        elif kind != "update":
+            place = f"zone/{record['zone']}" if "zone" in record else "count"
+            present = self._present[f"{camera}/{place}/{safe_name(label)}"]
+            (present.add if kind in ("new", "zone_enter") else present.discard)(record["object_id"])
+
+    def topics(self) -> tuple[dict[str, Payload], dict[str, Any]]:
+        """Whole topics with their payloads, discovery first; and the notes to store."""
+        prefix, found = self._settings.prefix, dict[str, Payload]()
+        with self._lock:
+            cameras, entities = self._statistics.cameras.copy(), {}
+            for name, camera in cameras.items():
+                labels = self._labels_of(name, camera)
+                if self._settings.discovery:
+                    node = discovery.identifier(prefix, name)
+                    described = discovery.device(prefix, name, labels, camera.watchlist)
+                    entities[name] = self._with_removals(name, described["components"])
+                    topic = f"{self._settings.discovery_prefix}/device/{node}/config"
+                    found[topic] = json.dumps(described)
+                found |= {f"{prefix}/{t}": value for t, value in self._state(name, camera, labels)}
+            self._entities = entities
+            off = sorted(name for name, camera in cameras.items() if not camera.enabled)
+        return found, {"entities": entities, "off": off}
+
+    def _labels_of(self, name: str, camera: CameraCounters) -> list[str]:
+        seen = self._labels.get(name, []) if camera.watchlist.open_ended else []
+        return list(dict.fromkeys([*camera.watchlist.labels, *seen]))
+
+    def _with_removals(self, name: str, components: dict[str, Any]) -> dict[str, str]:
+        """Home Assistant removes an entity only if it is listed with nothing but its platform."""
+        for key, platform in self._entities.get(name, {}).items():
+            components.setdefault(key, {"platform": platform})
+        return {key: component["platform"] for key, component in components.items()}
+
+    def _state(
+        self, name: str, camera: CameraCounters, labels: Sequence[str]
+    ) -> Iterator[tuple[str, Payload]]:
+        for level in map(safe_name, labels):
+            # The picture goes first, so that it is there for whoever reacts to the count.
+            yield f"{name}/snapshot/{level}", self._snapshots.get(f"{name}/snapshot/{level}")
+            for place in ("count", *(f"zone/{zone}" for zone in camera.watchlist.zones)):
+                topic = f"{name}/{place}/{level}"
+                yield topic, str(len(self._present.get(topic, ())))
+        for line in camera.watchlist.lines:
+            for topic in (f"{name}/line/{line}/in", f"{name}/line/{line}/out"):
+                yield topic, str(self._crossings.get(topic, 0))
+        yield f"{name}/enabled", "ON" if camera.enabled else "OFF"
+        yield f"{name}/status", camera.status

@@ -1,0 +1,144 @@
+"""Steps that need no model: a gate that rests the detector, and motion as an object."""
+
+from __future__ import annotations
+
+import asyncio
+import math
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import replace
+
+from lensflow.core.events import Event
+from lensflow.core.frame import Frame, Pixels
+from lensflow.core.result import Detection, Presence, Result
+from lensflow.core.stages import Step
+from lensflow.steps.options import Areas, Seconds, Share, Threshold
+from lensflow.vision.change import blank_out, changed, extent, thumbnail
+
+_LEAST_PIXELS = 4  # of the thumbnail
+
+
+class _Scene:
+    """Compares frames with a reference, which the owner renews."""
+
+    def __init__(self, threshold: float, ignore: Areas) -> None:
+        self.reference: Pixels | None = None
+        self.renewed_at = -math.inf
+        self._threshold = threshold
+        self._ignore = ignore
+        self._latest: Pixels | None = None
+        self._size = (0, 0)
+
+    def compare(self, frame: Frame) -> Pixels | None:
+        """None if there is nothing to compare with."""
+        self._latest = thumbnail(frame.bgr)
+        if frame.size != self._size:
+            self._size, self.reference = frame.size, None
+        if self.reference is None:
+            return None
+        mask = changed(self.reference, self._latest, self._threshold)
+        blank_out(mask, self._ignore)
+        return mask
+
+    def renew(self, now: float) -> None:
+        self.reference, self.renewed_at = self._latest, now
+
+
+class MotionGate(Step):
+    """Marks a frame as still if it is the same as the last one that was let through.
+
+    It looks at pictures and times only, so its choices do not depend on `num_requests`.
+    """
+
+    name = "gate"
+    stateful = True
+    # Open for long enough after a change to confirm what came, and to miss what went.
+    _LINGER_SECONDS, _LINGER_FRAMES = 1.5, 3
+    _RECHECK_SECONDS = 5.0
+
+    def __init__(
+        self, *, motion_gate: bool = True, motion_threshold: Threshold = 10, ignore: Areas = ()
+    ) -> None:
+        self._enabled = motion_gate
+        self._scene = _Scene(motion_threshold, ignore)
+        self._changed_at, self._frames_since = 0.0, 0
+
+    async def process(self, result: Result) -> Result:
+        frame, now = result.frame, result.frame.media_time
+        if not self._enabled or frame._stem is not None:
+            return result
+        mask = await asyncio.to_thread(self._scene.compare, frame)
+        self._frames_since += 1
+        if mask is None or mask.sum() >= _LEAST_PIXELS:
+            self._changed_at, self._frames_since = now, 0
+        if (
+            now - self._changed_at > self._LINGER_SECONDS
+            and self._frames_since > self._LINGER_FRAMES
+            and now - self._scene.renewed_at < self._RECHECK_SECONDS
+        ):
+            return replace(result, _still=True)
+        self._scene.renew(now)
+        return result
+
+    def interrupt(self) -> Sequence[Event]:
+        self._scene.reference = None
+        return ()
+
+
+class Motion(Step):
+    """Each episode of motion is one object, whose box holds all that moves."""
+
+    name = "motion"
+    stateful = True
+    labels = ("motion",)
+    _SLOW_SECONDS = 2.0  # the reference may grow this old, so that slow movement adds up
+    _CHANGES = 3  # a switch of light is one change, and a flash is two
+
+    def __init__(
+        self,
+        *,
+        motion_threshold: Threshold = 10,
+        min_area: Share = 0.001,
+        patience: Seconds = 3,
+        ignore: Areas = (),
+    ) -> None:
+        self._scene = _Scene(motion_threshold, ignore)
+        self._min_area = min_area
+        self._patience = patience
+        self._episodes = 0
+        self._current: Presence | None = None
+        self._changes: deque[float] = deque(maxlen=self._CHANGES)
+
+    async def process(self, result: Result) -> Result:
+        frame, now = result.frame, result.frame.media_time
+        if frame._stem is not None:
+            return result
+        mask = await asyncio.to_thread(self._scene.compare, frame)
+        if mask is not None and mask.sum() >= max(self._min_area * mask.size, _LEAST_PIXELS):
+            self._current = self._moving(mask, frame)
+        elif self._current and now - self._changes[-1] < self._patience:
+            self._current = replace(self._current, seen=False)
+        else:
+            self._current = None
+        seen = (self._current.last,) if self._current and self._current.seen else ()
+        if seen or now - self._scene.renewed_at > self._SLOW_SECONDS or mask is None:
+            self._scene.renew(now)
+        present = (self._current,) if self._current else ()
+        return replace(result, objects=(*result.objects, *seen), _present=present)
+
+    def interrupt(self) -> Sequence[Event]:
+        self._scene.reference = self._current = None
+        return ()
+
+    def _moving(self, mask: Pixels, frame: Frame) -> Presence:
+        if self._current is None:
+            self._episodes += 1
+            self._changes.clear()
+        self._changes.append(frame.media_time)
+        found = Detection(
+            label=self.labels[0],
+            score=float(mask.mean()),
+            box=extent(mask, frame.size),
+            track=self._episodes,
+        )
+        return Presence(found, confirmed=len(self._changes) == self._CHANGES, seen=True)

@@ -1,0 +1,86 @@
+"""Types of the options that steps share with the configuration file."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from lensflow.core.names import checked_name
+from lensflow.core.schema import Section
+from lensflow.vision.regions import Point
+
+
+def _points(value: Any) -> Any:
+    if not isinstance(value, list | tuple) or any(
+        not isinstance(point, list | tuple) or len(point) != 2 for point in value
+    ):
+        raise ValueError("write its points as [[x, y], [x, y], ...]")
+    return value
+
+
+def _fractions(points: tuple[Point, ...]) -> None:
+    if not all(0 <= value <= 1 for point in points for value in point):
+        raise ValueError(
+            "points are fractions of the frame, from 0 to 1, and not pixels. "
+            "Divide each x by the frame's width, and each y by its height"
+        )
+
+
+def _polygon(points: tuple[Point, ...]) -> tuple[Point, ...]:
+    if len(points) < 3:
+        raise ValueError(
+            "an area needs at least three points. For a rectangle give all four corners, "
+            "and put a line under 'lines'"
+        )
+    _fractions(points)
+    if np.linalg.matrix_rank(np.subtract(points, points[0]), tol=1e-6) < 2:
+        raise ValueError("its points lie on one line, and enclose nothing. Move one of them")
+    return points
+
+
+def _line(points: tuple[Point, ...]) -> tuple[Point, ...]:
+    if len(points) != 2 or points[0] == points[1]:
+        raise ValueError("a line needs exactly two different points, as in [[0, 0.7], [1, 0.7]]")
+    _fractions(points)
+    return points
+
+
+def _labels(value: Any) -> Any:
+    names = value.split(",") if isinstance(value, str) else value
+    return [str(name).strip() for name in names] if isinstance(names, list | tuple) else names
+
+
+def _areas(value: Any) -> Any:
+    """A list of polygons, which may have been given names, or may be a single one."""
+    if isinstance(value, dict):
+        return list(value.values())
+    first = value[0] if isinstance(value, list | tuple) and value else None
+    single = isinstance(first, list | tuple) and first and not isinstance(first[0], list | tuple)
+    return [value] if single else value
+
+
+_Points = Annotated[tuple[Point, ...], BeforeValidator(_points)]
+Score = Annotated[float, Field(gt=0, le=1)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Seconds = Annotated[float, Field(ge=0, le=86_400)]
+Threshold = Annotated[float, Field(ge=1, le=255)]
+Name = Annotated[str, AfterValidator(checked_name)]
+Labels = Annotated[tuple[str, ...], BeforeValidator(_labels)]
+Area = Annotated[_Points, AfterValidator(_polygon)]
+Areas = Annotated[tuple[Area, ...], BeforeValidator(_areas)]
+Lines = dict[Name, Annotated[_Points, AfterValidator(_line)]]
+
+
+class Zone(Section):
+    points: Area
+    dwell: Seconds = 0  # how long an object has to stay before it counts as having entered
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _from_points(cls, value: Any, handler: Any) -> Any:
+        return handler({"points": value} if isinstance(value, list | tuple) else value)
+
+
+Zones = dict[Name, Zone]

@@ -1,0 +1,46 @@
+"""Gives each object a track number that it keeps from frame to frame."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import replace
+
+from lensflow.core.events import Event
+from lensflow.core.result import Presence, Result
+from lensflow.core.stages import Step
+from lensflow.steps.options import Seconds
+from lensflow.steps.tracker import Tracker
+
+
+class TrackObjects(Step):
+    """`patience` is how long an object may go unseen before it has gone."""
+
+    name = "track"
+    stateful = True
+
+    def __init__(self, *, patience: Seconds = 3) -> None:
+        self._tracker = Tracker(patience)
+        self._size = (0, 0)
+
+    async def process(self, result: Result) -> Result:
+        frame, tracker = result.frame, self._tracker
+        if frame._stem is not None:  # unrelated pictures
+            return result
+        if frame.size != self._size:  # the tracks' pixels are not this frame's
+            self._size, tracker.tracks = frame.size, []
+        if result._still or not (result.objects or tracker.tracks):
+            objects = tracker.hold(frame.media_time)
+        else:
+            objects = await asyncio.to_thread(
+                lambda: tracker.update(frame.bgr, frame.media_time, result.objects, result._weak)
+            )
+        present = tuple(
+            Presence(track.last, confirmed=track.confirmed, seen=track.seen_at == frame.media_time)
+            for track in tracker.tracks
+        )
+        return replace(result, objects=tuple(objects), _present=present)
+
+    def interrupt(self) -> Sequence[Event]:
+        self._tracker.tracks = []
+        return ()

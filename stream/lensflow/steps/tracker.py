@@ -1,0 +1,206 @@
+"""Gives detections identities from frame to frame. All of its limits are in seconds.
+
+The tracking libraries count frames, which breaks when frames are dropped, and bring in the GUI
+build of OpenCV, which overwrites the headless one.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from lensflow.core.frame import Pixels
+from lensflow.core.result import Box, Detection
+from lensflow.core.transform import Floats
+from lensflow.vision.boxes import overlaps
+
+# Lengths are in units of the object's own size, the square root of its area.
+_BOX_NOISE = 0.15
+_FIRST_SPEED = 4.0  # a second; a walker makes about 2, a car across the view 10
+_AGILITY = 0.22  # how much the speed wanders in a second
+_AGILITY_BY_SPEED = 0.3  # and this share of the speed itself
+_GROWTH_GAIN = 0.6
+_WORST_FIT = 9.0
+_LOOKS_WEIGHT = 20.0
+
+_CONFIRM_SECONDS = 0.35
+_DOUBT_SECONDS = 0.5  # an unconfirmed track is given up after this
+_HOLD_SECONDS = 30.0  # the longest that a still scene keeps a track which the model does not see
+
+
+def looks_of(picture: Pixels, box: Box) -> Floats:
+    """Colour histograms of the box's upper and lower middle, as a unit vector."""
+    left, top, right, bottom = box
+    inset = (right - left) / 5
+    crop = picture[int(top) : math.ceil(bottom), int(left + inset) : math.ceil(right - inset)]
+    if not crop.size:
+        return np.zeros(2 * 6**3, np.float32)
+    small = cv2.resize(crop, (12, 32))
+    halves = [
+        cv2.calcHist([half], [0, 1, 2], None, [6] * 3, [0, 256] * 3) for half in np.vsplit(small, 2)
+    ]
+    looks: Floats = np.sqrt(np.ravel(halves) / (12 * 32))
+    return looks
+
+
+def _centre_and_sides(box: Box) -> tuple[Floats, Floats]:
+    corners = np.array(box)
+    return (corners[:2] + corners[2:]) / 2, np.maximum(corners[2:] - corners[:2], 1)
+
+
+class Track:
+    """A constant-velocity Kalman filter on the centre, with one covariance for both axes."""
+
+    def __init__(self, number: int, found: Detection, looks: Floats, now: float) -> None:
+        self.number = number
+        self.last = replace(found, track=number)
+        self.looks = looks
+        self.confirmed = False
+        self.seen_at = self.alive_at = self._born_at = now
+        self.misses = 0
+        self.centre, self.sides = _centre_and_sides(found.box)
+        self._velocity = np.zeros(2)
+        self._growth = 0.0  # of the logarithm of its size, a second
+        self._covariance = np.diag([_BOX_NOISE**2, _FIRST_SPEED**2])
+        self._votes = {found.label: found.score}
+        self._strong_hits = 1
+
+    @property
+    def box(self) -> Floats:
+        return np.concatenate([self.centre - self.sides / 2, self.centre + self.sides / 2])
+
+    @property
+    def spread(self) -> float:
+        """The variance of where the next detection will be."""
+        return float(self._covariance[0, 0]) + _BOX_NOISE**2
+
+    def predict(self, seconds: float) -> None:
+        agility = _AGILITY + _AGILITY_BY_SPEED * math.sqrt(
+            self._velocity @ self._velocity / self.sides.prod()
+        )
+        step = np.array([[1, seconds], [0, 1]])
+        wander = np.array([[seconds**2 / 3, seconds / 2], [seconds / 2, 1]]) * seconds * agility**2
+        # What approaches the camera grows, and speeds up in the picture by the square of that.
+        growth = math.exp(self._growth * min(seconds, 0.5)) if self.misses < 2 else 1
+        self.centre = self.centre + seconds * self._velocity * growth
+        self.sides, self._velocity = self.sides * growth, self._velocity * growth**2
+        self._covariance = step @ self._covariance @ step.T + wander
+
+    def correct(self, found: Detection, looks: Floats, now: float, *, strong: bool) -> None:
+        centre, sides = _centre_and_sides(found.box)
+        gain, surprise = self._covariance[:, 0] / self.spread, centre - self.centre
+        self.centre = self.centre + gain[0] * surprise
+        self._velocity = self._velocity + gain[1] * surprise
+        self._covariance = self._covariance - np.outer(gain, self._covariance[0])
+        grown = math.log(sides.prod() / self.sides.prod()) / 2
+        self._growth = min(max(self._growth + _GROWTH_GAIN * min(gain[1], 3) * grown, -1.5), 1.5)
+        self.sides = sides + (self.sides - sides) * math.exp((self.seen_at - now) / 0.2)
+        if strong:  # a weak box is often half hidden, and shows the colours of what hides it
+            self.looks = looks + (self.looks - looks) * max(math.exp(self.seen_at - now), 0.5)
+            self.looks /= np.linalg.norm(self.looks) or 1
+        self._strong_hits += strong
+        if not self.confirmed:  # from then on its label is fixed, as its events need
+            self._votes[found.label] = self._votes.get(found.label, 0) + found.score
+            self.confirmed = self._strong_hits >= 2 and now - self._born_at >= _CONFIRM_SECONDS
+        self.last = replace(
+            found, label=max(self._votes, key=self._votes.__getitem__), track=self.number
+        )
+        self.seen_at = self.alive_at = now
+        self.misses = 0
+
+
+class Tracker:
+    def __init__(self, patience: float) -> None:
+        self.tracks: list[Track] = []
+        self._patience = patience
+        self._numbers = itertools.count(1)
+        self._now = 0.0
+
+    def update(
+        self, picture: Pixels, now: float, strong: Sequence[Detection], weak: Sequence[Detection]
+    ) -> list[Detection]:
+        """The detections that belong to tracks. A weak one may keep a track, but not start one."""
+        for track in self.tracks:
+            track.predict(now - self._now)
+            track.misses += 1
+        self._now = now
+        found = [*strong, *(weak if self.tracks else ())]
+        looks = [looks_of(picture, each.box) for each in found]
+        owners = dict(self._match(found, looks, len(strong))) if found and self.tracks else {}
+        for index, track in owners.items():
+            track.correct(found[index], looks[index], now, strong=index < len(strong))
+        for index, each in enumerate(strong):
+            if index not in owners and not self._is_a_double(each):
+                owners[index] = Track(next(self._numbers), each, looks[index], now)
+                self.tracks.append(owners[index])
+        self._expire()
+        return [owners[index].last for index in sorted(owners)]
+
+    def hold(self, now: float) -> list[Detection]:
+        """Nothing has moved since the last update, so what was there just now still is."""
+        held = []
+        for track in self.tracks:
+            lately = self._now - track.alive_at < min(1, self._patience) or not track.misses
+            if lately and now - track.seen_at < _HOLD_SECONDS:
+                track.alive_at = now
+                held.append(track.last)
+            else:
+                track.misses += 1
+        self._now = now
+        self._expire()
+        return held
+
+    def _expire(self) -> None:
+        # Frames that were never looked at say nothing, so it takes misses as well as time.
+        self.tracks = [
+            track
+            for track in self.tracks
+            if track.misses < 2
+            or self._now - track.alive_at < (self._patience if track.confirmed else _DOUBT_SECONDS)
+        ]
+
+    def _is_a_double(self, found: Detection) -> bool:
+        """Detectors often give one vehicle two boxes, as a car and as a truck."""
+        seen = np.array([track.last.box for track in self.tracks if not track.misses])
+        return bool(len(seen) and overlaps(np.array([found.box]), seen).max() > 0.75)
+
+    def _match(
+        self, found: Sequence[Detection], looks: Sequence[Floats], strong: int
+    ) -> list[tuple[int, Track]]:
+        """Greedily, best fit first. Strong detections choose before weak ones."""
+        costs = self._costs(found, looks, strong)
+        pairs = sorted(
+            zip(*np.nonzero(np.isfinite(costs)), strict=True),
+            key=lambda pair: (pair[1] >= strong, costs[pair]),
+        )
+        taken: dict[int, int] = {}
+        for row, column in pairs:
+            if column not in taken and row not in taken.values():
+                taken[int(column)] = int(row)
+        return [(column, self.tracks[row]) for column, row in taken.items()]
+
+    def _costs(self, found: Sequence[Detection], looks: Sequence[Floats], strong: int) -> Floats:
+        """(tracks, detections): a negative log-likelihood, or infinity for no match at all."""
+        boxes, expected = np.array([f.box for f in found]), np.array([t.box for t in self.tracks])
+        sides = np.maximum(boxes[:, 2:] - boxes[:, :2], 1)[None]
+        own_sides = np.array([track.sides for track in self.tracks])[:, None]
+        spread = np.array([[track.spread] for track in self.tracks])
+        offsets = (boxes[:, :2] + boxes[:, 2:])[None] / 2 - [[t.centre] for t in self.tracks]
+        distance = (offsets**2).sum(-1) / own_sides.prod(-1) / spread / 2
+        reshaping = (np.log(sides / own_sides) ** 2).sum(-1) / (2 * 0.3**2)
+        unlike = _LOOKS_WEIGHT * (1 - np.array([t.looks for t in self.tracks]) @ np.array(looks).T)
+        misfit = distance + reshaping + unlike
+        overlap = overlaps(expected, boxes)
+        same_label = np.array([[t.last.label == f.label for f in found] for t in self.tracks])
+        recent = np.array([[self._now - t.alive_at < 1 or t.misses == 1] for t in self.tracks])
+        # A box that is still where it was keeps its track, even if the light has changed.
+        possible = same_label & ((misfit < _WORST_FIT) | (recent & (overlap > 0.3)))
+        possible |= recent & (overlap > 0.6)
+        possible[:, strong:] &= overlap[:, strong:] > 0.3
+        unconfirmed = np.array([[not track.confirmed] for track in self.tracks])
+        return np.where(possible, misfit + np.log(spread) + 2 * unconfirmed + ~same_label, np.inf)

@@ -1,0 +1,60 @@
+"""What has changed between two frames, once a change of light is allowed for."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from lensflow.core.frame import Pixels, Size
+from lensflow.core.result import Box
+from lensflow.vision.regions import Point
+
+_SIDE = 160
+_NEIGHBOURHOOD = (31, 31)  # light varies over more than this, and objects have edges within it
+_FLOOR = 8  # keeps ratios sensible in the dark
+_BURNT = 248
+
+
+def thumbnail(picture: Pixels) -> Pixels:
+    """Small float32 colour. Grey would hide a red coat against a green hedge."""
+    height, width = picture.shape[:2]
+    scale = min(_SIDE / max(width, height), 1)
+    size = max(round(width * scale), 1), max(round(height * scale), 1)
+    # Averaging by a whole factor is several times as fast as by any other.
+    if scale < 1 / 4:
+        picture = cv2.resize(picture, (4 * size[0], 4 * size[1]))
+    small = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
+    return cv2.GaussianBlur(small, (3, 3), 0).astype(np.float32)
+
+
+def changed(before: Pixels, now: Pixels, threshold: float) -> Pixels:
+    """A mask of the pixels that no gain, offset or slow gradient of light explains."""
+    sample_before, sample_now = before[::4, ::4].reshape(-1, 3), now[::4, ::4].reshape(-1, 3)
+    gain = np.median((sample_now + _FLOOR) / (sample_before + _FLOOR), axis=0)
+    offset = np.median(sample_now - sample_before, axis=0)
+    lifted = before + _FLOOR
+    local = (cv2.blur(now, _NEIGHBOURHOOD) + _FLOOR) / cv2.blur(lifted, _NEIGHBOURHOOD)
+    guesses = [lifted * gain - _FLOOR, before + offset, lifted * local - _FLOOR]
+    least = np.minimum(np.minimum.reduce(guesses), _BURNT)
+    most = np.maximum(np.maximum.reduce(guesses), 0)
+    most[before > _BURNT] = 255  # it may have been any amount brighter than white
+    excess = np.maximum(least - now, now - most)
+    noise = np.median(np.abs(now[::4, ::4] - guesses[0][::4, ::4]))
+    # The more the light has changed, the less exactly it is explained.
+    allowed = max(threshold, 5 * noise) + 0.15 * np.abs(guesses[0] - before)
+    blue, green, red = cv2.split((excess > allowed).view(np.uint8))
+    return cv2.max(cv2.max(blue, green), red)
+
+
+def blank_out(mask: Pixels, areas: Sequence[Sequence[Point]]) -> None:
+    """Areas are polygons in fractions of the frame."""
+    for area in areas:
+        cv2.fillPoly(mask, [np.round(np.multiply(area, mask.shape[::-1])).astype(np.int32)], 0)
+
+
+def extent(mask: Pixels, frame: Size) -> Box:
+    left, top, width, height = cv2.boundingRect(mask)
+    x, y = frame[0] / mask.shape[1], frame[1] / mask.shape[0]
+    return left * x, top * y, (left + width) * x, (top + height) * y

@@ -1,0 +1,73 @@
+"""Zones and lines: where a point stands with regard to them, in frame pixels."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import cv2
+import numpy as np
+
+from lensflow.core.frame import Size
+from lensflow.core.result import Box
+
+Point: TypeAlias = tuple[float, float]
+
+
+def foot(box: Box) -> Point:
+    """The middle of the bottom edge, where an object stands on the ground."""
+    return (box[0] + box[2]) / 2, box[3]
+
+
+def _in_pixels(fractions: Sequence[Point], size: Size) -> list[Point]:
+    return [(x * size[0], y * size[1]) for x, y in fractions]
+
+
+@dataclass(frozen=True, slots=True)
+class Segment:
+    start: Point
+    end: Point
+
+    @classmethod
+    def on(cls, fractions: Sequence[Point], size: Size) -> Segment:
+        return cls(*_in_pixels(fractions, size))
+
+    def locate(self, point: Point) -> tuple[float, float]:
+        """How far along, from 0 to 1; and pixels to its right, as seen from the start."""
+        dx, dy = self.end[0] - self.start[0], self.end[1] - self.start[1]
+        x, y = point[0] - self.start[0], point[1] - self.start[1]
+        length = math.hypot(dx, dy) or 1e-9
+        return (x * dx + y * dy) / length**2, (dx * y - dy * x) / length
+
+    def distance(self, point: Point) -> float:
+        along, across = self.locate(point)
+        if 0 < along < 1:
+            return abs(across)
+        return math.dist(point, self.start if along <= 0 else self.end)
+
+
+class Polygon:
+    def __init__(self, fractions: Sequence[Point], size: Size) -> None:
+        points = _in_pixels(fractions, size)
+        self.points = np.array(points, np.float32)
+        self._size = size
+        # Nothing leaves by a side that lies along the frame's edge, so that is no boundary.
+        self._boundaries = [
+            Segment(a, b)
+            for a, b in zip(points, [*points[1:], points[0]], strict=True)
+            if not any(a[axis] == b[axis] and a[axis] in (0, size[axis]) for axis in (0, 1))
+        ]
+        perimeter = cv2.arcLength(self.points, True)
+        self.thickness = 2 * cv2.contourArea(self.points) / max(perimeter, 1e-9)
+
+    def contains(self, point: Point) -> bool:
+        # A box that the frame cuts off stands exactly on its edge.
+        x, y = (min(max(at, 0.25), side - 0.25) for at, side in zip(point, self._size, strict=True))
+        return cv2.pointPolygonTest(self.points, (x, y), False) >= 0
+
+    def depth(self, point: Point) -> float:
+        """Pixels to the nearest boundary; negative outside."""
+        distance = min((edge.distance(point) for edge in self._boundaries), default=math.inf)
+        return distance if self.contains(point) else -distance

@@ -1,0 +1,40 @@
+"""The picture that goes with an event."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+import cv2
+
+from lensflow.core.frame import Pixels, Size
+from lensflow.core.result import Detection
+from lensflow.vision.painting import outline
+
+_SIDE = 960
+
+
+def appeal(found: Detection, frame: Size) -> float:
+    """Sure, large, and not cut off by the frame."""
+    left, top, right, bottom = found.box
+    cut_off = min(left, top, frame[0] - right, frame[1] - bottom) < 2
+    return found.score * math.sqrt(math.sqrt((right - left) * (bottom - top))) / (1 + cut_off / 2)
+
+
+def shrink(picture: Pixels) -> Pixels:
+    """An open event keeps one of these in memory."""
+    scale = _SIDE / max(picture.shape[:2])
+    if scale >= 1:
+        return picture
+    size = max(round(picture.shape[1] * scale), 1), max(round(picture.shape[0] * scale), 1)
+    return cv2.resize(
+        picture, size, interpolation=cv2.INTER_LINEAR if scale > 0.5 else cv2.INTER_AREA
+    )
+
+
+def encode_snapshot(picture: Pixels, found: Detection, frame: Size) -> bytes:
+    """A JPEG of the whole scene, with this object's box."""
+    scale, picture = picture.shape[1] / frame[0], picture.copy()
+    left, top, right, bottom = (edge * scale for edge in found.box)
+    outline(picture, replace(found, box=(left, top, right, bottom)))
+    return cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 82])[1].tobytes()

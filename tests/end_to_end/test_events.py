@@ -1,0 +1,147 @@
+import json
+import signal
+
+import pytest
+import yaml
+
+import lensflow
+from support.media import read_lines, read_picture
+from support.needs import wait_for
+from support.scenes import passer_by, showing, thing
+
+EVENTS = "lensflow/events"
+WATCHED = {
+    "zones": {"right": [[0.5, 0], [1, 0], [1, 1], [0.5, 1]]},
+    "lines": {"gate": [[0.5, 1], [0.5, 0]]},
+}
+
+
+@pytest.fixture
+def site(tmp_path, broker):
+    def write(**cameras):
+        settings = {"state_dir": "state", "mqtt": {"url": broker.url}, "cameras": cameras}
+        defaults = {"source": "yard.mp4", "pipeline": "motion"}
+        (tmp_path / "site.yaml").write_text(yaml.safe_dump({"defaults": defaults, **settings}))
+        return "run", "--config", tmp_path / "site.yaml"
+
+    passer_by(tmp_path / "yard.mp4", then_quiet=4)
+    return write
+
+
+def retained(broker):
+    """What a new subscriber is told. Its own message comes after all of that."""
+    late = broker.subscribe()
+    late.client.publish("marker", "x", qos=1)
+    wait_for(lambda: late.on("marker"))
+    return {message.topic: message.payload for message in late.messages if message.retain}
+
+
+def test_events_counts_and_snapshots_reach_the_broker(command, broker, site, tmp_path):
+    seen = broker.start().subscribe()
+    command(*site(yard=WATCHED), "--events", "e.jsonl", "--live").finish()
+    wait_for(lambda: seen.last("lensflow/available") == b"offline")
+    events = read_lines(tmp_path / "e.jsonl")
+    assert seen.json(EVENTS) == events
+    kinds = [event["type"] for event in events if event["type"] != "update"]
+    assert kinds == ["new", "zone_enter", "line_cross", "zone_leave", "end"]
+    for event in events:
+        assert (tmp_path / event["snapshot"]).is_relative_to(tmp_path / "state")
+        assert read_picture(event["snapshot"]).shape == (90, 160, 3)
+    for topic in ("count/motion", "zone/right/motion"):
+        assert seen.on(f"lensflow/yard/{topic}")[-2:] == [b"1", b"0"]
+    state = retained(broker)
+    assert [state[f"lensflow/yard/line/gate/{way}"] for way in ("in", "out")] == [b"1", b"0"]
+    assert state["lensflow/yard/snapshot/motion"].startswith(b"\xff\xd8")
+    [described] = (json.loads(v) for t, v in state.items() if t.startswith("homeassistant/device/"))
+    topics = {c.get("state_topic") or c["image_topic"] for c in described["components"].values()}
+    assert topics - state.keys() == {EVENTS}
+
+
+def test_no_event_is_lost_to_an_outage_and_a_kill(command, broker, site, tmp_path):
+    passer_by(tmp_path / "endless.mp4")
+    arguments = site(yard={**WATCHED, "source": "endless.mp4"})
+    run = command(*arguments, "--loop", "--events", "e.jsonl")
+    run.until(lambda: len(read_lines(tmp_path / "e.jsonl")) > 60)
+    assert "in use by another lensflow" in command(*arguments).finish(1).log
+    run.stop(signal.SIGKILL, -signal.SIGKILL)
+    raised, seen = read_lines(tmp_path / "e.jsonl"), broker.start().subscribe()
+    run = command(*site(other={}), "--live", "--loop")
+    run.until(lambda: any(event["type"] == "end" for event in seen.json(EVENTS)))
+    arrived = [event for event in seen.json(EVENTS) if event["camera"] == "yard"]
+    assert arrived[: len(raised)] == raised
+    assert (arrived[-1]["type"], arrived[-1]["reason"]) == ("end", "crash")
+    assert arrived[-1]["object_id"] == raised[0]["object_id"]
+
+
+def test_a_camera_that_goes_offline_ends_its_events(command, cameras, tmp_path):
+    cameras.start().publish(pictures=[showing(thing(20 * x))[::2, ::2].copy() for x in range(30)])
+    run = command("run", cameras.url(), "--pipeline", "motion", "--events", "e.jsonl")
+    run.until(lambda: read_lines(tmp_path / "e.jsonl"))
+    cameras.stop()
+    run.until(lambda: read_lines(tmp_path / "e.jsonl")[-1].get("reason") == "stream ended")
+
+
+def test_the_switch_is_obeyed_remembered_and_not_fooled(command, broker, cameras, site):
+    def send(topic, payload, **options):
+        seen.client.publish(f"lensflow/{topic}/set", payload, qos=1, **options).wait_for_publish()
+
+    def state():
+        return seen.last("lensflow/door/enabled"), seen.last("lensflow/door/status")
+
+    cameras.start().publish()
+    seen = broker.start().subscribe()
+    send("door/enabled", "OFF", retain=True)
+    run = command(*site(door={"source": cameras.url()}))
+    run.until(lambda: state() == (b"ON", b"online"))
+    for topic, payload in (
+        ("door/enabled", b"\xff?"),
+        ("cellar/enabled", "OFF"),
+        ("door/fps", "9"),
+    ):
+        send(topic, payload)
+    run.until(lambda: run.log.count("Ignored the command") == 4)
+    send("door/enabled", "off\n")
+    run.until(lambda: state() == (b"OFF", b"offline"))
+    run.stop()
+    seen.messages.clear()
+    run = command(*site(door={"source": cameras.url()}))
+    run.until(lambda: state() == (b"OFF", b"offline"))
+    assert "is online" not in run.log
+    send("door/enabled", "ON")
+    run.until(lambda: state() == (b"ON", b"online"))
+    seen.messages.clear()
+    seen.client.publish("homeassistant/status", "online")
+    run.until(lambda: state() == (b"ON", b"online"))
+
+
+def test_what_was_removed_between_runs_is_cleared_and_totals_go_on(command, broker, site):
+    broker.start()
+    command(*site(yard=WATCHED, shed={})).finish()
+    assert any("shed" in topic for topic in retained(broker))
+    command(*site(yard={"lines": WATCHED["lines"]})).finish()
+    state = retained(broker)
+    assert [topic for topic in state if "shed" in topic or "/zone/" in topic] == []
+    assert state["lensflow/yard/line/gate/in"] == b"2"
+    [described] = (json.loads(v) for t, v in state.items() if t.startswith("homeassistant/device/"))
+    removed = [each for key, each in described["components"].items() if "right" in key]
+    assert removed == [{"platform": "sensor"}, {"platform": "binary_sensor"}]
+
+
+def test_a_later_steps_failure_loses_no_event(tmp_path):
+    def fail(result):
+        raise RuntimeError
+
+    events, clip = [], passer_by(tmp_path / "v.mp4")
+    with pytest.raises(lensflow.LensflowError):
+        lensflow.run(clip, pipeline="motion", steps=[fail], on_event=events.append)
+    assert [event["type"] for event in events] == ["new", "end"]
+
+
+def test_faces_get_tracks_and_events_and_no_snapshot_unless_asked(face_clip, tmp_path):
+    events, results, state = [], [], tmp_path / "state"
+    lensflow.run(face_clip, max_frames=20, state_dir=state, sinks=[results.append])
+    assert {each.track for result in results for each in result.objects} == {1}
+    assert not state.exists()
+    lensflow.run(face_clip, max_frames=20, state_dir=state, on_event=events.append)
+    assert [(e["type"], e["label"]) for e in events] == [("new", "face"), ("end", "face")]
+    assert [path.name for path in state.iterdir()] == ["snapshots"]

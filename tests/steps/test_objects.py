@@ -1,0 +1,96 @@
+import logging
+
+import numpy as np
+import pytest
+from pycocotools.coco import COCO
+from pycocotools.cocoeval import COCOeval
+
+import lensflow
+from lensflow.core.transform import Transform
+from lensflow.inference.engine import Target
+from lensflow.models.loading import Loader, load_model
+from support.needs import shared
+
+
+@pytest.fixture
+def yolox():
+    return {"pipeline": "objects", "weights": shared("models/yolox_nano.onnx")}
+
+
+def test_yolox_cells_become_boxes_and_only_their_own_class_suppresses():
+    raw, cell = np.zeros((1, 3549, 85), np.float32), 52 * 52 + 3 * 26 + 5  # stride 16, at (5, 3)
+    for offset, label, score in ((0, 0, 0.9), (1, 0, 0.8), (2, 16, 0.7)):
+        raw[0, cell + offset, :5] = 0.5 - offset, 0.5, np.log(2), np.log(4), 1
+        raw[0, cell + offset, 5 + label] = score
+    half = Transform(np.array([[0.5, 0, 0], [0, 0.5, 0]]))
+    found = load_model("yolox-nano").decode([raw], half, (832, 832), 0.5)
+    assert [each.label for each in found] == ["person", "dog"]
+    assert found[0].box == pytest.approx((144, 48, 208, 176))
+    assert load_model("yolox-nano").decode([0 * raw], half, (832, 832), 0.5) == []
+
+
+def test_yolox_reproduces_its_known_precision(yolox):
+    truth = COCO(shared("data/coco/instances_val2017.json"))
+    truth.dataset.setdefault("info", {})
+    classes = {each["name"]: each["id"] for each in truth.cats.values()}
+    found = [
+        {
+            "image_id": int(result.frame.file.stem),
+            "category_id": classes[each.label],
+            "score": each.score,
+            "bbox": [*each.box[:2], *np.subtract(each.box[2:], each.box[:2])],
+        }
+        for result in lensflow.stream(shared("data/coco/images"), min_score=0.03, **yolox)
+        for each in result.objects
+    ]
+    scoring = COCOeval(truth, truth.loadRes(found), "bbox")
+    for stage in (scoring.evaluate, scoring.accumulate, scoring.summarize):
+        stage()
+    assert 100 * scoring.stats[1] == pytest.approx(47.7, abs=1)
+
+
+def test_wide_frames_get_the_wide_input(face_clip):
+    runner = Loader().runner(load_model("blazeface"), None, Target(), 1)
+    sizes = [runner.for_frame(size).model.size for size in ((1280, 720), (640, 480))]
+    assert sizes == [(192, 128), (192, 192)]
+
+
+@pytest.mark.parametrize(
+    ("settings", "kept"),
+    [
+        ({"labels": "Face"}, 2),
+        ({"min_score": 0.999}, 0),
+        ({"min_area": 0.3}, 0),
+        ({"max_area": 0.01}, 0),
+        ({"ignore": [[0, 0], [0.5, 0], [0.5, 1], [0, 1]]}, 1),
+    ],
+)
+def test_filters(face, settings, kept):
+    with lensflow.Pipeline("faces", **settings) as pipeline:
+        assert len(pipeline(np.hstack([face[:, 80:400]] * 2)).objects) == kept
+
+
+def test_a_label_that_the_model_lacks_is_refused_with_the_nearest(yolox):
+    with pytest.raises(lensflow.ConfigError, match=r"no label 'persons'\. Did you mean 'person'"):
+        lensflow.Pipeline(labels=["car", "persons"], **yolox)
+
+
+def test_a_setting_that_no_step_takes_is_pointed_out(caplog):
+    lensflow.Pipeline("none", labels="person").close()
+    assert caplog.record_tuples[0][1:] == (
+        logging.WARNING,
+        "'labels' has no effect in the pipeline 'none'.",
+    )
+
+
+def test_gated_tracking_gives_the_same_whatever_num_requests_is(yolox):
+    def run(num_requests):
+        room, events = shared("data/clips/room-visits.mp4"), []
+        options = {"labels": "person", "max_frames": 50, "num_requests": num_requests}
+        summary = lensflow.run(room, on_event=events.append, **options, **yolox)
+        return [(e["type"], e["media_time"], e["box"]) for e in events], summary["cameras"]
+
+    (one, counts), (four, _) = run(1), run(4)
+    assert one == four
+    assert (one[0][0], one[-1][0]) == ("new", "end")
+    assert counts["room-visits"]["gated"] > 10
