@@ -87,7 +87,9 @@ class Parser(nn.Module):
         self.head = nn.Sequential(_unit(24, 32), nn.Conv2d(32, CLASSES, 1))
 
     def forward(self, picture: Tensor) -> Tensor:
-        fine, middle, coarse = self.encoder(functional.avg_pool2d(picture, 2))
+        # The same as 2x2 average pooling, whose INT8 kernel is very slow on three channels.
+        half = functional.interpolate(picture, scale_factor=0.5, mode="bilinear")
+        fine, middle, coarse = self.encoder(half)
         whole = self.context(torch.mean(coarse, (2, 3), keepdim=True))
         features = _double(self.from_coarse(coarse) + whole)
         features = _double(self.mix_middle(features + self.from_middle(middle)))

@@ -89,10 +89,10 @@ def test_bisenets_manifest_fits_a_bisenet(face):
 
 
 def test_a_face_is_followed_between_detections_and_its_mask_goes_when_it_does(face, tmp_path):
-    moving = [np.roll(face, 9 * step, axis=1) for step in range(6)]
+    moving = [np.roll(face, 6 * step, axis=1) for step in range(8)]
     clip = write_video(tmp_path / "v.mp4", [*moving, np.full_like(face, 90)], rate=30)
     *results, gone = lensflow.stream(clip)
     lefts = [result.objects[0].box[0] for result in results]
-    assert np.diff(lefts)[:3] == pytest.approx([9] * 3, abs=1.5)
+    assert np.diff(lefts)[:5] == pytest.approx([6] * 5, abs=1.5)
     assert len({result.objects[0].score for result in results}) == 2  # two runs of the detector
     assert (gone.objects, gone.mask.any()) == ((), False)

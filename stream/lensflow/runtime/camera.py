@@ -83,7 +83,7 @@ class Camera:
         self._on_reader_gone = on_reader_gone
         self._statistics = statistics
         self._counters = counters = statistics.camera(self.name)
-        self._feed = Feed(plan.source, plan.fps, counters)
+        self._feed = Feed(plan.source, plan.fps, counters, looked_at=bool(plan.steps))
         self._outlets = [
             Outlet(sink, counters, statistics.output(sink.name), live=plan.source.live)
             for sink in (*plan.sinks, *shared)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import math
 import threading
+from contextlib import suppress
 
 from lensflow.core.channel import Channel
 from lensflow.core.counters import CameraCounters
@@ -40,11 +41,15 @@ class Break:
 class Feed:
     """Fills `frames`, and closes it when the source ends."""
 
-    def __init__(self, source: Source, fps: float, counters: CameraCounters) -> None:
+    def __init__(
+        self, source: Source, fps: float, counters: CameraCounters, *, looked_at: bool
+    ) -> None:
+        """`looked_at` says that some step will want each frame's pixels."""
         self.frames: Channel[Frame | Break] = Channel(_WAITING_FRAMES, self._dropped)
         self.error: Exception | None = None
         self._source = source
         self._limit = RateLimit(fps)
+        self._looked_at = looked_at
         self._counters = counters
         self._stop = threading.Event()
         # A daemon, because nothing can interrupt FFmpeg while it waits for a silent camera.
@@ -68,6 +73,13 @@ class Feed:
         while self._thread.is_alive() and asyncio.get_running_loop().time() < deadline:
             await asyncio.sleep(0.005)
 
+    def _ready(self, frame: Frame) -> Frame:
+        """A file's frame cannot be dropped, and this thread would only be waiting."""
+        if self._looked_at and not self._source.live:
+            with suppress(Exception):  # the step will meet it again, and count the frame as failed
+                frame._pixels()
+        return frame
+
     def _dropped(self, item: Frame | Break) -> None:
         self._counters.add("dropped", isinstance(item, Frame))
 
@@ -77,7 +89,7 @@ class Feed:
                 hand_over = self.frames.offer if self._source.live else self.frames.put_blocking
                 if frame is None:
                     hand_over(Break())
-                elif not (self._limit.admits(frame) and hand_over(frame)):
+                elif not (self._limit.admits(frame) and hand_over(self._ready(frame))):
                     self._counters.add("skipped")
         except Exception as error:
             self.error = None if self.stopped else error

@@ -31,6 +31,8 @@ class TrackObjects(Step):
             self._size, tracker.tracks = frame.size, []
         if result._still or not (result.objects or tracker.tracks):
             objects = tracker.hold(frame.media_time)
+        elif tracker.is_plain(frame.media_time, result.objects):  # cheaper than going to a thread
+            objects = tracker.carry_on(frame.media_time, result.objects[0])
         else:
             objects = await asyncio.to_thread(
                 lambda: tracker.update(frame.bgr, frame.media_time, result.objects, result._weak)

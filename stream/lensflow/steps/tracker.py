@@ -27,6 +27,7 @@ _AGILITY_BY_SPEED = 0.3  # and this share of the speed itself
 _GROWTH_GAIN = 0.6
 _WORST_FIT = 9.0
 _LOOKS_WEIGHT = 20.0
+_LOOKS_SECONDS = 0.5
 
 _CONFIRM_SECONDS = 0.35
 _DOUBT_SECONDS = 0.5  # an unconfirmed track is given up after this
@@ -61,7 +62,7 @@ class Track:
         self.last = replace(found, track=number)
         self.looks = looks
         self.confirmed = False
-        self.seen_at = self.alive_at = self._born_at = now
+        self.seen_at = self.alive_at = self.looked_at = self._born_at = now
         self.misses = 0
         self.centre, self.sides = _centre_and_sides(found.box)
         self._velocity = np.zeros(2)
@@ -91,7 +92,7 @@ class Track:
         self.sides, self._velocity = self.sides * growth, self._velocity * growth**2
         self._covariance = step @ self._covariance @ step.T + wander
 
-    def correct(self, found: Detection, looks: Floats, now: float, *, strong: bool) -> None:
+    def correct(self, found: Detection, looks: Floats | None, now: float, *, strong: bool) -> None:
         centre, sides = _centre_and_sides(found.box)
         gain, surprise = self._covariance[:, 0] / self.spread, centre - self.centre
         self.centre = self.centre + gain[0] * surprise
@@ -100,8 +101,10 @@ class Track:
         grown = math.log(sides.prod() / self.sides.prod()) / 2
         self._growth = min(max(self._growth + _GROWTH_GAIN * min(gain[1], 3) * grown, -1.5), 1.5)
         self.sides = sides + (self.sides - sides) * math.exp((self.seen_at - now) / 0.2)
-        if strong:  # a weak box is often half hidden, and shows the colours of what hides it
-            self.looks = looks + (self.looks - looks) * max(math.exp(self.seen_at - now), 0.5)
+        # A weak box is often half hidden, and shows the colours of what hides it.
+        if strong and looks is not None:
+            self.looks = looks + (self.looks - looks) * max(math.exp(self.looked_at - now), 0.5)
+            self.looked_at = now
             self.looks /= np.linalg.norm(self.looks) or 1
         self._strong_hits += strong
         if not self.confirmed:  # from then on its label is fixed, as its events need
@@ -140,6 +143,21 @@ class Tracker:
                 self.tracks.append(owners[index])
         self._expire()
         return [owners[index].last for index in sorted(owners)]
+
+    def is_plain(self, now: float, found: Sequence[Detection]) -> bool:
+        """One object, right where it just was, whose looks are fresh: `carry_on` will do."""
+        if len(found) != 1 or len(self.tracks) != 1 or self.tracks[0].misses:
+            return False
+        track, box = self.tracks[0], found[0].box
+        reach = min(box[2] - box[0], box[3] - box[1]) / 8
+        near = all(abs(new - old) < reach for new, old in zip(box, track.last.box, strict=True))
+        return near and now - track.looked_at < _LOOKS_SECONDS
+
+    def carry_on(self, now: float, found: Detection) -> list[Detection]:
+        self.tracks[0].predict(now - self._now)
+        self.tracks[0].correct(found, None, now, strong=True)
+        self._now = now
+        return [self.tracks[0].last]
 
     def hold(self, now: float) -> list[Detection]:
         """Nothing has moved since the last update, so what was there just now still is."""
