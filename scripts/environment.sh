@@ -22,6 +22,7 @@ set_up() {
     echo "Installing into $venv" >&2
     "$venv/bin/python" -m pip install --quiet --constraint "$root/constraints.txt" \
       --editable "$root${extra:+[$extra]}"
+    "$venv/bin/python" -m compileall -q "$root/stream"
     echo "$wanted" >"$stamp"
   fi
 }

@@ -126,7 +126,7 @@ class Job:
                 faults.append(
                     f"{counters['failed']} of {counters['decoded']} frames of {name} failed"
                 )
-            elif not counters["decoded"] and not self.stopped_by_user:
+            elif counters.enabled and not (counters["decoded"] or self.stopped_by_user):
                 faults.append(f"{name} gave no frame")
         kind: type[LensflowError] = SourceError if faults else OutputError
         for name, output in self.statistics.outputs.items():

@@ -64,7 +64,8 @@ class Source:
                         if self.reader.live:  # hang up, which saves the decoding too
                             break
                         yield from _while_switched_off(stop, counters)
-                        counters.set_status("online")
+                        if counters.enabled:
+                            counters.set_status("online")
             except Exception as error:
                 if not self.reader.live or not (self.patient or was_online):
                     raise
