@@ -92,6 +92,12 @@ def test_flags_override_the_camera_which_overrides_the_defaults(load):
     )
 
 
+def test_a_login_in_the_flag_overrides_the_files(load):
+    text = CLEAN.replace("results: true", "username: old\n  password: old")
+    address = load(text, mqtt="mqtt://new:fresh@localhost").settings.mqtt.address
+    assert (address.username, address.password) == ("new", "fresh")
+
+
 def test_sources_on_the_command_line_are_never_named_after_an_address(load):
     sources = "rtsp://me:pw@host/a", "0", "/dev/video2", "x/a+b#.mp4", "y/A+b#.png", "http://h/b"
     cameras = load(CLEAN, *sources).cameras
@@ -123,6 +129,8 @@ def test_sources_on_the_command_line_are_never_named_after_an_address(load):
         ("loop: true", "zones: {a: [0, 0, 1, 1]}", "line 12.*write its points as"),
         ("loop: true", "zones: {a+b: [[0, 0], [1, 0], [1, 1]]}", "line 12.*Use 'a_b'"),
         ("loop: true", "lines: {a: [[0, 0], [0, 0]]}", "line 12.*two different points"),
+        ("loop: true", "zones: {a: [[0, 0], [1, 0], [0, 1], [1, 1]]}", "line 12.*sides cross"),
+        ("  door:", "  yard: {password: a,secret}\n  door:", "line 9.*single quotes"),
         ("loop: true", "size: big", "line 12.*1280x720"),
         ("mqtt://127.0.0.1", "me:secret@127.0.0.1", "line 3.*must begin with mqtt://"),
         ("results: true", "prefix: a/#", "line 4.*without"),

@@ -20,8 +20,8 @@ def test_a_password_is_read_whether_escaped_or_pasted(password, escape):
 
 
 def test_an_at_sign_in_the_path_is_no_login():
-    address = Address.parse("RTSP://[::1]:554/a@b", ["rtsp"])
-    assert (address.username, address.secret_url()) == (None, "rtsp://[::1]:554/a@b")
+    address = Address.parse("RTSP://cam/a@b", ["rtsp"])
+    assert (address.username, address.secret_url()) == (None, "rtsp://cam/a@b")
 
 
 @given(st.text(st.characters(codec="utf-8"), min_size=1))
@@ -31,7 +31,14 @@ def test_any_password_survives_the_address(password):
 
 
 @pytest.mark.parametrize(
-    "text", ["ftp://me:secret@x/", "rtsp://me:secret@", "rtsp://h:99999/secret"]
+    "text",
+    [
+        "ftp://me:secret@x/",
+        "rtsp://me:secret@",
+        "rtsp://h:99999/secret",
+        "rtsp://me:1234/secret@host/x",
+        "rtsp://me:secret@[::1]/x?u=a@b",
+    ],
 )
 def test_a_wrong_address_is_not_quoted(text):
     with pytest.raises(ValueError, match="the address") as raised:

@@ -2,6 +2,7 @@ import json
 import os
 import pty
 import resource
+import select
 import signal
 import subprocess
 from contextlib import suppress
@@ -40,6 +41,7 @@ def test_records_have_the_documented_shape(command, face_clip):
     [
         (["absent.mp4"], 1, "no file or folder absent.mp4"),
         (["rtsp:/me:secret@host/a"], 1, "no file or folder"),
+        (["host/cam?user=me&password=secret"], 1, "no file or folder"),
         (["97"], 1, "no webcam 97"),
         (["clip.mp4", "--device", "TPU"], 2, "no device 'TPU'"),
         (["clip.mp4", "--pipeline", "facs"], 2, "Did you mean 'faces'"),
@@ -105,6 +107,14 @@ def test_a_reader_that_leaves_ends_the_run_quietly(command, clip):
     assert json.loads(run.process.stdout.readline())["frame"] == 0
     run.process.stdout.close()
     assert "error" not in run.finish().log
+
+
+def test_a_signal_ends_a_run_whose_reader_has_stopped_reading(command, clip, tmp_path):
+    ours, theirs = os.pipe()
+    run = command("run", clip, *NONE, "--loop", "--results", "-", "--summary", "-", stdout=theirs)
+    run.until(lambda: not select.select([], [theirs], [], 0)[1])
+    run.stop()
+    assert json.loads(os.read(ours, 9999).splitlines()[0])["frame"] == 0
 
 
 def test_one_bad_source_does_not_stop_the_others(command, clip, tmp_path):

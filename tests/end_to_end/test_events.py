@@ -1,5 +1,6 @@
 import json
 import signal
+import threading
 
 import pytest
 import yaml
@@ -125,6 +126,31 @@ def test_what_was_removed_between_runs_is_cleared_and_totals_go_on(command, brok
     [described] = (json.loads(v) for t, v in state.items() if t.startswith("homeassistant/device/"))
     removed = [each for key, each in described["components"].items() if "right" in key]
     assert removed == [{"platform": "sensor"}, {"platform": "binary_sensor"}]
+
+
+def test_a_trial_run_leaves_the_sites_topics_alone(command, broker, site):
+    broker.start()
+    command(*site(shed={})).finish()
+    command(*site(shed={}), "yard.mp4").finish()
+    assert retained(broker)["lensflow/shed/count/motion"] == b"0"
+
+
+def test_a_broker_that_refuses_large_messages_still_gets_the_events(command, broker, site):
+    seen = broker.start(setting="max_packet_size 1500").subscribe()
+    run = command(*site(yard={}), "--live", "--loop")
+    run.until(lambda: "keeps hanging up" in run.log and seen.on("lensflow/yard/status"))
+    run.until(lambda: any(event["type"] == "end" for event in seen.json(EVENTS)))
+
+
+def test_a_stuck_reader_of_events_holds_up_no_frame(tmp_path):
+    done, events = threading.Event(), []
+    lensflow.run(
+        passer_by(tmp_path / "v.mp4"),
+        pipeline="motion",
+        on_event=lambda event: events.append((event["type"], done.wait(30))),
+        sinks=[lambda result: result.frame.index == 28 and done.set()],
+    )
+    assert events == [("new", True), ("end", True)]
 
 
 def test_a_later_steps_failure_loses_no_event(tmp_path):

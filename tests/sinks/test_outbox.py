@@ -107,6 +107,12 @@ def test_a_damaged_outbox_is_set_aside_whole(path, counters, caplog, spoil):
     assert str(aside) in caplog.text
 
 
+def test_an_emptied_outbox_is_reported(path, counters, caplog):
+    path.touch()
+    Outbox(path, 9, counters).close()
+    assert "was found empty" in caplog.text
+
+
 def test_a_later_format_is_left_alone(path, counters):
     with closing(sqlite3.connect(path)) as database:
         database.execute("PRAGMA user_version = 2")

@@ -147,6 +147,18 @@ def test_mjpeg_over_http_may_change_size_and_send_rubbish(web, watch):
     assert (camera.counters["damaged_packets"], web.asked) == (1, ["/video"])
 
 
+def test_fragmented_mp4_without_a_length_is_a_camera(web, watch, tmp_path):
+    def serve(handler):
+        handler.send_response(200)
+        handler.end_headers()
+        handler.wfile.write(content)
+
+    content = write_video(tmp_path / "v.mp4", movflags="empty_moov+frag_keyframe").read_bytes()
+    web.pages["/live.mp4"] = serve
+    camera = watch(f"{web.url}/live.mp4")
+    assert wait_for(lambda: camera.counters["reconnects"])
+
+
 def test_a_video_file_on_a_web_server_is_a_file(web, tmp_path):
     web.pages["/v.mp4"] = write_video(tmp_path / "v.mp4", movflags="faststart").read_bytes()
     results = lensflow.stream(f"{web.url}/v.mp4", pipeline="none")

@@ -88,6 +88,21 @@ def test_a_truncated_video_gives_what_it_has_and_a_warning(tmp_path, caplog, nam
     assert caplog.text.count("truncated or damaged") == 1
 
 
+def test_an_avi_that_is_cut_between_two_frames_is_noticed(tmp_path, caplog):
+    path = write_video(tmp_path / "v.avi", 50)
+    with av.open(path) as container:
+        last = list(container.demux())[24]
+    path.write_bytes(path.read_bytes()[: last.pos + last.size])
+    assert len(frames_of(path)) == 25
+    assert "truncated" in caplog.text
+
+
+def test_a_title_in_another_encoding_does_no_harm(tmp_path):
+    path = write_video(tmp_path / "v.mkv", set_up=lambda s: s.metadata.update(title="caf#"))
+    path.write_bytes(path.read_bytes().replace(b"caf#", b"caf\xe9"))
+    assert len(frames_of(path)) == 20
+
+
 def test_a_damaged_stretch_does_not_end_the_video(tmp_path, caplog):
     path = write_video(tmp_path / "v.mp4", 50)
     with av.open(path) as container:

@@ -86,6 +86,11 @@ def test_someone_who_stands_still_is_kept_although_the_model_misses_them_at_time
     ]
 
 
+def test_a_change_of_the_whole_picture_opens_the_gate():
+    moments = [(n / 5, YARD[::-1].copy() if n >= 15 else YARD, []) for n in range(16)]
+    assert [result._still for result in gated(moments)[0][14:]] == [True, False]
+
+
 def test_something_small_opens_the_gate():
     results, _ = gated(filmed(over_time(4, lambda t: [thing(99, size=(8, 20))] if t >= 3 else [])))
     assert [result._still for result in results[14:16]] == [True, False]

@@ -118,6 +118,11 @@ def test_jitter_on_a_boundary_raises_nothing(start):
     assert kinds(watch(over_time(20, loiterer), **options)[1]) == ["new", *visit, "end"]
 
 
+def test_a_line_at_the_bottom_of_the_frame_can_be_crossed():
+    moments = over_time(4, lambda t: [thing(99, min(280 + 30 * t, 360))])
+    assert kinds(watch(moments, lines={"sill": ((0, 0.99), (1, 0.99))})[1])[1] == "line_cross"
+
+
 def test_passing_beyond_a_lines_end_is_no_crossing():
     _, events = watch(over_time(5, lambda t: [thing(200 + 60 * t, 170)]), lines={"gate": UPWARDS})
     assert kinds(events) == ["new", "end"]

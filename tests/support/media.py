@@ -36,8 +36,8 @@ def write_video(path, pictures=20, *, rate=25, times=None, sound=None, set_up=No
     conversion = {"interpolation": ROUNDED, **options.pop("conversion", {})}
     with av.open(f"file:{path}", "w", container_options=options) as container:
         stream = container.add_stream(codec, rate, {"crf": "8", "g": "5", "bf": "0"})
-        stream.height, stream.width = pictures[0].shape[:2]
-        stream.pix_fmt = pixel_format
+        stream.codec_context.height, stream.codec_context.width = pictures[0].shape[:2]
+        stream.codec_context.pix_fmt = pixel_format
         if times:
             stream.codec_context.time_base = Fraction(1, 1000)
         if set_up:

@@ -54,10 +54,12 @@ class Broker(_Server):
         self.url = f"mqtt://127.0.0.1:{self.port}"
         self._subscribers = []
 
-    def start(self, *, login=None, certificate=None):
+    def start(self, *, login=None, certificate=None, setting=None):
         lines = [f"listener {self.port} 127.0.0.1", f"allow_anonymous {str(not login).lower()}"]
         if os.geteuid() == 0:
             lines.append("user root")
+        if setting:
+            lines.append(setting)
         if login:
             passwords = self.folder / "passwords"
             subprocess.run([program("mosquitto_passwd"), "-c", "-b", passwords, *login], check=True)
@@ -201,7 +203,7 @@ class Publisher:
         if codec == "libx265":
             options["x265-params"] = "log-level=none"
         stream = container.add_stream(codec, self.RATE, options)
-        stream.height, stream.width = self._pictures[0].shape[:2]
+        stream.codec_context.height, stream.codec_context.width = self._pictures[0].shape[:2]
         stream.codec_context.thread_count = 1
-        stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        stream.codec_context.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         return stream

@@ -38,6 +38,7 @@ class Deployment:
     config: Path | None
     settings: ConfigFile  # its own `cameras` and `defaults` have been merged into the next
     cameras: Mapping[str, CameraSettings]
+    whole_site: bool  # the cameras are the file's, and not sources from the command line
     sinks: Mapping[str, Callable[[], SinkFunction]]
 
     def files_read(self) -> Iterator[Path]:
@@ -75,6 +76,7 @@ def resolve(request: Request) -> Deployment:
         config=request.config,
         settings=file.model_copy(update={**changes, "mqtt": mqtt}),
         cameras=cameras,
+        whole_site=not request.sources,
         sinks={name: _plugin_sink(document, name, given) for name, given in file.sinks.items()},
     )
 
@@ -83,7 +85,8 @@ def _mqtt(file: MqttSettings | None, url: str | None, results: bool | None) -> M
     if url is not None:
         # With no file to say otherwise, the results are what the user is after.
         flag = parse(MqttSettings, Document(), ("mqtt",), {"url": url, "results": True})
-        file = file.model_copy(update={"url": flag.url}) if file else flag
+        login = {"username": None, "password": None} if flag.address.password else {}
+        file = file.model_copy(update={"url": flag.url, **login}) if file else flag
     if file and results is not None:
         file = file.model_copy(update={"results": results})
     return file

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import concurrent.futures
 import math
+import os
+import queue
 import signal
 import threading
 import time
@@ -21,6 +23,7 @@ class Foreground:
         self._job = job
         self._on_tick = on_tick
         self._deadline = math.inf
+        self._stops: queue.SimpleQueue[None] = queue.SimpleQueue()  # safe in a signal handler
         self._reload_wanted = False
         self._reloading: threading.Thread | None = None
 
@@ -67,6 +70,13 @@ class Foreground:
     def _stop(self, *_: Any) -> None:
         self._deadline = min(self._deadline, time.monotonic() + SHUTDOWN_SECONDS)
         self._job.interrupt()
+        self._stops.put(None)
+
+    def _exit_if_stuck(self) -> None:
+        """Even the last line of the log can block, on a pipe that nobody reads."""
+        self._stops.get()
+        time.sleep(SHUTDOWN_SECONDS + 0.4)
+        os._exit(0)
 
     def _hang_up(self, *_: Any) -> None:
         if self._job.deployment.config:
@@ -76,6 +86,7 @@ class Foreground:
 
     def _take_signals(self) -> None:
         """They are never given back, so that a second Ctrl-C cannot cut the summary short."""
+        threading.Thread(target=self._exit_if_stuck, name="watchdog", daemon=True).start()
         signal.signal(signal.SIGINT, self._stop)
         signal.signal(signal.SIGTERM, self._stop)
         if hasattr(signal, "SIGHUP"):

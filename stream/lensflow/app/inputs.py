@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -36,8 +37,10 @@ def reader_for(camera: CameraSettings) -> Reader:
         return Webcam(source, opener, size=size, fps=fps, timeout=camera.timeout)
     path = Path(source)
     if not os.path.exists(path):  # noqa: PTH110, since Path.exists raises for a name too long
+        # A mistyped address may hold a password.
+        shown = "of that name" if re.search(r":.*@|[?&]\w+=|(?i:passw|pwd)\w*=", source) else path
         raise SourceError(
-            f"There is no file or folder {path}. Check the path; a camera is a number or an "
+            f"There is no file or folder {shown}. Check the path; a camera is a number or an "
             "address such as rtsp://host/path."
         )
     if path.is_dir() or path.suffix.lower() in pictures.SUFFIXES:

@@ -18,6 +18,8 @@ log = logging.getLogger("lensflow")
 
 def main() -> NoReturn:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if hasattr(signal, "SIGHUP") and any(word.startswith("--config") for word in sys.argv):
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)  # a reload that comes too early must not kill
     tune_process()
     logs.set_up(verbose="--verbose" in sys.argv)
     status = _exit_status()

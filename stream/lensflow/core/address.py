@@ -33,7 +33,13 @@ class Address:
         if not match or match[1].lower() not in schemes:
             raise ValueError(f"the address must begin with {', '.join(f'{s}://' for s in schemes)}")
         login, rest = "", match[2]
-        if "@" in rest.partition("/")[0] or not _HOST.match(rest):
+        authority, _, path = rest.partition("/")
+        if "@" in path and ":" in authority and _HOST.fullmatch(authority.rpartition("@")[2]):
+            raise ValueError(
+                "it is unclear which @ ends the address's login. Write the path's @ as %40, "
+                "or give 'username' and 'password' separately"
+            )
+        if "@" in authority or not _HOST.match(rest):
             login, _, rest = rest.rpartition("@")
         host = _HOST.match(rest)
         if not host or not 0 < int(host[2] or 1) < 65536:

@@ -24,6 +24,8 @@ from lensflow.core.yaml_file import Document, Location
 
 M = TypeVar("M", bound=BaseModel)
 
+_SECRET_KEYS = ("password", "source", "url")
+
 
 class Section(BaseModel):
     """A mapping in a user's file. An unknown key is an error; one with no value is left unset."""
@@ -37,7 +39,10 @@ class Section(BaseModel):
             return {}
         if not isinstance(data, dict):
             return data
-        for key, value in data.items():
+        for previous, (key, value) in zip([None, *data], data.items(), strict=False):
+            if key not in cls.model_fields and value is None and previous in _SECRET_KEYS:
+                fault = f"a comma has cut '{previous}' short. Put its value in single quotes."
+                raise PydanticCustomError("key", "{fault}", {"fault": fault, "key": key})
             if key not in cls.model_fields:
                 # `password:secret`, typed without its space, is all key.
                 shown = re.split(r"[:=]", key)[0]

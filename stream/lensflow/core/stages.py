@@ -6,7 +6,7 @@ import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from lensflow.core.events import Event
 from lensflow.core.result import Result
@@ -53,11 +53,12 @@ class EventSink(Protocol):
     """Events pass through no channel, since a channel may drop them."""
 
     name: str
+    reader_gone: bool  # whoever was reading has left, so the run is over
 
     async def open(self) -> None: ...
 
-    def submit(self, events: Sequence[Event]) -> asyncio.Future[bool]:
-        """Takes them at once. The future ends when they are out: False if their reader has left."""
+    def submit(self, events: Sequence[Event]) -> asyncio.Future[Any]:
+        """Takes them at once, in order. The future ends when they are stored."""
 
     async def close(self) -> None: ...
 

@@ -17,13 +17,15 @@ class Statistics:
 
     def __init__(self) -> None:
         self.cameras: dict[str, CameraCounters] = {}
+        self._removed: dict[str, CameraCounters] = {}
         self.outputs: dict[str, OutputCounters] = {}
         # Called, from any thread, when a camera comes, goes, or changes its status.
         self.status_watchers: list[Callable[[], None]] = []
 
     def camera(self, name: str) -> CameraCounters:
         if name not in self.cameras:
-            self.cameras[name] = CameraCounters(self._announce)
+            earlier = self._removed.pop(name, None)
+            self.cameras[name] = earlier or CameraCounters(self._announce)
             self._announce()
         return self.cameras[name]
 
@@ -31,7 +33,7 @@ class Statistics:
         return self.outputs.setdefault(name, OutputCounters(name))
 
     def forget(self, camera: str) -> None:
-        del self.cameras[camera]
+        self._removed[camera] = self.cameras.pop(camera)  # if it returns, its frame count goes on
         self._announce()
 
     def summary(self) -> dict[str, Any]:

@@ -79,7 +79,7 @@ class Camera:
         self.error: Exception | None = None  # why it ended early
         self._plan = plan
         self._journal = journal
-        self._journalled: asyncio.Future[bool] | None = None  # for the latest events
+        self._journalled: asyncio.Future[object] | None = None  # for the latest events
         self._on_reader_gone = on_reader_gone
         self._statistics = statistics
         self._counters = counters = statistics.camera(self.name)
@@ -173,8 +173,10 @@ class Camera:
                 if finished is not None:
                     await self._deliver(finished)
             # Events may not be dropped, so a slow disk has to hold up frames in their place.
-            if self._journalled and not await asyncio.shield(self._journalled):
-                self._on_reader_gone()
+            if self._journal and self._journalled:
+                await asyncio.shield(self._journalled)
+                if self._journal.reader_gone:
+                    self._on_reader_gone()
         finally:
             if result is not None:  # cancelled on the way
                 self._counters.add("dropped")

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import asyncio
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from lensflow.core.errors import OutputClosedError
 from lensflow.core.events import Event, Record
 from lensflow.core.statistics import Statistics
 from lensflow.sinks.records import JsonLines
 from lensflow.sinks.snapshots import SnapshotStore
+
+_UNTOLD_BATCHES = 10_000
 
 
 class Keeper(Protocol):
@@ -45,16 +48,23 @@ class Journal:
         self._keeper, self._path, self._callback = keeper, file, callback
         self._snapshots: SnapshotStore | None = None
         self._file: JsonLines | None = None
+        self.reader_gone = False
+        self._untold: deque[Future[None]] = deque()
         self._keeping = ThreadPoolExecutor(1, "lensflow-keep")
         self._telling = ThreadPoolExecutor(1, "lensflow-tell")
 
     async def open(self) -> None:
         await asyncio.wrap_future(self._keeping.submit(self._start))
 
-    def submit(self, events: Sequence[Event]) -> asyncio.Future[bool]:
+    def submit(self, events: Sequence[Event]) -> asyncio.Future[Any]:
         kept = self._keeping.submit(lambda: self._keep([self._illustrate(e) for e in events]))
         told = self._telling.submit(lambda: self._tell(kept.result()))
-        return asyncio.shield(asyncio.wrap_future(told))
+        # A slow reader holds up the cameras only when it is far behind.
+        self._untold.append(told)
+        while self._untold and self._untold[0].done():
+            self._untold.popleft()
+        awaited = told if len(self._untold) > _UNTOLD_BATCHES else kept
+        return asyncio.shield(asyncio.wrap_future(awaited))
 
     async def close(self) -> None:
         closed = self._telling.submit(self._file.close if self._file else lambda: None)
@@ -85,8 +95,7 @@ class Journal:
                 self._keeper.keep(events)
         return [record for record, _ in events]
 
-    def _tell(self, records: Sequence[Record]) -> bool:
-        """False if whoever was reading has left."""
+    def _tell(self, records: Sequence[Record]) -> None:
         try:
             for record in records:
                 for reader in (self._file and self._file.write, self._callback):
@@ -94,8 +103,7 @@ class Journal:
                         if reader:
                             reader(dict(record))
         except OutputClosedError:
-            return False
-        return True
+            self.reader_gone = True
 
     @contextmanager
     def _counting_failures(self, output: str) -> Iterator[None]:

@@ -10,7 +10,9 @@ from typing import Any
 
 import av
 from av.container import InputContainer, OutputContainer
+from av.stream import Disposition
 
+from lensflow.core.containers import open_input
 from lensflow.core.errors import describe
 
 log = logging.getLogger("lensflow")
@@ -26,6 +28,10 @@ _PLAYABLE = {
 _ENCODERS = {"aac": "aac", "opus": "libopus"}
 
 
+def _main_sound(source: InputContainer) -> av.AudioStream:
+    return max(source.streams.audio, key=lambda s: bool(s.disposition & Disposition.default))
+
+
 class Soundtrack:
     """Follows the frames: the sound up to each frame's end is written beside that frame."""
 
@@ -33,7 +39,8 @@ class Soundtrack:
         self._path = path
         self._source = source
         self._output = output
-        stream = source.streams.audio[0]
+        stream = _main_sound(source)
+        self._index = stream.index
         playable = _PLAYABLE[output.format.name]
         # A transport stream's AAC has its set-up in each packet, where other containers lack it.
         bare = stream.codec_context.name == "aac" and not stream.codec_context.extradata
@@ -55,8 +62,8 @@ class Soundtrack:
         """None if the file has no sound."""
         if not path.is_file():
             return None
-        source = av.open(f"file:{path}", metadata_errors="replace")
-        if source.streams.audio and source.streams.audio[0].codec_context is not None:
+        source = open_input(f"file:{path}")
+        if source.streams.audio and _main_sound(source).codec_context is not None:
             return cls(path, source, output)
         source.close()
         return None
@@ -65,7 +72,7 @@ class Soundtrack:
         """A frame from `file_time` in the source has been written at `output_time`."""
         if file_time < self._file_time - duration:  # the file has looped
             self._source.close()
-            self._source = av.open(f"file:{self._path}", metadata_errors="replace")
+            self._source = open_input(f"file:{self._path}")
             self._packets, self._waiting = self._read(), None
         self._file_time, self._offset = file_time, output_time - file_time
         self._write_until(file_time + duration)
@@ -80,7 +87,7 @@ class Soundtrack:
 
     def _read(self) -> Iterator[av.Packet[Any]]:
         try:
-            yield from (p for p in self._source.demux(audio=0) if p.pts is not None)
+            yield from (p for p in self._source.demux(self._index) if p.pts is not None)
         except av.FFmpegError as error:
             log.warning("The sound of %s breaks off: %s.", self._path, describe(error))
 

@@ -12,6 +12,7 @@ from av.codec.hwaccel import HWAccel, hwdevices_available
 from av.container import InputContainer
 from av.stream import Disposition
 
+from lensflow.core.containers import open_input
 from lensflow.core.counters import CameraCounters
 from lensflow.core.errors import SourceError, describe
 from lensflow.sources.reader import Decoded, check_size
@@ -40,8 +41,7 @@ class Opener:
             settings["hwaccel"] = _accelerator(self._device)
         # Probing decodes a frame too, so the limit has to hold from here.
         settings["options"] = {**settings.get("options", {}), **_pixel_limit()}
-        container: InputContainer = av.open(url, "r", metadata_errors="replace", **settings)
-        return container
+        return open_input(url, **settings)
 
     def decoder_of(self, frame: av.VideoFrame) -> str:
         """FFmpeg falls back to software without a word; only the frame itself tells."""
@@ -81,7 +81,7 @@ def video_stream(container: InputContainer, what: str) -> av.VideoStream:
     stream = next((s for s in streams if best and s.index == best.index), streams[0])
     if stream.codec_context is None:
         raise SourceError(f"{what} has video that FFmpeg cannot decode. Convert it to H.264.")
-    check_size(what, (stream.width, stream.height), MAX_MEGAPIXELS)
+    check_size(what, (stream.codec_context.width, stream.codec_context.height), MAX_MEGAPIXELS)
     return stream
 
 
@@ -100,7 +100,7 @@ class Decoder:
         context = stream.codec_context
         context.options = _pixel_limit()
         # Frame threads each add a frame of delay, and are not worth having for a small picture.
-        large = stream.width * stream.height > 1920 * 1088
+        large = context.width * context.height > 1920 * 1088
         context.thread_type = "SLICE" if live and not large else "AUTO"
         context.thread_count = 1 if live and not large else 2 if live else 0
         # The container's aspect outranks the codec's, but only the codec's follows a new size.

@@ -84,10 +84,12 @@ class NetworkStream(Reader):
             raise silence(self._timeout) from None
 
     def _is_a_recording(self, container: InputContainer) -> bool:
-        one_picture = container.format.name.startswith(("image2", "png_")) or (
-            container.format.name == "jpeg_pipe" and container.size is not None
-        )
-        return self._address.scheme.startswith("http") and bool(container.duration or one_picture)
+        if container.format.name == "hls":
+            return bool(container.duration)
+        # Live fragmented MP4 has a duration too, that of its first fragment, but it has no size.
+        has_size = self._address.scheme.startswith("http") and container.size is not None
+        one_picture = container.format.name in ("image2", "jpeg_pipe", "png_pipe")
+        return has_size and bool(container.duration or one_picture)
 
     def _explain(self, error: av.FFmpegError) -> SourceError:
         if isinstance(error, av.ExitError | TimeoutError):

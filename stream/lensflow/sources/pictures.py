@@ -70,6 +70,9 @@ def read_picture(path: Path) -> Pixels:
             if image.mode.startswith("I"):  # Pillow would clip 16-bit grey, not scale it
                 grey = cv2.convertScaleAbs(np.asarray(image).astype(np.uint16), alpha=1 / 257)
                 return cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR)
+            if image.mode == "F" and np.asarray(image).max() <= 1:
+                grey = cv2.convertScaleAbs(np.asarray(image), alpha=255)
+                return cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR)
             rgb = np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
         except Exception as error:  # Pillow's decoders raise all sorts
             raise _unreadable(path, error) from error

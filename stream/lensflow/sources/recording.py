@@ -63,6 +63,8 @@ def read_recording(
     stream = video_stream(container, what)
     decoder = Decoder(stream, opener, counters, live=False)
     length = (container.duration or 0) / av.time_base
+    if container.format.name == "avi":  # FFmpeg shortens the duration to match a cut file
+        length = max(length, float(stream.frames * (stream.time_base or 0)))
     counters.expected = stream.frames or round(length * (stream.guessed_rate or 0)) or None
     frames, reached, fault = 0, 0.0, None
     try:

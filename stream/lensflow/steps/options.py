@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import combinations
 from typing import Annotated, Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from lensflow.core.names import checked_name
 from lensflow.core.schema import Section
-from lensflow.vision.regions import Point
+from lensflow.vision.regions import Point, Segment
 
 
 def _points(value: Any) -> Any:
@@ -37,6 +38,9 @@ def _polygon(points: tuple[Point, ...]) -> tuple[Point, ...]:
     _fractions(points)
     if np.linalg.matrix_rank(np.subtract(points, points[0]), tol=1e-6) < 2:
         raise ValueError("its points lie on one line, and enclose nothing. Move one of them")
+    sides = [Segment(a, b) for a, b in zip(points, points[1:] + points[:1], strict=True)]
+    if any(a.splits(b) and b.splits(a) for a, b in combinations(sides, 2)):
+        raise ValueError("its sides cross. List the corners in order, going around the area")
     return points
 
 

@@ -128,7 +128,11 @@ class Report(Step):
                 kind: EventType = "zone_enter" if visit.inside else "zone_leave"
                 yield kind, {"zone": name, "dwell": round(visit.seconds, 2)}
         for name, passage in story.lines.items():
-            if direction := passage.update(self._segments[name], point, margin):
+            line = self._segments[name]
+            # At the frame's bottom it can get no further past a line that runs along there.
+            level = abs(line.end[0] - line.start[0]) > 4 * abs(line.end[1] - line.start[1])
+            needed = 0 if level and point[1] >= size[1] - 1 else margin
+            if direction := passage.update(line, point, needed):
                 yield "line_cross", {"line": name, "direction": direction}
 
     def _close(self, story: _Story, reason: str) -> Iterator[Event]:

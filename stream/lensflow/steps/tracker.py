@@ -31,7 +31,7 @@ _LOOKS_SECONDS = 0.5
 
 _CONFIRM_SECONDS = 0.35
 _DOUBT_SECONDS = 0.5  # an unconfirmed track is given up after this
-_HOLD_SECONDS = 30.0  # the longest that a still scene keeps a track which the model does not see
+_HOLD_SECONDS = 16.0  # the longest that a still scene keeps a track which the model does not see
 
 
 def looks_of(picture: Pixels, box: Box) -> Floats:

@@ -15,6 +15,7 @@ _SIDE = 160
 _NEIGHBOURHOOD = (31, 31)  # light varies over more than this, and objects have edges within it
 _FLOOR = 8  # keeps ratios sensible in the dark
 _BURNT = 248
+_MOST_NOISE = 3.5  # levels, after the averaging that makes a thumbnail
 
 
 def thumbnail(picture: Pixels) -> Pixels:
@@ -41,7 +42,8 @@ def changed(before: Pixels, now: Pixels, threshold: float) -> Pixels:
     most = np.maximum(np.maximum.reduce(guesses), 0)
     most[before > _BURNT] = 255  # it may have been any amount brighter than white
     excess = np.maximum(least - now, now - most)
-    noise = np.median(np.abs(now[::4, ::4] - guesses[0][::4, ::4]))
+    # With a ceiling, or something that fills most of the frame would pass for noise.
+    noise = min(np.median(np.abs(now[::4, ::4] - guesses[0][::4, ::4])), _MOST_NOISE)
     # The more the light has changed, the less exactly it is explained.
     allowed = max(threshold, 5 * noise) + 0.15 * np.abs(guesses[0] - before)
     blue, green, red = cv2.split((excess > allowed).view(np.uint8))

@@ -41,6 +41,10 @@ class Segment:
         length = math.hypot(dx, dy) or 1e-9
         return (x * dx + y * dy) / length**2, (dx * y - dy * x) / length
 
+    def splits(self, other: Segment) -> bool:
+        """Whether the other's ends lie on opposite sides of this line, extended."""
+        return self.locate(other.start)[1] * self.locate(other.end)[1] < -1e-12
+
     def distance(self, point: Point) -> float:
         along, across = self.locate(point)
         if 0 < along < 1:

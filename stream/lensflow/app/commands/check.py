@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -12,11 +14,12 @@ import numpy as np
 
 from lensflow.app.arrays import still_result, through
 from lensflow.app.deployment import Deployment, Request, resolve
-from lensflow.app.destinations import Destination, check_destinations
+from lensflow.app.destinations import Destination, check_destinations, record_files
 from lensflow.app.inputs import reader_for, steps_for
+from lensflow.app.outputs import state_dir_of
 from lensflow.app.settings import CameraSettings
 from lensflow.core.counters import CameraCounters
-from lensflow.core.errors import LensflowError, SourceError, describe
+from lensflow.core.errors import LensflowError, OutputError, SourceError, describe
 from lensflow.runtime.background import BackgroundLoop
 from lensflow.sinks.mqtt.connection import explain, new_client
 from lensflow.sinks.mqtt.settings import MqttSettings
@@ -47,8 +50,7 @@ def _attempts(deployment: Deployment) -> Iterator[tuple[str, Callable[[], str]]]
         for name, camera in cameras.items():
             yield f"camera {name}", frames[name].result
             yield f"pipeline of {name}", partial(_try_pipeline, camera, assembler, loop)
-    if deployment.settings.output or deployment.settings.masks or deployment.settings.results:
-        yield "outputs", partial(_try_outputs, deployment)
+    yield "outputs", partial(_try_outputs, deployment)
     if mqtt := deployment.settings.mqtt:
         yield f"broker {mqtt.address.server}", lambda: loop.submit(_try_broker(mqtt)).result()
     loop.close()
@@ -71,12 +73,18 @@ def _try_pipeline(camera: CameraSettings, assembler: Assembler, loop: Background
 
 def _try_outputs(deployment: Deployment) -> str:
     settings, several = deployment.settings, len(deployment.cameras) > 1
-    routes = {
-        name: (reader_for(camera), Destination.of(settings, name if several else None))
-        for name, camera in deployment.cameras.items()
-    }
+    routes = {}
+    for name, camera in deployment.cameras.items():
+        with suppress(SourceError):  # it has had its own line
+            routes[name] = reader_for(camera), Destination.of(settings, name if several else None)
     check_destinations(settings, routes, deployment.files_read())
-    return "none overwrites an input"
+    state = state_dir_of(settings) if settings.mqtt or settings.events else None
+    for path in (*record_files(settings).values(), settings.output, settings.masks, state):
+        if path:
+            nearest = next(p for p in (path, *path.absolute().parents) if os.access(p, os.F_OK))
+            if not os.access(nearest, os.W_OK) or (nearest != path and not nearest.is_dir()):
+                raise OutputError(f"Cannot write {path}. Check {nearest} and its permissions.")
+    return "can be written"
 
 
 async def _try_broker(settings: MqttSettings) -> str:

@@ -60,17 +60,19 @@ def start_afresh(path: Path, damage: Exception) -> sqlite3.Connection:
     with writing(aside):
         path.replace(aside)
         with suppress(FileNotFoundError):
-            Path(f"{path}-wal").replace(f"{aside}-wal")
+            Path(f"{path}-journal").replace(f"{aside}-journal")
     message = "The outbox is damaged (%s). It is kept as %s, and a new one is begun."
     log.error(message, damage, aside)
     return _connect(path)
 
 
 def _connect(path: Path) -> sqlite3.Connection:
+    existed = path.exists()
     database = sqlite3.connect(path, timeout=1, check_same_thread=False)
     try:
         database.execute("PRAGMA locking_mode = EXCLUSIVE")
-        database.execute("PRAGMA journal_mode = WAL")
+        # Not WAL: a crash would leave the events in a log that SQLite drops if it is damaged.
+        database.execute("PRAGMA journal_mode = DELETE")
         database.execute("PRAGMA synchronous = FULL")  # an event must outlast a power cut too
         database.executescript("BEGIN EXCLUSIVE; COMMIT;")
         [version] = database.execute("PRAGMA user_version").fetchone()
@@ -80,6 +82,8 @@ def _connect(path: Path) -> sqlite3.Connection:
                 "Upgrade lensflow, or move the file away."
             )
         if version == 0:
+            if existed:
+                log.error("The outbox %s was found empty. Any events that it held are lost.", path)
             database.executescript(_SCHEMA)
         _verify(database)
     except BaseException:

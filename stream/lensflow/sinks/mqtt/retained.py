@@ -31,6 +31,7 @@ class Retained:
         self._crossings: dict[str, int] = outbox.note("crossings", {})
         self._labels: dict[str, list[str]] = outbox.note("labels", {})
         self._entities: dict[str, dict[str, str]] = outbox.note("entities", {})
+        self._off = set(outbox.note("off", list[str]()))
 
     def take(self, events: Sequence[tuple[Record, bytes | None]]) -> dict[str, Any]:
         """Returns the notes to store with these events."""
@@ -67,9 +68,11 @@ class Retained:
                     topic = f"{self._settings.discovery_prefix}/device/{node}/config"
                     found[topic] = json.dumps(described)
                 found |= {f"{prefix}/{t}": value for t, value in self._state(name, camera, labels)}
-            self._entities = entities
-            off = sorted(name for name, camera in cameras.items() if not camera.enabled)
-        return found, {"entities": entities, "off": off}
+            # Cameras that this run lacks keep their notes: it may be a trial beside the real site.
+            self._entities = self._entities | entities
+            self._off -= cameras.keys()
+            self._off |= {name for name, camera in cameras.items() if not camera.enabled}
+            return found, {"entities": self._entities, "off": sorted(self._off)}
 
     def _labels_of(self, name: str, camera: CameraCounters) -> list[str]:
         seen = self._labels.get(name, []) if camera.watchlist.open_ended else []

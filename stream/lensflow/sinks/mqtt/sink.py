@@ -28,6 +28,8 @@ log = logging.getLogger("lensflow")
 
 _WAITING_MESSAGES = 512
 _EVENTS_AT_ONCE = 50
+_REFUSALS = 3
+_SMALL = 100  # bytes
 _FIRST_TRY_SECONDS = 1.0
 _GOODBYE_SECONDS = 1.2
 
@@ -39,7 +41,17 @@ class MqttSink(Sink):
     name = "mqtt"
     lossless = False
 
-    def __init__(self, settings: MqttSettings, statistics: Statistics, state_dir: Path) -> None:
+    def __init__(
+        self,
+        settings: MqttSettings,
+        statistics: Statistics,
+        state_dir: Path,
+        *,
+        whole_site: bool = True,
+    ) -> None:
+        """Only a run of the `whole_site` knows that a camera which it lacks has been removed."""
+        self._whole_site = whole_site
+        self._cut_off = 0  # connections in a row that were lost while the state was being sent
         self._settings = settings
         self._tls = settings.tls_context()
         self._statistics = statistics
@@ -126,7 +138,8 @@ class MqttSink(Sink):
             try:
                 async with new_client(self._settings, self._tls, will=will) as client:
                     log.info("Connected to the MQTT broker %s.", server)
-                    backoff.reset()
+                    if not self._cut_off or self._cut_off > _REFUSALS:
+                        backoff.reset()
                     last_fault = None
                     await self._serve(client)
             except Exception as error:
@@ -163,6 +176,7 @@ class MqttSink(Sink):
         wanted = [commands.pattern(self._settings.prefix), self._settings.birth_topic]
         await client.subscribe([(topic, 1) for topic in wanted])
         await client.publish(self._topic("available"), "online", qos=1, retain=True)
+        await self._publish_events(client)  # before anything that the broker might hang up on
         while True:
             self._work.clear()
             last_round = self._closing
@@ -183,15 +197,28 @@ class MqttSink(Sink):
 
     async def _publish_state(self, client: aiomqtt.Client) -> None:
         topics, notes = await asyncio.to_thread(self._retained.topics)
-        stale = [topic for topic in self._outbox.note("topics", list[str]()) if topic not in topics]
+        others = [t for t in self._outbox.note("topics", list[str]()) if t not in topics]
+        stale = others if self._whole_site else []
         # Noted before they are published, so that a crash leaves none that is never cleared.
-        await asyncio.to_thread(self._outbox.add, (), notes | {"topics": [*topics, *stale]})
-        published = self._published
+        await asyncio.to_thread(self._outbox.add, (), notes | {"topics": [*topics, *others]})
+        published, lean = self._published, self._cut_off >= _REFUSALS
+        self._cut_off += 1
+        if lean and self._cut_off == _REFUSALS + 1:
+            log.warning(
+                "The broker keeps hanging up, so snapshots and discovery are left out until a "
+                "restart. Raise its limit on the size of a message."
+            )
         for topic, payload in (topics | dict.fromkeys(stale, "")).items():
-            if payload is not None and published.get(topic) != payload:
+            if (
+                payload is not None
+                and published.get(topic) != payload
+                and not (lean and len(payload) > _SMALL)
+            ):
                 qos = 0 if isinstance(payload, bytes) else 1
                 await client.publish(topic, payload, qos=qos, retain=True)
                 published[topic] = payload
+        if not lean:
+            self._cut_off = 0
         if stale:
             await asyncio.to_thread(self._outbox.add, (), {"topics": list(topics)})
 

@@ -1,0 +1,21 @@
+"""Opening media for reading, in any release of PyAV that we support."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any
+
+import av
+from av.container import InputContainer
+
+# Before release 19, a title in another encoding raises unless this is given. From 19, this does.
+_LENIENT = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
+
+# Which options a protocol will use is not known until it has answered.
+warnings.filterwarnings("ignore", "The demuxer did not use", module=__name__)
+
+
+def open_input(url: str, **settings: Any) -> InputContainer:
+    settings |= _LENIENT
+    container: InputContainer = av.open(url, "r", **settings)
+    return container
