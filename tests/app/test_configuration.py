@@ -114,6 +114,7 @@ def test_sources_on_the_command_line_are_never_named_after_an_address(load):
             "    source: b.mp4",
             "line 12: duplicate key 'source', first on line 10",
         ),
+        ("device: ", "device:\u00a0", "line 7: a no-break space"),
         ("CPU", "${NOT_SET}", "line 6: the variable NOT_SET is not set"),
         ("num_requests", "num_request", "line 7: unknown key 'num_request'.*'num_requests'"),
         ("cameras", "camera", "line 8: unknown key 'camera'.*'cameras'"),

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from lensflow.core.errors import ConfigError, InferenceError
+from lensflow.inference import openvino_engine
 from lensflow.inference.engine import Contract, Output, PictureInput, Target
 from lensflow.inference.openvino_engine import OpenVinoEngine
 from lensflow.models.loading import Loader, load_model
@@ -72,6 +73,24 @@ async def test_streams_share_one_model_compiled_for_latency(tmp_path):
 async def test_a_dynamic_network_takes_the_manifests_size(tmp_path):
     queue = runner_of(strongest_colour(tmp_path, shape=(-1, 3, -1, -1)), device="AUTO").queue
     assert (await queue.infer(flat(9, 0, 0)))[0].shape == (1, 32, 32)
+
+
+async def test_a_compiled_model_is_reused_unless_it_is_damaged_or_stale(tmp_path, monkeypatch):
+    def load():
+        return OpenVinoEngine(tmp_path / "colours.xml", contract, Target(), tmp_path / "cache")
+
+    contract, compiled = load_model(str(strongest_colour(tmp_path))).contract, []
+    real = openvino_engine.read_folded
+    monkeypatch.setattr(openvino_engine, "read_folded", lambda *a: compiled.append(1) or real(*a))
+    load()
+    assert (await load().open_queue(1).infer(flat(0, 9, 0)))[0].min() == 1
+    assert len(compiled) == 1
+    [blob] = (tmp_path / "cache").iterdir()
+    blob.write_bytes(blob.read_bytes()[:-9])
+    load()
+    strongest_colour(tmp_path, fails_on_white=True)
+    load()
+    assert len(compiled) == 3
 
 
 def test_a_missing_device_is_answered_with_those_present(tmp_path):

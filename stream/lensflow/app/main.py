@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import logging
 import os
 import signal
@@ -21,6 +22,8 @@ def main() -> NoReturn:
     if hasattr(signal, "SIGHUP") and any(word.startswith("--config") for word in sys.argv):
         signal.signal(signal.SIGHUP, signal.SIG_IGN)  # a reload that comes too early must not kill
     tune_process()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a camera's name need not fit the locale
+        sys.stdout.reconfigure(errors="backslashreplace")
     logs.set_up(verbose="--verbose" in sys.argv)
     status = _exit_status()
     for stream in (sys.stdout, sys.stderr):

@@ -72,6 +72,9 @@ def _syntax_error(document: Document, content: bytes, error: yaml.MarkedYAMLErro
     line = mark.line if mark else 0
     if re.match(rb" *\t", b"".join(content.splitlines()[line : line + 1])):
         return document.error_at(line + 1, "YAML allows no tabs for indenting. Use spaces.")
+    if "\u00a0".encode() in b"".join(content.splitlines()[max(line - 1, 0) : line + 1]):
+        fault = "a no-break space, here or just above, is no space to YAML. Type a plain one."
+        return document.error_at(line + 1, fault)
     remedy = "Check the indentation, and put values that have punctuation in single quotes."
     return document.error_at(line + 1, f"not valid YAML ({error.problem}). {remedy}")
 

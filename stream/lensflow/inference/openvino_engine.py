@@ -12,6 +12,7 @@ from typing import Any, ClassVar, TypeVar
 
 from lensflow.core.errors import ConfigError, InferenceError
 from lensflow.inference.engine import Contract, Target, Tensor
+from lensflow.inference.openvino_cache import CompiledCache
 from lensflow.inference.openvino_devices import core, ov
 from lensflow.inference.openvino_graph import read_folded
 
@@ -30,23 +31,36 @@ def _reason(error: RuntimeError) -> str:
     return str(error).strip().splitlines()[-1].rstrip(".")
 
 
+def _compile(weights: Path, contract: Contract, device: str, settings: dict[str, Any]) -> Any:
+    network = read_folded(weights, contract)
+    try:
+        return core().compile_model(network, device, settings)
+    except RuntimeError as error:
+        raise ConfigError(
+            f"{device} cannot run '{contract.model}': {_reason(error)}. "
+            "Try another --device or --precision."
+        ) from error
+
+
 class OpenVinoEngine:
     """Compiles in the constructor, which can take seconds: keep it off the event loop."""
 
-    def __init__(self, weights: Path, contract: Contract, target: Target) -> None:
+    def __init__(
+        self, weights: Path, contract: Contract, target: Target, cache_folder: Path | None = None
+    ) -> None:
         settings: dict[str, Any] = {"PERFORMANCE_HINT": "LATENCY"}
         if target.precision:
             settings["INFERENCE_PRECISION_HINT"] = target.precision
         if target.device == "CPU":
             settings["ENABLE_CPU_PINNING"] = False  # decoders share these cores
-        network = read_folded(weights, contract)
-        try:
-            self._compiled = core().compile_model(network, target.device, settings)
-        except RuntimeError as error:
-            raise ConfigError(
-                f"{target.device} cannot run '{contract.model}': {_reason(error)}. "
-                "Try another --device or --precision."
-            ) from error
+        cache = None
+        if cache_folder and target.device != "AUTO":  # which has no compiled form of its own
+            cache = CompiledCache(cache_folder, weights, contract, target)
+        self._compiled: Any = cache.load(settings) if cache else None
+        if self._compiled is None:
+            self._compiled = _compile(weights, contract, target.device, settings)
+            if cache:
+                cache.save(self._compiled)
         self._model = contract.model
         self.device = self._property("EXECUTION_DEVICES", [target.device])[0].strip("()")
         precision = self._property("INFERENCE_PRECISION_HINT", None)

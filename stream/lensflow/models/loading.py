@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Generic, TypeVar
 from weakref import WeakValueDictionary
 
+from lensflow.core.bundled import bundled_folder
 from lensflow.core.errors import ConfigError
 from lensflow.core.frame import Size
 from lensflow.inference.engine import Contract, Engine, InferQueue, Target
@@ -16,7 +17,7 @@ from lensflow.models.blazeface import BlazeFace
 from lensflow.models.manifest import Manifest, load_manifest
 from lensflow.models.model import Model
 from lensflow.models.segmentation import Segmenter
-from lensflow.models.store import fetch_weights
+from lensflow.models.store import cache_folder, fetch_weights
 from lensflow.models.yolox import Yolox
 
 log = logging.getLogger("lensflow")
@@ -67,9 +68,12 @@ class Loader:
         if weights and not weights.is_file():
             raise ConfigError(f"There is no weights file {weights}. Check the path.")
         path = weights or self._fetch(model.manifest)
+        # Only the built-in models are kept compiled, which bounds the cache.
+        built_in = weights is None and model.manifest.folder == bundled_folder("models")
+        cache = cache_folder(model.manifest.name) if built_in else None
 
         def run(variant: M) -> Runner[M]:
-            engine = self._engine(path, variant.contract, target)
+            engine = self._engine(path, variant.contract, target, cache)
             return Runner(variant, engine, engine.open_queue(num_requests))
 
         def run_wide(size: Size) -> Runner[M] | None:
@@ -93,11 +97,13 @@ class Loader:
             self._fetched[key] = fetch_weights(manifest)
         return self._fetched[key]
 
-    def _engine(self, weights: Path, contract: Contract, target: Target) -> Engine:
+    def _engine(
+        self, weights: Path, contract: Contract, target: Target, cache: Path | None
+    ) -> Engine:
         from lensflow.inference.openvino_engine import OpenVinoEngine
 
         key = weights, contract, target
         engine = self._engines.get(key)
         if engine is None:
-            engine = self._engines[key] = OpenVinoEngine(weights, contract, target)
+            engine = self._engines[key] = OpenVinoEngine(weights, contract, target, cache)
         return engine
