@@ -24,7 +24,9 @@ def flat(*bgr):
 
 async def test_the_graph_swaps_colours_subtracts_the_mean_and_divides(tmp_path):
     weights = strongest_colour(tmp_path).with_suffix(".xml")
-    picture = PictureInput(size=(32, 32), layout="NCHW", rgb=True, mean=(1, 2, 3), std=(2, 4, 8))
+    picture = PictureInput(
+        size=(32, 32), layout="NCHW", colour="RGB", mean=(1, 2, 3), std=(2, 4, 8)
+    )
     contract = Contract(
         model="m", inputs=(picture,), outputs=(Output(key=0, shape=(1, 3, 32, 32)),)
     )

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import lensflow
-from lensflow.sources.pictures import read_picture, unique_stems
+from lensflow.sources.picture_file import read_picture
+from lensflow.sources.pictures import unique_stems
 from support.media import numbered, quadrants, write_picture
 
 STORED_AS = {
@@ -34,7 +35,7 @@ def test_exif_orientation_is_applied(tmp_path, orientation, suffix):
     exif, path = Image.Exif(), tmp_path / f"p{suffix}"
     exif[0x112] = orientation
     image_of(STORED_AS[orientation](quadrants())).save(path, exif=exif)
-    assert np.abs(read_picture(path).astype(int) - quadrants()).mean() < 6
+    assert np.abs(read_picture(path)[0].astype(int) - quadrants()).mean() < 6
 
 
 @pytest.mark.parametrize(("mode", "suffix"), [("P", ".png"), ("CMYK", ".jpg"), ("RGB", ".avif")])
@@ -59,7 +60,7 @@ def test_a_phones_heic_is_read(tmp_path):
     ],
 )
 def test_depth_is_scaled_and_alpha_is_dropped(tmp_path, stored, wanted):
-    assert read_picture(write_picture(tmp_path / "p.png", stored))[0, 0].tolist() == wanted
+    assert read_picture(write_picture(tmp_path / "p.png", stored))[0][0, 0].tolist() == wanted
 
 
 @pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")

@@ -26,7 +26,8 @@ def tally(*, path: Path):
 def test_every_built_in_recipe_runs(name, face_clip):
     weights = shared("models/yolox_nano.onnx") if name == "objects" else None
     *_, result = lensflow.stream(face_clip, pipeline=name, weights=weights, max_frames=3)
-    assert bool(result.objects or result.segments) == bool(load_recipe(name).steps)
+    assert bool(result.objects or result.segments) == (name not in ("none", "upscale"))
+    assert (result.frame.height == 288) == load_recipe(name).upscales
 
 
 def test_a_recipe_finds_its_manifest_beside_itself(tmp_path):

@@ -18,13 +18,13 @@ from lensflow.app.inputs import steps_for
 from lensflow.app.settings import CameraSettings
 from lensflow.core.callables import FunctionStep, StepFunction
 from lensflow.core.errors import ConfigError
-from lensflow.core.frame import Frame, Pixels
+from lensflow.core.frame import Pixels, still_frame
 from lensflow.core.result import Result
 from lensflow.core.schema import parse
 from lensflow.core.stages import Step
 from lensflow.core.yaml_file import Document
 from lensflow.runtime.background import BackgroundLoop
-from lensflow.sources.pictures import MAX_MEGAPIXELS
+from lensflow.sources.picture_file import MAX_MEGAPIXELS
 from lensflow.sources.reader import check_size
 from lensflow.steps.assembly import Assembler
 from lensflow.steps.recipe import load_recipe
@@ -43,10 +43,7 @@ def still_result(picture: Pixels, index: int) -> Result:
     check_size("The array", (width, height), MAX_MEGAPIXELS)
     conversion = {1: cv2.COLOR_GRAY2BGR, 4: cv2.COLOR_BGRA2BGR}.get(channels)
     bgr = picture.copy() if conversion is None else cv2.cvtColor(picture, conversion)
-    frame = Frame(
-        camera="array", index=index, width=width, height=height, _pixels=lambda: bgr, _stem=""
-    )
-    return Result(frame=frame)
+    return Result(frame=still_frame(bgr, index=index))
 
 
 class Pipeline:

@@ -30,15 +30,23 @@ Text = str | None
 Switch = bool | None
 Pipeline = Annotated[
     Text,
-    _option("NAME", "face-parsing (default), segment, faces, objects, motion, none, or a file."),
+    _option("NAME", "face-parsing (default), objects, upscale, another built-in one, or a file."),
 ]
 Model = Annotated[Text, _option("NAME", "The pipeline's main model, or a manifest file.")]
 Weights = Annotated[Text, _option("FILE", "Other weights for that model.")]
 Precision = Annotated[Text, _option("f32|bf16|f16", "Default: the device's choice.")]
+Device = Annotated[Text, _option("NAME", "CPU (default), GPU, GPU.1, NPU or AUTO.")]
+Scale = Annotated[Text, _option("N", "Upscale by 2, 3 or 4. Default: 2, or the model's own.")]
+Compare = Annotated[Switch, _switch("--compare/--no-compare", "Put bicubic beside the upscaled.")]
 NumRequests = Annotated[int | None, _option("N", "Frames in flight for each camera. Default: 2.")]
 Duration = Annotated[float | None, _option("SECONDS", "Stop after this long.")]
 # Read in main(), so that it also covers faults in reading the other flags.
 Verbose = Annotated[bool, _switch("--verbose", "Log more, with tracebacks.")]
+
+
+def _flags(context: typer.Context, *own: str) -> dict[str, Any]:
+    """The settings among a command's parameters."""
+    return {name: value for name, value in context.params.items() if name not in (*own, "verbose")}
 
 
 def _print_version(wanted: bool) -> None:
@@ -86,9 +94,11 @@ def run(
     pipeline: Pipeline = None,
     model: Model = None,
     weights: Weights = None,
-    device: Annotated[Text, _option("NAME", "CPU (default), GPU, GPU.1, NPU or AUTO.")] = None,
+    device: Device = None,
     precision: Precision = None,
     num_requests: NumRequests = None,
+    scale: Scale = None,
+    compare: Compare = None,
     fps: Annotated[float | None, _option("N", "Frames to analyse a second; 0 is all.")] = None,
     labels: Annotated[Text, _option("A,B", "Keep only these kinds of object.")] = None,
     output: Annotated[Text, _option("PATH", "The painted video, picture or folder.")] = None,
@@ -121,10 +131,41 @@ def run(
     from lensflow.app.deployment import Request
     from lensflow.app.job import Job
 
-    own = ("sources", "config", "json_logs", "verbose")
-    flags = {name: value for name, value in context.params.items() if name not in own}
+    flags = _flags(context, "sources", "config", "json_logs")
     request = Request(sources=sources or (), config=config and config.expanduser(), flags=flags)
     run(Job(request), plain=json_logs)
+
+
+@cli.command()
+def upscale(
+    context: typer.Context,
+    source: Annotated[
+        str, typer.Argument(metavar="INPUT", help="A picture, a video, or a folder of pictures.")
+    ],
+    output: Annotated[str, _option("PATH", "The picture, video or folder to write.")],
+    scale: Scale = None,
+    model: Annotated[
+        Text,
+        _option("NAME", "upscaler (default), upscaler-video, sr-1032, sr-1033, or a manifest."),
+    ] = None,
+    weights: Weights = None,
+    device: Device = None,
+    precision: Precision = None,
+    num_requests: NumRequests = None,
+    compare: Compare = None,
+    retry_failed: Annotated[
+        bool, _switch("--retry-failed", "Do only what failed.log lists.")
+    ] = False,
+    overwrite: Annotated[
+        bool, _switch("--overwrite", "Do a folder's finished ones again.")
+    ] = False,
+    verbose: Verbose = False,
+) -> None:
+    """Enlarge a picture, a video, or a folder of pictures."""
+    from lensflow.app.commands.upscale import upscale
+
+    flags = _flags(context, "source", "retry_failed", "overwrite")
+    upscale(source, flags, retry_failed=retry_failed, overwrite=overwrite)
 
 
 @cli.command()
@@ -148,21 +189,27 @@ def devices(verbose: Verbose = False) -> None:
 
 @cli.command()
 def bench(
+    context: typer.Context,
     source: Annotated[Text, typer.Argument(help="Default: the sample clip.")] = None,
     pipeline: Pipeline = None,
     model: Model = None,
     weights: Weights = None,
     device: Annotated[list[str] | None, _option("NAME", "May be repeated. Default: all.")] = None,
-    precision: Precision = None,
+    precision: Annotated[
+        list[str] | None, _option("f32|bf16|f16", "May be repeated. Default: all.")
+    ] = None,
     num_requests: NumRequests = None,
+    scale: Scale = None,
+    csv: Annotated[Path | None, _option("FILE", "Append the timings to this table.")] = None,
     seconds: Annotated[float, typer.Option(min=0.1, help="Length of each measurement.")] = 3,
     verbose: Verbose = False,
 ) -> None:
-    """Time each stage, the whole pipeline, and its models alone."""
+    """Time each stage, the whole pipeline and its models, on each device and precision."""
     from lensflow.app.commands.bench import bench
 
-    flags = {"pipeline": pipeline, "model": model, "weights": weights, "precision": precision}
-    bench(source, device or (), seconds, {**flags, "num_requests": num_requests})
+    flags = _flags(context, "source", "device", "precision", "seconds", "csv")
+    choices = {"devices": device or (), "precisions": precision or ()}
+    bench(source, flags, **choices, seconds=seconds, csv=csv and csv.expanduser())
 
 
 @models.command("list")

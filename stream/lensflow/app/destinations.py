@@ -9,8 +9,8 @@ from typing import Literal
 
 from lensflow.app.settings import FOLDER_MARK, RunSettings
 from lensflow.core.errors import ConfigError
-from lensflow.core.files import prepare_file, prepare_folder
-from lensflow.sinks import pictures, video
+from lensflow.core.files import identity, prepare_file, prepare_folder
+from lensflow.sinks import picture_file, pictures, video
 from lensflow.sinks.records import STANDARD_OUTPUT
 from lensflow.sources.pictures import Pictures, unique_stems
 from lensflow.sources.reader import Reader
@@ -53,9 +53,9 @@ def _kind(output: Path) -> Kind:
         return "folder"
     if suffix in video.FORMATS:
         return "video"
-    if suffix in pictures.SUFFIXES:
+    if suffix in picture_file.SUFFIXES:
         return "picture"
-    endings = " ".join([*video.FORMATS, *pictures.SUFFIXES])
+    endings = " ".join([*video.FORMATS, *picture_file.SUFFIXES])
     raise ConfigError(
         f"Cannot write a '{suffix}' file. Use one of {endings}, or end a folder in /."
     )
@@ -77,7 +77,7 @@ def check_destinations(
 ) -> None:
     """Refuse an output that is one of the inputs, or another output, under any name."""
     inputs = [*other_inputs, *(path for reader, _ in cameras.values() for path in _read(reader))]
-    owners = dict.fromkeys(map(_identity, inputs), "its input")
+    owners = dict.fromkeys(map(identity, inputs), "its input")
     outputs = list(record_files(settings).items())
     for reader, destination in cameras.values():
         outputs += _written(reader, destination)
@@ -87,9 +87,9 @@ def check_destinations(
     for flag, path in outputs:
         if path.is_char_device():  # /dev/null takes any number
             continue
-        if owner := owners.get(_identity(path)):
+        if owner := owners.get(identity(path)):
             raise ConfigError(f"{flag} would overwrite {owner}, {path}. Choose another path.")
-        owners[_identity(path)] = f"what {flag} writes"
+        owners[identity(path)] = f"what {flag} writes"
 
 
 def _read(reader: Reader) -> list[Path]:
@@ -106,11 +106,3 @@ def _written(reader: Reader, to: Destination) -> Iterator[tuple[str, Path]]:
         if isinstance(reader, Pictures) and (flag == "--masks" or to.kind == "folder"):
             for file, stem in zip(reader.files, unique_stems(reader.files), strict=True):
                 yield flag, path / pictures.still_name(file, stem, keep_format=flag == "--output")
-
-
-def _identity(path: Path) -> object:
-    try:
-        status = path.stat()
-    except OSError:
-        return path.resolve()
-    return status.st_dev, status.st_ino

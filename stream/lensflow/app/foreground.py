@@ -13,7 +13,7 @@ from collections.abc import Callable
 from typing import Any
 
 from lensflow.app.job import SHUTDOWN_SECONDS, Job
-from lensflow.sources.pictures import SUFFIXES
+from lensflow.sources.picture_file import SUFFIXES
 
 _TICK_SECONDS = 0.05
 

@@ -12,20 +12,22 @@ from lensflow.core.address import Address, is_address
 from lensflow.core.errors import ConfigError, SourceError
 from lensflow.core.stages import Step
 from lensflow.inference.engine import Target
-from lensflow.sources import pictures
 from lensflow.sources.decoding import Opener
 from lensflow.sources.network import SCHEMES, NetworkStream
+from lensflow.sources.picture_file import SUFFIXES
+from lensflow.sources.pictures import Pictures
 from lensflow.sources.reader import Reader
 from lensflow.sources.recording import VideoFile
 from lensflow.sources.webcam import Webcam, webcam_name
 from lensflow.steps.assembly import Assembler, Overrides
-from lensflow.steps.recipe import Recipe
+from lensflow.steps.recipe import Recipe, load_recipe
 
 
 def reader_for(camera: CameraSettings) -> Reader:
     assert camera.source is not None
     source = camera.source.get_secret_value()
-    opener = Opener(None if camera.hardware_decoding == "off" else camera.hardware_decoding)
+    hardware = None if camera.hardware_decoding == "off" else camera.hardware_decoding
+    opener = Opener(hardware, exact_colours=load_recipe(camera.pipeline).upscales)
     if is_address(source):
         if camera.ca_file and not camera.ca_file.is_file():
             raise ConfigError(f"There is no certificate file {camera.ca_file}. Check 'ca_file'.")
@@ -43,8 +45,8 @@ def reader_for(camera: CameraSettings) -> Reader:
             f"There is no file or folder {shown}. Check the path; a camera is a number or an "
             "address such as rtsp://host/path."
         )
-    if path.is_dir() or path.suffix.lower() in pictures.SUFFIXES:
-        return pictures.Pictures(path)
+    if path.is_dir() or path.suffix.lower() in SUFFIXES:
+        return Pictures(path)
     return VideoFile(path, opener)
 
 

@@ -15,6 +15,8 @@ from lensflow.core.callables import FunctionStep, StepFunction
 from lensflow.core.errors import SourceError
 from lensflow.core.events import Watchlist
 from lensflow.core.files import prepare_file
+from lensflow.core.frame import Frame, Traits
+from lensflow.core.result import Result
 from lensflow.core.stages import Sink, Step
 from lensflow.core.statistics import Statistics
 from lensflow.runtime.camera import CameraPlan
@@ -137,8 +139,13 @@ class Planner:
         return self._statistics.camera(name).read_to_end
 
     def _painter(self, memory: _Memory, *, mirror: bool) -> Painter:
-        painted = partial(paint, readout=self._settings.readout)
-        return lambda result: (painted if memory.paints else unpainted)(result, mirror=mirror)
+        def shown(result: Result) -> Frame:
+            if not memory.paints:
+                return result.frame._showing(unpainted(result, mirror=mirror))
+            painted = paint(result, readout=self._settings.readout, mirror=mirror)
+            return result.frame._showing(painted, Traits())
+
+        return shown
 
 
 def _check_any(readers: Sequence[Reader]) -> None:

@@ -27,6 +27,7 @@ from lensflow.core.schema import (
     beside_the_file,
 )
 from lensflow.inference.engine import Precision
+from lensflow.models.manifest import Scale
 from lensflow.sinks.mqtt.settings import MqttSettings
 from lensflow.sources.network import SCHEMES
 from lensflow.sources.webcam import webcam_name
@@ -90,6 +91,8 @@ class CameraSettings(Section):
     patience: Seconds | None = None
     zones: Zones | None = None
     lines: Lines | None = None
+    scale: Scale | None = None
+    compare: bool | None = None
 
     @field_validator("source")
     @classmethod

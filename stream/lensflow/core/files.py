@@ -12,6 +12,8 @@ from pathlib import Path
 
 from lensflow.core.errors import OutputError, describe
 
+PARTIAL_FILES = ".lensflow-*.partial"
+
 
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
@@ -22,6 +24,15 @@ def writing(path: Path) -> Iterator[None]:
         full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
         remedy = "Free some space" if full else "Check the path and its permissions"
         raise OutputError(f"Cannot write {path}: {describe(error)}. {remedy}.") from error
+
+
+def identity(path: Path) -> object:
+    """The same for every name of one file, whether or not it exists yet."""
+    try:
+        status = path.stat()
+    except OSError:
+        return os.path.realpath(path)
+    return status.st_dev, status.st_ino
 
 
 def prepare_folder(folder: Path) -> None:
@@ -41,12 +52,14 @@ def prepare_file(path: Path) -> None:
         raise OutputError(f"Cannot write {path}: Permission denied. Check its permissions.")
 
 
-def write_atomically(path: Path, content: bytes) -> None:
+def write_atomically(path: Path, content: bytes | memoryview) -> None:
     with writing(path):
         if path.is_symlink() or (path.exists() and not path.is_file()):
             path.write_bytes(content)  # a rename would replace the link, or /dev/stdout, itself
             return
-        partial = path.with_name(f".lensflow-{os.getpid()}-{threading.get_ident()}.partial")
+        partial = path.with_name(
+            PARTIAL_FILES.replace("*", f"{os.getpid()}-{threading.get_ident()}")
+        )
         try:
             partial.write_bytes(content)
             partial.replace(path)

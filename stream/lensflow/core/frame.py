@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time as clock
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -19,6 +19,16 @@ def read_only(pixels: Pixels) -> Pixels:
     view = pixels.view()
     view.flags.writeable = False
     return view
+
+
+@dataclass(frozen=True, slots=True, kw_only=True, eq=False)
+class Traits:
+    """What a still picture has besides its colours, kept so that a copy of it can have them too."""
+
+    alpha: Pixels | None = None
+    grey: bool = False
+    profile: bytes | None = None  # ICC
+    exif: bytes | None = None  # without the orientation, which has been applied
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
@@ -39,6 +49,7 @@ class Frame:
     _file_time: float | None = field(default=None, repr=False)  # on the clock of the file's sound
     # Only a still picture has one: its name without the ending, unique within its source.
     _stem: str | None = field(default=None, repr=False)
+    _traits: Traits = field(default=Traits(), repr=False)
 
     @property
     def bgr(self) -> Pixels:
@@ -48,3 +59,15 @@ class Frame:
     @property
     def size(self) -> Size:
         return self.width, self.height
+
+    def _showing(self, pixels: Pixels, traits: Traits | None = None) -> Frame:
+        """The same moment, with another picture."""
+        height, width = pixels.shape[:2]
+        traits = traits or self._traits
+        return replace(self, width=width, height=height, _pixels=lambda: pixels, _traits=traits)
+
+
+def still_frame(pixels: Pixels, traits: Traits | None = None, *, index: int = 0) -> Frame:
+    """A picture that no camera gave."""
+    blank = Frame(camera="array", index=index, width=0, height=0, _pixels=lambda: pixels, _stem="")
+    return blank._showing(pixels, traits)

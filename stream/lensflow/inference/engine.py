@@ -13,6 +13,7 @@ from lensflow.core.frame import Size
 Tensor: TypeAlias = NDArray[Any]
 Precision: TypeAlias = Literal["f32", "bf16", "f16"]
 Layout: TypeAlias = Literal["NCHW", "NHWC"]
+Colour: TypeAlias = Literal["RGB", "BGR", "LUMA"]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -21,10 +22,30 @@ class PictureInput:
 
     size: Size
     layout: Layout
-    rgb: bool
+    colour: Colour
     mean: tuple[float, ...]  # of values in 0..255, in the network's channel order
     std: tuple[float, ...]
     made_for: Size | None = None  # the network's own size, where it is to be run at another
+    any_size: bool = False  # `size` is only an example, at which the shapes are checked
+    name: str | None = None  # without one, inputs are taken in order
+
+    @property
+    def channels(self) -> int:
+        return 1 if self.colour == "LUMA" else 3
+
+    def shape(self, width: int, height: int) -> tuple[int, ...]:
+        """The network's own shape for a picture of this size."""
+        if self.layout == "NCHW":
+            return 1, self.channels, height, width
+        return 1, height, width, self.channels
+
+
+@dataclass(frozen=True, slots=True)
+class Levels:
+    """Each channel's values in 0..255 are the network's, times `gain`, plus `offset`."""
+
+    gain: tuple[float, ...]
+    offset: tuple[float, ...]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -36,6 +57,8 @@ class Output:
     # (1, classes, h, w) scores that are as large as the input come as (1, h, w) uint8 labels.
     # Smaller ones come as they are, since enlarging them can wait until a mask is wanted.
     as_labels: bool = False
+    # A picture in the first input's layout and colours comes as (1, h, w, c) uint8 BGR or luma.
+    as_picture: Levels | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

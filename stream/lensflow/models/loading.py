@@ -18,13 +18,20 @@ from lensflow.models.manifest import Manifest, load_manifest
 from lensflow.models.model import Model
 from lensflow.models.segmentation import Segmenter
 from lensflow.models.store import cache_folder, fetch_weights
+from lensflow.models.upscaler import Upscaler
 from lensflow.models.yolox import Yolox
 
 log = logging.getLogger("lensflow")
 
 M = TypeVar("M", bound=Model)
 
-_KINDS: dict[str, type[Model]] = {"segmentation": Segmenter, "blazeface": BlazeFace, "yolox": Yolox}
+_KINDS: dict[str, type[Model]] = {
+    "segmentation": Segmenter,
+    "blazeface": BlazeFace,
+    "yolox": Yolox,
+    "upscaler": Upscaler,
+}
+_FIXED_TILE = 256, 256
 
 
 @dataclass(slots=True)
@@ -46,15 +53,16 @@ class Runner(Generic[M]):
         return [self, self.wide] if self.wide else [self]
 
 
-def load_model(name: str) -> Model:
-    manifest = load_manifest(name)
+def load_model(name: str, scale: int | None = None) -> Model:
+    manifest = load_manifest(name, scale)
     return _KINDS[manifest.kind](manifest)
 
 
 class Loader:
     """Blocks while it downloads and compiles. An engine lasts as long as some camera uses it."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, reuse_compiled: bool = True) -> None:
+        self._reuse_compiled = reuse_compiled
         self._engines: WeakValueDictionary[object, Engine] = WeakValueDictionary()
         self._fetched: dict[object, Path] = {}
         self._never_wide: set[tuple[Path, Target]] = set()
@@ -70,7 +78,9 @@ class Loader:
         path = weights or self._fetch(model.manifest)
         # Only the built-in models are kept compiled, which bounds the cache.
         built_in = weights is None and model.manifest.folder == bundled_folder("models")
-        cache = cache_folder(model.manifest.name) if built_in else None
+        cache = cache_folder(model.manifest.name) if built_in and self._reuse_compiled else None
+        if isinstance(model, Upscaler) and target.device.startswith("NPU"):  # it has no free sizes
+            model = type(model)(model.manifest, model.manifest.input.size or _FIXED_TILE)
 
         def run(variant: M) -> Runner[M]:
             engine = self._engine(path, variant.contract, target, cache)

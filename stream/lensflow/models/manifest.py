@@ -8,12 +8,17 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, PositiveFloat, PrivateAttr, model_validator
 
 from lensflow.core.bundled import find_document
+from lensflow.core.errors import ConfigError
 from lensflow.core.schema import Lower, PictureSize, Section, Upper, Version, parse
 from lensflow.core.yaml_file import read_yaml
-from lensflow.inference.engine import Layout
+from lensflow.inference.engine import Colour, Layout
 
 Sha256 = Annotated[str, Lower, Field(pattern=r"^[0-9a-f]{64}$")]
 _ForEachChannel = BeforeValidator(lambda value: [value] * 3 if isinstance(value, str) else value)
+_OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, str | int) else value)
+Scale = Annotated[
+    int, BeforeValidator(lambda value: str(value).lower().strip(" x\u00d7")), Field(ge=1, le=8)
+]
 
 
 class Wheel(Section):
@@ -55,30 +60,54 @@ class StoredFile(Section):
 
 
 class Input(Section):
-    size: PictureSize
+    size: PictureSize | None = None  # an upscaler that takes any size needs none
     wide_size: PictureSize | None = None  # for frames that fit it as well, to save on padding
     layout: Annotated[Layout, Upper] = "NCHW"
-    colour: Annotated[Literal["RGB", "BGR"], Upper] = "RGB"
+    colour: Annotated[Colour, Upper] = "RGB"
     mean: Annotated[tuple[float, float, float], _ForEachChannel] = (0, 0, 0)
     std: Annotated[tuple[PositiveFloat, PositiveFloat, PositiveFloat], _ForEachChannel] = (1, 1, 1)
     letterbox: Annotated[Literal["centre", "corner"], Lower] = "centre"
     pad: Annotated[int, Field(ge=0, le=255)] = 114
+    name: str | None = None
+
+
+class Upscaling(Section):
+    """Lengths are in pixels of the small picture."""
+
+    scale: Annotated[tuple[Scale, ...], _OneOrMore, Field(min_length=1)]  # the first is the default
+    overlap: Annotated[int, Field(ge=0, le=64)] = 16  # how far the network sees
+    multiple: Annotated[int, Field(ge=1, le=64)] = 1  # of which each side must be
+    bicubic_input: str | None = None  # a second input, which takes the bicubic enlargement
+    output_range: tuple[float, float] | None = None  # black and white; or else as the input's
+
+    @model_validator(mode="after")
+    def _black_is_not_white(self) -> Self:
+        if self.output_range and self.output_range[0] == self.output_range[1]:
+            raise ValueError("'output_range' is the values for black and white, as in [0, 1]")
+        return self
 
 
 class Manifest(Section):
     version: Version = 1
     description: str = ""
     licence: str = "not stated"
-    kind: Annotated[Literal["segmentation", "blazeface", "yolox"], Lower]
-    input: Input
+    kind: Annotated[Literal["segmentation", "blazeface", "yolox", "upscaler"], Lower]
+    input: Input = Field(default_factory=Input)
+    upscaling: Upscaling | None = None
     outputs: tuple[str, ...] = ()  # names; without them, the first outputs in order
-    labels: Annotated[tuple[str, ...], Field(min_length=1)]
+    labels: tuple[str, ...] = ()
     files: tuple[StoredFile, ...] = ()  # the first is the one to load
 
     _path: Path = PrivateAttr()
 
     @model_validator(mode="after")
-    def _labels_fit_a_mask(self) -> Self:
+    def _has_what_its_kind_needs(self) -> Self:
+        if (self.kind == "upscaler") != (self.upscaling is not None):
+            raise ValueError("'kind: upscaler' and 'upscaling: {scale: N}' go together. Give both")
+        if self.upscaling and self.upscaling.bicubic_input and not self.input.name:
+            raise ValueError("with a 'bicubic_input', 'input' needs the other one's 'name'")
+        if self.kind != "upscaler" and not (self.input.size and self.labels):
+            raise ValueError(f"'{'input.size' if self.labels else 'labels'}' is missing. Add it")
         if self.kind == "segmentation" and not 2 <= len(self.labels) <= 256:
             raise ValueError("segmentation needs 2 to 256 labels, with the background first")
         return self
@@ -94,10 +123,28 @@ class Manifest(Section):
     def output(self, position: int) -> int | str:
         return self.outputs[position] if position < len(self.outputs) else position
 
+    def at_scale(self, scale: int | None) -> Manifest:
+        """An upscaler at one of its scales, which stands for `{scale}` in its files' names."""
+        if self.upscaling is None:
+            return self
+        offered = self.upscaling.scale
+        scale = scale or offered[0]
+        if scale not in offered:
+            raise ConfigError(
+                f"'{self.name}' enlarges by {' or '.join(map(str, offered))}, and not by {scale}. "
+                "Change --scale or --model."
+            )
+        files = tuple(
+            file.model_copy(update={"name": file.name.replace("{scale}", str(scale))})
+            for file in self.files
+        )
+        upscaling = self.upscaling.model_copy(update={"scale": (scale,)})
+        return self.model_copy(update={"files": files, "upscaling": upscaling})
 
-def load_manifest(name: str) -> Manifest:
+
+def load_manifest(name: str, scale: int | None = None) -> Manifest:
     """By a built-in model's name, or by path."""
     path = find_document("models", name)
     manifest = parse(Manifest, read_yaml(path))
     manifest._path = path
-    return manifest
+    return manifest.at_scale(scale)

@@ -18,20 +18,13 @@ class Model(ABC):
 
     def __init__(self, manifest: Manifest, size: Size | None = None) -> None:
         self.manifest = manifest
-        self.size = size or manifest.input.size
+        size = size or manifest.input.size
+        assert size is not None
+        self.size = size
 
     @property
     def contract(self) -> Contract:
-        wanted = self.manifest.input
-        picture = PictureInput(
-            size=self.size,
-            layout=wanted.layout,
-            rgb=wanted.colour == "RGB",
-            mean=wanted.mean,
-            std=wanted.std,
-            made_for=None if self.size == wanted.size else wanted.size,
-        )
-        return Contract(model=self.manifest.name, inputs=(picture,), outputs=self._outputs())
+        return Contract(model=self.manifest.name, inputs=self._inputs(), outputs=self._outputs())
 
     def prepare(self, picture: Pixels) -> tuple[list[Tensor], Transform]:
         """Letterbox a whole BGR picture."""
@@ -39,6 +32,20 @@ class Model(ABC):
         centred = wanted.letterbox == "centre"
         boxed, transform = letterbox(picture, self.size, pad=wanted.pad, centred=centred)
         return [boxed[None]], transform
+
+    def _inputs(self) -> tuple[PictureInput, ...]:
+        wanted = self.manifest.input
+        channels = 1 if wanted.colour == "LUMA" else 3
+        picture = PictureInput(
+            size=self.size,
+            layout=wanted.layout,
+            colour=wanted.colour,
+            mean=wanted.mean[:channels],
+            std=wanted.std[:channels],
+            made_for=None if self.size == wanted.size else wanted.size,
+            name=wanted.name,
+        )
+        return (picture,)
 
     @abstractmethod
     def _outputs(self) -> tuple[Output, ...]: ...

@@ -9,27 +9,17 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from lensflow.core.counters import OutputCounters
 from lensflow.core.errors import OutputError
-from lensflow.core.files import prepare_folder, write_atomically, writing
-from lensflow.core.frame import Frame, Pixels
+from lensflow.core.files import prepare_folder, writing
+from lensflow.core.frame import Frame
 from lensflow.core.result import Result
 from lensflow.core.stages import BlockingSink, Step
+from lensflow.sinks.picture_file import SUFFIXES, write_mask, write_picture
 
-Painter = Callable[[Result], Pixels]
-
-SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff")
-
-
-def write_picture(path: Path, pixels: Pixels) -> None:
-    # Through bytes, because cv2.imwrite fails on non-ASCII paths on Windows.
-    encoded, content = cv2.imencode(path.suffix.lower(), pixels)
-    if not encoded:
-        raise OutputError(f"Cannot write {path}: the format cannot hold this picture. Use .png.")
-    write_atomically(path, content.tobytes())
+Painter = Callable[[Result], Frame]  # the result's frame, as it is to be shown
 
 
 def still_name(file: Path, stem: str, *, keep_format: bool) -> str:
@@ -46,7 +36,7 @@ class PictureFolder:
         self._cleared = False
         self._lock = threading.Lock()
 
-    def write(self, frame: Frame, pixels: Pixels) -> Path:
+    def place_for(self, frame: Frame) -> Path:
         if frame._stem is None:
             self._clear_once()
             name = f"frame-{frame.index:06}{self._suffix}"
@@ -55,7 +45,6 @@ class PictureFolder:
             name = still_name(frame.file, frame._stem, keep_format=self._keep_format)
         if not self._folder.is_dir():
             prepare_folder(self._folder)
-        write_picture(self._folder / name, pixels)
         return self._folder / name
 
     def _clear_once(self) -> None:
@@ -89,7 +78,7 @@ class FolderSink(BlockingSink):
         self._painter = painter
 
     def write(self, result: Result) -> None:
-        self._folder.write(result.frame, self._painter(result))
+        write_picture(self._folder.place_for(result.frame), self._painter(result))
 
 
 class MaskWriter(Step):
@@ -112,4 +101,6 @@ class MaskWriter(Step):
         mask = result.mask
         if mask is None:
             mask = np.zeros(result.frame.size[::-1], np.uint8)
-        return self._folder.write(result.frame, mask)
+        path = self._folder.place_for(result.frame)
+        write_mask(path, mask)
+        return path

@@ -139,7 +139,7 @@ class VideoSink(BlockingSink):
     def write(self, result: Result) -> None:
         if self._failure and time.monotonic() - self._failure[0] < _RETRY_SECONDS:
             raise OutputError(*self._failure[1].args)
-        picture = self._painter(result)
+        picture = self._painter(result).bgr
         try:
             with writing(self._current):
                 if self._file is None:

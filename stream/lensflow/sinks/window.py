@@ -112,4 +112,4 @@ class WindowSink(BlockingSink):
         self._painter = painter
 
     def write(self, result: Result) -> None:
-        self._window.post(result.frame.camera, self._painter(result))
+        self._window.post(result.frame.camera, self._painter(result).bgr)

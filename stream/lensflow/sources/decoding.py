@@ -27,7 +27,8 @@ _FALLBACK_RATE = 25
 class Opener:
     """Opens containers for one source, with hardware decoding where that was asked for."""
 
-    def __init__(self, hardware: str | None = None) -> None:
+    def __init__(self, hardware: str | None = None, *, exact_colours: bool = False) -> None:
+        self.exact_colours = exact_colours
         self._wanted = hardware
         self._warned = False
         self._device: str | None = None
@@ -95,7 +96,7 @@ class Decoder:
         self._stream = stream
         self._opener = opener
         self._counters = counters
-        self._converter = Converter()
+        self._converter = Converter(exact=opener.exact_colours)
         self._period = float(1 / (stream.guessed_rate or stream.average_rate or _FALLBACK_RATE))
         context = stream.codec_context
         context.options = _pixel_limit()

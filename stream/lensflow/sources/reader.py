@@ -5,12 +5,12 @@ from __future__ import annotations
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from lensflow.core.counters import CameraCounters
 from lensflow.core.errors import SourceError
-from lensflow.core.frame import Pixels, Size
+from lensflow.core.frame import Pixels, Size, Traits
 
 MAX_SIDE = 32_000  # OpenCV's warps use 16-bit coordinates
 
@@ -25,6 +25,7 @@ class Decoded:
     duration: float
     file: Path | None = None
     stem: str | None = None
+    traits: Traits = field(default_factory=Traits)
 
 
 class Reader(ABC):

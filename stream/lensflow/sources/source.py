@@ -110,4 +110,5 @@ class Source:
                 _duration=decoded.duration,
                 _file_time=decoded.stamp if decoded.file else None,
                 _stem=decoded.stem,
+                _traits=decoded.traits,
             )

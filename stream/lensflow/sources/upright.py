@@ -9,10 +9,13 @@ from fractions import Fraction
 import av
 import cv2
 import numpy as np
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import Interpolation, VideoReformatter
 
 from lensflow.core.frame import Pixels, Size
 from lensflow.core.lazy import Lazy
+
+# The quick conversion is a level dark and repeats each chroma sample, which shows when enlarged.
+_EXACT = Interpolation.BICUBIC | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +41,8 @@ class _Orientation:
 class Converter:
     """One for each stream. The conversion runs later, on whichever thread wants the pixels."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, exact: bool = False) -> None:
+        self._method = _EXACT if exact else None
         self._orientation = _Orientation()
         self._reformatter = VideoReformatter()
         self._lock = threading.Lock()
@@ -52,7 +56,9 @@ class Converter:
 
         def convert() -> Pixels:
             with self._lock:
-                bgr = self._reformatter.reformat(frame, width, height, "bgr24", threads=1)
+                bgr = self._reformatter.reformat(
+                    frame, width, height, "bgr24", interpolation=self._method, threads=1
+                )
             return orientation.apply(bgr.to_ndarray())
 
         return (height, width) if orientation.transpose else (width, height), Lazy(convert)

@@ -32,8 +32,8 @@ class Overrides:
 class Assembler:
     """Blocks while models load. Cameras that it assembles share their compiled models."""
 
-    def __init__(self) -> None:
-        self._loader = Loader()
+    def __init__(self, loader: Loader | None = None) -> None:
+        self._loader = loader or Loader()
         self._falling_back: set[str] = set()
         self._unused: set[tuple[str, str]] = set()
 
@@ -73,7 +73,8 @@ class Assembler:
         name, weights = step.choice.model, step.choice.weights
         if main and (overrides.model or overrides.weights):
             name, weights = overrides.model or name, overrides.weights
-        model, needs = load_model(name), step.factory.needs  # type: ignore[attr-defined]
+        model = load_model(name, options.get("scale"))
+        needs = step.factory.needs  # type: ignore[attr-defined]
         if not isinstance(model, needs):
             raise ConfigError(
                 f"The step '{step.name}' needs a model for {needs.job}, and '{name}' is for "

@@ -18,10 +18,11 @@ from lensflow.steps.motion import Motion, MotionGate
 from lensflow.steps.report import Report
 from lensflow.steps.segment import ParseFaces, Segment
 from lensflow.steps.track import TrackObjects
+from lensflow.steps.upscale import Upscale
 
 _BUILT_IN: dict[str, Factory] = {
     step.name: step
-    for step in (Detect, Motion, MotionGate, ParseFaces, Report, Segment, TrackObjects)
+    for step in (Detect, Motion, MotionGate, ParseFaces, Report, Segment, TrackObjects, Upscale)
 }
 
 Rate = Annotated[float, Field(ge=0, le=1000)]
@@ -61,6 +62,10 @@ class Recipe:
     def main(self) -> StepRecipe | None:
         """The step that `--model` and `--weights` apply to: the last that has a model."""
         return next((step for step in reversed(self.steps) if step.choice), None)
+
+    @property
+    def upscales(self) -> bool:
+        return any(step.factory is Upscale for step in self.steps)
 
 
 def load_recipe(name: str) -> Recipe:

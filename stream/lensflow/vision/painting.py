@@ -57,6 +57,13 @@ def paint(result: Result, *, readout: bool = False, mirror: bool = False) -> Pix
     return picture
 
 
+def side_by_side(left: Pixels, right: Pixels, captions: tuple[str, str]) -> Pixels:
+    both = np.hstack([left, right])
+    for half, text in zip(np.hsplit(both, 2), captions, strict=True):
+        _caption(half, text, 0, 0)
+    return both
+
+
 def unpainted(result: Result, *, mirror: bool = False) -> Pixels:
     return cv2.flip(result.frame.bgr, 1) if mirror else result.frame.bgr
 

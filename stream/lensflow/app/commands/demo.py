@@ -63,4 +63,4 @@ def enlarge(result: Result) -> Result:
     frame = result.frame
     width, height = _ENLARGEMENT * frame.width, _ENLARGEMENT * frame.height
     pixels = cv2.resize(frame.bgr, (width, height), interpolation=cv2.INTER_CUBIC)
-    return replace(result, frame=replace(frame, width=width, height=height, _pixels=lambda: pixels))
+    return replace(result, frame=frame._showing(pixels))

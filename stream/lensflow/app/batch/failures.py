@@ -1,0 +1,66 @@
+"""`failed.log`: a line for each picture that failed, with its path, a tab, and the reason."""
+
+from __future__ import annotations
+
+import json
+from contextlib import suppress
+from itertools import starmap
+from pathlib import Path
+
+from lensflow.core.errors import SourceError, describe
+from lensflow.core.files import write_atomically, writing
+
+_HEADING = b"# lensflow failures, version 1\n"
+
+
+class FailureLog:
+    """The file follows each change, so that a killed run leaves it true. Empty, it is removed."""
+
+    def __init__(self, folder: Path) -> None:
+        self.path = folder / "failed.log"
+        self.reasons = _read(self.path)
+        self._ours = False  # the file is as we write it, and can be added to
+
+    def add(self, name: str, reason: str) -> None:
+        new, self.reasons[name] = name not in self.reasons, reason
+        if new and self._ours:
+            with writing(self.path), self.path.open("ab") as file:
+                file.write(_line(name, reason))
+        else:
+            self._save()
+
+    def forget(self, names: set[str]) -> None:
+        if names & self.reasons.keys():
+            self.reasons = {name: why for name, why in self.reasons.items() if name not in names}
+            self._save()
+
+    def _save(self) -> None:
+        self._ours = bool(self.reasons)
+        if not self.reasons:
+            with writing(self.path):
+                self.path.unlink(missing_ok=True)
+            return
+        write_atomically(self.path, b"".join([_HEADING, *starmap(_line, self.reasons.items())]))
+
+
+def _line(name: str, reason: str) -> bytes:
+    shown = name if name.isprintable() and name[0] not in '"#' else json.dumps(name)
+    return f"{shown}\t{reason}\n".encode(errors="backslashreplace")
+
+
+def _read(path: Path) -> dict[str, str]:
+    try:
+        content = path.read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except OSError as error:
+        raise SourceError(f"Cannot read {path}: {describe(error)}. Mend or remove it.") from error
+    wide = content.startswith((b"\xff\xfe", b"\xfe\xff"))  # as PowerShell saves it
+    reasons = {}
+    for line in content.decode("utf-16" if wide else "utf-8-sig", "replace").splitlines():
+        name, _, reason = line.partition("\t")
+        if name.strip() and not name.startswith("#"):
+            with suppress(ValueError):
+                name = json.loads(name) if name.startswith('"') else name
+            reasons[name] = reason
+    return reasons

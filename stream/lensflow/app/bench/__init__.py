@@ -1,0 +1,1 @@
+"""Internal: timing a pipeline on each device and precision."""

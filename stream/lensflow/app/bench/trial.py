@@ -1,0 +1,160 @@
+"""Measures one pipeline, with one set of settings."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from lensflow.app.arrays import through
+from lensflow.app.inputs import reader_for, steps_for
+from lensflow.app.settings import CameraSettings
+from lensflow.core.errors import SourceError
+from lensflow.core.frame import Frame, still_frame
+from lensflow.core.result import Result
+from lensflow.core.stages import Sink, Step
+from lensflow.core.statistics import Statistics
+from lensflow.inference.engine import Engine, InferQueue, Tensor
+from lensflow.models.loading import Loader
+from lensflow.runtime.camera import CameraPlan
+from lensflow.runtime.site import Site
+from lensflow.sources.source import Source
+from lensflow.steps.assembly import Assembler
+from lensflow.steps.model_step import ModelStep
+from lensflow.steps.recipe import load_recipe
+
+
+@dataclass(frozen=True, slots=True)
+class ModelTime:
+    name: str
+    precision: str
+    seconds: float  # for each inference, with every request kept busy
+    calls: float  # for each frame
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Trial:
+    camera: CameraSettings
+    compile_seconds: float
+    warm_ms: float  # one frame through all the steps, with no other under way
+    stage_ms: dict[str, float]
+    models: list[ModelTime]
+    fps: float
+    output: Frame  # what the steps made of the example
+
+    @property
+    def precision(self) -> str:
+        return self.models[-1].precision if self.models else ""
+
+    @property
+    def model_seconds(self) -> float:
+        """Of each frame."""
+        return sum(model.seconds * model.calls for model in self.models)
+
+
+class _Watched:
+    """Counts a queue's requests, and keeps one real input to repeat."""
+
+    def __init__(self, queue: InferQueue) -> None:
+        self.calls = 0
+        self.tensors: Sequence[Tensor] = ()
+        self._queue = queue
+
+    async def infer(self, tensors: Sequence[Tensor]) -> list[Tensor]:
+        self.calls, self.tensors = self.calls + 1, tensors
+        return await self._queue.infer(tensors)
+
+    async def close(self) -> None:
+        await self._queue.close()
+
+
+class _Keeper(Sink):
+    name = "bench"
+
+    async def send(self, result: Result) -> None:
+        self.frame = result.frame
+
+
+async def first_frame(camera: CameraSettings) -> Frame:
+    keeper = _Keeper()
+    await _play(CameraPlan(source=_source(camera), sinks=[keeper], max_frames=1), None)
+    return keeper.frame
+
+
+async def output_for(example: Frame, steps: Sequence[Step]) -> Frame:
+    """As a still picture, which leaves no track behind."""
+    return (await through(steps, Result(frame=still_frame(example.bgr)))).frame
+
+
+async def measure(camera: CameraSettings, example: Frame, seconds: float) -> Trial:
+    """Its models are compiled afresh, and must already be on this machine."""
+    start, assembler = time.perf_counter(), Assembler(Loader(reuse_compiled=False))
+    steps = steps_for(camera, load_recipe(camera.pipeline), assembler)
+    compile_seconds = time.perf_counter() - start
+    output = await output_for(example, steps)  # which also warms them
+    runners = [each for s in steps if isinstance(s, ModelStep) for each in s.runner.variants()]
+    watched = [(runner, _Watched(runner.queue)) for runner in runners]
+    for runner, queue in watched:
+        runner.queue = queue
+
+    async def play(num_requests: int) -> dict[str, Any]:
+        plan = CameraPlan(source=_source(camera), steps=steps, num_requests=num_requests)
+        return await _play(plan, seconds)
+
+    singly = await play(1)  # with one frame at a time, no stage's time includes waiting for another
+    models = [
+        ModelTime(
+            runner.model.manifest.name,
+            runner.engine.precision,
+            await _model_alone(runner.engine, queue.tensors, camera.num_requests, seconds),
+            queue.calls / singly["processed"],
+        )
+        for runner, queue in watched
+        if queue.calls
+    ]
+    return Trial(
+        camera=camera,
+        compile_seconds=compile_seconds,
+        warm_ms=sum(singly["stage_ms"].get(name, 0) for name in (step.name for step in steps)),
+        stage_ms=singly["stage_ms"],
+        models=models,
+        fps=(await play(camera.num_requests))["fps"],
+        output=output,
+    )
+
+
+def _source(camera: CameraSettings) -> Source:
+    return Source(name="bench", reader=reader_for(camera), loop=True, patient=False)
+
+
+async def _play(plan: CameraPlan, seconds: float | None) -> dict[str, Any]:
+    statistics = Statistics()
+    site = Site([plan], [], statistics)
+    await site.run(seconds)
+    if error := site.cameras["bench"].error:
+        raise error
+    report: dict[str, Any] = statistics.summary()["cameras"]["bench"]
+    if not report["processed"]:
+        raise SourceError("No frame was processed. Check the source, or give more --seconds.")
+    return report
+
+
+async def _model_alone(
+    engine: Engine, tensors: Sequence[Tensor], num_requests: int, seconds: float
+) -> float:
+    queue = engine.open_queue(num_requests)
+    await queue.infer(tensors)
+    start, done = time.perf_counter(), 0
+
+    async def repeat() -> None:
+        nonlocal done
+        while time.perf_counter() - start < seconds:
+            await queue.infer(tensors)
+            done += 1
+
+    await asyncio.gather(*(repeat() for _ in range(num_requests)))
+    spent = time.perf_counter() - start
+    await queue.close()
+    return spent / max(done, 1)

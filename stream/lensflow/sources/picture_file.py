@@ -1,0 +1,131 @@
+"""Reading one still picture."""
+
+from __future__ import annotations
+
+import io
+import warnings
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import ExifTags, Image, ImageOps
+
+from lensflow.core.errors import SourceError, describe
+from lensflow.core.frame import Pixels, Size, Traits
+from lensflow.sources.reader import check_size
+
+MAX_MEGAPIXELS = 120
+_JPEG = (".jpg", ".jpeg", ".jpe", ".jfif")
+_OTHERS = (".png", ".webp", ".bmp", ".tif", ".tiff", ".avif", ".heic", ".heif", ".ppm", ".pgm")
+SUFFIXES = _JPEG + _OTHERS
+# Named, so that a stray file cannot reach Pillow's more exotic readers, such as Ghostscript.
+_FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF", "PPM", "AVIF", "HEIF")
+
+
+@cache
+def _prepare_pillow() -> None:
+    import pi_heif
+
+    pi_heif.register_heif_opener()
+    # Our own limit is checked on every picture, and stray metadata is nothing to tell users of.
+    warnings.filterwarnings("ignore", module=r"PIL\.")
+
+
+def _open(path: Path) -> Image.Image:
+    """Reads only the header."""
+    _prepare_pillow()
+    try:
+        image = Image.open(path, formats=_FORMATS)
+    except Image.DecompressionBombError:
+        limit = f"the limit of {MAX_MEGAPIXELS} megapixels"
+        raise SourceError(f"{path} is over {limit}. Scale it down first.") from None
+    except Exception as error:
+        raise unreadable(path, error) from error
+    try:
+        check_size(str(path), image.size, MAX_MEGAPIXELS)
+    except SourceError:
+        image.close()
+        raise
+    return image
+
+
+def unreadable(path: Path, error: Exception) -> SourceError:
+    if getattr(error, "errno", None):
+        return SourceError(f"Cannot read {path}: {describe(error)}. Check its permissions.")
+    return SourceError(f"{path} is damaged, or is not a picture. Check that it opens elsewhere.")
+
+
+def is_picture(path: Path) -> bool:
+    """By its name. A GIF counts, though on its own it is read as a video."""
+    return path.suffix.lower() in (*SUFFIXES, ".gif") and not path.name.startswith(".")
+
+
+@dataclass(frozen=True, slots=True)
+class Header:
+    size: Size  # upright
+    several: bool  # it has frames or pages
+
+
+def read_header(path: Path) -> Header:
+    with _open(path) as image:
+        try:  # a phone's JPEG or HEIF may hold further pictures too, but they are previews
+            moves = image.format not in ("MPO", "HEIF") and getattr(image, "is_animated", False)
+            # Pillow turns a TIFF's size itself, and would decode a PNG to look for late notes.
+            noted = image.format != "TIFF" and (image.format != "PNG" or "exif" in image.info)
+            turned = noted and image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+        except Exception as error:
+            raise unreadable(path, error) from error
+        return Header(image.size[::-1] if turned else image.size, moves)
+
+
+def read_picture(path: Path) -> tuple[Pixels, Traits]:
+    """Upright 8-bit BGR, with the colours that lie under any transparency."""
+    with _open(path) as image:
+        try:
+            ImageOps.exif_transpose(image, in_place=True)
+            grey = Image.getmodebase(image.mode) == "L" and image.mode != "PA"
+            profile = image.info.get("icc_profile") if image.mode not in ("CMYK", "LAB") else None
+            traits = Traits(alpha=_alpha(image), grey=grey, profile=profile, exif=_exif(image))
+            return _colours(image), traits
+        except Exception as error:  # Pillow's decoders raise all sorts
+            raise unreadable(path, error) from error
+
+
+def _colours(image: Image.Image) -> Pixels:
+    if image.mode.startswith("I"):  # Pillow would clip 16-bit grey, not scale it
+        grey = cv2.convertScaleAbs(np.asarray(image).astype(np.uint16), alpha=1 / 257)
+        return cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR)
+    if image.mode == "F" and np.asarray(image).max() <= 1:
+        return cv2.cvtColor(cv2.convertScaleAbs(np.asarray(image), alpha=255), cv2.COLOR_GRAY2BGR)
+    if image.mode == "CMYK" and (inks := image.info.get("icc_profile")):
+        from PIL import ImageCms
+
+        with suppress(ImageCms.PyCMSError):
+            screen = ImageCms.createProfile("sRGB")
+            image = (
+                ImageCms.profileToProfile(image, io.BytesIO(inks), screen, outputMode="RGB")
+                or image
+            )
+    rgb = np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+    return cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)
+
+
+def _alpha(image: Image.Image) -> Pixels | None:
+    if not image.has_transparency_data:
+        return None
+    return np.asarray((image if "A" in image.getbands() else image.convert("RGBA")).getchannel("A"))
+
+
+def _exif(image: Image.Image) -> bytes | None:
+    if image.format == "TIFF":  # its tags describe the file's own layout
+        return None
+    with suppress(Exception):  # damaged notes are no reason to lose the picture
+        if exif := image.getexif():
+            photo = exif.get_ifd(ExifTags.IFD.Exif)
+            for side in (ExifTags.Base.ExifImageWidth, ExifTags.Base.ExifImageHeight):
+                photo.pop(side, None)
+            return exif.tobytes()
+    return None

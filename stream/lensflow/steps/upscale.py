@@ -1,0 +1,117 @@
+"""Replaces the frame with a larger one, which later steps and all outputs then see."""
+
+from __future__ import annotations
+
+import asyncio
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from lensflow.core.errors import SourceError
+from lensflow.core.frame import Frame, Pixels, Size
+from lensflow.core.lazy import Lazy
+from lensflow.core.result import Detection, Result
+from lensflow.models.loading import Runner
+from lensflow.models.manifest import Scale
+from lensflow.models.upscaler import Upscaler
+from lensflow.steps.model_step import ModelStep
+from lensflow.vision.enlarging import bicubic, bled
+from lensflow.vision.painting import side_by_side
+
+_MEGAPIXELS_OF_A_PICTURE, _MEGAPIXELS_OF_A_VIDEO = 400, 40
+_TILES_UNDER_WAY = 2  # one is put together while the other is inferred
+
+
+class Upscale(ModelStep[Upscaler]):
+    """`scale` has already chosen the runner's weights. `compare` puts bicubic at the left."""
+
+    name = "upscale"
+    needs = Upscaler
+
+    def __init__(
+        self, runner: Runner[Upscaler], *, scale: Scale | None = None, compare: bool = False
+    ) -> None:
+        super().__init__(runner)
+        self.scale = runner.model.scale
+        self._compare = compare
+
+    def size_for(self, size: Size, *, still: bool) -> Size:
+        """Raises if it would be too large."""
+        width, height = size[0] * self.scale * (1 + self._compare), size[1] * self.scale
+        limit = _MEGAPIXELS_OF_A_PICTURE if still else _MEGAPIXELS_OF_A_VIDEO
+        if width * height > limit * 1e6:
+            raise SourceError(
+                f"It would be {width}x{height}, over the limit of {limit} megapixels. "
+                "Choose a smaller --scale."
+            )
+        return width, height
+
+    async def process(self, result: Result) -> Result:
+        frame = result.frame
+        self.size_for(frame.size, still=frame._stem is not None)
+        large = await self._enlarge(await asyncio.to_thread(_colours_of, frame))
+        if self._compare or frame._traits.alpha is not None:
+            return _moved_to(await asyncio.to_thread(self._dress, frame, large), result, self.scale)
+        return _moved_to(frame._showing(large), result, self.scale)
+
+    async def _enlarge(self, picture: Pixels) -> Pixels:
+        height, width = picture.shape[:2]
+        tiles = self.runner.model.tiles((width, height))
+        if len(tiles) == 1:
+            return await self._enlarge_tile(picture)
+        large = np.empty((height * self.scale, width * self.scale, 3), np.uint8)
+
+        async def work() -> None:
+            try:
+                while tiles:
+                    tile = tiles.pop()
+                    inside, place = tile.kept_at(self.scale)
+                    large[place] = (await self._enlarge_tile(picture[tile.read]))[inside]
+            finally:
+                tiles.clear()  # after a failure, the others need not go on
+
+        await asyncio.gather(*(work() for _ in range(_TILES_UNDER_WAY)))
+        return large
+
+    async def _enlarge_tile(self, small: Pixels) -> Pixels:
+        model = self.runner.model
+        outputs = await self.runner.queue.infer(await asyncio.to_thread(model.prepare_tile, small))
+        return await asyncio.to_thread(model.decode, outputs, small)
+
+    def _dress(self, frame: Frame, large: Pixels) -> Frame:
+        alpha = frame._traits.alpha
+        if alpha is not None:
+            alpha = np.tile(bicubic(alpha, self.scale), 1 + self._compare)
+        if self._compare:
+            captions = "bicubic", self.runner.model.manifest.name
+            large = side_by_side(bicubic(frame.bgr, self.scale), large, captions)
+        return frame._showing(large, replace(frame._traits, alpha=alpha))
+
+
+def _colours_of(frame: Frame) -> Pixels:
+    alpha = frame._traits.alpha
+    return frame.bgr if alpha is None else bled(frame.bgr, alpha)
+
+
+def _moved_to(frame: Frame, result: Result, scale: int) -> Result:
+    """What earlier steps found keeps its place in the larger frame, or in its left half."""
+
+    def moved(found: Detection) -> Detection:
+        left, top, right, bottom = (edge * scale for edge in found.box)
+        keypoints = tuple((x * scale, y * scale) for x, y in found.keypoints)
+        return replace(found, box=(left, top, right, bottom), keypoints=keypoints)
+
+    def mask() -> Pixels:
+        assert result.mask is not None
+        large = cv2.resize(result.mask, None, fx=scale, fy=scale, interpolation=cv2.INTER_NEAREST)
+        return np.pad(large, ((0, 0), (0, frame.width - large.shape[1])))
+
+    return replace(
+        result,
+        frame=frame,
+        objects=tuple(map(moved, result.objects)),
+        _weak=tuple(map(moved, result._weak)),
+        _present=tuple(replace(each, last=moved(each.last)) for each in result._present),
+        _mask=result._mask and Lazy(mask),
+    )
