@@ -3,6 +3,7 @@
 #   lensflow check --config configs/site.yaml
 version: 1
 snapshot_megabytes: 500
+web: 8080                                    # on this machine only; see docs/web.md
 mqtt:
   url: mqtt://homeassistant.example:1883
   username: lensflow
@@ -14,6 +15,7 @@ defaults:
 cameras:
   door:
     source: rtsp://door.example/sub          # the small stream is all that the model needs
+    clip_source: rtsp://door.example/main    # the large one, for a clip of each visit
     labels: [person]
     zones:                                   # fractions of the frame, from its top left
       porch:

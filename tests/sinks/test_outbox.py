@@ -6,10 +6,8 @@ import pytest
 
 from lensflow.core.counters import OutputCounters
 from lensflow.core.errors import ConfigError, OutputError
-from lensflow.core.events import Snapshot
 from lensflow.sinks.mqtt.database import warn_of_orphans
 from lensflow.sinks.mqtt.outbox import Outbox
-from lensflow.sinks.snapshots import SnapshotStore
 from support.needs import ROOT
 
 
@@ -136,16 +134,3 @@ def test_events_for_another_broker_are_pointed_out(path, counters, caplog):
     outbox.close()
     warn_of_orphans(path.with_name("outbox-2.sqlite"))
     assert "holds 1 events for another broker" in caplog.text
-
-
-def test_snapshots_stay_within_their_limit_across_runs(tmp_path, counters):
-    mine = tmp_path / "door" / "mine.jpg"
-    mine.parent.mkdir()
-    mine.write_bytes(bytes(9000))
-    first = SnapshotStore(tmp_path, 0.0025, counters).save(
-        "door", Snapshot(jpeg=lambda: bytes(999))
-    )
-    store = SnapshotStore(tmp_path, 0.0025, counters)
-    later = [store.save("door", Snapshot(jpeg=lambda: bytes(999))) for _ in range(2)]
-    assert set(mine.parent.iterdir()) == {mine, *later}
-    assert (first.exists(), counters.dropped) == (False, 1)

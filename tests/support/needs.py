@@ -17,7 +17,7 @@ def missing(reason):
 
 def program(name):
     found = shutil.which(name) or shutil.which(name, path="/usr/sbin")
-    return found or missing(f"{name} is not installed; scripts/test gets it from conda-forge")
+    return found or missing(f"{name} is not installed; see docs/development.md")
 
 
 def shared(path):

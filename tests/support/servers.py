@@ -122,7 +122,7 @@ class CameraServer(_Server):
     def url(self, path="door"):
         return f"rtsp://127.0.0.1:{self.port}/{path}"
 
-    def start(self, *, password=None, certificate=None):
+    def start(self, *, password=None, certificate=None, publishers="any"):
         viewer = {"user": "any"}
         if password:  # in the clear, MediaMTX accepts only some punctuation
             digest = base64.b64encode(hashlib.sha256(password.encode()).digest()).decode()
@@ -133,7 +133,7 @@ class CameraServer(_Server):
             "rtmpAddress": f"127.0.0.1:{self.rtmp_port}",
             **dict.fromkeys(("hls", "webrtc", "srt"), False),
             "authInternalUsers": [
-                {"user": "any", "permissions": [{"action": "publish"}]},
+                {"user": publishers, "permissions": [{"action": "publish"}]},
                 {**viewer, "permissions": [{"action": "read"}]},
             ],
             "paths": {"all_others": {}},

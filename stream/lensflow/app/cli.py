@@ -101,7 +101,9 @@ def run(
     compare: Compare = None,
     fps: Annotated[float | None, _option("N", "Frames to analyse a second; 0 is all.")] = None,
     labels: Annotated[Text, _option("A,B", "Keep only these kinds of object.")] = None,
-    output: Annotated[Text, _option("PATH", "The painted video, picture or folder.")] = None,
+    output: Annotated[
+        Text, _option("PATH", "The painted video, picture, folder or rtsp://.")
+    ] = None,
     readout: Annotated[Switch, _switch("--readout/--no-readout", "Paint FPS and latency.")] = None,
     results: Annotated[Text, _option("FILE", "JSON Lines; - is standard output.")] = None,
     events: Annotated[Text, _option("FILE", "Events, as JSON Lines.")] = None,
@@ -111,6 +113,8 @@ def run(
     mqtt_results: Annotated[
         Switch, _switch("--mqtt-results/--no-mqtt-results", "Publish every frame's record.")
     ] = None,
+    web: Annotated[Text, _option("[HOST:]PORT", "Serve the live view and the metrics.")] = None,
+    clips: Annotated[Switch, _switch("--clips/--no-clips", "Keep a video of each event.")] = None,
     show: Annotated[Switch, _switch("--show/--no-show", "Open a window.")] = None,
     mirror: Annotated[Switch, _switch("--mirror/--no-mirror", "Flip the window's picture.")] = None,
     size: Annotated[Text, _option("WxH", "Ask a webcam for this. Default: 1280x720.")] = None,
@@ -166,6 +170,23 @@ def upscale(
 
     flags = _flags(context, "source", "retry_failed", "overwrite")
     upscale(source, flags, retry_failed=retry_failed, overwrite=overwrite)
+
+
+@cli.command()
+def describe(
+    context: typer.Context,
+    pictures: Annotated[list[Path], typer.Argument(metavar="PICTURE", show_default=False)],
+    config: Annotated[Path | None, _option("FILE", "Take its 'describe' section.")] = None,
+    url: Annotated[Text, _option("URL", "The base of an OpenAI-compatible endpoint.")] = None,
+    model: Annotated[Text, _option("NAME", "Its model, which has to take pictures.")] = None,
+    prompt: Annotated[Text, _option("TEXT", "What to ask.")] = None,
+    timeout: Annotated[float | None, _option("SECONDS", "Default: 30.")] = None,
+    verbose: Verbose = False,
+) -> None:
+    """Send pictures to a chat model, with the key in LENSFLOW_DESCRIBE_KEY."""
+    from lensflow.app.commands.describe import describe
+
+    describe(pictures, config and config.expanduser(), _flags(context, "pictures", "config"))
 
 
 @cli.command()

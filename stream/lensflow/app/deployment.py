@@ -19,6 +19,7 @@ from lensflow.core.plugins import find_factory, options_of
 from lensflow.core.schema import parse
 from lensflow.core.yaml_file import Document, read_yaml
 from lensflow.sinks.mqtt.settings import MqttSettings
+from lensflow.sinks.web.settings import WebSettings
 from lensflow.sources.webcam import webcam_name
 
 SourceName = str | int | os.PathLike[str]
@@ -55,6 +56,7 @@ def resolve(request: Request) -> Deployment:
     file = parse(ConfigFile, document)
     flags = {key: value for key, value in request.flags.items() if value is not None}
     mqtt = _mqtt(file.mqtt, flags.pop("mqtt", None), flags.pop("mqtt_results", None))
+    web = _web(file.web, flags.pop("web", None))
     known = {*RunSettings.model_fields, *CameraSettings.model_fields} - {"source"}
     for key in flags.keys() - known:
         raise ConfigError(f"Unknown setting '{key}'. {suggest(key, known)}")
@@ -72,9 +74,14 @@ def resolve(request: Request) -> Deployment:
     for name, camera in cameras.items():
         if camera.source is None:
             raise document.error(("cameras", name), f"the camera '{name}' needs a 'source'.")
+    for name in file.describe.cameras if file.describe else ():
+        if name not in {*cameras, *file.cameras}:
+            raise document.error(
+                ("describe", "cameras"), f"no camera '{name}'. {suggest(name, cameras)}"
+            )
     return Deployment(
         config=request.config,
-        settings=file.model_copy(update={**changes, "mqtt": mqtt}),
+        settings=file.model_copy(update={**changes, "mqtt": mqtt, "web": web}),
         cameras=cameras,
         whole_site=not request.sources,
         sinks={name: _plugin_sink(document, name, given) for name, given in file.sinks.items()},
@@ -89,6 +96,16 @@ def _mqtt(file: MqttSettings | None, url: str | None, results: bool | None) -> M
         file = file.model_copy(update={"url": flag.url, **login}) if file else flag
     if file and results is not None:
         file = file.model_copy(update={"results": results})
+    return file
+
+
+def _web(file: WebSettings | None, place: str | int | None) -> WebSettings | None:
+    if place is not None:
+        flag = parse(WebSettings, Document(), ("web",), place)
+        changes = {key: getattr(flag, key) for key in flag.model_fields_set}
+        file = file.model_copy(update=changes) if file else flag
+    if file:
+        file.secret_token()  # which raises if one is missing
     return file
 
 

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
+import zlib
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 from lensflow.app.settings import FOLDER_MARK, RunSettings
+from lensflow.core.address import Address
 from lensflow.core.errors import ConfigError
 from lensflow.core.files import identity, prepare_file, prepare_folder
 from lensflow.sinks import picture_file, pictures, video
@@ -24,10 +27,15 @@ class Destination:
     output: Path | None
     kind: Kind | None
     masks: Path | None
+    stream: Address | None = None  # in place of `output`
 
     @classmethod
     def of(cls, settings: RunSettings, camera: str | None) -> Destination:
         """`camera` is given where there are several, and each one's files must carry its name."""
+        masks = settings.masks / camera if settings.masks and camera else settings.masks
+        if isinstance(settings.output, Address):
+            stream = _stream_of(settings.output, camera) if camera else settings.output
+            return cls(output=None, kind=None, masks=masks, stream=stream)
         output, kind = settings.output, _kind(settings.output) if settings.output else None
         if output and output.name == FOLDER_MARK:
             output = output.parent
@@ -35,7 +43,6 @@ class Destination:
             output /= camera
         elif output and camera:
             output = output.with_name(f"{output.stem}-{camera}{output.suffix}")
-        masks = settings.masks / camera if settings.masks and camera else settings.masks
         return cls(output=output, kind=kind, masks=masks)
 
     def prepare(self) -> None:
@@ -43,6 +50,15 @@ class Destination:
             (prepare_folder if self.kind == "folder" else prepare_file)(self.output)
         if self.masks:
             prepare_folder(self.masks)
+
+
+def _stream_of(address: Address, camera: str) -> Address:
+    """Servers take few characters in a path. A digest keeps apart the names that lose some."""
+    plain = re.sub(r"[^A-Za-z0-9_.\-]", "_", camera)
+    if plain != camera:
+        plain += f"-{zlib.crc32(camera.encode()):08x}"
+    path, mark, query = address.path.partition("?")
+    return replace(address, path=f"{path}{'' if path.endswith('/') else '-'}{plain}{mark}{query}")
 
 
 def _kind(output: Path) -> Kind:

@@ -29,11 +29,7 @@ def reader_for(camera: CameraSettings) -> Reader:
     hardware = None if camera.hardware_decoding == "off" else camera.hardware_decoding
     opener = Opener(hardware, exact_colours=load_recipe(camera.pipeline).upscales)
     if is_address(source):
-        if camera.ca_file and not camera.ca_file.is_file():
-            raise ConfigError(f"There is no certificate file {camera.ca_file}. Check 'ca_file'.")
-        password = camera.password.get_secret_value() if camera.password else None
-        address = Address.parse(source, SCHEMES).with_login(camera.username, password)
-        return NetworkStream(address, opener, timeout=camera.timeout, ca_file=camera.ca_file)
+        return _stream(source, camera, opener)
     if webcam_name(source):
         size, fps = camera.size, camera.capture_fps
         return Webcam(source, opener, size=size, fps=fps, timeout=camera.timeout)
@@ -48,6 +44,19 @@ def reader_for(camera: CameraSettings) -> Reader:
     if path.is_dir() or path.suffix.lower() in SUFFIXES:
         return Pictures(path)
     return VideoFile(path, opener)
+
+
+def clip_reader_for(camera: CameraSettings) -> Reader:
+    assert camera.clip_source is not None
+    return _stream(camera.clip_source.get_secret_value(), camera, Opener(skim=True))
+
+
+def _stream(url: str, camera: CameraSettings, opener: Opener) -> Reader:
+    if camera.ca_file and not camera.ca_file.is_file():
+        raise ConfigError(f"There is no certificate file {camera.ca_file}. Check 'ca_file'.")
+    password = camera.password.get_secret_value() if camera.password else None
+    address = Address.parse(url, SCHEMES).with_login(camera.username, password)
+    return NetworkStream(address, opener, timeout=camera.timeout, ca_file=camera.ca_file)
 
 
 def steps_for(

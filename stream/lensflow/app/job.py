@@ -56,12 +56,12 @@ class Job:
             self.window,
             before=before,
             after=after,
-            snapshots=bool(journal and settings.snapshot_megabytes),
+            snapshots=bool(journal and (settings.snapshot_megabytes or settings.describe)),
         )
         plans = self._planner.plan(self.deployment)
         self.live = any(plan.source.live for plan in plans)
         self.has_output = bool(
-            shared or journal or any(plan.sinks for plan in plans) or settings.masks
+            shared or journal or any(plan.sinks or plan.marker for plan in plans) or settings.masks
         )
         self._site = Site(plans, shared, self.statistics, journal)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import platformdirs
 
@@ -17,6 +18,10 @@ from lensflow.core.statistics import Statistics
 from lensflow.sinks.journal import Journal
 from lensflow.sinks.mqtt.sink import MqttSink
 from lensflow.sinks.records import RecordSink
+
+if TYPE_CHECKING:
+    from lensflow.sinks.descriptions.describer import Describer
+    from lensflow.sinks.web.server import WebServer
 
 
 def state_dir_of(settings: RunSettings) -> Path:
@@ -34,20 +39,38 @@ def shared_outputs(
         if settings.mqtt
         else None
     )
-    # MQTT opens first: if another process has the outbox, no file has been replaced yet.
-    sinks: list[Sink] = [mqtt] if mqtt else []
+    web = _web_server(deployment, statistics)
+    # These open first: if another process has the outbox or the port, no file has been replaced.
+    sinks: list[Sink] = [sink for sink in (web, mqtt) if sink]
     if settings.results:
         sinks.append(RecordSink(settings.results))
     sinks += [FunctionSink(make(), name) for name, make in deployment.sinks.items()]
-    if not (mqtt or settings.events or on_event):
+    if not (mqtt or web or settings.events or settings.describe or on_event):
         return sinks, None
-    if mqtt or settings.snapshot_megabytes:
+    if mqtt or web or settings.snapshot_megabytes:
         prepare_folder(state_dir)  # now, before any other output has been replaced
     return sinks, Journal(
         statistics,
-        snapshots=state_dir / "snapshots",
+        state_dir=state_dir,
         snapshot_megabytes=settings.snapshot_megabytes,
         keeper=mqtt,
         file=settings.events,
-        callback=on_event,
+        readers=[reader for reader in (web.recent.add if web else None, on_event) if reader],
+        describer=_describer(deployment, statistics),
     )
+
+
+def _web_server(deployment: Deployment, statistics: Statistics) -> WebServer | None:
+    if deployment.settings.web is None:
+        return None
+    from lensflow.sinks.web.server import WebServer  # aiohttp takes a while to import
+
+    return WebServer(deployment.settings.web, statistics, state_dir_of(deployment.settings))
+
+
+def _describer(deployment: Deployment, statistics: Statistics) -> Describer | None:
+    if deployment.settings.describe is None:
+        return None
+    from lensflow.sinks.descriptions.describer import Describer
+
+    return Describer(deployment.settings.describe, statistics.output("descriptions"))

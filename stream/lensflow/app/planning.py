@@ -5,22 +5,24 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
+from lensflow.app.clips import film
 from lensflow.app.deployment import Deployment
 from lensflow.app.destinations import Destination, check_destinations, record_files
 from lensflow.app.inputs import reader_for, steps_for
+from lensflow.app.outputs import state_dir_of
+from lensflow.app.overview import introduce
 from lensflow.app.settings import CameraSettings, RunSettings
 from lensflow.core.callables import FunctionStep, StepFunction
 from lensflow.core.errors import SourceError
-from lensflow.core.events import Watchlist
 from lensflow.core.files import prepare_file
-from lensflow.core.frame import Frame, Traits
-from lensflow.core.result import Result
 from lensflow.core.stages import Sink, Step
 from lensflow.core.statistics import Statistics
 from lensflow.runtime.camera import CameraPlan
-from lensflow.sinks.pictures import FolderSink, MaskWriter, Painter, PictureSink
+from lensflow.sinks.pictures import FolderSink, MaskWriter, PictureSink
+from lensflow.sinks.rtsp import RtspSink
+from lensflow.sinks.shelf import Shelf
 from lensflow.sinks.video import VideoSink
 from lensflow.sinks.window import Window, WindowSink
 from lensflow.sources.clock import MediaClock
@@ -28,12 +30,9 @@ from lensflow.sources.reader import Reader
 from lensflow.sources.source import Source
 from lensflow.sources.webcam import Webcam
 from lensflow.steps.assembly import Assembler
-from lensflow.steps.detect import Detect
-from lensflow.steps.model_step import ModelStep
-from lensflow.steps.motion import Motion
 from lensflow.steps.recipe import Recipe, load_recipe
 from lensflow.steps.report import Report
-from lensflow.vision.painting import paint, unpainted
+from lensflow.vision.painting import shown
 
 
 @dataclass(slots=True)
@@ -44,7 +43,6 @@ class _Memory:
     clock: MediaClock
     sink: Sink | None = None
     masks: MaskWriter | None = None
-    paints: bool = True
 
 
 class Planner:
@@ -96,17 +94,15 @@ class Planner:
 
     def _camera(self, name: str, reader: Reader, steps: list[Step], *, alone: bool) -> CameraPlan:
         (camera, recipe), memory = self._planned[name], self._memories[name]
-        memory.paints = recipe.paint
         source = Source(
             name=name,
             reader=reader,
-            paced=camera.live,
+            paced=camera.live or memory.destination.stream is not None,
             loop=camera.loop,
             patient=not (alone and isinstance(reader, Webcam)),
             clock=memory.clock,
         )
-        self._statistics.camera(name).models = dict(_models_of(steps))
-        self._statistics.camera(name).watch_for(_watchlist_of(steps))
+        introduce(steps, self._statistics.camera(name), paints=recipe.paint)
         for step in steps:
             if isinstance(step, Report):
                 step.takes_snapshots = self._snapshots
@@ -115,20 +111,28 @@ class Planner:
             counters = self._statistics.output(MaskWriter.name)
             memory.masks = memory.masks or MaskWriter(memory.destination.masks, counters)
             steps.append(memory.masks)
+        fps = recipe.fps if camera.fps is None else camera.fps
+        filming = film(source, camera, fps, self._clips) if camera.wants_clips else None
         return CameraPlan(
             source=source,
             steps=steps,
             sinks=list(self._sinks(name, memory)),
             num_requests=camera.num_requests,
-            fps=recipe.fps if camera.fps is None else camera.fps,
+            fps=fps,
             max_frames=self._settings.max_frames,
+            paints=recipe.paint,
+            marker=filming.recorder if filming else None,
+            companion=filming.sharper if filming else None,
         )
 
     def _sinks(self, name: str, memory: _Memory) -> Iterator[Sink]:
+        painter = partial(shown, readout=self._settings.readout)
         if self._window:
-            yield WindowSink(self._window, self._painter(memory, mirror=self._settings.mirror))
+            yield WindowSink(self._window, partial(painter, mirror=self._settings.mirror))
+        if address := memory.destination.stream:
+            yield RtspSink(address, painter, self._statistics.output(RtspSink.name))
         if path := memory.destination.output:
-            painter, kind = self._painter(memory, mirror=False), memory.destination.kind
+            kind = memory.destination.kind
             if memory.sink is None and kind == "video":
                 memory.sink = VideoSink(path, painter, partial(self._was_read_to_end, name))
             elif memory.sink is None:
@@ -138,14 +142,11 @@ class Planner:
     def _was_read_to_end(self, name: str) -> bool:
         return self._statistics.camera(name).read_to_end
 
-    def _painter(self, memory: _Memory, *, mirror: bool) -> Painter:
-        def shown(result: Result) -> Frame:
-            if not memory.paints:
-                return result.frame._showing(unpainted(result, mirror=mirror))
-            painted = paint(result, readout=self._settings.readout, mirror=mirror)
-            return result.frame._showing(painted, Traits())
-
-        return shown
+    @cached_property
+    def _clips(self) -> Shelf:
+        settings, counters = self._settings, self._statistics.output("clips")
+        limits = {"megabytes": settings.clip_megabytes, "days": settings.clip_days}
+        return Shelf(state_dir_of(settings), "clip", counters, **limits)
 
 
 def _check_any(readers: Sequence[Reader]) -> None:
@@ -154,26 +155,3 @@ def _check_any(readers: Sequence[Reader]) -> None:
         with suppress(SourceError):
             return reader.check()
     return readers[0].check()
-
-
-def _watchlist_of(steps: Sequence[Step]) -> Watchlist:
-    report = next((step for step in steps if isinstance(step, Report)), None)
-    if report is None:
-        return Watchlist()
-    labels, open_ended = list[str](), False
-    for step in steps:
-        if isinstance(step, Detect) and not step.labels:
-            # A topic for each of eighty classes would be noise. The others come as they are seen.
-            labels.append(step.runner.model.manifest.labels[0])
-            open_ended = True
-        elif isinstance(step, Detect | Motion):
-            labels += step.labels
-    zones, lines = tuple(report.zones), tuple(report.lines)
-    return Watchlist(labels=tuple(labels), open_ended=open_ended, zones=zones, lines=lines)
-
-
-def _models_of(steps: Sequence[Step]) -> Iterator[tuple[str, dict[str, str]]]:
-    for step in steps:
-        if isinstance(step, ModelStep):
-            engine, name = step.runner.engine, step.runner.model.manifest.name
-            yield name, {"device": engine.device, "precision": engine.precision}

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BeforeValidator,
     Field,
+    PlainValidator,
     SecretStr,
     ValidationInfo,
     field_validator,
@@ -28,7 +30,10 @@ from lensflow.core.schema import (
 )
 from lensflow.inference.engine import Precision
 from lensflow.models.manifest import Scale
+from lensflow.sinks import rtsp
+from lensflow.sinks.descriptions.settings import DescribeSettings
 from lensflow.sinks.mqtt.settings import MqttSettings
+from lensflow.sinks.web.settings import WebSettings
 from lensflow.sources.network import SCHEMES
 from lensflow.sources.webcam import webcam_name
 from lensflow.steps.options import (
@@ -80,6 +85,12 @@ class CameraSettings(Section):
     num_requests: Annotated[int, Field(ge=1, le=32)] = 2
     fps: Rate | None = None
 
+    clips: bool | None = None  # unset, it is on where there is a `clip_source`
+    clip_source: SecretStr | None = None
+    clip_before: Annotated[float, Field(ge=0, le=60)] = 5
+    clip_after: Annotated[float, Field(ge=0, le=60)] = 5
+    clip_hevc: bool = False
+
     # Each of these takes the place of the option of that name, in every step that has one.
     min_score: Score | None = None
     labels: Labels | None = None
@@ -108,6 +119,16 @@ class CameraSettings(Section):
         path = str(beside_the_file(Path(text), info))
         return SecretStr(f"./{path}" if webcam_name(path) else path)  # `./0` is a folder
 
+    @field_validator("clip_source")
+    @classmethod
+    def _a_stream(cls, source: SecretStr) -> SecretStr:
+        Address.parse(source.get_secret_value(), SCHEMES)
+        return source
+
+    @property
+    def wants_clips(self) -> bool:
+        return self.clip_source is not None if self.clips is None else self.clips
+
     @field_validator("pipeline", "model")
     @classmethod
     def _known(cls, name: str, info: ValidationInfo) -> str:
@@ -129,9 +150,17 @@ class CameraSettings(Section):
         return {key: value for key, value in values.items() if value is not None}
 
 
-def _mark_folder(value: Any) -> Any:
-    """Path drops the final slash, which is how a user says that `out.v2/` is a folder."""
-    return Path(value, FOLDER_MARK) if str(value).endswith(("/", "\\")) else value
+def _picture_output(value: Any, info: ValidationInfo) -> Path | Address:
+    if not isinstance(value, str | os.PathLike) or not str(value).strip():
+        raise ValueError("give a path, or an rtsp:// address")
+    if is_address(str(value).strip()):
+        address = Address.parse(str(value), rtsp.PORTS)
+        if not address.path.partition("?")[0].strip("/"):
+            raise ValueError("the address needs a path, as in rtsp://host:8554/door")
+        return address
+    # Path drops the final slash, which is how a user says that `out.v2/` is a folder.
+    path = Path(value, FOLDER_MARK) if str(value).endswith(("/", "\\")) else Path(value)
+    return beside_the_file(path, info)
 
 
 FOLDER_MARK = "*"
@@ -140,20 +169,22 @@ FOLDER_MARK = "*"
 class RunSettings(Section):
     """What belongs to the whole run, and not to one camera."""
 
-    output: Annotated[UserPath, BeforeValidator(_mark_folder)] | None = None
+    output: Annotated[Path | Address, PlainValidator(_picture_output)] | None = None
     results: UserPath | None = None
     events: UserPath | None = None
     masks: UserPath | None = None
     summary: UserPath | None = None
     state_dir: UserPath | None = None
     snapshot_megabytes: Annotated[float, Field(ge=0)] = 500
+    clip_megabytes: Annotated[float, Field(gt=0)] = 2000
+    clip_days: Annotated[float, Field(gt=0)] = 14
     show: bool | None = None
     mirror: bool = False
     readout: bool = True
     duration: Annotated[float, Field(gt=0)] | None = None
     max_frames: Annotated[int, Field(ge=1)] | None = None
 
-    @field_validator("output", "results", "events", "masks", "summary", mode="before")
+    @field_validator("results", "events", "masks", "summary", mode="before")
     @classmethod
     def _not_an_address(cls, value: Any) -> Any:
         if is_address(str(value)) or not str(value).strip():
@@ -164,6 +195,8 @@ class RunSettings(Section):
 class ConfigFile(RunSettings):
     version: Version = 1
     mqtt: MqttSettings | None = None
+    web: WebSettings | None = None
+    describe: DescribeSettings | None = None
     sinks: dict[str, dict[str, Any] | None] = Field(default_factory=dict)
     defaults: CameraSettings = Field(default_factory=CameraSettings)
     cameras: dict[Name, CameraSettings] = Field(default_factory=dict)

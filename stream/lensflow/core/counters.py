@@ -7,7 +7,7 @@ import math
 import threading
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
@@ -55,12 +55,22 @@ class CameraCounters:
         self.expected: int | None = None  # frames in the file, where that is known
         self.read_to_end = False  # every frame of the file has been taken
         self.watchlist = Watchlist()
-        self.enabled = True  # the switch that MQTT commands turn, and the camera's thread obeys
+        self.layout: Mapping[str, object] = {}  # its legend, zones and lines, as JSON for the page
+        self.switch = threading.Event()  # MQTT commands turn it, and the camera's thread obeys
+        self.switch.set()
         self._on_status = on_status
         self._lock = threading.Lock()
         self._tally = Tally()
         self._first_frame_at: float | None = None
         self._finishes: deque[float] = deque(maxlen=30)
+
+    @property
+    def enabled(self) -> bool:
+        return self.switch.is_set()
+
+    @enabled.setter
+    def enabled(self, on: bool) -> None:
+        (self.switch.set if on else self.switch.clear)()
 
     def __getitem__(self, count: Count) -> int:
         return self._tally.counts[count]

@@ -71,6 +71,7 @@ class Result:
     mask_file: Path | None = None
 
     _mask: Callable[[], Pixels] | None = field(default=None, repr=False)
+    _paints: bool = field(default=True, repr=False)  # outputs draw the findings on the frame
     _fps: float | None = field(default=None, repr=False)  # the camera's rate, for the readout
     _still: bool = field(default=False, repr=False)  # nothing has moved, so no model need run
     _weak: tuple[Detection, ...] = field(default=(), repr=False)  # too unsure to start a track

@@ -24,7 +24,7 @@ from lensflow.core.yaml_file import Document, Location
 
 M = TypeVar("M", bound=BaseModel)
 
-_SECRET_KEYS = ("password", "source", "url")
+_SECRET_KEYS = ("password", "source", "clip_source", "url", "output", "token", "key")
 
 
 class Section(BaseModel):
@@ -48,8 +48,8 @@ class Section(BaseModel):
                 shown = re.split(r"[:=]", key)[0]
                 fault = f"unknown key '{shown}'. {suggest(shown, cls.model_fields)}"
                 raise PydanticCustomError("key", "{fault}", {"fault": fault, "key": key})
-            if key == "password" and value is None:
-                fault = "'password' is empty. If it begins with # or &, put it in single quotes."
+            if key in ("password", "token") and value is None:
+                fault = f"'{key}' is empty. If it begins with # or &, put it in single quotes."
                 raise PydanticCustomError("key", "{fault}", {"fault": fault, "key": key})
         return {key: value for key, value in data.items() if value is not None}
 
@@ -108,6 +108,11 @@ def _sensible_size(size: tuple[int, int]) -> tuple[int, int]:
     return size
 
 
+def _names(value: Any) -> Any:
+    names = value.split(",") if isinstance(value, str) else value
+    return [str(name).strip() for name in names] if isinstance(names, list | tuple) else names
+
+
 def _text(change: Callable[[str], str]) -> BeforeValidator:
     return BeforeValidator(lambda value: change(value.strip()) if isinstance(value, str) else value)
 
@@ -117,5 +122,6 @@ FromPath = BeforeValidator(lambda value: str(value) if isinstance(value, Path | 
 
 UserPath = Annotated[Path, AfterValidator(beside_the_file)]
 NameOrFile = Annotated[str, FromPath, AfterValidator(_name_or_file)]
+Names = Annotated[tuple[str, ...], BeforeValidator(_names)]  # a list, or `a, b`
 Version = Annotated[int, AfterValidator(_supported)]
 PictureSize = Annotated[tuple[int, int], BeforeValidator(_size), AfterValidator(_sensible_size)]

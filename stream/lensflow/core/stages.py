@@ -60,6 +60,19 @@ class EventSink(Protocol):
     def submit(self, events: Sequence[Event]) -> asyncio.Future[Any]:
         """Takes them at once, in order. The future ends when they are stored."""
 
+    def hurry(self) -> None:
+        """The user is waiting for the end, so `close` may wait for nothing optional."""
+
+    async def close(self) -> None: ...
+
+
+class EventMarker(Protocol):
+    """Adds to one camera's events on their way to the EventSink."""
+
+    def start(self) -> None: ...
+
+    def mark(self, events: Sequence[Event]) -> Sequence[Event]: ...
+
     async def close(self) -> None: ...
 
 

@@ -14,9 +14,9 @@ from lensflow.core.errors import describe
 from lensflow.core.events import Event
 from lensflow.core.frame import Frame
 from lensflow.core.result import Result
-from lensflow.core.stages import EventSink, Sink, Step
+from lensflow.core.stages import EventMarker, EventSink, Sink, Step
 from lensflow.core.statistics import Statistics
-from lensflow.runtime.feed import Break, Feed
+from lensflow.runtime.feed import Break, Feed, companion_feed
 from lensflow.runtime.outlet import Outlet
 from lensflow.sources.source import Source
 
@@ -31,6 +31,9 @@ class CameraPlan:
     num_requests: int = 2
     fps: float = 0
     max_frames: int | None = None
+    paints: bool = True
+    marker: EventMarker | None = None
+    companion: Source | None = None  # is read for as long as the camera is, for its tap's sake
 
 
 @asynccontextmanager
@@ -110,6 +113,13 @@ class Camera:
                     resources.push_async_callback(step.close)
                 for sink in self._plan.sinks:
                     await resources.enter_async_context(opened(sink, self._statistics))
+                if marker := self._plan.marker:
+                    marker.start()
+                    resources.push_async_callback(marker.close)
+                if self._plan.companion:
+                    companion = companion_feed(self._plan.companion, self._counters)
+                    companion.start()
+                    resources.push_async_callback(companion.close)
                 resources.push_async_callback(self._feed.close)
                 resources.callback(self._interrupt_steps)
                 async with asyncio.TaskGroup() as tasks:
@@ -156,11 +166,13 @@ class Camera:
         self._record([event for step in self._plan.steps for event in step.interrupt()])
 
     def _record(self, events: Sequence[Event]) -> None:
+        if events and self._plan.marker:
+            events = self._plan.marker.mark(events)
         if events and self._journal:
             self._journalled = self._journal.submit(events)
 
     async def _process(self, frame: Frame, ticket: int) -> None:
-        result: Result | None = Result(frame=frame)
+        result: Result | None = Result(frame=frame, _paints=self._plan.paints)
         try:
             for step, turnstile in zip(self._plan.steps, self._turnstiles, strict=True):
                 if turnstile is None:

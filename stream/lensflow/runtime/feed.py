@@ -95,3 +95,10 @@ class Feed:
             self.error = None if self.stopped else error
         finally:
             self.frames.close()
+
+
+def companion_feed(source: Source, camera: CameraCounters) -> Feed:
+    """Nobody takes its frames or sees its counts. It is switched off and on with the camera."""
+    counters = CameraCounters()
+    counters.switch = camera.switch
+    return Feed(source, 0, counters, looked_at=False)

@@ -63,6 +63,8 @@ class Site:
     def interrupt(self) -> None:
         """As `stop`, but what is not written within a moment is given up."""
         self.stop()
+        if self._journal:
+            self._journal.hurry()
         self._hurry(list(self._tasks.values()))
 
     async def change(self, removed: Collection[str], plans: Sequence[CameraPlan]) -> None:

@@ -8,13 +8,17 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from lensflow.core.errors import OutputClosedError
-from lensflow.core.events import Event, Record
+from lensflow.core.events import Event, Record, Snapshot
+from lensflow.core.files import prepare_folder, write_atomically
 from lensflow.core.statistics import Statistics
 from lensflow.sinks.records import JsonLines
-from lensflow.sinks.snapshots import SnapshotStore
+from lensflow.sinks.shelf import Shelf
+
+if TYPE_CHECKING:
+    from lensflow.sinks.descriptions.describer import Describer
 
 _UNTOLD_BATCHES = 10_000
 
@@ -37,16 +41,18 @@ class Journal:
         self,
         statistics: Statistics,
         *,
-        snapshots: Path,
+        state_dir: Path,
         snapshot_megabytes: float,
         keeper: Keeper | None = None,
         file: Path | None = None,
-        callback: Callable[[Record], object] | None = None,
+        readers: Sequence[Callable[[Record], object]] = (),
+        describer: Describer | None = None,
     ) -> None:
         self._statistics = statistics
-        self._folder, self._megabytes = snapshots, snapshot_megabytes
-        self._keeper, self._path, self._callback = keeper, file, callback
-        self._snapshots: SnapshotStore | None = None
+        self._state_dir, self._megabytes = state_dir, snapshot_megabytes
+        self._keeper, self._path, self._readers = keeper, file, readers
+        self._describer = describer
+        self._snapshots: Shelf | None = None
         self._file: JsonLines | None = None
         self.reader_gone = False
         self._untold: deque[Future[None]] = deque()
@@ -55,10 +61,14 @@ class Journal:
 
     async def open(self) -> None:
         await asyncio.wrap_future(self._keeping.submit(self._start))
+        if self._describer:
+            self._describer.start(self.submit)
 
     def submit(self, events: Sequence[Event]) -> asyncio.Future[Any]:
         kept = self._keeping.submit(lambda: self._keep([self._illustrate(e) for e in events]))
         told = self._telling.submit(lambda: self._tell(kept.result()))
+        if self._describer:
+            self._describer.offer(events)
         # A slow reader holds up the cameras only when it is far behind.
         self._untold.append(told)
         while self._untold and self._untold[0].done():
@@ -66,7 +76,13 @@ class Journal:
         awaited = told if len(self._untold) > _UNTOLD_BATCHES else kept
         return asyncio.shield(asyncio.wrap_future(awaited))
 
+    def hurry(self) -> None:
+        if self._describer:
+            self._describer.give_up()
+
     async def close(self) -> None:
+        if self._describer:
+            await self._describer.finish()
         closed = self._telling.submit(self._file.close if self._file else lambda: None)
         for thread in (self._keeping, self._telling):
             thread.shutdown(wait=False)
@@ -75,7 +91,9 @@ class Journal:
     def _start(self) -> None:
         if self._megabytes:
             counters = self._statistics.output("snapshots")
-            self._snapshots = SnapshotStore(self._folder, self._megabytes, counters)
+            self._snapshots = Shelf(
+                self._state_dir, "snapshot", counters, megabytes=self._megabytes
+            )
         if self._path:
             self._file = JsonLines(self._path)
         if self._keeper:
@@ -86,7 +104,7 @@ class Journal:
         with self._counting_failures("snapshots"):  # the event goes out without one
             if event.snapshot and self._snapshots:
                 jpeg = event.snapshot.jpeg()
-                record["snapshot"] = str(self._snapshots.save(event.camera, event.snapshot))
+                record["snapshot"] = str(_save(event.snapshot, event.camera, self._snapshots))
         return record, jpeg
 
     def _keep(self, events: Sequence[tuple[Record, bytes | None]]) -> list[Record]:
@@ -96,12 +114,12 @@ class Journal:
         return [record for record, _ in events]
 
     def _tell(self, records: Sequence[Record]) -> None:
+        readers = [self._file.write, *self._readers] if self._file else self._readers
         try:
             for record in records:
-                for reader in (self._file and self._file.write, self._callback):
+                for reader in readers:
                     with self._counting_failures(self.name):
-                        if reader:
-                            reader(dict(record))
+                        reader(dict(record))
         except OutputClosedError:
             self.reader_gone = True
 
@@ -113,3 +131,15 @@ class Journal:
             raise
         except Exception as error:
             self._statistics.output(output).add_failure(error)
+
+
+def _save(snapshot: Snapshot, camera: str, shelf: Shelf) -> Path:
+    path = shelf.place(camera, snapshot.name)
+    if not shelf.renew(path):
+        jpeg = snapshot.jpeg()
+        shelf.make_room(len(jpeg))
+        if not path.parent.is_dir():
+            prepare_folder(path.parent)
+        write_atomically(path, jpeg)
+        shelf.add(path, len(jpeg))
+    return path

@@ -19,6 +19,11 @@ class MediaClock:
         self._offset: float | None = None  # from the stamps to this clock
         self._duration = 0.0
         self._arrival = 0.0
+        self._ticked_at = time.monotonic()
+
+    def now(self, *, running_on: bool = False) -> float:
+        """At the latest frame; or, `running_on`, at this moment. Any thread may ask."""
+        return (self._now or 0.0) + (time.monotonic() - self._ticked_at if running_on else 0)
 
     def restart(self) -> None:
         """The next stamp has nothing to do with the last."""
@@ -41,6 +46,7 @@ class MediaClock:
         if stamp is not None and self._offset is None:
             self._offset = now - stamp
         self._now, self._duration, self._arrival = now, duration, arrival or 0.0
+        self._ticked_at = time.monotonic()
         return now
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import av
@@ -27,7 +28,11 @@ _FALLBACK_RATE = 25
 class Opener:
     """Opens containers for one source, with hardware decoding where that was asked for."""
 
-    def __init__(self, hardware: str | None = None, *, exact_colours: bool = False) -> None:
+    def __init__(
+        self, hardware: str | None = None, *, exact_colours: bool = False, skim: bool = False
+    ) -> None:
+        """With `skim`, only the packets are wanted, and the first frame stands in for the rest."""
+        self.skim = skim
         self.exact_colours = exact_colours
         self._wanted = hardware
         self._warned = False
@@ -94,6 +99,7 @@ class Decoder:
     ) -> None:
         self.fault: str | None = None  # what was wrong with the latest bad packet
         self._stream = stream
+        self._stand_in: Decoded | None = None
         self._opener = opener
         self._counters = counters
         self._converter = Converter(exact=opener.exact_colours)
@@ -101,7 +107,7 @@ class Decoder:
         context = stream.codec_context
         context.options = _pixel_limit()
         # Frame threads each add a frame of delay, and are not worth having for a small picture.
-        large = context.width * context.height > 1920 * 1088
+        large = context.width * context.height > 1920 * 1088 and not opener.skim
         context.thread_type = "SLICE" if live and not large else "AUTO"
         context.thread_count = 1 if live and not large else 2 if live else 0
         # The container's aspect outranks the codec's, but only the codec's follows a new size.
@@ -110,6 +116,9 @@ class Decoder:
 
     def decode(self, packet: av.Packet[Any] | None) -> Iterator[Decoded]:
         """None, or an empty packet, gives out what the decoder still holds."""
+        if self._stand_in:
+            yield self._stand_in
+            return
         start, context = time.perf_counter(), self._stream.codec_context
         fault = "a packet is incomplete" if packet is not None and packet.is_corrupt else None
         try:
@@ -124,7 +133,10 @@ class Decoder:
         seconds = time.perf_counter() - start
         for frame in frames:
             self._counters.add_time("decode", seconds / len(frames))
-            yield self._wrap(frame)
+            decoded = self._wrap(frame)
+            if self._opener.skim:
+                self._stand_in = replace(decoded, stamp=None)
+            yield decoded
 
     def _wrap(self, frame: av.VideoFrame) -> Decoded:
         self._counters.decoder = self._opener.decoder_of(frame)

@@ -16,6 +16,7 @@ from lensflow.core.errors import SourceError
 from lensflow.sources.clock import Backlog
 from lensflow.sources.decoding import MAX_MEGAPIXELS, Decoder, Opener, video_stream
 from lensflow.sources.reader import Decoded
+from lensflow.sources.tap import Tap
 
 # These carry no time stamps, and FFmpeg makes some up at 25 a second.
 _UNTIMED = {"mpjpeg", "mjpeg", "jpeg_pipe", "h264", "hevc"}
@@ -34,6 +35,7 @@ def read_live(
     *,
     timeout: float,
     catch_up: bool = True,
+    tap: Tap | None = None,
 ) -> Iterator[Decoded]:
     """Yields until the camera hangs up. FFmpeg's errors are left for the caller to word."""
     stream = video_stream(container, "the camera")
@@ -58,6 +60,8 @@ def read_live(
             for decoded in decoder.decode(packet):
                 yield replace(decoded, stamp=now) if untimed else decoded
                 frame_due = time.monotonic() + timeout
+        if tap:
+            tap(stream, packet, untimed=untimed)
         if now > frame_due:
             raise SourceError(
                 f"its video cannot be decoded ({decoder.fault or 'no key frame came'}). "

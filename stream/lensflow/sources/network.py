@@ -48,7 +48,9 @@ class NetworkStream(Reader):
                 self.live = not self._is_a_recording(container)
                 self.bursty = self.live and container.format.name == "hls"
                 if not self.live:
-                    yield from read_recording(container, "the video", self._opener, stop, counters)
+                    yield from read_recording(
+                        container, "the video", self._opener, stop, counters, tap=self.tap
+                    )
                     return
                 yield from read_live(
                     container,
@@ -57,6 +59,7 @@ class NetworkStream(Reader):
                     counters,
                     timeout=self._timeout,
                     catch_up=not self.bursty,
+                    tap=self.tap,
                 )
         except av.FFmpegError as error:
             raise self._explain(error) from None  # FFmpeg's own text has the password

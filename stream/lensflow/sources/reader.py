@@ -11,6 +11,7 @@ from pathlib import Path
 from lensflow.core.counters import CameraCounters
 from lensflow.core.errors import SourceError
 from lensflow.core.frame import Pixels, Size, Traits
+from lensflow.sources.tap import Tap
 
 MAX_SIDE = 32_000  # OpenCV's warps use 16-bit coordinates
 
@@ -33,6 +34,7 @@ class Reader(ABC):
 
     live = False  # a live reader is never made to wait, and is opened again when it ends
     bursty = False  # its frames come faster than they happened, and need pacing
+    tap: Tap | None = None  # is given the video's packets, where there are any
 
     def check(self) -> None:  # noqa: B027
         """Raise SourceError for whatever can be known to be wrong before the run."""

@@ -15,6 +15,7 @@ from lensflow.core.counters import CameraCounters
 from lensflow.core.errors import SourceError, describe
 from lensflow.sources.decoding import MAX_MEGAPIXELS, Decoder, Opener, video_stream
 from lensflow.sources.reader import Decoded, Reader
+from lensflow.sources.tap import Tap
 
 log = logging.getLogger("lensflow")
 
@@ -36,7 +37,9 @@ class VideoFile(Reader):
         self._passes += 1
         with self._open() as container:
             what, warn = str(self.path), self._passes == 1
-            for decoded in read_recording(container, what, self._opener, stop, counters, warn=warn):
+            for decoded in read_recording(
+                container, what, self._opener, stop, counters, warn=warn, tap=self.tap
+            ):
                 yield replace(decoded, file=self.path)
 
     def _open(self) -> InputContainer:
@@ -58,6 +61,7 @@ def read_recording(
     counters: CameraCounters,
     *,
     warn: bool = True,
+    tap: Tap | None = None,
 ) -> Iterator[Decoded]:
     """Every frame that can be had. A damaged or truncated video gets one warning."""
     stream = video_stream(container, what)
@@ -78,6 +82,8 @@ def read_recording(
                 for decoded in decoder.decode(packet):
                     frames += 1
                     yield decoded
+                if tap:
+                    tap(stream, packet, untimed=False)
     except av.FFmpegError as error:
         if isinstance(error, OSError | av.ExitError):  # the disk or the network, not the file
             cause = "it stopped sending" if isinstance(error, av.ExitError) else describe(error)

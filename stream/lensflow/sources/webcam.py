@@ -78,7 +78,9 @@ class Webcam(Reader):
     def read(self, stop: threading.Event, counters: CameraCounters) -> Iterator[Decoded]:
         try:
             with self._open() as container:
-                yield from read_live(container, self._opener, stop, counters, timeout=self._timeout)
+                yield from read_live(
+                    container, self._opener, stop, counters, timeout=self._timeout, tap=self.tap
+                )
         except av.FFmpegError as error:
             raise self._explain(error) from None
 

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from lensflow.core.names import checked_name
-from lensflow.core.schema import Section
+from lensflow.core.schema import Names, Section
 from lensflow.vision.regions import Point, Segment
 
 
@@ -51,11 +51,6 @@ def _line(points: tuple[Point, ...]) -> tuple[Point, ...]:
     return points
 
 
-def _labels(value: Any) -> Any:
-    names = value.split(",") if isinstance(value, str) else value
-    return [str(name).strip() for name in names] if isinstance(names, list | tuple) else names
-
-
 def _areas(value: Any) -> Any:
     """A list of polygons, which may have been given names, or may be a single one."""
     if isinstance(value, dict):
@@ -71,7 +66,7 @@ Share = Annotated[float, Field(ge=0, le=1)]
 Seconds = Annotated[float, Field(ge=0, le=86_400)]
 Threshold = Annotated[float, Field(ge=1, le=255)]
 Name = Annotated[str, AfterValidator(checked_name)]
-Labels = Annotated[tuple[str, ...], BeforeValidator(_labels)]
+Labels = Names
 Area = Annotated[_Points, AfterValidator(_polygon)]
 Areas = Annotated[tuple[Area, ...], BeforeValidator(_areas)]
 Lines = dict[Name, Annotated[_Points, AfterValidator(_line)]]

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import colorsys
+from collections.abc import Sequence
 from functools import cache
 
 import cv2
 import numpy as np
 
-from lensflow.core.frame import Pixels
+from lensflow.core.frame import Frame, Pixels, Traits
 from lensflow.core.result import Detection, Marking, Result
 from lensflow.core.transform import Floats
 
@@ -64,8 +65,24 @@ def side_by_side(left: Pixels, right: Pixels, captions: tuple[str, str]) -> Pixe
     return both
 
 
-def unpainted(result: Result, *, mirror: bool = False) -> Pixels:
-    return cv2.flip(result.frame.bgr, 1) if mirror else result.frame.bgr
+def shown(result: Result, *, readout: bool = False, mirror: bool = False) -> Frame:
+    """The result's frame as outputs show it: painted, unless its recipe says not."""
+    frame = result.frame
+    if result._paints:
+        return frame._showing(paint(result, readout=readout, mirror=mirror), Traits())
+    return frame._showing(cv2.flip(frame.bgr, 1), Traits()) if mirror else frame
+
+
+def legend(
+    classes: tuple[str, ...], labels: Sequence[str], *, marked: bool
+) -> list[tuple[str, str]]:
+    """What each colour of the overlay means, with the colour as CSS writes it."""
+    entries = list(zip(classes[1:], palette(classes)[0, 1:].tolist(), strict=False))
+    if boxed := [label for label in labels if not (classes and label == "face")]:
+        entries.append((", ".join(boxed), _BOX))
+    if marked:
+        entries += [("zone or line", _MARKING), ("occupied zone", _LIT)]
+    return [(name, f"#{bytes(colour[::-1]).hex()}") for name, colour in entries]
 
 
 def _tint(picture: Pixels, mask: Pixels, colours: Pixels) -> None:

@@ -21,9 +21,9 @@ def appeal(found: Detection, frame: Size) -> float:
     return found.score * math.sqrt(math.sqrt((right - left) * (bottom - top))) / (1 + cut_off / 2)
 
 
-def shrink(picture: Pixels) -> Pixels:
-    """An open event keeps one of these in memory."""
-    scale = _SIDE / max(picture.shape[:2])
+def shrink(picture: Pixels, side: int = _SIDE) -> Pixels:
+    """To at most `side` pixels each way. An open event keeps one of these in memory."""
+    scale = side / max(picture.shape[:2])
     if scale >= 1:
         return picture
     size = max(round(picture.shape[1] * scale), 1), max(round(picture.shape[0] * scale), 1)
@@ -37,4 +37,8 @@ def encode_snapshot(picture: Pixels, found: Detection, frame: Size) -> bytes:
     scale, picture = picture.shape[1] / frame[0], picture.copy()
     left, top, right, bottom = (edge * scale for edge in found.box)
     outline(picture, replace(found, box=(left, top, right, bottom)))
+    return as_jpeg(picture)
+
+
+def as_jpeg(picture: Pixels) -> bytes:
     return cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 82])[1].tobytes()

@@ -15,14 +15,17 @@ import numpy as np
 from lensflow.app.arrays import still_result, through
 from lensflow.app.deployment import Deployment, Request, resolve
 from lensflow.app.destinations import Destination, check_destinations, record_files
-from lensflow.app.inputs import reader_for, steps_for
+from lensflow.app.inputs import clip_reader_for, reader_for, steps_for
 from lensflow.app.outputs import state_dir_of
 from lensflow.app.settings import CameraSettings
+from lensflow.core.address import Address
 from lensflow.core.counters import CameraCounters
 from lensflow.core.errors import LensflowError, OutputError, SourceError, describe
 from lensflow.runtime.background import BackgroundLoop
 from lensflow.sinks.mqtt.connection import explain, new_client
 from lensflow.sinks.mqtt.settings import MqttSettings
+from lensflow.sinks.rtsp import knock
+from lensflow.sources.reader import Reader
 from lensflow.steps.assembly import Assembler
 from lensflow.steps.recipe import load_recipe
 
@@ -49,6 +52,8 @@ def _attempts(deployment: Deployment) -> Iterator[tuple[str, Callable[[], str]]]
         frames = {name: pool.submit(_try_camera, camera) for name, camera in cameras.items()}
         for name, camera in cameras.items():
             yield f"camera {name}", frames[name].result
+            if camera.clip_source:
+                yield f"clip_source of {name}", partial(_try_camera, camera, clip_reader_for)
             yield f"pipeline of {name}", partial(_try_pipeline, camera, assembler, loop)
     yield "outputs", partial(_try_outputs, deployment)
     if mqtt := deployment.settings.mqtt:
@@ -56,8 +61,10 @@ def _attempts(deployment: Deployment) -> Iterator[tuple[str, Callable[[], str]]]
     loop.close()
 
 
-def _try_camera(camera: CameraSettings) -> str:
-    reader, counters = reader_for(camera), CameraCounters()
+def _try_camera(
+    camera: CameraSettings, read: Callable[[CameraSettings], Reader] = reader_for
+) -> str:
+    reader, counters = read(camera), CameraCounters()
     reader.check()
     for decoded in reader.read(threading.Event(), counters):
         return f"{decoded.size[0]}x{decoded.size[1]}, {counters.decoder} decoding"
@@ -78,9 +85,19 @@ def _try_outputs(deployment: Deployment) -> str:
         with suppress(SourceError):  # it has had its own line
             routes[name] = reader_for(camera), Destination.of(settings, name if several else None)
     check_destinations(settings, routes, deployment.files_read())
-    state = state_dir_of(settings) if settings.mqtt or settings.events else None
+    clips = any(camera.wants_clips for camera in deployment.cameras.values())
+    state = (
+        state_dir_of(settings)
+        if settings.mqtt or settings.web or settings.events or clips
+        else None
+    )
     for path in (*record_files(settings).values(), settings.output, settings.masks, state):
-        if path:
+        if isinstance(path, Address):
+            try:
+                knock(path)
+            except OutputError as error:
+                raise OutputError(f"RTSP server {path.server}: {error}") from None
+        elif path:
             nearest = next(p for p in (path, *path.absolute().parents) if os.access(p, os.F_OK))
             if not os.access(nearest, os.W_OK) or (nearest != path and not nearest.is_dir()):
                 raise OutputError(f"Cannot write {path}. Check {nearest} and its permissions.")

@@ -24,7 +24,7 @@ def run(job: Job, *, plain: bool = False) -> None:
     if in_use:
         log.info("Running %s.", ", ".join(in_use))
     if not job.has_output and not settings.summary:
-        log.info("No output was chosen: see --show, --output, --results, --events and --mqtt.")
+        log.info("No output was chosen: see --output, --results, --events, --mqtt and --web.")
     # A display that redraws itself would swallow records on standard output.
     records_shown = STANDARD_OUTPUT in (settings.results, settings.events)
     draw = console.is_terminal and sys.stderr.isatty() and not plain and not records_shown

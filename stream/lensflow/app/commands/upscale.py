@@ -36,8 +36,8 @@ def upscale(source: str, flags: dict[str, Any], *, retry_failed: bool, overwrite
     path = Path(camera.source.get_secret_value())
     if path.is_dir():
         output = Path(flags["output"]).expanduser()
-        if output.is_file():
-            raise ConfigError(f"{output} is a file. For a folder, give --output a folder.")
+        if output.is_file() or not isinstance(deployment.settings.output, Path):
+            raise ConfigError("The input is a folder, so --output has to be one too.")
         _folder(path, output, camera, retry_failed=retry_failed, overwrite=overwrite)
         return
     if retry_failed:

@@ -85,7 +85,7 @@ class Outbox:
         endings = []
         for zone, text in rows:
             last = json.loads(text)
-            ending = {key: last[key] for key in (*_CARRIED_OVER, "snapshot") if key in last}
+            ending = {key: last[key] for key in (*_CARRIED_OVER, "snapshot", "clip") if key in last}
             ending |= {"id": unique_id(), "time": timestamp(time.time()), "reason": "crash"}
             endings.append(
                 ending | ({"type": "zone_leave", "zone": zone} if zone else {"type": "end"})
@@ -122,6 +122,10 @@ class Outbox:
             replace = "INSERT OR REPLACE INTO unfinished VALUES (?, ?, ?)"
             if kind == "end":
                 database.execute("DELETE FROM unfinished WHERE object_id = ?", (subject,))
+                continue
+            if kind == "update":  # a description may come after its object's end
+                renew = "UPDATE unfinished SET record = ? WHERE object_id = ? AND zone = ''"
+                database.execute(renew, (text, subject))
                 continue
             database.execute(replace, (subject, "", text))
             if kind == "zone_enter":

@@ -44,7 +44,7 @@ class Retained:
         camera, kind, label = record["camera"], record["type"], record["label"]
         if kind == "new" and label not in self._labels.get(camera, []):
             self._labels[camera] = [*self._labels.get(camera, []), label]
-        if jpeg:
+        if jpeg and "description" not in record:  # whose picture is an old one by now
             self._snapshots[f"{camera}/snapshot/{safe_name(label)}"] = jpeg
         if kind == "line_cross":
             topic = f"{camera}/line/{record['line']}/{record['direction']}"

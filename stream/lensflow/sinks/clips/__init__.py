@@ -1,0 +1,1 @@
+"""Internal: short videos of events."""

@@ -1,0 +1,75 @@
+"""One clip: an MP4 that a browser can play."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import av
+import numpy as np
+
+from lensflow.core.footage import Shot, copy_of
+from lensflow.sinks.encoder import H264, MP4_FRAGMENTS, TICK, Encoder
+
+_PLAYABLE = ("h264", "vp9", "av1")
+_PLAIN_PIXELS = ("yuv420p", "yuvj420p", None)
+_LONGEST_SIDE = 1920  # of what has to be encoded again
+
+
+class ClipFile:
+    """Packets are copied if browsers play their codec, and otherwise encoded again as H.264."""
+
+    def __init__(self, path: Path, first: Shot, *, copy_hevc: bool) -> None:
+        options = {**MP4_FRAGMENTS, "flush_packets": "1"}
+        self._container = av.open(f"file:{path}", "w", "mp4", container_options=options)
+        self._start = first.pts
+        context = first.coding.codec_context
+        codec = context.codec.canonical_name
+        hevc = codec == "hevc" and copy_hevc
+        self._copying = hevc or (codec in _PLAYABLE and context.pix_fmt in _PLAIN_PIXELS)
+        self._encoder: Encoder | None = None
+        if self._copying:
+            self._stream = self._container.add_stream_from_template(first.coding, opaque=True)
+            self._stream.time_base = TICK
+            if hevc:  # Safari knows it by this name only
+                self._stream.codec_context.codec_tag = "hvc1"
+        else:
+            self._stream = copy_of(first.coding)
+        self._period = first.duration
+
+    def add(self, shot: Shot) -> None:
+        packet: av.Packet[Any] = av.Packet(len(shot.data))  # which has the padding decoders need
+        packet.update(shot.data)
+        packet.pts, packet.dts = (round((s - self._start) / TICK) for s in (shot.pts, shot.dts))
+        packet.time_base, packet.duration = TICK, round(shot.duration / TICK)
+        packet.is_keyframe, self._period = shot.key, shot.duration
+        if self._copying:
+            packet.stream = self._stream
+            self._container.mux(packet)
+        else:
+            self._encode_again(packet)
+
+    def close(self) -> None:
+        with self._container:
+            if not self._copying:
+                self._encode_again(None)
+            if self._encoder:
+                self._encoder.flush()
+
+    def _encode_again(self, packet: av.Packet[Any] | None) -> None:
+        frames = []
+        with suppress(av.InvalidDataError, av.EOFError):  # one damaged packet is only a smear
+            frames = self._stream.codec_context.decode(packet)
+        for frame in frames:
+            width = frame.width * (self._stream.codec_context.sample_aspect_ratio or 1)
+            share = min(_LONGEST_SIDE / max(width, frame.height), 1)
+            size = max(round(width * share), 1), max(round(frame.height * share), 1)
+            if self._encoder is None:
+                self._encoder = Encoder(self._container, H264, size, self._period)
+                if (turn := frame.side_data.get("DISPLAYMATRIX")) is not None:
+                    self._encoder.stream.set_display_matrix(
+                        np.frombuffer(bytes(turn), "i4").tolist()
+                    )
+            picture = frame.reformat(*size, "bgr24", threads=1).to_ndarray()
+            self._encoder.add(picture, float((frame.pts or 0) * TICK), self._period)

@@ -1,0 +1,94 @@
+"""The thread that writes one camera's clips."""
+
+from __future__ import annotations
+
+import queue
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from lensflow.core.files import prepare_folder, writing
+from lensflow.core.footage import Shot
+from lensflow.sinks.clips.clip_file import ClipFile
+from lensflow.sinks.shelf import Shelf
+
+_MOST_BYTES = 128e6
+
+
+class Writer:
+    """Takes one clip's shots and then its end, and then the next clip's. It never blocks."""
+
+    def __init__(self, shelf: Shelf, *, copy_hevc: bool, each_second: Callable[[], None]) -> None:
+        self._shelf = shelf
+        self._copy_hevc = copy_hevc
+        self._each_second = each_second
+        self._work: queue.SimpleQueue[tuple[Path, Shot | None] | None] = queue.SimpleQueue()
+        self._given = self._written = 0  # bytes; each is counted on one side only
+        self._file: ClipFile | None = None
+        self._failed: Path | None = None
+        self.thread = threading.Thread(target=self._run, name="clips", daemon=True)
+
+    @property
+    def far_behind(self) -> bool:
+        return self._given - self._written > _MOST_BYTES
+
+    def add(self, path: Path, shot: Shot) -> None:
+        self._given += len(shot.data)
+        self._work.put((path, shot))
+
+    def end(self, path: Path) -> None:
+        self._work.put((path, None))
+
+    def stop(self) -> None:
+        """The thread ends when all that it was given is written."""
+        self._work.put(None)
+
+    def _run(self) -> None:
+        due = 0.0
+        while True:
+            if time.monotonic() > due:
+                due = time.monotonic() + 1
+                self._each_second()
+                with self._counting_failures(Path()):
+                    self._shelf.expire()
+            try:
+                work = self._work.get(timeout=1)
+            except queue.Empty:
+                continue
+            if work is None:
+                return
+            path, shot = work
+            if shot is None:
+                self._finish(path)
+            else:
+                self._write(path, shot)
+                self._written += len(shot.data)
+
+    def _write(self, path: Path, shot: Shot) -> None:
+        if path != self._failed:
+            with self._counting_failures(path):
+                if self._file is None:
+                    prepare_folder(path.parent)
+                    self._file = ClipFile(path, shot, copy_hevc=self._copy_hevc)
+                self._file.add(shot)
+
+    def _finish(self, path: Path) -> None:
+        file, self._file = self._file, None
+        with self._counting_failures(path):
+            if file:
+                file.close()
+        with self._counting_failures(path):
+            if path.exists():  # what was written before a failure still plays
+                self._shelf.make_room(size := path.stat().st_size)
+                self._shelf.add(path, size)
+
+    @contextmanager
+    def _counting_failures(self, path: Path) -> Iterator[None]:
+        try:
+            with writing(path):
+                yield
+        except Exception as error:
+            self._failed = path
+            self._shelf.counters.add_failure(error)

@@ -1,0 +1,1 @@
+"""Internal: a picture in words, from an OpenAI-compatible chat endpoint."""

@@ -1,0 +1,51 @@
+"""The `describe` section of the configuration."""
+
+from __future__ import annotations
+
+import os
+from typing import Annotated, Literal
+
+from pydantic import Field, SecretStr, field_validator
+
+from lensflow.core.address import Address
+from lensflow.core.errors import ConfigError
+from lensflow.core.schema import Lower, Names, Section
+
+KEY_VARIABLE = "LENSFLOW_DESCRIBE_KEY"
+_SCHEMES = ("http", "https")
+
+
+class DescribeSettings(Section):
+    url: SecretStr
+    model: Annotated[str, Field(min_length=1)]
+    key: SecretStr | None = None
+    prompt: str = "Say in one short sentence what is happening in this picture from a camera."
+    timeout: Annotated[float, Field(gt=0, le=600)] = 30
+    when: Annotated[Literal["new", "end"], Lower] = "new"
+    labels: Names = ()  # empty is all
+    cameras: Names = ()
+
+    @field_validator("url")
+    @classmethod
+    def _an_address(cls, url: SecretStr) -> SecretStr:
+        Address.parse(url.get_secret_value(), _SCHEMES)
+        return url
+
+    @property
+    def address(self) -> Address:
+        return Address.parse(self.url.get_secret_value(), _SCHEMES)
+
+    @property
+    def endpoint(self) -> str:
+        """People paste the base URL with or without its last slash, or the whole endpoint."""
+        address = self.address
+        path, mark, query = address.path.partition("?")
+        base = path.rstrip("/").removesuffix("/chat/completions")
+        return f"{address.scheme}://{address.server}{base}/chat/completions{mark}{query}"
+
+    def secret_key(self) -> str:
+        key = self.key.get_secret_value() if self.key else os.environ.get(KEY_VARIABLE, "")
+        key = key.strip()
+        if not (key.isascii() and key.isprintable()):
+            raise ConfigError("The key for descriptions has a stray character. Copy it again.")
+        return key

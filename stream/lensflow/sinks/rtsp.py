@@ -1,0 +1,154 @@
+"""The painted frames, published to an RTSP server."""
+
+from __future__ import annotations
+
+import logging
+import math
+import os
+import socket
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import av
+
+from lensflow.core.address import Address
+from lensflow.core.backoff import Backoff
+from lensflow.core.counters import OutputCounters
+from lensflow.core.errors import OutputError, describe
+from lensflow.core.frame import Frame
+from lensflow.core.result import Result
+from lensflow.core.stages import BlockingSink
+from lensflow.sinks.encoder import H264, Encoder
+from lensflow.sinks.pictures import Painter
+
+log = logging.getLogger("lensflow")
+
+PORTS = {"rtsp": 554, "rtsps": 322}
+
+_KEY_FRAME_SECONDS = 1  # a new viewer sees nothing until the next one
+_CODEC = H264[0], {**H264[1], "forced-idr": "1", "x264-params": "repeat-headers=1"}
+_CAUSES = {
+    "HTTPUnauthorizedError": "wrong username or password (401). Check the login in the address.",
+    "HTTPForbiddenError": "this user may not publish (403). Check the server's permissions.",
+    "HTTPNotFoundError": "it has no such path (404). Check the path in the address.",
+    "HTTPBadRequestError": "it refused the path (400). Check that the server lets it be published.",
+}
+
+
+def knock(address: Address) -> None:
+    """Raises OutputError unless something listens there."""
+    try:
+        place = address.host.strip("[]"), address.port or PORTS[address.scheme]
+        socket.create_connection(place, timeout=2).close()
+    except OSError as error:
+        raise OutputError(
+            f"{describe(error)}. Check the host and port, and that it is on."
+        ) from None
+
+
+class _Connection:
+    def __init__(self, address: Address, first: Frame) -> None:
+        knock(address)  # which costs much less than starting the relay
+        self.accepted, self._fault, self._server = False, "", address.server
+        self._relay = subprocess.Popen(
+            [sys.executable, "-P", Path(__file__).with_name("rtsp_relay.py")],
+            env=os.environ | {"LENSFLOW_RELAY_URL": address.secret_url()},
+            bufsize=0,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,  # Ctrl-C is for us; it ends when its input does
+        )
+        self._listener = threading.Thread(target=self._listen, name="rtsp relay", daemon=True)
+        self._listener.start()
+        self._container = av.open(self, "w", "nut", container_options={"flush_packets": "1"})
+        self._encoder = Encoder(self._container, _CODEC, first.size, first._duration)
+        self._start, self._keyed_at = first.media_time, -math.inf
+
+    def add(self, frame: Frame) -> None:
+        seconds = frame.media_time - self._start
+        if key := seconds - self._keyed_at >= _KEY_FRAME_SECONDS:
+            self._keyed_at = seconds
+        self._encoder.add(frame.bgr, seconds, frame._duration, key=key)
+        if not self._listener.is_alive():
+            other = "the connection broke." if self.accepted else "it gives no RTSP answer."
+            raise OutputError(_CAUSES.get(self._fault, f"{other} Check the server."))
+
+    def write(self, content: bytes) -> int:
+        """For the container. A relay that has ended is noticed in `add`."""
+        assert self._relay.stdin
+        left = memoryview(content)
+        with suppress(OSError, ValueError):
+            while left:
+                left = left[self._relay.stdin.write(left) :]
+        return len(content)
+
+    def close(self) -> None:
+        with suppress(av.FFmpegError):
+            self._container.close()
+        assert self._relay.stdin
+        self._relay.stdin.close()
+        self._listener.join(0.5 if self.accepted else 2)
+        self._relay.kill()
+        self._relay.wait()
+
+    def _listen(self) -> None:
+        assert self._relay.stdout
+        with self._relay.stdout as lines:
+            for line in lines:
+                if line.strip() == b"ok":
+                    self.accepted = True
+                    log.info("Publishing to the RTSP server %s.", self._server)
+                else:
+                    self._fault = line.decode().strip()
+
+
+class RtspSink(BlockingSink):
+    """Nothing waits for the server. While it is away, frames are let go, unpainted."""
+
+    name = "output"
+    lossless = False
+    backlog = 8
+
+    def __init__(self, address: Address, painter: Painter, counters: OutputCounters) -> None:
+        self._address = address
+        self._painter = painter
+        self._counters = counters
+        self._connection: _Connection | None = None
+        self._backoff, self._due = Backoff(), 0.0
+        self._fault: str | None = None
+        self._ever_accepted = False
+
+    def write(self, result: Result) -> None:
+        if self._connection is None and time.monotonic() < self._due:
+            self._counters.add_drop()
+            return
+        frame = self._painter(result)
+        try:
+            self._connection = self._connection or _Connection(self._address, frame)
+            self._connection.add(frame)
+        except OutputError as error:
+            self._hang_up()
+            if str(error) != self._fault:
+                log.warning(
+                    "RTSP server %s: %s Trying again meanwhile.", self._address.server, error
+                )
+            self._fault, self._due = str(error), time.monotonic() + self._backoff.next_wait()
+            self._counters.add_drop()
+
+    def finish(self) -> None:
+        self._hang_up()
+        if self._fault and not self._ever_accepted:
+            raise OutputError(f"Nothing reached {self._address.server}: {self._fault}")
+
+    def _hang_up(self) -> None:
+        connection, self._connection = self._connection, None
+        if connection:
+            connection.close()
+            if connection.accepted:
+                self._ever_accepted, self._fault = True, None
+                self._backoff.reset()

@@ -1,0 +1,1 @@
+"""Internal: the live view, the JSON routes and the metrics."""

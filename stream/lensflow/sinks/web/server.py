@@ -1,0 +1,79 @@
+"""The web server's life."""
+
+from __future__ import annotations
+
+import asyncio
+import errno
+import logging
+import os
+from pathlib import Path
+
+from aiohttp import web
+
+from lensflow.core.errors import OutputError, describe
+from lensflow.core.result import Result
+from lensflow.core.stages import Sink
+from lensflow.core.statistics import Statistics
+from lensflow.sinks.web.guard import Guard
+from lensflow.sinks.web.history import History
+from lensflow.sinks.web.previews import Previews, PreviewSource
+from lensflow.sinks.web.recent import RecentEvents
+from lensflow.sinks.web.routes import Routes
+from lensflow.sinks.web.settings import WebSettings
+from lensflow.sinks.web.viewers import Viewers
+
+log = logging.getLogger("lensflow")
+
+# aiohttp logs a malformed request whole, token and all.
+_SILENT = logging.Logger("lensflow.web", logging.CRITICAL)
+
+
+class WebServer(Sink):
+    name = "web"
+    lossless = False
+    backlog = 1
+
+    def __init__(self, settings: WebSettings, statistics: Statistics, state_dir: Path) -> None:
+        self._settings = settings
+        self._statistics = statistics
+        self._guard = Guard(settings)
+        self._own_previews = Previews()
+        self.previews: PreviewSource = self._own_previews
+        self._history = History(statistics)
+        # Processes that share a state folder cannot share a port.
+        self.recent = RecentEvents(state_dir / f"web-events-{settings.port}.jsonl")
+        self._routes = Routes(statistics, self._history, self.recent, state_dir)
+        self._sampling: asyncio.Task[None] | None = None
+
+    async def open(self) -> None:
+        app = web.Application(middlewares=[self._guard.admit], client_max_size=4096)
+        app.on_response_prepare.append(self._guard.add_headers)
+        app.add_routes(self._routes.table(Viewers(self.previews, self._statistics)))
+        self._runner = web.AppRunner(
+            app, access_log=None, logger=_SILENT, handler_cancellation=True, shutdown_timeout=0.1
+        )
+        await self._runner.setup()
+        await asyncio.to_thread(self.recent.load)
+        try:
+            await web.TCPSite(self._runner, self._settings.host, self._settings.port).start()
+        except OSError as error:
+            cause = os.strerror(error.errno) if error.errno and error.errno > 0 else describe(error)
+            what = "host" if error.errno not in (errno.EADDRINUSE, errno.EACCES) else "port"
+            raise OutputError(
+                f"Cannot serve {self._settings.url}: {cause}. Give --web another {what}."
+            ) from error
+        self._sampling = asyncio.create_task(self._history.keep())
+        log.info("The live view is at %s", self._settings.url)
+
+    async def send(self, result: Result) -> None:
+        self._own_previews.post(result)
+
+    async def close(self) -> None:
+        if self._sampling:
+            self._sampling.cancel()
+        # A plain close would wait for a stalled viewer to read what it was sent.
+        for connection in self._runner.server.connections if self._runner.server else ():
+            if connection.transport:
+                connection.transport.abort()
+        await self._runner.cleanup()
+        self._own_previews.close()

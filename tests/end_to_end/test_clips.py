@@ -1,0 +1,105 @@
+import av
+import cv2
+import numpy as np
+import pytest
+
+import lensflow
+from support.media import read_lines, read_video, write_video
+from support.scenes import YARD, showing, thing
+
+
+def visits(quiet, size=(160, 90), rate=10):
+    """Seconds of quiet, with a visit of two seconds after each but the last."""
+    visit = [showing(thing(600 * step // (2 * rate))) for step in range(1, 2 * rate + 1)]
+    pictures = [p for seconds in quiet for p in [*[YARD] * (rate * seconds), *visit]]
+    return [cv2.resize(picture, size) for picture in pictures[: -len(visit)]]
+
+
+def clips_of(source, tmp_path, **settings):
+    events = []
+    settings = {"clip_before": 2, "clip_after": 1, "patience": 1, "state_dir": tmp_path, **settings}
+    lensflow.run(source, pipeline="motion", clips=True, on_event=events.append, **settings)
+    return events, list(dict.fromkeys(event["clip"] for event in events))
+
+
+def packets_in(path):
+    with av.open(str(path)) as container:
+        stream = container.streams.video[0]
+        return stream.codec_context.name, [bytes(p) for p in container.demux() if p.size]
+
+
+def has_visitor(picture):
+    return (picture[..., 2].astype(int) - picture[..., 1] > 150).any()
+
+
+def with_b_frames(stream):
+    stream.codec_context.options["bf"] = "3"
+
+
+@pytest.mark.parametrize("name", ["v.mp4", "v.mkv"])
+def test_each_visit_gets_the_cameras_own_packets_from_before_to_after(tmp_path, name):
+    source = write_video(tmp_path / name, visits([1, 12, 6]), rate=10, set_up=with_b_frames)
+    events, clips = clips_of(source, tmp_path)
+    assert [event["clip"] for event in events if event["type"] != "update"] == [
+        *np.repeat(clips, 2)
+    ]
+    for clip in clips:
+        assert set(packets_in(clip)[1]) <= set(packets_in(source)[1])
+        times, pictures = zip(*read_video(clip), strict=True)
+        assert np.diff(times[:-3]) == pytest.approx(0.1, abs=0.001)
+        seen = [time for time, p in zip(times, pictures, strict=True) if has_visitor(p)]
+        assert len(seen) == 20 and 0.9 < seen[0] - times[0] < 3 and 1.5 < times[-1] - seen[-1] < 4
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "settings", "wanted"),
+    [
+        ("v.avi", {"codec": "mjpeg", "pix_fmt": "yuvj420p"}, {}, "h264"),
+        ("v.nut", {"codec": "rawvideo", "pix_fmt": "yuyv422"}, {}, "h264"),
+        ("v.mp4", {"pix_fmt": "yuv444p"}, {}, "h264"),
+        ("v.h264", {}, {"fps": 0}, "h264"),
+        ("v.ts", {"codec": "libx265"}, {}, "h264"),
+        ("v.ts", {"codec": "libx265"}, {"clip_hevc": True}, "hevc"),
+    ],
+)
+def test_what_a_browser_cannot_play_is_encoded_again(tmp_path, name, codec, settings, wanted):
+    source = write_video(tmp_path / name, visits([1, 3]), rate=10, **codec)
+    _, [clip] = clips_of(source, tmp_path, **settings)
+    with av.open(clip) as container:
+        context = container.streams.video[0].codec_context
+        assert (context.name, context.pix_fmt) == (wanted, "yuv420p")
+    assert sum(has_visitor(picture) for _, picture in read_video(clip)) >= 19
+
+
+def test_a_clip_ends_after_a_minute_and_old_ones_make_room(tmp_path):
+    pacing = [cv2.resize(showing(thing(40 * (n % 15) + 20)), (160, 90)) for n in range(700)]
+    source = write_video(tmp_path / "v.mp4", pacing, rate=5)
+    events = []
+    lensflow.run(source, pipeline="motion", clips=True, state_dir=tmp_path, on_event=events.append)
+    assert 59 < read_video(events[0]["clip"])[-1][0] < 67
+    assert read_video(events[-1]["clip"])[-1][0] < 7
+    lensflow.run(source, pipeline="motion", clips=True, state_dir=tmp_path, clip_megabytes=0.001)
+    assert len(list(tmp_path.glob("clips/v/*"))) == 1
+
+
+def test_clips_come_from_the_sharper_stream_or_else_the_cameras_own(command, cameras, tmp_path):
+    cameras.start().publish("small", pictures=visits([1, 2], rate=15))
+    (tmp_path / "site.yaml").write_text(
+        f"state_dir: state\ncameras:\n  yard:\n    source: {cameras.url('small')}\n"
+        f"    clip_source: {cameras.url('large')}\n"
+        "    pipeline: motion\n    patience: 0.5\n    clip_before: 1\n    clip_after: 0\n"
+    )
+    run = command("run", "--config", "site.yaml", "--events", "e.jsonl")
+
+    def ended():
+        return [e["clip"] for e in read_lines(tmp_path / "e.jsonl") if e["type"] == "end"]
+
+    run.until(ended)
+    cameras.publish("large", size=(320, 240))
+    run.until(lambda: "clip_source is online" in run.log)
+    before = len(ended())
+    run.until(lambda: len(ended()) > before + 1)
+    run.stop()
+    first, last = (read_video(ended()[index]) for index in (0, before + 1))
+    assert (first[0][1].shape[1], last[0][1].shape[1]) == (160, 320)
+    assert np.diff([time for time, _ in last]) == pytest.approx(1 / 15, abs=0.01)
