@@ -2,7 +2,7 @@ version: 1
 description: Find every face, align it, and parse it into 19 classes.
 fallback: segment   # where the detector cannot be had
 steps:
-  - detect: {model: blazeface, min_score: 0.5, follow: 0.2}
+  - detect: {model: blazeface, min_score: 0.5, weak_score: 0.3, follow: 0.3, close_ups: true}
   - track
   - events
-  - parse-faces: {model: face-parser, margin: 1.2}
+  - parse-faces: {model: face-parser}

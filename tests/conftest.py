@@ -14,7 +14,7 @@ from lensflow.models.manifest import load_manifest
 from lensflow.models.store import fetch_weights
 from support.command import Running
 from support.media import write_video
-from support.needs import missing
+from support.needs import missing, shared
 from support.servers import Broker, CameraServer
 
 hypothesis.settings.register_profile(
@@ -50,6 +50,11 @@ def face(face_clip):
     for result in lensflow.stream(face_clip, pipeline="none"):
         return cv2.resize(result.frame.bgr, (480, 360), interpolation=cv2.INTER_CUBIC)
     raise AssertionError
+
+
+@pytest.fixture
+def reference_models(monkeypatch):
+    monkeypatch.setenv("LENSFLOW_MODELS", str(shared("models")))
 
 
 @pytest.fixture

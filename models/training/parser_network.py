@@ -67,7 +67,8 @@ class Encoder(nn.Module):
         self.load_state_dict({name: published[name] for name in self.state_dict()})
 
     def forward(self, picture: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        stem = functional.max_pool2d(self.bn1(self.conv1(picture)).relu_(), 3, 2, 1)
+        with torch.no_grad():  # these edge filters suit faces too, and are slow to train
+            stem = functional.max_pool2d(self.bn1(self.conv1(picture)).relu_(), 3, 2, 1)
         fine = self.layer1(stem)
         middle = self.layer2(fine)
         return fine, middle, self.layer3(middle)
@@ -83,7 +84,10 @@ class Parser(nn.Module):
         self.from_coarse, self.from_middle = _unit(256, 64, 1), _unit(128, 64, 1)
         self.from_fine = _unit(64, 48, 1)
         self.mix_middle, self.mix_fine = _unit(64, 48), _unit(48, 24)
-        self.detail = nn.Sequential(_unit(3, 8, stride=2), _unit(8, 24, stride=2))
+        self.refine, self.sharpen = _Residual(48, 48), _unit(24, 24)
+        self.detail = nn.Sequential(_unit(3, 16, stride=2), _unit(16, 24, stride=2))
+        nn.init.constant_(self.refine.bn2.weight, 0.1)
+        nn.init.constant_(self.sharpen[1].weight, 0.3)
         self.head = nn.Sequential(_unit(24, 32), nn.Conv2d(32, CLASSES, 1))
 
     def forward(self, picture: Tensor) -> Tensor:
@@ -93,6 +97,6 @@ class Parser(nn.Module):
         whole = self.context(torch.mean(coarse, (2, 3), keepdim=True))
         features = _double(self.from_coarse(coarse) + whole)
         features = _double(self.mix_middle(features + self.from_middle(middle)))
-        features = _double(self.mix_fine(features + self.from_fine(fine)))
-        logits: Tensor = self.head(features + self.detail(picture))
+        features = _double(self.mix_fine(self.refine(features + self.from_fine(fine))))
+        logits: Tensor = self.head(features + self.sharpen(features + self.detail(picture)))
         return logits

@@ -8,7 +8,6 @@ A run that was stopped goes on from its checkpoint.
 from __future__ import annotations
 
 import argparse
-import math
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,6 +15,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import torch
+from pytorch_optimizer import SOAP
 from torch import Tensor
 from torch.nn import functional
 
@@ -24,7 +24,7 @@ from parser_export import export
 from parser_network import CLASSES, MEAN, STD, Parser
 
 BATCH = 8
-RATE = 2.5e-3
+RATES = 1e-3, 3e-3  # the encoder's, and the rest's
 WARM_UP = 150
 CHECKPOINT_EVERY = 500
 
@@ -55,7 +55,7 @@ def loss_of(logits: Tensor, labels: Tensor) -> Tensor:
 def f1_by_class(network: Parser, faces: Portraits) -> Tensor:
     network.eval()
     confusion = torch.zeros(CLASSES**2)
-    for index in range(len(faces.masks)):
+    for index in range(len(faces.faces)):
         picture, labels = as_batch([faces.plain(index)])
         pairs = labels * CLASSES + enlarged(network(picture)).argmax(1)
         confusion += torch.bincount(pairs[labels != UNLABELLED], minlength=CLASSES**2)
@@ -67,40 +67,49 @@ def f1_by_class(network: Parser, faces: Portraits) -> Tensor:
 def train(options: argparse.Namespace) -> None:
     torch.manual_seed(options.seed)
     cv2.setNumThreads(1)
-    faces = Portraits(options.data)
+    faces = Portraits(options.data, options.scenes)
     held_out = Portraits(options.report_on) if options.report_on else None
     network = Parser().to(memory_format=torch.channels_last)
     fresh = [p for name, p in network.named_parameters() if not name.startswith("encoder.")]
-    groups = [{"params": list(network.encoder.parameters())}, {"params": fresh}]
-    optimiser = torch.optim.AdamW(groups, weight_decay=0.05, fused=True)
+    # Second-order steps go further, but are cheap only on the small layers.
+    optimisers = (
+        torch.optim.AdamW(network.encoder.parameters(), weight_decay=0.1, fused=True),
+        SOAP(fresh, betas=(0.95, 0.99), weight_decay=0.03, precondition_frequency=20),
+    )
     done = 0
     if options.checkpoint.exists():
         saved = torch.load(options.checkpoint)
         network.load_state_dict(saved["network"])
-        optimiser.load_state_dict(saved["optimiser"])
+        for optimiser, state in zip(optimisers, saved["optimisers"], strict=True):
+            optimiser.load_state_dict(state)
         done = saved["step"]
+    elif options.start_from:
+        learnt, blank = torch.load(options.start_from)["network"], network.state_dict()
+        fitting = {name: old for name, old in learnt.items() if old.shape == blank[name].shape}
+        network.load_state_dict(fitting, strict=False)
     else:
         network.encoder.load_pretrained()
     # Autocast is several times slower on a processor that has to emulate bf16.
     bf16 = torch.cpu._is_avx512_bf16_supported()
     start = time.monotonic()
     for step in range(done + 1, options.steps + 1):
-        rate = RATE * min(step / WARM_UP, 1) * (1 + math.cos(math.pi * step / options.steps)) / 2
-        for group, share in zip(optimiser.param_groups, (0.6, 1), strict=True):
-            group["lr"] = rate * share
+        share = min(step / WARM_UP, 1, (1 - (step - 1) / options.steps) / 0.6)
         random = np.random.default_rng((options.seed, step))
         pictures, labels = as_batch([faces.sample(random) for _ in range(BATCH)])
         with torch.autocast("cpu", torch.bfloat16, enabled=bf16):
             logits = network(pictures)
         loss = loss_of(logits, labels)
-        optimiser.zero_grad()
+        network.zero_grad()
         loss.backward()
-        optimiser.step()
+        for optimiser, rate in zip(optimisers, RATES, strict=True):
+            optimiser.param_groups[0]["lr"] = rate * share
+            optimiser.step()
         if step % 50 == 0:
             minutes = (time.monotonic() - start) / 60
             print(f"step {step}, {minutes:.1f} min, loss {loss.item():.3f}", flush=True)
         if step % CHECKPOINT_EVERY == 0 or step == options.steps:
-            state = {"network": network.state_dict(), "optimiser": optimiser.state_dict()}
+            states = [optimiser.state_dict() for optimiser in optimisers]
+            state = {"network": network.state_dict(), "optimisers": states}
             partial = options.checkpoint.with_suffix(".partial")
             torch.save({**state, "step": step}, partial)
             partial.replace(options.checkpoint)
@@ -115,6 +124,8 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="a folder with images/ and masks/")
     parser.add_argument("--output", type=Path, required=True, help="the .onnx file to write")
     parser.add_argument("--report-on", type=Path, help="other faces, scored but never learnt from")
+    parser.add_argument("--scenes", type=Path, help="pictures without people, for backgrounds")
+    parser.add_argument("--start-from", type=Path, help="another run's checkpoint")
     parser.add_argument("--checkpoint", type=Path, default=Path("face-parser.pt"))
     parser.add_argument("--steps", type=int, default=11_000)
     parser.add_argument("--seed", type=int, default=0)

@@ -58,6 +58,7 @@ def test_each_visit_gets_the_cameras_own_packets_from_before_to_after(tmp_path, 
         ("v.nut", {"codec": "rawvideo", "pix_fmt": "yuyv422"}, {}, "h264"),
         ("v.mp4", {"pix_fmt": "yuv444p"}, {}, "h264"),
         ("v.h264", {}, {"fps": 0}, "h264"),
+        ("v.avi", {"set_up": with_b_frames}, {}, "h264"),
         ("v.ts", {"codec": "libx265"}, {}, "h264"),
         ("v.ts", {"codec": "libx265"}, {"clip_hevc": True}, "hevc"),
     ],
@@ -68,7 +69,8 @@ def test_what_a_browser_cannot_play_is_encoded_again(tmp_path, name, codec, sett
     with av.open(clip) as container:
         context = container.streams.video[0].codec_context
         assert (context.name, context.pix_fmt) == (wanted, "yuv420p")
-    assert sum(has_visitor(picture) for _, picture in read_video(clip)) >= 19
+    times, pictures = zip(*read_video(clip), strict=True)
+    assert sum(map(has_visitor, pictures)) >= 19 and min(np.diff(times)) > 0
 
 
 def test_a_clip_ends_after_a_minute_and_old_ones_make_room(tmp_path):
@@ -82,12 +84,19 @@ def test_a_clip_ends_after_a_minute_and_old_ones_make_room(tmp_path):
     assert len(list(tmp_path.glob("clips/v/*"))) == 1
 
 
+def test_a_latecomer_gets_its_own_minute(tmp_path):
+    pacing = [cv2.resize(showing(thing(40 * (n % 15) + 20)), (160, 90)) for n in range(250)]
+    source = write_video(tmp_path / "v.mp4", [*pacing, *pacing[-1:] * 25, *pacing], rate=5)
+    _, [clip] = clips_of(source, tmp_path, clip_after=10)
+    assert read_video(clip)[-1][0] > 100
+
+
 def test_clips_come_from_the_sharper_stream_or_else_the_cameras_own(command, cameras, tmp_path):
     cameras.start().publish("small", pictures=visits([1, 2], rate=15))
     (tmp_path / "site.yaml").write_text(
         f"state_dir: state\ncameras:\n  yard:\n    source: {cameras.url('small')}\n"
         f"    clip_source: {cameras.url('large')}\n"
-        "    pipeline: motion\n    patience: 0.5\n    clip_before: 1\n    clip_after: 0\n"
+        "    pipeline: motion\n    patience: 1.8\n    clip_before: 1\n    clip_after: 0\n"
     )
     run = command("run", "--config", "site.yaml", "--events", "e.jsonl")
 
@@ -95,11 +104,16 @@ def test_clips_come_from_the_sharper_stream_or_else_the_cameras_own(command, cam
         return [e["clip"] for e in read_lines(tmp_path / "e.jsonl") if e["type"] == "end"]
 
     run.until(ended)
-    cameras.publish("large", size=(320, 240))
+    large = cameras.publish("large", size=(320, 240))
     run.until(lambda: "clip_source is online" in run.log)
     before = len(ended())
     run.until(lambda: len(ended()) > before + 1)
+    run.until(lambda: read_lines(tmp_path / "e.jsonl")[-1]["type"] == "new")
+    large.close()
+    after = len(ended())
+    run.until(lambda: len(ended()) > after)
     run.stop()
+    assert read_video(ended()[after])[0][1].shape[1] == 160
     first, last = (read_video(ended()[index]) for index in (0, before + 1))
     assert (first[0][1].shape[1], last[0][1].shape[1]) == (160, 320)
     assert np.diff([time for time, _ in last]) == pytest.approx(1 / 15, abs=0.01)

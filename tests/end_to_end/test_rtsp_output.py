@@ -80,3 +80,18 @@ def test_a_server_that_never_answers_fails_the_run(command, clip):
         "Nothing reached"
         in command("run", clip, "--pipeline", "none", "--output", url).finish(1).log
     )
+
+
+def test_a_refusal_that_comes_after_the_last_frame_still_fails_the_run(command, cameras, clip):
+    url = cameras.start(publishers="someone").url()
+    run = command("run", clip, "--pipeline", "none", "--max-frames", 1, "--output", url)
+    assert "Nothing reached" in run.finish(1).log
+
+
+def test_a_server_that_stops_reading_is_given_up_on(command, cameras, tmp_path):
+    noise = np.random.default_rng(0).integers(0, 255, (8, 360, 640, 3), np.uint8)
+    write_video(tmp_path / "v.mp4", list(noise))
+    run = command("run", "v.mp4", "--pipeline", "none", "--loop", "--output", cameras.start().url())
+    run.until(lambda: "Publishing" in run.log)
+    os.kill(cameras.process.pid, signal.SIGSTOP)
+    run.until(lambda: "stalled" in run.log)

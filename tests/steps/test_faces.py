@@ -3,7 +3,8 @@ import numpy as np
 import pytest
 
 import lensflow
-from support.media import read_picture, write_video
+from lensflow.models.blazeface import BlazeFace
+from support.media import read_picture, write_picture, write_video
 from support.needs import shared
 
 
@@ -89,10 +90,81 @@ def test_bisenets_manifest_fits_a_bisenet(face):
 
 
 def test_a_face_is_followed_between_detections_and_its_mask_goes_when_it_does(face, tmp_path):
-    moving = [np.roll(face, 6 * step, axis=1) for step in range(8)]
+    moving = [np.roll(face, 4 * step, axis=1) for step in range(11)]
     clip = write_video(tmp_path / "v.mp4", [*moving, np.full_like(face, 90)], rate=30)
     *results, gone = lensflow.stream(clip)
     lefts = [result.objects[0].box[0] for result in results]
-    assert np.diff(lefts)[:5] == pytest.approx([6] * 5, abs=1.5)
+    assert np.diff(lefts)[:5] == pytest.approx([4] * 5, abs=1.5)
     assert len({result.objects[0].score for result in results}) == 2  # two runs of the detector
     assert (gone.objects, gone.mask.any()) == ((), False)
+
+
+def test_each_face_has_its_own_track_and_segments_and_the_largest_go_first(face, tmp_path):
+    pair = np.hstack(
+        [face[:, 80:400], cv2.resize(face[:, 80:400], (256, 288))[np.r_[0:288, [287] * 72]]]
+    )
+    clip = write_video(tmp_path / "v.mp4", [pair] * 3)
+    *_, both = lensflow.stream(clip)
+    left, right = sorted(both.to_dict()["objects"], key=lambda found: found["box"])
+    assert {left["track"], right["track"]} == {1, 2}
+    assert right["segments"]["skin"] / left["segments"]["skin"] == pytest.approx(0.64, abs=0.1)
+    assert both.segments["skin"] == pytest.approx(sum(f.segments["skin"] for f in both.objects))
+    *_, one = lensflow.stream(clip, max_faces=1)
+    assert [f.segments is None for f in sorted(one.objects, key=lambda f: f.box)] == [False, True]
+    assert one.mask[:, :320].any() and not one.mask[:, 400:].any()
+
+
+def test_a_new_face_is_noticed_within_a_third_of_a_second(face, tmp_path):
+    both = np.hstack([face[:, 80:400]] * 2)
+    alone = both.copy()
+    alone[:, 320:] = 90
+    clip = write_video(tmp_path / "v.mp4", [alone, *[both] * 11], rate=30)
+    noticed = next(r.frame.media_time for r in lensflow.stream(clip) if len(r.objects) == 2)
+    assert noticed - 1 / 30 < 1 / 3
+
+
+def test_a_face_that_the_detector_misses_keeps_its_mask_for_a_second(face, tmp_path, monkeypatch):
+    calls, decode = [], BlazeFace.decode
+    monkeypatch.setattr(
+        BlazeFace, "decode", lambda *a: calls.append(a) or (decode(*a) if len(calls) < 3 else [])
+    )
+    results = lensflow.stream(write_video(tmp_path / "v.mp4", [face] * 20, rate=10))
+    masked = [result.frame.media_time for result in results if result.segments]
+    assert masked == pytest.approx(np.arange(len(masked)) / 10) and 1.2 < masked[-1] < 1.7
+
+
+def test_a_resting_face_flickers_less_and_a_jump_leaves_no_trail(parse, face, tmp_path):
+    random = np.random.default_rng(0)
+    scenes = [*[face] * 14, np.roll(face, 14, axis=1)]
+    noisy = [np.clip(s + random.normal(0, 6, s.shape), 0, 255).astype(np.uint8) for s in scenes]
+    results = list(lensflow.stream(write_video(tmp_path / "v.mp4", noisy, rate=30)))
+    steady, single = np.array([(r.mask, parse(r.frame.bgr).mask) for r in results]).swapaxes(0, 1)
+    assert 3 * (steady[7:13] != steady[8:14]).mean() < (single[7:13] != single[8:14]).mean()
+    assert (steady[-1] == single[-1])[single[-1] > 0].mean() > 0.93
+
+
+def test_yunet_agrees_with_opencvs_own_decoding(reference_models, face):
+    crowd = np.zeros((640, 640, 3), np.uint8)
+    crowd[:540] = np.tile(cv2.resize(face, (160, 135)), (4, 4, 1))
+    weights = shared("models/face_detection_yunet_2023mar.onnx")
+    _, wanted = cv2.FaceDetectorYN.create(str(weights), "", (640, 640), 0.5).detect(crowd)
+    with lensflow.Pipeline(detector="yunet") as pipeline:
+        faces = pipeline(crowd).objects
+    assert len(faces) == len(wanted) == 16 and all(found.segments["skin"] for found in faces)
+    for found in faces:
+        eyes_and_nose = np.ravel(found.keypoints[:3])
+        assert np.abs(wanted[:, 4:10] - eyes_and_nose).max(1).min() < 3
+
+
+def test_a_parser_is_scored_class_by_class(command, parse, face, tmp_path):
+    truth = parse(face).mask.copy()
+    truth[:20] = 255
+    truth[truth == 10] = 1  # the nose, labelled as skin
+    write_picture(tmp_path / "faces/images/a.png", face)
+    (tmp_path / "faces/masks").mkdir()
+    assert "a.png has no mask" in command("models", "score", "faces").finish(1).log
+    write_picture(tmp_path / "faces/masks/a.png", truth)
+    lines = command("models", "score", "faces").finish().out.splitlines()
+    rows = {line.split()[0]: line.split()[1:] for line in lines if line}
+    assert (rows["hair"][2], rows["nose"][2], rows["skin"][0]) == ("100.0", "-", "100.0")
+    assert 80 < float(rows["skin"][1]) < 99

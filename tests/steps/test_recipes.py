@@ -23,9 +23,10 @@ def tally(*, path: Path):
 
 
 @pytest.mark.parametrize("name", bundled_names("pipelines"))
-def test_every_built_in_recipe_runs(name, face_clip):
-    weights = shared("models/yolox_nano.onnx") if name == "objects" else None
-    *_, result = lensflow.stream(face_clip, pipeline=name, weights=weights, max_frames=3)
+def test_every_built_in_recipe_runs(name, face_clip, monkeypatch):
+    if name in ("objects", "hide-faces"):
+        monkeypatch.setenv("LENSFLOW_MODELS", str(shared("models")))
+    *_, result = lensflow.stream(face_clip, pipeline=name, max_frames=3)
     assert bool(result.objects or result.segments) == (name not in ("none", "upscale"))
     assert (result.frame.height == 288) == load_recipe(name).upscales
 

@@ -1,8 +1,10 @@
 import numpy as np
 
 from lensflow import Detection
+from lensflow.core.transform import Transform
 from lensflow.models.manifest import load_manifest
 from lensflow.vision.painting import paint
+from lensflow.vision.patches import Patch
 from support.media import result_of
 
 GREY = np.full((200, 19 * 20, 3), 128, np.uint8)
@@ -11,7 +13,9 @@ GREY = np.full((200, 19 * 20, 3), 128, np.uint8)
 def test_every_class_but_the_background_gets_a_colour_of_its_own():
     mask = np.arange(19, dtype=np.uint8).repeat(20)[None].repeat(200, 0)
     classes = load_manifest("face-parser").labels
-    colours = paint(result_of(GREY, classes=classes, _mask=lambda: mask))[100, 10::20]
+    colours = paint(
+        result_of(GREY, classes=classes, _patches=(Patch(mask, Transform(np.eye(2, 3))),))
+    )[100, 10::20]
     assert colours[0].tolist() == [128, 128, 128]
     assert len(np.unique(colours, axis=0)) == 19
     assert (GREY == 128).all()

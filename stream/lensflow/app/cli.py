@@ -14,7 +14,7 @@ cli = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     **_PLAIN,
 )
-models = typer.Typer(help="List and download models.", **_PLAIN)
+models = typer.Typer(help="List, fetch, score and prepare models.", **_PLAIN)
 cli.add_typer(models, name="models")
 
 
@@ -35,6 +35,7 @@ Pipeline = Annotated[
 Model = Annotated[Text, _option("NAME", "The pipeline's main model, or a manifest file.")]
 Weights = Annotated[Text, _option("FILE", "Other weights for that model.")]
 Precision = Annotated[Text, _option("f32|bf16|f16", "Default: the device's choice.")]
+Detector = Annotated[Text, _option("NAME", "Another detector, such as yunet for small faces.")]
 Device = Annotated[Text, _option("NAME", "CPU (default), GPU, GPU.1, NPU or AUTO.")]
 Scale = Annotated[Text, _option("N", "Upscale by 2, 3 or 4. Default: 2, or the model's own.")]
 Compare = Annotated[Switch, _switch("--compare/--no-compare", "Put bicubic beside the upscaled.")]
@@ -94,6 +95,7 @@ def run(
     pipeline: Pipeline = None,
     model: Model = None,
     weights: Weights = None,
+    detector: Detector = None,
     device: Device = None,
     precision: Precision = None,
     num_requests: NumRequests = None,
@@ -101,6 +103,12 @@ def run(
     compare: Compare = None,
     fps: Annotated[float | None, _option("N", "Frames to analyse a second; 0 is all.")] = None,
     labels: Annotated[Text, _option("A,B", "Keep only these kinds of object.")] = None,
+    max_faces: Annotated[int | None, _option("N", "Parse only the largest. Default: 4.")] = None,
+    classes: Annotated[
+        Text, _option("A,B", "What an effect applies to, such as hair,lips.")
+    ] = None,
+    colour: Annotated[Text, _option("NAME", "An effect's colour.", "--colour", "--color")] = None,
+    strength: Annotated[float | None, _option("0..1", "An effect's strength.")] = None,
     output: Annotated[
         Text, _option("PATH", "The painted video, picture, folder or rtsp://.")
     ] = None,
@@ -250,3 +258,21 @@ def pull(
     from lensflow.app.commands import listings
 
     listings.pull_models(names)
+
+
+@models.command()
+def score(
+    context: typer.Context,
+    folder: Annotated[Path, typer.Argument(help="With images/ and masks/.", show_default=False)],
+    pipeline: Pipeline = None,
+    model: Model = None,
+    weights: Weights = None,
+    detector: Detector = None,
+    device: Device = None,
+    precision: Precision = None,
+    verbose: Verbose = False,
+) -> None:
+    """Score a parser on labelled pictures, class by class."""
+    from lensflow.app.commands.score import score
+
+    score(folder.expanduser(), _flags(context, "folder"))

@@ -2,15 +2,25 @@
 
 from __future__ import annotations
 
+import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
 from lensflow.app.inputs import clip_reader_for
-from lensflow.app.settings import CameraSettings
+from lensflow.app.outputs import state_dir_of
+from lensflow.app.settings import CameraSettings, RunSettings
+from lensflow.core.errors import ConfigError
+from lensflow.core.stages import Step
+from lensflow.core.statistics import Statistics
 from lensflow.sinks.clips.recorder import ClipPlan, Recorder
 from lensflow.sinks.shelf import Shelf
 from lensflow.sources.source import Source
 from lensflow.sources.tap import Tap
+from lensflow.steps.hide_faces import HideFaces
+from lensflow.steps.report import Report
+
+log = logging.getLogger("lensflow")
 
 _LAG_SECONDS, _LAG_FRAMES = 5, 4
 
@@ -19,6 +29,18 @@ _LAG_SECONDS, _LAG_FRAMES = 5, 4
 class Filming:
     recorder: Recorder
     sharper: Source | None
+
+
+def check_clips(camera: str, steps: Sequence[Step]) -> None:
+    if any(isinstance(step, HideFaces) for step in steps):
+        raise ConfigError(f"Clips of {camera} would show the faces that it hides. Turn them off.")
+    if not any(isinstance(step, Report) for step in steps):
+        log.warning("The pipeline of %s makes no events, so it will have no clips.", camera)
+
+
+def shelf_for_clips(settings: RunSettings, statistics: Statistics) -> Shelf:
+    limits = {"megabytes": settings.clip_megabytes, "days": settings.clip_days}
+    return Shelf(state_dir_of(settings), "clip", statistics.output("clips"), **limits)
 
 
 def film(source: Source, camera: CameraSettings, fps: float, shelf: Shelf) -> Filming:

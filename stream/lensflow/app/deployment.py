@@ -47,7 +47,7 @@ class Deployment:
         if self.config:
             yield self.config
         for camera in self.cameras.values():
-            names = camera.weights, camera.model, camera.pipeline
+            names = camera.weights, camera.model, camera.detector, camera.pipeline
             yield from (Path(name) for name in names if name and Path(name).is_file())
 
 

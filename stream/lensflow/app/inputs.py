@@ -65,6 +65,7 @@ def steps_for(
     overrides = Overrides(
         model=camera.model,
         weights=camera.weights,
+        detector=camera.detector,
         target=Target(device=camera.device, precision=camera.precision),
         num_requests=camera.num_requests,
         options=camera.step_options(),

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from lensflow.core.counters import CameraCounters
 from lensflow.core.events import Watchlist
 from lensflow.core.stages import Step
+from lensflow.steps.assembly import classes_of
 from lensflow.steps.detect import Detect
 from lensflow.steps.model_step import ModelStep
 from lensflow.steps.motion import Motion
 from lensflow.steps.report import Report
-from lensflow.steps.segment import ParseFaces, Segment
 from lensflow.vision.painting import legend
 
 
@@ -24,16 +24,15 @@ def introduce(steps: Sequence[Step], counters: CameraCounters, *, paints: bool) 
 
 def _layout_of(steps: Sequence[Step], watchlist: Watchlist) -> dict[str, object]:
     report = next((step for step in steps if isinstance(step, Report)), Report())
-    masks = (
-        s.runner.model.manifest.labels for s in steps[::-1] if isinstance(s, Segment | ParseFaces)
-    )
     many = any(
         isinstance(s, Detect) and not s.labels and len(s.runner.model.manifest.labels) > 1
         for s in steps
     )
     marked = bool(report.zones or report.lines)
     return {
-        "legend": legend(next(masks, ()), ["object"] if many else watchlist.labels, marked=marked),
+        "legend": legend(
+            classes_of(steps), ["object"] if many else watchlist.labels, marked=marked
+        ),
         "zones": [{"name": name, **zone.model_dump()} for name, zone in report.zones.items()],
         "lines": [{"name": name, "points": points} for name, points in report.lines.items()],
     }

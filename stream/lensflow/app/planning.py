@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 
-from lensflow.app.clips import film
+from lensflow.app.clips import check_clips, film, shelf_for_clips
 from lensflow.app.deployment import Deployment
 from lensflow.app.destinations import Destination, check_destinations, record_files
 from lensflow.app.inputs import reader_for, steps_for
-from lensflow.app.outputs import state_dir_of
 from lensflow.app.overview import introduce
 from lensflow.app.settings import CameraSettings, RunSettings
 from lensflow.core.callables import FunctionStep, StepFunction
@@ -66,6 +65,7 @@ class Planner:
         self._snapshots = snapshots
         self._assembler = Assembler()
         self._planned: dict[str, tuple[CameraSettings, Recipe]] = {}
+        self._clips: Shelf | None = None
         self._memories: dict[str, _Memory] = {}
 
     def plan(self, deployment: Deployment, *, redo: Sequence[str] = ()) -> list[CameraPlan]:
@@ -84,6 +84,10 @@ class Planner:
             _check_any(list(readers.values()))
         changed = [n for n in cameras if n in redo or self._planned.get(n) != wanted[n]]
         steps = {name: steps_for(*wanted[name], self._assembler) for name in changed}
+        for name in changed:
+            if cameras[name].wants_clips:
+                check_clips(name, steps[name])
+                self._clips = self._clips or shelf_for_clips(self._settings, self._statistics)
         for path in record_files(self._settings).values():
             prepare_file(path)
         for name in changed:
@@ -112,7 +116,9 @@ class Planner:
             memory.masks = memory.masks or MaskWriter(memory.destination.masks, counters)
             steps.append(memory.masks)
         fps = recipe.fps if camera.fps is None else camera.fps
-        filming = film(source, camera, fps, self._clips) if camera.wants_clips else None
+        filming = (
+            film(source, camera, fps, self._clips) if self._clips and camera.wants_clips else None
+        )
         return CameraPlan(
             source=source,
             steps=steps,
@@ -141,12 +147,6 @@ class Planner:
 
     def _was_read_to_end(self, name: str) -> bool:
         return self._statistics.camera(name).read_to_end
-
-    @cached_property
-    def _clips(self) -> Shelf:
-        settings, counters = self._settings, self._statistics.output("clips")
-        limits = {"megabytes": settings.clip_megabytes, "days": settings.clip_days}
-        return Shelf(state_dir_of(settings), "clip", counters, **limits)
 
 
 def _check_any(readers: Sequence[Reader]) -> None:

@@ -38,6 +38,8 @@ from lensflow.sources.network import SCHEMES
 from lensflow.sources.webcam import webcam_name
 from lensflow.steps.options import (
     Areas,
+    Colour,
+    Count,
     Labels,
     Lines,
     Name,
@@ -80,6 +82,7 @@ class CameraSettings(Section):
     pipeline: NameOrFile = "face-parsing"
     model: NameOrFile | None = None
     weights: UserPath | None = None
+    detector: NameOrFile | None = None
     device: Annotated[str, Upper] = "CPU"
     precision: Annotated[Precision, _also(_PRECISIONS)] | None = None
     num_requests: Annotated[int, Field(ge=1, le=32)] = 2
@@ -104,6 +107,10 @@ class CameraSettings(Section):
     lines: Lines | None = None
     scale: Scale | None = None
     compare: bool | None = None
+    max_faces: Count | None = None
+    classes: Labels | None = None
+    colour: Colour | None = None
+    strength: Score | None = None
 
     @field_validator("source")
     @classmethod
@@ -129,7 +136,7 @@ class CameraSettings(Section):
     def wants_clips(self) -> bool:
         return self.clip_source is not None if self.clips is None else self.clips
 
-    @field_validator("pipeline", "model")
+    @field_validator("pipeline", "model", "detector")
     @classmethod
     def _known(cls, name: str, info: ValidationInfo) -> str:
         try:

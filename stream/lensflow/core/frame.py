@@ -30,6 +30,9 @@ class Traits:
     profile: bytes | None = None  # ICC
     exif: bytes | None = None  # without the orientation, which has been applied
 
+    def in_colour(self) -> Traits:
+        return replace(self, grey=False, profile=None) if self.grey else self
+
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
 class Frame:

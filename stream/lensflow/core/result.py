@@ -24,6 +24,10 @@ def timestamp(unix_time: float) -> str:
     return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
+def _rounded(segments: Mapping[str, float]) -> dict[str, float]:
+    return {name: round(float(share), 7) for name, share in segments.items()}
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Detection:
     """One object. A face's first key points are its right eye, left eye, nose and mouth."""
@@ -33,11 +37,14 @@ class Detection:
     box: Box
     keypoints: tuple[tuple[float, float], ...] = ()
     track: int | None = None  # the same from frame to frame, within one camera
+    # Of a parsed face: each of its classes' share of the frame.
+    segments: Mapping[str, float] | None = field(default=None, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
         box = [round(float(edge)) for edge in self.box]
         score = round(float(self.score), 3)
-        return {"label": self.label, "score": score, "box": box, "track": self.track}
+        record = {"label": self.label, "score": score, "box": box, "track": self.track}
+        return record if self.segments is None else record | {"segments": _rounded(self.segments)}
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +78,7 @@ class Result:
     mask_file: Path | None = None
 
     _mask: Callable[[], Pixels] | None = field(default=None, repr=False)
+    _patches: tuple[Any, ...] = field(default=(), repr=False)  # what the mask is made from
     _paints: bool = field(default=True, repr=False)  # outputs draw the findings on the frame
     _fps: float | None = field(default=None, repr=False)  # the camera's rate, for the readout
     _still: bool = field(default=False, repr=False)  # nothing has moved, so no model need run
@@ -99,5 +107,5 @@ class Result:
             "latency_ms": round(self.latency_ms, 2),
             **{key: str(path) for key, path in paths.items() if path is not None},
             "objects": [found.to_dict() for found in self.objects],
-            "segments": {name: round(float(share), 7) for name, share in self.segments.items()},
+            "segments": _rounded(self.segments),
         }

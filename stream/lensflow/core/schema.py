@@ -48,7 +48,7 @@ class Section(BaseModel):
                 shown = re.split(r"[:=]", key)[0]
                 fault = f"unknown key '{shown}'. {suggest(shown, cls.model_fields)}"
                 raise PydanticCustomError("key", "{fault}", {"fault": fault, "key": key})
-            if key in ("password", "token") and value is None:
+            if key in ("password", "token", "colour") and value is None:
                 fault = f"'{key}' is empty. If it begins with # or &, put it in single quotes."
                 raise PydanticCustomError("key", "{fault}", {"fault": fault, "key": key})
         return {key: value for key, value in data.items() if value is not None}

@@ -20,6 +20,8 @@ class Step(ABC):
     name: str
     # A stateful step gets one frame at a time, in order. Frames overlap in the others.
     stateful = False
+    # Frames overlap in such a step too, but each runs up to its first `await` in order.
+    begins_in_order = False
 
     @abstractmethod
     async def process(self, result: Result) -> Result: ...

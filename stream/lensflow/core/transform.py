@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.floating]
+# Always floating-point. OpenCV's type stubs do not keep a dtype, so none is declared here.
+Floats: TypeAlias = NDArray[Any]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -28,7 +29,8 @@ class Transform:
 
     def to_model(self, points: Floats) -> Floats:
         """Map (..., 2) x, y points from the frame, into a new array."""
-        return points @ self.matrix[:, :2].T + self.matrix[:, 2]
+        mapped: Floats = points @ self.matrix[:, :2].T + self.matrix[:, 2]
+        return mapped
 
     def to_frame(self, points: Floats) -> Floats:
         """Map (..., 2) x, y points back to the frame, into a new array."""
@@ -45,6 +47,10 @@ class Transform:
         """The same map for a part of the frame, each of whose pixels spans `step` frame pixels."""
         region = np.array([[step_x, 0, left], [0, step_y, top], [0, 0, 1]])
         return Transform(self.matrix @ region)
+
+    def then_back(self, other: Transform) -> Transform:
+        """The map from this one's model coordinates to the other's."""
+        return Transform(other.matrix @ np.linalg.inv(np.vstack([self.matrix, [0, 0, 1]])))
 
     def between_indices(self) -> Floats:
         """The matrix as OpenCV wants it, with the first pixel's centre at (0, 0)."""

@@ -10,11 +10,10 @@ from lensflow.core.frame import Size
 from lensflow.core.result import Detection
 from lensflow.core.transform import Transform
 from lensflow.inference.engine import Output, Tensor
+from lensflow.models.faces import faces_from
 from lensflow.models.model import Detector
-from lensflow.vision.boxes import clusters
 
 _STRIDE = 4
-_SAME_FACE = 0.3  # intersection over union
 
 
 class BlazeFace(Detector):
@@ -29,20 +28,7 @@ class BlazeFace(Detector):
         centres, halves = raw[:, :1], raw[:, 1:2] / 2
         offsets = np.concatenate([centres - halves, centres + halves, raw[:, 2:]], axis=1)
         points = transform.to_frame(offsets + anchors)
-        faces = []
-        for same in clusters(points[:, :2].reshape(-1, 4), scores, _SAME_FACE):
-            # Averaging the anchors that saw a face is steadier than keeping the best one.
-            face = np.average(points[same], axis=0, weights=scores[same])
-            left, top, right, bottom = np.clip(face[:2], 0, frame).ravel().tolist()
-            if left < right and top < bottom:
-                found = Detection(
-                    label=self.manifest.labels[0],
-                    score=float(scores[same[0]]),
-                    box=(left, top, right, bottom),
-                    keypoints=tuple((x, y) for x, y in face[2:].tolist()),
-                )
-                faces.append(found)
-        return faces
+        return faces_from(points, scores, frame, self.manifest.labels[0])
 
     def _outputs(self) -> tuple[Output, ...]:
         width, height = self.size

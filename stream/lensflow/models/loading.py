@@ -20,6 +20,7 @@ from lensflow.models.segmentation import Segmenter
 from lensflow.models.store import cache_folder, fetch_weights
 from lensflow.models.upscaler import Upscaler
 from lensflow.models.yolox import Yolox
+from lensflow.models.yunet import YuNet
 
 log = logging.getLogger("lensflow")
 
@@ -29,6 +30,7 @@ _KINDS: dict[str, type[Model]] = {
     "segmentation": Segmenter,
     "blazeface": BlazeFace,
     "yolox": Yolox,
+    "yunet": YuNet,
     "upscaler": Upscaler,
 }
 _FIXED_TILE = 256, 256

@@ -69,6 +69,10 @@ class Input(Section):
     letterbox: Annotated[Literal["centre", "corner"], Lower] = "centre"
     pad: Annotated[int, Field(ge=0, le=255)] = 114
     name: str | None = None
+    # How a face parser wants its crop, in sides of a CelebA-HQ portrait.
+    face_margin: Annotated[float, Field(ge=0.5, le=3)] = 1.2
+    face_drop: Annotated[float, Field(ge=-0.5, le=0.5)] = 0
+    fovea: Annotated[float, Field(ge=0, le=3)] = 0
 
 
 class Upscaling(Section):
@@ -91,7 +95,7 @@ class Manifest(Section):
     version: Version = 1
     description: str = ""
     licence: str = "not stated"
-    kind: Annotated[Literal["segmentation", "blazeface", "yolox", "upscaler"], Lower]
+    kind: Annotated[Literal["segmentation", "blazeface", "yunet", "yolox", "upscaler"], Lower]
     input: Input = Field(default_factory=Input)
     upscaling: Upscaling | None = None
     outputs: tuple[str, ...] = ()  # names; without them, the first outputs in order

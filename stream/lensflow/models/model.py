@@ -26,11 +26,11 @@ class Model(ABC):
     def contract(self) -> Contract:
         return Contract(model=self.manifest.name, inputs=self._inputs(), outputs=self._outputs())
 
-    def prepare(self, picture: Pixels) -> tuple[list[Tensor], Transform]:
-        """Letterbox a whole BGR picture."""
+    def prepare(self, picture: Pixels, fill: float = 1) -> tuple[list[Tensor], Transform]:
+        """Letterbox a whole BGR picture, into `fill` of the input's sides."""
         wanted = self.manifest.input
         centred = wanted.letterbox == "centre"
-        boxed, transform = letterbox(picture, self.size, pad=wanted.pad, centred=centred)
+        boxed, transform = letterbox(picture, self.size, pad=wanted.pad, centred=centred, fill=fill)
         return [boxed[None]], transform
 
     def _inputs(self) -> tuple[PictureInput, ...]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache
 
 import cv2
 import numpy as np
@@ -14,8 +14,16 @@ from lensflow.core.transform import Floats, Transform
 from lensflow.inference.engine import Output, Tensor
 from lensflow.models.model import Detector
 
-_STRIDES = (8, 16, 32)
+STRIDES = (8, 16, 32)
 _SAME_OBJECT = 0.5  # intersection over union
+
+
+@cache
+def cell_grid(size: Size) -> Floats:
+    """Column, row and stride of each cell."""
+    width, height = size
+    cells = [(x, y, s) for s in STRIDES for y in range(height // s) for x in range(width // s)]
+    return np.array(cells, np.float32)
 
 
 class Yolox(Detector):
@@ -23,7 +31,7 @@ class Yolox(Detector):
         self, outputs: Sequence[Tensor], transform: Transform, frame: Size, min_score: float
     ) -> list[Detection]:
         cells = np.flatnonzero(outputs[0][0, :, 4] >= min_score)  # no score is above objectness
-        raw, grid = outputs[0][0, cells], self._grid[cells]
+        raw, grid = outputs[0][0, cells], cell_grid(self.size)[cells]
         classes, scores = raw[:, 5:].argmax(1), raw[:, 4] * raw[:, 5:].max(1)
         centres = (raw[:, :2] + grid[:, :2]) * grid[:, 2:]
         halves = np.exp(np.minimum(raw[:, 2:4], 10)) * grid[:, 2:] / 2
@@ -43,13 +51,6 @@ class Yolox(Detector):
             if rectangles[index, 2:].min() > 0
         ]
 
-    @cached_property
-    def _grid(self) -> Floats:
-        """Column, row and stride of each cell."""
-        width, height = self.size
-        cells = [(x, y, s) for s in _STRIDES for y in range(height // s) for x in range(width // s)]
-        return np.array(cells, np.float32)
-
     def _outputs(self) -> tuple[Output, ...]:
-        shape = 1, len(self._grid), 5 + len(self.manifest.labels)
+        shape = 1, len(cell_grid(self.size)), 5 + len(self.manifest.labels)
         return (Output(key=self.manifest.output(0), shape=shape),)

@@ -91,7 +91,9 @@ class Camera:
             Outlet(sink, counters, statistics.output(sink.name), live=plan.source.live)
             for sink in (*plan.sinks, *shared)
         ]
-        self._turnstiles = [_Turnstile() if step.stateful else None for step in plan.steps]
+        self._turnstiles = [
+            _Turnstile() if step.stateful or step.begins_in_order else None for step in plan.steps
+        ]
         self._way_out = _Turnstile()
         self._in_flight: set[asyncio.Task[None]] = set()
         self._complaints = Complaints(self.name)
@@ -175,11 +177,12 @@ class Camera:
         result: Result | None = Result(frame=frame, _paints=self._plan.paints)
         try:
             for step, turnstile in zip(self._plan.steps, self._turnstiles, strict=True):
-                if turnstile is None:
-                    result = await self._apply(step, result)
-                else:  # a failed frame still takes its turn, or those behind it never would
+                if turnstile:  # a failed frame still takes its turn, or those behind it never would
                     async with turnstile.turn(ticket):
-                        result = await self._apply(step, result)
+                        if step.stateful:
+                            result = await self._apply(step, result)
+                if not step.stateful:
+                    result = await self._apply(step, result)
             async with self._way_out.turn(ticket):
                 finished, result = result, None
                 if finished is not None:

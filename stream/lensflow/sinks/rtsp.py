@@ -30,6 +30,7 @@ log = logging.getLogger("lensflow")
 PORTS = {"rtsp": 554, "rtsps": 322}
 
 _KEY_FRAME_SECONDS = 1  # a new viewer sees nothing until the next one
+_STALLED_SECONDS = 7
 _CODEC = H264[0], {**H264[1], "forced-idr": "1", "x264-params": "repeat-headers=1"}
 _CAUSES = {
     "HTTPUnauthorizedError": "wrong username or password (401). Check the login in the address.",
@@ -65,6 +66,8 @@ class _Connection:
         )
         self._listener = threading.Thread(target=self._listen, name="rtsp relay", daemon=True)
         self._listener.start()
+        self._writing_since = math.inf
+        threading.Thread(target=self._watch, name="rtsp watch", daemon=True).start()
         self._container = av.open(self, "w", "nut", container_options={"flush_packets": "1"})
         self._encoder = Encoder(self._container, _CODEC, first.size, first._duration)
         self._start, self._keyed_at = first.media_time, -math.inf
@@ -75,16 +78,21 @@ class _Connection:
             self._keyed_at = seconds
         self._encoder.add(frame.bgr, seconds, frame._duration, key=key)
         if not self._listener.is_alive():
-            other = "the connection broke." if self.accepted else "it gives no RTSP answer."
-            raise OutputError(_CAUSES.get(self._fault, f"{other} Check the server."))
+            raise OutputError(self.cause)
+
+    @property
+    def cause(self) -> str:
+        other = "the connection broke or stalled." if self.accepted else "it gives no RTSP answer."
+        return _CAUSES.get(self._fault, f"{other} Check the server.")
 
     def write(self, content: bytes) -> int:
         """For the container. A relay that has ended is noticed in `add`."""
         assert self._relay.stdin
-        left = memoryview(content)
+        left, self._writing_since = memoryview(content), time.monotonic()
         with suppress(OSError, ValueError):
             while left:
                 left = left[self._relay.stdin.write(left) :]
+        self._writing_since = math.inf
         return len(content)
 
     def close(self) -> None:
@@ -95,6 +103,13 @@ class _Connection:
         self._listener.join(0.5 if self.accepted else 2)
         self._relay.kill()
         self._relay.wait()
+
+    def _watch(self) -> None:
+        """FFmpeg's time-out does not cover a server that has stopped reading."""
+        while self._listener.is_alive():
+            self._listener.join(1)
+            if time.monotonic() - self._writing_since > _STALLED_SECONDS:
+                self._relay.kill()
 
     def _listen(self) -> None:
         assert self._relay.stdout
@@ -127,13 +142,14 @@ class RtspSink(BlockingSink):
         if self._connection is None and time.monotonic() < self._due:
             self._counters.add_drop()
             return
-        frame = self._painter(result)
+        frame, connection = self._painter(result), self._connection
         try:
-            self._connection = self._connection or _Connection(self._address, frame)
+            self._connection = connection or _Connection(self._address, frame)
             self._connection.add(frame)
         except OutputError as error:
+            told = self._fault
             self._hang_up()
-            if str(error) != self._fault:
+            if str(error) != told or (connection and connection.accepted):
                 log.warning(
                     "RTSP server %s: %s Trying again meanwhile.", self._address.server, error
                 )
@@ -152,3 +168,5 @@ class RtspSink(BlockingSink):
             if connection.accepted:
                 self._ever_accepted, self._fault = True, None
                 self._backoff.reset()
+            else:
+                self._fault = self._fault or connection.cause

@@ -6,6 +6,8 @@ and the kind of any error: never its text, which has the password.
 """
 
 import os
+import threading
+import time
 
 import av
 
@@ -25,7 +27,14 @@ def relay(url: str) -> None:
     target.close()
 
 
+def leave_with(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(1)
+    os._exit(0)
+
+
 if __name__ == "__main__":
+    threading.Thread(target=leave_with, args=[os.getppid()], daemon=True).start()
     try:
         relay(os.environ["LENSFLOW_RELAY_URL"])
     except Exception as error:

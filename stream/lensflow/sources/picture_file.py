@@ -94,6 +94,18 @@ def read_picture(path: Path) -> tuple[Pixels, Traits]:
             raise unreadable(path, error) from error
 
 
+def read_labels(path: Path) -> Pixels:
+    """Class numbers, from a grey picture or a palette's indices."""
+    with _open(path) as image:
+        try:
+            labels = np.atleast_3d(np.asarray(image))
+        except Exception as error:
+            raise unreadable(path, error) from error
+    if labels.shape[2] > 2 and np.ptp(labels[..., :3], axis=2).any():
+        raise SourceError(f"{path} is in colour. A mask has one channel, of class numbers.")
+    return labels[..., 0].astype(np.int32)
+
+
 def _colours(image: Image.Image) -> Pixels:
     if image.mode.startswith("I"):  # Pillow would clip 16-bit grey, not scale it
         grey = cv2.convertScaleAbs(np.asarray(image).astype(np.uint16), alpha=1 / 257)

@@ -14,6 +14,7 @@ _FALLBACK_RATE = 25
 _LEAST_STEP = 0.001
 _REORDERING_SECONDS = 0.25
 _JUMP_SECONDS = 10
+_BARE = ("avi", "h264", "hevc")
 
 
 class Tap:
@@ -51,6 +52,9 @@ class Tap:
             dts=dts,
             pts=pts,
             duration=duration,
+            ordered=not (
+                stream.codec_context.has_b_frames and stream.container.format.name in _BARE
+            ),
             moment=self._moment(),
             coding=self._coding,
         )
@@ -61,10 +65,6 @@ class Tap:
         kind = context.name, context.width, context.height, context.extradata
         if kind != self._kind:
             self._kind, self._coding = kind, copy_of(stream)
-            own = self._coding.codec_context  # probing may have ended before these were known
-            own.width, own.height = context.width, context.height
-            if context.pix_fmt:
-                own.pix_fmt = context.pix_fmt
 
     def _timed(
         self, dts: float | None, pts: float | None, *, duration: float

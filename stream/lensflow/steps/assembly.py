@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,11 @@ from lensflow.core.errors import ConfigError, DownloadError
 from lensflow.core.stages import Step
 from lensflow.inference.engine import Target
 from lensflow.models.loading import Loader, load_model
-from lensflow.steps.recipe import Recipe, StepRecipe, load_recipe
+from lensflow.steps.detect import Detect
+from lensflow.steps.effects import Effect
+from lensflow.steps.parse_faces import ParseFaces
+from lensflow.steps.recipe import ModelChoice, Recipe, StepRecipe, load_recipe
+from lensflow.steps.segment import Segment
 
 log = logging.getLogger("lensflow")
 
@@ -24,6 +28,7 @@ class Overrides:
 
     model: str | None = None
     weights: Path | None = None
+    detector: str | None = None  # for the first step that detects
     target: Target = field(default_factory=Target)
     num_requests: int = 2
     options: Mapping[str, Any] = field(default_factory=dict)  # for each step that has them
@@ -38,6 +43,13 @@ class Assembler:
         self._unused: set[tuple[str, str]] = set()
 
     def steps(self, recipe: Recipe, overrides: Overrides) -> list[Step]:
+        steps = self._steps(_with_detector(recipe, overrides.detector), overrides)
+        for index, step in enumerate(steps):
+            if isinstance(step, Effect):
+                step.follow(classes_of(steps[:index]))
+        return steps
+
+    def _steps(self, recipe: Recipe, overrides: Overrides) -> list[Step]:
         main = recipe.main
         if main is None and (overrides.model or overrides.weights):
             raise ConfigError(
@@ -83,3 +95,20 @@ class Assembler:
         runner = self._loader.runner(model, weights, overrides.target, overrides.num_requests)
         built: Step = step.factory(runner, **options)
         return built
+
+
+def classes_of(steps: Sequence[Step]) -> tuple[str, ...]:
+    """Those of the mask that these steps leave."""
+    last = next((s for s in reversed(steps) if isinstance(s, Segment | ParseFaces)), None)
+    return last.runner.model.manifest.labels if last else ()
+
+
+def _with_detector(recipe: Recipe, detector: str | None) -> Recipe:
+    if detector is None:
+        return recipe
+    first = next((step for step in recipe.steps if step.factory is Detect), None)
+    if first is None:
+        raise ConfigError(f"The pipeline '{recipe.name}' detects nothing. Leave out 'detector'.")
+    chosen = replace(first, choice=ModelChoice(model=detector))
+    steps = tuple(chosen if step is first else step for step in recipe.steps)
+    return replace(recipe, steps=steps, fallback=None)

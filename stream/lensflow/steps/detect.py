@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Annotated
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
 from lensflow.core.errors import ConfigError, suggest
@@ -17,8 +19,13 @@ from lensflow.models.manifest import Manifest
 from lensflow.models.model import Detector
 from lensflow.steps.model_step import ModelStep
 from lensflow.steps.options import Areas, Labels, Score, Share
+from lensflow.vision.boxes import overlaps
 from lensflow.vision.following import Follower
 from lensflow.vision.regions import Polygon, foot
+
+_SAME_OBJECT = 0.3  # intersection over union
+_BRIDGE_SECONDS = 1.0
+_STEP_BACK = 0.55
 
 
 def _known(labels: Sequence[str], manifest: Manifest) -> tuple[str, ...]:
@@ -33,8 +40,25 @@ def _known(labels: Sequence[str], manifest: Manifest) -> tuple[str, ...]:
     return tuple(dict.fromkeys(spellings[plain(label)] for label in labels))
 
 
+def _same(first: Sequence[Detection], second: Sequence[Detection]) -> NDArray[np.bool]:
+    """For each pair, whether they are one object."""
+    boxes = (np.array([each.box for each in side]).reshape(-1, 4) for side in (first, second))
+    labels = [np.array([each.label for each in side], str) for side in (first, second)]
+    same: NDArray[np.bool] = (overlaps(*boxes) > _SAME_OBJECT) & (labels[0][:, None] == labels[1])
+    return same
+
+
+def _new_among(found: Sequence[Detection], known: Sequence[Detection]) -> Sequence[Detection]:
+    if not known:
+        return found
+    return [each for each, row in zip(found, _same(found, known), strict=True) if not row.any()]
+
+
 class Detect(ModelStep[Detector]):
-    """The model rests for `follow` seconds, for as long as all that it found can be followed."""
+    """The model rests for `follow` seconds, for as long as all that it found can be followed.
+
+    With `close_ups`, a still picture in which nothing is found is looked at again, smaller.
+    """
 
     name = "detect"
     needs = Detector
@@ -50,6 +74,7 @@ class Detect(ModelStep[Detector]):
         max_area: Share = 1,
         ignore: Areas = (),
         follow: Annotated[float, Field(ge=0, le=1)] = 0,
+        close_ups: bool = False,
     ) -> None:
         super().__init__(runner)
         self.stateful = follow > 0
@@ -61,6 +86,7 @@ class Detect(ModelStep[Detector]):
         self._areas = min_area, max_area
         self._ignore = ignore
         self._follow = follow
+        self._close_ups = close_ups
         self._followers: list[Follower] = []
         self._last_seen = (0.0, (0, 0))  # the media time and size of the frame last inferred
 
@@ -74,9 +100,16 @@ class Detect(ModelStep[Detector]):
             found = await asyncio.to_thread(self._find_again, frame)
         if found is None:
             found = await self._detect(frame)
+        if self._close_ups and frame._stem is not None and not self._any_sure(found):
+            farther = await self._detect(frame, _STEP_BACK)
+            found = farther if self._any_sure(farther) else found
+        found = _new_among(found, result.objects)
         strong = tuple(each for each in found if each.score >= self._min_score)
         weak = tuple(each for each in found if each.score < self._min_score)
         return replace(result, objects=result.objects + strong, _weak=result._weak + weak)
+
+    def _any_sure(self, found: Sequence[Detection]) -> bool:
+        return any(each.score >= self._min_score for each in found)
 
     def _wanted(self, found: Sequence[Detection], size: Size) -> Iterator[Detection]:
         ignored = [Polygon(area, size) for area in self._ignore]
@@ -94,16 +127,33 @@ class Detect(ModelStep[Detector]):
         found = [each for follower in self._followers if (each := follower.find(frame.bgr))]
         return found if len(found) == len(self._followers) else None
 
-    async def _detect(self, frame: Frame) -> Sequence[Detection]:
+    def _follow_afresh(self, frame: Frame, found: Sequence[Detection]) -> list[Detection]:
+        """Returns what the model missed this time, though it plainly is still there."""
+        earlier = self._followers if frame.size == self._last_seen[1] else []
+        known = _same([follower.found for follower in earlier], found)
+        self._followers, missed = [], []
+        for each, matches in zip(found, known.T, strict=True):
+            # What was seen only once may be a mistake, and is not carried over a miss.
+            trusted = frame.media_time + (_BRIDGE_SECONDS if matches.any() else 0)
+            self._followers.append(Follower(frame.bgr, each, trusted_until=trusted))
+        for follower, matches in zip(earlier, known, strict=True):
+            if not matches.any() and frame.media_time < follower.trusted_until:
+                again = follower.find(frame.bgr)
+                if again and _new_among([again], found):
+                    self._followers.append(follower)
+                    missed.append(again)
+        return missed
+
+    async def _detect(self, frame: Frame, fill: float = 1) -> Sequence[Detection]:
         runner = self.runner.for_frame(frame.size)
-        tensors, transform = await asyncio.to_thread(lambda: runner.model.prepare(frame.bgr))
+        tensors, transform = await asyncio.to_thread(lambda: runner.model.prepare(frame.bgr, fill))
         outputs = await runner.queue.infer(tensors)
 
         def decode() -> Sequence[Detection]:
             decoded = runner.model.decode(outputs, transform, frame.size, self._weak_score)
             found = list(self._wanted(decoded, frame.size))
             if self._follow > 1.5 * frame._duration and frame._stem is None:
-                self._followers = [Follower(frame.bgr, each) for each in found]
+                found += self._follow_afresh(frame, found)
                 self._last_seen = frame.media_time, frame.size
             return found
 

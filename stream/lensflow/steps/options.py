@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from itertools import combinations
 from typing import Annotated, Any
 
 import numpy as np
+from PIL import ImageColor
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from lensflow.core.names import checked_name
@@ -60,8 +62,23 @@ def _areas(value: Any) -> Any:
     return [value] if single else value
 
 
+def _colour(value: Any) -> Any:
+    """As CSS writes it, or as red, green and blue. It comes out as BGR."""
+    if not isinstance(value, str):
+        return value[::-1] if isinstance(value, list | tuple) else value
+    text = value.strip()
+    text = f"#{text}" if re.fullmatch(r"[0-9a-fA-F]{6}", text) else text
+    try:
+        return ImageColor.getrgb(f"rgb({text})" if text[:1].isdigit() else text)[2::-1]
+    except ValueError:
+        raise ValueError("write it as a name such as crimson, or as '#dc143c' in quotes") from None
+
+
+_Level = Annotated[int, Field(ge=0, le=255)]
 _Points = Annotated[tuple[Point, ...], BeforeValidator(_points)]
 Score = Annotated[float, Field(gt=0, le=1)]
+Colour = Annotated[tuple[_Level, _Level, _Level], BeforeValidator(_colour)]
+Count = Annotated[int, Field(ge=1, le=1000)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Seconds = Annotated[float, Field(ge=0, le=86_400)]
 Threshold = Annotated[float, Field(ge=1, le=255)]

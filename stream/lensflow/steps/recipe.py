@@ -13,16 +13,22 @@ from lensflow.core.plugins import Factory, find_factory, options_of
 from lensflow.core.schema import NameOrFile, Section, UserPath, Version, parse
 from lensflow.core.yaml_file import Document, read_yaml
 from lensflow.steps.detect import Detect
+from lensflow.steps.effects import BlurBackground, Recolour, ShowOnly
+from lensflow.steps.hide_faces import HideFaces
 from lensflow.steps.model_step import ModelStep
 from lensflow.steps.motion import Motion, MotionGate
+from lensflow.steps.parse_faces import ParseFaces
 from lensflow.steps.report import Report
-from lensflow.steps.segment import ParseFaces, Segment
+from lensflow.steps.segment import Segment
 from lensflow.steps.track import TrackObjects
 from lensflow.steps.upscale import Upscale
 
 _BUILT_IN: dict[str, Factory] = {
     step.name: step
-    for step in (Detect, Motion, MotionGate, ParseFaces, Report, Segment, TrackObjects, Upscale)
+    for step in (
+        *(Detect, Motion, MotionGate, ParseFaces, Report, Segment, TrackObjects, Upscale),
+        *(BlurBackground, HideFaces, Recolour, ShowOnly),
+    )
 }
 
 Rate = Annotated[float, Field(ge=0, le=1000)]

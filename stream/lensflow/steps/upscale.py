@@ -5,17 +5,16 @@ from __future__ import annotations
 import asyncio
 from dataclasses import replace
 
-import cv2
 import numpy as np
 
 from lensflow.core.errors import SourceError
 from lensflow.core.frame import Frame, Pixels, Size
-from lensflow.core.lazy import Lazy
 from lensflow.core.result import Detection, Result
 from lensflow.models.loading import Runner
 from lensflow.models.manifest import Scale
 from lensflow.models.upscaler import Upscaler
 from lensflow.steps.model_step import ModelStep
+from lensflow.steps.segment import with_patches
 from lensflow.vision.enlarging import bicubic, bled
 from lensflow.vision.painting import side_by_side
 
@@ -102,16 +101,17 @@ def _moved_to(frame: Frame, result: Result, scale: int) -> Result:
         keypoints = tuple((x * scale, y * scale) for x, y in found.keypoints)
         return replace(found, box=(left, top, right, bottom), keypoints=keypoints)
 
-    def mask() -> Pixels:
-        assert result.mask is not None
-        large = cv2.resize(result.mask, None, fx=scale, fy=scale, interpolation=cv2.INTER_NEAREST)
-        return np.pad(large, ((0, 0), (0, frame.width - large.shape[1])))
-
-    return replace(
+    result = replace(
         result,
         frame=frame,
         objects=tuple(map(moved, result.objects)),
         _weak=tuple(map(moved, result._weak)),
         _present=tuple(replace(each, last=moved(each.last)) for each in result._present),
-        _mask=result._mask and Lazy(mask),
     )
+    if result._mask is None:
+        return result
+    patches = [
+        replace(patch, transform=patch.transform.from_region(0, 0, 1 / scale, 1 / scale))
+        for patch in result._patches
+    ]
+    return with_patches(result, patches, [result.segments])

@@ -17,8 +17,9 @@ _ALIKE = 0.85  # the least correlation; a turn of the head or a cut falls below 
 
 
 class Follower:
-    def __init__(self, picture: Pixels, found: Detection) -> None:
-        self._found = found
+    def __init__(self, picture: Pixels, found: Detection, *, trusted_until: float = 0) -> None:
+        self.trusted_until = trusted_until  # media time
+        self.found = found
         left, top, right, bottom = found.box
         self._step = np.maximum([right - left, bottom - top], 1) / _SIDE
         self._pattern = self._sample(picture, 0)
@@ -31,16 +32,16 @@ class Follower:
             return None
         peak = np.array([x + _summit(fit[y, x - 1 : x + 2]), y + _summit(fit[y - 1 : y + 2, x])])
         shift = (peak - _REACH) * self._step
-        corners = np.clip(np.reshape(self._found.box, (2, 2)) + shift, 0, picture.shape[1::-1])
+        corners = np.clip(np.reshape(self.found.box, (2, 2)) + shift, 0, picture.shape[1::-1])
         keypoints = tuple(
-            (x + shift[0].item(), y + shift[1].item()) for x, y in self._found.keypoints
+            (x + shift[0].item(), y + shift[1].item()) for x, y in self.found.keypoints
         )
-        return replace(self._found, box=tuple(corners.ravel().tolist()), keypoints=keypoints)
+        return replace(self.found, box=tuple(corners.ravel().tolist()), keypoints=keypoints)
 
     def _sample(self, picture: Pixels, margin: int) -> Pixels:
         """Grey, taken at twice the size and halved, which evens out noise."""
         scale, side = 2 / self._step, _SIDE + 2 * margin
-        offset = 2 * margin - scale * self._found.box[:2]
+        offset = 2 * margin - scale * self.found.box[:2]
         matrix = Transform(np.column_stack([np.diag(scale), offset])).between_indices()
         fine = cv2.warpAffine(picture, matrix, (2 * side,) * 2, borderMode=cv2.BORDER_REPLICATE)
         return cv2.resize(cv2.cvtColor(fine, cv2.COLOR_BGR2GRAY), (side, side))

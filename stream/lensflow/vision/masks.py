@@ -3,97 +3,99 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache
+from itertools import combinations
 
 import cv2
 import numpy as np
 
 from lensflow.core.frame import Pixels, Size
-from lensflow.core.transform import Floats, Transform
-from lensflow.vision.fitting import footprint
+from lensflow.core.transform import Floats
+from lensflow.vision.fitting import placed
+from lensflow.vision.patches import Patch
+from lensflow.vision.tiles import Region
 
-_FINEST = 512  # pixels across a refined patch
-_NEAREST = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP  # class numbers must never be blended
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class Patch:
-    """Class numbers on a model's grid, and the map that led there from the frame."""
-
-    labels: Pixels
-    transform: Transform
-    scores: Floats | None = None  # (classes, height, width), where the grid is a coarse one
-
-    @classmethod
-    def of_scores(cls, scores: Floats, transform: Transform) -> Patch:
-        return cls(scores.argmax(0).astype(np.uint8), transform, scores)
-
-    @property
-    def size(self) -> Size:
-        return self.labels.shape[1], self.labels.shape[0]
-
-    def refined(self) -> Patch:
-        """Enlarging the scores, and not the labels, puts each edge between the coarse cells.
-
-        A class is enlarged only around the cells that it won, which is a tenth of the work.
-        """
-        if self.scores is None:
-            return self
-        factor = min(math.ceil(1 / self.transform.scale), max(_FINEST // max(self.size), 2))
-        best = np.full(np.multiply(self.labels.shape, factor), -np.inf, np.float32)
-        labels = np.zeros(best.shape, np.uint8)
-        for number in np.flatnonzero(np.bincount(self.labels.ravel())).tolist():
-            left, top, width, height = cv2.boundingRect((self.labels == number).view(np.uint8))
-            cells = np.array([[top - 1, top + height + 1], [left - 1, left + width + 1]]).clip(0)
-            coarse = tuple(slice(*span) for span in cells)
-            fine = tuple(slice(*span) for span in cells * factor)
-            scores = cv2.resize(self.scores[number][coarse], None, fx=factor, fy=factor)
-            np.copyto(labels[fine], number, where=scores > best[fine])
-            np.maximum(best[fine], scores, out=best[fine])
-        return Patch(labels, self.transform.scaled(factor, factor))
+_FINEST = 2048  # pixels across a patch, for the mask
+_COUNTED = 128, 128
+_CLAIMS = 64, 64
+_BACKWARDS = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+_BORDER = 0.04  # the width of the fade between two faces, as a share of a crop
 
 
-def compose(patches: Sequence[Patch], frame: Size, size: Size | None = None) -> Pixels:
-    """One mask of the whole frame, at `size` or the frame's own.
+def apportion(faces: Sequence[Patch]) -> list[Patch]:
+    """Each crop fades out towards a rounded rim, so that none ends in a straight cut.
 
-    A pixel that two patches claim goes to the one whose centre is nearer: a parser is reliable on
-    the face in the middle of its crop, and not on a neighbour at the edge.
+    A place that two crops claim goes to the one whose centre is nearer: a parser is reliable on the
+    face in the middle of its crop, and not on a neighbour at the edge.
     """
-    size = size or frame
-    mask = np.zeros(size[::-1], np.uint8)
-    claims = np.zeros_like(mask) if len(patches) > 1 else None
-    for patch in patches:
-        whole = patch.transform.from_region(0, 0, frame[0] / size[0], frame[1] / size[1])
-        left, top, right, bottom = footprint(whole, patch.size, size)
-        if left == right or top == bottom:
-            continue
-        region, extent = np.s_[top:bottom, left:right], (right - left, bottom - top)
-        matrix = whole.from_region(left, top, 1, 1).between_indices()
-        labels = cv2.warpAffine(patch.labels, matrix, extent, flags=_NEAREST)
-        if claims is None:
-            mask[region] = labels
-            continue
-        claim = cv2.warpAffine(_centrality(patch.size), matrix, extent, flags=_NEAREST)
-        wins = (labels > 0) & (claim > claims[region])
-        np.copyto(mask[region], labels, where=wins)
-        np.copyto(claims[region], claim, where=wins)
+    says = [_rim() for _ in faces]
+    if len(faces) > 1:
+        claims = [_centrality() * (face.rough(_CLAIMS) > 0) for face in faces]
+        maps = [face.transform_to(_CLAIMS) for face in faces]
+        centres = [each.to_frame(np.divide(_CLAIMS, 2)) for each in maps]
+        for pair in combinations(range(len(faces)), 2):
+            if math.dist(*(centres[i] for i in pair)) < sum(
+                0.6 * _CLAIMS[0] / maps[i].scale for i in pair
+            ):
+                for own, other in (pair, pair[::-1]):
+                    matrix = maps[own].then_back(maps[other]).between_indices()
+                    rival = cv2.warpAffine(claims[other], matrix, _CLAIMS, flags=_BACKWARDS)
+                    says[own] = says[own] * (0.5 + (_centrality() - rival) / _BORDER).clip(0, 1)
+    return [replace(face, say=say) for face, say in zip(faces, says, strict=True)]
+
+
+def compose(patches: Sequence[Patch], frame: Size) -> Pixels:
+    """One mask of the whole frame, at its own resolution."""
+    mask = np.zeros(frame[::-1], np.uint8)
+    for region, labels in _in_frame(patches, frame):
+        cv2.copyTo(labels, labels, mask[region])
     return mask
 
 
-def shares(patches: Sequence[Patch], frame: Size, classes: Sequence[str]) -> dict[str, float]:
-    """Each class's share of the frame, counted on the models' own grids."""
-    if not patches:
-        return {}
-    scale = min(2 * max(patch.transform.scale for patch in patches), 1)
-    mask = compose(patches, frame, (math.ceil(frame[0] * scale), math.ceil(frame[1] * scale)))
-    counts = cv2.calcHist([mask], [0], None, [len(classes)], [0, len(classes)]).ravel().tolist()
-    return {name: n / mask.size for name, n in zip(classes[1:], counts[1:], strict=True) if n}
+def shares(patch: Patch, frame: Size, classes: Sequence[str]) -> dict[str, float]:
+    """Each class's share of the frame, counted near the model's own resolution."""
+    size = _COUNTED if patch.fovea else patch.size
+    labels, transform = _kept(patch, patch.rough(size)), patch.transform_to(size)
+    scale = min(2 * transform.scale / (1 + patch.fovea), 1)
+    small = math.ceil(frame[0] * scale), math.ceil(frame[1] * scale)
+    transform = transform.from_region(0, 0, frame[0] / small[0], frame[1] / small[1])
+    counts = [0.0] * len(classes)
+    for _, seen in placed(labels, transform, small, blend=False):
+        counts = cv2.calcHist([seen], [0], None, [len(classes)], [0, len(classes)]).ravel().tolist()
+    whole = small[0] * small[1]
+    return {name: n / whole for name, n in zip(classes[1:], counts[1:], strict=True) if n}
+
+
+def _in_frame(patches: Sequence[Patch], frame: Size) -> Iterator[tuple[Region, Pixels]]:
+    for patch in patches:
+        size = patch.size_in_frame(_FINEST)
+        yield from placed(
+            _kept(patch, patch.fine(size)), patch.transform_to(size), frame, blend=False
+        )
+
+
+def _kept(patch: Patch, labels: Pixels) -> Pixels:
+    say = patch.say_at((labels.shape[1], labels.shape[0]))
+    return labels if say is None else labels * (say >= 0.5)
+
+
+def _offsets() -> tuple[Floats, Floats]:
+    """From the middle, where the crop's edges are 1."""
+    along = np.abs((np.arange(_CLAIMS[0], dtype=np.float32) + 0.5) / _CLAIMS[0] * 2 - 1)
+    return along[None], along[:, None]
 
 
 @cache
-def _centrality(size: Size) -> Pixels:
-    """255 in the middle, falling to 1 in the corners."""
-    x, y = np.linspace(-1, 1, size[0])[None], np.linspace(-1, 1, size[1])[:, None]
-    return np.asarray(255 - 254 * np.hypot(x, y) / math.sqrt(2)).round().astype(np.uint8)
+def _rim() -> Floats:
+    x, y = _offsets()
+    fading: Floats = ((0.99 - (x**3.5 + y**3.5) ** (1 / 3.5)) / 0.16).clip(0, 1)
+    fading *= fading * (3 - 2 * fading)
+    return fading
+
+
+@cache
+def _centrality() -> Floats:
+    centrality: Floats = 1 - np.hypot(*_offsets()) / 2
+    return centrality

@@ -12,8 +12,11 @@ import numpy as np
 from lensflow.core.frame import Frame, Pixels, Traits
 from lensflow.core.result import Detection, Marking, Result
 from lensflow.core.transform import Floats
+from lensflow.vision.fitting import placed
+from lensflow.vision.patches import Patch
 
 _OPACITY = 0.55
+_OVERLAY_SIDE = 448
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _BOX, _INK, _PLATE = (120, 230, 80), (255, 255, 255), (30, 30, 30)
 _MARKING, _LIT = (0, 220, 255), (60, 60, 255)
@@ -42,15 +45,14 @@ def palette(classes: tuple[str, ...]) -> Pixels:
 def paint(result: Result, *, readout: bool = False, mirror: bool = False) -> Pixels:
     """A new BGR picture with the coloured mask on it, or else the objects' boxes."""
     picture = result.frame.bgr.copy()
-    mask = result.mask
-    if mask is not None:
-        _tint(picture, mask, palette(result.classes))
+    for patch in result._patches:
+        _tint(picture, patch, result.classes)
     if mirror:  # before any lettering, which has to stay readable
         picture = cv2.flip(picture, 1)
     for marking in result._markings:
         _mark(picture, marking, mirror)
     for found in result.objects:
-        if mask is None or found.label != "face":  # a parsed face needs no box
+        if found.segments is None:  # a parsed face needs no box
             outline(picture, found, mirror=mirror)
     if readout:
         rate = f"{result._fps:.1f} fps  " if result._fps else ""
@@ -85,13 +87,27 @@ def legend(
     return [(name, f"#{bytes(colour[::-1]).hex()}") for name, colour in entries]
 
 
-def _tint(picture: Pixels, mask: Pixels, colours: Pixels) -> None:
-    left, top, width, height = cv2.boundingRect(mask)
-    if width:
-        region = np.s_[top : top + height, left : left + width]
-        flat = cv2.LUT(cv2.cvtColor(mask[region], cv2.COLOR_GRAY2BGR), colours)
-        tinted = cv2.addWeighted(picture[region], 1 - _OPACITY, flat, _OPACITY, 0)
-        cv2.copyTo(tinted, mask[region], picture[region])
+def _tint(picture: Pixels, patch: Patch, classes: tuple[str, ...]) -> None:
+    """The colours are laid out on the patch's grid, and blended on their way to the frame."""
+    size = patch.size_in_frame(_OVERLAY_SIDE)
+    layer: Pixels = _tints(classes).take(patch.fine(size)).view(np.uint8).reshape(*size[::-1], 4)
+    if (say := patch.say_at(size)) is not None:
+        fading = cv2.convertScaleAbs(say, alpha=255)
+        layer = cv2.multiply(layer, cv2.merge([fading] * 4), scale=1 / 255)
+    frame = picture.shape[1], len(picture)
+    layer = cv2.GaussianBlur(layer, (3, 3), 0)
+    for region, tint in placed(layer, patch.transform_to(size), frame, blend=True):
+        clear = cv2.cvtColor(cv2.bitwise_not(cv2.extractChannel(tint, 3)), cv2.COLOR_GRAY2BGR)
+        dimmed = cv2.multiply(picture[region], clear, clear, scale=1 / 255)
+        cv2.add(dimmed, cv2.cvtColor(tint, cv2.COLOR_BGRA2BGR), picture[region])
+
+
+@cache
+def _tints(classes: tuple[str, ...]) -> Pixels:
+    """Each class's premultiplied BGRA, as one number."""
+    solid = np.column_stack([palette(classes)[0], np.arange(256).clip(0, 1) * 255])
+    tints: Pixels = (solid * _OPACITY).round().astype(np.uint8)
+    return tints.view(np.uint32).ravel()
 
 
 def _weight(picture: Pixels) -> int:

@@ -15,6 +15,7 @@ from lensflow.core.yaml_file import Document, read_yaml
 from lensflow.sinks.descriptions.client import Client, RateLimitedError
 from lensflow.sinks.descriptions.settings import DescribeSettings
 from lensflow.sources.picture_file import read_header, read_picture
+from lensflow.vision.effects import mixed, plain
 from lensflow.vision.snapshots import as_jpeg, shrink
 
 log = logging.getLogger("lensflow")
@@ -32,7 +33,10 @@ def describe(pictures: Sequence[Path], config: Path | None, flags: dict[str, Any
         read_header(path)
     for path in pictures:
         # Encoded afresh, so that the place and time in its EXIF stay here.
-        text = asyncio.run(_ask(settings, as_jpeg(shrink(read_picture(path)[0]))))
+        picture, traits = read_picture(path)
+        if traits.alpha is not None:
+            picture = mixed(plain(picture, (255, 255, 255)), picture, traits.alpha)
+        text = asyncio.run(_ask(settings, as_jpeg(shrink(picture))))
         print(f"{path}: {text}" if len(pictures) > 1 else text, flush=True)
 
 

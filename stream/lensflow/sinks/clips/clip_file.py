@@ -27,10 +27,12 @@ class ClipFile:
         context = first.coding.codec_context
         codec = context.codec.canonical_name
         hevc = codec == "hevc" and copy_hevc
-        self._copying = hevc or (codec in _PLAYABLE and context.pix_fmt in _PLAIN_PIXELS)
+        playable = hevc or (codec in _PLAYABLE and context.pix_fmt in _PLAIN_PIXELS)
+        self._copying, self._unordered = playable and first.ordered, not first.ordered
+        self._count = 0
         self._encoder: Encoder | None = None
         if self._copying:
-            self._stream = self._container.add_stream_from_template(first.coding, opaque=True)
+            self._stream = copy_of(first.coding, self._container)
             self._stream.time_base = TICK
             if hevc:  # Safari knows it by this name only
                 self._stream.codec_context.codec_tag = "hvc1"
@@ -72,4 +74,6 @@ class ClipFile:
                         np.frombuffer(bytes(turn), "i4").tolist()
                     )
             picture = frame.reformat(*size, "bgr24", threads=1).to_ndarray()
-            self._encoder.add(picture, float((frame.pts or 0) * TICK), self._period)
+            seconds = self._count * self._period if self._unordered else (frame.pts or 0) * TICK
+            self._encoder.add(picture, float(seconds), self._period)
+            self._count += 1

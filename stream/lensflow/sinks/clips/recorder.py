@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import asyncio
 import logging
+import math
 import threading
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lensflow.core.complaints import Complaints
@@ -17,7 +18,8 @@ from lensflow.sinks.clips.reel import Reel
 from lensflow.sinks.clips.writer import Writer
 from lensflow.sinks.shelf import Shelf
 
-_LONGEST_SECONDS = 60  # from the first event, so that a parked car is not filmed all day
+_LONGEST_SECONDS = 60  # after an object's latest event, so that a parked car is not filmed all day
+_FILE_SECONDS = 300  # a busy scene goes on in another file, so that the old one can be removed
 _SILENT_SECONDS = 3
 
 
@@ -35,8 +37,6 @@ class _Clip:
     path: Path
     reel: Reel
     began: float
-    until: float
-    present: set[str] = field(default_factory=set)  # the objects that hold it open
 
 
 class Recorder:
@@ -50,6 +50,8 @@ class Recorder:
         self._lock = threading.Lock()
         self._clip: _Clip | None = None
         self._heard_at = 0.0
+        self._until = -math.inf  # the media time to which the latest event is to be filmed
+        self._present: dict[str, float] = {}  # objects, and how long each is worth filming
 
     def start(self) -> None:
         self._writer.thread.start()
@@ -76,44 +78,53 @@ class Recorder:
 
     def _take(self, reel: Reel, shot: Shot) -> None:
         with self._lock:
-            clip, last = self._clip, reel.latest
+            last = reel.latest
             reel.add(shot)
-            if clip is None or clip.reel is not reel:
+            if self._clip is None:
                 return
-            held = clip.present and shot.moment < clip.began + _LONGEST_SECONDS
-            changed = last is not None and last.coding is not shot.coding
-            if changed or (shot.moment > clip.until and not held):
+            if self._clip.reel is not reel:
+                if reel is self._own and self._best_reel(shot.moment) is reel:
+                    self._begin(shot.moment)  # the sharper stream has gone
+            elif shot.moment > max([self._until, *self._present.values()]):
                 self._end()
             elif self._plan.live and self._writer.far_behind:
                 self._complaints.add("the disk or the encoder is too slow, so one was cut short.")
                 self._shelf.counters.add_drop()
                 self._end()
+            elif (last and last.coding is not shot.coding) or (
+                shot.key and shot.moment > self._clip.began + _FILE_SECONDS
+            ):
+                self._begin(shot.moment, before=0)
             else:
                 self._heard_at = time.monotonic()
-                self._writer.add(clip.path, shot)
+                self._writer.add(self._clip.path, shot)
 
     def _marked(self, event: Event) -> Event:
-        moment, clip = event.media_time, self._clip
+        moment = event.media_time
         if event.type != "update":
-            if clip is None or moment > clip.began + _LONGEST_SECONDS:
-                clip = self._begin(moment)
-            if clip:
-                clip.until = max(clip.until, moment + self._plan.after)
-                (clip.present.discard if event.type == "end" else clip.present.add)(event.object_id)
-        return replace(event, details={**event.details, "clip": str(clip.path)}) if clip else event
+            self._until = max(self._until, moment + self._plan.after)
+            self._present[event.object_id] = moment + _LONGEST_SECONDS
+            if event.type == "end":
+                del self._present[event.object_id]
+            if self._clip is None:
+                self._begin(moment)
+        if self._clip is None:
+            return event
+        return replace(event, details={**event.details, "clip": str(self._clip.path)})
 
-    def _begin(self, moment: float) -> _Clip | None:
-        self._end()
+    def _best_reel(self, moment: float) -> Reel:
         latest = self._sharper.latest
-        sharp = latest is not None and latest.moment > moment - _SILENT_SECONDS
-        reel = self._sharper if sharp else self._own
-        shots = reel.since(moment - self._plan.before)
+        return self._sharper if latest and latest.moment > moment - _SILENT_SECONDS else self._own
+
+    def _begin(self, moment: float, *, before: float | None = None) -> None:
+        self._end()
+        reel = self._best_reel(moment)
+        shots = reel.since(moment - (self._plan.before if before is None else before))
         if shots and not (self._plan.live and self._writer.far_behind):
             path = self._shelf.place(self._camera, unique_id())
-            self._clip, self._heard_at = _Clip(path, reel, moment, moment), time.monotonic()
+            self._clip, self._heard_at = _Clip(path, reel, moment), time.monotonic()
             for shot in shots:
                 self._writer.add(path, shot)
-        return self._clip
 
     def _end(self) -> None:
         if self._clip:
@@ -124,6 +135,5 @@ class Recorder:
         """A camera that has gone offline sends no shot to end its clip."""
         with self._lock:
             quiet = time.monotonic() - self._heard_at
-            held = self._clip is not None and self._clip.present
-            if self._plan.live and quiet > (_LONGEST_SECONDS if held else _SILENT_SECONDS):
+            if self._plan.live and quiet > (_LONGEST_SECONDS if self._present else _SILENT_SECONDS):
                 self._end()

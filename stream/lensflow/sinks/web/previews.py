@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import time
 from collections import defaultdict
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -63,6 +64,11 @@ class Previews:
         assert latest.encoded
         number, _, jpeg = latest.encoded
         return Preview(number, await asyncio.shield(jpeg))
+
+    def keep_only(self, cameras: Collection[str]) -> None:
+        """Numbers are kept, for a page that is still asking."""
+        for name in self._cameras.keys() - cameras:
+            self._cameras[name].result = self._cameras[name].encoded = None
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)

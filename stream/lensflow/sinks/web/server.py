@@ -67,6 +67,7 @@ class WebServer(Sink):
 
     async def send(self, result: Result) -> None:
         self._own_previews.post(result)
+        self._own_previews.keep_only(self._statistics.cameras.copy().keys())
 
     async def close(self) -> None:
         if self._sampling:

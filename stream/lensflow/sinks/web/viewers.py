@@ -14,7 +14,7 @@ from lensflow.sinks.web.previews import PreviewSource
 
 _FULL_SIZE = 1 << 16
 _STALLED_SECONDS = 60
-_FIRST_FRAME_SECONDS = 5
+_FRAME_SECONDS = 5
 _BOUNDARY = b"--frame\r\n"
 
 
@@ -35,7 +35,7 @@ class Viewers:
         camera = self._statistics.cameras[name]
         if camera.status == "online" or camera.cause == "starting":  # an old picture would mislead
             with suppress(TimeoutError):
-                async with asyncio.timeout(_FIRST_FRAME_SECONDS):
+                async with asyncio.timeout(_FRAME_SECONDS):
                     preview = await self._previews.following(name, 0, side)
                 return web.Response(body=preview.jpeg, content_type="image/jpeg")
         raise web.HTTPServiceUnavailable(text=f"There is no picture: {camera.cause or 'not yet'}\n")
@@ -48,8 +48,12 @@ class Viewers:
         with suppress(ConnectionError, TimeoutError):
             await response.prepare(request)
             await response.write(_BOUNDARY)
-            while True:
-                preview = await self._previews.following(name, number, side)
+            while name in self._statistics.cameras:  # a reload may remove it
+                try:
+                    async with asyncio.timeout(_FRAME_SECONDS):
+                        preview = await self._previews.following(name, number, side)
+                except TimeoutError:
+                    continue
                 number = preview.number
                 head = b"Content-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n" % len(preview.jpeg)
                 async with asyncio.timeout(_STALLED_SECONDS):

@@ -1,0 +1,16 @@
+version: 1
+description: Face detection for small faces and crowds, YuNet
+licence: MIT
+kind: yunet
+input:
+  size: 640x640
+  wide_size: 640x384
+  colour: BGR
+  letterbox: corner
+  pad: 0
+labels: [face]
+files:
+  - name: face_detection_yunet_2023mar.onnx
+    sha256: 8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4
+    sources:
+      - url: https://huggingface.co/opencv/face_detection_yunet/resolve/main/face_detection_yunet_2023mar.onnx

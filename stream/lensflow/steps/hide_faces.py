@@ -1,0 +1,54 @@
+"""Covers every face, and goes on covering one that the detector has lost."""
+
+from __future__ import annotations
+
+import asyncio
+from dataclasses import replace
+
+import numpy as np
+
+from lensflow.core.frame import Frame, Pixels
+from lensflow.core.result import Box, Result
+from lensflow.core.stages import Step
+from lensflow.steps.options import Colour, Seconds
+from lensflow.vision.boxes import overlaps
+from lensflow.vision.effects import hide
+
+_SPREAD = 0.5  # of its size, each way and each second, for as long as a face is not seen
+_LONGEST_SPREAD = 1.0
+_SAME_FACE = 0.25  # intersection over union
+
+
+class HideFaces(Step):
+    """Without a `colour` it pixelates. Doubtful faces are covered too."""
+
+    name = "hide-faces"
+    stateful = True
+
+    def __init__(self, *, colour: Colour | None = None, hold: Seconds = 1.5) -> None:
+        self._colour, self._hold = colour, hold
+        self._seen: list[tuple[Box, float]] = []  # each face where it last was, and when
+
+    async def process(self, result: Result) -> Result:
+        frame, now = result.frame, result.frame.media_time
+        found = [f.box for f in (*result.objects, *result._weak) if f.label == "face"]
+        lost = [
+            (box, at) for box, at in self._seen if now - at <= self._hold and frame._stem is None
+        ]
+        if found and lost:
+            closest = overlaps(np.array([box for box, _ in lost]), np.array(found)).max(1)
+            lost = [each for each, fit in zip(lost, closest, strict=True) if fit < _SAME_FACE]
+        self._seen = [*lost, *((box, now) for box in found)]
+        if not self._seen:
+            return result
+        traits = frame._traits.in_colour() if self._colour else None
+        return replace(
+            result, frame=frame._showing(await asyncio.to_thread(self._cover, frame), traits)
+        )
+
+    def _cover(self, frame: Frame) -> Pixels:
+        picture = frame.bgr.copy()
+        for (left, top, right, bottom), at in self._seen:
+            more = _SPREAD * min(frame.media_time - at, _LONGEST_SPREAD) * (right - left)
+            hide(picture, (left - more, top - more, right + more, bottom + more), self._colour)
+        return picture

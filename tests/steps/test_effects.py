@@ -1,0 +1,92 @@
+import cv2
+import numpy as np
+import pytest
+
+import lensflow
+from lensflow.steps.hide_faces import HideFaces
+from support.media import read_picture, write_video
+from support.scenes import YARD, play, thing
+
+
+def changed(face, pipeline, **settings):
+    """The picture, and a function that gives the inner part of some classes."""
+    with lensflow.Pipeline(pipeline, **settings) as effect:
+        result = effect(face)
+
+    def inner(*names, by=15):
+        where = np.isin(result.mask, [result.classes.index(name) for name in names])
+        return cv2.erode(where.view(np.uint8), np.ones((by, by))) > 0
+
+    return result.frame.bgr, inner
+
+
+def detail(picture):
+    grey = cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY).astype(np.float32)
+    return grey - cv2.blur(grey, (15, 15))
+
+
+@pytest.mark.parametrize("colour", ["blue", "#0000ff", "0000FF", "0, 0, 255", [0, 0, 255]])
+def test_recoloured_hair_keeps_its_texture_and_the_rest_its_colour(face, colour):
+    picture, inner = changed(face, "recolour-hair", colour=colour)
+    blue, _, red = picture[inner("hair")].mean(0)
+    assert blue > red + 50
+    assert np.corrcoef(detail(picture)[inner("hair")], detail(face)[inner("hair")])[0, 1] > 0.8
+    assert (picture == face)[inner("skin", "nose", by=25)].mean() > 0.97
+
+
+def test_only_chosen_classes_are_shown_with_a_soft_edge(face):
+    picture, inner = changed(face // 2, "show-only", classes="face, Hair", colour="white")
+    assert (picture[inner("background", "cloth", by=31)] == 255).mean() > 0.98
+    assert np.abs(picture.astype(int) - face // 2)[inner("skin", "hair", "nose")].mean() < 2
+    assert ((picture[..., 1] > 140) & (picture[..., 1] < 240)).sum() > 300
+
+
+def test_everything_but_the_head_is_blurred(face):
+    picture, inner = changed(face, "blur-background")
+    assert np.abs(picture.astype(int) - face)[inner("skin", "nose")].mean() < 1
+    behind = inner("background", by=31)
+    assert detail(picture)[behind].std() < detail(face)[behind].std() / 4
+
+
+@pytest.mark.parametrize(
+    ("recipe", "message"),
+    [
+        (
+            "- parse-faces: {model: face-parser}\n- show-only: {classes: hiar}",
+            "Did you mean 'hair'",
+        ),
+        ("- show-only: {classes: hair}", "needs a mask"),
+        ("- show-only: {classes: hair, colour: rouge}", "such as crimson"),
+        ("- show-only:\n    classes: hair\n    colour: #ff0000", "put it in single quotes"),
+    ],
+)
+def test_a_wrong_effect_is_refused_at_the_start(tmp_path, recipe, message):
+    (tmp_path / "mine.yaml").write_text(f"steps:\n{recipe}\n")
+    with pytest.raises(lensflow.ConfigError, match=message):
+        lensflow.Pipeline(tmp_path / "mine.yaml")
+
+
+def test_a_hidden_face_stays_hidden_through_misses_and_doubts():
+    sure, doubtful = (
+        thing(x, 150, label="face", size=(60, 60), score=s) for x, s in ((100, 0.9), (400, 0.35))
+    )
+    moments = [(0, YARD, [sure, doubtful]), (1, YARD, []), (2, YARD, [])]
+    first, missed, gone = (r.frame.bgr for r in play([HideFaces(colour=(1, 2, 3))], moments)[0])
+    for picture in (first, missed):
+        assert (picture[96:144, 76:124] == (1, 2, 3)).all() and (
+            picture[120, 400] == (1, 2, 3)
+        ).all()
+    assert (missed[120, 160] == (1, 2, 3)).all() and (first[120, 160] == YARD[120, 160]).all()
+    assert (gone == YARD).all()
+
+
+def test_no_output_shows_a_hidden_face(reference_models, face, tmp_path):
+    clip, events = write_video(tmp_path / "v.mp4", [face] * 12), []
+    outputs = {"output": tmp_path / "last.png", "state_dir": tmp_path, "on_event": events.append}
+    lensflow.run(clip, pipeline="hide-faces", **outputs)
+    assert [event["type"] for event in events] == ["new", "end"]
+    with lensflow.Pipeline("faces") as find:
+        for path in (tmp_path / "last.png", events[0]["snapshot"]):
+            assert not find(read_picture(path)).objects
+    with pytest.raises(lensflow.ConfigError, match="would show the faces"):
+        lensflow.run(clip, pipeline="hide-faces", clips=True)

@@ -1,0 +1,52 @@
+import cv2
+import numpy as np
+import pytest
+
+from lensflow.vision import fovea
+from lensflow.vision.fitting import Framing, cut
+from lensflow.vision.masks import apportion, compose, shares
+from lensflow.vision.patches import Patch
+
+
+def filled(x, label, side=100):
+    transform = Framing(x=x, y=100, side=side, angle=0).crop((64, 64), 1)
+    return Patch(np.full((64, 64), label, np.uint8), transform)
+
+
+def test_overlapping_faces_part_midway_in_either_order():
+    for faces in ([filled(80, 1), filled(120, 2)], [filled(120, 2), filled(80, 1)]):
+        patches = apportion(faces)
+        assert compose(patches, (200, 200))[100, [20, 50, 97, 103, 150]].tolist() == [0, 1, 1, 2, 2]
+        counted = [shares(patch, (200, 200), "abc").popitem()[1] for patch in patches]
+        assert sum(counted) == pytest.approx((compose(patches, (200, 200)) > 0).mean(), rel=0.04)
+
+
+def test_a_crop_ends_in_a_curve():
+    widths = (compose(apportion([filled(100, 1, side=180)]), (200, 200)) > 0).sum(1)
+    assert 0 < widths[widths > 0][0] < widths.max() / 2
+
+
+def test_shares_leave_out_the_background_and_whatever_is_outside_the_frame():
+    classes = "background", "skin", "hair"
+    assert shares(filled(100, 1), (100, 200), classes) == {"skin": pytest.approx(0.25, rel=0.03)}
+    assert shares(filled(100, 1), (20, 20), classes) == {}
+
+
+@pytest.mark.parametrize("strength", [0, 0.7])
+def test_coarse_scores_give_a_smooth_edge_in_its_right_place(strength):
+    rows, columns = np.indices((900, 900), np.float32)
+    inside = 260 - np.hypot(columns - 430, rows - 470)
+    transform = Framing(x=450, y=440, side=600, angle=0.4).crop((64, 64), 1.5, 0.08)
+    sampled = cut(inside, transform, (64, 64), pad=None, strength=strength)
+    patch = Patch.of_scores(np.stack([np.zeros_like(sampled), sampled]), transform, strength)
+    wrong = compose([patch], (900, 900)) != (inside > 0)
+    assert np.abs(inside[wrong]).max() < 2.5
+    assert shares(patch, (900, 900), "ab")["b"] == pytest.approx((inside > 0).mean(), rel=0.02)
+    soft = cv2.resize(patch.chance([1], (128, 128)), (64, 64))
+    assert soft[32, 32] > 0.99 > 0.01 > soft[0, 0]
+
+
+def test_a_fovea_magnifies_the_middle_and_keeps_the_rim():
+    places = fovea.places(1000, 0.7)
+    assert 1 / (1000 * (places[500] - places[499])) == pytest.approx(1.7)
+    assert (places[0], places[-1]) == pytest.approx((0, 1), abs=0.002)
