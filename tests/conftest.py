@@ -1,3 +1,4 @@
+import os
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
@@ -16,6 +17,8 @@ from support.command import Running
 from support.media import write_video
 from support.needs import missing, shared
 from support.servers import Broker, CameraServer
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # for the tests that import it themselves
 
 hypothesis.settings.register_profile(
     "seeded",

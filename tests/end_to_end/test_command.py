@@ -9,7 +9,9 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
+import yaml
 
+from lensflow.app.settings import CameraSettings
 from support.media import read_lines, read_picture, read_video, write_video
 from support.networks import strongest_colour
 
@@ -149,6 +151,12 @@ def test_listings(command, face_clip):
 
 
 def test_bench_gives_stages_the_rate_and_the_limit(command, face_clip):
-    out = command("bench", face_clip, "--seconds", 1, "--device", "cpu").finish().out
+    out = (
+        command("bench", face_clip, "--seconds", 0.3, "--device", "cpu", "--precision", "f32")
+        .finish()
+        .out
+    )
+    assert "streams 2" in out and "THROUGHPUT" in out
+    assert CameraSettings(**yaml.safe_load(out[out.index("# The quickest") :])).precision == "f32"
     for row in ("stage decode", "stage parse-faces", "model blazeface", "end to end", "model-only"):
         assert row in out

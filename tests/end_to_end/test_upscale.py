@@ -172,7 +172,11 @@ def test_bench_compares_with_f32_and_appends_to_a_table(command, clip, tmp_path)
     clip = clip.rename(tmp_path / "=1+1.mp4")
     for _ in range(2):
         flags = "--pipeline", "upscale", "--scale", 3, "--device", "cpu", "--precision", "f32"
-        out = command("bench", clip, *flags, "--seconds", 0.3, "--csv", "t.csv").finish().out
+        out = (
+            command("bench", clip, *flags, "--seconds", 0.3, "--no-sweep", "--csv", "t.csv")
+            .finish()
+            .out
+        )
     assert out.split()[-3:] == ["192x144", "inf", "passes"]
     rows = list(csv.DictReader((tmp_path / "t.csv").open()))
     assert [(row["device"], row["model"]) for row in rows] == [("CPU", "upscaler")] * 2

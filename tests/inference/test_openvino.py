@@ -9,6 +9,7 @@ from lensflow.core.errors import ConfigError, InferenceError
 from lensflow.inference import openvino_engine
 from lensflow.inference.engine import Contract, Output, PictureInput, Target
 from lensflow.inference.openvino_engine import OpenVinoEngine
+from lensflow.inference.weights import Weights
 from lensflow.models.loading import Loader, load_model
 from support.networks import strongest_colour
 
@@ -30,7 +31,7 @@ async def test_the_graph_swaps_colours_subtracts_the_mean_and_divides(tmp_path):
     contract = Contract(
         model="m", inputs=(picture,), outputs=(Output(key=0, shape=(1, 3, 32, 32)),)
     )
-    queue = OpenVinoEngine(weights, contract, Target(precision="f32")).open_queue(1)
+    queue = OpenVinoEngine(Weights.at(weights), contract, Target(precision="f32")).open_queue(1)
     [scores] = await queue.infer(flat(83, 42, 101))
     assert scores[0, :, 0, 0].tolist() == [50, 10, 10]
 
@@ -79,7 +80,9 @@ async def test_a_dynamic_network_takes_the_manifests_size(tmp_path):
 
 async def test_a_compiled_model_is_reused_unless_it_is_damaged_or_stale(tmp_path, monkeypatch):
     def load():
-        return OpenVinoEngine(tmp_path / "colours.xml", contract, Target(), tmp_path / "cache")
+        return OpenVinoEngine(
+            Weights.at(tmp_path / "colours.xml"), contract, Target(), tmp_path / "cache"
+        )
 
     contract, compiled = load_model(str(strongest_colour(tmp_path))).contract, []
     real = openvino_engine.read_folded
@@ -111,7 +114,9 @@ def test_weights_that_do_not_fit_say_what_was_expected_and_found(tmp_path):
         (Output(key=1, shape=()), "expected an output 1"),
     ]:
         with pytest.raises(ConfigError, match=message):
-            OpenVinoEngine(tmp_path / "colours.xml", replace(contract, outputs=(output,)), Target())
+            OpenVinoEngine(
+                Weights.at(tmp_path / "colours.xml"), replace(contract, outputs=(output,)), Target()
+            )
 
 
 def test_a_file_that_is_no_model_is_named(tmp_path):

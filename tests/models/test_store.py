@@ -85,7 +85,10 @@ def test_a_file_is_taken_out_of_a_wheel_for_another_platform(tmp_path, monkeypat
 def test_built_in_manifests_state_a_licence_and_files(name):
     manifest = load_manifest(name)
     assert manifest.licence != "not stated"
-    assert all(file.sources or (manifest.folder / file.name).exists() for file in manifest.files)
+    assert all(
+        file.sources or manifest.convert_from or (manifest.folder / file.name).exists()
+        for file in manifest.files
+    )
 
 
 def test_a_manifest_cannot_download_to_outside_the_cache(tmp_path):

@@ -8,7 +8,7 @@ from lensflow.core.bundled import bundled_names
 from lensflow.steps.recipe import load_recipe
 from support.media import quadrants
 from support.needs import shared
-from support.networks import strongest_colour
+from support.networks import colour_namer, strongest_colour
 
 PLUGIN = """\
 from dataclasses import replace
@@ -23,11 +23,14 @@ def tally(*, path: Path):
 
 
 @pytest.mark.parametrize("name", bundled_names("pipelines"))
-def test_every_built_in_recipe_runs(name, face_clip, monkeypatch):
-    if name in ("objects", "hide-faces"):
+def test_every_built_in_recipe_runs(name, face_clip, monkeypatch, tmp_path):
+    if name in ("objects", "classify-objects", "hide-faces"):
         monkeypatch.setenv("LENSFLOW_MODELS", str(shared("models")))
-    *_, result = lensflow.stream(face_clip, pipeline=name, max_frames=3)
-    assert bool(result.objects or result.segments) == (name not in ("none", "upscale"))
+    model = colour_namer(tmp_path) if name.startswith("classify") else None
+    *_, result = lensflow.stream(face_clip, pipeline=name, model=model, max_frames=3)
+    assert bool(result.objects or result.segments or result.top_labels) == (
+        name not in ("none", "upscale")
+    )
     assert (result.frame.height == 288) == load_recipe(name).upscales
 
 

@@ -1,6 +1,8 @@
 """Tiny real networks whose right answers can be worked out by hand."""
 
 import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
 
 from lensflow.inference.openvino_devices import ov
 
@@ -38,3 +40,47 @@ def repeater(folder, *, shape=(1, 3, -1, -1), manifest="", scale=2):
     text = manifest or "upscaling: {scale: 2}"
     (folder / "repeat.yaml").write_text(f"kind: upscaler\nfiles: [{{name: repeat.xml}}]\n{text}\n")
     return folder / "repeat.yaml"
+
+
+def colour_namer(folder):
+    """A classifier whose logits are the mean red, green and blue, over 32."""
+    picture = ops.parameter([1, 3, 32, 32], np.float32, name="input")
+    ov.save_model(
+        ov.Model([ops.reduce_mean(picture, [2, 3], True)], [picture]), folder / "namer.xml"
+    )
+    (folder / "names.txt").write_bytes("red\r\ngreen\r\n\r\nblue".encode("utf-8-sig"))
+    (folder / "namer.yaml").write_text(
+        "kind: classifier\ninput: {size: 32x32, std: 32, letterbox: crop}\n"
+        "labels_file: names.txt\nfiles: [{name: namer.xml}]\n"
+    )
+    return folder / "namer.yaml"
+
+
+def onnx_file(path, shape, nodes, outputs, *, kind=TensorProto.FLOAT, notes=None, **constants):
+    """`nodes` are (operator, inputs, output, attributes), and the picture is called `x`."""
+    graph = helper.make_graph(
+        [helper.make_node(op, inputs, [out], **more) for op, inputs, out, more in nodes],
+        "test",
+        [helper.make_tensor_value_info("x", kind, shape)],
+        [helper.make_empty_tensor_value_info(name) for name in outputs],
+        [numpy_helper.from_array(np.asarray(value), name) for name, value in constants.items()],
+    )
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=9)
+    helper.set_model_props(model, notes or {})
+    onnx.save(onnx.shape_inference.infer_shapes(model), path)
+    return path
+
+
+def onnx_colours(path, shape=(1, 3, 32, 32), then=(), **constants):
+    """As `strongest_colour`, through a convolution. `then` goes on from `y` to `z`."""
+    nodes = [("Conv", ["x", "w"], "y", {}), *then]
+    eye = np.eye(3, dtype="f")[..., None, None]
+    return onnx_file(path, shape, nodes, ["z" if then else "y"], w=eye, **constants)
+
+
+def onnx_answers(path, shape, *, notes=None, **answers):
+    """Gives these outputs, whatever it is shown."""
+    nodes = [("ReduceMin", ["x"], "least", {"keepdims": 0}), ("Mul", ["least", "zero"], "none", {})]
+    nodes += [("Add", [f"{name}_", "none"], name, {}) for name in answers]
+    constants = {f"{name}_": np.float32(value) for name, value in answers.items()}
+    return onnx_file(path, shape, nodes, answers, notes=notes, zero=np.float32(0), **constants)

@@ -11,7 +11,6 @@ from lensflow.app.settings import CameraSettings
 from lensflow.core.address import Address, is_address
 from lensflow.core.errors import ConfigError, SourceError
 from lensflow.core.stages import Step
-from lensflow.inference.engine import Target
 from lensflow.sources.decoding import Opener
 from lensflow.sources.network import SCHEMES, NetworkStream
 from lensflow.sources.picture_file import SUFFIXES
@@ -62,11 +61,12 @@ def _stream(url: str, camera: CameraSettings, opener: Opener) -> Reader:
 def steps_for(
     camera: CameraSettings, recipe: Recipe, assembler: Assembler, *, fall_back: bool = True
 ) -> list[Step]:
+    camera = camera.under(recipe)
     overrides = Overrides(
         model=camera.model,
         weights=camera.weights,
         detector=camera.detector,
-        target=Target(device=camera.device, precision=camera.precision),
+        target=camera.target(),
         num_requests=camera.num_requests,
         options=camera.step_options(),
     )

@@ -98,6 +98,7 @@ class Planner:
 
     def _camera(self, name: str, reader: Reader, steps: list[Step], *, alone: bool) -> CameraPlan:
         (camera, recipe), memory = self._planned[name], self._memories[name]
+        camera = camera.under(recipe)
         source = Source(
             name=name,
             reader=reader,

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
-    BeforeValidator,
     Field,
     PlainValidator,
     SecretStr,
@@ -23,12 +22,12 @@ from lensflow.core.schema import (
     NameOrFile,
     PictureSize,
     Section,
-    Upper,
     UserPath,
     Version,
+    also_spelt,
     beside_the_file,
 )
-from lensflow.inference.engine import Precision
+from lensflow.inference.settings import InferenceSettings
 from lensflow.models.manifest import Scale
 from lensflow.sinks import rtsp
 from lensflow.sinks.descriptions.settings import DescribeSettings
@@ -49,25 +48,16 @@ from lensflow.steps.options import (
     Threshold,
     Zones,
 )
-from lensflow.steps.recipe import Rate
+from lensflow.steps.recipe import Rate, Recipe
 
 Hardware = Literal[
     "off", "auto", "cuda", "qsv", "vaapi", "videotoolbox", "d3d11va", "dxva2", "amf", "drm"
 ]
 
 _SWITCH = dict.fromkeys(("true", "yes", "on"), "auto") | dict.fromkeys(("false", "no"), "off")
-_PRECISIONS = {"fp32": "f32", "fp16": "f16"}
 
 
-def _also(spellings: dict[str, str]) -> BeforeValidator:
-    def respell(value: Any) -> str:
-        text = str(value).strip().lower()
-        return spellings.get(text, text)
-
-    return BeforeValidator(respell)
-
-
-class CameraSettings(Section):
+class CameraSettings(InferenceSettings):
     source: Annotated[SecretStr, FromPath] | None = None
     username: str | None = None
     password: SecretStr | None = None
@@ -75,7 +65,7 @@ class CameraSettings(Section):
     timeout: Annotated[float, Field(ge=0.5, le=600)] = 5
     size: PictureSize = (1280, 720)
     capture_fps: Annotated[float, Field(gt=0, le=1000)] = 30
-    hardware_decoding: Annotated[Hardware, _also(_SWITCH)] = "off"
+    hardware_decoding: Annotated[Hardware, also_spelt(_SWITCH)] = "off"
     live: bool = False
     loop: bool = False
 
@@ -83,9 +73,6 @@ class CameraSettings(Section):
     model: NameOrFile | None = None
     weights: UserPath | None = None
     detector: NameOrFile | None = None
-    device: Annotated[str, Upper] = "CPU"
-    precision: Annotated[Precision, _also(_PRECISIONS)] | None = None
-    num_requests: Annotated[int, Field(ge=1, le=32)] = 2
     fps: Rate | None = None
 
     clips: bool | None = None  # unset, it is on where there is a `clip_source`
@@ -150,6 +137,11 @@ class CameraSettings(Section):
         if changes.get("model", self.model) != self.model and self.model:
             changes.setdefault("weights", None)  # they belonged to the other model
         return self.model_copy(update=changes)
+
+    def under(self, recipe: Recipe) -> Self:
+        """With the recipe's inference settings, for those that it has none of its own."""
+        keys = recipe.inference.model_fields_set - self.model_fields_set
+        return self.model_copy(update={key: getattr(recipe.inference, key) for key in keys})
 
     def step_options(self) -> dict[str, Any]:
         keys = list(CameraSettings.model_fields)

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from lensflow.core.errors import OutputError, describe
+from lensflow.core.errors import ConfigError, OutputError, describe
 
 PARTIAL_FILES = ".lensflow-*.partial"
 
@@ -33,6 +33,16 @@ def identity(path: Path) -> object:
     except OSError:
         return os.path.realpath(path)
     return status.st_dev, status.st_ino
+
+
+def read_text(path: Path) -> str:
+    """In UTF-8, or as Notepad and PowerShell save it."""
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise ConfigError(f"Cannot read {path}: {describe(error)}. Check the path.") from error
+    wide = content.startswith((b"\xff\xfe", b"\xfe\xff"))
+    return content.decode("utf-16" if wide else "utf-8-sig", "replace")
 
 
 def prepare_folder(folder: Path) -> None:

@@ -17,11 +17,17 @@ if TYPE_CHECKING:
 SCHEMA = 1
 
 Box: TypeAlias = tuple[float, float, float, float]  # left, top, right, bottom, in frame pixels
+TopLabels: TypeAlias = tuple[tuple[str, float], ...]  # a classifier's best, with probabilities
 
 
 def timestamp(unix_time: float) -> str:
     moment = datetime.fromtimestamp(unix_time, UTC)
     return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def _listed(labels: TopLabels) -> dict[str, Any]:
+    entries = [{"label": label, "score": round(score, 4)} for label, score in labels]
+    return {"top_labels": entries} if entries else {}
 
 
 def _rounded(segments: Mapping[str, float]) -> dict[str, float]:
@@ -39,11 +45,13 @@ class Detection:
     track: int | None = None  # the same from frame to frame, within one camera
     # Of a parsed face: each of its classes' share of the frame.
     segments: Mapping[str, float] | None = field(default=None, compare=False)
+    top_labels: TopLabels = field(default=(), compare=False)
 
     def to_dict(self) -> dict[str, Any]:
         box = [round(float(edge)) for edge in self.box]
         score = round(float(self.score), 3)
         record = {"label": self.label, "score": score, "box": box, "track": self.track}
+        record |= _listed(self.top_labels)
         return record if self.segments is None else record | {"segments": _rounded(self.segments)}
 
 
@@ -74,6 +82,7 @@ class Result:
     # Each class's share of the frame, without the background.
     segments: Mapping[str, float] = field(default_factory=lambda: MappingProxyType({}))
     classes: tuple[str, ...] = ()  # the name of each number in `mask`
+    top_labels: TopLabels = ()
     latency_ms: float = 0.0
     mask_file: Path | None = None
 
@@ -108,4 +117,5 @@ class Result:
             **{key: str(path) for key, path in paths.items() if path is not None},
             "objects": [found.to_dict() for found in self.objects],
             "segments": _rounded(self.segments),
+            **_listed(self.top_labels),
         }

@@ -108,6 +108,14 @@ def _sensible_size(size: tuple[int, int]) -> tuple[int, int]:
     return size
 
 
+def also_spelt(spellings: dict[str, str]) -> BeforeValidator:
+    def respell(value: Any) -> str:
+        text = str(value).strip().lower()
+        return spellings.get(text, text)
+
+    return BeforeValidator(respell)
+
+
 def _names(value: Any) -> Any:
     names = value.split(",") if isinstance(value, str) else value
     return [str(name).strip() for name in names] if isinstance(names, list | tuple) else names

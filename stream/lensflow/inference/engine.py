@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal, Protocol, TypeAlias
 
 from numpy.typing import NDArray
@@ -57,8 +58,11 @@ class Output:
     # (1, classes, h, w) scores that are as large as the input come as (1, h, w) uint8 labels.
     # Smaller ones come as they are, since enlarging them can wait until a mask is wanted.
     as_labels: bool = False
-    # A picture in the first input's layout and colours comes as (1, h, w, c) uint8 BGR or luma.
+    # A picture in the first input's layout comes as (1, h, w, c) uint8, in the network's colours:
+    # given a second swap of channels, OpenVINO loses the input's.
     as_picture: Levels | None = None
+    channels_last: bool = False  # (1, h, w, classes), which comes as if it were the usual way round
+    ones_vary: bool = False  # it may have more or fewer axes of length 1
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -76,6 +80,11 @@ class Target:
 
     device: str = "CPU"
     precision: Precision | None = None  # None leaves it to the device
+    performance: str = "LATENCY"
+    streams: int | None = None
+    threads: int | None = None
+    options: tuple[tuple[str, str], ...] = ()  # the runtime's own
+    key_file: Path | None = None
 
 
 class InferQueue(Protocol):

@@ -47,5 +47,6 @@ def check_device(name: str) -> None:
     # A lone card is listed as GPU and answers to GPU.0; the first of several answers to GPU.
     if not {name, f"{name}.0", name.removesuffix(".0")} & set(present):
         raise ConfigError(
-            f"There is no device '{name}'. This machine has: {', '.join([*present, 'AUTO'])}."
+            f"There is no device '{name}'. This machine has: {', '.join([*present, 'AUTO'])}. "
+            "Other engines have CUDA, TENSORRT, ORT, ASCEND and CIX."
         )

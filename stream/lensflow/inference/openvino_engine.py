@@ -15,6 +15,7 @@ from lensflow.inference.engine import Contract, Target, Tensor
 from lensflow.inference.openvino_cache import CompiledCache
 from lensflow.inference.openvino_devices import core, ov
 from lensflow.inference.openvino_graph import read_folded
+from lensflow.inference.weights import Weights
 
 log = logging.getLogger("lensflow")
 
@@ -31,14 +32,14 @@ def _reason(error: RuntimeError) -> str:
     return str(error).strip().splitlines()[-1].rstrip(".")
 
 
-def _compile(weights: Path, contract: Contract, device: str, settings: dict[str, Any]) -> Any:
+def _compile(weights: Weights, contract: Contract, device: str, settings: dict[str, Any]) -> Any:
     network = read_folded(weights, contract)
     try:
         return core().compile_model(network, device, settings)
     except RuntimeError as error:
         raise ConfigError(
             f"{device} cannot run '{contract.model}': {_reason(error)}. "
-            "Try another --device or --precision."
+            "Try another --device, --precision or --streams."
         ) from error
 
 
@@ -46,16 +47,23 @@ class OpenVinoEngine:
     """Compiles in the constructor, which can take seconds: keep it off the event loop."""
 
     def __init__(
-        self, weights: Path, contract: Contract, target: Target, cache_folder: Path | None = None
+        self, weights: Weights, contract: Contract, target: Target, cache_folder: Path | None = None
     ) -> None:
-        settings: dict[str, Any] = {"PERFORMANCE_HINT": "LATENCY"}
+        settings: dict[str, Any] = {"PERFORMANCE_HINT": target.performance}
+        if target.streams:
+            settings["NUM_STREAMS"] = str(target.streams)
+        if target.threads and target.device == "CPU":
+            settings["INFERENCE_NUM_THREADS"] = target.threads
         if target.precision:
             settings["INFERENCE_PRECISION_HINT"] = target.precision
         if target.device == "CPU":
             settings["ENABLE_CPU_PINNING"] = False  # decoders share these cores
+        if weights.decrypted and any("CACHE" in key.upper() for key, _ in target.options):
+            raise ConfigError(f"A cache would hold {weights} in the clear. Remove that option.")
+        settings |= target.options
         cache = None
         if cache_folder and target.device != "AUTO":  # which has no compiled form of its own
-            cache = CompiledCache(cache_folder, weights, contract, target)
+            cache = CompiledCache(cache_folder, weights.path, contract, target)
         self._compiled: Any = cache.load(settings) if cache else None
         if self._compiled is None:
             self._compiled = _compile(weights, contract, target.device, settings)

@@ -2,89 +2,95 @@
 
 from __future__ import annotations
 
-from pathlib import Path
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from lensflow.core.errors import ConfigError
+from lensflow.inference import shapes
 from lensflow.inference.engine import Contract, Levels, Output, PictureInput
 from lensflow.inference.openvino_devices import core, ov
+from lensflow.inference.weights import Weights
 
 ops = ov.opset13
 
 
-def read_folded(weights: Path, contract: Contract) -> Any:
-    """The network with uint8 BGR inputs, and only the outputs that the contract names."""
+def read_network(weights: Weights) -> Any:
     try:
-        network = core().read_model(weights)
+        return core().read_model(*weights.decrypted or [weights.path])
     except RuntimeError as error:
         raise ConfigError(
-            f"{weights} is not a model that OpenVINO can read. "
-            "Give a complete .onnx or .tflite file, or an .xml with its .bin beside it."
+            f"{weights} is not a model that OpenVINO can read. Give a complete .onnx or .tflite "
+            "file, or an .xml with its .bin beside it; 'lensflow models convert' takes others."
         ) from error
-    try:
-        inputs = _find_inputs(network, contract.inputs)
+
+
+def read_fitted(weights: Weights, contract: Contract) -> Any:
+    """The network with the contract's inputs and outputs, in its order and at its sizes."""
+    network = read_network(weights)
+    with shapes.fitting(weights, contract):
+        names = [name_of(port) for port in network.inputs]
+        inputs = [network.inputs[n] for n in shapes.inputs_in_order(names, contract.inputs)]
         _fit_inputs(network, inputs, contract.inputs)
-        outputs = [_find_output(network, output) for output in contract.outputs]
+        outputs = [_find_output(network, output).get_node() for output in contract.outputs]
         if contract.inputs[0].any_size:
             _reshape(network, inputs, [picture.shape(-1, -1) for picture in contract.inputs])
-    except ValueError as error:
-        raise ConfigError(
-            f"{weights} does not fit the model '{contract.model}': {error}. "
-            "Choose the --model that these weights belong to, or write a manifest for them."
-        ) from error
+    return ov.Model(outputs, [port.get_node() for port in inputs])
+
+
+def read_folded(weights: Weights, contract: Contract) -> Any:
+    """The same, with uint8 BGR inputs, and outputs as an engine gives them."""
+    network = read_fitted(weights, contract)
     results = [
-        ops.result(_finished(port.get_node().input_value(0), wanted, contract.inputs[0]))
-        for port, wanted in zip(outputs, contract.outputs, strict=True)
+        ops.result(_finished(result.input_value(0), wanted, contract.inputs[0]))
+        for result, wanted in zip(network.get_results(), contract.outputs, strict=True)
     ]
-    folding = ov.preprocess.PrePostProcessor(
-        ov.Model(results, [each.get_node() for each in inputs])
-    )
+    folding = ov.preprocess.PrePostProcessor(ov.Model(results, network.get_parameters()))
     for index, picture in enumerate(contract.inputs):
         _fold_input(folding.input(index), picture)
     return folding.build()
 
 
-def _text(shape: Any) -> str:
-    return "x".join("?" if str(length) in ("None", "-1") else str(length) for length in shape)
+def name_of(port: Any) -> str:
+    own = port.get_node().get_friendly_name().partition("/sink_port")[0]
+    return str(own if own in port.get_names() else min(port.get_names(), default=own))
 
 
-def _find_inputs(network: Any, pictures: tuple[PictureInput, ...]) -> list[Any]:
-    names = [port.get_node().get_friendly_name() for port in network.inputs]
-    if len(names) != len(pictures):
-        wanted = "1 input" if len(pictures) == 1 else f"{len(pictures)} inputs"
-        raise ValueError(f"expected {wanted}, found {len(names)}: {names}")
-    ports = dict(zip(names, network.inputs, strict=True))
-    ports |= {name: port for port in network.inputs for name in port.get_names()}
-    for picture in pictures:
-        if picture.name is not None and picture.name not in ports:
-            raise ValueError(f"expected an input {picture.name!r}, found only {names}")
-    return [ports[picture.name or name] for picture, name in zip(pictures, names, strict=True)]
+def shape_of(port: Any) -> shapes.Shape:
+    lengths = port.partial_shape if port.partial_shape.rank.is_static else [ov.Dimension()] * 4
+    return [length.get_length() if length.is_static else None for length in lengths]
+
+
+def run_blank(network: Any) -> list[shapes.Shape]:
+    """The outputs' shapes, some of which are known only by running."""
+    request = core().compile_model(network, "CPU").create_infer_request()
+    for tensor in request.input_tensors:
+        tensor.data[:] = 0
+    request.infer()
+    return [tuple(tensor.shape) for tensor in request.output_tensors]
 
 
 def _fit_inputs(network: Any, ports: list[Any], pictures: tuple[PictureInput, ...]) -> None:
-    shapes = [picture.shape(*picture.size) for picture in pictures]
-    for port, picture, shape in zip(ports, pictures, shapes, strict=True):
+    wanted = [picture.shape(*picture.size) for picture in pictures]
+    for port, picture, shape in zip(ports, pictures, wanted, strict=True):
         if picture.made_for:
             _rescale_enlargements(network, np.divide(picture.size, picture.made_for)[::-1])
             # Set here, because reshape() first checks the graph as it stands.
             port.get_node().set_partial_shape(ov.PartialShape(shape))
-        needed = picture.shape(-1, -1) if picture.any_size else shape
-        if not port.partial_shape.compatible(ov.PartialShape(needed)):
-            found = _text(port.partial_shape)
-            raise ValueError(f"expected an input of {_text(needed)}, found {found}")
+        else:
+            shapes.check_input(shape_of(port), picture)
     if network.is_dynamic() or any(picture.made_for or picture.any_size for picture in pictures):
-        _reshape(network, ports, shapes)
+        _reshape(network, ports, wanted)
 
 
-def _reshape(network: Any, ports: list[Any], shapes: list[tuple[int, ...]]) -> None:
-    own = _text(ports[0].partial_shape)
+def _reshape(network: Any, ports: list[Any], wanted: list[tuple[int, ...]]) -> None:
+    own, other = shapes.text(shape_of(ports[0])), shapes.text(shapes.known(wanted[0]))
     try:
         network.validate_nodes_and_infer_types()
-        network.reshape({p: ov.PartialShape(s) for p, s in zip(ports, shapes, strict=True)})
+        network.reshape({p: ov.PartialShape(s) for p, s in zip(ports, wanted, strict=True)})
     except RuntimeError as error:
-        raise ValueError(f"it takes {own}, and cannot take {_text(shapes[0])}") from error
+        raise shapes.MisfitError(f"it takes {own}, and cannot take {other}") from error
 
 
 def _rescale_enlargements(network: Any, factors: Any) -> None:
@@ -99,33 +105,21 @@ def _rescale_enlargements(network: Any, factors: Any) -> None:
 
 
 def _find_output(network: Any, wanted: Output) -> Any:
-    names = [min(port.get_names(), default=str(n)) for n, port in enumerate(network.outputs)]
-    try:
-        port = network.output(wanted.key)
-    except (RuntimeError, IndexError):
-        raise ValueError(f"expected an output {wanted.key!r}, found only {names}") from None
-    shape = ov.PartialShape([-1 if length is None else length for length in wanted.shape])
-    found = port.partial_shape
-    if found.compatible(shape) and not found.refines(shape):
-        found = _shape_in_use(network, port)
-    if not found.compatible(shape):
-        raise ValueError(f"expected an output of {_text(wanted.shape)}, found {_text(found)}")
-    return port
-
-
-def _shape_in_use(network: Any, port: Any) -> Any:
-    """Some shapes are known only by running."""
-    try:
-        request = core().compile_model(network, "CPU").create_infer_request()
-        for tensor in request.input_tensors:
-            tensor.data[:] = 0
-        request.infer()
-    except RuntimeError:  # another device may still run it
-        return port.partial_shape
-    return ov.PartialShape(request.output_tensors[network.get_result_index(port)].shape)
+    ports = network.outputs
+    names = [str(wanted.key) if wanted.key in p.get_names() else name_of(p) for p in ports]
+    position = shapes.output_position(names, wanted)
+    found = shape_of(ports[position])
+    if None in found:
+        with suppress(RuntimeError):  # another device may still run it
+            tried = run_blank(network)[position]
+            found = tried if all(tried) else found  # a detector finds nothing in a blank picture
+    shapes.check_output(found, wanted)
+    return ports[position]
 
 
 def _finished(port: Any, wanted: Output, picture: PictureInput) -> Any:
+    if wanted.channels_last:
+        port = ops.transpose(port, [0, 3, 1, 2]).output(0)
     if wanted.as_picture:
         return _as_picture(port, wanted.as_picture, picture)
     full_size = ov.PartialShape([-1, -1, picture.size[1], picture.size[0]])
@@ -141,8 +135,6 @@ def _as_picture(port: Any, levels: Levels, like: PictureInput) -> Any:
     )
     values = ops.add(ops.multiply(ops.convert(port, "f32"), gain), offset)
     picture = ops.convert(ops.round(ops.clamp(values, 0, 255), "half_to_even"), "u8")
-    if like.colour == "RGB":
-        picture = ops.gather(picture, [2, 1, 0], like.layout.index("C"))
     return ops.transpose(picture, [0, 2, 3, 1]) if like.layout == "NCHW" else picture
 
 

@@ -12,12 +12,17 @@ from weakref import WeakValueDictionary
 from lensflow.core.bundled import bundled_folder
 from lensflow.core.errors import ConfigError
 from lensflow.core.frame import Size
-from lensflow.inference.engine import Contract, Engine, InferQueue, Target
+from lensflow.core.lazy import Lazy
+from lensflow.inference import engines
+from lensflow.inference.engine import Engine, InferQueue, Target
+from lensflow.inference.weights import Weights
 from lensflow.models.blazeface import BlazeFace
+from lensflow.models.boxes import Ssd, Yolov8
+from lensflow.models.classifier import Classifier
 from lensflow.models.manifest import Manifest, load_manifest
 from lensflow.models.model import Model
 from lensflow.models.segmentation import Segmenter
-from lensflow.models.store import cache_folder, fetch_weights
+from lensflow.models.store import cache_folder, fetch_weights, with_labels
 from lensflow.models.upscaler import Upscaler
 from lensflow.models.yolox import Yolox
 from lensflow.models.yunet import YuNet
@@ -31,6 +36,9 @@ _KINDS: dict[str, type[Model]] = {
     "blazeface": BlazeFace,
     "yolox": Yolox,
     "yunet": YuNet,
+    "yolov8": Yolov8,
+    "ssd": Ssd,
+    "classifier": Classifier,
     "upscaler": Upscaler,
 }
 _FIXED_TILE = 256, 256
@@ -55,8 +63,8 @@ class Runner(Generic[M]):
         return [self, self.wide] if self.wide else [self]
 
 
-def load_model(name: str, scale: int | None = None) -> Model:
-    manifest = load_manifest(name, scale)
+def load_model(name: str, scale: int | None = None, weights: Path | None = None) -> Model:
+    manifest = with_labels(load_manifest(name, scale), weights)
     return _KINDS[manifest.kind](manifest)
 
 
@@ -72,32 +80,38 @@ class Loader:
     def runner(
         self, model: M, weights: Path | None, target: Target, num_requests: int
     ) -> Runner[M]:
-        from lensflow.inference.openvino_devices import check_device
-
-        check_device(target.device)  # before a download that would be for nothing
-        if weights and not weights.is_file():
-            raise ConfigError(f"There is no weights file {weights}. Check the path.")
-        path = weights or self._fetch(model.manifest)
-        # Only the built-in models are kept compiled, which bounds the cache.
-        built_in = weights is None and model.manifest.folder == bundled_folder("models")
-        cache = cache_folder(model.manifest.name) if built_in and self._reuse_compiled else None
+        """Raises WrongFileError if the device cannot run the model's kind of file."""
+        engines.check_device(target.device)  # before a download that would be for nothing
+        manifest = model.manifest
+        path = weights or self._fetch(manifest)
+        opened = Lazy(lambda: Weights.at(path, target.key_file))  # decrypting takes a while
+        built_in = weights is None and manifest.folder == bundled_folder("models")
+        cache = cache_folder(manifest.name) if self._reuse_compiled else None
         if isinstance(model, Upscaler) and target.device.startswith("NPU"):  # it has no free sizes
-            model = type(model)(model.manifest, model.manifest.input.size or _FIXED_TILE)
+            model = type(model)(manifest, manifest.input.size or _FIXED_TILE)
 
         def run(variant: M) -> Runner[M]:
-            engine = self._engine(path, variant.contract, target, cache)
+            key = path, variant.contract, target
+            if (engine := self._engines.get(key)) is None:
+                place = engines.target_for(opened(), target)
+                engine = engines.open_engine(opened(), key[1], place, cache, built_in=built_in)
+                self._engines[key] = engine
             return Runner(variant, engine, engine.open_queue(num_requests))
 
         def run_wide(size: Size) -> Runner[M] | None:
             try:
-                return run(type(model)(model.manifest, size))
+                return run(type(model)(manifest, size))
             except ConfigError as error:  # it saves time, and nothing depends on it
                 log.debug("Wide frames will be padded: %s", str(error))
                 self._never_wide.add((path, target))
                 return None
 
-        wide_size = model.manifest.input.wide_size
-        if not wide_size or (path, target) in self._never_wide:
+        wide_size = manifest.input.wide_size
+        if (
+            not wide_size
+            or (path, target) in self._never_wide
+            or not engines.can_reshape(path, target)
+        ):
             return run(model)
         with ThreadPoolExecutor(1) as pool:
             wide = pool.submit(run_wide, wide_size)
@@ -108,14 +122,3 @@ class Loader:
         if key not in self._fetched or not self._fetched[key].is_file():
             self._fetched[key] = fetch_weights(manifest)
         return self._fetched[key]
-
-    def _engine(
-        self, weights: Path, contract: Contract, target: Target, cache: Path | None
-    ) -> Engine:
-        from lensflow.inference.openvino_engine import OpenVinoEngine
-
-        key = weights, contract, target
-        engine = self._engines.get(key)
-        if engine is None:
-            engine = self._engines[key] = OpenVinoEngine(weights, contract, target, cache)
-        return engine

@@ -3,22 +3,33 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PositiveFloat, PrivateAttr, model_validator
 
 from lensflow.core.bundled import find_document
 from lensflow.core.errors import ConfigError
-from lensflow.core.schema import Lower, PictureSize, Section, Upper, Version, parse
+from lensflow.core.schema import Lower, PictureSize, Section, Upper, Version, also_spelt, parse
 from lensflow.core.yaml_file import read_yaml
 from lensflow.inference.engine import Colour, Layout
 
+Kind = Literal[
+    "segmentation", "yolox", "yolov8", "ssd", "blazeface", "yunet", "classifier", "upscaler"
+]
+Letterbox = Literal["centre", "corner", "stretch", "crop"]
 Sha256 = Annotated[str, Lower, Field(pattern=r"^[0-9a-f]{64}$")]
 _ForEachChannel = BeforeValidator(lambda value: [value] * 3 if isinstance(value, str) else value)
 _OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, str | int) else value)
 Scale = Annotated[
     int, BeforeValidator(lambda value: str(value).lower().strip(" x\u00d7")), Field(ge=1, le=8)
 ]
+
+
+def _numbered(labels: Any) -> Any:
+    """A count stands for that many, with made-up names."""
+    if isinstance(labels, str) and labels.isdecimal() and int(labels) <= 100_000:
+        return [f"class_{number}" for number in range(int(labels))]
+    return labels
 
 
 class Wheel(Section):
@@ -66,7 +77,8 @@ class Input(Section):
     colour: Annotated[Colour, Upper] = "RGB"
     mean: Annotated[tuple[float, float, float], _ForEachChannel] = (0, 0, 0)
     std: Annotated[tuple[PositiveFloat, PositiveFloat, PositiveFloat], _ForEachChannel] = (1, 1, 1)
-    letterbox: Annotated[Literal["centre", "corner"], Lower] = "centre"
+    letterbox: Annotated[Letterbox, also_spelt({"center": "centre"})] = "centre"
+    crop: Annotated[float, Field(gt=0, le=1)] = 0.875  # how much `letterbox: crop` keeps
     pad: Annotated[int, Field(ge=0, le=255)] = 114
     name: str | None = None
     # How a face parser wants its crop, in sides of a CelebA-HQ portrait.
@@ -95,11 +107,15 @@ class Manifest(Section):
     version: Version = 1
     description: str = ""
     licence: str = "not stated"
-    kind: Annotated[Literal["segmentation", "blazeface", "yunet", "yolox", "upscaler"], Lower]
+    kind: Annotated[Kind, Lower]
     input: Input = Field(default_factory=Input)
     upscaling: Upscaling | None = None
     outputs: tuple[str, ...] = ()  # names; without them, the first outputs in order
-    labels: tuple[str, ...] = ()
+    # Of segmentation: scores in either layout, class numbers, or one class's probability.
+    mask: Annotated[Literal["nchw", "nhwc", "labels", "foreground"], Lower] = "nchw"
+    labels: Annotated[tuple[str, ...], BeforeValidator(_numbered)] = ()
+    labels_file: str | None = None  # one a line, beside the manifest or the weights
+    convert_from: str | None = None  # makes the files, where they are nowhere to be found
     files: tuple[StoredFile, ...] = ()  # the first is the one to load
 
     _path: Path = PrivateAttr()
@@ -110,10 +126,12 @@ class Manifest(Section):
             raise ValueError("'kind: upscaler' and 'upscaling: {scale: N}' go together. Give both")
         if self.upscaling and self.upscaling.bicubic_input and not self.input.name:
             raise ValueError("with a 'bicubic_input', 'input' needs the other one's 'name'")
-        if self.kind != "upscaler" and not (self.input.size and self.labels):
-            raise ValueError(f"'{'input.size' if self.labels else 'labels'}' is missing. Add it")
-        if self.kind == "segmentation" and not 2 <= len(self.labels) <= 256:
-            raise ValueError("segmentation needs 2 to 256 labels, with the background first")
+        if self.kind != "upscaler" and not self.input.size:
+            raise ValueError("'input.size' is missing. Add it")
+        if self.kind != "upscaler" and bool(self.labels) == bool(self.labels_file):
+            raise ValueError("give either 'labels' or 'labels_file'")
+        if self.kind == "ssd" and len(self.outputs) not in (0, 1, 3):
+            raise ValueError("'outputs' names one output, or three: boxes, classes and scores")
         return self
 
     @property

@@ -10,7 +10,7 @@ from lensflow.core.result import Detection
 from lensflow.core.transform import Transform
 from lensflow.inference.engine import Contract, Output, PictureInput, Tensor
 from lensflow.models.manifest import Manifest
-from lensflow.vision.fitting import letterbox
+from lensflow.vision.fitting import letterbox, middle, stretched
 
 
 class Model(ABC):
@@ -29,8 +29,15 @@ class Model(ABC):
     def prepare(self, picture: Pixels, fill: float = 1) -> tuple[list[Tensor], Transform]:
         """Letterbox a whole BGR picture, into `fill` of the input's sides."""
         wanted = self.manifest.input
-        centred = wanted.letterbox == "centre"
-        boxed, transform = letterbox(picture, self.size, pad=wanted.pad, centred=centred, fill=fill)
+        if wanted.letterbox == "stretch":
+            boxed, transform = stretched(picture, self.size)
+        elif wanted.letterbox == "crop":
+            boxed, transform = middle(picture, self.size, wanted.crop)
+        else:
+            centred = wanted.letterbox == "centre"
+            boxed, transform = letterbox(
+                picture, self.size, pad=wanted.pad, centred=centred, fill=fill
+            )
         return [boxed[None]], transform
 
     def _inputs(self) -> tuple[PictureInput, ...]:

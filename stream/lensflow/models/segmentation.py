@@ -2,6 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
+import numpy as np
+
+from lensflow.core.errors import ConfigError
 from lensflow.core.frame import Pixels
 from lensflow.core.transform import Transform
 from lensflow.inference.engine import Output, Tensor
@@ -27,14 +32,35 @@ class Segmenter(Model):
         wanted = self.manifest.input
         return [cut(picture, transform, self.size, pad=wanted.pad, strength=wanted.fovea)[None]]
 
+    def scores_in(self, outputs: Sequence[Tensor]) -> Tensor:
+        """(classes, h, w) scores, or else (h, w) class numbers."""
+        found, form = outputs[0], self.manifest.mask
+        if form == "labels":
+            return np.squeeze(found).clip(0, len(self.manifest.labels) - 1).astype(np.uint8)
+        if form == "foreground":
+            lead = np.squeeze(found)
+            if lead.min() >= 0 and lead.max() <= 1:  # probabilities, and not logits
+                lead = np.log((lead + 1e-4) / (1 + 1e-4 - lead))
+            return np.stack([np.zeros_like(lead), lead])
+        first: Tensor = found[0]
+        return first
+
     def decode(self, found: Tensor, transform: Transform) -> Patch:
-        """`found` is the one output, without its first axis."""
         strength, (width, height) = self.manifest.input.fovea, self.size
+        transform = transform.scaled(found.shape[-1] / width, found.shape[-2] / height)
         if found.ndim == 2:
             return Patch(found, transform, fovea=strength)
-        coarse = transform.scaled(found.shape[2] / width, found.shape[1] / height)
-        return Patch.of_scores(found, coarse, strength)
+        return Patch.of_scores(found, transform, strength)
 
     def _outputs(self) -> tuple[Output, ...]:
-        shape = 1, len(self.manifest.labels), None, None
-        return (Output(key=self.manifest.output(0), shape=shape, as_labels=True),)
+        manifest, count = self.manifest, len(self.manifest.labels)
+        if not 2 <= count <= (2 if manifest.mask == "foreground" else 256):
+            raise ConfigError(
+                f"'{manifest.name}' has {count} labels. Segmentation needs 2 to 256, with the "
+                "background first, and 'mask: foreground' exactly 2."
+            )
+        key, last = manifest.output(0), manifest.mask == "nhwc"
+        if manifest.mask in ("labels", "foreground"):
+            return (Output(key=key, shape=(1, None, None), ones_vary=True),)
+        shape = (1, None, None, count) if last else (1, count, None, None)
+        return (Output(key=key, shape=shape, as_labels=True, channels_last=last),)

@@ -10,6 +10,7 @@ from pathlib import Path
 import platformdirs
 
 from lensflow.core.errors import ConfigError, DownloadError
+from lensflow.core.files import read_text
 from lensflow.models.downloads import download, sha256_of
 from lensflow.models.manifest import Manifest, StoredFile
 
@@ -32,7 +33,27 @@ def find_weights(manifest: Manifest) -> Path | None:
 def fetch_weights(manifest: Manifest) -> Path:
     if not manifest.files:
         raise ConfigError(f"The model '{manifest.name}' names no 'files'. Add them, or --weights.")
+    if manifest.convert_from and not find_weights(manifest):
+        from lensflow.models.conversion import convert
+
+        log.info("Making '%s' from %s, this once.", manifest.name, manifest.convert_from)
+        beside, name = manifest.folder / manifest.convert_from, manifest.files[0].name
+        source = str(beside) if beside.exists() else manifest.convert_from
+        convert(source, cache_folder(manifest.name) / Path(name).name, None, half=True)
     return fetch(manifest.name, manifest.files, beside=manifest.folder)
+
+
+def with_labels(manifest: Manifest, weights: Path | None) -> Manifest:
+    """With its `labels_file` read."""
+    if manifest.labels_file is None:
+        return manifest
+    path = manifest.folder / manifest.labels_file
+    if not path.is_file():
+        path = (weights or fetch_weights(manifest)).parent / manifest.labels_file
+    labels = tuple(filter(None, map(str.strip, read_text(path).splitlines())))
+    if not labels:
+        raise ConfigError(f"{path} is empty. Put one label on each line.")
+    return manifest.model_copy(update={"labels": labels})
 
 
 def fetch(name: str, files: Sequence[StoredFile], *, beside: Path | None = None) -> Path:

@@ -48,6 +48,8 @@ class Upscaler(Model):
 
     def decode(self, outputs: Sequence[Tensor], small: Pixels) -> Pixels:
         large = outputs[0][0, : len(small) * self.scale, : small.shape[1] * self.scale]
+        if self.manifest.input.colour == "RGB":
+            return cv2.cvtColor(large, cv2.COLOR_RGB2BGR)
         return coloured(large[..., 0], small) if large.shape[2] == 1 else large
 
     def _rounded(self, size: Size) -> Size:

@@ -5,17 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cache
 
-import cv2
 import numpy as np
 
 from lensflow.core.frame import Size
 from lensflow.core.result import Detection
 from lensflow.core.transform import Floats, Transform
 from lensflow.inference.engine import Output, Tensor
+from lensflow.models.boxes import detections
 from lensflow.models.model import Detector
 
 STRIDES = (8, 16, 32)
-_SAME_OBJECT = 0.5  # intersection over union
 
 
 @cache
@@ -36,20 +35,10 @@ class Yolox(Detector):
         centres = (raw[:, :2] + grid[:, :2]) * grid[:, 2:]
         halves = np.exp(np.minimum(raw[:, 2:4], 10)) * grid[:, 2:] / 2
         corners = np.stack([centres - halves, centres + halves], axis=1)
-        boxes = np.clip(transform.to_frame(corners), 0, frame).reshape(-1, 4)
-        rectangles = np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]])
-        kept = cv2.dnn.NMSBoxesBatched(
-            rectangles.tolist(), scores.tolist(), classes.tolist(), min_score, _SAME_OBJECT
+        sure, labels = scores >= min_score, self.manifest.labels
+        return detections(
+            transform.to_frame(corners[sure]), scores[sure], classes[sure], labels, frame
         )
-        return [
-            Detection(
-                label=self.manifest.labels[classes[index]],
-                score=float(scores[index]),
-                box=tuple(boxes[index].tolist()),
-            )
-            for index in kept
-            if rectangles[index, 2:].min() > 0
-        ]
 
     def _outputs(self) -> tuple[Output, ...]:
         shape = 1, len(cell_grid(self.size)), 5 + len(self.manifest.labels)

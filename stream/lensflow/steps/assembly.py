@@ -12,6 +12,7 @@ from lensflow.core.callables import FunctionStep
 from lensflow.core.errors import ConfigError, DownloadError
 from lensflow.core.stages import Step
 from lensflow.inference.engine import Target
+from lensflow.inference.engines import WrongFileError
 from lensflow.models.loading import Loader, load_model
 from lensflow.steps.detect import Detect
 from lensflow.steps.effects import Effect
@@ -40,7 +41,7 @@ class Assembler:
     def __init__(self, loader: Loader | None = None) -> None:
         self._loader = loader or Loader()
         self._falling_back: set[str] = set()
-        self._unused: set[tuple[str, str]] = set()
+        self._said: set[str] = set()
 
     def steps(self, recipe: Recipe, overrides: Overrides) -> list[Step]:
         steps = self._steps(_with_detector(recipe, overrides.detector), overrides)
@@ -58,9 +59,7 @@ class Assembler:
         for key in overrides.options.keys() - {
             key for step in recipe.steps for key in step.options
         }:
-            if (recipe.name, key) not in self._unused:
-                self._unused.add((recipe.name, key))
-                log.warning("'%s' has no effect in the pipeline '%s'.", key, recipe.name)
+            self._warn_once(f"'{key}' has no effect in the pipeline '{recipe.name}'.")
         # The main model goes first: a fault in what the user chose should not wait for a download.
         first = self._step(main, overrides, main=True) if main else None
         if recipe.name not in self._falling_back:
@@ -85,16 +84,33 @@ class Assembler:
         name, weights = step.choice.model, step.choice.weights
         if main and (overrides.model or overrides.weights):
             name, weights = overrides.model or name, overrides.weights
-        model = load_model(name, options.get("scale"))
+        model = load_model(name, options.get("scale"), weights)
         needs = step.factory.needs  # type: ignore[attr-defined]
         if not isinstance(model, needs):
             raise ConfigError(
                 f"The step '{step.name}' needs a model for {needs.job}, and '{name}' is for "
                 f"{model.job}. Choose another --model or --pipeline; see 'lensflow models list'."
             )
-        runner = self._loader.runner(model, weights, overrides.target, overrides.num_requests)
+        target = replace(overrides.target, device=step.choice.device or overrides.target.device)
+        if target.device != overrides.target.device:
+            target = Target(device=target.device, key_file=target.key_file)
+        try:
+            runner = self._loader.runner(model, weights, target, overrides.num_requests)
+        except WrongFileError:
+            if main or step.choice.device:
+                raise
+            self._warn_once(
+                f"{target.device} cannot read the file of '{name}', so that runs on the CPU."
+            )
+            target = Target(key_file=target.key_file)
+            runner = self._loader.runner(model, weights, target, overrides.num_requests)
         built: Step = step.factory(runner, **options)
         return built
+
+    def _warn_once(self, message: str) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            log.warning("%s", message)
 
 
 def classes_of(steps: Sequence[Step]) -> tuple[str, ...]:

@@ -40,7 +40,7 @@ class _Face:
 class _Answer:
     transform: Transform
     crop: Tensor
-    scores: Tensor
+    outputs: Sequence[Tensor]
 
 
 class ParseFaces(ModelStep[Segmenter]):
@@ -99,15 +99,14 @@ class ParseFaces(ModelStep[Segmenter]):
         model = self.runner.model
         transform = model.crop_for(face.framing)
         tensors = await asyncio.to_thread(lambda: model.prepare_crop(frame.bgr, transform))
-        [scores] = await self.runner.queue.infer(tensors)
-        return _Answer(transform, tensors[0][0], scores[0])
+        return _Answer(transform, tensors[0][0], await self.runner.queue.infer(tensors))
 
     def _conclude(
         self, result: Result, faces: Sequence[_Face], answers: Sequence[_Answer]
     ) -> Result:
         model, patches = self.runner.model, []
         for face, answer in zip(faces, answers, strict=True):
-            scores = answer.scores
+            scores = model.scores_in(answer.outputs)
             if scores.ndim == 3:  # a full-size model gives only labels
                 scores = face.memory.blend(scores, answer.crop, face.seconds)
             patches.append(model.decode(scores, answer.transform))

@@ -12,6 +12,8 @@ from lensflow.core.bundled import find_document
 from lensflow.core.plugins import Factory, find_factory, options_of
 from lensflow.core.schema import NameOrFile, Section, UserPath, Version, parse
 from lensflow.core.yaml_file import Document, read_yaml
+from lensflow.inference.settings import Device, InferenceSettings
+from lensflow.steps.classify import Classify
 from lensflow.steps.detect import Detect
 from lensflow.steps.effects import BlurBackground, Recolour, ShowOnly
 from lensflow.steps.hide_faces import HideFaces
@@ -27,7 +29,7 @@ _BUILT_IN: dict[str, Factory] = {
     step.name: step
     for step in (
         *(Detect, Motion, MotionGate, ParseFaces, Report, Segment, TrackObjects, Upscale),
-        *(BlurBackground, HideFaces, Recolour, ShowOnly),
+        *(BlurBackground, Classify, HideFaces, Recolour, ShowOnly),
     )
 }
 
@@ -40,12 +42,14 @@ class _RecipeFile(Section):
     fps: Rate = 0
     paint: bool = True
     fallback: NameOrFile | None = None
+    inference: InferenceSettings = Field(default_factory=InferenceSettings)
     steps: tuple[Any, ...]
 
 
 class ModelChoice(Section):
     model: NameOrFile
     weights: UserPath | None = None
+    device: Device | None = None  # in place of the camera's
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +66,7 @@ class Recipe:
     fps: float
     paint: bool
     fallback: str | None  # the recipe to use if a model other than the main one cannot be had
+    inference: InferenceSettings  # for what the camera does not set
     steps: tuple[StepRecipe, ...]
 
     @property
@@ -81,7 +86,12 @@ def load_recipe(name: str) -> Recipe:
     file = parse(_RecipeFile, document)
     steps = tuple(_read_step(document, index, entry) for index, entry in enumerate(file.steps))
     return Recipe(
-        name=path.stem, fps=file.fps, paint=file.paint, fallback=file.fallback, steps=steps
+        name=path.stem,
+        fps=file.fps,
+        paint=file.paint,
+        fallback=file.fallback,
+        inference=file.inference,
+        steps=steps,
     )
 
 

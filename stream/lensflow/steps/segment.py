@@ -23,10 +23,11 @@ class Segment(ModelStep[Segmenter]):
     async def process(self, result: Result) -> Result:
         runner = self.runner.for_frame(result.frame.size)
         tensors, transform = await asyncio.to_thread(lambda: runner.model.prepare(result.frame.bgr))
-        [found] = await runner.queue.infer(tensors)
+        outputs = await runner.queue.infer(tensors)
 
         def decode() -> Result:
-            patch, classes = runner.model.decode(found[0], transform), runner.model.manifest.labels
+            patch = runner.model.decode(runner.model.scores_in(outputs), transform)
+            classes = runner.model.manifest.labels
             counted = shares(patch, result.frame.size, classes)
             return with_patches(replace(result, classes=classes), [patch], [counted])
 

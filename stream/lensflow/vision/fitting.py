@@ -35,6 +35,23 @@ def letterbox(
     return boxed, Transform(np.array([[inner[0] / width, 0, left], [0, inner[1] / height, top]]))
 
 
+def stretched(picture: Pixels, size: Size) -> tuple[Pixels, Transform]:
+    scales = np.divide(size, picture.shape[1::-1])
+    return cv2.resize(picture, size), Transform(np.column_stack([np.diag(scales), [0, 0]]))
+
+
+def middle(picture: Pixels, size: Size, share: float) -> tuple[Pixels, Transform]:
+    """`share` of the largest part that has the proportions of `size`, as classifiers are tested."""
+    height, width = picture.shape[:2]
+    scale = max(size[0] / width, size[1] / height) / share
+    across, down = (max(round(side / scale), 1) for side in size)
+    left, top = (width - across) // 2, (height - down) // 2
+    method = cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC
+    part = cv2.resize(picture[top : top + down, left : left + across], size, interpolation=method)
+    x, y = size[0] / across, size[1] / down
+    return part, Transform(np.array([[x, 0, -left * x], [0, y, -top * y]]))
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Framing:
     """The upright square that CelebA-HQ would cut around a face, in frame pixels and radians."""

@@ -54,6 +54,9 @@ def paint(result: Result, *, readout: bool = False, mirror: bool = False) -> Pix
     for found in result.objects:
         if found.segments is None:  # a parsed face needs no box
             outline(picture, found, mirror=mirror)
+    if result.top_labels:
+        named = ", ".join(f"{label} {score:.2f}" for label, score in result.top_labels)
+        _caption(picture, named, 0, len(picture), above=True)
     if readout:
         rate = f"{result._fps:.1f} fps  " if result._fps else ""
         _caption(picture, f"{rate}{result.latency_ms:.0f} ms", 0, 0)
@@ -136,7 +139,8 @@ def outline(picture: Pixels, found: Detection, *, mirror: bool = False) -> None:
         left, right = picture.shape[1] - right, picture.shape[1] - left
     cv2.rectangle(picture, (left, top), (right, bottom), _BOX, _weight(picture))
     number = "" if found.track is None else f" #{found.track}"
-    _caption(picture, f"{found.label}{number} {found.score:.2f}", left, top, above=True)
+    kind = f": {found.top_labels[0][0]}" if found.top_labels else ""
+    _caption(picture, f"{found.label}{number} {found.score:.2f}{kind}", left, top, above=True)
 
 
 def _caption(picture: Pixels, text: str, left: int, top: int, *, above: bool = False) -> None:

@@ -7,8 +7,7 @@ from contextlib import suppress
 from itertools import starmap
 from pathlib import Path
 
-from lensflow.core.errors import SourceError, describe
-from lensflow.core.files import write_atomically, writing
+from lensflow.core.files import read_text, write_atomically, writing
 
 _HEADING = b"# lensflow failures, version 1\n"
 
@@ -49,15 +48,8 @@ def _line(name: str, reason: str) -> bytes:
 
 
 def _read(path: Path) -> dict[str, str]:
-    try:
-        content = path.read_bytes()
-    except (FileNotFoundError, NotADirectoryError):
-        return {}
-    except OSError as error:
-        raise SourceError(f"Cannot read {path}: {describe(error)}. Mend or remove it.") from error
-    wide = content.startswith((b"\xff\xfe", b"\xfe\xff"))  # as PowerShell saves it
     reasons = {}
-    for line in content.decode("utf-16" if wide else "utf-8-sig", "replace").splitlines():
+    for line in read_text(path).splitlines() if path.exists() else ():
         name, _, reason = line.partition("\t")
         if name.strip() and not name.startswith("#"):
             with suppress(ValueError):

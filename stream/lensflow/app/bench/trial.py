@@ -29,6 +29,7 @@ from lensflow.steps.recipe import load_recipe
 @dataclass(frozen=True, slots=True)
 class ModelTime:
     name: str
+    device: str
     precision: str
     seconds: float  # for each inference, with every request kept busy
     calls: float  # for each frame
@@ -42,6 +43,7 @@ class Trial:
     stage_ms: dict[str, float]
     models: list[ModelTime]
     fps: float
+    p95_ms: float
     output: Frame  # what the steps made of the example
 
     @property
@@ -107,22 +109,34 @@ async def measure(camera: CameraSettings, example: Frame, seconds: float) -> Tri
     models = [
         ModelTime(
             runner.model.manifest.name,
+            runner.engine.device,
             runner.engine.precision,
-            await _model_alone(runner.engine, queue.tensors, camera.num_requests, seconds),
+            await seconds_for_each(runner.engine, queue.tensors, camera.num_requests, seconds),
             queue.calls / singly["processed"],
         )
         for runner, queue in watched
         if queue.calls
     ]
+    whole = await play(camera.num_requests)
     return Trial(
         camera=camera,
         compile_seconds=compile_seconds,
         warm_ms=sum(singly["stage_ms"].get(name, 0) for name in (step.name for step in steps)),
         stage_ms=singly["stage_ms"],
         models=models,
-        fps=(await play(camera.num_requests))["fps"],
+        fps=whole["fps"],
+        p95_ms=whole["latency_ms"]["p95"],
         output=output,
     )
+
+
+async def rate_of(camera: CameraSettings, example: Frame, seconds: float) -> tuple[float, float]:
+    """Only the frames a second, and the 95th percentile of latency."""
+    steps = steps_for(camera, load_recipe(camera.pipeline), Assembler(Loader(reuse_compiled=False)))
+    await output_for(example, steps)
+    plan = CameraPlan(source=_source(camera), steps=steps, num_requests=camera.num_requests)
+    report = await _play(plan, seconds)
+    return report["fps"], report["latency_ms"]["p95"]
 
 
 def _source(camera: CameraSettings) -> Source:
@@ -141,7 +155,7 @@ async def _play(plan: CameraPlan, seconds: float | None) -> dict[str, Any]:
     return report
 
 
-async def _model_alone(
+async def seconds_for_each(
     engine: Engine, tensors: Sequence[Tensor], num_requests: int, seconds: float
 ) -> float:
     queue = engine.open_queue(num_requests)

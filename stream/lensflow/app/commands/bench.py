@@ -11,7 +11,9 @@ from pathlib import Path
 from typing import Any
 
 import cv2
+import yaml
 
+from lensflow.app.bench.sweep import sweep
 from lensflow.app.bench.timings_file import TimingsFile
 from lensflow.app.bench.trial import Trial, first_frame, measure, output_for
 from lensflow.app.commands.listings import print_table
@@ -22,7 +24,8 @@ from lensflow.app.settings import CameraSettings
 from lensflow.core.errors import ConfigError, InferenceError, describe
 from lensflow.core.frame import Frame
 from lensflow.core.result import timestamp
-from lensflow.inference.openvino_devices import check_device, list_devices
+from lensflow.inference.engines import can_reshape, check_device
+from lensflow.inference.openvino_devices import list_devices
 from lensflow.runtime.background import BackgroundLoop
 from lensflow.steps.assembly import Assembler
 from lensflow.steps.recipe import load_recipe
@@ -41,6 +44,7 @@ def bench(
     devices: Sequence[str],
     precisions: Sequence[str],
     seconds: float,
+    sweep: bool,
     csv: Path | None,
 ) -> None:
     if source is None:
@@ -52,13 +56,15 @@ def bench(
         return next(iter(resolve(request).cameras.items()))
 
     name, reference = settings("CPU", "f32")
+    if reference.weights and not can_reshape(reference.weights, reference.target()):
+        devices, precisions = devices or ["CPU"], ()  # a compiled file has its own device
     cameras = [settings(*pair)[1] for pair in _pairs(devices, precisions)]
     for camera in cameras:
         check_device(camera.device)
     reader_for(reference).check()
     file = TimingsFile(csv, _COLUMNS) if csv else None
     with closing(BackgroundLoop()) as loop:
-        loop.submit(_compare(name, reference, cameras, seconds, file)).result()
+        loop.submit(_compare(name, reference, cameras, seconds, file, sweep)).result()
 
 
 def _pairs(devices: Sequence[str], precisions: Sequence[str]) -> Iterator[tuple[str, str | None]]:
@@ -75,12 +81,13 @@ async def _compare(
     cameras: Sequence[CameraSettings],
     seconds: float,
     file: TimingsFile | None,
+    sweeping: bool,
 ) -> None:
     recipe, example = load_recipe(reference.pipeline), await first_frame(reference)
     steps = steps_for(reference, recipe, Assembler())  # which also fetches the models
     wanted = await output_for(example, steps) if recipe.upscales else None
     await asyncio.gather(*(step.close() for step in steps))
-    rows, failures = [], []
+    rows, failures, usable = [], [], []
     for camera in cameras:
         try:
             trial = await measure(camera, example, seconds)
@@ -91,12 +98,20 @@ async def _compare(
         print_table([(f"{recipe.name} on {camera.device}", trial.precision), *_details(trial)])
         print(flush=True)
         rows.append({"source": name, "pipeline": recipe.name, **_row(trial, wanted)})
+        if rows[-1].get("verdict") != "fails" and trial.models:
+            usable.append(trial)
         if file:
             file.append(rows[-1])
     if not rows:
         raise failures[0]
     shown = [column for column in _SHOWN if column in rows[0]]
     print_table([shown, *([str(row[column]) for column in shown] for row in rows)])
+    if sweeping and usable:
+        best = max(usable, key=lambda trial: trial.fps)
+        chosen = {key: getattr(best.camera, key) for key in ("device", "precision", "num_requests")}
+        chosen |= await sweep(best, example, seconds)
+        print("\n# The quickest for one such source. It goes under a camera, or 'defaults'.")
+        print(yaml.safe_dump({k: v for k, v in chosen.items() if v}, sort_keys=False), end="")
 
 
 def _details(trial: Trial) -> Iterator[tuple[str, str]]:
@@ -116,7 +131,7 @@ def _row(trial: Trial, wanted: Frame | None) -> dict[str, object]:
         "time": timestamp(time.time()),
         "model": " ".join(model.name for model in trial.models),
         "num_requests": trial.camera.num_requests,
-        "device": trial.camera.device,
+        "device": trial.models[-1].device if trial.models else trial.camera.device,
         "precision": trial.precision,
         "compile_s": round(trial.compile_seconds, 2),
         "warm_ms": round(trial.warm_ms, 1),

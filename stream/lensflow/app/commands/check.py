@@ -27,6 +27,7 @@ from lensflow.sinks.mqtt.settings import MqttSettings
 from lensflow.sinks.rtsp import knock
 from lensflow.sources.reader import Reader
 from lensflow.steps.assembly import Assembler
+from lensflow.steps.model_step import ModelStep
 from lensflow.steps.recipe import load_recipe
 
 _CAMERAS_AT_ONCE = 16
@@ -75,7 +76,8 @@ def _try_pipeline(camera: CameraSettings, assembler: Assembler, loop: Background
     recipe = load_recipe(camera.pipeline)
     steps = steps_for(camera, recipe, assembler, fall_back=False)
     loop.submit(through(steps, still_result(np.zeros((360, 640, 3), np.uint8), 0))).result()
-    return f"{recipe.name} runs on {camera.device}"
+    devices = dict.fromkeys(s.runner.engine.device for s in steps if isinstance(s, ModelStep))
+    return f"{recipe.name} runs on {' and '.join(devices) or 'CPU'}"
 
 
 def _try_outputs(deployment: Deployment) -> str:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from importlib.util import find_spec
 
 from lensflow.core.bundled import bundled_names
 from lensflow.models.manifest import Manifest, load_manifest
@@ -31,8 +32,27 @@ def devices() -> None:
         print("No cameras are attached.")
     print()
     found = ((each.name, " ".join(each.precisions), each.description) for each in list_devices())
-    print_table([("device", "precisions", "name"), *found])
+    print_table([("device", "precisions", "name"), *found, *_other_devices()])
     print(f"\nHardware decoders in this FFmpeg: {', '.join(hwdevices_available()) or 'none'}")
+
+
+def _other_devices() -> Iterator[tuple[str, str, str]]:
+    """An installed runtime is no proof of a card: `lensflow bench --device NAME` is."""
+    if find_spec("onnxruntime"):
+        from lensflow.inference.onnxruntime_engine import runtime
+
+        for provider in runtime("Listing devices").get_available_providers():
+            name = provider.removesuffix("ExecutionProvider").upper()
+            device = {"CPU": "ORT", "CUDA": name, "TENSORRT": name}.get(name, f"ORT.{name}")
+            if name != "AZURE":  # which only calls a service
+                yield (
+                    device,
+                    "f32 f16" if name == "TENSORRT" else "f32",
+                    f"ONNX Runtime's {provider}",
+                )
+    for device, module in (("ASCEND", "ais_bench"), ("CIX", "libnoe")):
+        if find_spec(module):
+            yield device, "", f"{module} is installed"
 
 
 def list_models() -> None:
@@ -44,7 +64,7 @@ def list_models() -> None:
 def _whereabouts(manifest: Manifest) -> str:
     weights = find_weights(manifest)
     if weights is None:
-        return "to download"
+        return "to convert" if manifest.convert_from else "to download"
     return "built in" if weights.parent == manifest.folder else "present"
 
 

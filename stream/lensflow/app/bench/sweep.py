@@ -1,0 +1,51 @@
+"""Tries ways of dividing a device, and says which is quickest."""
+
+from __future__ import annotations
+
+import logging
+import os
+from collections.abc import Iterator
+from typing import Any
+
+from lensflow.app.bench.trial import Trial, rate_of
+from lensflow.app.commands.listings import print_table
+from lensflow.core.errors import ConfigError, InferenceError, describe
+from lensflow.core.frame import Frame
+from lensflow.inference.engines import is_openvino
+
+log = logging.getLogger("lensflow")
+
+_WORTH_IT = 1.05  # a smaller gain is noise, and more requests add latency
+
+
+async def sweep(plain: Trial, example: Frame, seconds: float) -> dict[str, Any]:
+    """The best changes to the trial's settings."""
+    best: tuple[float, dict[str, Any]] = plain.fps, {}
+    rows = [("settings", "fps", "p95_ms"), ("as above", f"{plain.fps:.1f}", f"{plain.p95_ms:.0f}")]
+    for changes in _variations(plain.camera.device):
+        try:
+            fps, p95_ms = await rate_of(plain.camera.model_copy(update=changes), example, seconds)
+        except (ConfigError, InferenceError) as error:
+            log.debug("%s: %s", changes, describe(error))
+            continue
+        rows.append(
+            (", ".join(f"{k} {v}" for k, v in changes.items()), f"{fps:.1f}", f"{p95_ms:.0f}")
+        )
+        if fps > best[0] * _WORTH_IT:
+            best = fps, changes
+    print()
+    print_table(rows)
+    return best[1]
+
+
+def _variations(device: str) -> Iterator[dict[str, Any]]:
+    cores = (
+        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    )
+    yield from ({"num_requests": count} for count in (1, 4))
+    if device in ("CPU", "ORT") and cores > 1:
+        yield from ({"threads": count} for count in sorted({cores // 2, cores - 1}))
+    if is_openvino(device):
+        for streams in (count for count in (2, 4, 8) if count <= max(cores, 2)):
+            yield {"streams": streams, "num_requests": 2 * streams}
+        yield {"performance": "THROUGHPUT", "num_requests": min(max(2 * cores, 4), 32)}

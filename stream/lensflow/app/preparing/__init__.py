@@ -1,0 +1,1 @@
+"""Internal: the commands that get a model of the user's own ready to run."""

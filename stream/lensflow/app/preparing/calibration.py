@@ -1,0 +1,54 @@
+"""Frames from a source, and the tensors that a pipeline's main model gets from them."""
+
+from __future__ import annotations
+
+import math
+import threading
+import time
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from lensflow.app.inputs import reader_for
+from lensflow.app.settings import CameraSettings
+from lensflow.core.counters import CameraCounters
+from lensflow.core.frame import Pixels
+from lensflow.inference.engine import InferQueue, Tensor
+from lensflow.sources.pictures import Pictures
+
+_CAMERA_SECONDS = 0.5  # between frames, so that they differ
+
+
+def sample(camera: CameraSettings, count: int) -> Iterator[Pixels]:
+    """Spread evenly over a folder or a video."""
+    reader, counters = reader_for(camera), CameraCounters()
+    reader.check()
+    if isinstance(reader, Pictures):
+        chosen = np.unique(np.linspace(0, len(reader.files) - 1, count).round().astype(int))
+        reader.files = [reader.files[index] for index in chosen]
+    taken, last = 0, -math.inf
+    for index, decoded in enumerate(reader.read(threading.Event(), counters)):
+        if reader.live:
+            due = time.monotonic() - last >= _CAMERA_SECONDS
+        else:
+            due = index >= taken * (counters.expected or count) / count
+        if due:
+            yield decoded.pixels()
+            taken, last = taken + 1, time.monotonic()
+            if taken == count:
+                return
+
+
+class Recording:
+    """A queue that keeps what it is fed."""
+
+    def __init__(self, queue: InferQueue) -> None:
+        self.fed: list[Sequence[Tensor]] = []
+        self._queue = queue
+
+    async def infer(self, tensors: Sequence[Tensor]) -> list[Tensor]:
+        self.fed.append(tensors)
+        return await self._queue.infer(tensors)
+
+    async def close(self) -> None:
+        await self._queue.close()

@@ -1,0 +1,37 @@
+"""Importing what only some users install."""
+
+from __future__ import annotations
+
+import importlib
+import os
+from typing import Any
+
+from lensflow.core.errors import ConfigError
+
+# Each library reads its own while it is imported. Nothing leaves the machine unasked.
+_NO_TELEMETRY = {
+    "OPENVINO_TELEMETRY_OPTOUT": "1",
+    "ORT_DISABLE_TELEMETRY": "1",
+    "NNCF_CI": "1",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "RAY_USAGE_STATS_ENABLED": "0",
+}
+
+
+def optional(module: str, purpose: str, remedy: str) -> Any:
+    """`remedy` names what to install."""
+    for name, value in _NO_TELEMETRY.items():
+        os.environ.setdefault(name, value)
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        absent = isinstance(error, ModuleNotFoundError) and module.startswith(error.name or "?")
+        state = "is not installed" if absent else f"does not load ({error})"
+        raise ConfigError(
+            f"{purpose} needs {module.split('.')[0]}, which {state}. {remedy}"
+        ) from error
+
+
+def extra(module: str, purpose: str, name: str) -> Any:
+    """One that comes with an extra of ours."""
+    return optional(module, purpose, f"In lensflow's folder, run: pip install '.[{name}]'")

@@ -1,0 +1,168 @@
+"""The ONNX Runtime engine. Work that would quietly go to the CPU is an error."""
+
+from __future__ import annotations
+
+import hashlib
+import logging
+import subprocess
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib.metadata import distributions
+from pathlib import Path
+from typing import Any
+
+from lensflow.core.errors import ConfigError, describe, suggest
+from lensflow.core.extras import optional
+from lensflow.core.files import prepare_folder
+from lensflow.inference import shapes
+from lensflow.inference.arithmetic import blank_inputs, from_network, to_network
+from lensflow.inference.engine import Contract, Target, Tensor
+from lensflow.inference.threaded import ThreadedQueue
+from lensflow.inference.weights import Weights
+
+log = logging.getLogger("lensflow")
+
+_CPU, _CUDA, _TENSORRT = (f"{name}ExecutionProvider" for name in ("CPU", "CUDA", "Tensorrt"))
+_HEAVY = ("Conv", "MatMul", "Gemm", "Attention")  # arithmetic on shapes belongs on the CPU
+_TYPES = {"float": "f4", "float16": "f2", "double": "f8", "uint8": "u1", "int32": "i4"}
+_FOR_A_GPU = (
+    "Remove any other onnxruntime package, and run: pip install 'onnxruntime-gpu[cuda,cudnn]'"
+)
+
+
+def runtime(purpose: str, *, gpu: bool = False) -> Any:
+    remedy = _FOR_A_GPU if gpu else "In lensflow's folder, run: pip install '.[onnxruntime]'"
+    return optional("onnxruntime", purpose, remedy)
+
+
+def provider_of(device: str) -> str:
+    """`CUDA.1`, `TENSORRT`, `ORT`, or `ORT.` and a provider's name."""
+    family, _, rest = device.partition(".")
+    gpu = family != "ORT"
+    ort = runtime(f"The device {device}", gpu=gpu)
+    name = (family if gpu else rest.partition(".")[0] or "CPU").removesuffix("EXECUTIONPROVIDER")
+    present = {
+        p.removesuffix("ExecutionProvider").upper(): p for p in ort.get_available_providers()
+    }
+    if name not in present:
+        remedy = _FOR_A_GPU if gpu else f"Install a build that has. {suggest(name, present)}"
+        raise ConfigError(f"This ONNX Runtime has no provider for {name}. {remedy}")
+    return str(present[name])
+
+
+class OnnxRuntimeEngine:
+    """Loads in the constructor, which can take minutes with TensorRT."""
+
+    def __init__(
+        self, weights: Weights, contract: Contract, target: Target, cache_folder: Path | None
+    ) -> None:
+        self._contract, self._provider = contract, provider_of(target.device)
+        self.device = target.device
+        half = self._provider == _TENSORRT and target.precision != "f32"
+        self._session = session = self._load(weights, target, half, cache_folder)
+        with shapes.fitting(weights, contract):
+            ports = session.get_inputs()
+            order = shapes.inputs_in_order([port.name for port in ports], contract.inputs)
+            self._inputs = [ports[position] for position in order]
+            for port, picture in zip(self._inputs, contract.inputs, strict=True):
+                shapes.check_input(shapes.known(port.shape), picture)
+                shapes.check_any_size(shapes.known(port.shape), picture)
+            names = [port.name for port in session.get_outputs()]
+            self._outputs = [names[shapes.output_position(names, o)] for o in contract.outputs]
+            try:
+                first = self._raw(blank_inputs(contract.inputs))
+            except Exception as error:
+                raise shapes.MisfitError(f"a first run failed ({describe(error)})") from error
+            for found, wanted in zip(first, contract.outputs, strict=True):
+                shapes.check_output(found.shape, wanted)
+        self.precision = "f16" if half or "float16" in self._inputs[0].type else "f32"
+        if target.precision not in (None, self.precision):
+            message = "%s cannot change to %s, so '%s' runs in %s."
+            log.warning(message, self.device, target.precision, contract.model, self.precision)
+
+    def open_queue(self, num_requests: int) -> ThreadedQueue:
+        return ThreadedQueue(self._run, num_requests, self._contract.model)
+
+    def _run(self, tensors: Sequence[Tensor]) -> list[Tensor]:
+        pairs = zip(self._raw(tensors), self._contract.outputs, strict=True)
+        return [from_network(found, wanted, self._contract.inputs[0]) for found, wanted in pairs]
+
+    def _raw(self, tensors: Sequence[Tensor]) -> list[Tensor]:
+        feeds = {}
+        for port, tensor, picture in zip(self._inputs, tensors, self._contract.inputs, strict=True):
+            kind = _TYPES.get(port.type.removeprefix("tensor(").rstrip(")"), "f4")
+            feeds[port.name] = to_network(tensor, picture).astype(kind, copy=False)
+        outputs: list[Tensor] = self._session.run(self._outputs, feeds)
+        return outputs
+
+    def _load(self, weights: Weights, target: Target, half: bool, cache: Path | None) -> Any:
+        ort, provider = runtime("This device"), self._provider
+        settings = ort.SessionOptions()
+        settings.log_severity_level = 2 if log.isEnabledFor(logging.DEBUG) else 4
+        settings.intra_op_num_threads = target.threads or 0
+        settings.add_session_config_entry(
+            "session.intra_op.allow_spinning", "0"
+        )  # decoders need cores
+        reports = hasattr(ort.InferenceSession, "get_provider_graph_assignment_info")
+        if provider != _CPU:
+            key = "record_ep_graph_assignment_info" if reports else "disable_cpu_ep_fallback"
+            settings.add_session_config_entry(f"session.{key}", "1")
+        if provider in (_CUDA, _TENSORRT) and hasattr(ort, "preload_dlls"):
+            ort.preload_dlls()
+        number = target.device.rpartition(".")[2]
+        card: dict[str, Any] = {"device_id": int(number)} if number.isdigit() else {}
+        options: dict[str, Any] = {**card}
+        if provider == _TENSORRT:
+            options["trt_fp16_enable"] = half
+            if cache:
+                folder = cache / f"tensorrt-{_fingerprint(weights, self._contract, target, ort)}"
+                prepare_folder(folder)
+                options |= {"trt_engine_cache_enable": True, "trt_engine_cache_path": str(folder)}
+        providers = [(provider, options | dict(target.options))]
+        if weights.decrypted and any(
+            w in k for k, _ in target.options for w in ("cache", "dump", "context")
+        ):
+            raise ConfigError(
+                f"Those engine_options would write {weights} out in the clear. Remove them."
+            )
+        if provider == _TENSORRT:
+            providers.append((_CUDA, card))  # for what TensorRT has no layer for
+        model = weights.decrypted[0] if weights.decrypted else str(weights.path)
+        try:
+            session = ort.InferenceSession(model, settings, providers=providers, enable_fallback=0)
+        except Exception as error:
+            raise ConfigError(
+                f"{target.device} cannot load {weights}: {' '.join(str(error).split())[-300:]}. "
+                "Check the file, and the provider's libraries."
+            ) from error
+        session.disable_fallback()
+        _check_placement(session, provider, reports=reports)
+        return session
+
+
+def _check_placement(session: Any, provider: str, *, reports: bool) -> None:
+    if provider not in session.get_providers():
+        raise ConfigError(
+            f"{provider} did not start, and the model would run on the CPU. Check that its "
+            "libraries match this ONNX Runtime; --verbose shows what failed."
+        )
+    if provider != _CPU and reports:
+        parts = (p for p in session.get_provider_graph_assignment_info() if p.ep_name == _CPU)
+        kinds = {node.op_type for part in parts for node in part.get_nodes()}
+        if heavy := sorted(kind for kind in kinds if any(word in kind for word in _HEAVY)):
+            raise ConfigError(
+                f"{provider} leaves {', '.join(heavy)} to the CPU. Choose another --device, or "
+                "export the model with operators that it has."
+            )
+
+
+def _fingerprint(weights: Weights, contract: Contract, target: Target, ort: Any) -> str:
+    """A cached engine holds for one model, precision, card, ONNX Runtime and TensorRT."""
+    cards = b""
+    with suppress(OSError, subprocess.SubprocessError):
+        asking = ["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv"]
+        cards = subprocess.run(asking, capture_output=True, timeout=10, check=True).stdout
+    tensorrt = sorted(d.version for d in distributions() if str(d.name).startswith("tensorrt"))
+    digest = hashlib.sha256(repr((contract, target, ort.__version__, tensorrt, cards)).encode())
+    digest.update(weights.path.read_bytes())
+    return digest.hexdigest()[:16]

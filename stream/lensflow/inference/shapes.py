@@ -1,0 +1,99 @@
+"""Holding a network's tensors against its Contract, in the same words on every engine."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TypeAlias
+
+from lensflow.core.errors import ConfigError
+from lensflow.core.frame import Size
+from lensflow.inference.engine import Contract, Output, PictureInput
+
+Shape: TypeAlias = Sequence[int | None]  # None is any length
+
+
+class MisfitError(ValueError):
+    """What was expected, and what was found."""
+
+
+@contextmanager
+def fitting(weights: object, contract: Contract) -> Iterator[None]:
+    try:
+        yield
+    except MisfitError as error:
+        raise ConfigError(
+            f"{weights} does not fit the model '{contract.model}': {error}. Choose the --model "
+            "that these weights belong to; 'lensflow models inspect' drafts a manifest for them."
+        ) from error
+
+
+def known(shape: Sequence[object]) -> tuple[int | None, ...]:
+    """Runtimes write a free length as -1, as None, or as a name."""
+    return tuple(side if isinstance(side, int) and side >= 0 else None for side in shape)
+
+
+def text(shape: Shape) -> str:
+    return "x".join("?" if length is None else str(length) for length in shape) or "one number"
+
+
+def fits(found: Shape, wanted: Shape) -> bool:
+    pairs = zip(found, wanted, strict=False)
+    return len(found) == len(wanted) and all(None in pair or pair[0] == pair[1] for pair in pairs)
+
+
+def inputs_in_order(names: Sequence[str], pictures: Sequence[PictureInput]) -> list[int]:
+    """For each picture, the position of its input."""
+    if len(names) != len(pictures):
+        wanted = "1 input" if len(pictures) == 1 else f"{len(pictures)} inputs"
+        raise MisfitError(f"expected {wanted}, found {len(names)}: {list(names)}")
+    for picture in pictures:
+        if picture.name is not None and picture.name not in names:
+            raise MisfitError(f"expected an input {picture.name!r}, found only {list(names)}")
+    return [n if p.name is None else list(names).index(p.name) for n, p in enumerate(pictures)]
+
+
+def check_input(found: Shape, picture: PictureInput) -> None:
+    wanted = known(picture.shape(-1, -1) if picture.any_size else picture.shape(*picture.size))
+    if not fits(found, wanted):
+        raise MisfitError(f"expected an input of {text(wanted)}, found {text(found)}")
+
+
+def check_any_size(found: Shape, picture: PictureInput) -> None:
+    """For a runtime that cannot reshape."""
+    free = known(picture.shape(-1, -1))
+    if picture.any_size and any(
+        w is None and f is not None for f, w in zip(found, free, strict=True)
+    ):
+        raise MisfitError(f"it takes only {text(found)}, so the manifest needs that 'size'")
+
+
+def output_position(names: Sequence[str], wanted: Output) -> int:
+    if wanted.key in names:
+        return list(names).index(str(wanted.key))
+    if isinstance(wanted.key, int) and wanted.key < len(names):
+        return wanted.key
+    raise MisfitError(f"expected an output {wanted.key!r}, found only {list(names)}")
+
+
+def check_output(found: Shape, wanted: Output) -> None:
+    def lean(shape: Shape) -> Shape:
+        return [length for length in shape if length != 1]
+
+    if not (
+        fits(found, wanted.shape) or (wanted.ones_vary and fits(lean(found), lean(wanted.shape)))
+    ):
+        raise MisfitError(f"expected an output of {text(wanted.shape)}, found {text(found)}")
+
+
+def solved(shape: Shape, count: int, like: Size) -> tuple[int, ...] | None:
+    """The whole shape of `count` values. Two free lengths are in the proportion of `like`."""
+    rest, over = divmod(count, math.prod(length or 1 for length in shape))
+    free = {0: [], 1: [rest]}.get(list(shape).count(None))
+    if free is None:
+        height = max(round(math.sqrt(rest * like[1] / like[0])), 1)
+        free = [height, rest // height]
+    lengths = iter(free)
+    whole = tuple(next(lengths) if length is None else length for length in shape)
+    return whole if not over and math.prod(whole) == count else None

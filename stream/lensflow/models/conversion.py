@@ -1,0 +1,98 @@
+"""Other frameworks' models, into OpenVINO IR."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lensflow.core.errors import ConfigError, describe
+from lensflow.core.files import prepare_file, writing
+from lensflow.inference.engine import Tensor
+from lensflow.inference.openvino_devices import core, ov
+from lensflow.inference.openvino_graph import shape_of
+from lensflow.models.frameworks import Original, open_original
+
+_TRIAL_SIDE = 256
+
+
+@dataclass(frozen=True, slots=True)
+class Conversion:
+    difference: float | None  # the largest, as a share of the output's range
+    not_compared: str = ""  # and why
+
+
+def convert(source: str, output: Path, shape: Sequence[int] | None, *, half: bool) -> Conversion:
+    if output.suffix.lower() != ".xml":
+        raise ConfigError("IR is an .xml file, with a .bin beside it. End --output in .xml.")
+    original = open_original(source, shape)
+    prepare_file(output)
+    try:
+        network = ov.convert_model(original.model, **original.hints)
+        if shape:
+            network.reshape({0: ov.PartialShape(list(shape))})
+    except Exception as error:
+        lines = [line.strip() for line in str(error).splitlines() if line.strip()]
+        cause = next(
+            (line for line in lines if "No conversion rule" in line), lines[-1] if lines else ""
+        )
+        raise ConfigError(
+            f"OpenVINO cannot convert {source}: {cause.rstrip('.')}. Check the file and any "
+            "--shape, or export it to ONNX first."
+        ) from error
+    if original.labels:
+        save_labels(output, original.labels)
+    save(network, output, half=half)
+    return _compared(original, core().read_model(output))
+
+
+def save(network: Any, path: Path, *, half: bool) -> None:
+    """The graph goes last, so that a half-written model is never taken for a whole one."""
+    with writing(path), tempfile.TemporaryDirectory(prefix=".lensflow-", dir=path.parent) as folder:
+        ov.save_model(network, Path(folder, "model.xml"), compress_to_fp16=half)
+        path.unlink(missing_ok=True)
+        Path(folder, "model.bin").replace(path.with_suffix(".bin"))
+        Path(folder, "model.xml").replace(path)
+
+
+def save_labels(model: Path, labels: Sequence[str]) -> None:
+    with writing(path := model.with_suffix(".labels.txt")):
+        path.write_text("".join(f"{label}\n" for label in labels), encoding="utf-8")
+
+
+def trial_shape(port: Any) -> list[int]:
+    """A free batch is 1, and any other free length a usual side."""
+    shape = shape_of(port)
+    return [length or (_TRIAL_SIDE if axis else 1) for axis, length in enumerate(shape)]
+
+
+def _compared(original: Original, network: Any) -> Conversion:
+    random = np.random.default_rng(0)
+    inputs: list[Tensor] = []
+    for port in network.inputs:
+        kind = port.element_type.to_dtype()
+        inputs.append(
+            (random.random(trial_shape(port)) * (1 if kind.kind == "f" else 127)).astype(kind)
+        )
+    try:
+        before = original.run(inputs)
+        compiled = core().compile_model(network, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+        after = list(compiled(inputs).values())
+    except Exception as error:
+        return Conversion(None, describe(error))
+    # Frameworks order outputs in their own ways, so each is held against its nearest.
+    nearest = [
+        min((_apart(old, new) for old in before if old.size == new.size), default=np.inf)
+        for new in after
+    ]
+    return Conversion(float(max(nearest)))
+
+
+def _apart(old: Tensor, new: Tensor) -> float:
+    old, new = old.astype(np.float64).ravel(), new.astype(np.float64).ravel()
+    apart = np.abs(old - new).max(initial=0) / max(np.abs(old).max(initial=0), 1e-9)
+    return float(np.nan_to_num(apart, nan=np.inf))
