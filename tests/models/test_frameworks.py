@@ -74,5 +74,4 @@ def test_resnet_50_answers_as_it_does_in_pytorch(tmp_path, monkeypatch):
             label, score = pipeline(read_picture(path)[0]).top_labels[0]
             same.append(original.config.id2label[int(number)].startswith(label))
             apart.append(abs(score - float(chance)))
-    print(sum(same), np.median(apart))
-    assert sum(same) >= 18 and np.median(apart) < 0.05
+    assert all(same) and max(apart) < 0.02, apart

@@ -8,6 +8,7 @@ import typer
 from lensflow.app import logs
 from lensflow.app.flags import (
     PLAIN,
+    Cluster,
     Compare,
     Detector,
     Device,
@@ -79,6 +80,7 @@ def run(
         ),
     ] = None,
     config: Annotated[Path | None, option("FILE", "Cameras and settings, in YAML.")] = None,
+    cluster: Cluster = None,
     pipeline: Pipeline = None,
     model: Model = None,
     weights: Weights = None,
@@ -153,6 +155,7 @@ def upscale(
     key_file: KeyFile = None,
     num_requests: NumRequests = None,
     compare: Compare = None,
+    cluster: Cluster = None,
     retry_failed: Annotated[
         bool, switch("--retry-failed", "Do only what failed.log lists.")
     ] = False,

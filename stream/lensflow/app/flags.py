@@ -29,6 +29,7 @@ Detector = Annotated[Text, option("NAME", "Another detector, such as yunet for s
 Device = Annotated[Text, option("NAME", "CPU (default), GPU, NPU, AUTO, CUDA, TENSORRT, ORT, ...")]
 Scale = Annotated[Text, option("N", "Upscale by 2, 3 or 4. Default: 2, or the model's own.")]
 Compare = Annotated[Switch, switch("--compare/--no-compare", "Put bicubic beside the upscaled.")]
+Cluster = Annotated[Text, option("ADDRESS", "Use a Ray cluster: auto, or its head's HOST:PORT.")]
 KeyFile = Annotated[Path | None, option("FILE", "Holds an encrypted model's key.")]
 NumRequests = Annotated[int | None, option("N", "Frames in flight for each camera. Default: 2.")]
 Duration = Annotated[float | None, option("SECONDS", "Stop after this long.")]

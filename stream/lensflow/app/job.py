@@ -8,26 +8,35 @@ import logging
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from lensflow.app.deployment import Request, resolve
+from lensflow.app.local import LocalSite
 from lensflow.app.outputs import shared_outputs
 from lensflow.app.planning import Planner
-from lensflow.core.callables import StepFunction
-from lensflow.core.errors import LensflowError, OutputError, SourceError, describe
+from lensflow.core.callables import FunctionSink, StepFunction
+from lensflow.core.errors import ConfigError, LensflowError, OutputError, SourceError, describe
 from lensflow.core.events import Record
 from lensflow.core.files import write_atomically
 from lensflow.core.stages import Sink
 from lensflow.core.statistics import Statistics
 from lensflow.runtime.background import BackgroundLoop
-from lensflow.runtime.site import Site
 from lensflow.sinks.records import STANDARD_OUTPUT
 from lensflow.sinks.window import Window, has_screen
 from lensflow.sources.webcam import webcam_name
 
+if TYPE_CHECKING:
+    from lensflow.app.cluster.site import ClusterSite
+
 log = logging.getLogger("lensflow")
 
 SHUTDOWN_SECONDS = 4.3  # the promise is an exit within five
+
+
+def _cluster_site(*parts: Any) -> ClusterSite:
+    from lensflow.app.cluster.site import ClusterSite
+
+    return ClusterSite(*parts)
 
 
 class Job:
@@ -46,24 +55,26 @@ class Job:
         self.deployment = resolve(request)
         self.statistics = Statistics()
         self.stopped_by_user = False
-        shared, journal = shared_outputs(self.deployment, self.statistics, on_event)
-        shared += sinks
-        self.window = Window() if self._wants_window(bool(shared or journal)) else None
-        settings = self.deployment.settings
-        self._planner = Planner(
-            settings,
-            self.statistics,
-            self.window,
-            before=before,
-            after=after,
-            snapshots=bool(journal and (settings.snapshot_megabytes or settings.describe)),
-        )
-        plans = self._planner.plan(self.deployment)
-        self.live = any(plan.source.live for plan in plans)
-        self.has_output = bool(
-            shared or journal or any(plan.sinks or plan.marker for plan in plans) or settings.masks
-        )
-        self._site = Site(plans, shared, self.statistics, journal)
+        settings, statistics = self.deployment.settings, self.statistics
+        shared, journal = shared_outputs(self.deployment, statistics, on_event)
+        self.window: Window | None = None
+        self._site: LocalSite | ClusterSite
+        if settings.cluster:
+            if before or after or sinks:
+                raise ConfigError(
+                    "Frames stay on a cluster's workers. Give steps and sinks by name."
+                )
+            self._site = _cluster_site(self.deployment, statistics, shared, journal)
+        else:
+            shared += [FunctionSink(make(), name) for name, make in self.deployment.sinks.items()]
+            shared += sinks
+            self.window = Window() if self._wants_window(bool(shared or journal)) else None
+            snapshots = bool(journal and (settings.snapshot_megabytes or settings.describe))
+            planner = Planner(
+                settings, statistics, self.window, before=before, after=after, snapshots=snapshots
+            )
+            self._site = LocalSite(self.deployment, planner, statistics, shared, journal)
+        self.live, self.has_output = self._site.live, self._site.has_output
 
     def start(self) -> concurrent.futures.Future[None]:
         self._loop = BackgroundLoop()
@@ -81,19 +92,18 @@ class Job:
         old = self.deployment
         try:
             new = resolve(self._request)
-            broken = [name for name, camera in self._site.cameras.copy().items() if camera.error]
-            plans = self._planner.plan(new, redo=broken)
+            starting, change = self._site.prepare(new)
         except Exception as error:
             log.error("Not reloaded, so the old configuration goes on. %s", describe(error))
             return
         removed = old.cameras.keys() - new.cameras.keys()
-        changed = self._loop.submit(self._site.change(removed, plans))
+        changed = self._loop.submit(change())
         concurrent.futures.wait([changed, self.finished], return_when="FIRST_COMPLETED")
         if self.window:
             for name in removed:
                 self.window.post(name, None)
         self.deployment = replace(old, cameras=new.cameras)
-        started = ", ".join(plan.source.name for plan in plans) or "none"
+        started = ", ".join(starting) or "none"
         log.info("Reloaded. Started: %s. Removed: %s.", started, ", ".join(removed) or "none")
         before, after = dict(old.settings), dict(new.settings)
         if fixed := [
@@ -115,7 +125,7 @@ class Job:
         return summary
 
     def _failure(self) -> Exception | None:
-        cameras, faults = self._site.cameras, []
+        cameras, faults = self._site.outcomes(), []
         for name, camera in cameras.items():
             counters = self.statistics.camera(name)
             if camera.error and len(cameras) == 1:

@@ -10,7 +10,6 @@ import platformdirs
 
 from lensflow.app.deployment import Deployment
 from lensflow.app.settings import RunSettings
-from lensflow.core.callables import FunctionSink
 from lensflow.core.events import Record
 from lensflow.core.files import prepare_folder
 from lensflow.core.stages import Sink
@@ -44,7 +43,6 @@ def shared_outputs(
     sinks: list[Sink] = [sink for sink in (web, mqtt) if sink]
     if settings.results:
         sinks.append(RecordSink(settings.results))
-    sinks += [FunctionSink(make(), name) for name, make in deployment.sinks.items()]
     if not (mqtt or web or settings.events or settings.describe or on_event):
         return sinks, None
     if mqtt or web or settings.snapshot_megabytes:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -36,10 +37,9 @@ from lensflow.vision.painting import shown
 
 @dataclass(slots=True)
 class _Memory:
-    """What a camera keeps when its settings are reloaded: its time, and its place in its files."""
+    """What a camera keeps when its settings are reloaded: its place in its files."""
 
     destination: Destination
-    clock: MediaClock
     sink: Sink | None = None
     masks: MaskWriter | None = None
 
@@ -56,7 +56,11 @@ class Planner:
         before: Sequence[StepFunction] = (),
         after: Sequence[StepFunction] = (),
         snapshots: bool = False,
+        several: bool | None = None,
     ) -> None:
+        """On a cluster's worker, `several` says whether the whole site has several cameras."""
+        self._several = several
+        self._clocks: defaultdict[str, MediaClock] = defaultdict(MediaClock)
         self._settings = settings
         self._statistics = statistics
         self._window = window
@@ -71,16 +75,17 @@ class Planner:
     def plan(self, deployment: Deployment, *, redo: Sequence[str] = ()) -> list[CameraPlan]:
         """Plans for the cameras that are new or changed since the last call, or are in `redo`."""
         cameras, alone = deployment.cameras, len(deployment.cameras) == 1 and not self._memories
+        alone = alone and not self._several
         wanted = {name: (camera, load_recipe(camera.pipeline)) for name, camera in cameras.items()}
         readers = {name: reader_for(camera) for name, camera in cameras.items()}
         memories = {
             name: self._memories.get(name)
-            or _Memory(Destination.of(self._settings, None if alone else name), MediaClock())
+            or _Memory(Destination.of(self._settings, None if alone else name))
             for name in cameras
         }
         routes = {name: (readers[name], memories[name].destination) for name in cameras}
         check_destinations(self._settings, routes, deployment.files_read())
-        if not self._memories:
+        if not self._memories and self._several is None:
             _check_any(list(readers.values()))
         changed = [n for n in cameras if n in redo or self._planned.get(n) != wanted[n]]
         steps = {name: steps_for(*wanted[name], self._assembler) for name in changed}
@@ -96,6 +101,9 @@ class Planner:
         self._memories |= memories
         return [self._camera(name, readers[name], steps[name], alone=alone) for name in changed]
 
+    def clock_of(self, camera: str) -> MediaClock:
+        return self._clocks[camera]
+
     def _camera(self, name: str, reader: Reader, steps: list[Step], *, alone: bool) -> CameraPlan:
         (camera, recipe), memory = self._planned[name], self._memories[name]
         camera = camera.under(recipe)
@@ -105,7 +113,7 @@ class Planner:
             paced=camera.live or memory.destination.stream is not None,
             loop=camera.loop,
             patient=not (alone and isinstance(reader, Webcam)),
-            clock=memory.clock,
+            clock=self._clocks[name],
         )
         introduce(steps, self._statistics.camera(name), paints=recipe.paint)
         for step in steps:

@@ -54,6 +54,7 @@ Hardware = Literal[
     "off", "auto", "cuda", "qsv", "vaapi", "videotoolbox", "d3d11va", "dxva2", "amf", "drm"
 ]
 
+_Label = Annotated[str, Field(pattern=r"^[A-Za-z0-9]([\w.\-/]{0,61}[A-Za-z0-9])?$")]
 _SWITCH = dict.fromkeys(("true", "yes", "on"), "auto") | dict.fromkeys(("false", "no"), "off")
 
 
@@ -74,6 +75,9 @@ class CameraSettings(InferenceSettings):
     weights: UserPath | None = None
     detector: NameOrFile | None = None
     fps: Rate | None = None
+
+    cost: Annotated[float, Field(ge=0.001, le=1024)] | None = None  # cores, in a cluster
+    node: dict[_Label, _Label] = Field(default_factory=dict)
 
     clips: bool | None = None  # unset, it is on where there is a `clip_source`
     clip_source: SecretStr | None = None
@@ -173,6 +177,7 @@ class RunSettings(Section):
     events: UserPath | None = None
     masks: UserPath | None = None
     summary: UserPath | None = None
+    cluster: str | None = None
     state_dir: UserPath | None = None
     snapshot_megabytes: Annotated[float, Field(ge=0)] = 500
     clip_megabytes: Annotated[float, Field(gt=0)] = 2000

@@ -10,7 +10,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from lensflow.core.complaints import Complaints
 from lensflow.core.errors import describe
@@ -44,6 +44,21 @@ class Tally:
         )
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CameraState:
+    """A camera's counters, for another process to mirror."""
+
+    tally: Tally
+    status: Status
+    cause: str | None
+    live: bool
+    facts: dict[str, Any]
+    watchlist: Watchlist
+
+
+_FACTS = ("decoder", "models", "expected", "layout")
+
+
 class CameraCounters:
     """Any thread may count and read."""
 
@@ -54,6 +69,8 @@ class CameraCounters:
         self.models: dict[str, dict[str, str]] = {}  # each one's device and precision in use
         self.expected: int | None = None  # frames in the file, where that is known
         self.read_to_end = False  # every frame of the file has been taken
+        self.live = False
+        self.node: str | None = None  # in a cluster
         self.watchlist = Watchlist()
         self.layout: Mapping[str, object] = {}  # its legend, zones and lines, as JSON for the page
         self.switch = threading.Event()  # MQTT commands turn it, and the camera's thread obeys
@@ -113,6 +130,34 @@ class CameraCounters:
         with self._lock:
             self._tally.at = time.perf_counter()
             return self._tally.since(Tally())
+
+    def restore(self, tally: Tally) -> None:
+        """Go on from these totals."""
+        with self._lock:
+            self._tally = tally
+
+    def state(self) -> CameraState:
+        return CameraState(
+            tally=self.tally(),
+            status=self.status,
+            cause=self.cause,
+            live=self.live,
+            facts={name: getattr(self, name) for name in _FACTS},
+            watchlist=self.watchlist,
+        )
+
+    def mirror(self, state: CameraState, node: str) -> None:
+        if state.tally.counts["processed"] > self["processed"]:
+            with self._lock:
+                self._finishes.append(time.perf_counter())
+                self._first_frame_at = self._first_frame_at or self._finishes[-1] - 0.1
+        self.restore(state.tally)
+        self.node = node
+        for name, value in state.facts.items():
+            setattr(self, name, value)
+        if state.watchlist != self.watchlist:
+            self.watch_for(state.watchlist)
+        self.set_status(state.status, state.cause)
 
     def recent_fps(self) -> float | None:
         """The rate over the last 30 results; None until there are two."""

@@ -5,7 +5,6 @@ from __future__ import annotations
 import errno
 import os
 import tempfile
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -67,9 +66,7 @@ def write_atomically(path: Path, content: bytes | memoryview) -> None:
         if path.is_symlink() or (path.exists() and not path.is_file()):
             path.write_bytes(content)  # a rename would replace the link, or /dev/stdout, itself
             return
-        partial = path.with_name(
-            PARTIAL_FILES.replace("*", f"{os.getpid()}-{threading.get_ident()}")
-        )
+        partial = path.with_name(PARTIAL_FILES.replace("*", os.urandom(8).hex()))
         try:
             partial.write_bytes(content)
             partial.replace(path)

@@ -90,6 +90,7 @@ def _camera_report(
         },
         "decoder": camera.decoder,
         "models": camera.models,
+        **({"node": camera.node} if camera.node else {}),
     }
 
 

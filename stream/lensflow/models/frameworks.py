@@ -129,7 +129,8 @@ def _from_torch(path: Path, shape: Sequence[int] | None) -> Original:
     try:
         if path.suffix.lower() == ".pt2":
             program = torch.export.load(path)
-            return Original(program, partial(_run_torch, program.module()))
+            examples = [list(tensor.shape) for tensor in program.example_inputs[0]]
+            return Original(program, partial(_run_torch, program.module()), {"input": examples})
         module = torch.jit.load(path, map_location="cpu").eval()
     except Exception as error:  # a checkpoint is a pickle, and loading one runs whatever it holds
         raise ConfigError(

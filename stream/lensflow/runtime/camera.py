@@ -36,6 +36,12 @@ class CameraPlan:
     companion: Source | None = None  # is read for as long as the camera is, for its tap's sake
 
 
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    error: Exception | None  # why the camera ended early
+    failed: bool
+
+
 @asynccontextmanager
 async def opened(sink: S, statistics: Statistics) -> AsyncIterator[S]:
     """A sink that cannot open is fatal. One that cannot close is counted as a failure."""
@@ -86,6 +92,7 @@ class Camera:
         self._on_reader_gone = on_reader_gone
         self._statistics = statistics
         self._counters = counters = statistics.camera(self.name)
+        counters.live = plan.source.live
         self._feed = Feed(plan.source, plan.fps, counters, looked_at=bool(plan.steps))
         self._outlets = [
             Outlet(sink, counters, statistics.output(sink.name), live=plan.source.live)

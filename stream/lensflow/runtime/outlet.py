@@ -18,13 +18,19 @@ class Outlet:
     """Each pair has its own channel, so that a camera's drops never cost a file a frame."""
 
     def __init__(
-        self, sink: Sink, camera: CameraCounters, output: OutputCounters, *, live: bool
+        self,
+        sink: Sink,
+        camera: CameraCounters,
+        output: OutputCounters,
+        *,
+        live: bool,
+        least: int = 0,
     ) -> None:
         self._sink = sink
         self._camera = camera
         self._output = output
         capacity = _WAITING_RESULTS if sink.lossless and not live else sink.backlog
-        self._results: Channel[Result] = Channel(capacity, self._dropped)
+        self._results: Channel[Result] = Channel(max(capacity, least), self._dropped)
 
     async def deliver(self, result: Result, *, live: bool) -> None:
         if self._sink.lossless and not live:

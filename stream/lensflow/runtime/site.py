@@ -33,11 +33,11 @@ class Site:
         self._journal = journal
         self._statistics = statistics
         self._tasks: dict[str, asyncio.Task[None]] = {}
-        self._stopping = False
+        self._stopping = asyncio.Event()
         self._changing = asyncio.Lock()
 
-    async def run(self, duration: float | None = None) -> None:
-        """Until every source has ended, the time is up, or `stop` is called."""
+    async def run(self, duration: float | None = None, *, stay: bool = False) -> None:
+        """Until the time is up, `stop` is called, or, without `stay`, every source has ended."""
         async with AsyncExitStack() as resources:
             async with self._changing:
                 for sink in self._shared:
@@ -50,13 +50,19 @@ class Site:
                 resources.callback(
                     asyncio.get_running_loop().call_later(duration, self.stop).cancel
                 )
+            if stay:
+                await self._stopping.wait()
             while running := await self._running():
                 await asyncio.wait(running)
-            self._stopping = True
+            self._stopping.set()
+
+    @property
+    def idle(self) -> bool:
+        return all(task.done() for task in self._tasks.values())
 
     def stop(self) -> None:
         """Take no more frames, and write out all that were taken."""
-        self._stopping = True
+        self._stopping.set()
         for camera in self.cameras.values():
             camera.stop()
 
@@ -95,7 +101,7 @@ class Site:
             on_reader_gone=self.interrupt,
         )
         self._tasks[camera.name] = asyncio.create_task(self._supervise(camera))
-        if self._stopping:  # it still runs, so that its steps are closed
+        if self._stopping.is_set():  # it still runs, so that its steps are closed
             camera.stop()
 
     async def _supervise(self, camera: Camera) -> None:

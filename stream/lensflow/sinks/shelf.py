@@ -15,6 +15,7 @@ from typing import Literal, TypeAlias
 from lensflow.core.complaints import Complaints
 from lensflow.core.counters import OutputCounters
 from lensflow.core.files import prepare_folder, writing
+from lensflow.core.names import safe_name
 
 Kind: TypeAlias = Literal["snapshot", "clip"]
 SUFFIXES: dict[Kind, str] = {"snapshot": ".jpg", "clip": ".mp4"}
@@ -26,6 +27,15 @@ def folder_for(state_dir: Path, kind: Kind) -> Path:
 
 def is_ours(name: str, kind: Kind) -> bool:
     return bool(re.fullmatch(rf"[0-9a-f]{{32}}\{SUFFIXES[kind]}", name))
+
+
+def find(state_dir: Path, kind: Kind, camera: str, name: str) -> Path | None:
+    """Whatever the names are, it is one of our own files, inside its folder."""
+    if camera != safe_name(camera) or not is_ours(name, kind):
+        return None
+    folder = folder_for(state_dir, kind).resolve()
+    real = (folder / camera / name).resolve()
+    return real if real.is_relative_to(folder) and real.is_file() else None
 
 
 class Shelf:

@@ -44,46 +44,49 @@ class Assembler:
         self._said: set[str] = set()
 
     def steps(self, recipe: Recipe, overrides: Overrides) -> list[Step]:
-        steps = self._steps(_with_detector(recipe, overrides.detector), overrides)
+        choices = choices_in(recipe, overrides)
+        steps = self._steps(recipe, choices, overrides)
         for index, step in enumerate(steps):
             if isinstance(step, Effect):
                 step.follow(classes_of(steps[:index]))
         return steps
 
-    def _steps(self, recipe: Recipe, overrides: Overrides) -> list[Step]:
-        main = recipe.main
-        if main is None and (overrides.model or overrides.weights):
-            raise ConfigError(
-                f"The pipeline '{recipe.name}' has no model. Leave out 'model' and 'weights'."
-            )
+    def _steps(
+        self, recipe: Recipe, choices: Sequence[ModelChoice | None], overrides: Overrides
+    ) -> list[Step]:
         for key in overrides.options.keys() - {
             key for step in recipe.steps for key in step.options
         }:
             self._warn_once(f"'{key}' has no effect in the pipeline '{recipe.name}'.")
+        pairs = list(zip(recipe.steps, choices, strict=True))
         # The main model goes first: a fault in what the user chose should not wait for a download.
-        first = self._step(main, overrides, main=True) if main else None
-        if recipe.name not in self._falling_back:
+        main = [self._step(*pair, overrides, main=True) for pair in pairs if pair[0] is recipe.main]
+        fallback = None if overrides.detector else recipe.fallback
+        if not (fallback and recipe.name in self._falling_back):
             try:
                 return [
-                    first if first and step is main else self._step(step, overrides)
-                    for step in recipe.steps
+                    main[0] if p[0] is recipe.main else self._step(*p, overrides) for p in pairs
                 ]
             except DownloadError as error:
-                if not recipe.fallback:
+                if not fallback:
                     raise
-                log.warning("%s Until then, '%s' runs in its place.", error, recipe.fallback)
+                log.warning("%s Until then, '%s' runs in its place.", error, fallback)
                 self._falling_back.add(recipe.name)
-        simpler = load_recipe(str(recipe.fallback))
-        return [self._step(step, overrides, main=step is simpler.main) for step in simpler.steps]
+        return self.steps(replace(load_recipe(fallback), fallback=None), overrides)
 
-    def _step(self, step: StepRecipe, overrides: Overrides, *, main: bool = False) -> Step:
+    def _step(
+        self,
+        step: StepRecipe,
+        choice: ModelChoice | None,
+        overrides: Overrides,
+        *,
+        main: bool = False,
+    ) -> Step:
         options = {key: overrides.options.get(key, value) for key, value in step.options.items()}
-        if step.choice is None:
+        if choice is None:
             made = step.factory(**options)
             return made if isinstance(made, Step) else FunctionStep(made, step.name)
-        name, weights = step.choice.model, step.choice.weights
-        if main and (overrides.model or overrides.weights):
-            name, weights = overrides.model or name, overrides.weights
+        name, weights = choice.model, choice.weights
         model = load_model(name, options.get("scale"), weights)
         needs = step.factory.needs  # type: ignore[attr-defined]
         if not isinstance(model, needs):
@@ -91,13 +94,13 @@ class Assembler:
                 f"The step '{step.name}' needs a model for {needs.job}, and '{name}' is for "
                 f"{model.job}. Choose another --model or --pipeline; see 'lensflow models list'."
             )
-        target = replace(overrides.target, device=step.choice.device or overrides.target.device)
+        target = replace(overrides.target, device=choice.device or overrides.target.device)
         if target.device != overrides.target.device:
             target = Target(device=target.device, key_file=target.key_file)
         try:
             runner = self._loader.runner(model, weights, target, overrides.num_requests)
         except WrongFileError:
-            if main or step.choice.device:
+            if main or choice.device:
                 raise
             self._warn_once(
                 f"{target.device} cannot read the file of '{name}', so that runs on the CPU."
@@ -119,12 +122,23 @@ def classes_of(steps: Sequence[Step]) -> tuple[str, ...]:
     return last.runner.model.manifest.labels if last else ()
 
 
-def _with_detector(recipe: Recipe, detector: str | None) -> Recipe:
-    if detector is None:
-        return recipe
-    first = next((step for step in recipe.steps if step.factory is Detect), None)
-    if first is None:
+def choices_in(recipe: Recipe, overrides: Overrides) -> list[ModelChoice | None]:
+    """Each step's model, with the camera's settings laid over the recipe's."""
+    main, first = recipe.main, next((s for s in recipe.steps if s.factory is Detect), None)
+    if main is None and (overrides.model or overrides.weights):
+        raise ConfigError(
+            f"The pipeline '{recipe.name}' has no model. Leave out 'model' and 'weights'."
+        )
+    if first is None and overrides.detector:
         raise ConfigError(f"The pipeline '{recipe.name}' detects nothing. Leave out 'detector'.")
-    chosen = replace(first, choice=ModelChoice(model=detector))
-    steps = tuple(chosen if step is first else step for step in recipe.steps)
-    return replace(recipe, steps=steps, fallback=None)
+
+    def choice_of(step: StepRecipe) -> ModelChoice | None:
+        choice = step.choice
+        if choice and step is first and overrides.detector:
+            choice = choice.model_copy(update={"model": overrides.detector, "weights": None})
+        if choice and step is main and (overrides.model or overrides.weights):
+            changes = {"model": overrides.model or choice.model, "weights": overrides.weights}
+            choice = choice.model_copy(update=changes)
+        return choice
+
+    return [choice_of(step) for step in recipe.steps]

@@ -9,6 +9,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from lensflow.core.frame import Pixels, Size
 from lensflow.core.transform import Floats, Transform
@@ -44,12 +45,13 @@ def middle(picture: Pixels, size: Size, share: float) -> tuple[Pixels, Transform
     """`share` of the largest part that has the proportions of `size`, as classifiers are tested."""
     height, width = picture.shape[:2]
     scale = max(size[0] / width, size[1] / height) / share
-    across, down = (max(round(side / scale), 1) for side in size)
-    left, top = (width - across) // 2, (height - down) // 2
-    method = cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC
-    part = cv2.resize(picture[top : top + down, left : left + across], size, interpolation=method)
-    x, y = size[0] / across, size[1] / down
-    return part, Transform(np.array([[x, 0, -left * x], [0, y, -top * y]]))
+    whole = int(width * scale + 1e-6), int(height * scale + 1e-6)
+    left, top = (whole[0] - size[0]) // 2, (whole[1] - size[1]) // 2
+    x, y = whole[0] / width, whole[1] / height
+    box = left / x, top / y, min((left + size[0]) / x, width), min((top + size[1]) / y, height)
+    # Pillow's bicubic is what they were tested with, and another filter changes their answers.
+    part = Image.fromarray(picture).resize(size, Image.Resampling.BICUBIC, box, reducing_gap=3)
+    return np.asarray(part), Transform(np.array([[x, 0, -left], [0, y, -top]]))
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -16,9 +16,6 @@ from lensflow.core.files import prepare_folder
 
 log = logging.getLogger("lensflow")
 
-# Reading and writing overlap with inference, but large pictures go one at a time.
-_PICTURES_UNDER_WAY, _PIXELS_UNDER_WAY = 3, 40e6
-
 
 class FolderRun:
     def __init__(self, worker: Worker, survey: Survey, output: Path) -> None:
@@ -60,8 +57,8 @@ class FolderRun:
 
         for item, pixels in chosen.items():
             while under_way and (
-                len(under_way) == _PICTURES_UNDER_WAY
-                or sum(under_way.values()) + pixels > _PIXELS_UNDER_WAY
+                len(under_way) == self._worker.pictures_at_once
+                or sum(under_way.values()) + pixels > self._worker.pixels_at_once
             ):
                 await wait_for_one()
             under_way[asyncio.create_task(self._one(item))] = pixels

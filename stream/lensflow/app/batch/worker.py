@@ -24,8 +24,12 @@ from lensflow.steps.upscale import Upscale
 class Worker:
     """The constructor loads the model, and blocks while it does."""
 
+    # Reading and writing overlap with inference, but large pictures go one at a time.
+    pictures_at_once = 3
+    pixels_at_once = 40e6
+
     def __init__(self, settings: CameraSettings) -> None:
-        [step] = steps_for(settings, load_recipe("upscale"), Assembler())
+        [step] = steps_for(settings, load_recipe(settings.pipeline), Assembler())
         assert isinstance(step, Upscale)
         self.step = step
 

@@ -38,10 +38,17 @@ def upscale(source: str, flags: dict[str, Any], *, retry_failed: bool, overwrite
         output = Path(flags["output"]).expanduser()
         if output.is_file() or not isinstance(deployment.settings.output, Path):
             raise ConfigError("The input is a folder, so --output has to be one too.")
-        _folder(path, output, camera, retry_failed=retry_failed, overwrite=overwrite)
+        _folder(
+            path,
+            output,
+            camera,
+            deployment.settings.cluster,
+            retry_failed=retry_failed,
+            overwrite=overwrite,
+        )
         return
-    if retry_failed:
-        raise ConfigError("--retry-failed is for a folder. Leave it out.")
+    if retry_failed or deployment.settings.cluster:
+        raise ConfigError("--retry-failed and --cluster are for a folder. Leave them out.")
     reader, to = reader_for(camera), Destination.of(deployment.settings, None)
     if to.output and path.is_file() and is_picture(path) and to.kind != "video":
         _picture(
@@ -67,11 +74,13 @@ def _picture(source: Path, target: Path, camera: CameraSettings) -> None:
     log.info("Wrote %s, at %dx%d.", target, width, height)
 
 
-def _folder(folder: Path, output: Path, camera: CameraSettings, **which: bool) -> None:
+def _folder(
+    folder: Path, output: Path, camera: CameraSettings, cluster: str | None, **which: bool
+) -> None:
     found = survey(folder, output)
     if not found.items and not found.unreadable:
         raise SourceError(f"There are no pictures in {folder}. Upscale each video on its own.")
-    batch = FolderRun(Worker(camera), found, output)
+    batch = FolderRun(_worker(camera, cluster), found, output)
     chosen = batch.choose(**which)
     try:
         with Meter(chosen.values()) as meter:
@@ -82,6 +91,14 @@ def _folder(folder: Path, output: Path, camera: CameraSettings, **which: bool) -
     finally:
         log.info("%s", batch.summary())
     batch.conclude()
+
+
+def _worker(camera: CameraSettings, cluster: str | None) -> Worker:
+    if cluster is None:
+        return Worker(camera)
+    from lensflow.app.cluster.pictures import ClusterWorker
+
+    return ClusterWorker(camera, cluster)
 
 
 def _complete(work: Coroutine[Any, Any, None]) -> None:

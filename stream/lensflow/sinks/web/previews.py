@@ -11,6 +11,8 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from lensflow.core.result import Result
+from lensflow.core.stages import Sink
+from lensflow.core.statistics import Statistics
 from lensflow.vision.painting import shown
 from lensflow.vision.snapshots import as_jpeg, shrink
 
@@ -80,6 +82,20 @@ class Previews:
         number, made_at, jpeg = latest.encoded
         recent = number == latest.number or (number > after and not jpeg.done())
         return recent and made_at >= min(side, max(latest.result.frame.size))
+
+
+class PreviewSink(Sink):
+    name = "web"
+    lossless = False
+    backlog = 1
+
+    def __init__(self, previews: Previews, statistics: Statistics) -> None:
+        self._previews = previews
+        self._statistics = statistics
+
+    async def send(self, result: Result) -> None:
+        self._previews.post(result)
+        self._previews.keep_only(self._statistics.cameras.copy().keys())
 
 
 def _encode(result: Result, side: int) -> bytes:

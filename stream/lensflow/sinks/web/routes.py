@@ -12,11 +12,11 @@ from urllib.parse import quote
 from aiohttp import web
 
 from lensflow.core.events import Record
-from lensflow.core.names import safe_name
 from lensflow.core.result import timestamp
 from lensflow.core.statistics import Statistics
 from lensflow.sinks import shelf
 from lensflow.sinks.web import metrics
+from lensflow.sinks.web.elsewhere import Elsewhere, relay_clip
 from lensflow.sinks.web.history import History
 from lensflow.sinks.web.recent import RecentEvents
 from lensflow.sinks.web.viewers import Viewers, number_in
@@ -39,6 +39,7 @@ class Routes:
     ) -> None:
         self._statistics, self._history, self._recent = statistics, history, recent
         self._state_dir = state_dir
+        self.elsewhere: Elsewhere | None = None
         self._started = timestamp(time.time())
 
     def table(self, viewers: Viewers) -> list[web.RouteDef]:
@@ -88,14 +89,14 @@ class Routes:
             {"cameras": cameras, "latest_event": latest, "started": self._started}
         )
 
-    async def _kept(self, kind: shelf.Kind, request: web.Request) -> web.FileResponse:
+    async def _kept(self, kind: shelf.Kind, request: web.Request) -> web.StreamResponse:
         camera, name = request.match_info["camera"], request.match_info["file"]
-        if camera == safe_name(camera) and shelf.is_ours(name, kind):
-            folder = shelf.folder_for(self._state_dir, kind)
-            if path := await asyncio.to_thread(_inside, folder, folder / camera / name):
-                # A clip may still be growing.
-                keeping = "private, max-age=86400" if kind == "snapshot" else "no-cache"
-                return web.FileResponse(path, headers={"Cache-Control": keeping})
+        if path := await asyncio.to_thread(shelf.find, self._state_dir, kind, camera, name):
+            # A clip may still be growing.
+            keeping = "private, max-age=86400" if kind == "snapshot" else "no-cache"
+            return web.FileResponse(path, headers={"Cache-Control": keeping})
+        if kind == "clip" and self.elsewhere and shelf.is_ours(name, kind):
+            return await relay_clip(request, partial(self.elsewhere.clip, camera, name))
         raise web.HTTPNotFound(text=f"There is no such {kind}. Old ones are removed.\n")
 
 
@@ -106,11 +107,6 @@ async def _alive(_: web.Request) -> web.Response:
 async def _fixed(path: Path, _: web.Request) -> web.Response:
     content = await asyncio.to_thread(path.read_bytes)
     return web.Response(body=content, content_type=_TYPES[path.suffix], charset="utf-8")
-
-
-def _inside(folder: Path, path: Path) -> Path | None:
-    real = path.resolve()
-    return real if real.is_relative_to(folder.resolve()) and real.is_file() else None
 
 
 def _with_addresses(record: Record) -> Record:

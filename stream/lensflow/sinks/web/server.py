@@ -11,12 +11,11 @@ from pathlib import Path
 from aiohttp import web
 
 from lensflow.core.errors import OutputError, describe
-from lensflow.core.result import Result
-from lensflow.core.stages import Sink
 from lensflow.core.statistics import Statistics
+from lensflow.sinks.web.elsewhere import Elsewhere
 from lensflow.sinks.web.guard import Guard
 from lensflow.sinks.web.history import History
-from lensflow.sinks.web.previews import Previews, PreviewSource
+from lensflow.sinks.web.previews import Previews, PreviewSink, PreviewSource
 from lensflow.sinks.web.recent import RecentEvents
 from lensflow.sinks.web.routes import Routes
 from lensflow.sinks.web.settings import WebSettings
@@ -28,17 +27,12 @@ log = logging.getLogger("lensflow")
 _SILENT = logging.Logger("lensflow.web", logging.CRITICAL)
 
 
-class WebServer(Sink):
-    name = "web"
-    lossless = False
-    backlog = 1
-
+class WebServer(PreviewSink):
     def __init__(self, settings: WebSettings, statistics: Statistics, state_dir: Path) -> None:
+        super().__init__(Previews(), statistics)
         self._settings = settings
-        self._statistics = statistics
         self._guard = Guard(settings)
-        self._own_previews = Previews()
-        self.previews: PreviewSource = self._own_previews
+        self._source: PreviewSource = self._previews
         self._history = History(statistics)
         # Processes that share a state folder cannot share a port.
         self.recent = RecentEvents(state_dir / f"web-events-{settings.port}.jsonl")
@@ -48,7 +42,7 @@ class WebServer(Sink):
     async def open(self) -> None:
         app = web.Application(middlewares=[self._guard.admit], client_max_size=4096)
         app.on_response_prepare.append(self._guard.add_headers)
-        app.add_routes(self._routes.table(Viewers(self.previews, self._statistics)))
+        app.add_routes(self._routes.table(Viewers(self._source, self._statistics)))
         self._runner = web.AppRunner(
             app, access_log=None, logger=_SILENT, handler_cancellation=True, shutdown_timeout=0.1
         )
@@ -65,9 +59,9 @@ class WebServer(Sink):
         self._sampling = asyncio.create_task(self._history.keep())
         log.info("The live view is at %s", self._settings.url)
 
-    async def send(self, result: Result) -> None:
-        self._own_previews.post(result)
-        self._own_previews.keep_only(self._statistics.cameras.copy().keys())
+    def use(self, elsewhere: Elsewhere) -> None:
+        """Before it opens."""
+        self._source = self._routes.elsewhere = elsewhere
 
     async def close(self) -> None:
         if self._sampling:
@@ -77,4 +71,4 @@ class WebServer(Sink):
             if connection.transport:
                 connection.transport.abort()
         await self._runner.cleanup()
-        self._own_previews.close()
+        self._previews.close()

@@ -1,0 +1,1 @@
+"""Internal: one site on the machines of a Ray cluster."""

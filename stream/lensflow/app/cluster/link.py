@@ -1,0 +1,168 @@
+"""On the driver: one worker's cameras, across however many processes Ray gives it."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import time
+from collections.abc import Mapping
+from importlib.metadata import version
+from typing import Any
+
+from lensflow.app.cluster.connection import ray
+from lensflow.app.cluster.grouping import Need
+from lensflow.app.cluster.inbox import Inbox
+from lensflow.app.cluster.messages import LEASE_SECONDS, Orders, Poll, Report
+from lensflow.app.cluster.open_events import OpenEvents
+from lensflow.app.cluster.parcels import Parcel
+from lensflow.app.cluster.worker import Worker
+from lensflow.core.events import unique_id
+
+log = logging.getLogger("lensflow")
+
+_RETRY_SECONDS = 0.5
+_PATIENCE_SECONDS = 15  # before a wait for a node is worth a warning
+_START_AGAIN_SECONDS = 10
+
+
+class Link:
+    """Each process's time with these cameras is a shift. Only the current one is asked."""
+
+    def __init__(
+        self, cameras: Mapping[str, Parcel], need: Need, orders: Orders, inbox: Inbox
+    ) -> None:
+        self.cameras = dict(cameras)
+        self.node: str | None = None  # while a shift is on
+        self.shift = ""
+        self._need, self._orders, self._inbox = need, orders, inbox
+        self._open = OpenEvents()
+        self._changed = self._stop = self._hurry = False
+        self._settled = asyncio.Event()
+        self.actor = self._new_actor()
+
+    async def assign(self, cameras: Mapping[str, Parcel]) -> None:
+        """Returns when those that it loses have stopped, so that another can have them."""
+        self.cameras, self._changed = dict(cameras), True
+        if not cameras:
+            self.stop()
+        if self.node:
+            self._settled.clear()
+            await self._settled.wait()
+
+    def stop(self, *, hurry: bool = False) -> None:
+        self._stop, self._hurry = True, self._hurry or hurry
+
+    async def run(self) -> None:
+        try:
+            while await self._find_node() and not await self._work_a_shift():
+                log.warning(
+                    "The worker on %s is lost. Moving %s.", self.node, ", ".join(self.cameras)
+                )
+                await self._end_shift(f"its worker on {self.node} was lost")
+        finally:
+            ray().kill(self.actor)
+            await self._end_shift(None)
+
+    def _new_actor(self) -> Any:
+        placed = (
+            ray()
+            .remote(Worker)
+            .options(
+                num_cpus=self._need.cores,
+                label_selector=dict(self._need.labels) or None,
+                scheduling_strategy="SPREAD",
+                max_restarts=-1,
+            )
+        )
+        return placed.remote()
+
+    async def _find_node(self) -> bool:
+        """Waits for Ray to place or restart the worker."""
+        began, asking, warned = time.monotonic(), None, False
+        while not self._stop:
+            asking = asking or asyncio.ensure_future(self.actor.hello.remote())
+            await asyncio.wait([asking], timeout=_RETRY_SECONDS)
+            cause = f"it waits for a node with {self._need}."
+            if asking.done() and (error := asking.exception()) is None:
+                node, release = asking.result()
+                if release == version("lensflow"):
+                    self.node = node
+                    return True
+                cause = f"{node} has lensflow {release}. Install {version('lensflow')} there."
+            if asking.done():
+                if isinstance(error, ray().exceptions.ActorDiedError) and "__init__" in str(error):
+                    cause = "its worker cannot start. Install lensflow on every node."
+                if not isinstance(error, ray().exceptions.ActorUnavailableError):
+                    self._inbox.offline(self.cameras, cause)
+                    await self._replace_actor()
+                asking = None
+                await asyncio.sleep(_RETRY_SECONDS)
+            if time.monotonic() - began > _PATIENCE_SECONDS:
+                self._inbox.offline(self.cameras, cause)
+                if not warned:
+                    log.warning("%s is not running: %s", ", ".join(self.cameras), cause)
+                warned = True
+        if asking:
+            asking.cancel()
+        return False
+
+    async def _replace_actor(self) -> None:
+        """Ray restarts a worker that has run, but not one that could not start."""
+        ray().kill(self.actor)
+        due = time.monotonic() + _START_AGAIN_SECONDS
+        while time.monotonic() < due and not self._stop:
+            await asyncio.sleep(0.1)
+        self.actor = self._new_actor()
+
+    async def _work_a_shift(self) -> bool:
+        """Whether it came to a proper end."""
+        self.shift, self._changed, received = unique_id(), False, 0
+        log.info("%s runs on %s.", ", ".join(self.cameras), self.node)
+        try:
+            async with asyncio.timeout(LEASE_SECONDS):
+                await self.actor.begin.remote(
+                    self.shift, self._orders, self._inbox.assign(self.cameras)
+                )
+            while report := await self._poll(received):
+                received = report.number
+                self._open.note(report.events)
+                await self._inbox.take(report, self.cameras, str(self.node))
+                if report.ended and not (self._changed and self.cameras):
+                    return True
+                if report.ended:  # cameras were assigned just as it ended
+                    return await self._work_a_shift()
+                if not self._changed and report.cameras.keys() <= self.cameras.keys():
+                    self._settled.set()
+        except TimeoutError:  # Ray sees nothing wrong with a process that hangs
+            ray().kill(self.actor, no_restart=False)
+        except ray().exceptions.RayError as error:
+            log.debug("The worker did not begin: %s", type(error).__name__)
+        return False
+
+    async def _poll(self, received: int) -> Report | None:
+        """A short break loses nothing, since a Report is kept until it is received."""
+        async with asyncio.timeout(LEASE_SECONDS):
+            while True:
+                changed, self._changed = self._changed, False
+                poll = Poll(
+                    shift=self.shift,
+                    received=received,
+                    switched_off=self._inbox.switched_off(self.cameras),
+                    stop=self._stop,
+                    hurry=self._hurry,
+                )
+                cameras = self._inbox.assign(self.cameras) if changed else None
+                try:
+                    report: Report | None = await self.actor.poll.remote(poll, cameras)
+                    return report
+                except ray().exceptions.ActorUnavailableError:
+                    self._changed |= changed
+                    if self._stop:
+                        return None
+                    await asyncio.sleep(_RETRY_SECONDS)
+
+    async def _end_shift(self, cause: str | None) -> None:
+        self.node = None
+        self._settled.set()
+        self._inbox.write_off(self.cameras, cause)
+        await self._inbox.record(list(self._open.endings()))

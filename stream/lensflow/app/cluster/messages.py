@@ -1,0 +1,62 @@
+"""What passes between the driver and a worker. No frame is among it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from lensflow.app.cluster.parcels import Parcel
+from lensflow.app.settings import ConfigFile
+from lensflow.core.counters import CameraState, Tally
+from lensflow.core.events import Event, Record
+
+# The driver gives up on a worker that is silent for this long, and the worker then stops too.
+LEASE_SECONDS = 10.0
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Orders:
+    """For a worker's whole shift."""
+
+    settings: ConfigFile = field(repr=False)  # without what only the driver uses
+    sinks: Mapping[str, Callable[[], Any]] = field(repr=False)  # other packages'
+    several: bool  # each camera's outputs carry its name
+    results: bool
+    events: bool
+    snapshots: bool
+    log_level: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Assignment:
+    """One camera, and where its counts and its clock had got to."""
+
+    parcel: Parcel = field(repr=False)
+    tally: Tally
+    media_time: float | None
+    enabled: bool
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Poll:
+    shift: str
+    received: int  # the number of the last Report whose events are stored
+    switched_off: Sequence[str]
+    stop: bool
+    hurry: bool
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Report:
+    """It is sent again until a Poll says that it has been received."""
+
+    number: int
+    events: Sequence[Event]
+    results: Sequence[Record]
+    logs: Sequence[tuple[int, str]]
+    cameras: Mapping[str, CameraState]
+    media_times: Mapping[str, float]
+    outputs: Mapping[str, tuple[int, int]]  # failed and dropped, since the last Report
+    faults: Mapping[str, tuple[str | None, bool]]  # why a camera ended early, and whether it failed
+    ended: bool  # no camera is running, and nothing is left to tell

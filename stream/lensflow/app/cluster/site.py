@@ -1,0 +1,196 @@
+"""On the driver: a site whose cameras run on workers, and whose shared outputs stay here."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from collections.abc import Callable, Coroutine, Mapping, Sequence
+from contextlib import AsyncExitStack
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from lensflow.app.cluster import connection
+from lensflow.app.cluster.grouping import Need, group
+from lensflow.app.cluster.inbox import Inbox
+from lensflow.app.cluster.link import Link
+from lensflow.app.cluster.media import RemoteMedia
+from lensflow.app.cluster.messages import Orders
+from lensflow.app.cluster.parcels import Packer, Parcel
+from lensflow.app.deployment import Deployment
+from lensflow.app.destinations import record_files
+from lensflow.app.settings import ConfigFile
+from lensflow.core.errors import ConfigError
+from lensflow.core.files import identity, prepare_file
+from lensflow.core.stages import EventSink, Sink
+from lensflow.core.statistics import Statistics
+from lensflow.runtime.camera import Outcome, opened
+from lensflow.sinks.web.server import WebServer
+from lensflow.sources.webcam import webcam_name
+from lensflow.steps.recipe import load_recipe
+
+log = logging.getLogger("lensflow")
+
+_DRAIN_SECONDS = 3.0
+
+Wanted = Mapping[str, tuple[Parcel, Need]]
+
+
+class ClusterSite:
+    """The constructor and `prepare` block. The rest belongs to the event loop."""
+
+    live = True
+
+    def __init__(
+        self,
+        deployment: Deployment,
+        statistics: Statistics,
+        shared: Sequence[Sink],
+        journal: EventSink | None,
+    ) -> None:
+        settings = deployment.settings
+        _check(deployment)
+        connection.connect(str(settings.cluster))
+        self._statistics, self._shared, self._journal = statistics, shared, journal
+        self.has_output = bool(
+            shared or journal or settings.output or settings.masks or deployment.sinks
+        )
+        readers = [sink for sink in shared if not isinstance(sink, WebServer)]
+        self._inbox = Inbox(statistics, readers, journal, self.interrupt)
+        self._orders = Orders(
+            settings=_for_workers(settings),
+            sinks=deployment.sinks,
+            several=len(deployment.cameras) > 1,
+            results=bool(settings.results or (settings.mqtt and settings.mqtt.results)),
+            events=journal is not None,
+            snapshots=bool(journal and (settings.snapshot_megabytes or settings.describe)),
+            log_level=log.getEffectiveLevel(),
+        )
+        self._packer = Packer()
+        self._links: dict[Link, asyncio.Task[None]] = {}
+        self._wanted: Wanted = {}
+        self._first = self._pack(deployment)
+        self._changing, self._stopping = asyncio.Lock(), False
+        for name in deployment.cameras:
+            statistics.camera(name)
+        for sink in shared:
+            if isinstance(sink, WebServer):
+                sink.use(RemoteMedia(lambda: list(self._links)))
+
+    async def run(self, duration: float | None) -> None:
+        async with AsyncExitStack() as resources:
+            for sink in self._shared:
+                await resources.enter_async_context(opened(sink, self._statistics))
+            if self._journal:
+                await resources.enter_async_context(opened(self._journal, self._statistics))
+            resources.push_async_callback(self._inbox.close)
+            await self._change(self._first)
+            if duration is not None:
+                resources.callback(
+                    asyncio.get_running_loop().call_later(duration, self._stop).cancel
+                )
+            while running := await self._running():
+                done, _ = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
+                for task in done:
+                    if not task.cancelled():
+                        task.result()
+
+    def interrupt(self) -> None:
+        self._stop(hurry=True)
+        if self._journal:
+            self._journal.hurry()
+        for task in self._links.values():
+            asyncio.get_running_loop().call_later(_DRAIN_SECONDS, task.cancel)
+
+    def prepare(
+        self, deployment: Deployment
+    ) -> tuple[list[str], Callable[[], Coroutine[Any, Any, None]]]:
+        _check(deployment)
+        wanted = self._pack(deployment)
+        broken = {name for name, outcome in self._inbox.outcomes.copy().items() if outcome.error}
+        started = [
+            name for name in wanted if name in broken or wanted[name] != self._wanted.get(name)
+        ]
+        return started, partial(self._change, wanted, started)
+
+    def outcomes(self) -> Mapping[str, Outcome]:
+        return {name: self._inbox.outcomes.get(name, Outcome(None, False)) for name in self._wanted}
+
+    def _pack(self, deployment: Deployment) -> Wanted:
+        return {
+            name: (self._packer.pack(camera), Need.of(camera, load_recipe(camera.pipeline)))
+            for name, camera in deployment.cameras.items()
+        }
+
+    async def _change(self, wanted: Wanted, started: Sequence[str] = ()) -> None:
+        """A camera stays with its worker unless what it needs of a node has changed."""
+        async with self._changing:
+            before, self._wanted = self._wanted, wanted
+            staying = {
+                name for name in wanted.keys() & before.keys() if wanted[name][1] == before[name][1]
+            }
+            placed, leaving = staying - set(started), []
+            for link, task in self._links.items():
+                own = {name: wanted[name][0] for name in link.cameras if name in staying}
+                if task.done():
+                    link.cameras = {name: parcel for name, parcel in own.items() if name in placed}
+                    continue
+                placed |= own.keys()
+                if own.keys() != link.cameras.keys() or own.keys() & set(started):
+                    leaving.append(link.assign(own))
+            await asyncio.gather(*leaving)
+            self._links = {
+                link: t for link, t in self._links.items() if link.cameras or not t.done()
+            }
+            for name in before.keys() - wanted.keys():
+                self._statistics.forget(name)
+            needs = {name: need for name, (_, need) in wanted.items() if name not in placed}
+            for names, need in group(needs, await asyncio.to_thread(connection.nodes)):
+                for name in names:
+                    self._statistics.camera(name)
+                link = Link(
+                    {name: wanted[name][0] for name in names}, need, self._orders, self._inbox
+                )
+                self._links[link] = asyncio.create_task(link.run())
+                if self._stopping:
+                    link.stop()
+
+    async def _running(self) -> list[asyncio.Task[None]]:
+        async with self._changing:
+            return [task for task in self._links.values() if not task.done()]
+
+    def _stop(self, *, hurry: bool = False) -> None:
+        self._stopping = True
+        for link in self._links:
+            link.stop(hurry=hurry)
+
+
+def _check(deployment: Deployment) -> None:
+    if deployment.settings.show:
+        raise ConfigError("A window cannot show a cluster's cameras. Use --web.")
+    for name, camera in deployment.cameras.items():
+        if camera.source and webcam_name(camera.source.get_secret_value()) and not camera.node:
+            raise ConfigError(
+                f"{name} is a webcam on one machine. Give it that node's labels, as 'node'."
+            )
+    inputs = {identity(path) for path in deployment.files_read()}
+    inputs |= {
+        identity(Path(c.source.get_secret_value())) for c in deployment.cameras.values() if c.source
+    }
+    for flag, path in record_files(deployment.settings).items():
+        if identity(path) in inputs:
+            raise ConfigError(f"{flag} would overwrite its input, {path}. Choose another path.")
+        prepare_file(path)
+
+
+def _for_workers(settings: ConfigFile) -> ConfigFile:
+    """The broker's password and the like stay here."""
+    own = dict.fromkeys(("mqtt", "describe", "results", "events", "summary", "duration"))
+    paths = {
+        k: v.absolute()
+        for k in ("output", "masks", "state_dir")
+        if isinstance(v := getattr(settings, k), Path)
+    }
+    web = settings.web and settings.web.model_copy(update={"token": None})
+    blank = {"cameras": {}, "sinks": {}, "defaults": ConfigFile().defaults}
+    return settings.model_copy(update={**own, **paths, **blank, "web": web})

@@ -1,0 +1,222 @@
+"""The tests that `test_cluster.py` runs in its namespace."""
+
+import json
+import os
+import signal
+import time
+from collections import Counter
+from contextlib import suppress
+from itertools import pairwise
+
+import av
+import cv2
+import pytest
+import yaml
+
+from support.cluster import Machines
+from support.media import quadrants, read_lines, read_picture, write_picture, write_video
+from support.needs import wait_for
+from support.networks import strongest_colour
+from support.scenes import passer_by, showing, thing
+from support.site import Site
+
+PASSWORD = "hunter2-hunter2"
+EVERYWHERE = {"all": [[0, 0], [1, 0], [1, 1], [0, 1]]}
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    machines = Machines()
+    yield machines
+    machines.close()
+
+
+@pytest.fixture
+def machines(cluster):
+    for name in {"a", "b"} - cluster.nodes.keys():
+        cluster.add(name, side=name)
+    return cluster
+
+
+def cameras_of(site):
+    return site.json("/api/stats")["cameras"]
+
+
+def all_online(site, names):
+    def states():
+        cameras = cameras_of(site)
+        return all(cameras.get(name, {}).get("status") == "online" for name in names) and cameras
+
+    return site.run.until(states)
+
+
+def assert_whole(events):
+    """Nothing twice, and each beginning has its end."""
+    assert len({event["id"] for event in events}) == len(events)
+    counts = Counter((event["object_id"], event["type"]) for event in events)
+    for subject in {event["object_id"] for event in events}:
+        assert counts[subject, "new"] == counts[subject, "end"] == 1
+        assert counts[subject, "zone_enter"] == counts[subject, "zone_leave"]
+
+
+def test_a_killed_nodes_cameras_resume_and_no_stored_event_is_lost(
+    machines, command, cameras, broker, tmp_path
+):
+    pacing = [cv2.resize(showing(thing(40 * step + 20)), (160, 90)) for step in range(15)]
+    cameras.start(password=PASSWORD).publish(pictures=pacing)
+    names = [f"cam{number}" for number in range(6)]
+    camera = {
+        "source": cameras.url(),
+        "username": "viewer",
+        "password": PASSWORD,
+        "zones": EVERYWHERE,
+    }
+    outputs = {"mqtt": {"url": broker.url}, "results": "r.jsonl", "events": "e.jsonl"}
+    site = Site(command, tmp_path).start(
+        {n: dict(camera) for n in names}, cluster=machines.address, **outputs
+    )
+    before = all_online(site, names)
+    assert Counter(camera["node"] for camera in before.values()) == {"a": 3, "b": 3}
+    site.run.until(
+        lambda: Counter(e["type"] for e in read_lines(tmp_path / "e.jsonl"))["zone_enter"] == 6
+    )
+    stored, killed_at = read_lines(tmp_path / "e.jsonl"), time.monotonic()
+
+    machines.kill("b")
+    site.run.until(
+        lambda: all((c["node"], c["status"]) == ("a", "online") for c in cameras_of(site).values())
+    )
+    print(f"every camera reported again after {time.monotonic() - killed_at:.1f} s")
+    site.run.until(lambda: Counter(e["type"] for e in read_lines(tmp_path / "e.jsonl"))["new"] == 9)
+    site.run.stop()
+
+    events, results = read_lines(tmp_path / "e.jsonl"), read_lines(tmp_path / "r.jsonl")
+    assert_whole(events)
+    moved = {name for name in names if before[name]["node"] == "b"}
+    assert {e["camera"] for e in events if e.get("reason") == "worker lost"} == moved
+    for name in names:
+        own = [
+            (result["frame"], result["media_time"])
+            for result in results
+            if result["camera"] == name
+        ]
+        assert all(a[0] < b[0] and a[1] < b[1] for a, b in pairwise(own))
+    assert all(read_picture(event["snapshot"]).any() for event in stored)
+    seen = broker.start().subscribe()  # which was away all along
+    again = command(
+        "run",
+        passer_by(tmp_path / "v.mp4"),
+        "--pipeline",
+        "none",
+        "--live",
+        "--loop",
+        "--config",
+        "site.yaml",
+        "--cluster",
+        "",
+        "--events",
+        "other.jsonl",
+    )
+    again.until(lambda: len(seen.json("lensflow/events")) >= len(events))
+    assert seen.json("lensflow/events") == events
+    logs = b"".join(
+        p.read_bytes() for p in machines.folder.glob("ray/session_2*/logs/**/*") if p.is_file()
+    )
+    assert logs and PASSWORD.encode() not in logs and PASSWORD not in site.run.log
+
+
+def test_labels_models_previews_clips_reloading_and_a_frozen_worker(machines, command, tmp_path):
+    passer_by(tmp_path / "yard.mp4")
+    write_video(tmp_path / "colours.mp4", [quadrants()] * 10)
+    (tmp_path / "mine.yaml").write_text("steps:\n- segment: {model: colours.yaml}\n")
+    strongest_colour(tmp_path)
+    cameras = {
+        "yard": {"node": {"side": "a"}, "clips": True},
+        "mine": {"node": {"side": "b"}, "source": "colours.mp4", "pipeline": "mine.yaml", "fps": 5},
+        "wrong": {"node": {"side": "b"}, "pipeline": "mine.yaml", "device": "NPU.9"},
+        "huge": {"cost": 64},
+    }
+    site = Site(command, tmp_path).start(
+        cameras, state_dir=None, cluster=machines.address, events="e.jsonl", results="r.jsonl"
+    )
+    state = all_online(site, ["yard", "mine"])
+    assert [state[name]["node"] for name in ("yard", "mine")] == ["a", "b"]
+    assert list(machines.folder.glob("b/**/colours.bin")) and not list(
+        machines.folder.glob("a/**/*.bin")
+    )
+    site.run.until(lambda: "no device 'NPU.9'" in cameras_of(site)["wrong"]["cause"])
+    assert any(
+        "green" in result["segments"]
+        for result in site.run.until(
+            lambda: [r for r in read_lines(tmp_path / "r.jsonl") if r["camera"] == "mine"]
+        )
+    )
+    with site.open("/cameras/mine/live.mjpeg") as stream:
+        assert stream.read(8000).count(b"\xff\xd8\xff") > 2
+    [event] = site.run.until(lambda: site.json("/api/events?type=new"))
+    assert event["clip"].startswith(str(machines.folder / "a"))
+    site.run.until(lambda: site.status(event["clip_url"]) == 200)
+    part = site.open(event["clip_url"], Range="bytes=4-7")
+    assert (part.status, part.read()) == (206, b"ftyp")
+
+    site.run.until(lambda: "64 cores free" in cameras_of(site)["huge"]["cause"])
+    settings = yaml.safe_load((tmp_path / "site.yaml").read_text())
+    settings["cameras"] = {
+        "yard": cameras["yard"],
+        "mine": {**cameras["mine"], "node": {"side": "a"}},
+    }
+    (tmp_path / "site.yaml").write_text(yaml.safe_dump(settings))
+    [yards_worker] = machines.workers("a")
+    site.run.process.send_signal(signal.SIGHUP)
+    site.run.until(
+        lambda: (
+            {n: (c["node"], c["status"]) for n, c in cameras_of(site).items() if "node" in c}
+            == dict.fromkeys(("yard", "mine"), ("a", "online"))
+        )
+    )
+    assert [
+        event["type"] for event in read_lines(tmp_path / "e.jsonl") if event["type"] != "update"
+    ] == ["new"]
+
+    os.kill(yards_worker, signal.SIGSTOP)
+    site.run.until(lambda: site.json("/api/events?type=end"))
+    with suppress(ProcessLookupError):  # Ray may have killed it by now
+        os.kill(yards_worker, signal.SIGCONT)
+    site.run.until(lambda: len(site.json("/api/events?type=new")) == 2)
+    site.run.stop()
+    assert_whole(read_lines(tmp_path / "e.jsonl"))
+    wait_for(lambda: not machines.workers("a") + machines.workers("b"))
+
+
+def test_a_file_gives_what_a_plain_run_gives_and_a_folder_is_shared_out(
+    machines, command, tmp_path
+):
+    passer_by(tmp_path / "v.mp4", then_quiet=4)
+    for name, flags in (("plain", ()), ("spread", ("--cluster", machines.address))):
+        outputs = (
+            "--results",
+            f"{name}.jsonl",
+            "--summary",
+            f"{name}.json",
+            "--output",
+            f"{name}.mp4",
+        )
+        command("run", "v.mp4", "--pipeline", "motion", *outputs, *flags).finish()
+    plain, spread = (
+        [(r["frame"], r["objects"]) for r in read_lines(tmp_path / f"{n}.jsonl")]
+        for n in ("plain", "spread")
+    )
+    summary = json.loads((tmp_path / "spread.json").read_text())["cameras"]["v"]
+    with av.open(str(tmp_path / "spread.mp4")) as video:
+        assert plain == spread and len(plain) == summary["processed"] == len(list(video.decode()))
+
+    for number in range(6):
+        write_picture(tmp_path / f"in/{number % 2}/{number}.png", quadrants())
+    (tmp_path / "in/cut.png").write_bytes((tmp_path / "in/0/0.png").read_bytes()[:80])
+    log = (
+        command("upscale", "in", "--scale", 3, "--output", "out", "--cluster", machines.address)
+        .finish(1)
+        .log
+    )
+    assert "6 upscaled, 1 failed" in log and "cut.png" in (tmp_path / "out/failed.log").read_text()
+    assert read_picture(tmp_path / "out/1/5.png").shape == (144, 192, 3)
