@@ -135,9 +135,15 @@ def test_labels_models_previews_clips_reloading_and_a_frozen_worker(machines, co
         "mine": {"node": {"side": "b"}, "source": "colours.mp4", "pipeline": "mine.yaml", "fps": 5},
         "wrong": {"node": {"side": "b"}, "pipeline": "mine.yaml", "device": "NPU.9"},
         "huge": {"cost": 64},
+        "once": {"node": {"side": "a"}, "live": False, "loop": False, "motion_threshold": 255},
     }
     site = Site(command, tmp_path).start(
-        cameras, state_dir=None, cluster=machines.address, events="e.jsonl", results="r.jsonl"
+        cameras,
+        state_dir=None,
+        cluster=machines.address,
+        events="e.jsonl",
+        results="r.jsonl",
+        output="v.mp4",
     )
     state = all_online(site, ["yard", "mine"])
     assert [state[name]["node"] for name in ("yard", "mine")] == ["a", "b"]
@@ -162,7 +168,8 @@ def test_labels_models_previews_clips_reloading_and_a_frozen_worker(machines, co
     site.run.until(lambda: "64 cores free" in cameras_of(site)["huge"]["cause"])
     settings = yaml.safe_load((tmp_path / "site.yaml").read_text())
     settings["cameras"] = {
-        "yard": cameras["yard"],
+        "yard": {**cameras["yard"], "device": "NPU.9", "pipeline": "mine.yaml", "cost": 0.01},
+        "once": cameras["once"],
         "mine": {**cameras["mine"], "node": {"side": "a"}},
     }
     (tmp_path / "site.yaml").write_text(yaml.safe_dump(settings))
@@ -170,7 +177,11 @@ def test_labels_models_previews_clips_reloading_and_a_frozen_worker(machines, co
     site.run.process.send_signal(signal.SIGHUP)
     site.run.until(
         lambda: (
-            {n: (c["node"], c["status"]) for n, c in cameras_of(site).items() if "node" in c}
+            {
+                n: (c["node"], c["status"])
+                for n, c in cameras_of(site).items()
+                if "node" in c and n != "once"
+            }
             == dict.fromkeys(("yard", "mine"), ("a", "online"))
         )
     )
@@ -178,6 +189,7 @@ def test_labels_models_previews_clips_reloading_and_a_frozen_worker(machines, co
         event["type"] for event in read_lines(tmp_path / "e.jsonl") if event["type"] != "update"
     ] == ["new"]
 
+    site.run.until(lambda: "The old settings of yard go on" in site.run.log)
     os.kill(yards_worker, signal.SIGSTOP)
     site.run.until(lambda: site.json("/api/events?type=end"))
     with suppress(ProcessLookupError):  # Ray may have killed it by now
@@ -185,6 +197,8 @@ def test_labels_models_previews_clips_reloading_and_a_frozen_worker(machines, co
     site.run.until(lambda: len(site.json("/api/events?type=new")) == 2)
     site.run.stop()
     assert_whole(read_lines(tmp_path / "e.jsonl"))
+    assert sum(r["camera"] == "once" for r in read_lines(tmp_path / "r.jsonl")) == 15
+    assert {path.name for path in tmp_path.glob("v-yard*")} == {"v-yard.mp4", "v-yard.2.mp4"}
     wait_for(lambda: not machines.workers("a") + machines.workers("b"))
 
 

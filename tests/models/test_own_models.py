@@ -91,6 +91,11 @@ def test_an_upscaler_and_a_classifier_are_recognised(tmp_path):
     )
 
 
+def test_an_unknown_layout_gets_no_draft(capsys):
+    inspect(shared("models/face_detection_yunet_2023mar.onnx"), None, None)
+    assert all(line.startswith("#") for line in capsys.readouterr().out.splitlines())
+
+
 def test_a_wrong_count_of_labels_is_caught_at_load(tmp_path):
     onnx = onnx_answers(tmp_path / "m.onnx", (1, 3, 64, 64), output0=np.zeros((1, 6, 84)))
     with pytest.raises(lensflow.ConfigError, match=r"expected an output of 1x9x\?, found 1x6x84"):

@@ -84,9 +84,10 @@ def test_no_output_shows_a_hidden_face(reference_models, face, tmp_path):
     clip, events = write_video(tmp_path / "v.mp4", [face] * 12), []
     outputs = {"output": tmp_path / "last.png", "state_dir": tmp_path, "on_event": events.append}
     lensflow.run(clip, pipeline="hide-faces", **outputs)
+    lensflow.run(clip, pipeline="hide-faces", min_area=0.9, output=tmp_path / "ignored.png")
     assert [event["type"] for event in events] == ["new", "end"]
     with lensflow.Pipeline("faces") as find:
-        for path in (tmp_path / "last.png", events[0]["snapshot"]):
+        for path in (tmp_path / "last.png", tmp_path / "ignored.png", events[0]["snapshot"]):
             assert not find(read_picture(path)).objects
     with pytest.raises(lensflow.ConfigError, match="would show the faces"):
         lensflow.run(clip, pipeline="hide-faces", clips=True)

@@ -56,10 +56,8 @@ class Planner:
         before: Sequence[StepFunction] = (),
         after: Sequence[StepFunction] = (),
         snapshots: bool = False,
-        several: bool | None = None,
     ) -> None:
-        """On a cluster's worker, `several` says whether the whole site has several cameras."""
-        self._several = several
+        self._resumed: set[str] = set()
         self._clocks: defaultdict[str, MediaClock] = defaultdict(MediaClock)
         self._settings = settings
         self._statistics = statistics
@@ -72,10 +70,15 @@ class Planner:
         self._clips: Shelf | None = None
         self._memories: dict[str, _Memory] = {}
 
-    def plan(self, deployment: Deployment, *, redo: Sequence[str] = ()) -> list[CameraPlan]:
-        """Plans for the cameras that are new or changed since the last call, or are in `redo`."""
-        cameras, alone = deployment.cameras, len(deployment.cameras) == 1 and not self._memories
-        alone = alone and not self._several
+    def plan(
+        self, deployment: Deployment, *, redo: Sequence[str] = (), alone: bool | None = None
+    ) -> list[CameraPlan]:
+        """Plans for the cameras that are new or changed since the last call, or are in `redo`.
+
+        A cluster's worker sees only part of the site, so it says whether its new camera is `alone`.
+        """
+        cameras, first_time = deployment.cameras, alone is None and not self._memories
+        alone = bool(alone) or (first_time and len(cameras) == 1)
         wanted = {name: (camera, load_recipe(camera.pipeline)) for name, camera in cameras.items()}
         readers = {name: reader_for(camera) for name, camera in cameras.items()}
         memories = {
@@ -85,7 +88,7 @@ class Planner:
         }
         routes = {name: (readers[name], memories[name].destination) for name in cameras}
         check_destinations(self._settings, routes, deployment.files_read())
-        if not self._memories and self._several is None:
+        if first_time:
             _check_any(list(readers.values()))
         changed = [n for n in cameras if n in redo or self._planned.get(n) != wanted[n]]
         steps = {name: steps_for(*wanted[name], self._assembler) for name in changed}
@@ -100,6 +103,11 @@ class Planner:
         self._planned = wanted
         self._memories |= memories
         return [self._camera(name, readers[name], steps[name], alone=alone) for name in changed]
+
+    def resume(self, camera: str, media_time: float) -> None:
+        """Another process has had this camera, and what it wrote is kept."""
+        self._clocks[camera].resume(media_time)
+        self._resumed.add(camera)
 
     def clock_of(self, camera: str) -> MediaClock:
         return self._clocks[camera]
@@ -122,7 +130,9 @@ class Planner:
         steps = [*map(FunctionStep, self._before), *steps, *map(FunctionStep, self._after)]
         if memory.destination.masks:
             counters = self._statistics.output(MaskWriter.name)
-            memory.masks = memory.masks or MaskWriter(memory.destination.masks, counters)
+            memory.masks = memory.masks or MaskWriter(
+                memory.destination.masks, counters, resumed=name in self._resumed
+            )
             steps.append(memory.masks)
         fps = recipe.fps if camera.fps is None else camera.fps
         filming = (
@@ -147,11 +157,17 @@ class Planner:
         if address := memory.destination.stream:
             yield RtspSink(address, painter, self._statistics.output(RtspSink.name))
         if path := memory.destination.output:
-            kind = memory.destination.kind
+            kind, resumed = memory.destination.kind, name in self._resumed
             if memory.sink is None and kind == "video":
-                memory.sink = VideoSink(path, painter, partial(self._was_read_to_end, name))
+                memory.sink = VideoSink(
+                    path, painter, partial(self._was_read_to_end, name), resumed=resumed
+                )
             elif memory.sink is None:
-                memory.sink = (FolderSink if kind == "folder" else PictureSink)(path, painter)
+                memory.sink = (
+                    FolderSink(path, painter, resumed=resumed)
+                    if kind == "folder"
+                    else PictureSink(path, painter)
+                )
             yield memory.sink
 
     def _was_read_to_end(self, name: str) -> bool:

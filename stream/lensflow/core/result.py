@@ -92,6 +92,7 @@ class Result:
     _fps: float | None = field(default=None, repr=False)  # the camera's rate, for the readout
     _still: bool = field(default=False, repr=False)  # nothing has moved, so no model need run
     _weak: tuple[Detection, ...] = field(default=(), repr=False)  # too unsure to start a track
+    _set_aside: tuple[Detection, ...] = field(default=(), repr=False)  # by area, label or place
     _present: tuple[Presence, ...] = field(default=(), repr=False)
     _events: tuple[Event, ...] = field(default=(), repr=False)  # not yet handed to the journal
     _markings: tuple[Marking, ...] = field(default=(), repr=False)

@@ -9,6 +9,12 @@ from lensflow.core.errors import ConfigError, describe
 from lensflow.inference import encryption
 
 
+def files_of(path: Path) -> list[Path]:
+    """IR keeps its numbers, if it has any, beside its graph."""
+    numbers = path.with_suffix(".bin")
+    return [path, numbers] if path.suffix.lower() == ".xml" and numbers.is_file() else [path]
+
+
 @dataclass(frozen=True, slots=True)
 class Weights:
     path: Path

@@ -29,11 +29,11 @@ def still_name(file: Path, stem: str, *, keep_format: bool) -> str:
 class PictureFolder:
     """Names a frame's file: after its picture, or `frame-000123` for a video's."""
 
-    def __init__(self, folder: Path, suffix: str, *, keep_format: bool) -> None:
+    def __init__(self, folder: Path, suffix: str, *, keep_format: bool, resumed: bool) -> None:
         self._folder = folder
         self._suffix = suffix
         self._keep_format = keep_format
-        self._cleared = False
+        self._cleared = resumed
         self._lock = threading.Lock()
 
     def place_for(self, frame: Frame) -> Path:
@@ -73,8 +73,8 @@ class PictureSink(BlockingSink):
 class FolderSink(BlockingSink):
     name = "output"
 
-    def __init__(self, folder: Path, painter: Painter) -> None:
-        self._folder = PictureFolder(folder, ".jpg", keep_format=True)
+    def __init__(self, folder: Path, painter: Painter, *, resumed: bool = False) -> None:
+        self._folder = PictureFolder(folder, ".jpg", keep_format=True, resumed=resumed)
         self._painter = painter
 
     def write(self, result: Result) -> None:
@@ -86,8 +86,8 @@ class MaskWriter(Step):
 
     name = "masks"
 
-    def __init__(self, folder: Path, counters: OutputCounters) -> None:
-        self._folder = PictureFolder(folder, ".png", keep_format=False)
+    def __init__(self, folder: Path, counters: OutputCounters, *, resumed: bool = False) -> None:
+        self._folder = PictureFolder(folder, ".png", keep_format=False, resumed=resumed)
         self._counters = counters
 
     async def process(self, result: Result) -> Result:

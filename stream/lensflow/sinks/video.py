@@ -76,12 +76,21 @@ class VideoSink(BlockingSink):
 
     name = "output"
 
-    def __init__(self, path: Path, painter: Painter, read_to_end: Callable[[], bool]) -> None:
+    def __init__(
+        self,
+        path: Path,
+        painter: Painter,
+        read_to_end: Callable[[], bool],
+        *,
+        resumed: bool = False,
+    ) -> None:
         self._path = path
         self._painter = painter
         self._read_to_end = read_to_end
         self._file: _VideoFile | None = None
         self._part = 1
+        while resumed and self._current.exists():
+            self._part += 1
         self._failure: tuple[float, OutputError] | None = None
 
     @property

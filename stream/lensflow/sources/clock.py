@@ -25,9 +25,9 @@ class MediaClock:
         """At the latest frame; or, `running_on`, at this moment. Any thread may ask."""
         return (self._now or 0.0) + (time.monotonic() - self._ticked_at if running_on else 0)
 
-    def resume(self, now: float | None) -> None:
+    def resume(self, now: float) -> None:
         """Go on from another clock's time."""
-        if now is not None and now >= self.now():
+        if now >= self.now():
             self._now, self._offset, self._arrival = now, None, time.monotonic()
             self._duration = _LEAST_STEP
 

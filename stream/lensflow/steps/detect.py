@@ -103,10 +103,17 @@ class Detect(ModelStep[Detector]):
         if self._close_ups and frame._stem is not None and not self._any_sure(found):
             farther = await self._detect(frame, _STEP_BACK)
             found = farther if self._any_sure(farther) else found
-        found = _new_among(found, result.objects)
+        wanted = list(self._wanted(found, frame.size))
+        aside = tuple(each for each in found if each not in wanted)
+        found = _new_among(wanted, result.objects)
         strong = tuple(each for each in found if each.score >= self._min_score)
         weak = tuple(each for each in found if each.score < self._min_score)
-        return replace(result, objects=result.objects + strong, _weak=result._weak + weak)
+        return replace(
+            result,
+            objects=result.objects + strong,
+            _weak=result._weak + weak,
+            _set_aside=result._set_aside + aside,
+        )
 
     def _any_sure(self, found: Sequence[Detection]) -> bool:
         return any(each.score >= self._min_score for each in found)
@@ -150,8 +157,7 @@ class Detect(ModelStep[Detector]):
         outputs = await runner.queue.infer(tensors)
 
         def decode() -> Sequence[Detection]:
-            decoded = runner.model.decode(outputs, transform, frame.size, self._weak_score)
-            found = list(self._wanted(decoded, frame.size))
+            found = runner.model.decode(outputs, transform, frame.size, self._weak_score)
             if self._follow > 1.5 * frame._duration and frame._stem is None:
                 found += self._follow_afresh(frame, found)
                 self._last_seen = frame.media_time, frame.size

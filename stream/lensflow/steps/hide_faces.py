@@ -20,7 +20,7 @@ _SAME_FACE = 0.25  # intersection over union
 
 
 class HideFaces(Step):
-    """Without a `colour` it pixelates. Doubtful faces are covered too."""
+    """Without a `colour` it pixelates. Doubtful faces are covered too, and ignored ones."""
 
     name = "hide-faces"
     stateful = True
@@ -31,7 +31,9 @@ class HideFaces(Step):
 
     async def process(self, result: Result) -> Result:
         frame, now = result.frame, result.frame.media_time
-        found = [f.box for f in (*result.objects, *result._weak) if f.label == "face"]
+        found = [
+            f.box for f in (*result.objects, *result._weak, *result._set_aside) if f.label == "face"
+        ]
         lost = [
             (box, at) for box, at in self._seen if now - at <= self._hold and frame._stem is None
         ]

@@ -106,6 +106,7 @@ def _moved_to(frame: Frame, result: Result, scale: int) -> Result:
         frame=frame,
         objects=tuple(map(moved, result.objects)),
         _weak=tuple(map(moved, result._weak)),
+        _set_aside=tuple(map(moved, result._set_aside)),
         _present=tuple(replace(each, last=moved(each.last)) for each in result._present),
     )
     if result._mask is None:

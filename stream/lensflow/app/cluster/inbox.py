@@ -44,8 +44,14 @@ class Inbox:
         statistics: Statistics,
         sinks: Sequence[Sink],
         journal: EventSink | None,
+        *,
+        alone: str | None,
         on_reader_gone: Callable[[], None],
+        on_verdict: Callable[[Collection[str], Collection[str]], None],
     ) -> None:
+        """`on_verdict` is told a worker's cameras, and those of them that it cannot run."""
+        self.on_verdict, self._alone = on_verdict, alone
+        self.finished: set[str] = set()  # files that were read to their end
         self.outcomes: dict[str, Outcome] = {}
         self._statistics, self._sinks, self._journal = statistics, sinks, journal
         self._on_reader_gone = on_reader_gone
@@ -53,15 +59,19 @@ class Inbox:
         self._outlets: dict[str, list[Outlet]] = {}
         self._draining: list[asyncio.Task[None]] = []
 
-    def assign(self, cameras: Mapping[str, Parcel]) -> dict[str, Assignment]:
+    def assign(
+        self, cameras: Mapping[str, Parcel], *, afresh: bool = False
+    ) -> dict[str, Assignment]:
         return {
             name: Assignment(
                 parcel=parcel,
                 tally=self._statistics.camera(name).tally(),
                 media_time=self._media_times.get(name),
                 enabled=self._statistics.camera(name).enabled,
+                alone=name == self._alone,
             )
             for name, parcel in cameras.items()
+            if not (afresh and name in self.finished)
         }
 
     def switched_off(self, cameras: Collection[str]) -> list[str]:
@@ -75,6 +85,7 @@ class Inbox:
         for name, state in report.cameras.items():
             if counters := self._statistics.cameras.get(name):
                 counters.mirror(state, node)
+                (self.finished.add if state.cause == "ended" else self.finished.discard)(name)
                 if counters["decoded"]:
                     self._media_times[name] = report.media_times[name]
         for name, (cause, failed) in report.faults.items():
@@ -103,7 +114,7 @@ class Inbox:
             counters = self._statistics.camera(name)
             done = sum(counters[count] for count in ("processed", "skipped", "dropped", "failed"))
             counters.add("dropped", max(counters["decoded"] - done, 0))
-            if cause or counters.status == "online":
+            if (cause and name not in self.finished) or counters.status == "online":
                 counters.set_status("offline", cause or "stopped")
 
     async def close(self) -> None:

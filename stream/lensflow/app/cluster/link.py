@@ -6,6 +6,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from importlib.metadata import version
 from typing import Any
 
@@ -34,20 +35,23 @@ class Link:
         self.cameras = dict(cameras)
         self.node: str | None = None  # while a shift is on
         self.shift = ""
-        self._need, self._orders, self._inbox = need, orders, inbox
+        self.need, self._orders, self._inbox = need, orders, inbox
         self._open = OpenEvents()
         self._changed = self._stop = self._hurry = False
         self._settled = asyncio.Event()
+        self._settled.set()
         self.actor = self._new_actor()
 
-    async def assign(self, cameras: Mapping[str, Parcel]) -> None:
-        """Returns when those that it loses have stopped, so that another can have them."""
+    def assign(self, cameras: Mapping[str, Parcel]) -> None:
         self.cameras, self._changed = dict(cameras), True
         if not cameras:
             self.stop()
         if self.node:
             self._settled.clear()
-            await self._settled.wait()
+
+    async def settled(self) -> None:
+        """Until those that it has lost have stopped, so that another worker can have them."""
+        await self._settled.wait()
 
     def stop(self, *, hurry: bool = False) -> None:
         self._stop, self._hurry = True, self._hurry or hurry
@@ -68,8 +72,8 @@ class Link:
             ray()
             .remote(Worker)
             .options(
-                num_cpus=self._need.cores,
-                label_selector=dict(self._need.labels) or None,
+                num_cpus=self.need.cores,
+                label_selector=dict(self.need.labels) or None,
                 scheduling_strategy="SPREAD",
                 max_restarts=-1,
             )
@@ -82,7 +86,7 @@ class Link:
         while not self._stop:
             asking = asking or asyncio.ensure_future(self.actor.hello.remote())
             await asyncio.wait([asking], timeout=_RETRY_SECONDS)
-            cause = f"it waits for a node with {self._need}."
+            cause = f"it waits for a node with {self.need}."
             if asking.done() and (error := asking.exception()) is None:
                 node, release = asking.result()
                 if release == version("lensflow"):
@@ -117,16 +121,19 @@ class Link:
     async def _work_a_shift(self) -> bool:
         """Whether it came to a proper end."""
         self.shift, self._changed, received = unique_id(), False, 0
+        renewing = asyncio.create_task(self._keep_lease())
         log.info("%s runs on %s.", ", ".join(self.cameras), self.node)
         try:
             async with asyncio.timeout(LEASE_SECONDS):
                 await self.actor.begin.remote(
-                    self.shift, self._orders, self._inbox.assign(self.cameras)
+                    self.shift, self._orders, self._inbox.assign(self.cameras, afresh=True)
                 )
             while report := await self._poll(received):
                 received = report.number
                 self._open.note(report.events)
                 await self._inbox.take(report, self.cameras, str(self.node))
+                if report.refused is not None and not self._changed:
+                    self._inbox.on_verdict(self.cameras, report.refused)
                 if report.ended and not (self._changed and self.cameras):
                     return True
                 if report.ended:  # cameras were assigned just as it ended
@@ -137,7 +144,16 @@ class Link:
             ray().kill(self.actor, no_restart=False)
         except ray().exceptions.RayError as error:
             log.debug("The worker did not begin: %s", type(error).__name__)
+        finally:
+            renewing.cancel()
         return False
+
+    async def _keep_lease(self) -> None:
+        """Polls stop while a slow output holds up a Report, and the worker is not to blame."""
+        while True:
+            await asyncio.sleep(LEASE_SECONDS / 4)
+            with suppress(ray().exceptions.RayError):
+                await self.actor.renew.remote(self.shift)
 
     async def _poll(self, received: int) -> Report | None:
         """A short break loses nothing, since a Report is kept until it is received."""

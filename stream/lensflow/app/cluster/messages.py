@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -21,7 +21,6 @@ class Orders:
 
     settings: ConfigFile = field(repr=False)  # without what only the driver uses
     sinks: Mapping[str, Callable[[], Any]] = field(repr=False)  # other packages'
-    several: bool  # each camera's outputs carry its name
     results: bool
     events: bool
     snapshots: bool
@@ -36,6 +35,7 @@ class Assignment:
     tally: Tally
     media_time: float | None
     enabled: bool
+    alone: bool  # its outputs need not carry its name
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -59,4 +59,5 @@ class Report:
     media_times: Mapping[str, float]
     outputs: Mapping[str, tuple[int, int]]  # failed and dropped, since the last Report
     faults: Mapping[str, tuple[str | None, bool]]  # why a camera ended early, and whether it failed
+    refused: Collection[str] | None  # whose settings it cannot run; None while it is finding out
     ended: bool  # no camera is running, and nothing is left to tell

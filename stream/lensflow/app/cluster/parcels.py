@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import logging
 import shutil
 import tempfile
 from collections.abc import Mapping
@@ -17,14 +18,17 @@ from lensflow.app.cluster.connection import ray
 from lensflow.app.settings import CameraSettings
 from lensflow.core.address import is_address
 from lensflow.core.bundled import bundled_folder, find_document
-from lensflow.core.errors import ConfigError, describe
+from lensflow.core.errors import ConfigError, DownloadError, describe
 from lensflow.core.files import prepare_folder, writing
 from lensflow.core.yaml_file import read_yaml
+from lensflow.inference.weights import files_of
 from lensflow.models.manifest import load_manifest
 from lensflow.models.store import cache_folder, fetch_weights, with_labels
 from lensflow.sources.webcam import webcam_name
 from lensflow.steps.assembly import Overrides, choices_in
 from lensflow.steps.recipe import ModelChoice, load_recipe
+
+log = logging.getLogger("lensflow")
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +72,16 @@ class Packer:
         self._models: dict[object, str] = {}
 
     def pack(self, camera: CameraSettings) -> Parcel:
+        try:
+            return self._pack(camera)
+        except DownloadError as error:
+            fallback = None if camera.detector else load_recipe(camera.pipeline).fallback
+            if not fallback:
+                raise
+            log.warning("%s Until then, '%s' runs in its place.", error, fallback)
+            return self._pack(camera.model_copy(update={"pipeline": fallback}))
+
+    def _pack(self, camera: CameraSettings) -> Parcel:
         recipe, used = load_recipe(camera.pipeline), list[str]()
         text = dict(read_yaml(find_document("pipelines", camera.pipeline)).data)
         overrides = Overrides(model=camera.model, weights=camera.weights, detector=camera.detector)
@@ -95,6 +109,8 @@ class Packer:
         source = camera.source.get_secret_value() if camera.source else ""
         if not (is_address(source) or webcam_name(source)):  # a worker starts in another folder
             changes["source"] = SecretStr(str(Path(source).absolute()))
+        if key_file := camera.under(recipe).key_file:
+            changes["key_file"] = key_file.absolute()
         if camera.ca_file:
             used.append(authority := self._folder({"ca.pem": _read(camera.ca_file)}))
             changes["ca_file"] = authority
@@ -107,9 +123,9 @@ class Packer:
         first = choice.weights or fetch_weights(manifest)
         if first.parent == manifest.folder == bundled_folder("models") and not choice.weights:
             return manifest.name
-        files = [first, first.with_suffix(".bin")] if first.suffix.lower() == ".xml" else [first]
-        if not choice.weights:
-            files = [first, *(first.parent / Path(file.name).name for file in manifest.files[1:])]
+        others = () if choice.weights else manifest.files[1:]
+        listed = (first.parent / Path(file.name).name for file in others)
+        files = list(dict.fromkeys([*files_of(first), *listed]))
         facts = manifest.model_dump(mode="json", exclude={"labels_file", "convert_from"})
         text = _as_yaml(facts | {"files": [{"name": file.name} for file in files]})
         key = text, tuple((file, file.is_file() and file.stat().st_mtime_ns) for file in files)

@@ -40,13 +40,7 @@ class Shift:
         sinks += [self._results] * orders.results
         sinks += [PreviewSink(self.previews, self._statistics)] * bool(orders.settings.web)
         self._site = Site([], sinks, self._statistics, self._events if orders.events else None)
-        self._planner = Planner(
-            orders.settings,
-            self._statistics,
-            None,
-            snapshots=orders.snapshots,
-            several=orders.several,
-        )
+        self._planner = Planner(orders.settings, self._statistics, None, snapshots=orders.snapshots)
         self._running: dict[str, CameraSettings] = {}
         self._refused: dict[str, str] = {}
         self._changes: list[asyncio.Task[None]] = []
@@ -64,7 +58,7 @@ class Shift:
     async def poll(self, poll: Poll) -> Report:
         """Answers at once if there is an event, and otherwise after a moment."""
         async with self._polls:
-            self._polled_at = time.monotonic()
+            self.renew()
             for name, camera in self._statistics.cameras.copy().items():
                 camera.enabled = name not in poll.switched_off
             if poll.stop:
@@ -76,6 +70,9 @@ class Shift:
                         await self._events.waiting.wait()
                 self._report = self._gather(poll.received + 1)
             return self._report
+
+    def renew(self) -> None:
+        self._polled_at = time.monotonic()
 
     async def end(self) -> None:
         self._lease.cancel()
@@ -119,7 +116,8 @@ class Shift:
             counters = self._statistics.camera(name)
             counters.restore(assignment.tally)
             counters.enabled = assignment.enabled
-            self._planner.clock_of(name).resume(assignment.media_time)
+            if assignment.media_time is not None:
+                self._planner.resume(name, assignment.media_time)
         camera = assignment.parcel.unpack()
         if camera.threads is None and (os.cpu_count() or 1) > _MOST_THREADS:
             camera = camera.model_copy(update={"threads": _MOST_THREADS})
@@ -131,7 +129,7 @@ class Shift:
             sinks={},
         )
         broken = name in self._site.cameras and self._site.cameras[name].error
-        plans = self._planner.plan(wanted, redo=[name] if broken else ())
+        plans = self._planner.plan(wanted, redo=[name] if broken else (), alone=assignment.alone)
         self._running[name] = camera
         return plans
 
@@ -162,5 +160,6 @@ class Shift:
             media_times={name: self._planner.clock_of(name).now() for name in cameras},
             outputs=outputs,
             faults=faults,
+            refused=None if changing else list(self._refused),
             ended=ended,
         )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import logging
-from collections.abc import Callable, Coroutine, Mapping, Sequence
+from collections.abc import Callable, Collection, Coroutine, Mapping, Sequence
 from contextlib import AsyncExitStack
 from functools import partial
 from pathlib import Path
@@ -56,11 +56,17 @@ class ClusterSite:
             shared or journal or settings.output or settings.masks or deployment.sinks
         )
         readers = [sink for sink in shared if not isinstance(sink, WebServer)]
-        self._inbox = Inbox(statistics, readers, journal, self.interrupt)
+        self._inbox = Inbox(
+            statistics,
+            readers,
+            journal,
+            alone=next(iter(deployment.cameras)) if len(deployment.cameras) == 1 else None,
+            on_reader_gone=self.interrupt,
+            on_verdict=self._keep_or_undo,
+        )
         self._orders = Orders(
             settings=_for_workers(settings),
             sinks=deployment.sinks,
-            several=len(deployment.cameras) > 1,
             results=bool(settings.results or (settings.mqtt and settings.mqtt.results)),
             events=journal is not None,
             snapshots=bool(journal and (settings.snapshot_megabytes or settings.describe)),
@@ -69,6 +75,8 @@ class ClusterSite:
         self._packer = Packer()
         self._links: dict[Link, asyncio.Task[None]] = {}
         self._wanted: Wanted = {}
+        self._on_trial: dict[str, tuple[Parcel, Need]] = {}  # what changed cameras had before
+        self._undoing: set[asyncio.Task[None]] = set()
         self._first = self._pack(deployment)
         self._changing, self._stopping = asyncio.Lock(), False
         for name in deployment.cameras:
@@ -111,7 +119,7 @@ class ClusterSite:
         started = [
             name for name in wanted if name in broken or wanted[name] != self._wanted.get(name)
         ]
-        return started, partial(self._change, wanted, started)
+        return started, partial(self._change, wanted, started, on_trial=True)
 
     def outcomes(self) -> Mapping[str, Outcome]:
         return {name: self._inbox.outcomes.get(name, Outcome(None, False)) for name in self._wanted}
@@ -122,32 +130,24 @@ class ClusterSite:
             for name, camera in deployment.cameras.items()
         }
 
-    async def _change(self, wanted: Wanted, started: Sequence[str] = ()) -> None:
-        """A camera stays with its worker unless what it needs of a node has changed."""
+    async def _change(
+        self, wanted: Wanted, started: Sequence[str] = (), *, on_trial: bool = False
+    ) -> None:
         async with self._changing:
             before, self._wanted = self._wanted, wanted
-            staying = {
-                name for name in wanted.keys() & before.keys() if wanted[name][1] == before[name][1]
-            }
-            placed, leaving = staying - set(started), []
-            for link, task in self._links.items():
-                own = {name: wanted[name][0] for name in link.cameras if name in staying}
-                if task.done():
-                    link.cameras = {name: parcel for name, parcel in own.items() if name in placed}
-                    continue
-                placed |= own.keys()
-                if own.keys() != link.cameras.keys() or own.keys() & set(started):
-                    leaving.append(link.assign(own))
-            await asyncio.gather(*leaving)
+            if on_trial:
+                self._on_trial = {name: before[name] for name in started if name in before}
+            self._inbox.finished -= set(started)
+            for name in wanted:
+                self._statistics.camera(name)
+            homeless = self._rearrange(wanted, started)
+            await asyncio.gather(*(link.settled() for link in self._links))
             self._links = {
                 link: t for link, t in self._links.items() if link.cameras or not t.done()
             }
             for name in before.keys() - wanted.keys():
                 self._statistics.forget(name)
-            needs = {name: need for name, (_, need) in wanted.items() if name not in placed}
-            for names, need in group(needs, await asyncio.to_thread(connection.nodes)):
-                for name in names:
-                    self._statistics.camera(name)
+            for names, need in group(homeless, await asyncio.to_thread(connection.nodes)):
                 link = Link(
                     {name: wanted[name][0] for name in names}, need, self._orders, self._inbox
                 )
@@ -155,9 +155,43 @@ class ClusterSite:
                 if self._stopping:
                     link.stop()
 
+    def _rearrange(self, wanted: Wanted, started: Sequence[str]) -> dict[str, Need]:
+        """A worker keeps the cores that it was placed with. Its cameras stay while they fit them,
+        and new ones take up what is spare. Returns those that need another worker."""
+        homeless = {name: need for name, (_, need) in wanted.items()}
+        new = [name for name in wanted if not any(name in link.cameras for link in self._links)]
+        for link, task in self._links.items():
+            own = sorted(link.cameras.keys() & wanted.keys(), key=lambda name: name in started)
+            if task.done():  # its files have ended
+                link.cameras = {
+                    n: wanted[n][0] for n in own if n not in started and homeless.pop(n)
+                }
+                continue
+            kept, spare = {}, link.need.cores + 1e-6
+            for name in (*own, *(new if link.node else ())):
+                need = homeless.get(name)
+                if need and need.labels == link.need.labels and need.cores <= spare:
+                    kept[name], spare = wanted[name][0], spare - homeless.pop(name).cores
+            if kept.keys() != link.cameras.keys() or kept.keys() & set(started):
+                link.assign(kept)
+        return homeless
+
+    def _keep_or_undo(self, cameras: Collection[str], refused: Collection[str]) -> None:
+        """Only a worker can tell whether its node has a device, so a reload is checked there."""
+        tried = {name: self._on_trial.pop(name) for name in cameras if name in self._on_trial}
+        if undone := {name: old for name, old in tried.items() if name in refused}:
+            log.error("The old settings of %s go on.", ", ".join(undone))
+            self._undoing.add(task := asyncio.create_task(self._undo(undone)))
+            task.add_done_callback(self._undoing.discard)
+
+    async def _undo(self, old: Wanted) -> None:
+        async with self._changing:
+            wanted = {name: old.get(name, now) for name, now in self._wanted.items()}
+        await self._change(wanted, list(old))
+
     async def _running(self) -> list[asyncio.Task[None]]:
         async with self._changing:
-            return [task for task in self._links.values() if not task.done()]
+            return [task for task in (*self._links.values(), *self._undoing) if not task.done()]
 
     def _stop(self, *, hurry: bool = False) -> None:
         self._stopping = True

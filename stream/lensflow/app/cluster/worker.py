@@ -52,6 +52,10 @@ class Worker:
             self._shift.assign(cameras)
         return await self._shift.poll(poll)
 
+    async def renew(self, shift: str) -> None:
+        if self._shift and self._shift.name == shift:
+            self._shift.renew()
+
     async def preview(self, camera: str, number: int, side: int) -> Preview | None:
         with suppress(TimeoutError):
             async with asyncio.timeout(_PREVIEW_SECONDS):

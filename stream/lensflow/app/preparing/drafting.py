@@ -47,9 +47,12 @@ def draft(
         picture.tried[axis] or 1 for axis in ((1, 2, 3) if last else (2, 3, 1))
     )
     guess = _guess(outputs, width, height, last)
+    if guess.kind == "classifier" and len(outputs) > 2:
+        yield "# There is no draft, since no kind has such outputs. See docs/own-models.md."
+        return
     yield f"# Run it with --pipeline {_PIPELINES.get(guess.kind, 'objects')} --model THIS_FILE."
     yield "# A file does not say how its pictures were prepared. Check each line marked 'guess'."
-    yield from ("version: 1", f"kind: {guess.kind}", "input:")
+    yield from ("version: 1", f"kind: {guess.kind}  # guess", "input:")
     free = None in picture.declared[1:]
     if not (free and guess.kind == "upscaler"):
         yield f"  size: {width}x{height}" + ("  # guess: it takes any size" if free else "")

@@ -9,7 +9,7 @@ from lensflow.core.errors import ConfigError
 from lensflow.core.files import identity, prepare_file, write_atomically
 from lensflow.inference import encryption
 from lensflow.inference.openvino_graph import read_network
-from lensflow.inference.weights import Weights
+from lensflow.inference.weights import Weights, files_of
 
 _MOST_BYTES = 2**31 - 4096  # what AES-GCM takes in one piece
 
@@ -25,10 +25,9 @@ def encrypt(path: Path, output: Path | None, key_file: Path | None) -> None:
             "Run 'lensflow models convert' on it first."
         )
     read_network(weights)
-    files = [path, path.with_suffix(".bin")] if weights.suffix == ".xml" else [path]
+    files = files_of(path)
     if identity(output) in map(identity, (*files, key_file or path)):
         raise ConfigError(f"--output would overwrite its input, {output}. Choose another path.")
-    files = [file for file in files if file.is_file()]  # a graph may have no numbers
     if sum(file.stat().st_size for file in files) > _MOST_BYTES:
         raise ConfigError(f"{path} is over the limit of 2 GB. Quantize it first.")
     parts = tuple(file.read_bytes() for file in files)

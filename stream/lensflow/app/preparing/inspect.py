@@ -14,7 +14,7 @@ from lensflow.core.errors import ConfigError
 from lensflow.core.files import prepare_file, write_atomically
 from lensflow.inference import shapes
 from lensflow.inference.openvino_graph import name_of, read_network, run_blank, shape_of
-from lensflow.inference.weights import Weights
+from lensflow.inference.weights import Weights, files_of
 from lensflow.models.conversion import trial_shape
 
 log = logging.getLogger("lensflow")
@@ -37,9 +37,8 @@ def inspect(path: Path, output: Path | None, key_file: Path | None) -> None:
         notes = None
         with suppress(RuntimeError):
             notes = network.get_rt_info(["framework", "names"]).astype(str)
-        files = [path, path.with_suffix(".bin")] if path.suffix.lower() == ".xml" else [path]
         labels = path.with_suffix(".labels.txt")
-        *names, labels_name = (_seen_from(output, file) for file in (*files, labels))
+        *names, labels_name = (_seen_from(output, file) for file in (*files_of(path), labels))
         lines += draft(inputs[0], outputs, names, notes, labels_name if labels.is_file() else None)
     else:
         lines.append(

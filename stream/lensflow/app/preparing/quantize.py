@@ -31,7 +31,7 @@ from lensflow.core.stages import Step
 from lensflow.inference.arithmetic import to_network
 from lensflow.inference.engine import Contract, Tensor
 from lensflow.inference.openvino_graph import read_fitted
-from lensflow.inference.weights import Weights
+from lensflow.inference.weights import Weights, files_of
 from lensflow.models.conversion import save
 from lensflow.models.loading import Runner
 from lensflow.models.manifest import load_manifest
@@ -160,9 +160,8 @@ async def _report(
 ) -> None:
     rows = [("", "MB", "ms")]
     for loaded, path in models:
-        files = {path, path.with_suffix(".bin")} if path.suffix.lower() == ".xml" else {path}
         seconds = await seconds_for_each(loaded.runner.engine, example, 1, _TIMING_SECONDS)
-        size = sum(file.stat().st_size for file in files)
+        size = sum(file.stat().st_size for file in files_of(path))
         rows.append((str(path), f"{size / 1e6:.1f}", f"{1000 * seconds:.1f}"))
     print_table(rows)
     (original, _), (small, path) = models
