@@ -39,7 +39,7 @@ _GRID = _grid(SIDE)
 class Portraits:
     """A folder with `images/NAME.*` and one-channel `masks/NAME.png`, aligned as CelebA-HQ is."""
 
-    def __init__(self, folder: Path, scenes: Path | None = None) -> None:
+    def __init__(self, folder: Path, scenes: Path | None = None, *, mend: bool = True) -> None:
         self.faces = [
             Face(
                 _read(path, cv2.IMREAD_COLOR_RGB, cv2.INTER_AREA),
@@ -47,6 +47,9 @@ class Portraits:
             )
             for path in sorted((folder / "images").iterdir())
         ]
+        if mend:
+            for face in self.faces:
+                _mend_sides(face)
         areas = np.array([np.bincount(f.mask.ravel(), minlength=CLASSES) for f in self.faces])
         chance = 1.0 + (areas[:, list(props.WORN)] > 100) @ np.array([1.0, 0.5, 2.0, 1.5])
         self._chance = chance / chance.sum()
@@ -65,6 +68,18 @@ class Portraits:
         grey = (114, 114, 114) if random.random() < 0.5 else tuple(random.uniform(0, 255, 3))
         picture, labels = _cut(face, _view(random), grey if random.random() < 0.4 else None)
         return spoil(picture, random), labels
+
+
+def _mend_sides(face: Face) -> None:
+    """A few masks in a hundred have left and right swapped, which would be learnt by heart."""
+    nose = face.centre(props.NOSE)
+    for left, right in ((2, 3), (4, 5), (7, 8)):
+        _, parts, _, centres = cv2.connectedComponentsWithStats(face.where(left, right))
+        middle = nose[0] if left == 7 and nose is not None else SOURCE_SIDE / 2
+        if len(centres) > 2 or left == 7:  # a lone eye or brow may be on either side
+            sides = np.where(centres[:, 0] > middle, left, right)
+            if left == 7 or len(set(sides[1:])) == 2:
+                face.mask[parts > 0] = sides[parts[parts > 0]]
 
 
 def _view(random: Generator) -> NDArray[np.float32]:

@@ -68,7 +68,7 @@ def train(options: argparse.Namespace) -> None:
     torch.manual_seed(options.seed)
     cv2.setNumThreads(1)
     faces = Portraits(options.data, options.scenes)
-    held_out = Portraits(options.report_on) if options.report_on else None
+    held_out = Portraits(options.report_on, mend=False) if options.report_on else None
     network = Parser().to(memory_format=torch.channels_last)
     fresh = [p for name, p in network.named_parameters() if not name.startswith("encoder.")]
     # Second-order steps go further, but are cheap only on the small layers.
@@ -102,7 +102,7 @@ def train(options: argparse.Namespace) -> None:
         network.zero_grad()
         loss.backward()
         for optimiser, rate in zip(optimisers, RATES, strict=True):
-            optimiser.param_groups[0]["lr"] = rate * share
+            optimiser.param_groups[0]["lr"] = rate * share * options.pace
             optimiser.step()
         if step % 50 == 0:
             minutes = (time.monotonic() - start) / 60
@@ -128,6 +128,7 @@ def main() -> None:
     parser.add_argument("--start-from", type=Path, help="another run's checkpoint")
     parser.add_argument("--checkpoint", type=Path, default=Path("face-parser.pt"))
     parser.add_argument("--steps", type=int, default=11_000)
+    parser.add_argument("--pace", type=float, default=1, help="scales the learning rates")
     parser.add_argument("--seed", type=int, default=0)
     train(parser.parse_args())
 

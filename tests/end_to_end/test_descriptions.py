@@ -78,7 +78,7 @@ def test_the_answer_follows_its_event_and_reopens_nothing(web, config, broker):
 def test_a_signal_does_not_wait_for_an_answer(command, web, config, tmp_path):
     web.pages[ENDPOINT] = lambda _: web.closing.wait()
     run = command("run", "--config", config(summary="s.json", events="e.jsonl"))
-    run.until(lambda: web.asked and read_lines(tmp_path / "e.jsonl")[-1:][0]["type"] == "end")
+    run.until(lambda: web.asked and "end" in [e["type"] for e in read_lines(tmp_path / "e.jsonl")])
     run.stop(signal.SIGINT)
     assert json.loads((tmp_path / "s.json").read_text())["outputs"]["descriptions"]["failed"] == 0
 

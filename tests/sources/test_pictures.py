@@ -41,7 +41,7 @@ def test_exif_orientation_is_applied(tmp_path, orientation, suffix):
 @pytest.mark.parametrize(("mode", "suffix"), [("P", ".png"), ("CMYK", ".jpg"), ("RGB", ".avif")])
 def test_other_colour_modes_become_bgr(tmp_path, mode, suffix):
     image_of(quadrants()).convert(mode).save(tmp_path / f"p{suffix}")
-    assert np.abs(read_picture(tmp_path / f"p{suffix}").astype(int) - quadrants()).mean() < 6
+    assert np.abs(read_picture(tmp_path / f"p{suffix}")[0].astype(int) - quadrants()).mean() < 6
 
 
 def test_a_phones_heic_is_read(tmp_path):

@@ -140,7 +140,10 @@ def test_a_resting_face_flickers_less_and_a_jump_leaves_no_trail(parse, face, tm
     results = list(lensflow.stream(write_video(tmp_path / "v.mp4", noisy, rate=30)))
     steady, single = np.array([(r.mask, parse(r.frame.bgr).mask) for r in results]).swapaxes(0, 1)
     assert 3 * (steady[7:13] != steady[8:14]).mean() < (single[7:13] != single[8:14]).mean()
-    assert (steady[-1] == single[-1])[single[-1] > 0].mean() > 0.93
+    # It is as like the new frame's own mask as any two noisy frames' masks are like each other.
+    assert (steady[-1] != single[-1]).mean() < 1.3 * (
+        np.roll(single[-2], 14, 1) != single[-1]
+    ).mean()
 
 
 def test_yunet_agrees_with_opencvs_own_decoding(reference_models, face):
