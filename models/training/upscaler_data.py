@@ -10,12 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from upscaler_drawings import drawing
+
 Plane = NDArray[np.float32]
 
 PATCH = 40  # at the small size
 # Reducing a picture first hides its own compression and blur.
 _LONG_SIDES = (1500, 900, 540)
 _STRIDE = 8
+_DRAWINGS = 0.5  # for each picture
 
 
 class Patches:
@@ -25,7 +28,11 @@ class Patches:
         self._pairs: list[tuple[Plane, Plane]] = []
         places, weights = [], []
         for path in sorted(folder.iterdir()):
-            for large in _versions(path, scale):
+            with Image.open(path) as picture:
+                versions = _versions(picture, scale)
+                if random.random() < _DRAWINGS:
+                    versions += _versions(drawing(picture, random), scale)[-1:]
+            for large in versions:
                 small = _resized(large, len(large.T) // scale, len(large) // scale)
                 texture = _texture(small, large)
                 rows, columns = np.indices(texture.shape).reshape(2, -1) * _STRIDE
@@ -55,10 +62,9 @@ def _resized(plane: Plane, width: int, height: int) -> Plane:
     return np.asarray(resized).clip(0, 255)
 
 
-def _versions(path: Path, scale: int) -> list[Plane]:
+def _versions(picture: Image.Image, scale: int) -> list[Plane]:
     """The picture's luma at a few sizes, each a whole number of small pixels."""
-    with Image.open(path) as picture:
-        luma = picture.convert("RGB").convert("F")
+    luma = picture.convert("RGB").convert("F")
     shares = {min(side / max(luma.size), 1) for side in _LONG_SIDES} | (
         {0.7} if max(luma.size) < _LONG_SIDES[1] else set()
     )

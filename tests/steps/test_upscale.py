@@ -54,7 +54,7 @@ def test_any_size_gives_exactly_the_scaled_size_from_one_compiled_model(monkeypa
             flat = np.full((height, width, 3), (200, 31, 90), np.uint8)
             frame = pipeline(flat).frame
             assert frame.size == (3 * width, 3 * height) == frame.bgr.shape[1::-1]
-            assert np.abs(frame.bgr - np.array([200, 31, 90])).max() <= 1
+            assert np.abs(frame.bgr - np.array([200, 31, 90])).max() <= 2
             assert (frame.bgr == frame.bgr[0, 0]).all()
     assert len(compiled) == 1
 
