@@ -1,4 +1,4 @@
-"""Made-up pictures of what landscapes lack: lettering, straight edges, grilles and hard contrast."""
+"""Made-up pictures of what landscapes lack: lettering, straight edges and hard contrast."""
 
 from __future__ import annotations
 

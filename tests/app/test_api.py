@@ -104,3 +104,13 @@ def test_help_needs_no_heavy_import():
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )
     assert not {"numpy", "av", "cv2", "openvino", "pydantic"} & set(loaded.stdout.split())
+
+
+def test_a_program_that_closes_nothing_still_exits_cleanly():
+    program = (
+        "import lensflow, numpy\n"
+        "kept = [lensflow.Pipeline('upscale') for _ in range(3)]\n"
+        "for pipeline in kept: pipeline(numpy.zeros((40, 40, 3), 'u1'))\n"
+    )
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, check=False)
+    assert (done.returncode, done.stderr) == (0, b"")

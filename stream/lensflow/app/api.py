@@ -45,7 +45,10 @@ def run(
     """
     request = _request(sources, config, settings)
     job = Job(request, after=steps, sinks=[FunctionSink(sink) for sink in sinks], on_event=on_event)
-    Foreground(job).run(signals=False)
+    try:
+        Foreground(job).run(signals=False)
+    finally:
+        job.wait_closed()
     return job.conclude()
 
 
@@ -118,6 +121,7 @@ class Stream:
         if not job.finished.done():
             job.interrupt()
             concurrent.futures.wait([job.finished], SHUTDOWN_SECONDS)
+        job.wait_closed()
 
 
 def paint(result: Result) -> Pixels:

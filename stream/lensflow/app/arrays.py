@@ -91,6 +91,7 @@ def _release(steps: Sequence[Step], loop: BackgroundLoop) -> None:
             await step.close()
 
     loop.submit(close_all()).add_done_callback(lambda _: loop.close())
+    loop.wait_closed()
 
 
 async def through(steps: Sequence[Step], result: Result) -> Result:

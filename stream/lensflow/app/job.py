@@ -87,6 +87,10 @@ class Job:
         self.stopped_by_user = True
         self._loop.call(self._site.interrupt)
 
+    def wait_closed(self) -> None:
+        if self.finished.done():
+            self._loop.wait_closed()
+
     def reload(self) -> None:
         """Read the configuration again. Any fault in it leaves the old one running."""
         old = self.deployment

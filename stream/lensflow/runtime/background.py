@@ -11,13 +11,16 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
+_CLOSING_SECONDS = 2
+
 
 class BackgroundLoop:
     """Leaves the caller's thread free for the window, signals, or the caller's own loop."""
 
     def __init__(self) -> None:
         self._loop = asyncio.SelectorEventLoop()  # aiomqtt cannot use Windows' default loop
-        threading.Thread(target=self._run, name="lensflow", daemon=True).start()
+        self._thread = threading.Thread(target=self._run, name="lensflow", daemon=True)
+        self._thread.start()
 
     def submit(self, work: Coroutine[Any, Any, T]) -> Future[T]:
         return asyncio.run_coroutine_threadsafe(work, self._loop)
@@ -28,6 +31,11 @@ class BackgroundLoop:
 
     def close(self) -> None:
         self.call(self._loop.stop)
+
+    def wait_closed(self) -> None:
+        """If the interpreter ends while this thread is inside OpenVINO, the process aborts."""
+        if threading.current_thread() is not self._thread:
+            self._thread.join(_CLOSING_SECONDS)
 
     def _run(self) -> None:
         self._loop.run_forever()

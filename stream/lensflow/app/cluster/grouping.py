@@ -13,7 +13,7 @@ from lensflow.steps.recipe import Recipe
 
 # Cores for decoding a small stream, and core-seconds for each frame of a step, on a CPU with AVX2.
 _DECODING = 0.03
-_STEP_SECONDS = {"detect": 0.025, "parse-faces": 0.015, "upscale": 0.1, "classify": 0.1}
+_STEP_SECONDS = {"detect": 0.033, "parse-faces": 0.015, "upscale": 0.1, "classify": 0.1}
 _STEP_SECONDS |= {"segment": 0.05, "motion": 0.002, "gate": 0.002}
 _USUAL_FPS = 25
 _MOST_ESTIMATED = 1.0  # a guess must never keep a camera from running
