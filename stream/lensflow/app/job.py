@@ -69,7 +69,7 @@ class Job:
             shared += [FunctionSink(make(), name) for name, make in self.deployment.sinks.items()]
             shared += sinks
             self.window = Window() if self._wants_window(bool(shared or journal)) else None
-            snapshots = bool(journal and (settings.snapshot_megabytes or settings.describe))
+            snapshots = bool(journal and settings.wants_snapshots)
             planner = Planner(
                 settings, statistics, self.window, before=before, after=after, snapshots=snapshots
             )

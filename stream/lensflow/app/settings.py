@@ -204,3 +204,8 @@ class ConfigFile(RunSettings):
     sinks: dict[str, dict[str, Any] | None] = Field(default_factory=dict)
     defaults: CameraSettings = Field(default_factory=CameraSettings)
     cameras: dict[Name, CameraSettings] = Field(default_factory=dict)
+
+    @property
+    def wants_snapshots(self) -> bool:
+        """To keep, or to describe."""
+        return bool(self.snapshot_megabytes or self.describe)

@@ -7,8 +7,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Annotated
 
-import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field
 
 from lensflow.core.errors import ConfigError, suggest
@@ -19,7 +17,7 @@ from lensflow.models.manifest import Manifest
 from lensflow.models.model import Detector
 from lensflow.steps.model_step import ModelStep
 from lensflow.steps.options import Areas, Labels, Score, Share
-from lensflow.vision.boxes import overlaps
+from lensflow.vision.boxes import same_objects
 from lensflow.vision.following import Follower
 from lensflow.vision.regions import Polygon, foot
 
@@ -40,18 +38,14 @@ def _known(labels: Sequence[str], manifest: Manifest) -> tuple[str, ...]:
     return tuple(dict.fromkeys(spellings[plain(label)] for label in labels))
 
 
-def _same(first: Sequence[Detection], second: Sequence[Detection]) -> NDArray[np.bool]:
-    """For each pair, whether they are one object."""
-    boxes = (np.array([each.box for each in side]).reshape(-1, 4) for side in (first, second))
-    labels = [np.array([each.label for each in side], str) for side in (first, second)]
-    same: NDArray[np.bool] = (overlaps(*boxes) > _SAME_OBJECT) & (labels[0][:, None] == labels[1])
-    return same
-
-
 def _new_among(found: Sequence[Detection], known: Sequence[Detection]) -> Sequence[Detection]:
     if not known:
         return found
-    return [each for each, row in zip(found, _same(found, known), strict=True) if not row.any()]
+    return [
+        each
+        for each, row in zip(found, same_objects(found, known, _SAME_OBJECT), strict=True)
+        if not row.any()
+    ]
 
 
 class Detect(ModelStep[Detector]):
@@ -137,7 +131,7 @@ class Detect(ModelStep[Detector]):
     def _follow_afresh(self, frame: Frame, found: Sequence[Detection]) -> list[Detection]:
         """Returns what the model missed this time, though it plainly is still there."""
         earlier = self._followers if frame.size == self._last_seen[1] else []
-        known = _same([follower.found for follower in earlier], found)
+        known = same_objects([follower.found for follower in earlier], found, _SAME_OBJECT)
         self._followers, missed = [], []
         for each, matches in zip(found, known.T, strict=True):
             # What was seen only once may be a mistake, and is not carried over a miss.

@@ -79,6 +79,12 @@ class Recipe:
         return any(step.factory is Upscale for step in self.steps)
 
 
+def pipeline_for(kind: str) -> str:
+    """The built-in pipeline that suits a model of this kind."""
+    others = {"segmentation": "segment", "classifier": "classify", "upscaler": "upscale"}
+    return others.get(kind, "objects")
+
+
 def load_recipe(name: str) -> Recipe:
     """By a built-in pipeline's name, or by path."""
     path = find_document("pipelines", name)

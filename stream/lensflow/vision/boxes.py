@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
+from lensflow.core.result import Detection
 from lensflow.core.transform import Floats
 
 
@@ -28,3 +29,13 @@ def clusters(boxes: Floats, scores: Floats, overlap: float) -> Iterator[NDArray[
         same[0] = True
         yield left[same]
         left = left[~same]
+
+
+def same_objects(
+    first: Sequence[Detection], second: Sequence[Detection], overlap: float
+) -> NDArray[np.bool]:
+    """For each pair, whether they have one label and overlap by more than that."""
+    boxes = (np.array([each.box for each in side]).reshape(-1, 4) for side in (first, second))
+    labels = [np.array([each.label for each in side], str) for side in (first, second)]
+    same: NDArray[np.bool] = (overlaps(*boxes) > overlap) & (labels[0][:, None] == labels[1])
+    return same

@@ -11,7 +11,6 @@ from lensflow.core.events import Event, EventType, unique_id
 
 @dataclass(slots=True)
 class _Object:
-    began_at: float
     last: Event
     zones: list[str] = field(default_factory=list)
 
@@ -22,7 +21,7 @@ class OpenEvents:
 
     def note(self, events: Sequence[Event]) -> None:
         for event in events:
-            known = self._objects.setdefault(event.object_id, _Object(event.media_time, event))
+            known = self._objects.setdefault(event.object_id, _Object(event))
             known.last = event
             if event.type == "zone_enter":
                 known.zones.append(str(event.details["zone"]))

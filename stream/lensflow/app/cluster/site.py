@@ -69,7 +69,7 @@ class ClusterSite:
             sinks=deployment.sinks,
             results=bool(settings.results or (settings.mqtt and settings.mqtt.results)),
             events=journal is not None,
-            snapshots=bool(journal and (settings.snapshot_megabytes or settings.describe)),
+            snapshots=bool(journal and settings.wants_snapshots),
             log_level=log.getEffectiveLevel(),
         )
         self._packer = Packer()

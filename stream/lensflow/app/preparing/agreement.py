@@ -13,7 +13,7 @@ from lensflow.models.classifier import Classifier
 from lensflow.models.model import Model
 from lensflow.models.segmentation import Segmenter
 from lensflow.models.upscaler import Upscaler
-from lensflow.vision.boxes import overlaps
+from lensflow.vision.boxes import same_objects
 
 Pairs = Sequence[tuple[Result, Result]]
 
@@ -45,7 +45,5 @@ def _pixels(first: Result, second: Result) -> tuple[int, int]:
 
 def _boxes(first: Result, second: Result) -> tuple[int, int]:
     """Those of either that the other has too."""
-    boxes = (np.array([f.box for f in r.objects]).reshape(-1, 4) for r in (first, second))
-    labels = [np.array([f.label for f in r.objects], str) for r in (first, second)]
-    same = (overlaps(*boxes) > 0.5) & (labels[0][:, None] == labels[1])
+    same = same_objects(first.objects, second.objects, 0.5)
     return int(same.any(0).sum() + same.any(1).sum()), sum(same.shape)

@@ -13,9 +13,9 @@ from typing import Any
 from lensflow.inference.shapes import Shape
 from lensflow.models.manifest import load_manifest
 from lensflow.models.yolox import cell_grid
+from lensflow.steps.recipe import pipeline_for
 
 _IMAGENET = {"mean": "[123.675, 116.28, 103.53]", "std": "[58.395, 57.12, 57.375]"}
-_PIPELINES = {"segmentation": "segment", "classifier": "classify", "upscaler": "upscale"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +50,7 @@ def draft(
     if guess.kind == "classifier" and len(outputs) > 2:
         yield "# There is no draft, since no kind has such outputs. See docs/own-models.md."
         return
-    yield f"# Run it with --pipeline {_PIPELINES.get(guess.kind, 'objects')} --model THIS_FILE."
+    yield f"# Run it with --pipeline {pipeline_for(guess.kind)} --model THIS_FILE."
     yield "# A file does not say how its pictures were prepared. Check each line marked 'guess'."
     yield from ("version: 1", f"kind: {guess.kind}  # guess", "input:")
     free = None in picture.declared[1:]

@@ -39,11 +39,10 @@ from lensflow.models.store import fetch_weights
 from lensflow.runtime.background import BackgroundLoop
 from lensflow.steps.assembly import Assembler
 from lensflow.steps.model_step import ModelStep
-from lensflow.steps.recipe import load_recipe
+from lensflow.steps.recipe import load_recipe, pipeline_for
 
 log = logging.getLogger("lensflow")
 
-_PIPELINES = {"segmentation": "segment", "classifier": "classify", "upscaler": "upscale"}
 _ONE_IN = 8  # frames is kept apart, to measure the agreement on
 _TIMING_SECONDS = 1.5
 
@@ -70,7 +69,7 @@ def quantize(
     if not (output or npy) or (output and output.suffix.lower() != ".xml"):
         raise ConfigError("Give --output a name that ends in .xml, or --npy a name, or both.")
     kind = load_manifest(flags["model"]).kind
-    flags["pipeline"] = flags["pipeline"] or _PIPELINES.get(kind, "objects")
+    flags["pipeline"] = flags["pipeline"] or pipeline_for(kind)
     [camera] = resolve(Request(sources=[calibration], flags=flags)).cameras.values()
     if output:
         extra("nncf", "Quantizing", "quantize")
