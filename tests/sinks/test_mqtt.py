@@ -5,11 +5,14 @@ from pathlib import Path
 
 import pytest
 
+from lensflow.app.overview import introduce
 from lensflow.core.errors import ConfigError
 from lensflow.core.statistics import Statistics
 from lensflow.runtime.camera import opened
 from lensflow.sinks.mqtt.settings import MqttSettings
 from lensflow.sinks.mqtt.sink import MqttSink
+from lensflow.steps.motion import Motion
+from lensflow.steps.report import Report
 from support.media import result_of
 from support.needs import wait_for
 
@@ -82,3 +85,20 @@ async def test_login_and_tls(broker, certificate, caplog):
 def test_a_missing_certificate_is_found_at_the_start(tmp_path):
     with pytest.raises(ConfigError, match=r"Cannot load .*ca\.pem"):
         publishing(url="mqtts://127.0.0.1", ca_file=tmp_path / "ca.pem")
+
+
+async def test_an_event_or_a_status_sends_only_what_it_changes(broker):
+    seen, statistics = broker.start().subscribe(), Statistics()
+    for name in ("door", "yard"):
+        introduce([Motion(), Report()], statistics.camera(name), paints=True)
+    async with publishing(statistics, url=broker.url) as sink:
+        await until(lambda: seen.on("lensflow/yard/status"))
+        seen.messages.clear()
+        sink.keep([({"camera": "yard", "type": "new", "label": "motion", "object_id": "a"}, None)])
+        await until(lambda: seen.on("lensflow/yard/count/motion"))
+        statistics.camera("door").set_status("online")
+        await until(lambda: seen.on("lensflow/door/status"))
+        assert {m.topic: m.payload for m in seen.messages if not m.topic.endswith("/events")} == {
+            "lensflow/yard/count/motion": b"1",
+            "lensflow/door/status": b"online",
+        }

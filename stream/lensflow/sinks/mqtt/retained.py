@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import json
 import threading
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
-from lensflow.core.counters import CameraCounters
-from lensflow.core.events import Record
+from lensflow.core.counters import CameraCounters, Status
+from lensflow.core.events import Record, Watchlist
 from lensflow.core.names import safe_name
 from lensflow.core.statistics import Statistics
 from lensflow.sinks.mqtt import discovery
@@ -17,6 +18,24 @@ from lensflow.sinks.mqtt.outbox import Outbox
 from lensflow.sinks.mqtt.settings import MqttSettings
 
 Payload = str | bytes | None  # None leaves whatever an earlier run put there
+
+
+@dataclass(frozen=True, slots=True)
+class Outline:
+    """What a camera's discovery, the names of its topics and the notes follow from."""
+
+    watchlist: Watchlist
+    labels: tuple[str, ...]  # the watchlist's, and those that have turned up
+    enabled: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    """While it stays equal, so does all that is retained for its camera."""
+
+    outline: Outline
+    status: Status
+    events: int  # how many it has had
 
 
 class Retained:
@@ -27,6 +46,7 @@ class Retained:
         self._statistics = statistics
         self._lock = threading.Lock()
         self._present: defaultdict[str, set[str]] = defaultdict(set)  # object ids, by topic
+        self._events: Counter[str] = Counter()  # by camera
         self._snapshots: dict[str, bytes] = {}
         self._crossings: dict[str, int] = outbox.note("crossings", {})
         self._labels: dict[str, list[str]] = outbox.note("labels", {})
@@ -42,6 +62,7 @@ class Retained:
 
     def _take(self, record: Record, jpeg: bytes | None) -> None:
         camera, kind, label = record["camera"], record["type"], record["label"]
+        self._events[camera] += 1
         if kind == "new" and label not in self._labels.get(camera, []):
             self._labels[camera] = [*self._labels.get(camera, []), label]
         if jpeg and "description" not in record:  # whose picture is an old one by now
@@ -54,29 +75,45 @@ class Retained:
             present = self._present[f"{camera}/{place}/{safe_name(label)}"]
             (present.add if kind in ("new", "zone_enter") else present.discard)(record["object_id"])
 
-    def topics(self) -> tuple[dict[str, Payload], dict[str, Any]]:
-        """Whole topics with their payloads, discovery first; and the notes to store."""
-        prefix, found = self._settings.prefix, dict[str, Payload]()
+    def standings(self) -> dict[str, Standing]:
         with self._lock:
-            cameras, entities = self._statistics.cameras.copy(), {}
-            for name, camera in cameras.items():
-                labels = self._labels_of(name, camera)
-                if self._settings.discovery:
-                    node = discovery.identifier(prefix, name)
-                    described = discovery.device(prefix, name, labels, camera.watchlist)
-                    entities[name] = self._with_removals(name, described["components"])
-                    topic = f"{self._settings.discovery_prefix}/device/{node}/config"
-                    found[topic] = json.dumps(described)
-                found |= {f"{prefix}/{t}": value for t, value in self._state(name, camera, labels)}
-            # Cameras that this run lacks keep their notes: it may be a trial beside the real site.
-            self._entities = self._entities | entities
-            self._off -= cameras.keys()
-            self._off |= {name for name, camera in cameras.items() if not camera.enabled}
-            return found, {"entities": self._entities, "off": sorted(self._off)}
+            return {
+                name: Standing(self._outline(name, camera), camera.status, self._events[name])
+                for name, camera in self._statistics.cameras.copy().items()
+            }
 
-    def _labels_of(self, name: str, camera: CameraCounters) -> list[str]:
-        seen = self._labels.get(name, []) if camera.watchlist.open_ended else []
-        return list(dict.fromkeys([*camera.watchlist.labels, *seen]))
+    def state(self, cameras: Mapping[str, Standing]) -> dict[str, Payload]:
+        """These cameras' whole topics with their payloads, without discovery."""
+        with self._lock:
+            return {
+                f"{self._settings.prefix}/{topic}": payload
+                for name, standing in cameras.items()
+                for topic, payload in self._state(name, standing)
+            }
+
+    def everything(
+        self, cameras: Mapping[str, Standing]
+    ) -> tuple[dict[str, Payload], dict[str, Any]]:
+        """Discovery and then the state; and the notes to store."""
+        prefix, found = self._settings.prefix, dict[str, Payload]()
+        # Cameras that this run lacks keep their notes: it may be a trial beside the real site.
+        entities = dict(self._entities)
+        for name, standing in cameras.items():
+            if self._settings.discovery:
+                outline, node = standing.outline, discovery.identifier(prefix, name)
+                described = discovery.device(prefix, name, outline.labels, outline.watchlist)
+                entities[name] = self._with_removals(name, described["components"])
+                topic = f"{self._settings.discovery_prefix}/device/{node}/config"
+                found[topic] = json.dumps(described)
+            found |= self.state({name: standing})
+        off = {name for name, standing in cameras.items() if not standing.outline.enabled}
+        self._entities, self._off = entities, (self._off - cameras.keys()) | off
+        return found, {"entities": entities, "off": sorted(self._off)}
+
+    def _outline(self, name: str, camera: CameraCounters) -> Outline:
+        watchlist = camera.watchlist
+        seen = self._labels.get(name, []) if watchlist.open_ended else []
+        return Outline(watchlist, tuple(dict.fromkeys([*watchlist.labels, *seen])), camera.enabled)
 
     def _with_removals(self, name: str, components: dict[str, Any]) -> dict[str, str]:
         """Home Assistant removes an entity only if it is listed with nothing but its platform."""
@@ -84,17 +121,16 @@ class Retained:
             components.setdefault(key, {"platform": platform})
         return {key: component["platform"] for key, component in components.items()}
 
-    def _state(
-        self, name: str, camera: CameraCounters, labels: Sequence[str]
-    ) -> Iterator[tuple[str, Payload]]:
-        for level in map(safe_name, labels):
+    def _state(self, name: str, standing: Standing) -> Iterator[tuple[str, Payload]]:
+        outline = standing.outline
+        for level in map(safe_name, outline.labels):
             # The picture goes first, so that it is there for whoever reacts to the count.
             yield f"{name}/snapshot/{level}", self._snapshots.get(f"{name}/snapshot/{level}")
-            for place in ("count", *(f"zone/{zone}" for zone in camera.watchlist.zones)):
+            for place in ("count", *(f"zone/{zone}" for zone in outline.watchlist.zones)):
                 topic = f"{name}/{place}/{level}"
                 yield topic, str(len(self._present.get(topic, ())))
-        for line in camera.watchlist.lines:
+        for line in outline.watchlist.lines:
             for topic in (f"{name}/line/{line}/in", f"{name}/line/{line}/out"):
                 yield topic, str(self._crossings.get(topic, 0))
-        yield f"{name}/enabled", "ON" if camera.enabled else "OFF"
-        yield f"{name}/status", camera.status
+        yield f"{name}/enabled", "ON" if outline.enabled else "OFF"
+        yield f"{name}/status", standing.status

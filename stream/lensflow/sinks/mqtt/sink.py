@@ -21,15 +21,14 @@ from lensflow.sinks.mqtt import commands
 from lensflow.sinks.mqtt.connection import explain, new_client
 from lensflow.sinks.mqtt.database import outbox_path, warn_of_orphans
 from lensflow.sinks.mqtt.outbox import Outbox
-from lensflow.sinks.mqtt.retained import Payload, Retained
+from lensflow.sinks.mqtt.publisher import RetainedPublisher
+from lensflow.sinks.mqtt.retained import Retained
 from lensflow.sinks.mqtt.settings import MqttSettings
 
 log = logging.getLogger("lensflow")
 
 _WAITING_MESSAGES = 512
 _EVENTS_AT_ONCE = 50
-_REFUSALS = 3
-_SMALL = 100  # bytes
 _FIRST_TRY_SECONDS = 1.0
 _GOODBYE_SECONDS = 1.2
 
@@ -49,16 +48,13 @@ class MqttSink(Sink):
         *,
         whole_site: bool = True,
     ) -> None:
-        """Only a run of the `whole_site` knows that a camera which it lacks has been removed."""
         self._whole_site = whole_site
-        self._cut_off = 0  # connections in a row that were lost while the state was being sent
         self._settings = settings
         self._tls = settings.tls_context()
         self._statistics = statistics
         self._counters = statistics.output(self.name)
         self._path = outbox_path(state_dir, settings.identity)
         self._passing: deque[tuple[str, str]] = deque(maxlen=_WAITING_MESSAGES)
-        self._published: dict[str, Payload] = {}  # on this connection
         self._tasks: list[asyncio.Task[None]] = []
         self._connected = self._closing = False
         self._state_changed = self._events_waiting = True
@@ -108,6 +104,7 @@ class MqttSink(Sink):
         self._outbox = Outbox(self._path, self._settings.outbox_events, counters)
         warn_of_orphans(self._path)
         self._retained = Retained(self._settings, self._statistics, self._outbox)
+        self._state = RetainedPublisher(self._retained, self._outbox, whole_site=self._whole_site)
         for name in self._statistics.cameras.keys() & self._outbox.note("off", list[str]()):
             log.info("%s is switched off. Send ON to %s.", name, self._topic(f"{name}/enabled/set"))
             self._statistics.cameras[name].enabled = False
@@ -138,7 +135,7 @@ class MqttSink(Sink):
             try:
                 async with new_client(self._settings, self._tls, will=will) as client:
                     log.info("Connected to the MQTT broker %s.", server)
-                    if not self._cut_off or self._cut_off > _REFUSALS:
+                    if not self._state.hang_ups:
                         backoff.reset()
                     last_fault = None
                     await self._serve(client)
@@ -150,7 +147,7 @@ class MqttSink(Sink):
                 await asyncio.sleep(backoff.next_wait())
 
     async def _serve(self, client: aiomqtt.Client) -> None:
-        self._published = {}
+        self._state.start_afresh()
         self._connected = self._state_changed = self._events_waiting = True
         self._tried.set()
         try:
@@ -169,7 +166,7 @@ class MqttSink(Sink):
             if topic != self._settings.birth_topic:
                 commands.obey(topic, payload, retained=message.retain, statistics=self._statistics)
             elif payload == b"online" and not message.retain:
-                self._published = {}
+                self._state.start_afresh()
             self._wake()
 
     async def _publish(self, client: aiomqtt.Client) -> None:
@@ -182,7 +179,7 @@ class MqttSink(Sink):
             last_round = self._closing
             if self._state_changed:
                 self._state_changed = False
-                await self._publish_state(client)
+                await self._state.publish(client)
             if self._events_waiting:
                 self._events_waiting = False
                 await self._publish_events(client)
@@ -194,33 +191,6 @@ class MqttSink(Sink):
                 await self._work.wait()
         # The last will is only sent after an unclean end.
         await client.publish(self._topic("available"), "offline", qos=1, retain=True)
-
-    async def _publish_state(self, client: aiomqtt.Client) -> None:
-        topics, notes = await asyncio.to_thread(self._retained.topics)
-        others = [t for t in self._outbox.note("topics", list[str]()) if t not in topics]
-        stale = others if self._whole_site else []
-        # Noted before they are published, so that a crash leaves none that is never cleared.
-        await asyncio.to_thread(self._outbox.add, (), notes | {"topics": [*topics, *others]})
-        published, lean = self._published, self._cut_off >= _REFUSALS
-        self._cut_off += 1
-        if lean and self._cut_off == _REFUSALS + 1:
-            log.warning(
-                "The broker keeps hanging up, so snapshots and discovery are left out until a "
-                "restart. Raise its limit on the size of a message."
-            )
-        for topic, payload in (topics | dict.fromkeys(stale, "")).items():
-            if (
-                payload is not None
-                and published.get(topic) != payload
-                and not (lean and len(payload) > _SMALL)
-            ):
-                qos = 0 if isinstance(payload, bytes) else 1
-                await client.publish(topic, payload, qos=qos, retain=True)
-                published[topic] = payload
-        if not lean:
-            self._cut_off = 0
-        if stale:
-            await asyncio.to_thread(self._outbox.add, (), {"topics": list(topics)})
 
     async def _publish_events(self, client: aiomqtt.Client) -> None:
         """One at a time, each acknowledged before the next: that is what keeps them in order."""
