@@ -1,14 +1,17 @@
 import asyncio
 import logging
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from lensflow.app.overview import introduce
+from lensflow.core.counters import CameraCounters
 from lensflow.core.errors import ConfigError
 from lensflow.core.statistics import Statistics
 from lensflow.runtime.camera import opened
+from lensflow.sinks.mqtt import connection
 from lensflow.sinks.mqtt.settings import MqttSettings
 from lensflow.sinks.mqtt.sink import MqttSink
 from lensflow.steps.motion import Motion
@@ -102,3 +105,29 @@ async def test_an_event_or_a_status_sends_only_what_it_changes(broker):
             "lensflow/yard/count/motion": b"1",
             "lensflow/door/status": b"online",
         }
+
+
+async def test_a_camera_whose_worker_is_still_loading_keeps_its_topics(broker):
+    """As on a cluster's driver, which hears of a camera's steps late."""
+    seen, earlier, statistics = broker.start().subscribe(), Statistics(), Statistics()
+    introduce([Motion(), Report()], earlier.camera("door"), paints=True)
+    async with publishing(earlier, url=broker.url):
+        await until(lambda: seen.on("lensflow/door/status"))
+    door = statistics.camera("door")
+    async with publishing(statistics, url=broker.url):
+        await until(lambda: len(seen.on("lensflow/door/status")) == 2)
+        for state, status in ((earlier.camera("door"), b"online"), (CameraCounters(), b"offline")):
+            door.mirror(replace(state.state(), status=status.decode()), "barn")
+            await until(lambda status=status: seen.last("lensflow/door/status") == status)
+    await until(lambda: seen.on("lensflow/available").count(b"offline") == 2)
+    assert all(message.payload for message in seen.messages)
+    assert len({m.payload for m in seen.messages if m.topic.endswith("/config")}) == 1
+
+
+async def test_a_broker_that_forbids_retained_messages_is_named_as_such(
+    broker, caplog, monkeypatch
+):
+    monkeypatch.setattr(connection, "_TIMEOUT_SECONDS", 0.5)
+    async with publishing(url=broker.start(setting="retain_available false").url):
+        await until(lambda: "Trying again" in caplog.text)
+    assert "allows retained messages" in caplog.text

@@ -46,4 +46,6 @@ def explain(error: BaseException) -> str:
         return "its certificate is not trusted for this host. Set mqtt.ca_file, and check the name."
     if "isconnect" in text or "not currently connected" in text:
         return "the connection was lost."
+    if "Operation timed out" in text:  # Mosquitto hangs up on a retained will without a word
+        return "it did not answer. Check the port, and that the broker allows retained messages."
     return f"{text}. Check the address, and that the broker is running."

@@ -50,8 +50,9 @@ class RetainedPublisher:
         self._standings = now
 
     async def _publish_all(self, client: aiomqtt.Client, cameras: Mapping[str, Standing]) -> None:
-        topics, notes = await asyncio.to_thread(self._retained.everything, cameras)
-        others = [t for t in self._outbox.note("topics", list[str]()) if t not in topics]
+        earlier = self._outbox.note("topics", list[str]())
+        topics, notes = await asyncio.to_thread(self._retained.everything, cameras, earlier)
+        others = [topic for topic in earlier if topic not in topics]
         # Noted before they are published, so that a crash leaves none that is never cleared.
         await asyncio.to_thread(self._outbox.add, (), notes | {"topics": [*topics, *others]})
         stale = dict.fromkeys(others if self._whole_site else (), "")

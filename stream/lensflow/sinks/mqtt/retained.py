@@ -27,6 +27,7 @@ class Outline:
     watchlist: Watchlist
     labels: tuple[str, ...]  # the watchlist's, and those that have turned up
     enabled: bool
+    known: bool  # on a cluster, not until its worker has loaded its steps
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +48,7 @@ class Retained:
         self._lock = threading.Lock()
         self._present: defaultdict[str, set[str]] = defaultdict(set)  # object ids, by topic
         self._events: Counter[str] = Counter()  # by camera
+        self._watchlists: dict[str, Watchlist] = {}
         self._snapshots: dict[str, bytes] = {}
         self._crossings: dict[str, int] = outbox.note("crossings", {})
         self._labels: dict[str, list[str]] = outbox.note("labels", {})
@@ -92,28 +94,40 @@ class Retained:
             }
 
     def everything(
-        self, cameras: Mapping[str, Standing]
+        self, cameras: Mapping[str, Standing], earlier: Sequence[str]
     ) -> tuple[dict[str, Payload], dict[str, Any]]:
-        """Discovery and then the state; and the notes to store."""
+        """Discovery and then the state; and the notes to store. `earlier` are the noted topics."""
         prefix, found = self._settings.prefix, dict[str, Payload]()
         # Cameras that this run lacks keep their notes: it may be a trial beside the real site.
         entities = dict(self._entities)
         for name, standing in cameras.items():
+            outline = standing.outline
             if self._settings.discovery:
-                outline, node = standing.outline, discovery.identifier(prefix, name)
-                described = discovery.device(prefix, name, outline.labels, outline.watchlist)
-                entities[name] = self._with_removals(name, described["components"])
+                node = discovery.identifier(prefix, name)
                 topic = f"{self._settings.discovery_prefix}/device/{node}/config"
-                found[topic] = json.dumps(described)
+                found[topic] = None
+                if outline.known or name not in entities:
+                    described = discovery.device(prefix, name, outline.labels, outline.watchlist)
+                    entities[name] = self._with_removals(name, described["components"])
+                    found[topic] = json.dumps(described)
             found |= self.state({name: standing})
+        # What an earlier run published for these may well still hold.
+        unknown = {f"{prefix}/{name}" for name, each in cameras.items() if not each.outline.known}
+        depth = prefix.count("/") + 2
+        for topic in earlier:
+            if "/".join(topic.split("/")[:depth]) in unknown:
+                found.setdefault(topic, None)
         off = {name for name, standing in cameras.items() if not standing.outline.enabled}
         self._entities, self._off = entities, (self._off - cameras.keys()) | off
         return found, {"entities": entities, "off": sorted(self._off)}
 
     def _outline(self, name: str, camera: CameraCounters) -> Outline:
-        watchlist = camera.watchlist
+        if camera.layout:  # which is empty while a worker starts, or starts again
+            self._watchlists[name] = camera.watchlist
+        watchlist = self._watchlists.get(name, camera.watchlist)
         seen = self._labels.get(name, []) if watchlist.open_ended else []
-        return Outline(watchlist, tuple(dict.fromkeys([*watchlist.labels, *seen])), camera.enabled)
+        labels = tuple(dict.fromkeys([*watchlist.labels, *seen]))
+        return Outline(watchlist, labels, camera.enabled, known=name in self._watchlists)
 
     def _with_removals(self, name: str, components: dict[str, Any]) -> dict[str, str]:
         """Home Assistant removes an entity only if it is listed with nothing but its platform."""
