@@ -50,6 +50,12 @@ def all_online(site, names):
     return site.run.until(states)
 
 
+def reload(site, folder, cameras):
+    settings = yaml.safe_load((folder / "site.yaml").read_text())
+    (folder / "site.yaml").write_text(yaml.safe_dump(settings | {"cameras": cameras}))
+    site.run.process.send_signal(signal.SIGHUP)
+
+
 def assert_whole(events):
     """Nothing twice, and each beginning has its end."""
     assert len({event["id"] for event in events}) == len(events)
@@ -130,12 +136,14 @@ def test_labels_models_previews_clips_reloading_and_a_frozen_worker(machines, co
     write_video(tmp_path / "colours.mp4", [quadrants()] * 10)
     (tmp_path / "mine.yaml").write_text("steps:\n- segment: {model: colours.yaml}\n")
     strongest_colour(tmp_path)
+    a_file = {"live": False, "loop": False, "motion_threshold": 255}
     cameras = {
         "yard": {"node": {"side": "a"}, "clips": True},
         "mine": {"node": {"side": "b"}, "source": "colours.mp4", "pipeline": "mine.yaml", "fps": 5},
         "wrong": {"node": {"side": "b"}, "pipeline": "mine.yaml", "device": "NPU.9"},
         "huge": {"cost": 64},
-        "once": {"node": {"side": "a"}, "live": False, "loop": False, "motion_threshold": 255},
+        "once": {"node": {"side": "a"}, **a_file},
+        "twice": {"node": {"side": "b"}, **a_file},
     }
     site = Site(command, tmp_path).start(
         cameras,
@@ -166,23 +174,16 @@ def test_labels_models_previews_clips_reloading_and_a_frozen_worker(machines, co
     assert (part.status, part.read()) == (206, b"ftyp")
 
     site.run.until(lambda: "64 cores free" in cameras_of(site)["huge"]["cause"])
-    settings = yaml.safe_load((tmp_path / "site.yaml").read_text())
-    settings["cameras"] = {
-        "yard": {**cameras["yard"], "device": "NPU.9", "pipeline": "mine.yaml", "cost": 0.01},
-        "once": cameras["once"],
-        "mine": {**cameras["mine"], "node": {"side": "a"}},
-    }
-    (tmp_path / "site.yaml").write_text(yaml.safe_dump(settings))
+    site.run.until(lambda: cameras_of(site)["twice"]["cause"] == "ended")
     [yards_worker] = machines.workers("a")
-    site.run.process.send_signal(signal.SIGHUP)
+    moved = {name: {**cameras[name], "node": {"side": "a"}} for name in ("mine", "twice")}
+    unfit = {**cameras["yard"], "device": "NPU.9", "pipeline": "mine.yaml", "cost": 0.01}
+    reload(site, tmp_path, {"yard": unfit, "once": cameras["once"], **moved})
     site.run.until(
         lambda: (
-            {
-                n: (c["node"], c["status"])
-                for n, c in cameras_of(site).items()
-                if "node" in c and n != "once"
-            }
-            == dict.fromkeys(("yard", "mine"), ("a", "online"))
+            {n: (c.get("node"), c["cause"]) for n, c in cameras_of(site).items()}
+            == dict.fromkeys(("yard", "mine"), ("a", None))
+            | dict.fromkeys(("once", "twice"), ("a", "ended"))
         )
     )
     assert [
@@ -195,9 +196,15 @@ def test_labels_models_previews_clips_reloading_and_a_frozen_worker(machines, co
     with suppress(ProcessLookupError):  # Ray may have killed it by now
         os.kill(yards_worker, signal.SIGCONT)
     site.run.until(lambda: len(site.json("/api/events?type=new")) == 2)
+
+    workers = set(machines.workers("a"))  # the newcomer has the cores that yard leaves spare
+    reload(site, tmp_path, {"late": cameras["yard"], "once": cameras["once"], **moved})
+    site.run.until(lambda: site.json("/api/events?type=new&camera=late"))
+    assert set(machines.workers("a")) == workers
     site.run.stop()
     assert_whole(read_lines(tmp_path / "e.jsonl"))
-    assert sum(r["camera"] == "once" for r in read_lines(tmp_path / "r.jsonl")) == 15
+    results = Counter(result["camera"] for result in read_lines(tmp_path / "r.jsonl"))
+    assert (results["once"], results["twice"]) == (15, 30)
     assert {path.name for path in tmp_path.glob("v-yard*")} == {"v-yard.mp4", "v-yard.2.mp4"}
     wait_for(lambda: not machines.workers("a") + machines.workers("b"))
 

@@ -50,7 +50,7 @@ class Inbox:
         on_verdict: Callable[[Collection[str], Collection[str]], None],
     ) -> None:
         """`on_verdict` is told a worker's cameras, and those of them that it cannot run."""
-        self.on_verdict, self._alone = on_verdict, alone
+        self._on_verdict, self._alone = on_verdict, alone
         self.finished: set[str] = set()  # files that were read to their end
         self.outcomes: dict[str, Outcome] = {}
         self._statistics, self._sinks, self._journal = statistics, sinks, journal
@@ -59,9 +59,8 @@ class Inbox:
         self._outlets: dict[str, list[Outlet]] = {}
         self._draining: list[asyncio.Task[None]] = []
 
-    def assign(
-        self, cameras: Mapping[str, Parcel], *, afresh: bool = False
-    ) -> dict[str, Assignment]:
+    def assign(self, cameras: Mapping[str, Parcel]) -> dict[str, Assignment]:
+        """Without the finished files, which a worker that has restarted would read again."""
         return {
             name: Assignment(
                 parcel=parcel,
@@ -71,7 +70,7 @@ class Inbox:
                 alone=name == self._alone,
             )
             for name, parcel in cameras.items()
-            if not (afresh and name in self.finished)
+            if name not in self.finished
         }
 
     def switched_off(self, cameras: Collection[str]) -> list[str]:
@@ -85,7 +84,6 @@ class Inbox:
         for name, state in report.cameras.items():
             if counters := self._statistics.cameras.get(name):
                 counters.mirror(state, node)
-                (self.finished.add if state.cause == "ended" else self.finished.discard)(name)
                 if counters["decoded"]:
                     self._media_times[name] = report.media_times[name]
         for name, (cause, failed) in report.faults.items():
@@ -97,6 +95,15 @@ class Inbox:
         for record in report.results:
             if record["camera"] in report.cameras:
                 await self._deliver(record, live=report.cameras[record["camera"]].live)
+
+    def conclude(self, report: Report, cameras: Collection[str]) -> None:
+        """Only for a worker that has its latest cameras: an earlier Report speaks of the settings
+        that a reload has replaced."""
+        if report.refused is None:
+            return
+        for name, state in report.cameras.items():
+            (self.finished.add if state.cause == "ended" else self.finished.discard)(name)
+        self._on_verdict(cameras, report.refused)
 
     async def record(self, events: Sequence[Event]) -> None:
         if events and self._journal:

@@ -126,14 +126,14 @@ class Link:
         try:
             async with asyncio.timeout(LEASE_SECONDS):
                 await self.actor.begin.remote(
-                    self.shift, self._orders, self._inbox.assign(self.cameras, afresh=True)
+                    self.shift, self._orders, self._inbox.assign(self.cameras)
                 )
             while report := await self._poll(received):
                 received = report.number
                 self._open.note(report.events)
                 await self._inbox.take(report, self.cameras, str(self.node))
-                if report.refused is not None and not self._changed:
-                    self._inbox.on_verdict(self.cameras, report.refused)
+                if not self._changed:
+                    self._inbox.conclude(report, self.cameras)
                 if report.ended and not (self._changed and self.cameras):
                     return True
                 if report.ended:  # cameras were assigned just as it ended
