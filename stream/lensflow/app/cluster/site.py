@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from lensflow.app.cluster import connection
-from lensflow.app.cluster.grouping import Need, group
+from lensflow.app.cluster.crew import Crew, Wanted
+from lensflow.app.cluster.grouping import Need
 from lensflow.app.cluster.inbox import Inbox
-from lensflow.app.cluster.link import Link
 from lensflow.app.cluster.media import RemoteMedia
 from lensflow.app.cluster.messages import Orders
 from lensflow.app.cluster.parcels import Packer, Parcel
@@ -30,10 +30,6 @@ from lensflow.sources.webcam import webcam_name
 from lensflow.steps.recipe import load_recipe
 
 log = logging.getLogger("lensflow")
-
-_DRAIN_SECONDS = 3.0
-
-Wanted = Mapping[str, tuple[Parcel, Need]]
 
 
 class ClusterSite:
@@ -64,7 +60,7 @@ class ClusterSite:
             on_reader_gone=self.interrupt,
             on_verdict=self._keep_or_undo,
         )
-        self._orders = Orders(
+        orders = Orders(
             settings=_for_workers(settings),
             sinks=deployment.sinks,
             results=bool(settings.results or (settings.mqtt and settings.mqtt.results)),
@@ -73,17 +69,17 @@ class ClusterSite:
             log_level=log.getEffectiveLevel(),
         )
         self._packer = Packer()
-        self._links: dict[Link, asyncio.Task[None]] = {}
+        self._crew = Crew(orders, self._inbox)
         self._wanted: Wanted = {}
         self._on_trial: dict[str, tuple[Parcel, Need]] = {}  # what changed cameras had before
         self._undoing: set[asyncio.Task[None]] = set()
         self._first = self._pack(deployment)
-        self._changing, self._stopping = asyncio.Lock(), False
+        self._changing = asyncio.Lock()
         for name in deployment.cameras:
             statistics.camera(name)
         for sink in shared:
             if isinstance(sink, WebServer):
-                sink.use(RemoteMedia(lambda: list(self._links)))
+                sink.use(RemoteMedia(self._crew.links))
 
     async def run(self, duration: float | None) -> None:
         async with AsyncExitStack() as resources:
@@ -95,7 +91,7 @@ class ClusterSite:
             await self._change(self._first)
             if duration is not None:
                 resources.callback(
-                    asyncio.get_running_loop().call_later(duration, self._stop).cancel
+                    asyncio.get_running_loop().call_later(duration, self._crew.stop).cancel
                 )
             while running := await self._running():
                 done, _ = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
@@ -104,11 +100,9 @@ class ClusterSite:
                         task.result()
 
     def interrupt(self) -> None:
-        self._stop(hurry=True)
+        self._crew.stop(hurry=True)
         if self._journal:
             self._journal.hurry()
-        for task in self._links.values():
-            asyncio.get_running_loop().call_later(_DRAIN_SECONDS, task.cancel)
 
     def prepare(
         self, deployment: Deployment
@@ -140,41 +134,10 @@ class ClusterSite:
             self._inbox.finished -= set(started)
             for name in wanted:
                 self._statistics.camera(name)
-            homeless = self._rearrange(wanted, started)
-            await asyncio.gather(*(link.settled() for link in self._links))
-            self._links = {
-                link: t for link, t in self._links.items() if link.cameras or not t.done()
-            }
+            homeless = await self._crew.release(wanted, started)
             for name in before.keys() - wanted.keys():
                 self._statistics.forget(name)
-            for names, need in group(homeless, await asyncio.to_thread(connection.nodes)):
-                link = Link(
-                    {name: wanted[name][0] for name in names}, need, self._orders, self._inbox
-                )
-                self._links[link] = asyncio.create_task(link.run())
-                if self._stopping:
-                    link.stop()
-
-    def _rearrange(self, wanted: Wanted, started: Sequence[str]) -> dict[str, Need]:
-        """A worker keeps the cores that it was placed with. Its cameras stay while they fit them,
-        and new ones take up what is spare. Returns those that need another worker."""
-        homeless = {name: need for name, (_, need) in wanted.items()}
-        new = [name for name in wanted if not any(name in link.cameras for link in self._links)]
-        for link, task in self._links.items():
-            own = sorted(link.cameras.keys() & wanted.keys(), key=lambda name: name in started)
-            if task.done():  # its files have ended
-                link.cameras = {
-                    n: wanted[n][0] for n in own if n not in started and homeless.pop(n)
-                }
-                continue
-            kept, spare = {}, link.need.cores + 1e-6
-            for name in (*own, *(new if link.node else ())):
-                need = homeless.get(name)
-                if need and need.labels == link.need.labels and need.cores <= spare:
-                    kept[name], spare = wanted[name][0], spare - homeless.pop(name).cores
-            if kept.keys() != link.cameras.keys() or kept.keys() & set(started):
-                link.assign(kept)
-        return homeless
+            await self._crew.place(homeless)
 
     def _keep_or_undo(self, cameras: Collection[str], refused: Collection[str]) -> None:
         """Only a worker can tell whether its node has a device, so a reload is checked there."""
@@ -191,12 +154,7 @@ class ClusterSite:
 
     async def _running(self) -> list[asyncio.Task[None]]:
         async with self._changing:
-            return [task for task in (*self._links.values(), *self._undoing) if not task.done()]
-
-    def _stop(self, *, hurry: bool = False) -> None:
-        self._stopping = True
-        for link in self._links:
-            link.stop(hurry=hurry)
+            return [task for task in (*self._crew.tasks(), *self._undoing) if not task.done()]
 
 
 def _check(deployment: Deployment) -> None:
