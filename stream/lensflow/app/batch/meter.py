@@ -39,11 +39,9 @@ class Meter:
             self._bar.stop()
 
     def advance(self, pixels: int) -> None:
-        self._finished, self._pixels, now = (
-            self._finished + 1,
-            self._pixels + pixels,
-            time.monotonic(),
-        )
+        self._finished += 1
+        self._pixels += pixels
+        now = time.monotonic()
         left = timedelta(seconds=round((now - self._began) * (self._total / self._pixels - 1)))
         text = f"{self._finished} of {self._count}, {left} left"
         self._bar.update(self._task, completed=self._pixels, description=text)

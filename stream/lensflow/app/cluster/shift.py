@@ -97,10 +97,8 @@ class Shift:
         await self._site.change(removed, [])
         for name in removed & self._statistics.cameras.keys():
             self._statistics.forget(name)
-        for (
-            name,
-            assignment,
-        ) in cameras.items():  # singly, so that one's fault leaves the rest running
+        # Singly, so that one's fault leaves the rest running.
+        for name, assignment in cameras.items():
             try:
                 plans = await asyncio.to_thread(self._plan, name, assignment)
             except Exception as error:
