@@ -1,3 +1,5 @@
+from fractions import Fraction
+
 import av
 import cv2
 import numpy as np
@@ -71,6 +73,20 @@ def test_what_a_browser_cannot_play_is_encoded_again(tmp_path, name, codec, sett
         assert (context.name, context.pix_fmt) == (wanted, "yuv420p")
     times, pictures = zip(*read_video(clip), strict=True)
     assert sum(map(has_visitor, pictures)) >= 19 and min(np.diff(times)) > 0
+
+
+@pytest.mark.parametrize("pix_fmt", ["yuv420p", "yuv444p"], ids=["copied", "encoded again"])
+@pytest.mark.parametrize("name", ["v.mp4", "v.mkv"])
+def test_a_clip_of_wide_pixels_is_shown_as_its_source_is(tmp_path, name, pix_fmt):
+    def wide(stream):
+        stream.codec_context.sample_aspect_ratio = Fraction(2)
+
+    pictures = visits([1, 1], size=(80, 90))
+    source = write_video(tmp_path / name, pictures, rate=10, pix_fmt=pix_fmt, set_up=wide)
+    _, [clip] = clips_of(source, tmp_path)
+    with av.open(clip) as container:
+        stream = container.streams.video[0]
+        assert (stream.width * (stream.sample_aspect_ratio or 1), stream.height) == (160, 90)
 
 
 def test_a_clip_ends_after_a_minute_and_old_ones_make_room(tmp_path):

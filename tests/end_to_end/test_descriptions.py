@@ -3,10 +3,14 @@ import json
 import signal
 import threading
 
+import cv2
+import numpy as np
 import pytest
 import yaml
+from PIL import Image
 
 import lensflow
+from lensflow.app.commands.describe import describe
 from lensflow.sinks.descriptions.client import Client
 from lensflow.sinks.descriptions.settings import DescribeSettings
 from support.media import quadrants, read_lines, write_picture
@@ -108,6 +112,23 @@ async def test_each_failure_has_its_own_message(web, monkeypatch, page, message)
     with pytest.raises(lensflow.LensflowError, match=message) as raised:
         await Client(settings).ask(b"jpeg")
     assert KEY not in str(raised.value)
+
+
+@pytest.mark.parametrize("channels", [4, 2], ids=["colour", "grey"])
+def test_what_is_transparent_is_sent_as_white(web, tmp_path, channels):
+    sent = []
+
+    def answer(handler):
+        sent.append(json.loads(handler.body)["messages"][0]["content"][1]["image_url"]["url"])
+        reply()(handler)
+
+    web.pages[ENDPOINT] = answer
+    black = np.zeros((16, 48, channels), np.uint8)
+    black[..., -1] = np.repeat([0, 128, 255], 16)
+    Image.fromarray(black).save(tmp_path / "a.png")
+    describe([tmp_path / "a.png"], None, {"url": f"{web.url}/v1", "model": "eye"})
+    jpeg = np.frombuffer(base64.b64decode(sent[0].partition("base64,")[2]), np.uint8)
+    assert cv2.imdecode(jpeg, cv2.IMREAD_GRAYSCALE)[8, 8::16] == pytest.approx([255, 127, 0], abs=3)
 
 
 def test_a_picture_is_described_from_the_command_line(command, web, config, tmp_path):
