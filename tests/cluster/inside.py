@@ -3,16 +3,18 @@
 import json
 import os
 import signal
+import subprocess
 import time
 from collections import Counter
 from contextlib import suppress
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import av
 import cv2
 import pytest
 import yaml
 
+from lensflow.app.cluster.messages import LEASE_SECONDS
 from support.cluster import Machines
 from support.media import quadrants, read_lines, read_picture, write_picture, write_video
 from support.needs import wait_for
@@ -209,8 +211,24 @@ def test_labels_models_previews_clips_reloading_and_a_frozen_worker(machines, co
     wait_for(lambda: not machines.workers("a") + machines.workers("b"))
 
 
-def test_a_file_gives_what_a_plain_run_gives_and_a_folder_is_shared_out(
-    machines, command, tmp_path
+@pytest.fixture
+def slow_reader(machines, command, tmp_path):
+    """A run whose results go unread for longer than a lease. Other work can fill the wait."""
+    flags = "--pipeline", "none", "--loop", "--results", "-", "--cluster", machines.address
+    run = command("run", write_video(tmp_path / "slow.mp4", 200), *flags, stdout=subprocess.PIPE)
+    first, due = run.process.stdout.readline(), time.monotonic() + LEASE_SECONDS + 3
+
+    def read_on(count):
+        time.sleep(max(due - time.monotonic(), 0))
+        with run.process.stdout as pipe:
+            records = [json.loads(line) for line in (first, *islice(pipe, count - 1))]
+        return records, run.finish().log
+
+    return read_on
+
+
+def test_a_file_as_in_a_plain_run_a_shared_out_folder_and_a_slow_reader(
+    machines, command, slow_reader, tmp_path
 ):
     passer_by(tmp_path / "v.mp4", then_quiet=4)
     for name, flags in (("plain", ()), ("spread", ("--cluster", machines.address))):
@@ -234,10 +252,10 @@ def test_a_file_gives_what_a_plain_run_gives_and_a_folder_is_shared_out(
     for number in range(6):
         write_picture(tmp_path / f"in/{number % 2}/{number}.png", quadrants())
     (tmp_path / "in/cut.png").write_bytes((tmp_path / "in/0/0.png").read_bytes()[:80])
-    log = (
-        command("upscale", "in", "--scale", 3, "--output", "out", "--cluster", machines.address)
-        .finish(1)
-        .log
-    )
+    flags = "--scale", 3, "--output", "out", "--cluster", machines.address
+    log = command("upscale", "in", *flags).finish(1).log
     assert "6 upscaled, 1 failed" in log and "cut.png" in (tmp_path / "out/failed.log").read_text()
     assert read_picture(tmp_path / "out/1/5.png").shape == (144, 192, 3)
+
+    records, log = slow_reader(5000)  # more than the pipe and the driver can have held
+    assert [record["frame"] for record in records] == list(range(5000)) and "is lost" not in log
