@@ -22,11 +22,12 @@ from lensflow.steps.assembly import Assembler, Overrides
 from lensflow.steps.recipe import Recipe, load_recipe
 
 
-def reader_for(camera: CameraSettings) -> Reader:
+def reader_for(camera: CameraSettings, recipe: Recipe | None = None) -> Reader:
+    """`recipe` is the camera's own, where that has been read already."""
     assert camera.source is not None
     source = camera.source.get_secret_value()
     hardware = None if camera.hardware_decoding == "off" else camera.hardware_decoding
-    opener = Opener(hardware, exact_colours=load_recipe(camera.pipeline).upscales)
+    opener = Opener(hardware, exact_colours=(recipe or load_recipe(camera.pipeline)).upscales)
     if is_address(source):
         return _stream(source, camera, opener)
     if webcam_name(source):

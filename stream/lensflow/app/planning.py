@@ -11,6 +11,7 @@ from functools import partial
 from lensflow.app.clips import check_clips, film, shelf_for_clips
 from lensflow.app.deployment import Deployment
 from lensflow.app.destinations import Destination, check_destinations, record_files
+from lensflow.app.dividing import divide
 from lensflow.app.inputs import reader_for, steps_for
 from lensflow.app.overview import introduce
 from lensflow.app.settings import CameraSettings, RunSettings
@@ -80,7 +81,7 @@ class Planner:
         cameras, first_time = deployment.cameras, alone is None and not self._memories
         alone = bool(alone) or (first_time and len(cameras) == 1)
         wanted = {name: (camera, load_recipe(camera.pipeline)) for name, camera in cameras.items()}
-        readers = {name: reader_for(camera) for name, camera in cameras.items()}
+        readers = {name: reader_for(*pair) for name, pair in wanted.items()}
         memories = {
             name: self._memories.get(name)
             or _Memory(Destination.of(self._settings, None if alone else name))
@@ -91,7 +92,11 @@ class Planner:
         if first_time:
             _check_any(list(readers.values()))
         changed = [n for n in cameras if n in redo or self._planned.get(n) != wanted[n]]
-        steps = {name: steps_for(*wanted[name], self._assembler) for name in changed}
+        paced = {n for n in cameras if cameras[n].live or memories[n].destination.stream}
+        full = {name: camera.under(recipe) for name, (camera, recipe) in wanted.items()}
+        inferring = {name: full[name] for name, (_, recipe) in wanted.items() if recipe.main}
+        full |= divide(inferring, live=paced | {name for name in cameras if readers[name].live})
+        steps = {name: steps_for(full[name], wanted[name][1], self._assembler) for name in changed}
         for name in changed:
             if cameras[name].wants_clips:
                 check_clips(name, steps[name])
@@ -102,7 +107,18 @@ class Planner:
             memories[name].destination.prepare()
         self._planned = wanted
         self._memories |= memories
-        return [self._camera(name, readers[name], steps[name], alone=alone) for name in changed]
+        sources = {
+            name: Source(
+                name=name,
+                reader=readers[name],
+                paced=name in paced,
+                loop=cameras[name].loop,
+                patient=not (alone and isinstance(readers[name], Webcam)),
+                clock=self._clocks[name],
+            )
+            for name in changed
+        }
+        return [self._camera(sources[name], full[name], steps[name]) for name in changed]
 
     def resume(self, camera: str, media_time: float) -> None:
         """Another process has had this camera, and what it wrote is kept."""
@@ -112,17 +128,9 @@ class Planner:
     def clock_of(self, camera: str) -> MediaClock:
         return self._clocks[camera]
 
-    def _camera(self, name: str, reader: Reader, steps: list[Step], *, alone: bool) -> CameraPlan:
-        (camera, recipe), memory = self._planned[name], self._memories[name]
-        camera = camera.under(recipe)
-        source = Source(
-            name=name,
-            reader=reader,
-            paced=camera.live or memory.destination.stream is not None,
-            loop=camera.loop,
-            patient=not (alone and isinstance(reader, Webcam)),
-            clock=self._clocks[name],
-        )
+    def _camera(self, source: Source, camera: CameraSettings, steps: list[Step]) -> CameraPlan:
+        name = source.name
+        (_, recipe), memory = self._planned[name], self._memories[name]
         introduce(steps, self._statistics.camera(name), paints=recipe.paint)
         for step in steps:
             if isinstance(step, Report):

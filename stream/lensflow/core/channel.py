@@ -31,7 +31,7 @@ class Channel(Generic[T]):
         self._items: deque[T] = deque()
         self._closed = False
         self._changed = threading.Condition()
-        self._waiters: list[asyncio.Future[None]] = []
+        self._waiters: list[tuple[asyncio.Future[None], int]] = []  # each with its thread
 
     def offer(self, item: T) -> bool:
         with self._changed:
@@ -95,12 +95,16 @@ class Channel(Generic[T]):
         return self._items.popleft() if self._items else None
 
     def _next_change(self) -> asyncio.Future[None]:
-        self._waiters.append(asyncio.get_running_loop().create_future())
-        return self._waiters[-1]
+        change = asyncio.get_running_loop().create_future()
+        self._waiters.append((change, threading.get_ident()))
+        return change
 
     def _notify(self) -> None:
         self._changed.notify_all()
-        for waiter in self._waiters:
+        for waiter, thread in self._waiters:
             with suppress(RuntimeError):  # its loop has closed
-                waiter.get_loop().call_soon_threadsafe(_wake, waiter)
+                if thread == threading.get_ident():  # which saves two system calls
+                    _wake(waiter)
+                else:
+                    waiter.get_loop().call_soon_threadsafe(_wake, waiter)
         self._waiters.clear()

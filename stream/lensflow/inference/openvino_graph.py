@@ -11,6 +11,7 @@ from lensflow.core.errors import ConfigError
 from lensflow.inference import shapes
 from lensflow.inference.engine import Contract, Levels, Output, PictureInput
 from lensflow.inference.openvino_devices import core, ov
+from lensflow.inference.openvino_rewrites import rewrite
 from lensflow.inference.weights import Weights
 
 ops = ov.opset13
@@ -42,6 +43,7 @@ def read_fitted(weights: Weights, contract: Contract) -> Any:
 def read_folded(weights: Weights, contract: Contract) -> Any:
     """The same, with uint8 BGR inputs, and outputs as an engine gives them."""
     network = read_fitted(weights, contract)
+    rewrite(network)
     results = [
         ops.result(_finished(result.input_value(0), wanted, contract.inputs[0]))
         for result, wanted in zip(network.get_results(), contract.outputs, strict=True)

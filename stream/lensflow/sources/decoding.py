@@ -16,6 +16,7 @@ from av.stream import Disposition
 from lensflow.core.containers import open_input
 from lensflow.core.counters import CameraCounters
 from lensflow.core.errors import SourceError, describe
+from lensflow.core.machine import usable_cores
 from lensflow.sources.reader import Decoded, check_size
 from lensflow.sources.upright import Converter
 
@@ -98,6 +99,7 @@ class Decoder:
         self, stream: av.VideoStream, opener: Opener, counters: CameraCounters, *, live: bool
     ) -> None:
         self.fault: str | None = None  # what was wrong with the latest bad packet
+        self.tick = float(stream.time_base or 0)  # seconds; Fractions are slow
         self._stream = stream
         self._stand_in: Decoded | None = None
         self._opener = opener
@@ -109,10 +111,11 @@ class Decoder:
         # Frame threads each add a frame of delay, and are not worth having for a small picture.
         large = context.width * context.height > 1920 * 1088 and not opener.skim
         context.thread_type = "SLICE" if live and not large else "AUTO"
-        context.thread_count = 1 if live and not large else 2 if live else 0
+        context.thread_count = 1 if live and not large else 2 if live else min(usable_cores(), 16)
         # The container's aspect outranks the codec's, but only the codec's follows a new size.
         from_codec = stream.sample_aspect_ratio == context.sample_aspect_ratio
         self._aspect = None if from_codec else stream.sample_aspect_ratio
+        self._known: tuple[object, float] = None, 1.0  # a frame's size, and its pixels' aspect
 
     def decode(self, packet: av.Packet[Any] | None) -> Iterator[Decoded]:
         """None, or an empty packet, gives out what the decoder still holds."""
@@ -140,12 +143,13 @@ class Decoder:
 
     def _wrap(self, frame: av.VideoFrame) -> Decoded:
         self._counters.decoder = self._opener.decoder_of(frame)
-        tick = float(self._stream.time_base or 0)
-        stamp = None if frame.pts is None else frame.pts * tick
-        duration = (frame.duration or 0) * tick or self._period
+        stamp = None if frame.pts is None else frame.pts * self.tick
+        duration = (frame.duration or 0) * self.tick or self._period
         if frame.sw_format is not None:  # the card has only a few surfaces, so give this one back
             frame = frame.reformat(format=frame.sw_format.name)
-        aspect = self._aspect or self._stream.codec_context.sample_aspect_ratio
-        size, pixels = self._converter.defer(frame, aspect)
+        if frame.key_frame or self._known[0] != (frame.width, frame.height):
+            aspect = self._aspect or self._stream.codec_context.sample_aspect_ratio
+            self._known = (frame.width, frame.height), float(aspect or 1)
+        size, pixels = self._converter.defer(frame, self._known[1])
         check_size("The picture", size, MAX_MEGAPIXELS)
         return Decoded(size=size, pixels=pixels, stamp=stamp, duration=duration)

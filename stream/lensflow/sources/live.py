@@ -50,7 +50,7 @@ def read_live(
             raise silence(timeout)
         if packet is None or packet.stream_index != stream.index or not packet.size:
             continue
-        stamp = None if untimed or not catch_up else _stamp(packet)
+        stamp = (packet.dts or 0) * decoder.tick if catch_up and not untimed else 0
         waited = now - idle_from
         if stamp and backlog.should_skip(stamp, now, waited, keyframe=packet.is_keyframe):
             counters.add("decoded")
@@ -71,10 +71,6 @@ def read_live(
         packet_due = idle_from + timeout
     if time.monotonic() > packet_due:  # some protocols report a time-out as the end
         raise silence(timeout)
-
-
-def _stamp(packet: av.Packet[Any]) -> float | None:
-    return float(packet.dts * packet.time_base) if packet.dts and packet.time_base else None
 
 
 def _packets(container: InputContainer, stop: threading.Event) -> Iterator[av.Packet[Any] | None]:

@@ -70,14 +70,15 @@ def read_recording(
     if container.format.name == "avi":  # FFmpeg shortens the duration to match a cut file
         length = max(length, float(stream.frames * (stream.time_base or 0)))
     counters.expected = stream.frames or round(length * (stream.guessed_rate or 0)) or None
+    ticks = {each.index: float(each.time_base or 0) for each in container.streams}
     frames, reached, fault = 0, 0.0, None
     try:
         for packet in container.demux():
             if stop.is_set():
                 return
-            if packet.pts is not None and packet.time_base:
-                end = (packet.pts + (packet.duration or 0)) * packet.time_base
-                reached = max(reached, float(end))
+            if packet.pts is not None:
+                end = packet.pts + (packet.duration or 0)
+                reached = max(reached, end * ticks.get(packet.stream_index, 0))
             if packet.stream_index == stream.index and packet.size:
                 for decoded in decoder.decode(packet):
                     frames += 1

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import threading
 from dataclasses import dataclass
-from fractions import Fraction
 
 import av
 import cv2
@@ -47,12 +46,12 @@ class Converter:
         self._reformatter = VideoReformatter()
         self._lock = threading.Lock()
 
-    def defer(self, frame: av.VideoFrame, aspect: Fraction | None) -> tuple[Size, Lazy[Pixels]]:
+    def defer(self, frame: av.VideoFrame, aspect: float) -> tuple[Size, Lazy[Pixels]]:
         """The display size, and the pixels to come."""
         if (matrix := frame.side_data.get("DISPLAYMATRIX")) is not None:
             self._orientation = _Orientation.from_display_matrix(bytes(matrix))
         orientation = self._orientation
-        width, height = max(round(frame.width * (aspect or 1)), 1), frame.height
+        width, height = max(round(frame.width * aspect), 1), frame.height
 
         def convert() -> Pixels:
             with self._lock:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import os
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,6 +10,7 @@ from lensflow.app.bench.trial import Trial, rate_of
 from lensflow.app.commands.listings import print_table
 from lensflow.core.errors import ConfigError, InferenceError, describe
 from lensflow.core.frame import Frame
+from lensflow.core.machine import usable_cores
 from lensflow.inference.engines import is_openvino
 
 log = logging.getLogger("lensflow")
@@ -39,9 +39,7 @@ async def sweep(plain: Trial, example: Frame, seconds: float) -> dict[str, Any]:
 
 
 def _variations(device: str) -> Iterator[dict[str, Any]]:
-    cores = (
-        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    )
+    cores = usable_cores()
     yield from ({"num_requests": count} for count in (1, 4))
     if device in ("CPU", "ORT") and cores > 1:
         yield from ({"threads": count} for count in sorted({cores // 2, cores - 1}))
