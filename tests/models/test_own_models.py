@@ -84,6 +84,7 @@ def test_an_upscaler_and_a_classifier_are_recognised(tmp_path):
     upscaler = onnx_colours(
         tmp_path / "a/m.onnx", (1, 3, "h", "w"), resize, by=np.float32([1, 1, 3, 3])
     )
+    (tmp_path / "a/m.labels.txt").write_text("LABEL_0")  # as converting from Transformers leaves
     assert (drafted(upscaler)(quadrants()).frame.bgr == quadrants((192, 144))).all()
     pooled = onnx_colours(tmp_path / "b/m.onnx", then=[("GlobalAveragePool", ["y"], "z", {})])
     assert (

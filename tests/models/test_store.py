@@ -6,7 +6,8 @@ import pytest
 from lensflow.core.bundled import bundled_names
 from lensflow.core.errors import ConfigError, DownloadError
 from lensflow.models.manifest import StoredFile, load_manifest
-from lensflow.models.store import fetch
+from lensflow.models.store import fetch, fetch_weights, with_labels
+from support.networks import onnx_colours
 
 WEIGHTS = b"weights" * 50_000
 
@@ -97,3 +98,54 @@ def test_a_manifest_cannot_download_to_outside_the_cache(tmp_path):
     path.write_text(f"kind: blazeface\ninput: {{size: 8x8}}\nlabels: [face]\nfiles:\n- {file}\n")
     with pytest.raises(ConfigError, match=r"line 5.*without folders"):
         load_manifest(str(path))
+
+
+@pytest.mark.parametrize(
+    ("kind", "inputs", "more", "message"),
+    [
+        ("yolox", "", "mask: labels", "line 4: 'mask' has no effect with 'kind: yolox'"),
+        ("ssd", "fovea: 1", "", "line 2: 'fovea' has no effect"),
+        ("blazeface", "face_margin: 1", "", "'face_margin' has no effect"),
+        ("classifier", "wide_size: 8x4", "", "'wide_size' has no effect"),
+        ("classifier", "crop: 0.875", "", "'crop' has no effect with 'letterbox: centre'"),
+        ("ssd", "letterbox: stretch, pad: 0", "", "'pad' has no effect with 'letterbox: stretch'"),
+        ("upscaler", "", "upscaling: {scale: 2}", "'labels' has no effect"),
+        ("yunet", "", "outputs: [a]", "'outputs' has no effect"),
+        ("yolox", "", "license: MIT", "Did you mean 'licence'"),
+    ],
+)
+def test_a_key_that_nothing_would_read_is_refused(tmp_path, kind, inputs, more, message):
+    path = tmp_path / "m.yaml"
+    path.write_text(f"kind: {kind}\ninput: {{size: 8x8, {inputs}}}\nlabels: [a]\n{more}\n")
+    with pytest.raises(ConfigError, match=message):
+        load_manifest(str(path))
+
+
+def test_other_weights_take_their_labels_from_the_models_own_files(tmp_path, cache):
+    cache.mkdir(parents=True)
+    (cache / "net.onnx").touch()
+    (cache / "names.txt").write_text("cat\ndog\n")
+    (tmp_path / "net.yaml").write_text(
+        "kind: classifier\ninput: {size: 8x8}\nlabels_file: names.txt\n"
+        "files: [{name: net.onnx}, {name: names.txt}]\n"
+    )
+    manifest = load_manifest(str(tmp_path / "net.yaml"))
+    assert with_labels(manifest, tmp_path / "small.xml").labels == ("cat", "dog")
+
+
+def test_a_conversion_is_reused_only_for_the_same_original(tmp_path):
+    def converted(folder):
+        (folder / "net.yaml").write_text(
+            "kind: segmentation\ninput: {size: 32x32}\nlabels: 3\nconvert_from: m.onnx\n"
+            "files: [{name: net.xml}, {name: net.bin}]\n"
+        )
+        path = fetch_weights(load_manifest(str(folder / "net.yaml")))
+        return path, path.stat().st_mtime_ns
+
+    for folder in (a := tmp_path / "a", b := tmp_path / "b"):
+        folder.mkdir()
+        onnx_colours(folder / "m.onnx")
+    first = converted(a)
+    assert converted(b) != first == converted(a)
+    onnx_colours(a / "m.onnx", then=[("Relu", ["y"], "z", {})])
+    assert converted(a) != first

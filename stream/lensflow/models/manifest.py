@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -10,12 +11,13 @@ from pydantic import BeforeValidator, Field, PositiveFloat, PrivateAttr, model_v
 from lensflow.core.bundled import find_document
 from lensflow.core.errors import ConfigError
 from lensflow.core.schema import Lower, PictureSize, Section, Upper, Version, also_spelt, parse
-from lensflow.core.yaml_file import read_yaml
+from lensflow.core.yaml_file import Location, read_yaml
 from lensflow.inference.engine import Colour, Layout
 
 Kind = Literal[
     "segmentation", "yolox", "yolov8", "ssd", "blazeface", "yunet", "classifier", "upscaler"
 ]
+FACE_KINDS = ("blazeface", "yunet")  # detectors of one label, with key points
 Letterbox = Literal["centre", "corner", "stretch", "crop"]
 Sha256 = Annotated[str, Lower, Field(pattern=r"^[0-9a-f]{64}$")]
 _ForEachChannel = BeforeValidator(lambda value: [value] * 3 if isinstance(value, str) else value)
@@ -132,7 +134,31 @@ class Manifest(Section):
             raise ValueError("give either 'labels' or 'labels_file'")
         if self.kind == "ssd" and len(self.outputs) not in (0, 1, 3):
             raise ValueError("'outputs' names one output, or three: boxes, classes and scores")
+        if self.kind in FACE_KINDS and len(self.labels) > 1:
+            raise ValueError(f"'kind: {self.kind}' finds one thing. Write 'labels: [face]'")
         return self
+
+    def idle_keys(self) -> Iterator[tuple[Location, str]]:
+        """Those that were given and that nothing would read, each with the setting to blame."""
+        kind, letterbox = self.kind, self.input.letterbox
+        by_kind = []
+        if kind != "segmentation":
+            by_kind += ["mask", "fovea", "face_margin", "face_drop"]
+        if kind in ("classifier", "upscaler"):
+            by_kind += ["wide_size"]
+        if kind == "upscaler":
+            by_kind += ["labels", "labels_file", "letterbox", "crop", "pad"]
+        if kind == "yunet":
+            by_kind += ["outputs"]
+        by_letterbox = [] if letterbox == "crop" else ["crop"]
+        if letterbox in ("stretch", "crop") and kind != "segmentation":  # a face's crop is padded
+            by_letterbox += ["pad"]
+        for keys, cause in ((by_kind, f"kind: {kind}"), (by_letterbox, f"letterbox: {letterbox}")):
+            for key in keys:
+                if key in self.model_fields_set:
+                    yield (key,), cause
+                elif key in self.input.model_fields_set:
+                    yield ("input", key), cause
 
     @property
     def name(self) -> str:
@@ -167,6 +193,9 @@ class Manifest(Section):
 def load_manifest(name: str, scale: int | None = None) -> Manifest:
     """By a built-in model's name, or by path."""
     path = find_document("models", name)
-    manifest = parse(Manifest, read_yaml(path))
+    document = read_yaml(path)
+    manifest = parse(Manifest, document)
+    for at, cause in manifest.idle_keys():
+        raise document.error(at, f"'{at[-1]}' has no effect with '{cause}'. Remove it.")
     manifest._path = path
     return manifest.at_scale(scale)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import logging
 import os
 from collections.abc import Sequence
@@ -26,7 +27,7 @@ def find_weights(manifest: Manifest) -> Path | None:
     """Where the model is, if it is on this machine."""
     if not manifest.files:
         return None
-    folder = _own_folder(manifest.files, manifest.folder) or cache_folder(manifest.name)
+    folder = _own_folder(manifest.files, manifest.folder) or _cache_of(manifest)
     return folder / manifest.files[0].name if _holds(folder, manifest.files) else None
 
 
@@ -37,10 +38,27 @@ def fetch_weights(manifest: Manifest) -> Path:
         from lensflow.models.conversion import convert
 
         log.info("Making '%s' from %s, this once.", manifest.name, manifest.convert_from)
-        beside, name = manifest.folder / manifest.convert_from, manifest.files[0].name
-        source = str(beside) if beside.exists() else manifest.convert_from
-        convert(source, cache_folder(manifest.name) / Path(name).name, None, half=True)
-    return fetch(manifest.name, manifest.files, beside=manifest.folder)
+        output = _cache_of(manifest) / Path(manifest.files[0].name).name
+        convert(str(_original(manifest) or manifest.convert_from), output, None, half=True)
+    return fetch(manifest.name, manifest.files, beside=manifest.folder, cache=_cache_of(manifest))
+
+
+def _original(manifest: Manifest) -> Path | None:
+    """What `convert_from` names, if that is on this machine."""
+    path = manifest.folder / Path(manifest.convert_from or "").expanduser()
+    return path.resolve() if path.exists() else None
+
+
+def _cache_of(manifest: Manifest) -> Path:
+    """A conversion has no checksum to know it by, so its folder is named after its original."""
+    folder = cache_folder(manifest.name)
+    if not manifest.convert_from:
+        return folder
+    facts: list[object] = [manifest.convert_from]
+    if original := _original(manifest):
+        files = sorted(filter(Path.is_file, [original, *original.rglob("*")]))
+        facts += [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+    return folder / f"converted-{hashlib.sha256(ascii(facts).encode()).hexdigest()[:16]}"
 
 
 def with_labels(manifest: Manifest, weights: Path | None) -> Manifest:
@@ -48,15 +66,22 @@ def with_labels(manifest: Manifest, weights: Path | None) -> Manifest:
     if manifest.labels_file is None:
         return manifest
     path = manifest.folder / manifest.labels_file
+    if weights and not path.is_file():
+        path = weights.parent / manifest.labels_file
     if not path.is_file():
-        path = (weights or fetch_weights(manifest)).parent / manifest.labels_file
+        # With other weights, the manifest's own are fetched only if they bring the labels.
+        brought = manifest.convert_from or manifest.labels_file in (f.name for f in manifest.files)
+        own = fetch_weights(manifest) if brought or not weights else find_weights(manifest)
+        path = own.parent / manifest.labels_file if own else path
     labels = tuple(filter(None, map(str.strip, read_text(path).splitlines())))
     if not labels:
         raise ConfigError(f"{path} is empty. Put one label on each line.")
     return manifest.model_copy(update={"labels": labels})
 
 
-def fetch(name: str, files: Sequence[StoredFile], *, beside: Path | None = None) -> Path:
+def fetch(
+    name: str, files: Sequence[StoredFile], *, beside: Path | None = None, cache: Path | None = None
+) -> Path:
     """The path of the first file, with the others in the same folder."""
     if folder := _own_folder(files, beside):
         for file in files:
@@ -64,7 +89,7 @@ def fetch(name: str, files: Sequence[StoredFile], *, beside: Path | None = None)
                 message = "%s differs from the published file of '%s'. Using it all the same."
                 log.warning(message, folder / file.name, name)
         return folder / files[0].name
-    folder = cache_folder(name)
+    folder = cache or cache_folder(name)
     for file in files:
         path = folder / file.name
         if path.is_file() and file.sha256 in (None, sha256_of(path)):

@@ -62,7 +62,7 @@ def draft(
         if key not in ("mean", "std") or picture.type[0] == "f":
             yield f"  {key}: {value}  # guess"
     yield from (f"{key}: {value}" for key, value in guess.more.items())
-    if labels_file:
+    if labels_file and guess.kind != "upscaler":
         yield f"labels_file: {_quoted(labels_file)}"
     elif labels := _labels(guess, notes):
         yield f"labels: [{', '.join(map(_quoted, labels))}]"
