@@ -5,6 +5,7 @@ import pytest
 import lensflow
 from lensflow.steps.hide_faces import HideFaces
 from support.media import read_picture, write_video
+from support.networks import fixed_detector
 from support.scenes import YARD, play, thing
 
 
@@ -52,7 +53,7 @@ def test_everything_but_the_head_is_blurred(face):
     ("recipe", "message"),
     [
         (
-            "- parse-faces: {model: face-parser}\n- show-only: {classes: hiar}",
+            "- segment: {model: face-parser}\n- show-only: {classes: hiar}",
             "Did you mean 'hair'",
         ),
         ("- show-only: {classes: hair}", "needs a mask"),
@@ -91,3 +92,32 @@ def test_no_output_shows_a_hidden_face(reference_models, face, tmp_path):
             assert not find(read_picture(path)).objects
     with pytest.raises(lensflow.ConfigError, match="would show the faces"):
         lensflow.run(clip, pipeline="hide-faces", clips=True)
+
+
+@pytest.mark.parametrize("label", ["Face", "class_0"])
+def test_a_detector_whose_faces_would_stay_visible_is_refused(tmp_path, face_clip, label):
+    detector = fixed_detector(tmp_path, label)
+    (tmp_path / "mine.yaml").write_text("steps: [detect: {model: fixed.yaml}, hide-faces]")
+    for pipeline in (tmp_path / "mine.yaml", "hide-faces"):  # the second has another detector too
+        with pytest.raises(lensflow.ConfigError, match="labelled 'face', and 'fixed' has no such"):
+            lensflow.Pipeline(pipeline, detector=detector)
+
+
+def test_a_detector_of_other_things_may_stand_beside_one_of_faces(tmp_path, face_clip):
+    fixed_detector(tmp_path, "car")
+    steps = "detect: {model: fixed.yaml}, detect: {model: blazeface}, hide-faces"
+    (tmp_path / "mine.yaml").write_text(f"steps: [{steps}]")
+    lensflow.Pipeline(tmp_path / "mine.yaml").close()
+
+
+def test_faces_that_labels_leaves_out_are_hidden_all_the_same(tmp_path):
+    fixed_detector(tmp_path, "face, car")
+    (tmp_path / "mine.yaml").write_text("steps: [detect: {model: fixed.yaml}, hide-faces]")
+    with lensflow.Pipeline(tmp_path / "mine.yaml", labels="car", colour="white") as hide:
+        result = hide(np.zeros((64, 64, 3), np.uint8))
+    assert not result.objects and result.frame.bgr[32, 20].min() == 255
+
+
+def test_parsing_refuses_a_detector_without_key_points(tmp_path):
+    with pytest.raises(lensflow.ConfigError, match="needs key points, and 'fixed' gives none"):
+        lensflow.Pipeline(detector=fixed_detector(tmp_path))

@@ -84,3 +84,14 @@ def onnx_answers(path, shape, *, notes=None, **answers):
     nodes += [("Add", [f"{name}_", "none"], name, {}) for name in answers]
     constants = {f"{name}_": np.float32(value) for name, value in answers.items()}
     return onnx_file(path, shape, nodes, answers, notes=notes, zero=np.float32(0), **constants)
+
+
+def fixed_detector(folder, labels="face"):
+    """Sees a large and a small thing of its first label, in any picture. Returns its manifest."""
+    columns = np.zeros((1, 5 + labels.count(","), 84))
+    columns[0, :5, :2] = np.array([[20, 32, 24, 24, 0.9], [52, 32, 8, 8, 0.9]]).T
+    onnx_answers(folder / "fixed.onnx", (1, 3, 64, 64), out=columns)
+    (folder / "fixed.yaml").write_text(
+        f"kind: yolov8\ninput: {{size: 64x64}}\nlabels: [{labels}]\nfiles: [{{name: fixed.onnx}}]\n"
+    )
+    return folder / "fixed.yaml"

@@ -206,6 +206,14 @@ def devices(verbose: Verbose = False) -> None:
 
 
 @cli.command()
+def pipelines(verbose: Verbose = False) -> None:
+    """List the built-in pipelines."""
+    from lensflow.app.commands import listings
+
+    listings.list_pipelines()
+
+
+@cli.command()
 def bench(
     context: typer.Context,
     source: Annotated[Text, typer.Argument(help="Default: the sample clip.")] = None,

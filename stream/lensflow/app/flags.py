@@ -20,7 +20,7 @@ Text = str | None
 Switch = bool | None
 Pipeline = Annotated[
     Text,
-    option("NAME", "face-parsing (default), objects, upscale, another built-in one, or a file."),
+    option("NAME", "face-parsing (default), another of 'lensflow pipelines', or a file."),
 ]
 Model = Annotated[Text, option("NAME", "The pipeline's main model, or a manifest file.")]
 Weights = Annotated[Text, option("FILE", "Other weights for that model.")]

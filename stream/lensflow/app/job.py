@@ -14,7 +14,7 @@ from lensflow.app.deployment import Request, resolve
 from lensflow.app.local import LocalSite
 from lensflow.app.outputs import shared_outputs
 from lensflow.app.planning import Planner
-from lensflow.core.callables import FunctionSink, StepFunction
+from lensflow.core.callables import PluginSink, StepFunction
 from lensflow.core.errors import ConfigError, LensflowError, OutputError, SourceError, describe
 from lensflow.core.events import Record
 from lensflow.core.files import write_atomically
@@ -66,7 +66,7 @@ class Job:
                 )
             self._site = _cluster_site(self.deployment, statistics, shared, journal)
         else:
-            shared += [FunctionSink(make(), name) for name, make in self.deployment.sinks.items()]
+            shared += [PluginSink(make(), name) for name, make in self.deployment.sinks.items()]
             shared += sinks
             self.window = Window() if self._wants_window(bool(shared or journal)) else None
             snapshots = bool(journal and settings.wants_snapshots)
@@ -103,6 +103,11 @@ class Job:
         removed = old.cameras.keys() - new.cameras.keys()
         changed = self._loop.submit(change())
         concurrent.futures.wait([changed, self.finished], return_when="FIRST_COMPLETED")
+        if not changed.done() or changed.cancelled():  # the run has ended
+            return
+        if fault := changed.exception():
+            log.error("The reload failed part of the way. Restart lensflow. %s", describe(fault))
+            return
         if self.window:
             for name in removed:
                 self.window.post(name, None)

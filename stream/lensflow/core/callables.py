@@ -7,7 +7,7 @@ import inspect
 from collections.abc import Awaitable, Callable
 from typing import TypeAlias
 
-from lensflow.core.errors import LensflowError
+from lensflow.core.errors import LensflowError, describe
 from lensflow.core.result import Result
 from lensflow.core.stages import BlockingSink, Step
 
@@ -52,3 +52,27 @@ class FunctionSink(BlockingSink):
 
     async def send(self, result: Result) -> None:
         await _awaited(await self._call(lambda: self.write(result)))
+
+
+class PluginStep(FunctionStep):
+    """Made by a factory for one camera, so nobody else is there to close it."""
+
+    async def close(self) -> None:
+        try:
+            if close := getattr(self._function, "close", None):
+                await _awaited(await asyncio.to_thread(close))
+        except Exception as error:
+            raise LensflowError(
+                f"The step '{self.name}' failed to close: {describe(error)}. Check what it wrote."
+            ) from error
+
+
+class PluginSink(FunctionSink):
+    """Made by a factory for one run, so nobody else is there to close it."""
+
+    async def close(self) -> None:
+        try:
+            if close := getattr(self._function, "close", None):
+                await _awaited(await asyncio.shield(self._call(close)))
+        finally:
+            await super().close()

@@ -8,14 +8,16 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from lensflow.core.callables import FunctionStep
+from lensflow.core.callables import PluginStep
 from lensflow.core.errors import ConfigError, DownloadError
 from lensflow.core.stages import Step
 from lensflow.inference.engine import Target
 from lensflow.inference.engines import WrongFileError
 from lensflow.models.loading import Loader, load_model
+from lensflow.models.manifest import FACE_KINDS, load_manifest
 from lensflow.steps.detect import Detect
 from lensflow.steps.effects import Effect
+from lensflow.steps.hide_faces import HideFaces
 from lensflow.steps.parse_faces import ParseFaces
 from lensflow.steps.recipe import ModelChoice, Recipe, StepRecipe, load_recipe
 from lensflow.steps.segment import Segment
@@ -64,9 +66,11 @@ class Assembler:
         fallback = None if overrides.detector else recipe.fallback
         if not (fallback and recipe.name in self._falling_back):
             try:
-                return [
+                steps = [
                     main[0] if p[0] is recipe.main else self._step(*p, overrides) for p in pairs
                 ]
+                _check_faces(recipe, steps)
+                return steps
             except DownloadError as error:
                 if not fallback:
                     raise
@@ -85,7 +89,7 @@ class Assembler:
         options = {key: overrides.options.get(key, value) for key, value in step.options.items()}
         if choice is None:
             made = step.factory(**options)
-            return made if isinstance(made, Step) else FunctionStep(made, step.name)
+            return made if isinstance(made, Step) else PluginStep(made, step.name)
         name, weights = choice.model, choice.weights
         model = load_model(name, options.get("scale"), weights)
         needs = step.factory.needs  # type: ignore[attr-defined]
@@ -116,6 +120,41 @@ class Assembler:
             log.warning("%s", message)
 
 
+def _check_faces(recipe: Recipe, steps: Sequence[Step]) -> None:
+    """The steps for faces pass over whatever else they are given, so a mismatch would not show."""
+    detectors: list[tuple[Detect, StepRecipe]] = []
+    for step, written in zip(steps, recipe.steps, strict=True):
+        if isinstance(step, Detect):
+            detectors.append((step, written))
+        elif isinstance(step, HideFaces | ParseFaces):
+            faults = [(fault, each) for one, each in detectors if (fault := _unfit(one, step))]
+            for fault, each in faults:
+                # Beside a detector that serves, another may be there for other things.
+                if len(faults) == len(detectors) or _meant_for_faces(each):
+                    raise ConfigError(f"The step '{step.name}' {fault}")
+
+
+def _unfit(detector: Detect, step: Step) -> str | None:
+    manifest = detector.runner.model.manifest
+    if isinstance(step, ParseFaces) and manifest.kind not in FACE_KINDS:
+        return (
+            f"needs key points, and '{manifest.name}' gives none. "
+            "Use the detector blazeface or yunet."
+        )
+    if "face" not in manifest.labels:
+        return (
+            f"takes only objects labelled 'face', and '{manifest.name}' has no such label. "
+            "Spell it so in the manifest's 'labels', or use the detector blazeface or yunet."
+        )
+    return None
+
+
+def _meant_for_faces(step: StepRecipe) -> bool:
+    """By the recipe's own model, whichever has taken its place."""
+    assert step.choice is not None
+    return "face" in map(str.lower, load_manifest(step.choice.model).labels)
+
+
 def classes_of(steps: Sequence[Step]) -> tuple[str, ...]:
     """Those of the mask that these steps leave."""
     last = next((s for s in reversed(steps) if isinstance(s, Segment | ParseFaces)), None)
@@ -124,13 +163,17 @@ def classes_of(steps: Sequence[Step]) -> tuple[str, ...]:
 
 def choices_in(recipe: Recipe, overrides: Overrides) -> list[ModelChoice | None]:
     """Each step's model, with the camera's settings laid over the recipe's."""
-    main, first = recipe.main, next((s for s in recipe.steps if s.factory is Detect), None)
+    main, first = recipe.main, recipe.detector
     if main is None and (overrides.model or overrides.weights):
         raise ConfigError(
             f"The pipeline '{recipe.name}' has no model. Leave out 'model' and 'weights'."
         )
     if first is None and overrides.detector:
         raise ConfigError(f"The pipeline '{recipe.name}' detects nothing. Leave out 'detector'.")
+    if main is first and overrides.model and overrides.detector:
+        raise ConfigError(
+            f"In the pipeline '{recipe.name}', 'model' and 'detector' name the same step. Keep one."
+        )
 
     def choice_of(step: StepRecipe) -> ModelChoice | None:
         choice = step.choice

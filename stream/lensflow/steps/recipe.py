@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -63,6 +63,7 @@ class StepRecipe:
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Recipe:
     name: str
+    description: str = field(compare=False)  # rewording it is no reason to restart a camera
     fps: float
     paint: bool
     fallback: str | None  # the recipe to use if a model other than the main one cannot be had
@@ -75,6 +76,17 @@ class Recipe:
         return next((step for step in reversed(self.steps) if step.choice), None)
 
     @property
+    def detector(self) -> StepRecipe | None:
+        """The step that `--detector` applies to: the first that detects."""
+        return next((step for step in self.steps if step.factory is Detect), None)
+
+    @property
+    def model_keys(self) -> set[str]:
+        """Which of a camera's settings for models have a step to apply to."""
+        steps = {"model": self.main, "weights": self.main, "detector": self.detector}
+        return {key for key, step in steps.items() if step}
+
+    @property
     def upscales(self) -> bool:
         return any(step.factory is Upscale for step in self.steps)
 
@@ -82,7 +94,7 @@ class Recipe:
 def pipeline_for(kind: str) -> str:
     """The built-in pipeline that suits a model of this kind."""
     others = {"segmentation": "segment", "classifier": "classify", "upscaler": "upscale"}
-    return others.get(kind, "objects")
+    return "faces" if kind in ("blazeface", "yunet") else others.get(kind, "objects")
 
 
 def load_recipe(name: str) -> Recipe:
@@ -91,14 +103,45 @@ def load_recipe(name: str) -> Recipe:
     document = read_yaml(path)
     file = parse(_RecipeFile, document)
     steps = tuple(_read_step(document, index, entry) for index, entry in enumerate(file.steps))
+    for index, step in enumerate(steps):
+        if fault := _misplaced(step, steps[:index], steps[index + 1 :]):
+            raise document.error(("steps", index), fault)
     return Recipe(
         name=path.stem,
+        description=file.description,
         fps=file.fps,
         paint=file.paint,
         fallback=file.fallback,
         inference=file.inference,
         steps=steps,
     )
+
+
+def _misplaced(
+    step: StepRecipe, before: Sequence[StepRecipe], after: Sequence[StepRecipe]
+) -> str | None:
+    """Why the step would quietly do nothing where it stands, or too little."""
+    earlier = {each.name for each in before}
+    if step.factory is Report:
+        if not earlier & {"track", "motion"}:
+            return "'events' has nothing to report. Put 'track' or 'motion' before it."
+    elif _takes_objects(step):
+        plugins = earlier - _BUILT_IN.keys()  # which may find objects of their own
+        if not (plugins or earlier & {"detect", "motion"}):
+            return f"'{step.name}' has no objects to work on. Put 'detect' before it."
+    elif step.factory is Detect and "gate" in earlier:
+        takers = [each.name for each in after if _takes_objects(each)]
+        if "hide-faces" in takers:  # even `track` carries only the sure faces through a rest
+            return "behind 'gate', a still scene would uncover hidden faces. Remove 'gate'."
+        if takers[:1] != ["track"]:
+            return "behind 'gate', 'detect' finds nothing in a still scene. Put 'track' after it."
+    return None
+
+
+def _takes_objects(step: StepRecipe) -> bool:
+    if step.factory is Classify:
+        return bool(step.options["objects"])
+    return step.factory in (TrackObjects, Report, ParseFaces, HideFaces)
 
 
 def _read_step(document: Document, index: int, entry: Any) -> StepRecipe:

@@ -1,4 +1,4 @@
-"""`lensflow devices`, `models list` and `models pull`."""
+"""`lensflow devices`, `pipelines`, `models list` and `models pull`."""
 
 from __future__ import annotations
 
@@ -53,6 +53,16 @@ def _other_devices() -> Iterator[tuple[str, str, str]]:
     for device, module in (("ASCEND", "ais_bench"), ("CIX", "libnoe")):
         if find_spec(module):
             yield device, "", f"{module} is installed"
+
+
+def list_pipelines() -> None:
+    from lensflow.steps.recipe import load_recipe
+
+    rows = [("pipeline", "main model", "what it does")]
+    for recipe in map(load_recipe, bundled_names("pipelines")):
+        choice = recipe.main.choice if recipe.main else None
+        rows.append((recipe.name, choice.model if choice else "", recipe.description))
+    print_table(rows)
 
 
 def list_models() -> None:
