@@ -1,4 +1,5 @@
 import asyncio
+import os
 import subprocess
 import sys
 import threading
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 
 import lensflow
+from lensflow.core.extras import optional
 from support.media import numbered, read_video, write_video
 from support.needs import wait_for
 from support.networks import strongest_colour
@@ -96,6 +98,26 @@ def test_a_wrong_array_is_explained(picture):
 def test_a_wrong_setting_is_raised_at_once(clip):
     with pytest.raises(lensflow.ConfigError, match="Did you mean 'pipeline'"):
         lensflow.stream(clip, pipline="none")
+
+
+@pytest.mark.parametrize("key", ["source", "password", "fps", "loop", "clips", "cost", "zones"])
+def test_a_pipeline_for_arrays_refuses_what_only_a_camera_uses(key):
+    with pytest.raises(lensflow.ConfigError, match=f"'{key}' has no effect on single arrays"):
+        lensflow.Pipeline("none", **{key: 1})
+
+
+def test_the_other_spelling_of_a_setting_is_offered():
+    with pytest.raises(lensflow.ConfigError, match="Did you mean 'colour'"):
+        lensflow.Pipeline("none", color="red")
+
+
+def test_an_optional_import_sets_only_its_own_variable(monkeypatch):
+    monkeypatch.setattr(os, "environ", {})
+    monkeypatch.setitem(sys.modules, "ray", object())
+    optional("json", "", "")
+    assert os.environ == {}
+    optional("ray", "", "")
+    assert os.environ == {"RAY_USAGE_STATS_ENABLED": "0"}
 
 
 def test_help_needs_no_heavy_import():

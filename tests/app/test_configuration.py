@@ -2,9 +2,12 @@ from pathlib import Path
 
 import pytest
 
+from lensflow.app.commands.check import check
 from lensflow.app.deployment import Request, resolve
+from lensflow.app.job import Job
 from lensflow.core.errors import ConfigError
 from support.needs import ROOT
+from support.networks import fixed_detector
 
 CLEAN = """\
 version: 1
@@ -90,6 +93,64 @@ def test_flags_override_the_camera_which_overrides_the_defaults(load):
         "localhost",
         True,
     )
+
+
+def models_of(deployment):
+    return [(camera.model, camera.detector) for camera in deployment.cameras.values()]
+
+
+def test_a_camera_inherits_no_model_that_its_pipeline_has_no_place_for(load):
+    text = "cameras:\n  a: {source: 0}\n  b: {source: 1, pipeline: motion}\n"
+    text += "  c: {source: 2, pipeline: segment}\n"
+    wanted = [("bisenet", "yunet"), (None, None), ("bisenet", None)]
+    assert models_of(load(text + "defaults: {model: bisenet, detector: yunet}")) == wanted
+    assert models_of(load(text, model="bisenet", detector="yunet")) == wanted
+
+
+def test_model_and_detector_override_each_other_where_they_name_one_step(load):
+    text = "defaults: {pipeline: faces, %s: blazeface}\ncameras: {a: {source: 0, %s: yunet}}"
+    assert models_of(load(text % ("model", "detector"))) == [(None, "yunet")]
+    assert models_of(load(text % ("detector", "model"))) == [("yunet", None)]
+
+
+@pytest.mark.parametrize(
+    ("own", "flags", "message"),
+    [
+        ("pipeline: motion, model: bisenet", {}, "has no model"),
+        ("pipeline: none", {"model": "bisenet"}, "has no model"),
+        ("pipeline: none", {"detector": "yunet"}, "detects nothing"),
+        ("pipeline: faces", {"model": "yunet", "detector": "yunet"}, "name the same step"),
+        ("pipeline: none", {"mqtt_results": True}, "no broker"),
+    ],
+)
+def test_a_setting_that_would_do_nothing_is_refused(tmp_path, clip, own, flags, message):
+    (tmp_path / "site.yaml").write_text(f"cameras: {{a: {{source: {clip.name}, {own}}}}}")
+    with pytest.raises(ConfigError, match=message):
+        Job(Request(config=tmp_path / "site.yaml", flags=flags))
+
+
+def test_check_refuses_clips_of_hidden_faces_as_run_does(tmp_path, clip, capsys):
+    fixed_detector(tmp_path)
+    (tmp_path / "mine.yaml").write_text("steps: [detect: {model: fixed.yaml}, hide-faces]")
+    camera = f"source: {clip.name}, pipeline: mine.yaml, clips: true"
+    (tmp_path / "site.yaml").write_text(f"cameras: {{a: {{{camera}}}}}")
+    assert check(tmp_path / "site.yaml") == 2
+    assert "FAIL  pipeline of a: Clips of a would show the faces" in capsys.readouterr().out
+
+
+def test_a_reload_that_fails_is_not_called_done(clip, monkeypatch, caplog):
+    async def change(*_):
+        raise RuntimeError("no room")
+
+    caplog.set_level("INFO", "lensflow")
+    monkeypatch.setattr("lensflow.runtime.site.Site.change", change)
+    job = Job(Request(sources=[clip], flags={"pipeline": "none", "live": True, "loop": True}))
+    finished = job.start()
+    job.reload()
+    job.interrupt()
+    finished.result()
+    job.wait_closed()
+    assert "no room" in caplog.text and "Reloaded" not in caplog.text
 
 
 def test_a_login_in_the_flag_overrides_the_files(load):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import logging
 import os
 import threading
 import time
@@ -17,17 +18,27 @@ import numpy as np
 from lensflow.app.inputs import steps_for
 from lensflow.app.settings import CameraSettings
 from lensflow.core.callables import FunctionStep, StepFunction
-from lensflow.core.errors import ConfigError
+from lensflow.core.errors import ConfigError, describe, suggest
 from lensflow.core.frame import Pixels, still_frame
 from lensflow.core.result import Result
 from lensflow.core.schema import parse
 from lensflow.core.stages import Step
 from lensflow.core.yaml_file import Document
+from lensflow.inference.settings import InferenceSettings
 from lensflow.runtime.background import BackgroundLoop
 from lensflow.sources.picture_file import MAX_MEGAPIXELS
 from lensflow.sources.reader import check_size
 from lensflow.steps.assembly import Assembler
 from lensflow.steps.recipe import load_recipe
+
+log = logging.getLogger("lensflow")
+
+# A camera's other settings are about its source, or about time, and an array has neither.
+_SETTINGS = {
+    *InferenceSettings.model_fields,
+    *("model", "weights", "detector", "min_score", "labels", "min_area", "max_area", "ignore"),
+    *("scale", "compare", "max_faces", "classes", "colour", "strength"),
+}
 
 
 def still_result(picture: Pixels, index: int) -> Result:
@@ -56,6 +67,12 @@ class Pipeline:
         steps: Sequence[StepFunction] = (),
         **settings: Any,
     ) -> None:
+        for key in sorted(settings.keys() - _SETTINGS):
+            if key not in CameraSettings.model_fields:
+                raise ConfigError(f"Unknown setting '{key}'. {suggest(key, _SETTINGS)}")
+            raise ConfigError(
+                f"'{key}' has no effect on single arrays. Leave it out, or use lensflow.stream."
+            )
         camera = parse(CameraSettings, Document({"pipeline": pipeline, **settings}))
         own = steps_for(camera, load_recipe(camera.pipeline), Assembler())
         self._steps = [*own, *map(FunctionStep, steps)]
@@ -86,12 +103,16 @@ class Pipeline:
 
 
 def _release(steps: Sequence[Step], loop: BackgroundLoop) -> None:
-    async def close_all() -> None:
-        for step in steps:
-            await step.close()
-
-    loop.submit(close_all()).add_done_callback(lambda _: loop.close())
+    loop.submit(close_all(steps)).add_done_callback(lambda _: loop.close())
     loop.wait_closed()
+
+
+async def close_all(steps: Sequence[Step]) -> None:
+    for step in steps:
+        try:
+            await step.close()
+        except Exception as error:
+            log.error("%s", describe(error))
 
 
 async def through(steps: Sequence[Step], result: Result) -> Result:

@@ -16,13 +16,20 @@ from lensflow.core.callables import SinkFunction
 from lensflow.core.errors import ConfigError, suggest
 from lensflow.core.names import safe_name
 from lensflow.core.plugins import find_factory, options_of
-from lensflow.core.schema import parse
+from lensflow.core.schema import Section, parse
 from lensflow.core.yaml_file import Document, read_yaml
 from lensflow.sinks.mqtt.settings import MqttSettings
 from lensflow.sinks.web.settings import WebSettings
 from lensflow.sources.webcam import webcam_name
+from lensflow.steps.recipe import load_recipe
 
 SourceName = str | int | os.PathLike[str]
+
+_MODEL_KEYS = frozenset({"model", "weights", "detector"})
+
+
+class _MqttFlags(Section):
+    mqtt_results: bool | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -63,10 +70,7 @@ def resolve(request: Request) -> Deployment:
     for_run = {key: flags.pop(key) for key in RunSettings.model_fields if key in flags}
     run, for_all = parse(RunSettings, Document(for_run)), parse(CameraSettings, Document(flags))
     changes = {key: getattr(run, key) for key in for_run}
-    cameras = {
-        name: file.defaults.overridden_by(own).overridden_by(for_all)
-        for name, own in (_named(request.sources) or file.cameras).items()
-    }
+    cameras = _merged(file.defaults, _named(request.sources) or file.cameras, for_all)
     if not cameras:
         if request.config:
             raise document.error(("cameras",), "no cameras. Add one, with a 'source'.")
@@ -88,7 +92,40 @@ def resolve(request: Request) -> Deployment:
     )
 
 
-def _mqtt(file: MqttSettings | None, url: str | None, results: bool | None) -> MqttSettings | None:
+def _merged(
+    defaults: CameraSettings, own: Mapping[str, CameraSettings], flags: CameraSettings
+) -> dict[str, CameraSettings]:
+    """A camera inherits no model that its pipeline has no place for.
+
+    Its own keys are kept, as is a flag that suits no camera, for the assembler to refuse.
+    """
+    cameras = {name: defaults.overridden_by(own[name]).overridden_by(flags) for name in own}
+    recipes = {
+        name: load_recipe(camera.pipeline)
+        for name, camera in cameras.items()
+        if camera.model_fields_set & _MODEL_KEYS
+    }
+    in_vain = flags.model_fields_set.difference(*(each.model_keys for each in recipes.values()))
+    for name, recipe in recipes.items():
+        dropped = _MODEL_KEYS - recipe.model_keys - own[name].model_fields_set - in_vain
+        if recipe.main and recipe.main is recipe.detector:
+            dropped |= _outranked((defaults, own[name], flags))
+        cameras[name] = cameras[name].model_copy(update=dict.fromkeys(dropped))
+    return cameras
+
+
+def _outranked(layers: Sequence[CameraSettings]) -> set[str]:
+    """Where `model` and `detector` name one step, either overrides the other in a lower layer."""
+    rank = {key: n for n, layer in enumerate(layers) for key in layer.model_fields_set}
+    top = max(rank.get("model", 0), rank.get("detector", 0))
+    rivals = _MODEL_KEYS if rank.get("detector") == top else {"detector"}
+    return {key for key in rivals if rank.get(key, top) < top}
+
+
+def _mqtt(file: MqttSettings | None, url: str | None, switch: object) -> MqttSettings | None:
+    results = parse(_MqttFlags, Document({"mqtt_results": switch})).mqtt_results
+    if results and not file and url is None:
+        raise ConfigError("--mqtt-results has no broker to publish to. Add --mqtt mqtt://HOST.")
     if url is not None:
         # With no file to say otherwise, the results are what the user is after.
         flag = parse(MqttSettings, Document(), ("mqtt",), {"url": url, "results": True})

@@ -7,6 +7,7 @@ import logging
 import os
 import signal
 import sys
+import warnings
 from contextlib import suppress
 from typing import NoReturn
 
@@ -22,6 +23,8 @@ def main() -> NoReturn:
     if hasattr(signal, "SIGHUP") and any(word.startswith("--config") for word in sys.argv):
         signal.signal(signal.SIGHUP, signal.SIG_IGN)  # a reload that comes too early must not kill
     tune_process()
+    # Our own limit is checked on every picture, and stray metadata is nothing to tell users of.
+    warnings.filterwarnings("ignore", module=r"PIL\.")
     if isinstance(sys.stdout, io.TextIOWrapper):  # a camera's name need not fit the locale
         sys.stdout.reconfigure(errors="backslashreplace")
     logs.set_up(verbose="--verbose" in sys.argv)

@@ -10,26 +10,24 @@ from lensflow.core.errors import ConfigError
 
 # Each library reads its own while it is imported. Nothing leaves the machine unasked.
 _NO_TELEMETRY = {
-    "OPENVINO_TELEMETRY_OPTOUT": "1",
-    "ORT_DISABLE_TELEMETRY": "1",
-    "NNCF_CI": "1",
-    "HF_HUB_DISABLE_TELEMETRY": "1",
-    "RAY_USAGE_STATS_ENABLED": "0",
+    "onnxruntime": {"ORT_DISABLE_TELEMETRY": "1"},
+    "nncf": {"NNCF_CI": "1", "OPENVINO_TELEMETRY_OPTOUT": "1"},
+    "transformers": {"HF_HUB_DISABLE_TELEMETRY": "1"},
+    "ray": {"RAY_USAGE_STATS_ENABLED": "0"},
 }
 
 
 def optional(module: str, purpose: str, remedy: str) -> Any:
     """`remedy` names what to install."""
-    for name, value in _NO_TELEMETRY.items():
+    package = module.partition(".")[0]
+    for name, value in _NO_TELEMETRY.get(package, {}).items():
         os.environ.setdefault(name, value)
     try:
         return importlib.import_module(module)
     except ImportError as error:
         absent = isinstance(error, ModuleNotFoundError) and module.startswith(error.name or "?")
         state = "is not installed" if absent else f"does not load ({error})"
-        raise ConfigError(
-            f"{purpose} needs {module.split('.')[0]}, which {state}. {remedy}"
-        ) from error
+        raise ConfigError(f"{purpose} needs {package}, which {state}. {remedy}") from error
 
 
 def extra(module: str, purpose: str, name: str) -> Any:

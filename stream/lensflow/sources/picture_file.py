@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-import warnings
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -30,8 +29,6 @@ def _prepare_pillow() -> None:
     import pi_heif
 
     pi_heif.register_heif_opener()
-    # Our own limit is checked on every picture, and stray metadata is nothing to tell users of.
-    warnings.filterwarnings("ignore", module=r"PIL\.")
 
 
 def _open(path: Path) -> Image.Image:

@@ -12,7 +12,8 @@ from pathlib import Path
 
 import numpy as np
 
-from lensflow.app.arrays import still_result, through
+from lensflow.app.arrays import close_all, still_result, through
+from lensflow.app.clips import check_clips
 from lensflow.app.deployment import Deployment, Request, resolve
 from lensflow.app.destinations import Destination, check_destinations, record_files
 from lensflow.app.inputs import clip_reader_for, reader_for, steps_for
@@ -55,7 +56,7 @@ def _attempts(deployment: Deployment) -> Iterator[tuple[str, Callable[[], str]]]
             yield f"camera {name}", frames[name].result
             if camera.clip_source:
                 yield f"clip_source of {name}", partial(_try_camera, camera, clip_reader_for)
-            yield f"pipeline of {name}", partial(_try_pipeline, camera, assembler, loop)
+            yield f"pipeline of {name}", partial(_try_pipeline, name, camera, assembler, loop)
     yield "outputs", partial(_try_outputs, deployment)
     if mqtt := deployment.settings.mqtt:
         yield f"broker {mqtt.address.server}", lambda: loop.submit(_try_broker(mqtt)).result()
@@ -72,10 +73,17 @@ def _try_camera(
     raise SourceError("it ended without a frame. Check that it plays.")
 
 
-def _try_pipeline(camera: CameraSettings, assembler: Assembler, loop: BackgroundLoop) -> str:
+def _try_pipeline(
+    name: str, camera: CameraSettings, assembler: Assembler, loop: BackgroundLoop
+) -> str:
     recipe = load_recipe(camera.pipeline)
     steps = steps_for(camera, recipe, assembler, fall_back=False)
-    loop.submit(through(steps, still_result(np.zeros((360, 640, 3), np.uint8), 0))).result()
+    try:
+        if camera.wants_clips:
+            check_clips(name, steps)
+        loop.submit(through(steps, still_result(np.zeros((360, 640, 3), np.uint8), 0))).result()
+    finally:
+        loop.submit(close_all(steps)).result()
     devices = dict.fromkeys(s.runner.engine.device for s in steps if isinstance(s, ModelStep))
     return f"{recipe.name} runs on {' and '.join(devices) or 'CPU'}"
 
