@@ -126,7 +126,9 @@ class Packer:
         others = () if choice.weights else manifest.files[1:]
         listed = (first.parent / Path(file.name).name for file in others)
         files = list(dict.fromkeys([*files_of(first), *listed]))
-        facts = manifest.model_dump(mode="json", exclude={"labels_file", "convert_from"})
+        facts = manifest.model_dump(
+            mode="json", exclude_unset=True, exclude={"labels_file", "convert_from"}
+        )
         text = _as_yaml(facts | {"files": [{"name": file.name} for file in files]})
         key = text, tuple((file, file.is_file() and file.stat().st_mtime_ns) for file in files)
         if key not in self._models:

@@ -14,7 +14,7 @@ from lensflow.app.cluster.uplink import EventUplink, LogUplink, ResultUplink
 from lensflow.app.deployment import Deployment
 from lensflow.app.planning import Planner
 from lensflow.app.settings import CameraSettings
-from lensflow.core.callables import FunctionSink
+from lensflow.core.callables import PluginSink
 from lensflow.core.errors import describe
 from lensflow.core.stages import Sink
 from lensflow.core.statistics import Statistics
@@ -36,7 +36,7 @@ class Shift:
         self.lapsed = False
         self._orders, self._logs, self._statistics = orders, logs, Statistics()
         self._results, self._events = ResultUplink(), EventUplink(self._statistics)
-        sinks: list[Sink] = [FunctionSink(make(), name) for name, make in orders.sinks.items()]
+        sinks: list[Sink] = [PluginSink(make(), name) for name, make in orders.sinks.items()]
         sinks += [self._results] * orders.results
         sinks += [PreviewSink(self.previews, self._statistics)] * bool(orders.settings.web)
         self._site = Site([], sinks, self._statistics, self._events if orders.events else None)
