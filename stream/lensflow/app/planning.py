@@ -11,7 +11,7 @@ from functools import partial
 from lensflow.app.clips import check_clips, film, shelf_for_clips
 from lensflow.app.deployment import Deployment
 from lensflow.app.destinations import Destination, check_destinations, record_files
-from lensflow.app.dividing import divide
+from lensflow.app.dividing import Supply, divide
 from lensflow.app.inputs import reader_for, steps_for
 from lensflow.app.overview import introduce
 from lensflow.app.settings import CameraSettings, RunSettings
@@ -95,7 +95,7 @@ class Planner:
         paced = {n for n in cameras if cameras[n].live or memories[n].destination.stream}
         full = {name: camera.under(recipe) for name, (camera, recipe) in wanted.items()}
         inferring = {name: full[name] for name, (_, recipe) in wanted.items() if recipe.main}
-        full |= divide(inferring, live=paced | {name for name in cameras if readers[name].live})
+        full |= divide(inferring, {n: Supply.of(readers[n], paced=n in paced) for n in cameras})
         steps = {name: steps_for(full[name], wanted[name][1], self._assembler) for name in changed}
         for name in changed:
             if cameras[name].wants_clips:

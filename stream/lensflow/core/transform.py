@@ -24,7 +24,7 @@ class Transform:
     @property
     def scale(self) -> float:
         """Model pixels for each frame pixel."""
-        (a, b, _), (c, d, _) = self.matrix
+        (a, b, _), (c, d, _) = self.matrix.tolist()
         return float(abs(a * d - b * c) ** 0.5)
 
     def to_model(self, points: Floats) -> Floats:
@@ -34,7 +34,7 @@ class Transform:
 
     def to_frame(self, points: Floats) -> Floats:
         """Map (..., 2) x, y points back to the frame, into a new array."""
-        (a, b, _), (c, d, _) = self.matrix
+        (a, b, _), (c, d, _) = self.matrix.tolist()
         inverse = np.array([[d, -c], [-b, a]]) / (a * d - b * c)
         mapped: Floats = (points - self.matrix[:, 2]) @ inverse
         return mapped

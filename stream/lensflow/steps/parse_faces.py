@@ -13,7 +13,7 @@ import numpy as np
 from lensflow.core.events import Event
 from lensflow.core.frame import Frame
 from lensflow.core.result import Detection, Result
-from lensflow.core.transform import Transform
+from lensflow.core.transform import Floats, Transform
 from lensflow.inference.engine import Tensor
 from lensflow.models.loading import Runner
 from lensflow.models.segmentation import Segmenter
@@ -22,10 +22,33 @@ from lensflow.steps.options import Count
 from lensflow.steps.segment import with_patches
 from lensflow.vision.fitting import Framing
 from lensflow.vision.masks import apportion, shares
-from lensflow.vision.steadying import ScoreMemory, steadied
+from lensflow.vision.steadying import ScoreMemory, glimpse, looks_the_same, steadied
 
 _FACES_IN_A_VIDEO = 4
+_REST_SECONDS = 0.11  # the longest that a face which looks the same goes unparsed
 _LOYALTY = 1.3  # a face must be this much larger to take the place of one that is being parsed
+
+
+@dataclass(frozen=True, slots=True)
+class _Parse:
+    """One run of the network, which later frames may share."""
+
+    outputs: asyncio.Future[list[Tensor]]
+    glimpse: Floats
+    media_time: float
+
+    def serves(self, glimpse: Floats, media_time: float) -> bool:
+        failed = self.outputs.done() and (self.outputs.cancelled() or self.outputs.exception())
+        recent = media_time - self.media_time < _REST_SECONDS
+        return recent and not failed and looks_the_same(glimpse, self.glimpse)
+
+
+@dataclass(slots=True)
+class _History:
+    """What one track's frames share."""
+
+    scores: ScoreMemory = field(default_factory=ScoreMemory)
+    latest: _Parse | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,14 +56,22 @@ class _Face:
     found: Detection
     framing: Framing
     seconds: float = math.inf  # since the frame before
-    memory: ScoreMemory = field(default_factory=ScoreMemory)
+    history: _History = field(default_factory=_History)
 
 
 @dataclass(frozen=True, slots=True)
-class _Answer:
+class _Crop:
     transform: Transform
-    crop: Tensor
-    outputs: Sequence[Tensor]
+    tensors: Sequence[Tensor]
+    glimpse: Floats
+
+
+@dataclass(frozen=True, slots=True)
+class _Progress:
+    """Of one frame, for the next to keep behind."""
+
+    started: asyncio.Event = field(default_factory=asyncio.Event)
+    finished: asyncio.Event = field(default_factory=asyncio.Event)
 
 
 class ParseFaces(ModelStep[Segmenter]):
@@ -58,18 +89,24 @@ class ParseFaces(ModelStep[Segmenter]):
         self._steady = steady
         self._known: dict[int | None, _Face] = {}  # by track, as in the frame before
         self._media_time = 0.0
-        self._earlier: asyncio.Event | None = None  # is set when the frame before has finished
+        self._earlier: _Progress | None = None
 
     async def process(self, result: Result) -> Result:
         faces, earlier = self._choose(result), self._earlier
-        self._earlier = finished = asyncio.Event()
+        self._earlier = own = _Progress()
         try:
-            answers = await asyncio.gather(*(self._infer(result.frame, face) for face in faces))
+            crops = await asyncio.to_thread(self._crop, result.frame, faces) if faces else []
             if earlier:
-                await earlier.wait()
-            return await asyncio.to_thread(self._conclude, result, faces, answers)
+                await earlier.started.wait()
+            parses = [self._parse(result.frame, *pair) for pair in zip(faces, crops, strict=True)]
+            own.started.set()
+            outputs = await asyncio.gather(*parses)
+            if earlier:
+                await earlier.finished.wait()
+            return await asyncio.to_thread(self._conclude, result, faces, crops, outputs)
         finally:
-            finished.set()
+            own.started.set()
+            own.finished.set()
 
     def interrupt(self) -> Sequence[Event]:
         self._known = {}
@@ -88,28 +125,41 @@ class ParseFaces(ModelStep[Segmenter]):
             framing, last = Framing.of(np.array(found.keypoints)), self._known.get(found.track)
             if last and self._steady:
                 faces.append(
-                    _Face(found, steadied(last.framing, framing, seconds), seconds, last.memory)
+                    _Face(found, steadied(last.framing, framing, seconds), seconds, last.history)
                 )
             else:
                 faces.append(_Face(found, framing))
         self._known = {face.found.track: face for face in faces if face.found.track is not None}
         return faces
 
-    async def _infer(self, frame: Frame, face: _Face) -> _Answer:
-        model = self.runner.model
-        transform = model.crop_for(face.framing)
-        tensors = await asyncio.to_thread(lambda: model.prepare_crop(frame.bgr, transform))
-        return _Answer(transform, tensors[0][0], await self.runner.queue.infer(tensors))
+    def _crop(self, frame: Frame, faces: Sequence[_Face]) -> list[_Crop]:
+        model, crops = self.runner.model, []
+        for face in faces:
+            transform = model.crop_for(face.framing)
+            tensors = model.prepare_crop(frame.bgr, transform)
+            crops.append(_Crop(transform, tensors, glimpse(tensors[0][0])))
+        return crops
+
+    def _parse(self, frame: Frame, face: _Face, crop: _Crop) -> asyncio.Future[list[Tensor]]:
+        parse = face.history.latest
+        if not (parse and parse.serves(crop.glimpse, frame.media_time)):
+            outputs = asyncio.ensure_future(self.runner.queue.infer(crop.tensors))
+            parse = face.history.latest = _Parse(outputs, crop.glimpse, frame.media_time)
+        return parse.outputs
 
     def _conclude(
-        self, result: Result, faces: Sequence[_Face], answers: Sequence[_Answer]
+        self,
+        result: Result,
+        faces: Sequence[_Face],
+        crops: Sequence[_Crop],
+        outputs: Sequence[Sequence[Tensor]],
     ) -> Result:
         model, patches = self.runner.model, []
-        for face, answer in zip(faces, answers, strict=True):
-            scores = model.scores_in(answer.outputs)
+        for face, crop, output in zip(faces, crops, outputs, strict=True):
+            scores = model.scores_in(output)
             if scores.ndim == 3:  # a full-size model gives only labels
-                scores = face.memory.blend(scores, answer.crop, face.seconds)
-            patches.append(model.decode(scores, answer.transform))
+                scores = face.history.scores.blend(scores, crop.glimpse, face.seconds)
+            patches.append(model.decode(scores, crop.transform))
         patches, classes = apportion(patches), model.manifest.labels
         counted = [shares(patch, result.frame.size, classes) for patch in patches]
         own = {id(face.found): MappingProxyType(c) for face, c in zip(faces, counted, strict=True)}

@@ -19,7 +19,7 @@ from lensflow.vision.enlarging import bicubic, bled
 from lensflow.vision.painting import side_by_side
 
 _MEGAPIXELS_OF_A_PICTURE, _MEGAPIXELS_OF_A_VIDEO = 400, 40
-_TILES_UNDER_WAY = 2  # one is put together while the other is inferred
+_TILES_UNDER_WAY = 3  # one is put together while the others are inferred
 
 
 class Upscale(ModelStep[Upscaler]):

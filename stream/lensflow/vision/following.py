@@ -9,7 +9,6 @@ import numpy as np
 
 from lensflow.core.frame import Pixels
 from lensflow.core.result import Detection
-from lensflow.core.transform import Transform
 
 _SIDE = 32  # samples across the box
 _REACH = 12  # samples that it may have moved
@@ -21,7 +20,7 @@ class Follower:
         self.trusted_until = trusted_until  # media time
         self.found = found
         left, top, right, bottom = found.box
-        self._step = np.maximum([right - left, bottom - top], 1) / _SIDE
+        self._step = max(right - left, 1) / _SIDE, max(bottom - top, 1) / _SIDE
         self._pattern = self._sample(picture, 0)
 
     def find(self, picture: Pixels) -> Detection | None:
@@ -30,19 +29,18 @@ class Follower:
         _, best, _, (x, y) = cv2.minMaxLoc(fit)
         if best < _ALIKE or not (0 < x < 2 * _REACH and 0 < y < 2 * _REACH):
             return None
-        peak = np.array([x + _summit(fit[y, x - 1 : x + 2]), y + _summit(fit[y - 1 : y + 2, x])])
-        shift = (peak - _REACH) * self._step
-        corners = np.clip(np.reshape(self.found.box, (2, 2)) + shift, 0, picture.shape[1::-1])
-        keypoints = tuple(
-            (x + shift[0].item(), y + shift[1].item()) for x, y in self.found.keypoints
-        )
-        return replace(self.found, box=tuple(corners.ravel().tolist()), keypoints=keypoints)
+        across = (x + _summit(fit[y, x - 1 : x + 2]) - _REACH) * self._step[0]
+        down = (y + _summit(fit[y - 1 : y + 2, x]) - _REACH) * self._step[1]
+        moves = zip(self.found.box, (across, down) * 2, picture.shape[1::-1] * 2, strict=True)
+        left, top, right, bottom = (min(max(edge + by, 0.0), most) for edge, by, most in moves)
+        keypoints = tuple((x + across, y + down) for x, y in self.found.keypoints)
+        return replace(self.found, box=(left, top, right, bottom), keypoints=keypoints)
 
     def _sample(self, picture: Pixels, margin: int) -> Pixels:
         """Grey, taken at twice the size and halved, which evens out noise."""
-        scale, side = 2 / self._step, _SIDE + 2 * margin
-        offset = 2 * margin - scale * self.found.box[:2]
-        matrix = Transform(np.column_stack([np.diag(scale), offset])).between_indices()
+        (x, y), (left, top, _, _) = (2 / step for step in self._step), self.found.box
+        side, edge = _SIDE + 2 * margin, 2 * margin - 0.5  # OpenCV counts from a pixel's centre
+        matrix = np.array([[x, 0, edge - x * (left - 0.5)], [0, y, edge - y * (top - 0.5)]])
         fine = cv2.warpAffine(picture, matrix, (2 * side,) * 2, borderMode=cv2.BORDER_REPLICATE)
         return cv2.resize(cv2.cvtColor(fine, cv2.COLOR_BGR2GRAY), (side, side))
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lensflow.core.transform import Floats
 
@@ -32,6 +33,12 @@ def cells_under(pixels: int, cells: int, strength: float) -> Floats:
     """For each pixel of an even row, its place among the cells; 0 is the first one's centre."""
     found: Floats = np.interp(places(pixels, 0), places(cells, strength), np.arange(cells))
     return found
+
+
+@lru_cache(64)
+def nearest(pixels: int, cells: int, strength: float) -> NDArray[np.intp]:
+    """For each pixel of an even row, the cell that it lies in."""
+    return cells_under(pixels, cells, strength).round().astype(np.intp)
 
 
 @lru_cache(64)

@@ -13,6 +13,7 @@ import numpy as np
 
 from lensflow.core.frame import Pixels, Size
 from lensflow.core.transform import Floats
+from lensflow.vision import fovea
 from lensflow.vision.fitting import placed
 from lensflow.vision.patches import Patch
 from lensflow.vision.tiles import Region
@@ -55,16 +56,13 @@ def compose(patches: Sequence[Patch], frame: Size) -> Pixels:
 
 
 def shares(patch: Patch, frame: Size, classes: Sequence[str]) -> dict[str, float]:
-    """Each class's share of the frame, counted near the model's own resolution."""
+    """Each class's share of the frame, counted on an even grid near the model's own."""
     size = _COUNTED if patch.fovea else patch.size
     labels, transform = _kept(patch, patch.rough(size)), patch.transform_to(size)
-    scale = min(2 * transform.scale / (1 + patch.fovea), 1)
-    small = math.ceil(frame[0] * scale), math.ceil(frame[1] * scale)
-    transform = transform.from_region(0, 0, frame[0] / small[0], frame[1] / small[1])
-    counts = [0.0] * len(classes)
-    for _, seen in placed(labels, transform, small, blend=False):
-        counts = cv2.calcHist([seen], [0], None, [len(classes)], [0, len(classes)]).ravel().tolist()
-    whole = small[0] * small[1]
+    places = cv2.transform(fovea.grid(*size, 0), cv2.invertAffineTransform(transform.matrix))
+    inside = cv2.inRange(places, (0, 0), frame)
+    counts = cv2.calcHist([labels], [0], inside, [len(classes)], [0, len(classes)]).ravel().tolist()
+    whole = max(frame[0] * frame[1] * transform.scale**2, sum(counts))
     return {name: n / whole for name, n in zip(classes[1:], counts[1:], strict=True) if n}
 
 

@@ -58,10 +58,7 @@ class Patch:
         """The nearest cell's label, on an even grid."""
         if size == self.size and not self.fovea:
             return self.labels
-        columns, rows = (
-            fovea.cells_under(pixels, cells, self.fovea).round().astype(np.intp)
-            for pixels, cells in zip(size, self.size, strict=True)
-        )
+        columns, rows = (fovea.nearest(*p, self.fovea) for p in zip(size, self.size, strict=True))
         return self.labels.take(rows, 0).take(columns, 1)
 
     def fine(self, size: Size) -> Pixels:

@@ -16,6 +16,7 @@ _SHIFT, _ZOOM, _TURN = 0.025, 0.08, 0.08
 _SETTLING_SECONDS = 2.0
 
 _MEMORY_SECONDS = 0.25
+_GLIMPSE = 64  # the least pixels a side
 _MOST_NOISE, _CHANGE = 2.0, 7.0  # grey levels
 _MEAN, _NEIGHBOURS = np.full((1, 3), 1 / 3), np.ones((3, 3), np.uint8)
 
@@ -36,6 +37,22 @@ def steadied(last: Framing, seen: Framing, seconds: float) -> Framing:
     )
 
 
+def glimpse(crop: Pixels) -> Floats:
+    """A crop with its noise averaged out, for comparing with another."""
+    while min(crop.shape[:2]) >= 2 * _GLIMPSE:  # halving is several times as fast as any other step
+        crop = cv2.resize(crop, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return crop.astype("f")
+
+
+def looks_the_same(one: Floats, other: Floats) -> bool:
+    """Of two glimpses: nowhere has enough changed for a parser to have anything new to say."""
+    return bool(_change(one, other).max() < _CHANGE)
+
+
+def _change(one: Floats, other: Floats) -> Floats:
+    return cv2.blur(cv2.transform(cv2.absdiff(one, other), _MEAN), (3, 3))
+
+
 class ScoreMemory:
     """Averages each cell's scores over time, but only for as long as its pixels stay the same.
     So a blink, a word or a quick turn shows at once, and leaves no trail."""
@@ -43,15 +60,20 @@ class ScoreMemory:
     def __init__(self) -> None:
         self._last: tuple[Floats, Floats] | None = None  # the scores, and the picture they are of
 
-    def blend(self, scores: Floats, crop: Pixels, seconds: float) -> Floats:
-        picture = cv2.resize(crop, scores.shape[:0:-1], interpolation=cv2.INTER_AREA).astype("f")
+    def blend(self, scores: Floats, picture: Floats, seconds: float) -> Floats:
+        """`picture` is a glimpse of the crop."""
+        if picture.shape[:2] != scores.shape[1:]:
+            picture = cv2.resize(picture, scores.shape[:0:-1], interpolation=cv2.INTER_AREA)
         if self._last is not None:
             old_scores, old_picture = self._last
-            change = cv2.blur(cv2.transform(cv2.absdiff(picture, old_picture), _MEAN), (3, 3))
-            noise = min(float(np.median(change[::4, ::4])), _MOST_NOISE)
+            change = _change(picture, old_picture)
+            sample = np.sort(change[::4, ::4], axis=None)
+            noise = min(float(sample[len(sample) // 2]), _MOST_NOISE)
             moved = (cv2.dilate(change, _NEIGHBOURS) - 2 * noise - 0.5) / _CHANGE
             fresh = moved.clip(-math.expm1(-seconds / _MEMORY_SECONDS), 1)
-            scores = old_scores + fresh * (scores - old_scores)
-            picture = old_picture + fresh[..., None] * (picture - old_picture)
+            scores = scores - old_scores
+            scores *= fresh
+            scores += old_scores
+            picture = cv2.blendLinear(picture, old_picture, fresh, 1 - fresh)
         self._last = scores, picture
         return scores

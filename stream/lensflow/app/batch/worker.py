@@ -7,6 +7,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from lensflow.app.dividing import Supply, alone
 from lensflow.app.inputs import steps_for
 from lensflow.app.settings import CameraSettings
 from lensflow.core.errors import SourceError
@@ -29,6 +30,7 @@ class Worker:
     pixels_at_once = 40e6
 
     def __init__(self, settings: CameraSettings) -> None:
+        settings = alone(settings, Supply.PICTURES)
         [step] = steps_for(settings, load_recipe(settings.pipeline), Assembler())
         assert isinstance(step, Upscale)
         self.step = step
