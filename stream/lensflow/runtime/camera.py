@@ -93,7 +93,7 @@ class Camera:
         self._statistics = statistics
         self._counters = counters = statistics.camera(self.name)
         counters.live = plan.source.live
-        self._feed = Feed(plan.source, plan.fps, counters, looked_at=bool(plan.steps))
+        self._feed = Feed(plan.source, plan.fps, counters)
         self._outlets = [
             Outlet(sink, counters, statistics.output(sink.name), live=plan.source.live)
             for sink in (*plan.sinks, *shared)

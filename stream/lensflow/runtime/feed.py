@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import math
 import threading
-from contextlib import suppress
 
 from lensflow.core.channel import Channel
 from lensflow.core.counters import CameraCounters
@@ -41,15 +40,11 @@ class Break:
 class Feed:
     """Fills `frames`, and closes it when the source ends."""
 
-    def __init__(
-        self, source: Source, fps: float, counters: CameraCounters, *, looked_at: bool
-    ) -> None:
-        """`looked_at` says that some step will want each frame's pixels."""
+    def __init__(self, source: Source, fps: float, counters: CameraCounters) -> None:
         self.frames: Channel[Frame | Break] = Channel(_WAITING_FRAMES, self._dropped)
         self.error: Exception | None = None
         self._source = source
         self._limit = RateLimit(fps)
-        self._looked_at = looked_at
         self._counters = counters
         self._stop = threading.Event()
         # A daemon, because nothing can interrupt FFmpeg while it waits for a silent camera.
@@ -73,13 +68,6 @@ class Feed:
         while self._thread.is_alive() and asyncio.get_running_loop().time() < deadline:
             await asyncio.sleep(0.005)
 
-    def _ready(self, frame: Frame) -> Frame:
-        """A file's frame cannot be dropped, and this thread would only be waiting."""
-        if self._looked_at and not self._source.live:
-            with suppress(Exception):  # the step will meet it again, and count the frame as failed
-                frame._pixels()
-        return frame
-
     def _dropped(self, item: Frame | Break) -> None:
         self._counters.add("dropped", isinstance(item, Frame))
 
@@ -89,7 +77,7 @@ class Feed:
                 hand_over = self.frames.offer if self._source.live else self.frames.put_blocking
                 if frame is None:
                     hand_over(Break())
-                elif not (self._limit.admits(frame) and hand_over(self._ready(frame))):
+                elif not (self._limit.admits(frame) and hand_over(frame)):
                     self._counters.add("skipped")
         except Exception as error:
             self.error = None if self.stopped else error
@@ -101,4 +89,4 @@ def companion_feed(source: Source, camera: CameraCounters) -> Feed:
     """Nobody takes its frames or sees its counts. It is switched off and on with the camera."""
     counters = CameraCounters()
     counters.switch = camera.switch
-    return Feed(source, 0, counters, looked_at=False)
+    return Feed(source, 0, counters)

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from lensflow.core.frame import Frame, Pixels
+from lensflow.core.machine import compute
 from lensflow.core.result import Detection, Result, TopLabels
 from lensflow.models.classifier import Classifier
 from lensflow.models.loading import Runner
@@ -60,7 +61,7 @@ class Classify(ModelStep[Classifier]):
 
     async def _name(self, picture: Callable[[], Pixels]) -> TopLabels:
         model = self.runner.model
-        tensors, _ = await asyncio.to_thread(lambda: model.prepare(picture()))
+        tensors, _ = await compute(lambda: model.prepare(picture()))
         return model.decode(await self.runner.queue.infer(tensors), self._top)
 
 

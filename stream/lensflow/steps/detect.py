@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Annotated
@@ -11,6 +10,7 @@ from pydantic import Field
 
 from lensflow.core.errors import ConfigError, suggest
 from lensflow.core.frame import Frame, Size
+from lensflow.core.machine import compute
 from lensflow.core.result import Detection, Result
 from lensflow.models.loading import Runner
 from lensflow.models.manifest import Manifest
@@ -91,7 +91,7 @@ class Detect(ModelStep[Detector]):
         seen_at, size = self._last_seen
         soon = frame.media_time - seen_at + frame._duration / 2 < self._follow
         if self._followers and soon and size == frame.size:
-            found = await asyncio.to_thread(self._find_again, frame)
+            found = await compute(self._find_again, frame)
         if found is None:
             found = await self._detect(frame)
         if self._close_ups and frame._stem is not None and not self._any_sure(found):
@@ -147,7 +147,7 @@ class Detect(ModelStep[Detector]):
 
     async def _detect(self, frame: Frame, fill: float = 1) -> Sequence[Detection]:
         runner = self.runner.for_frame(frame.size)
-        tensors, transform = await asyncio.to_thread(lambda: runner.model.prepare(frame.bgr, fill))
+        tensors, transform = await compute(lambda: runner.model.prepare(frame.bgr, fill))
         outputs = await runner.queue.infer(tensors)
 
         def decode() -> Sequence[Detection]:
@@ -157,4 +157,4 @@ class Detect(ModelStep[Detector]):
                 self._last_seen = frame.media_time, frame.size
             return found
 
-        return await asyncio.to_thread(decode)
+        return await compute(decode)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -11,6 +10,7 @@ import cv2
 
 from lensflow.core.errors import ConfigError, suggest
 from lensflow.core.frame import Pixels
+from lensflow.core.machine import compute
 from lensflow.core.result import Result
 from lensflow.core.stages import Step
 from lensflow.steps.options import Colour, Labels, Score
@@ -56,7 +56,7 @@ class Effect(Step):
             picture = result.frame.bgr
             return self._change(picture, effects.mattes(picture, result._patches, self._numbers))
 
-        frame, picture = result.frame, await asyncio.to_thread(changed)
+        frame, picture = result.frame, await compute(changed)
         return replace(result, frame=frame._showing(picture, frame._traits.in_colour()))
 
     @abstractmethod

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import asyncio
 from dataclasses import replace
 
 import numpy as np
 
 from lensflow.core.frame import Frame, Pixels
+from lensflow.core.machine import compute
 from lensflow.core.result import Box, Result
 from lensflow.core.stages import Step
 from lensflow.steps.options import Colour, Seconds
@@ -44,9 +44,7 @@ class HideFaces(Step):
         if not self._seen:
             return result
         traits = frame._traits.in_colour() if self._colour else None
-        return replace(
-            result, frame=frame._showing(await asyncio.to_thread(self._cover, frame), traits)
-        )
+        return replace(result, frame=frame._showing(await compute(self._cover, frame), traits))
 
     def _cover(self, frame: Frame) -> Pixels:
         picture = frame.bgr.copy()

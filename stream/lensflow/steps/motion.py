@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import math
 from collections import deque
 from collections.abc import Sequence
@@ -10,6 +9,7 @@ from dataclasses import replace
 
 from lensflow.core.events import Event
 from lensflow.core.frame import Frame, Pixels
+from lensflow.core.machine import compute
 from lensflow.core.result import Detection, Presence, Result
 from lensflow.core.stages import Step
 from lensflow.steps.options import Areas, Seconds, Share, Threshold
@@ -67,7 +67,7 @@ class MotionGate(Step):
         frame, now = result.frame, result.frame.media_time
         if not self._enabled or frame._stem is not None:
             return result
-        mask = await asyncio.to_thread(self._scene.compare, frame)
+        mask = await compute(self._scene.compare, frame)
         self._frames_since += 1
         if mask is None or mask.sum() >= _LEAST_PIXELS:
             self._changed_at, self._frames_since = now, 0
@@ -113,7 +113,7 @@ class Motion(Step):
         frame, now = result.frame, result.frame.media_time
         if frame._stem is not None:
             return result
-        mask = await asyncio.to_thread(self._scene.compare, frame)
+        mask = await compute(self._scene.compare, frame)
         if mask is not None and mask.sum() >= max(self._min_area * mask.size, _LEAST_PIXELS):
             self._current = self._moving(mask, frame)
         elif self._current and now - self._changes[-1] < self._patience:

@@ -12,6 +12,7 @@ import numpy as np
 
 from lensflow.core.events import Event
 from lensflow.core.frame import Frame
+from lensflow.core.machine import compute
 from lensflow.core.result import Detection, Result
 from lensflow.core.transform import Floats, Transform
 from lensflow.inference.engine import Tensor
@@ -95,7 +96,7 @@ class ParseFaces(ModelStep[Segmenter]):
         faces, earlier = self._choose(result), self._earlier
         self._earlier = own = _Progress()
         try:
-            crops = await asyncio.to_thread(self._crop, result.frame, faces) if faces else []
+            crops = await compute(self._crop, result.frame, faces) if faces else []
             if earlier:
                 await earlier.started.wait()
             parses = [self._parse(result.frame, *pair) for pair in zip(faces, crops, strict=True)]
@@ -103,7 +104,7 @@ class ParseFaces(ModelStep[Segmenter]):
             outputs = await asyncio.gather(*parses)
             if earlier:
                 await earlier.finished.wait()
-            return await asyncio.to_thread(self._conclude, result, faces, crops, outputs)
+            return await compute(self._conclude, result, faces, crops, outputs)
         finally:
             own.started.set()
             own.finished.set()

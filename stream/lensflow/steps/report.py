@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -12,6 +11,7 @@ from functools import partial
 from lensflow.core.events import Event, EventType, Snapshot, unique_id
 from lensflow.core.frame import Frame, Size
 from lensflow.core.lazy import Lazy
+from lensflow.core.machine import compute
 from lensflow.core.result import Detection, Marking, Presence, Result
 from lensflow.core.stages import Step
 from lensflow.steps.crossings import LinePassage, ZoneVisit, margin_for
@@ -64,7 +64,7 @@ class Report(Step):
             if each.last.track not in self._stories:
                 self._stories[each.last.track] = self._begin(each.last)
         if self.takes_snapshots and (better := list(self._better_pictures(result))):
-            await asyncio.to_thread(self._photograph, frame, better)
+            await compute(self._photograph, frame, better)
         # Nothing is awaited from here on, so no event is made and then lost to a cancellation.
         gone = self._stories.keys() - {each.last.track for each in result._present}
         events = [

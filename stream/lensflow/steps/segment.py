@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import asyncio
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from types import MappingProxyType
 
 from lensflow.core.lazy import Lazy
+from lensflow.core.machine import compute
 from lensflow.core.result import Result
 from lensflow.models.segmentation import Segmenter
 from lensflow.steps.model_step import ModelStep
@@ -22,7 +22,7 @@ class Segment(ModelStep[Segmenter]):
 
     async def process(self, result: Result) -> Result:
         runner = self.runner.for_frame(result.frame.size)
-        tensors, transform = await asyncio.to_thread(lambda: runner.model.prepare(result.frame.bgr))
+        tensors, transform = await compute(lambda: runner.model.prepare(result.frame.bgr))
         outputs = await runner.queue.infer(tensors)
 
         def decode() -> Result:
@@ -31,7 +31,7 @@ class Segment(ModelStep[Segmenter]):
             counted = shares(patch, result.frame.size, classes)
             return with_patches(replace(result, classes=classes), [patch], [counted])
 
-        return await asyncio.to_thread(decode)
+        return await compute(decode)
 
 
 def with_patches(

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 
 from lensflow.core.events import Event
+from lensflow.core.machine import compute
 from lensflow.core.result import Presence, Result
 from lensflow.core.stages import Step
 from lensflow.steps.options import Seconds
@@ -34,7 +34,7 @@ class TrackObjects(Step):
         elif tracker.is_plain(frame.media_time, result.objects):  # cheaper than going to a thread
             objects = tracker.carry_on(frame.media_time, result.objects[0])
         else:
-            objects = await asyncio.to_thread(
+            objects = await compute(
                 lambda: tracker.update(frame.bgr, frame.media_time, result.objects, result._weak)
             )
         present = tuple(

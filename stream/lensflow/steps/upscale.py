@@ -9,6 +9,7 @@ import numpy as np
 
 from lensflow.core.errors import SourceError
 from lensflow.core.frame import Frame, Pixels, Size
+from lensflow.core.machine import compute
 from lensflow.core.result import Detection, Result
 from lensflow.models.loading import Runner
 from lensflow.models.manifest import Scale
@@ -49,9 +50,9 @@ class Upscale(ModelStep[Upscaler]):
     async def process(self, result: Result) -> Result:
         frame = result.frame
         self.size_for(frame.size, still=frame._stem is not None)
-        large = await self._enlarge(await asyncio.to_thread(_colours_of, frame))
+        large = await self._enlarge(await compute(_colours_of, frame))
         if self._compare or frame._traits.alpha is not None:
-            return _moved_to(await asyncio.to_thread(self._dress, frame, large), result, self.scale)
+            return _moved_to(await compute(self._dress, frame, large), result, self.scale)
         return _moved_to(frame._showing(large), result, self.scale)
 
     async def _enlarge(self, picture: Pixels) -> Pixels:
@@ -75,8 +76,8 @@ class Upscale(ModelStep[Upscaler]):
 
     async def _enlarge_tile(self, small: Pixels) -> Pixels:
         model = self.runner.model
-        outputs = await self.runner.queue.infer(await asyncio.to_thread(model.prepare_tile, small))
-        return await asyncio.to_thread(model.decode, outputs, small)
+        outputs = await self.runner.queue.infer(await compute(model.prepare_tile, small))
+        return await compute(model.decode, outputs, small)
 
     def _dress(self, frame: Frame, large: Pixels) -> Frame:
         alpha = frame._traits.alpha
