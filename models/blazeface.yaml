@@ -4,7 +4,7 @@ licence: Apache-2.0
 kind: blazeface
 input:
   size: 192x192
-  wide_size: 192x128
+  smaller_sizes: [192x128, 128x192]
   layout: NHWC
   colour: RGB
   mean: 127.5

@@ -4,7 +4,7 @@ licence: Apache-2.0
 kind: yolox
 input:
   size: 416x416
-  wide_size: 416x256
+  smaller_sizes: [416x256, 416x320, 256x416, 320x416]
   colour: BGR
   letterbox: corner
   pad: 114

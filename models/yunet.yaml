@@ -4,7 +4,7 @@ licence: MIT
 kind: yunet
 input:
   size: 640x640
-  wide_size: 640x384
+  smaller_sizes: [640x384, 640x480, 384x640, 480x640]
   colour: BGR
   letterbox: corner
   pad: 0

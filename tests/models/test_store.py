@@ -106,7 +106,7 @@ def test_a_manifest_cannot_download_to_outside_the_cache(tmp_path):
         ("yolox", "", "mask: labels", "line 4: 'mask' has no effect with 'kind: yolox'"),
         ("ssd", "fovea: 1", "", "line 2: 'fovea' has no effect"),
         ("blazeface", "face_margin: 1", "", "'face_margin' has no effect"),
-        ("classifier", "wide_size: 8x4", "", "'wide_size' has no effect"),
+        ("classifier", "smaller_sizes: 8x4", "", "'smaller_sizes' has no effect"),
         ("classifier", "crop: 0.875", "", "'crop' has no effect with 'letterbox: centre'"),
         ("ssd", "letterbox: stretch, pad: 0", "", "'pad' has no effect with 'letterbox: stretch'"),
         ("upscaler", "", "upscaling: {scale: 2}", "'labels' has no effect"),

@@ -135,8 +135,15 @@ def _as_picture(port: Any, levels: Levels, like: PictureInput) -> Any:
     gain, offset = (
         np.array(v, "f").reshape(like.shape(1, 1)) for v in (levels.gain, levels.offset)
     )
+    shuffle = port.get_node()
+    shuffled = shuffle.get_type_name() == "DepthToSpace" and like.channels == 1
+    if shuffled:  # which is quicker on bytes
+        port = shuffle.input_value(0)
     values = ops.add(ops.multiply(ops.convert(port, "f32"), gain), offset)
-    picture = ops.convert(ops.round(ops.clamp(values, 0, 255), "half_to_even"), "u8")
+    # It clamps and rounds. Clamp and Round themselves would be followed by a slow cast.
+    picture = ops.convert(ops.fake_quantize(values, *map(np.float32, (0, 255, 0, 255)), 256), "u8")
+    if shuffled:
+        picture = ops.depth_to_space(picture, **shuffle.get_attributes())
     return ops.transpose(picture, [0, 2, 3, 1]) if like.layout == "NCHW" else picture
 
 

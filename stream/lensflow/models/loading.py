@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import asyncio
 import logging
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Generic, TypeVar
 from weakref import WeakValueDictionary
 
 from lensflow.core.bundled import bundled_folder
-from lensflow.core.errors import ConfigError
+from lensflow.core.errors import LensflowError
 from lensflow.core.frame import Size
-from lensflow.core.lazy import Lazy
 from lensflow.inference import engines
 from lensflow.inference.engine import Engine, InferQueue, Target
 from lensflow.inference.weights import Weights
@@ -51,16 +52,22 @@ class Runner(Generic[M]):
     model: M
     engine: Engine
     queue: InferQueue
-    wide: Runner[M] | None = None  # the same weights, compiled for the manifest's `wide_size`
+    # Blocks. Gives the same weights at another size, or None if they cannot take it.
+    resize: Callable[[Size], Runner[M] | None] | None = None
+    _resized: dict[Size, asyncio.Task[Runner[M] | None]] = field(default_factory=dict)
 
-    def for_frame(self, size: Size) -> Runner[M]:
-        """The wide one, if the frame fills its width."""
-        if self.wide and size[0] * self.wide.model.size[1] >= size[1] * self.wide.model.size[0]:
-            return self.wide
-        return self
+    async def for_frame(self, frame: Size) -> Runner[M]:
+        """The one with the least padding. Each size is compiled when a frame first needs it."""
+        size = self.model.size_for(frame)
+        if self.resize is None or size == self.model.size:
+            return self
+        if size not in self._resized:
+            self._resized[size] = asyncio.create_task(asyncio.to_thread(self.resize, size))
+        return await asyncio.shield(self._resized[size]) or self
 
     def variants(self) -> list[Runner[M]]:
-        return [self, self.wide] if self.wide else [self]
+        ready = (t for t in self._resized.values() if t.done() and not t.cancelled())
+        return [self, *filter(None, (task.result() for task in ready if not task.exception()))]
 
 
 def load_model(name: str, scale: int | None = None, weights: Path | None = None) -> Model:
@@ -75,7 +82,8 @@ class Loader:
         self._reuse_compiled = reuse_compiled
         self._engines: WeakValueDictionary[object, Engine] = WeakValueDictionary()
         self._fetched: dict[object, Path] = {}
-        self._never_wide: set[tuple[Path, Target]] = set()
+        self._compiling = threading.Lock()
+        self._misfits: set[tuple[Path, Size, Target]] = set()
 
     def runner(
         self, model: M, weights: Path | None, target: Target, num_requests: int
@@ -84,7 +92,6 @@ class Loader:
         engines.check_device(target.device)  # before a download that would be for nothing
         manifest = model.manifest
         path = weights or self._fetch(manifest)
-        opened = Lazy(lambda: Weights.at(path, target.key_file))  # decrypting takes a while
         built_in = weights is None and manifest.folder == bundled_folder("models")
         cache = cache_folder(manifest.name) if self._reuse_compiled else None
         if isinstance(model, Upscaler) and target.device.startswith("NPU"):  # it has no free sizes
@@ -92,30 +99,24 @@ class Loader:
 
         def run(variant: M) -> Runner[M]:
             key = path, variant.contract, target
-            if (engine := self._engines.get(key)) is None:
-                place = engines.target_for(opened(), target)
-                engine = engines.open_engine(opened(), key[1], place, cache, built_in=built_in)
-                self._engines[key] = engine
+            with self._compiling:
+                if (engine := self._engines.get(key)) is None:
+                    opened = Weights.at(path, target.key_file)
+                    place = engines.target_for(opened, target)
+                    engine = engines.open_engine(opened, key[1], place, cache, built_in=built_in)
+                    self._engines[key] = engine
             return Runner(variant, engine, engine.open_queue(num_requests))
 
-        def run_wide(size: Size) -> Runner[M] | None:
+        def resize(size: Size) -> Runner[M] | None:
             try:
-                return run(type(model)(manifest, size))
-            except ConfigError as error:  # it saves time, and nothing depends on it
-                log.debug("Wide frames will be padded: %s", str(error))
-                self._never_wide.add((path, target))
-                return None
+                if (path, size, target) not in self._misfits:
+                    return run(type(model)(manifest, size))
+            except LensflowError as error:  # it saves time, and nothing depends on it
+                log.debug("Frames will be padded, and not run at %dx%d: %s", *size, str(error))
+                self._misfits.add((path, size, target))
+            return None
 
-        wide_size = manifest.input.wide_size
-        if (
-            not wide_size
-            or (path, target) in self._never_wide
-            or not engines.can_reshape(path, target)
-        ):
-            return run(model)
-        with ThreadPoolExecutor(1) as pool:
-            wide = pool.submit(run_wide, wide_size)
-            return replace(run(model), wide=wide.result())
+        return replace(run(model), resize=resize if engines.can_reshape(path, target) else None)
 
     def _fetch(self, manifest: Manifest) -> Path:
         key = manifest.folder, manifest.files

@@ -74,7 +74,7 @@ class StoredFile(Section):
 
 class Input(Section):
     size: PictureSize | None = None  # an upscaler that takes any size needs none
-    wide_size: PictureSize | None = None  # for frames that fit it as well, to save on padding
+    smaller_sizes: Annotated[tuple[PictureSize, ...], _OneOrMore, Field(max_length=8)] = ()
     layout: Annotated[Layout, Upper] = "NCHW"
     colour: Annotated[Colour, Upper] = "RGB"
     mean: Annotated[tuple[float, float, float], _ForEachChannel] = (0, 0, 0)
@@ -145,12 +145,14 @@ class Manifest(Section):
         if kind != "segmentation":
             by_kind += ["mask", "fovea", "face_margin", "face_drop"]
         if kind in ("classifier", "upscaler"):
-            by_kind += ["wide_size"]
+            by_kind += ["smaller_sizes"]
         if kind == "upscaler":
             by_kind += ["labels", "labels_file", "letterbox", "crop", "pad"]
         if kind == "yunet":
             by_kind += ["outputs"]
         by_letterbox = [] if letterbox == "crop" else ["crop"]
+        if letterbox in ("stretch", "crop"):
+            by_letterbox += ["smaller_sizes"]
         if letterbox in ("stretch", "crop") and kind != "segmentation":  # a face's crop is padded
             by_letterbox += ["pad"]
         for keys, cause in ((by_kind, f"kind: {kind}"), (by_letterbox, f"letterbox: {letterbox}")):

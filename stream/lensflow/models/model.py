@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
@@ -25,6 +26,14 @@ class Model(ABC):
     @property
     def contract(self) -> Contract:
         return Contract(model=self.manifest.name, inputs=self._inputs(), outputs=self._outputs())
+
+    def size_for(self, frame: Size) -> Size:
+        """The least input that holds the frame as large as the full one does."""
+        wanted = self.manifest.input
+        scale = min(self.size[0] / frame[0], self.size[1] / frame[1])
+        width, height = round(frame[0] * scale), round(frame[1] * scale)
+        fitting = [(w, h) for w, h in wanted.smaller_sizes if w >= width and h >= height]
+        return min([self.size, *fitting], key=math.prod)
 
     def prepare(self, picture: Pixels, fill: float = 1) -> tuple[list[Tensor], Transform]:
         """Letterbox a whole BGR picture, into `fill` of the input's sides."""

@@ -16,7 +16,7 @@ from lensflow.core.frame import Frame
 from lensflow.core.result import Result
 from lensflow.core.stages import EventMarker, EventSink, Sink, Step
 from lensflow.core.statistics import Statistics
-from lensflow.runtime.feed import Break, Feed, companion_feed
+from lensflow.runtime.feed import Feed, companion_feed
 from lensflow.runtime.outlet import Outlet
 from lensflow.sources.source import Source
 
@@ -103,6 +103,7 @@ class Camera:
         ]
         self._way_out = _Turnstile()
         self._in_flight: set[asyncio.Task[None]] = set()
+        self._one_landed = asyncio.Event()
         self._complaints = Complaints(self.name)
 
     @property
@@ -147,23 +148,29 @@ class Camera:
 
     async def _admit(self, tasks: asyncio.TaskGroup) -> None:
         """A frame is taken only when there is room for it, so that it is the freshest there is."""
-        ticket, limit = 0, self._plan.max_frames or float("inf")
-        while self._counters["processed"] < limit:
-            under_way = len(self._in_flight)
-            if under_way >= min(self._plan.num_requests, limit - self._counters["processed"]):
-                await asyncio.wait(self._in_flight, return_when=asyncio.FIRST_COMPLETED)
-            elif isinstance(frame := await self._feed.frames.get(), Break):
-                await self._settle()
-            elif frame is not None:
-                task = tasks.create_task(self._process(frame, ticket))
-                self._in_flight.add(task)
-                task.add_done_callback(self._in_flight.discard)
-                ticket += 1
-            else:
+        ticket, outages, limit = 0, 0, self._plan.max_frames or float("inf")
+        while (left := limit - self._counters["processed"]) > 0:
+            if len(self._in_flight) >= min(self._plan.num_requests, left):
+                self._one_landed.clear()
+                await self._one_landed.wait()
+                continue
+            if (arrival := await self._feed.arrivals.get()) is None:
                 self._counters.read_to_end = not (self._feed.stopped or self._feed.error)
                 break
+            if arrival.outages != outages:
+                outages = arrival.outages
+                await self._settle()
+            if arrival.frame:
+                task = tasks.create_task(self._process(arrival.frame, ticket))
+                self._in_flight.add(task)
+                task.add_done_callback(self._landed)
+                ticket += 1
         self.stop()
         await self._settle()
+
+    def _landed(self, task: asyncio.Task[None]) -> None:
+        self._in_flight.discard(task)
+        self._one_landed.set()
 
     async def _settle(self) -> None:
         """Finish the frames under way, and then close their events."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import math
 import threading
+from typing import NamedTuple
 
 from lensflow.core.channel import Channel
 from lensflow.core.counters import CameraCounters
@@ -33,15 +34,17 @@ class RateLimit:
         return True
 
 
-class Break:
-    """Comes in place of a frame when the camera has gone offline."""
+class Arrival(NamedTuple):
+    frame: Frame | None  # None when the camera has just gone offline
+    # Each arrival counts them, so that an outage is noticed even if its own was dropped.
+    outages: int
 
 
 class Feed:
-    """Fills `frames`, and closes it when the source ends."""
+    """Fills `arrivals`, and closes it when the source ends."""
 
     def __init__(self, source: Source, fps: float, counters: CameraCounters) -> None:
-        self.frames: Channel[Frame | Break] = Channel(_WAITING_FRAMES, self._dropped)
+        self.arrivals: Channel[Arrival] = Channel(_WAITING_FRAMES, self._dropped)
         self.error: Exception | None = None
         self._source = source
         self._limit = RateLimit(fps)
@@ -59,7 +62,7 @@ class Feed:
 
     def stop(self) -> None:
         self._stop.set()
-        self._counters.add("skipped", sum(isinstance(i, Frame) for i in self.frames.abandon()))
+        self._counters.add("skipped", sum(bool(left.frame) for left in self.arrivals.abandon()))
 
     async def close(self) -> None:
         """The thread closes its own container. One stuck in a read does so when that times out."""
@@ -68,21 +71,23 @@ class Feed:
         while self._thread.is_alive() and asyncio.get_running_loop().time() < deadline:
             await asyncio.sleep(0.005)
 
-    def _dropped(self, item: Frame | Break) -> None:
-        self._counters.add("dropped", isinstance(item, Frame))
+    def _dropped(self, arrival: Arrival) -> None:
+        self._counters.add("dropped", bool(arrival.frame))
 
     def _run(self) -> None:
+        arrivals, outages = self.arrivals, 0
         try:
             for frame in self._source.frames(self._stop, self._counters):
-                hand_over = self.frames.offer if self._source.live else self.frames.put_blocking
+                hand_over = arrivals.offer if self._source.live else arrivals.put_blocking
                 if frame is None:
-                    hand_over(Break())
-                elif not (self._limit.admits(frame) and hand_over(frame)):
+                    outages += 1
+                    hand_over(Arrival(None, outages))
+                elif not (self._limit.admits(frame) and hand_over(Arrival(frame, outages))):
                     self._counters.add("skipped")
         except Exception as error:
             self.error = None if self.stopped else error
         finally:
-            self.frames.close()
+            arrivals.close()
 
 
 def companion_feed(source: Source, camera: CameraCounters) -> Feed:

@@ -21,7 +21,7 @@ class Segment(ModelStep[Segmenter]):
     needs = Segmenter
 
     async def process(self, result: Result) -> Result:
-        runner = self.runner.for_frame(result.frame.size)
+        runner = await self.runner.for_frame(result.frame.size)
         tensors, transform = await compute(lambda: runner.model.prepare(result.frame.bgr))
         outputs = await runner.queue.infer(tensors)
 

@@ -32,10 +32,17 @@ def clusters(boxes: Floats, scores: Floats, overlap: float) -> Iterator[NDArray[
 
 
 def same_objects(
-    first: Sequence[Detection], second: Sequence[Detection], overlap: float
+    first: Sequence[Detection], second: Sequence[Detection], overlap: float = 0.3
 ) -> NDArray[np.bool]:
     """For each pair, whether they have one label and overlap by more than that."""
     boxes = (np.array([each.box for each in side]).reshape(-1, 4) for side in (first, second))
     labels = [np.array([each.label for each in side], str) for side in (first, second)]
     same: NDArray[np.bool] = (overlaps(*boxes) > overlap) & (labels[0][:, None] == labels[1])
     return same
+
+
+def new_among(found: Sequence[Detection], known: Sequence[Detection]) -> Sequence[Detection]:
+    if not known:
+        return found
+    rows = same_objects(found, known)
+    return [each for each, row in zip(found, rows, strict=True) if not row.any()]

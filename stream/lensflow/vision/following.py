@@ -2,17 +2,58 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import cv2
 import numpy as np
 
-from lensflow.core.frame import Pixels
+from lensflow.core.frame import Frame, Pixels
 from lensflow.core.result import Detection
+from lensflow.vision.boxes import new_among, same_objects
 
+_BRIDGE_SECONDS = 1.0
 _SIDE = 32  # samples across the box
 _REACH = 12  # samples that it may have moved
 _ALIKE = 0.85  # the least correlation; a turn of the head or a cut falls below it
+
+
+class Pursuit:
+    """Follows all that a detector found, for so many seconds."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._followers: list[Follower] = []
+        self._began_at, self._size = 0.0, (0, 0)
+
+    def covers(self, frame: Frame) -> bool:
+        soon = frame.media_time - self._began_at + frame._duration / 2 < self._seconds
+        return bool(self._followers) and soon and frame.size == self._size
+
+    def find_again(self, frame: Frame) -> list[Detection] | None:
+        """None if any is lost."""
+        found = [each for follower in self._followers if (each := follower.find(frame.bgr))]
+        return found if len(found) == len(self._followers) else None
+
+    def begin(self, frame: Frame, found: Sequence[Detection]) -> list[Detection]:
+        """Returns what the detector missed this time, though it plainly is still there."""
+        if self._seconds <= 1.5 * frame._duration or frame._stem is not None:
+            return []
+        earlier = self._followers if frame.size == self._size else []
+        known = same_objects([follower.found for follower in earlier], found)
+        self._began_at, self._size = frame.media_time, frame.size
+        self._followers, missed = [], []
+        for each, matches in zip(found, known.T, strict=True):
+            # What was seen only once may be a mistake, and is not carried over a miss.
+            trusted = frame.media_time + (_BRIDGE_SECONDS if matches.any() else 0)
+            self._followers.append(Follower(frame.bgr, each, trusted_until=trusted))
+        for follower, matches in zip(earlier, known, strict=True):
+            if not matches.any() and frame.media_time < follower.trusted_until:
+                again = follower.find(frame.bgr)
+                if again and new_among([again], found):
+                    self._followers.append(follower)
+                    missed.append(again)
+        return missed
 
 
 class Follower:

@@ -56,7 +56,7 @@ class _Loaded:
     def of(cls, camera: CameraSettings) -> _Loaded:
         steps = steps_for(camera, load_recipe(camera.pipeline), Assembler(), fall_back=False)
         runner = next(step.runner for step in reversed(steps) if isinstance(step, ModelStep))
-        runner.wide = None  # one size is calibrated, and is what an NPU compiler takes
+        runner.resize = None  # one size is calibrated, and is what an NPU compiler takes
         return cls(steps, runner)
 
     async def result_for(self, picture: Pixels) -> Result:
