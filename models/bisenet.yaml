@@ -13,5 +13,5 @@ labels: [background, skin, l_brow, r_brow, l_eye, r_eye, eye_g, l_ear, r_ear, ea
 files:
   - name: resnet18.onnx
     sha256: 0d9bd318e46987c3bdbfacae9e2c0f461cae1c6ac6ea6d43bbe541a91727e33f
-    sources:
+    origins:
       - url: https://github.com/yakhyo/face-parsing/releases/download/weights/resnet18.onnx

@@ -14,7 +14,7 @@ labels: [face]
 files:
   - name: face_detection_full_range_sparse.tflite
     sha256: 2c3728e6da56f21e21a320433396fb06d40d9088f2247c05e5635a688d45dfe1
-    sources:
+    origins:
       - wheel:
           requirement: mediapipe==0.10.21
           platform: manylinux_2_28_x86_64

@@ -7,7 +7,7 @@ input:
   colour: RGB
   mean: [123.675, 116.28, 103.53]
   std: [58.395, 57.12, 57.375]
-  letterbox: crop
+  fit: crop
 labels_file: resnet-50.labels.txt
 convert_from: microsoft/resnet-50
 files:

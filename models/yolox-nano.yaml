@@ -6,7 +6,7 @@ input:
   size: 416x416
   smaller_sizes: [416x256, 416x320, 256x416, 320x416]
   colour: BGR
-  letterbox: corner
+  fit: corner
   pad: 114
 labels: [person, bicycle, car, motorcycle, airplane, bus, train, truck, boat, traffic light,
          fire hydrant, stop sign, parking meter, bench, bird, cat, dog, horse, sheep, cow,
@@ -20,5 +20,5 @@ labels: [person, bicycle, car, motorcycle, airplane, bus, train, truck, boat, tr
 files:
   - name: yolox_nano.onnx
     sha256: c789161ed43c8269fcd4e67c67eeeb4e80c622da2eb296a20bc6007bd18a0b7d
-    sources:
+    origins:
       - url: https://github.com/Megvii-BaseDetection/YOLOX/releases/download/0.1.1rc0/yolox_nano.onnx

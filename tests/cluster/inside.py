@@ -101,7 +101,7 @@ def test_a_killed_nodes_cameras_resume_and_no_stored_event_is_lost(
     events, results = read_lines(tmp_path / "e.jsonl"), read_lines(tmp_path / "r.jsonl")
     assert_whole(events)
     moved = {name for name in names if before[name]["node"] == "b"}
-    assert {e["camera"] for e in events if e.get("reason") == "worker lost"} == moved
+    assert {e["camera"] for e in events if e.get("reason") == "worker_lost"} == moved
     for name in names:
         own = [
             (result["frame"], result["media_time"])

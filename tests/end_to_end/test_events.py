@@ -79,7 +79,7 @@ def test_a_camera_that_goes_offline_ends_its_events(command, cameras, tmp_path):
     run = command("run", cameras.url(), "--pipeline", "motion", "--events", "e.jsonl")
     run.until(lambda: read_lines(tmp_path / "e.jsonl"))
     cameras.stop()
-    run.until(lambda: read_lines(tmp_path / "e.jsonl")[-1].get("reason") == "stream ended")
+    run.until(lambda: read_lines(tmp_path / "e.jsonl")[-1].get("reason") == "stream_ended")
 
 
 def test_the_switch_is_obeyed_remembered_and_not_fooled(command, broker, cameras, site):

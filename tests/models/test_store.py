@@ -17,7 +17,7 @@ def sha256(content):
 
 
 def stored(*sources):
-    return [StoredFile(name="net.onnx", sha256=sha256(WEIGHTS), sources=sources)]
+    return [StoredFile(name="net.onnx", sha256=sha256(WEIGHTS), origins=sources)]
 
 
 @pytest.fixture(autouse=True)
@@ -87,13 +87,13 @@ def test_built_in_manifests_state_a_licence_and_files(name):
     manifest = load_manifest(name)
     assert manifest.licence != "not stated"
     assert all(
-        file.sources or manifest.convert_from or (manifest.folder / file.name).exists()
+        file.origins or manifest.convert_from or (manifest.folder / file.name).exists()
         for file in manifest.files
     )
 
 
 def test_a_manifest_cannot_download_to_outside_the_cache(tmp_path):
-    file = f"{{name: ../x, sha256: {'a' * 64}, sources: [{{url: 'http://127.0.0.1/x'}}]}}"
+    file = f"{{name: ../x, sha256: {'a' * 64}, origins: [{{url: 'http://127.0.0.1/x'}}]}}"
     path = tmp_path / "m.yaml"
     path.write_text(f"kind: blazeface\ninput: {{size: 8x8}}\nlabels: [face]\nfiles:\n- {file}\n")
     with pytest.raises(ConfigError, match=r"line 5.*without folders"):
@@ -103,12 +103,17 @@ def test_a_manifest_cannot_download_to_outside_the_cache(tmp_path):
 @pytest.mark.parametrize(
     ("kind", "inputs", "more", "message"),
     [
-        ("yolox", "", "mask: labels", "line 4: 'mask' has no effect with 'kind: yolox'"),
+        (
+            "yolox",
+            "",
+            "mask_format: labels",
+            "line 4: 'mask_format' has no effect with 'kind: yolox'",
+        ),
         ("ssd", "fovea: 1", "", "line 2: 'fovea' has no effect"),
         ("blazeface", "face_margin: 1", "", "'face_margin' has no effect"),
         ("classifier", "smaller_sizes: 8x4", "", "'smaller_sizes' has no effect"),
-        ("classifier", "crop: 0.875", "", "'crop' has no effect with 'letterbox: centre'"),
-        ("ssd", "letterbox: stretch, pad: 0", "", "'pad' has no effect with 'letterbox: stretch'"),
+        ("classifier", "crop: 0.875", "", "'crop' has no effect with 'fit: centre'"),
+        ("ssd", "fit: stretch, pad: 0", "", "'pad' has no effect with 'fit: stretch'"),
         ("upscaler", "", "upscaling: {scale: 2}", "'labels' has no effect"),
         ("yunet", "", "outputs: [a]", "'outputs' has no effect"),
         ("yolox", "", "license: MIT", "Did you mean 'licence'"),

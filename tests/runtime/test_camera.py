@@ -170,3 +170,33 @@ async def test_an_interrupt_ends_a_run_whose_step_hangs(monkeypatch):
     await running
     assert sink.closed
     assert counts(statistics)["dropped"] == 2
+
+
+async def test_an_outage_closes_events_even_if_newer_frames_have_pushed_it_out():
+    class Flaky(Counting):
+        passes = 0
+
+        def read(self, stop, counters):
+            self.passes += 1
+            if self.passes > 1:
+                yield from super().read(stop, counters)
+                return
+            yield Decoded(size=(4, 4), pixels=None, stamp=0, duration=1 / 30)
+            while not (step.seen or stop.wait(0.002)):
+                pass
+
+    class Remembering(Uneven):
+        def interrupt(self):
+            self.seen.append("interrupted")
+            return ()
+
+    reader, step = Flaky(9, live=True), Remembering()
+    step.gate.clear()
+    site, _ = site_of(reader, steps=[step], num_requests=1)
+    running = asyncio.create_task(site.run())
+    await until(reader.sent_all.is_set)
+    step.gate.set()
+    await until(lambda: 9 in step.seen)
+    assert step.seen == [0, "interrupted", 8, 9]
+    site.interrupt()
+    await running

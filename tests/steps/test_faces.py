@@ -1,9 +1,12 @@
+import json
+
 import cv2
 import numpy as np
 import pytest
 
 import lensflow
 from lensflow.models.blazeface import BlazeFace
+from lensflow.steps.parse_faces import ParseFaces
 from support.media import read_picture, write_picture, write_video
 from support.needs import shared
 
@@ -26,6 +29,7 @@ def test_the_parts_of_a_face_are_where_they_belong(parse, face):
     assert middle_of(result, "nose") == pytest.approx(found.keypoints[2], abs=15)
     assert middle_of(result, "r_brow")[0] < middle_of(result, "l_brow")[0]  # the subject's right
     assert result.segments["skin"] == pytest.approx((result.mask == 1).mean(), rel=0.03)
+    assert json.loads(json.dumps([result.segments, found.segments])) == [result.segments] * 2
 
 
 def test_a_tilted_face_gets_the_same_mask_tilted(parse, face):
@@ -144,6 +148,29 @@ def test_a_resting_face_flickers_less_and_a_jump_leaves_no_trail(parse, face, tm
     assert (steady[-1] != single[-1]).mean() < 1.3 * (
         np.roll(single[-2], 14, 1) != single[-1]
     ).mean()
+
+
+def test_the_parser_rests_on_a_still_face_but_not_through_a_blink(
+    parse, face, tmp_path, monkeypatch
+):
+    blinking, skin = face.copy(), face[parse(face).mask == 1].mean(0).tolist()
+    for x, y in parse(face).objects[0].keypoints[:2]:
+        cv2.ellipse(blinking, (round(x), round(y)), (12, 5), 0, 0, 360, skin, -1)
+    clip = write_video(tmp_path / "v.mp4", [*[face] * 6, blinking], rate=30)
+    parses, original = [], ParseFaces._parse
+    monkeypatch.setattr(ParseFaces, "_parse", lambda *a: parses.append(original(*a)) or parses[-1])
+
+    def parsed_frames(**settings):
+        parses.clear()
+        lensflow.run(clip, sinks=[bool], **settings)
+        return [index for index, each in enumerate(parses) if parses.index(each) == index]
+
+    assert parsed_frames() == [0, 4, 6]
+    recipe = tmp_path / "unsteady.yaml"
+    recipe.write_text(
+        "steps: [detect: {model: blazeface}, track, parse-faces: {model: face-parser, steady: no}]"
+    )
+    assert parsed_frames(pipeline=str(recipe)) == list(range(7))
 
 
 def test_yunet_agrees_with_opencvs_own_decoding(reference_models, face):

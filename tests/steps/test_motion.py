@@ -35,7 +35,7 @@ class Model(Step):
     name = "model"
 
     async def process(self, result):
-        return replace(result, objects=()) if result._still else result
+        return replace(result, objects=()) if result._gated else result
 
 
 def gated(moments, **options):
@@ -63,8 +63,8 @@ def test_motion_in_an_ignored_area_is_none():
 
 def test_an_empty_scene_is_mostly_gated_and_the_gate_can_be_off():
     moments = filmed(over_time(20, lambda _: []))
-    assert sum(not result._still for result in gated(moments)[0]) == 8 + 3
-    assert not any(result._still for result in gated(moments[:20], motion_gate=False)[0])
+    assert sum(not result._gated for result in gated(moments)[0]) == 8 + 3
+    assert not any(result._gated for result in gated(moments[:20], motion_gate=False)[0])
 
 
 def test_a_car_parked_from_the_start_is_found_kept_and_ended_when_it_has_gone():
@@ -74,7 +74,7 @@ def test_a_car_parked_from_the_start_is_found_kept_and_ended_when_it_has_gone():
         *(("new", 0), ("end", 43))
     ]
     assert all(result.objects for result in results[:200])
-    assert sum(result._still for result in results) > 200
+    assert sum(result._gated for result in results) > 200
 
 
 def test_someone_who_stands_still_is_kept_although_the_model_misses_them_at_times():
@@ -82,15 +82,15 @@ def test_someone_who_stands_still_is_kept_although_the_model_misses_them_at_time
     moments = [(t, picture, [] if 3.3 < t < 9 else found) for t, picture, found in moments]
     _, events = gated(moments)
     assert [(event["type"], event.get("reason")) for event in events] == [
-        *(("new", None), ("end", "stream ended"))
+        *(("new", None), ("end", "stream_ended"))
     ]
 
 
 def test_a_change_of_the_whole_picture_opens_the_gate():
     moments = [(n / 5, YARD[::-1].copy() if n >= 15 else YARD, []) for n in range(16)]
-    assert [result._still for result in gated(moments)[0][14:]] == [True, False]
+    assert [result._gated for result in gated(moments)[0][14:]] == [True, False]
 
 
 def test_something_small_opens_the_gate():
     results, _ = gated(filmed(over_time(4, lambda t: [thing(99, size=(8, 20))] if t >= 3 else [])))
-    assert [result._still for result in results[14:16]] == [True, False]
+    assert [result._gated for result in results[14:16]] == [True, False]

@@ -49,10 +49,22 @@ def test_yolox_reproduces_its_known_precision(yolox):
     assert 100 * scoring.stats[1] == pytest.approx(47.7, abs=1)
 
 
-def test_wide_frames_get_the_wide_input(face_clip):
+async def test_a_frame_gets_the_least_input_that_holds_it_and_no_other_is_compiled(face_clip):
     runner = Loader().runner(load_model("blazeface"), None, Target(), 1)
-    sizes = [runner.for_frame(size).model.size for size in ((1280, 720), (640, 480))]
-    assert sizes == [(192, 128), (192, 192)]
+    assert len(runner.variants()) == 1
+    frames = (1280, 720), (640, 480), (1920, 1080)
+    assert [(await runner.for_frame(size)).model.size for size in frames] == [
+        *((192, 128), (192, 192), (192, 128))
+    ]
+    assert len(runner.variants()) == 2
+
+
+@pytest.mark.parametrize(
+    ("frame", "size"),
+    [((640, 360), (416, 256)), ((640, 480), (416, 320)), ((720, 1280), (256, 416)), ((9, 9), None)],
+)
+def test_yolox_has_an_input_for_each_usual_shape(frame, size):
+    assert load_model("yolox-nano").size_for(frame) == (size or (416, 416))
 
 
 @pytest.mark.parametrize(

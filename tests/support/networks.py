@@ -50,7 +50,7 @@ def colour_namer(folder):
     )
     (folder / "names.txt").write_bytes("red\r\ngreen\r\n\r\nblue".encode("utf-8-sig"))
     (folder / "namer.yaml").write_text(
-        "kind: classifier\ninput: {size: 32x32, std: 32, letterbox: crop}\n"
+        "kind: classifier\ninput: {size: 32x32, std: 32, fit: crop}\n"
         "labels_file: names.txt\nfiles: [{name: namer.xml}]\n"
     )
     return folder / "namer.yaml"

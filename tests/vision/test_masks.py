@@ -50,3 +50,9 @@ def test_a_fovea_magnifies_the_middle_and_keeps_the_rim():
     places = fovea.places(1000, 0.7)
     assert 1 / (1000 * (places[500] - places[499])) == pytest.approx(1.7)
     assert (places[0], places[-1]) == pytest.approx((0, 1), abs=0.002)
+
+
+@pytest.mark.parametrize("classes", [2, 19, 256])
+def test_the_best_score_wins_and_the_first_class_wins_a_tie(classes):
+    scores = np.random.default_rng(0).integers(-4, 4, (classes, 9, 13)).astype(np.float32)
+    assert (Patch.of_scores(scores, filled(0, 1).transform).labels == scores.argmax(0)).all()

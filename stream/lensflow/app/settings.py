@@ -58,7 +58,29 @@ _Label = Annotated[str, Field(pattern=r"^[A-Za-z0-9]([\w.\-/]{0,61}[A-Za-z0-9])?
 _SWITCH = dict.fromkeys(("true", "yes", "on"), "auto") | dict.fromkeys(("false", "no"), "off")
 
 
-class CameraSettings(InferenceSettings):
+class StepOptions(Section):
+    """Each takes the place of the option of that name, in every step that has one."""
+
+    min_score: Score | None = None
+    labels: Labels | None = None
+    min_area: Share | None = None
+    max_area: Share | None = None
+    ignore: Areas | None = None
+    motion_gate: bool | None = None
+    motion_threshold: Threshold | None = None
+    min_change: Share | None = None
+    patience: Seconds | None = None
+    zones: Zones | None = None
+    lines: Lines | None = None
+    scale: Scale | None = None
+    compare: bool | None = None
+    max_faces: Count | None = None
+    classes: Labels | None = None
+    colour: Colour | None = None
+    strength: Score | None = None
+
+
+class CameraSettings(StepOptions, InferenceSettings):
     source: Annotated[SecretStr, FromPath] | None = None
     username: str | None = None
     password: SecretStr | None = None
@@ -84,24 +106,6 @@ class CameraSettings(InferenceSettings):
     clip_before: Annotated[float, Field(ge=0, le=60)] = 5
     clip_after: Annotated[float, Field(ge=0, le=60)] = 5
     clip_hevc: bool = False
-
-    # Each of these takes the place of the option of that name, in every step that has one.
-    min_score: Score | None = None
-    labels: Labels | None = None
-    min_area: Share | None = None
-    max_area: Share | None = None
-    ignore: Areas | None = None
-    motion_gate: bool | None = None
-    motion_threshold: Threshold | None = None
-    patience: Seconds | None = None
-    zones: Zones | None = None
-    lines: Lines | None = None
-    scale: Scale | None = None
-    compare: bool | None = None
-    max_faces: Count | None = None
-    classes: Labels | None = None
-    colour: Colour | None = None
-    strength: Score | None = None
 
     @field_validator("source")
     @classmethod
@@ -148,8 +152,7 @@ class CameraSettings(InferenceSettings):
         return self.model_copy(update={key: getattr(recipe.inference, key) for key in keys})
 
     def step_options(self) -> dict[str, Any]:
-        keys = list(CameraSettings.model_fields)
-        values = {key: getattr(self, key) for key in keys[keys.index("min_score") :]}
+        values = {key: getattr(self, key) for key in StepOptions.model_fields}
         return {key: value for key, value in values.items() if value is not None}
 
 

@@ -63,6 +63,11 @@ class Frame:
     def size(self) -> Size:
         return self.width, self.height
 
+    @property
+    def _is_still(self) -> bool:
+        """A picture that has nothing to do with the frames before and after it."""
+        return self._stem is not None
+
     def _showing(self, pixels: Pixels, traits: Traits | None = None) -> Frame:
         """The same moment, with another picture."""
         height, width = pixels.shape[:2]

@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
-from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from lensflow.core.frame import Frame, Pixels, read_only
@@ -80,7 +79,7 @@ class Result:
     frame: Frame
     objects: tuple[Detection, ...] = ()
     # Each class's share of the frame, without the background.
-    segments: Mapping[str, float] = field(default_factory=lambda: MappingProxyType({}))
+    segments: Mapping[str, float] = field(default_factory=dict)
     classes: tuple[str, ...] = ()  # the name of each number in `mask`
     top_labels: TopLabels = ()
     latency_ms: float = 0.0
@@ -90,7 +89,7 @@ class Result:
     _patches: tuple[Any, ...] = field(default=(), repr=False)  # what the mask is made from
     _paints: bool = field(default=True, repr=False)  # outputs draw the findings on the frame
     _fps: float | None = field(default=None, repr=False)  # the camera's rate, for the readout
-    _still: bool = field(default=False, repr=False)  # nothing has moved, so no model need run
+    _gated: bool = field(default=False, repr=False)  # nothing has moved, so no model need run
     _weak: tuple[Detection, ...] = field(default=(), repr=False)  # too unsure to start a track
     _set_aside: tuple[Detection, ...] = field(default=(), repr=False)  # by area, label or place
     _present: tuple[Presence, ...] = field(default=(), repr=False)

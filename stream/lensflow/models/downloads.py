@@ -30,7 +30,7 @@ def sha256_of(path: Path) -> str:
 def download(file: StoredFile, folder: Path) -> None:
     """Try each source in turn."""
     faults = []
-    for origin in file.sources:
+    for origin in file.origins:
         log.info("Downloading %s.", origin)
         try:
             folder.mkdir(parents=True, exist_ok=True)

@@ -18,7 +18,7 @@ Kind = Literal[
     "segmentation", "yolox", "yolov8", "ssd", "blazeface", "yunet", "classifier", "upscaler"
 ]
 FACE_KINDS = ("blazeface", "yunet")  # detectors of one label, with key points
-Letterbox = Literal["centre", "corner", "stretch", "crop"]
+Fit = Literal["centre", "corner", "stretch", "crop"]
 Sha256 = Annotated[str, Lower, Field(pattern=r"^[0-9a-f]{64}$")]
 _ForEachChannel = BeforeValidator(lambda value: [value] * 3 if isinstance(value, str) else value)
 _OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, str | int) else value)
@@ -61,14 +61,14 @@ class Origin(Section):
 class StoredFile(Section):
     name: str
     sha256: Sha256 | None = None
-    sources: tuple[Origin, ...] = ()
+    origins: tuple[Origin, ...] = ()
 
     @model_validator(mode="after")
     def _safe_to_download(self) -> Self:
-        if self.sources and not self.sha256:
-            raise ValueError("a file with 'sources' needs its 'sha256'")
-        if self.sources and Path(self.name).name != self.name:
-            raise ValueError("a file with 'sources' needs a 'name' without folders")
+        if self.origins and not self.sha256:
+            raise ValueError("a file with 'origins' needs its 'sha256'")
+        if self.origins and Path(self.name).name != self.name:
+            raise ValueError("a file with 'origins' needs a 'name' without folders")
         return self
 
 
@@ -79,8 +79,8 @@ class Input(Section):
     colour: Annotated[Colour, Upper] = "RGB"
     mean: Annotated[tuple[float, float, float], _ForEachChannel] = (0, 0, 0)
     std: Annotated[tuple[PositiveFloat, PositiveFloat, PositiveFloat], _ForEachChannel] = (1, 1, 1)
-    letterbox: Annotated[Letterbox, also_spelt({"center": "centre"})] = "centre"
-    crop: Annotated[float, Field(gt=0, le=1)] = 0.875  # how much `letterbox: crop` keeps
+    fit: Annotated[Fit, also_spelt({"center": "centre"})] = "centre"
+    crop: Annotated[float, Field(gt=0, le=1)] = 0.875  # how much `fit: crop` keeps
     pad: Annotated[int, Field(ge=0, le=255)] = 114
     name: str | None = None
     # How a face parser wants its crop, in sides of a CelebA-HQ portrait.
@@ -114,7 +114,7 @@ class Manifest(Section):
     upscaling: Upscaling | None = None
     outputs: tuple[str, ...] = ()  # names; without them, the first outputs in order
     # Of segmentation: scores in either layout, class numbers, or one class's probability.
-    mask: Annotated[Literal["nchw", "nhwc", "labels", "foreground"], Lower] = "nchw"
+    mask_format: Annotated[Literal["nchw", "nhwc", "labels", "foreground"], Lower] = "nchw"
     labels: Annotated[tuple[str, ...], BeforeValidator(_numbered)] = ()
     labels_file: str | None = None  # one a line, beside the manifest or the weights
     convert_from: str | None = None  # makes the files, where they are nowhere to be found
@@ -140,22 +140,22 @@ class Manifest(Section):
 
     def idle_keys(self) -> Iterator[tuple[Location, str]]:
         """Those that were given and that nothing would read, each with the setting to blame."""
-        kind, letterbox = self.kind, self.input.letterbox
+        kind, fit = self.kind, self.input.fit
         by_kind = []
         if kind != "segmentation":
-            by_kind += ["mask", "fovea", "face_margin", "face_drop"]
+            by_kind += ["mask_format", "fovea", "face_margin", "face_drop"]
         if kind in ("classifier", "upscaler"):
             by_kind += ["smaller_sizes"]
         if kind == "upscaler":
-            by_kind += ["labels", "labels_file", "letterbox", "crop", "pad"]
+            by_kind += ["labels", "labels_file", "fit", "crop", "pad"]
         if kind == "yunet":
             by_kind += ["outputs"]
-        by_letterbox = [] if letterbox == "crop" else ["crop"]
-        if letterbox in ("stretch", "crop"):
-            by_letterbox += ["smaller_sizes"]
-        if letterbox in ("stretch", "crop") and kind != "segmentation":  # a face's crop is padded
-            by_letterbox += ["pad"]
-        for keys, cause in ((by_kind, f"kind: {kind}"), (by_letterbox, f"letterbox: {letterbox}")):
+        by_fit = [] if fit == "crop" else ["crop"]
+        if fit in ("stretch", "crop"):
+            by_fit += ["smaller_sizes"]
+        if fit in ("stretch", "crop") and kind != "segmentation":  # a face's crop is padded
+            by_fit += ["pad"]
+        for keys, cause in ((by_kind, f"kind: {kind}"), (by_fit, f"fit: {fit}")):
             for key in keys:
                 if key in self.model_fields_set:
                     yield (key,), cause

@@ -38,12 +38,12 @@ class Model(ABC):
     def prepare(self, picture: Pixels, fill: float = 1) -> tuple[list[Tensor], Transform]:
         """Letterbox a whole BGR picture, into `fill` of the input's sides."""
         wanted = self.manifest.input
-        if wanted.letterbox == "stretch":
+        if wanted.fit == "stretch":
             boxed, transform = stretched(picture, self.size)
-        elif wanted.letterbox == "crop":
+        elif wanted.fit == "crop":
             boxed, transform = middle(picture, self.size, wanted.crop)
         else:
-            centred = wanted.letterbox == "centre"
+            centred = wanted.fit == "centre"
             boxed, transform = letterbox(
                 picture, self.size, pad=wanted.pad, centred=centred, fill=fill
             )

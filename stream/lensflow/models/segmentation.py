@@ -34,7 +34,7 @@ class Segmenter(Model):
 
     def scores_in(self, outputs: Sequence[Tensor]) -> Tensor:
         """(classes, h, w) scores, or else (h, w) class numbers."""
-        found, form = outputs[0], self.manifest.mask
+        found, form = outputs[0], self.manifest.mask_format
         if form == "labels":
             return np.squeeze(found).clip(0, len(self.manifest.labels) - 1).astype(np.uint8)
         if form == "foreground":
@@ -54,13 +54,13 @@ class Segmenter(Model):
 
     def _outputs(self) -> tuple[Output, ...]:
         manifest, count = self.manifest, len(self.manifest.labels)
-        if not 2 <= count <= (2 if manifest.mask == "foreground" else 256):
+        if not 2 <= count <= (2 if manifest.mask_format == "foreground" else 256):
             raise ConfigError(
                 f"'{manifest.name}' has {count} labels. Segmentation needs 2 to 256, with the "
-                "background first, and 'mask: foreground' exactly 2."
+                "background first, and 'mask_format: foreground' exactly 2."
             )
-        key, last = manifest.output(0), manifest.mask == "nhwc"
-        if manifest.mask in ("labels", "foreground"):
+        key, last = manifest.output(0), manifest.mask_format == "nhwc"
+        if manifest.mask_format in ("labels", "foreground"):
             return (Output(key=key, shape=(1, None, None), ones_vary=True),)
         shape = (1, None, None, count) if last else (1, count, None, None)
         return (Output(key=key, shape=shape, as_labels=True, channels_last=last),)

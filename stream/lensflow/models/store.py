@@ -94,7 +94,7 @@ def fetch(
         path = folder / file.name
         if path.is_file() and file.sha256 in (None, sha256_of(path)):
             continue
-        if not file.sources:
+        if not file.origins:
             raise DownloadError(
                 f"'{name}' needs {file.name}, and has no address for it. "
                 f"Put it in {beside or folder}, or in a folder that LENSFLOW_MODELS lists."

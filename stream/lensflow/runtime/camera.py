@@ -218,7 +218,7 @@ class Camera:
                 result = await step.process(result)
         except Exception as error:
             frame = result.frame
-            which = frame.file if frame._stem else f"frame {frame.index}"
+            which = frame.file if frame._is_still else f"frame {frame.index}"
             self._counters.add("failed")
             self._complaints.add(f"{which} failed in '{step.name}': {describe(error)}", error)
             return None
@@ -228,7 +228,7 @@ class Camera:
     async def _deliver(self, result: Result) -> None:
         latency_ms = 1000 * (time.perf_counter() - result.frame._decoded_at)
         self._counters.add_processed(latency_ms)
-        self._counters.add("gated", result._still)
+        self._counters.add("gated", result._gated)
         result = replace(result, latency_ms=latency_ms, _fps=self._counters.recent_fps())
         for outlet in self._outlets:
             await outlet.deliver(result, live=self._plan.source.live)

@@ -25,7 +25,7 @@ class RateLimit:
         self._due = -math.inf
 
     def admits(self, frame: Frame) -> bool:
-        if frame._stem is not None:  # unrelated pictures cannot stand in for each other
+        if frame._is_still:  # unrelated pictures cannot stand in for each other
             return True
         late = frame.media_time - self._due
         if late < -min(frame._duration, self._period) / 4:  # stamps jitter

@@ -71,14 +71,14 @@ class Detect(ModelStep[Detector]):
         self._close_ups = close_ups
 
     async def process(self, result: Result) -> Result:
-        if result._still:
+        if result._gated:
             return result
         frame, found = result.frame, None
         if self._pursuit.covers(frame):
             found = await compute(self._pursuit.find_again, frame)
         if found is None:
             found = await self._detect(frame)
-        if self._close_ups and frame._stem is not None and not self._any_sure(found):
+        if self._close_ups and frame._is_still and not self._any_sure(found):
             farther = await self._detect(frame, _STEP_BACK)
             found = farther if self._any_sure(farther) else found
         wanted = list(self._wanted(found, frame.size))

@@ -35,7 +35,7 @@ class HideFaces(Step):
             f.box for f in (*result.objects, *result._weak, *result._set_aside) if f.label == "face"
         ]
         lost = [
-            (box, at) for box, at in self._seen if now - at <= self._hold and frame._stem is None
+            (box, at) for box, at in self._seen if now - at <= self._hold and not frame._is_still
         ]
         if found and lost:
             closest = overlaps(np.array([box for box, _ in lost]), np.array(found)).max(1)

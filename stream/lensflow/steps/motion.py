@@ -65,7 +65,7 @@ class MotionGate(Step):
 
     async def process(self, result: Result) -> Result:
         frame, now = result.frame, result.frame.media_time
-        if not self._enabled or frame._stem is not None:
+        if not self._enabled or frame._is_still:
             return result
         mask = await compute(self._scene.compare, frame)
         self._frames_since += 1
@@ -76,7 +76,7 @@ class MotionGate(Step):
             and self._frames_since > self._LINGER_FRAMES
             and now - self._scene.renewed_at < self._RECHECK_SECONDS
         ):
-            return replace(result, _still=True)
+            return replace(result, _gated=True)
         self._scene.renew(now)
         return result
 
@@ -98,12 +98,12 @@ class Motion(Step):
         self,
         *,
         motion_threshold: Threshold = 10,
-        min_area: Share = 0.001,
+        min_change: Share = 0.001,
         patience: Seconds = 3,
         ignore: Areas = (),
     ) -> None:
         self._scene = _Scene(motion_threshold, ignore)
-        self._min_area = min_area
+        self._min_change = min_change
         self._patience = patience
         self._episodes = 0
         self._current: Presence | None = None
@@ -111,10 +111,10 @@ class Motion(Step):
 
     async def process(self, result: Result) -> Result:
         frame, now = result.frame, result.frame.media_time
-        if frame._stem is not None:
+        if frame._is_still:
             return result
         mask = await compute(self._scene.compare, frame)
-        if mask is not None and mask.sum() >= max(self._min_area * mask.size, _LEAST_PIXELS):
+        if mask is not None and mask.sum() >= max(self._min_change * mask.size, _LEAST_PIXELS):
             self._current = self._moving(mask, frame)
         elif self._current and now - self._changes[-1] < self._patience:
             self._current = replace(self._current, seen=False)

@@ -6,7 +6,6 @@ import asyncio
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from types import MappingProxyType
 
 import numpy as np
 
@@ -119,7 +118,7 @@ class ParseFaces(ModelStep[Segmenter]):
             return (right - left + bottom - top) * (_LOYALTY if found.track in self._known else 1)
 
         frame, faces = result.frame, []
-        limit = self._max_faces or (_FACES_IN_A_VIDEO if frame._stem is None else None)
+        limit = self._max_faces or (None if frame._is_still else _FACES_IN_A_VIDEO)
         candidates = (f for f in result.objects if f.label == "face" and len(f.keypoints) >= 4)
         seconds, self._media_time = frame.media_time - self._media_time, frame.media_time
         for found in sorted(candidates, key=prominence, reverse=True)[:limit]:
@@ -163,7 +162,7 @@ class ParseFaces(ModelStep[Segmenter]):
             patches.append(model.decode(scores, crop.transform))
         patches, classes = apportion(patches), model.manifest.labels
         counted = [shares(patch, result.frame.size, classes) for patch in patches]
-        own = {id(face.found): MappingProxyType(c) for face, c in zip(faces, counted, strict=True)}
+        own = {id(face.found): c for face, c in zip(faces, counted, strict=True)}
         objects = tuple(
             replace(found, segments=own[id(found)]) if id(found) in own else found
             for found in result.objects

@@ -79,7 +79,7 @@ class Report(Step):
     def interrupt(self) -> Sequence[Event]:
         self._time = time.time()
         stories, self._stories = self._stories.values(), {}
-        return [event for story in stories for event in self._close(story, "stream ended")]
+        return [event for story in stories for event in self._close(story, "stream_ended")]
 
     def _begin(self, found: Detection) -> _Story:
         zones = {name: ZoneVisit(zone.dwell) for name, zone in self.zones.items()}

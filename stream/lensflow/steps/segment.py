@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from types import MappingProxyType
 
 from lensflow.core.lazy import Lazy
 from lensflow.core.machine import compute
@@ -43,7 +42,7 @@ def with_patches(
         total.update(each)
     return replace(
         result,
-        segments=MappingProxyType({name: total[name] for name in result.classes if name in total}),
+        segments={name: total[name] for name in result.classes if name in total},
         _patches=tuple(patches),
         _mask=Lazy(lambda: compose(patches, size)),
     )

@@ -25,11 +25,11 @@ class TrackObjects(Step):
 
     async def process(self, result: Result) -> Result:
         frame, tracker = result.frame, self._tracker
-        if frame._stem is not None:  # unrelated pictures
+        if frame._is_still:  # unrelated pictures
             return result
         if frame.size != self._size:  # the tracks' pixels are not this frame's
             self._size, tracker.tracks = frame.size, []
-        if result._still or not (result.objects or tracker.tracks):
+        if result._gated or not (result.objects or tracker.tracks):
             objects = tracker.hold(frame.media_time)
         elif tracker.is_plain(frame.media_time, result.objects):  # cheaper than going to a thread
             objects = tracker.carry_on(frame.media_time, result.objects[0])

@@ -49,7 +49,7 @@ class Upscale(ModelStep[Upscaler]):
 
     async def process(self, result: Result) -> Result:
         frame = result.frame
-        self.size_for(frame.size, still=frame._stem is not None)
+        self.size_for(frame.size, still=frame._is_still)
         large = await self._enlarge(await compute(_colours_of, frame))
         if self._compare or frame._traits.alpha is not None:
             return _moved_to(await compute(self._dress, frame, large), result, self.scale)

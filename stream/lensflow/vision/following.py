@@ -37,7 +37,7 @@ class Pursuit:
 
     def begin(self, frame: Frame, found: Sequence[Detection]) -> list[Detection]:
         """Returns what the detector missed this time, though it plainly is still there."""
-        if self._seconds <= 1.5 * frame._duration or frame._stem is not None:
+        if self._seconds <= 1.5 * frame._duration or frame._is_still:
             return []
         earlier = self._followers if frame.size == self._size else []
         known = same_objects([follower.found for follower in earlier], found)

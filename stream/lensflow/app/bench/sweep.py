@@ -29,7 +29,7 @@ async def sweep(plain: Trial, example: Frame, seconds: float) -> dict[str, Any]:
             log.debug("%s: %s", changes, describe(error))
             continue
         rows.append(
-            (", ".join(f"{k} {v}" for k, v in changes.items()), f"{fps:.1f}", f"{p95_ms:.0f}")
+            (", ".join(f"{k} {v}" for k, v in changes.items() if v), f"{fps:.1f}", f"{p95_ms:.0f}")
         )
         if fps > best[0] * _WORTH_IT:
             best = fps, changes
@@ -40,10 +40,12 @@ async def sweep(plain: Trial, example: Frame, seconds: float) -> dict[str, Any]:
 
 def _variations(device: str) -> Iterator[dict[str, Any]]:
     cores = usable_cores()
-    yield from ({"num_requests": count} for count in (1, 4))
+    yield from ({"num_requests": count} for count in (1, 2, 4))
     if device in ("CPU", "ORT") and cores > 1:
-        yield from ({"threads": count} for count in sorted({cores // 2, cores - 1}))
+        yield from (
+            {"threads": count, "streams": None} for count in sorted({cores // 2, cores - 1})
+        )
     if is_openvino(device):
-        for streams in (count for count in (2, 4, 8) if count <= max(cores, 2)):
+        for streams in (count for count in (1, 2, 4, 8) if count <= max(cores, 2)):
             yield {"streams": streams, "num_requests": 2 * streams}
-        yield {"performance": "THROUGHPUT", "num_requests": min(max(2 * cores, 4), 32)}
+        yield {"performance": "THROUGHPUT", "streams": None, "num_requests": min(2 * cores + 2, 32)}

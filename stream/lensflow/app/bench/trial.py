@@ -16,7 +16,8 @@ from lensflow.core.frame import Frame, still_frame
 from lensflow.core.result import Result
 from lensflow.core.stages import Sink, Step
 from lensflow.core.statistics import Statistics
-from lensflow.inference.engine import Engine, InferQueue, Tensor
+from lensflow.inference.engine import Engine, Tensor
+from lensflow.inference.watched import WatchedQueue
 from lensflow.models.loading import Loader
 from lensflow.runtime.camera import CameraPlan
 from lensflow.runtime.site import Site
@@ -56,22 +57,6 @@ class Trial:
         return sum(model.seconds * model.calls for model in self.models)
 
 
-class _Watched:
-    """Counts a queue's requests, and keeps one real input to repeat."""
-
-    def __init__(self, queue: InferQueue) -> None:
-        self.calls = 0
-        self.tensors: Sequence[Tensor] = ()
-        self._queue = queue
-
-    async def infer(self, tensors: Sequence[Tensor]) -> list[Tensor]:
-        self.calls, self.tensors = self.calls + 1, tensors
-        return await self._queue.infer(tensors)
-
-    async def close(self) -> None:
-        await self._queue.close()
-
-
 class _Keeper(Sink):
     name = "bench"
 
@@ -97,7 +82,7 @@ async def measure(camera: CameraSettings, example: Frame, seconds: float) -> Tri
     compile_seconds = time.perf_counter() - start
     output = await output_for(example, steps)  # which also warms them
     runners = [each for s in steps if isinstance(s, ModelStep) for each in s.runner.variants()]
-    watched = [(runner, _Watched(runner.queue)) for runner in runners]
+    watched = [(runner, WatchedQueue(runner.queue, keep=1)) for runner in runners]
     for runner, queue in watched:
         runner.queue = queue
 
@@ -111,7 +96,7 @@ async def measure(camera: CameraSettings, example: Frame, seconds: float) -> Tri
             runner.model.manifest.name,
             runner.engine.device,
             runner.engine.precision,
-            await seconds_for_each(runner.engine, queue.tensors, camera.num_requests, seconds),
+            await seconds_for_each(runner.engine, queue.fed[0], camera.num_requests, seconds),
             queue.calls / singly["processed"],
         )
         for runner, queue in watched

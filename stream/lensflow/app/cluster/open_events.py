@@ -39,5 +39,5 @@ class OpenEvents:
 
 def _after(last: Event, kind: EventType, **details: str) -> Event:
     clip = {key: value for key, value in last.details.items() if key == "clip"}
-    told = {**clip, **details, "reason": "worker lost"}
+    told = {**clip, **details, "reason": "worker_lost"}
     return replace(last, type=kind, id=unique_id(), time=time.time(), details=told)

@@ -18,6 +18,7 @@ from lensflow.app.bench.timings_file import TimingsFile
 from lensflow.app.bench.trial import Trial, first_frame, measure, output_for
 from lensflow.app.commands.listings import print_table
 from lensflow.app.deployment import Request, resolve
+from lensflow.app.dividing import Supply, alone
 from lensflow.app.inputs import reader_for, steps_for
 from lensflow.app.sample import sample_clip
 from lensflow.app.settings import CameraSettings
@@ -34,6 +35,7 @@ log = logging.getLogger("lensflow")
 
 _PASSING_DB = 40
 _SHOWN = ("device", "precision", "compile_s", "warm_ms", "fps", "output", "psnr_db", "verdict")
+_CHOSEN = ("device", "precision", "streams", "num_requests")
 _COLUMNS = ("time", "source", "pipeline", "model", "num_requests", *_SHOWN)
 
 
@@ -53,7 +55,9 @@ def bench(
 
     def settings(device: str, precision: str | None) -> tuple[str, CameraSettings]:
         request = Request(sources=sources, flags=flags | {"device": device, "precision": precision})
-        return next(iter(resolve(request).cameras.items()))
+        [(name, camera)] = resolve(request).cameras.items()
+        camera = camera.under(load_recipe(camera.pipeline))
+        return name, alone(camera, Supply.of(reader_for(camera), paced=False))
 
     name, reference = settings("CPU", "f32")
     if reference.weights and not can_reshape(reference.weights, reference.target()):
@@ -108,7 +112,7 @@ async def _compare(
     print_table([shown, *([str(row[column]) for column in shown] for row in rows)])
     if sweeping and usable:
         best = max(usable, key=lambda trial: trial.fps)
-        chosen = {key: getattr(best.camera, key) for key in ("device", "precision", "num_requests")}
+        chosen = {key: getattr(best.camera, key) for key in _CHOSEN}
         chosen |= await sweep(best, example, seconds)
         print("\n# The quickest for one such source. It goes under a camera, or 'defaults'.")
         print(yaml.safe_dump({k: v for k, v in chosen.items() if v}, sort_keys=False), end="")

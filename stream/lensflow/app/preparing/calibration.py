@@ -1,11 +1,11 @@
-"""Frames from a source, and the tensors that a pipeline's main model gets from them."""
+"""Frames from a source, to calibrate on."""
 
 from __future__ import annotations
 
 import math
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from lensflow.app.inputs import reader_for
 from lensflow.app.settings import CameraSettings
 from lensflow.core.counters import CameraCounters
 from lensflow.core.frame import Pixels
-from lensflow.inference.engine import InferQueue, Tensor
 from lensflow.sources.pictures import Pictures
 
 _CAMERA_SECONDS = 0.5  # between frames, so that they differ
@@ -37,18 +36,3 @@ def sample(camera: CameraSettings, count: int) -> Iterator[Pixels]:
             taken, last = taken + 1, time.monotonic()
             if taken == count:
                 return
-
-
-class Recording:
-    """A queue that keeps what it is fed."""
-
-    def __init__(self, queue: InferQueue) -> None:
-        self.fed: list[Sequence[Tensor]] = []
-        self._queue = queue
-
-    async def infer(self, tensors: Sequence[Tensor]) -> list[Tensor]:
-        self.fed.append(tensors)
-        return await self._queue.infer(tensors)
-
-    async def close(self) -> None:
-        await self._queue.close()

@@ -84,7 +84,7 @@ def _guess(outputs: Sequence[Port], width: int, height: int, last: bool) -> _Gue
             f"[{', '.join(map(_quoted, (boxes[0], *lists[:2])))}]  # guess: boxes, classes, scores"
         )
         return _Guess(
-            "ssd", {"mean": "127.5", "std": "127.5", "letterbox": "stretch"}, 91, {"outputs": names}
+            "ssd", {"mean": "127.5", "std": "127.5", "fit": "stretch"}, 91, {"outputs": names}
         )
     if (
         len(shape) > 1
@@ -93,13 +93,13 @@ def _guess(outputs: Sequence[Port], width: int, height: int, last: bool) -> _Gue
         and shape[-2] != cells
         and len(lean) > 1
     ):
-        return _Guess("ssd", {"colour": "BGR", "letterbox": "stretch"}, 91)
+        return _Guess("ssd", {"colour": "BGR", "fit": "stretch"}, 91)
     if len(shape) == 3 and shape[1] == cells:
-        return _Guess("yolox", {"colour": "BGR", "letterbox": "corner"}, shape[2] - 5)
+        return _Guess("yolox", {"colour": "BGR", "fit": "corner"}, shape[2] - 5)
     if len(shape) == 3 and 4 < shape[1] < shape[2] and shape[2] >= cells:
         return _Guess("yolov8", plain, shape[1] - 4)
     if len(lean) == 1:
-        return _Guess("classifier", {**_IMAGENET, "letterbox": "crop"}, lean[0])
+        return _Guess("classifier", {**_IMAGENET, "fit": "crop"}, lean[0])
     if len(shape) == 4 and (scale := shape[2] / (width if last else height)) > 1:
         return _Guess("upscaler", plain, more={"upscaling": f"{{scale: {round(scale)}}}"})
     if len(lean) == 2:
@@ -108,7 +108,7 @@ def _guess(outputs: Sequence[Port], width: int, height: int, last: bool) -> _Gue
             "segmentation",
             _IMAGENET,
             256 if whole else 2,
-            {"mask": "labels" if whole else "foreground"},
+            {"mask_format": "labels" if whole else "foreground"},
         )
     behind = len(shape) == 4 and (
         shape[3] < shape[1] if last else shape[1:3] == [height, width] and shape[3] != width
@@ -117,7 +117,7 @@ def _guess(outputs: Sequence[Port], width: int, height: int, last: bool) -> _Gue
         "segmentation",
         _IMAGENET,
         shape[-1 if behind else min(1, len(shape) - 1)],
-        {"mask": "NHWC"} if behind else {},
+        {"mask_format": "NHWC"} if behind else {},
     )
 
 

@@ -20,7 +20,7 @@ from lensflow.app.commands.listings import print_table
 from lensflow.app.deployment import Request, resolve
 from lensflow.app.inputs import steps_for
 from lensflow.app.preparing.agreement import agreement
-from lensflow.app.preparing.calibration import Recording, sample
+from lensflow.app.preparing.calibration import sample
 from lensflow.app.settings import CameraSettings
 from lensflow.core.errors import ConfigError, SourceError
 from lensflow.core.extras import extra
@@ -31,6 +31,7 @@ from lensflow.core.stages import Step
 from lensflow.inference.arithmetic import to_network
 from lensflow.inference.engine import Contract, Tensor
 from lensflow.inference.openvino_graph import read_fitted
+from lensflow.inference.watched import WatchedQueue
 from lensflow.inference.weights import Weights, files_of
 from lensflow.models.conversion import save
 from lensflow.models.loading import Runner
@@ -100,7 +101,7 @@ async def _calibrate(
     loaded: _Loaded, camera: CameraSettings, count: int
 ) -> tuple[list[Sequence[Tensor]], list[Pixels]]:
     """What the model was fed, and some other frames."""
-    loaded.runner.queue = recording = Recording(loaded.runner.queue)
+    loaded.runner.queue = recording = WatchedQueue(loaded.runner.queue, keep=2 * count)
     pictures, apart, used = sample(camera, count + count // (_ONE_IN - 1)), list[Pixels](), 0
     log.info("Taking up to %d frames.", count)
     while (picture := await asyncio.to_thread(next, pictures, None)) is not None:
@@ -117,7 +118,7 @@ async def _calibrate(
         log.warning(
             "There were only %d frames. About %d, and varied, calibrate better.", used, count
         )
-    return recording.fed[: 2 * count], apart
+    return list(recording.fed), apart
 
 
 def _prepared(tensors: Sequence[Tensor], contract: Contract) -> list[Tensor]:

@@ -1,0 +1,47 @@
+import pytest
+
+from lensflow.app.dividing import Supply, divide
+from lensflow.app.settings import CameraSettings
+
+LIVE, PICTURES, VIDEO = Supply
+
+
+def chosen(supplies, cores, **settings):
+    names = [str(number) for number in range(len(supplies))]
+    cameras = dict.fromkeys(names, CameraSettings(**settings))
+    camera = divide(cameras, dict(zip(names, supplies, strict=True)), cores)["0"]
+    return camera.streams, camera.num_requests
+
+
+@pytest.mark.parametrize(
+    ("supplies", "cores", "streams", "requests"),
+    [
+        ([LIVE], 16, 1, 2),
+        ([LIVE] * 20, 2, 2, 2),
+        ([LIVE] * 20, 1, 1, 2),
+        ([LIVE] * 3, 4, 2, 2),  # three would leave a quarter of the cores idle
+        ([LIVE] * 5, 16, 5, 2),
+        ([VIDEO], 2, 2, 6),
+        ([VIDEO], 64, 4, 10),
+        ([VIDEO] * 8, 2, 2, 2),
+        ([PICTURES], 16, 2, 3),
+        ([LIVE, VIDEO], 2, 2, 2),
+    ],
+)
+def test_streams_and_requests_follow_the_cameras_and_cores(supplies, cores, streams, requests):
+    assert chosen(supplies, cores) == (streams, requests)
+
+
+@pytest.mark.parametrize(
+    ("settings", "wanted"),
+    [
+        ({"num_requests": 1}, (1, 1)),
+        ({"streams": 1}, (1, 4)),
+        ({"threads": 2}, (2, 6)),
+        ({"device": "GPU"}, (None, 2)),
+        ({"performance": "THROUGHPUT"}, (None, 2)),
+        ({"engine_options": {"NUM_STREAMS": 3}}, (None, 2)),
+    ],
+)
+def test_what_the_user_has_set_stands(settings, wanted):
+    assert chosen([VIDEO], 8, **settings) == wanted

@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+
+from lensflow.inference.openvino_devices import core, ov
+from lensflow.inference.openvino_rewrites import rewrite
+
+ops = ov.opset13
+RANDOM = np.random.default_rng(0)
+CORNERS = [(0, 0), (1, 0), (0, 1), (1, 1)]
+
+
+def rewritten(network):
+    """The kinds of layer that are left, once its answers are seen to be the same."""
+    picture = RANDOM.normal(size=network.input().shape).astype("f")
+    exact = {"INFERENCE_PRECISION_HINT": "f32"}
+    before = core().compile_model(network, "CPU", exact)(picture)[0]
+    rewrite(network)
+    after = core().compile_model(network, "CPU", exact)(picture)[0]
+    np.testing.assert_allclose(after, before, atol=1e-4)
+    return {node.get_type_name() for node in network.get_ops()}
+
+
+def focus(corners, *, end=2**62, stride=1, dilation=1, at_once=False):
+    picture = ops.parameter([1, 3, 16, 24], np.float32)
+
+    def part(y, x):
+        if at_once:
+            return ops.slice(picture, [y, x], [end] * 2, [2, 2], [2, 3])
+        return ops.slice(ops.slice(picture, [y], [end], [2], [2]), [x], [end], [2], [3])
+
+    stack = ops.concat([part(*corner) for corner in corners], 1)
+    kernels = RANDOM.normal(size=(5, 3 * len(corners), 3, 3)).astype("f")
+    found = ops.convolution(stack, kernels, [stride] * 2, [1, 0], [1, 2], [dilation] * 2)
+    return ov.Model([found], [picture])
+
+
+@pytest.mark.parametrize(
+    ("corners", "options"),
+    [(CORNERS, {}), (CORNERS[::-1], {"stride": 2}), (CORNERS, {"at_once": True})],
+)
+def test_stacking_pixels_becomes_part_of_the_convolution(corners, options):
+    assert "Slice" not in rewritten(focus(corners, **options))
+
+
+@pytest.mark.parametrize(
+    ("corners", "options"),
+    [(CORNERS[:3], {}), ([(0, 0)] * 4, {}), (CORNERS, {"end": 12}), (CORNERS, {"dilation": 2})],
+)
+def test_other_slices_are_left_alone(corners, options):
+    assert "Slice" in rewritten(focus(corners, **options))
+
+
+@pytest.mark.parametrize("channels", [4, 2])
+def test_joined_grids_keep_their_order(channels):
+    picture = ops.parameter([1, 4, 4, 6], np.float32)
+    grids = picture, ops.slice(picture, [0], [2], [1], [2])
+    joined = ops.concat([ops.reshape(grid, [1, channels, -1], False) for grid in grids], 2)
+    network = ov.Model([ops.transpose(joined, [0, 2, 1])], [picture])
+    rewritten(network)
+    last = network.get_result().input_value(0).get_node().get_type_name()
+    assert last == ("Concat" if channels == 4 else "Transpose")
