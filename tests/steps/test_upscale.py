@@ -45,6 +45,16 @@ def test_intels_models_get_both_inputs_by_name(reference_models, model, scale):
     assert ours > cv2.PSNR(resized(small, (192, 144)), original) + 0.5
 
 
+@pytest.mark.parametrize("scale", [2, 3, 4])
+@pytest.mark.parametrize("size", [(96, 54), (6, 4)])
+def test_a_videos_frames_come_out_as_pictures_do(tmp_path, scale, size):
+    clip = write_video(tmp_path / "v.mp4", [resized(drawing(), size)])
+    [small] = lensflow.stream(clip, pipeline="none")
+    [large] = lensflow.stream(clip, pipeline="upscale", scale=scale)
+    difference = large.frame.bgr.astype(int) - upscaled(small.frame.bgr, scale=scale)
+    assert np.abs(difference).mean() < 2
+
+
 def test_any_size_gives_exactly_the_scaled_size_from_one_compiled_model(monkeypatch, tmp_path):
     monkeypatch.setenv("LENSFLOW_CACHE", str(tmp_path))
     compiled, compile_ = [], openvino_engine._compile

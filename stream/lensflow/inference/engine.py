@@ -59,7 +59,8 @@ class Output:
     # Smaller ones come as they are, since enlarging them can wait until a mask is wanted.
     as_labels: bool = False
     # A picture in the first input's layout comes as (1, h, w, c) uint8, in the network's colours:
-    # given a second swap of channels, OpenVINO loses the input's.
+    # given a second swap of channels, OpenVINO loses the input's. One channel may
+    # instead come as (1, h / n, w / n, n * n) cells, for n of 2 or 4: NumPy lays them out faster.
     as_picture: Levels | None = None
     channels_last: bool = False  # (1, h, w, classes), which comes as if it were the usual way round
     ones_vary: bool = False  # it may have more or fewer axes of length 1

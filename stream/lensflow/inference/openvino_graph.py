@@ -142,6 +142,8 @@ def _as_picture(port: Any, levels: Levels, like: PictureInput) -> Any:
     values = ops.add(ops.multiply(ops.convert(port, "f32"), gain), offset)
     # It clamps and rounds. Clamp and Round themselves would be followed by a slow cast.
     picture = ops.convert(ops.fake_quantize(values, *map(np.float32, (0, 255, 0, 255)), 256), "u8")
+    if shuffled and shuffle.get_attributes()["block_size"] in (2, 4) and not like.any_size:
+        return ops.transpose(picture, [0, 2, 3, 1])
     if shuffled:
         picture = ops.depth_to_space(picture, **shuffle.get_attributes())
     return ops.transpose(picture, [0, 2, 3, 1]) if like.layout == "NCHW" else picture
@@ -155,6 +157,9 @@ def _fold_input(port: Any, picture: PictureInput) -> None:
     if picture.colour == "RGB":
         port.preprocess().convert_color(colours.RGB)
     port.preprocess().convert_element_type(ov.Type.f32)
+    repeats = (
+        3 // picture.channels
+    )  # a lone channel is normalised a value at a time, so do it first
+    port.preprocess().mean(list(picture.mean) * repeats).scale(list(picture.std) * repeats)
     if picture.colour == "LUMA":
         port.preprocess().convert_color(colours.GRAY)
-    port.preprocess().mean(list(picture.mean)).scale(list(picture.std))

@@ -43,6 +43,7 @@ _KINDS: dict[str, type[Model]] = {
     "upscaler": Upscaler,
 }
 _FIXED_TILE = 256, 256
+_MOST_SIZES = 4  # each takes memory, and some videos change size again and again
 
 
 @dataclass(slots=True)
@@ -57,11 +58,13 @@ class Runner(Generic[M]):
     _resized: dict[Size, asyncio.Task[Runner[M] | None]] = field(default_factory=dict)
 
     async def for_frame(self, frame: Size) -> Runner[M]:
-        """The one with the least padding. Each size is compiled when a frame first needs it."""
+        """The quickest for such a frame. Each size is compiled when a frame first needs it."""
         size = self.model.size_for(frame)
         if self.resize is None or size == self.model.size:
             return self
         if size not in self._resized:
+            if len(self._resized) >= _MOST_SIZES:
+                return self
             self._resized[size] = asyncio.create_task(asyncio.to_thread(self.resize, size))
         return await asyncio.shield(self._resized[size]) or self
 
@@ -112,7 +115,7 @@ class Loader:
                 if (path, size, target) not in self._misfits:
                     return run(type(model)(manifest, size))
             except LensflowError as error:  # it saves time, and nothing depends on it
-                log.debug("Frames will be padded, and not run at %dx%d: %s", *size, str(error))
+                log.debug("The model cannot be compiled for %dx%d: %s", *size, str(error))
                 self._misfits.add((path, size, target))
             return None
 

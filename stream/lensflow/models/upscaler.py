@@ -13,7 +13,7 @@ from lensflow.core.frame import Pixels, Size
 from lensflow.inference.engine import Levels, Output, PictureInput, Tensor
 from lensflow.models.manifest import Manifest
 from lensflow.models.model import Model
-from lensflow.vision.enlarging import bicubic, coloured
+from lensflow.vision.enlarging import bicubic, coloured, laid_out
 from lensflow.vision.tiles import Tile, tiles_of
 
 # These bound a network's working memory. 640x480 at x2, and 1080p out at x3 or x4, go whole.
@@ -33,6 +33,11 @@ class Upscaler(Model):
         self._fixed = size or manifest.input.size
         super().__init__(manifest, self._fixed or self._rounded((64, 48)))
 
+    def size_for(self, frame: Size) -> Size:
+        """A network that is compiled for the one size is a tenth faster than one for any."""
+        whole = self._fixed is None and len(self.tiles(frame)) == 1
+        return self._rounded(frame) if whole else self.size
+
     def tiles(self, size: Size) -> list[Tile]:
         pixels = min(_PIXELS_IN, _PIXELS_OUT // self.scale**2)
         whole = size if size[0] * size[1] <= pixels else (math.isqrt(pixels),) * 2
@@ -47,7 +52,8 @@ class Upscaler(Model):
         return [picture[None] for picture in pictures]
 
     def decode(self, outputs: Sequence[Tensor], small: Pixels) -> Pixels:
-        large = outputs[0][0, : len(small) * self.scale, : small.shape[1] * self.scale]
+        large = laid_out(outputs[0][0]) if outputs[0].shape[3] > 3 else outputs[0][0]
+        large = large[: len(small) * self.scale, : small.shape[1] * self.scale]
         if self.manifest.input.colour == "RGB":
             return cv2.cvtColor(large, cv2.COLOR_RGB2BGR)
         return coloured(large[..., 0], small) if large.shape[2] == 1 else large

@@ -41,9 +41,10 @@ class Converter:
     """One for each stream. The conversion runs later, on whichever thread wants the pixels."""
 
     def __init__(self, *, exact: bool = False) -> None:
-        self._method = _EXACT if exact else None
+        # FFmpeg's exact way is five times as fast to planes, and packing those is quick.
+        forms = {"gbrp": _EXACT, "bgr24": None} if exact else {"bgr24": None}
+        self._stages = [(VideoReformatter(), form, method) for form, method in forms.items()]
         self._orientation = _Orientation()
-        self._reformatter = VideoReformatter()
         self._lock = threading.Lock()
 
     def defer(self, frame: av.VideoFrame, aspect: float) -> tuple[Size, Lazy[Pixels]]:
@@ -54,10 +55,12 @@ class Converter:
         width, height = max(round(frame.width * aspect), 1), frame.height
 
         def convert() -> Pixels:
+            latest = frame
             with self._lock:
-                bgr = self._reformatter.reformat(
-                    frame, width, height, "bgr24", interpolation=self._method, threads=1
-                )
-            return orientation.apply(bgr.to_ndarray())
+                for reformatter, form, method in self._stages:
+                    latest = reformatter.reformat(
+                        latest, width, height, form, interpolation=method, threads=1
+                    )
+            return orientation.apply(latest.to_ndarray())
 
         return (height, width) if orientation.transpose else (width, height), Lazy(convert)

@@ -50,34 +50,11 @@ class Upscale(ModelStep[Upscaler]):
     async def process(self, result: Result) -> Result:
         frame = result.frame
         self.size_for(frame.size, still=frame._is_still)
-        large = await self._enlarge(await compute(_colours_of, frame))
+        runner = self.runner if frame._is_still else await self.runner.for_frame(frame.size)
+        large = await _enlarge(runner, await compute(_colours_of, frame))
         if self._compare or frame._traits.alpha is not None:
             return _moved_to(await compute(self._dress, frame, large), result, self.scale)
         return _moved_to(frame._showing(large), result, self.scale)
-
-    async def _enlarge(self, picture: Pixels) -> Pixels:
-        height, width = picture.shape[:2]
-        tiles = self.runner.model.tiles((width, height))
-        if len(tiles) == 1:
-            return await self._enlarge_tile(picture)
-        large = np.empty((height * self.scale, width * self.scale, 3), np.uint8)
-
-        async def work() -> None:
-            try:
-                while tiles:
-                    tile = tiles.pop()
-                    inside, place = tile.kept_at(self.scale)
-                    large[place] = (await self._enlarge_tile(picture[tile.read]))[inside]
-            finally:
-                tiles.clear()  # after a failure, the others need not go on
-
-        await asyncio.gather(*(work() for _ in range(_TILES_UNDER_WAY)))
-        return large
-
-    async def _enlarge_tile(self, small: Pixels) -> Pixels:
-        model = self.runner.model
-        outputs = await self.runner.queue.infer(await compute(model.prepare_tile, small))
-        return await compute(model.decode, outputs, small)
 
     def _dress(self, frame: Frame, large: Pixels) -> Frame:
         alpha = frame._traits.alpha
@@ -87,6 +64,31 @@ class Upscale(ModelStep[Upscaler]):
             captions = "bicubic", self.runner.model.manifest.name
             large = side_by_side(bicubic(frame.bgr, self.scale), large, captions)
         return frame._showing(large, replace(frame._traits, alpha=alpha))
+
+
+async def _enlarge(runner: Runner[Upscaler], picture: Pixels) -> Pixels:
+    (height, width), scale = picture.shape[:2], runner.model.scale
+    tiles = runner.model.tiles((width, height))
+    if len(tiles) == 1:
+        return await _enlarge_tile(runner, picture)
+    large = np.empty((height * scale, width * scale, 3), np.uint8)
+
+    async def work() -> None:
+        try:
+            while tiles:
+                tile = tiles.pop()
+                inside, place = tile.kept_at(scale)
+                large[place] = (await _enlarge_tile(runner, picture[tile.read]))[inside]
+        finally:
+            tiles.clear()  # after a failure, the others need not go on
+
+    await asyncio.gather(*(work() for _ in range(_TILES_UNDER_WAY)))
+    return large
+
+
+async def _enlarge_tile(runner: Runner[Upscaler], small: Pixels) -> Pixels:
+    outputs = await runner.queue.infer(await compute(runner.model.prepare_tile, small))
+    return await compute(runner.model.decode, outputs, small)
 
 
 def _colours_of(frame: Frame) -> Pixels:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import cv2
 import numpy as np
 
@@ -12,6 +14,13 @@ _BLEED = 9, 9
 
 def bicubic(picture: Pixels, scale: int) -> Pixels:
     return cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC)
+
+
+def laid_out(cells: Pixels) -> Pixels:
+    """(h, w, n * n) cells as one (h * n, w * n, 1) picture. A cell's row moves as one number."""
+    height, width, side = *cells.shape[:2], math.isqrt(cells.shape[2])
+    rows = np.ascontiguousarray(cells.view(f"u{side}").swapaxes(1, 2))
+    return rows.view(np.uint8).reshape(height * side, width * side, 1)
 
 
 def coloured(luma: Pixels, small: Pixels) -> Pixels:
