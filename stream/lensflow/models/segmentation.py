@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -46,11 +47,17 @@ class Segmenter(Model):
         return first
 
     def decode(self, found: Tensor, transform: Transform) -> Patch:
-        strength, (width, height) = self.manifest.input.fovea, self.size
-        transform = transform.scaled(found.shape[-1] / width, found.shape[-2] / height)
+        strength, transform = self.manifest.input.fovea, self._onto(found, transform)
         if found.ndim == 2:
             return Patch(found, transform, fovea=strength)
         return Patch.of_scores(found, transform, strength)
+
+    def moved(self, patch: Patch, transform: Transform) -> Patch:
+        """The same answer, for another crop."""
+        return replace(patch, transform=self._onto(patch.labels, transform))
+
+    def _onto(self, grid: Tensor, transform: Transform) -> Transform:
+        return transform.scaled(grid.shape[-1] / self.size[0], grid.shape[-2] / self.size[1])
 
     def _outputs(self) -> tuple[Output, ...]:
         manifest, count = self.manifest, len(self.manifest.labels)

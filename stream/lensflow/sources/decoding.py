@@ -111,7 +111,8 @@ class Decoder:
         # Frame threads each add a frame of delay, and are not worth having for a small picture.
         large = context.width * context.height > 1920 * 1088 and not opener.skim
         context.thread_type = "SLICE" if live and not large else "AUTO"
-        context.thread_count = 1 if live and not large else 2 if live else min(usable_cores(), 16)
+        cores = usable_cores() if large else max(usable_cores() - 1, 1)  # one is for the steps
+        context.thread_count = min(cores, 16) if not live else 2 if large else 1
         # The container's aspect outranks the codec's, but only the codec's follows a new size.
         from_codec = stream.sample_aspect_ratio == context.sample_aspect_ratio
         self._aspect = None if from_codec else stream.sample_aspect_ratio

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from lensflow.core.errors import ConfigError, suggest
 from lensflow.core.frame import Frame, Size
-from lensflow.core.machine import compute
+from lensflow.core.machine import Errands
 from lensflow.core.result import Detection, Result
 from lensflow.models.loading import Runner
 from lensflow.models.manifest import Manifest
@@ -69,13 +69,14 @@ class Detect(ModelStep[Detector]):
         self._ignore = ignore
         self._pursuit = Pursuit(follow)
         self._close_ups = close_ups
+        self._errands = Errands()
 
     async def process(self, result: Result) -> Result:
         if result._gated:
             return result
         frame, found = result.frame, None
         if self._pursuit.covers(frame):
-            found = await compute(self._pursuit.find_again, frame)
+            found = await self._errands.run(self._pursuit.find_again, frame)
         if found is None:
             found = await self._detect(frame)
         if self._close_ups and frame._is_still and not self._any_sure(found):
@@ -110,11 +111,11 @@ class Detect(ModelStep[Detector]):
 
     async def _detect(self, frame: Frame, fill: float = 1) -> list[Detection]:
         runner = await self.runner.for_frame(frame.size)
-        tensors, transform = await compute(lambda: runner.model.prepare(frame.bgr, fill))
+        tensors, transform = await self._errands.run(lambda: runner.model.prepare(frame.bgr, fill))
         outputs = await runner.queue.infer(tensors)
 
         def decode() -> list[Detection]:
             found = runner.model.decode(outputs, transform, frame.size, self._weak_score)
             return found + self._pursuit.begin(frame, found)
 
-        return await compute(decode)
+        return await self._errands.run(decode)

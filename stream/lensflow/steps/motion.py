@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from lensflow.core.events import Event
 from lensflow.core.frame import Frame, Pixels
-from lensflow.core.machine import compute
+from lensflow.core.machine import Errands
 from lensflow.core.result import Detection, Presence, Result
 from lensflow.core.stages import Step
 from lensflow.steps.options import Areas, Seconds, Share, Threshold
@@ -28,9 +28,13 @@ class _Scene:
         self._ignore = ignore
         self._latest: Pixels | None = None
         self._size = (0, 0)
+        self._errands = Errands()
 
-    def compare(self, frame: Frame) -> Pixels | None:
+    async def compare(self, frame: Frame) -> Pixels | None:
         """None if there is nothing to compare with."""
+        return await self._errands.run(self._compare, frame)
+
+    def _compare(self, frame: Frame) -> Pixels | None:
         self._latest = thumbnail(frame.bgr)
         if frame.size != self._size:
             self._size, self.reference = frame.size, None
@@ -67,7 +71,7 @@ class MotionGate(Step):
         frame, now = result.frame, result.frame.media_time
         if not self._enabled or frame._is_still:
             return result
-        mask = await compute(self._scene.compare, frame)
+        mask = await self._scene.compare(frame)
         self._frames_since += 1
         if mask is None or mask.sum() >= _LEAST_PIXELS:
             self._changed_at, self._frames_since = now, 0
@@ -113,7 +117,7 @@ class Motion(Step):
         frame, now = result.frame, result.frame.media_time
         if frame._is_still:
             return result
-        mask = await compute(self._scene.compare, frame)
+        mask = await self._scene.compare(frame)
         if mask is not None and mask.sum() >= max(self._min_change * mask.size, _LEAST_PIXELS):
             self._current = self._moving(mask, frame)
         elif self._current and now - self._changes[-1] < self._patience:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -11,7 +10,7 @@ import numpy as np
 
 from lensflow.core.events import Event
 from lensflow.core.frame import Frame
-from lensflow.core.machine import compute
+from lensflow.core.machine import Errands
 from lensflow.core.result import Detection, Result
 from lensflow.core.transform import Floats, Transform
 from lensflow.inference.engine import Tensor
@@ -22,6 +21,7 @@ from lensflow.steps.options import Count
 from lensflow.steps.segment import with_patches
 from lensflow.vision.fitting import Framing
 from lensflow.vision.masks import apportion, shares
+from lensflow.vision.patches import Patch
 from lensflow.vision.steadying import ScoreMemory, glimpse, looks_the_same, steadied
 
 _FACES_IN_A_VIDEO = 4
@@ -29,7 +29,7 @@ _REST_SECONDS = 0.11  # the longest that a face which looks the same goes unpars
 _LOYALTY = 1.3  # a face must be this much larger to take the place of one that is being parsed
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class _Parse:
     """One run of the network, which later frames may share."""
 
@@ -48,14 +48,14 @@ class _History:
     """What one track's frames share."""
 
     scores: ScoreMemory = field(default_factory=ScoreMemory)
-    latest: _Parse | None = None
+    latest: _Parse | None = None  # to be started
+    decoded: tuple[_Parse, Patch] | None = None  # the latest to be finished
 
 
 @dataclass(frozen=True, slots=True)
 class _Face:
     found: Detection
     framing: Framing
-    seconds: float = math.inf  # since the frame before
     history: _History = field(default_factory=_History)
 
 
@@ -87,6 +87,7 @@ class ParseFaces(ModelStep[Segmenter]):
         super().__init__(runner)
         self._max_faces = max_faces
         self._steady = steady
+        self._errands = Errands()
         self._known: dict[int | None, _Face] = {}  # by track, as in the frame before
         self._media_time = 0.0
         self._earlier: _Progress | None = None
@@ -95,15 +96,15 @@ class ParseFaces(ModelStep[Segmenter]):
         faces, earlier = self._choose(result), self._earlier
         self._earlier = own = _Progress()
         try:
-            crops = await compute(self._crop, result.frame, faces) if faces else []
+            crops = await self._errands.run(self._crop, result.frame, faces) if faces else []
             if earlier:
                 await earlier.started.wait()
             parses = [self._parse(result.frame, *pair) for pair in zip(faces, crops, strict=True)]
             own.started.set()
-            outputs = await asyncio.gather(*parses)
+            await asyncio.gather(*(parse.outputs for parse in parses))
             if earlier:
                 await earlier.finished.wait()
-            return await compute(self._conclude, result, faces, crops, outputs)
+            return await self._errands.run(self._conclude, result, faces, crops, parses)
         finally:
             own.started.set()
             own.finished.set()
@@ -124,9 +125,7 @@ class ParseFaces(ModelStep[Segmenter]):
         for found in sorted(candidates, key=prominence, reverse=True)[:limit]:
             framing, last = Framing.of(np.array(found.keypoints)), self._known.get(found.track)
             if last and self._steady:
-                faces.append(
-                    _Face(found, steadied(last.framing, framing, seconds), seconds, last.history)
-                )
+                faces.append(_Face(found, steadied(last.framing, framing, seconds), last.history))
             else:
                 faces.append(_Face(found, framing))
         self._known = {face.found.track: face for face in faces if face.found.track is not None}
@@ -140,27 +139,33 @@ class ParseFaces(ModelStep[Segmenter]):
             crops.append(_Crop(transform, tensors, glimpse(tensors[0][0])))
         return crops
 
-    def _parse(self, frame: Frame, face: _Face, crop: _Crop) -> asyncio.Future[list[Tensor]]:
+    def _parse(self, frame: Frame, face: _Face, crop: _Crop) -> _Parse:
         parse = face.history.latest
         if not (parse and parse.serves(crop.glimpse, frame.media_time)):
             outputs = asyncio.ensure_future(self.runner.queue.infer(crop.tensors))
             parse = face.history.latest = _Parse(outputs, crop.glimpse, frame.media_time)
-        return parse.outputs
+        return parse
+
+    def _patch(self, history: _History, crop: _Crop, parse: _Parse) -> Patch:
+        model, (last, patch) = self.runner.model, history.decoded or (None, None)
+        if patch and last is parse:
+            return model.moved(patch, crop.transform)
+        scores = model.scores_in(parse.outputs.result())
+        if scores.ndim == 3:  # a full-size model gives only labels
+            seconds = parse.media_time - (last or parse).media_time
+            scores = history.scores.blend(scores, crop.glimpse, seconds)
+        history.decoded = parse, model.decode(scores, crop.transform)
+        return history.decoded[1]
 
     def _conclude(
         self,
         result: Result,
         faces: Sequence[_Face],
         crops: Sequence[_Crop],
-        outputs: Sequence[Sequence[Tensor]],
+        parses: Sequence[_Parse],
     ) -> Result:
-        model, patches = self.runner.model, []
-        for face, crop, output in zip(faces, crops, outputs, strict=True):
-            scores = model.scores_in(output)
-            if scores.ndim == 3:  # a full-size model gives only labels
-                scores = face.history.scores.blend(scores, crop.glimpse, face.seconds)
-            patches.append(model.decode(scores, crop.transform))
-        patches, classes = apportion(patches), model.manifest.labels
+        patches = apportion([*map(self._patch, (face.history for face in faces), crops, parses)])
+        classes = self.runner.model.manifest.labels
         counted = [shares(patch, result.frame.size, classes) for patch in patches]
         own = {id(face.found): c for face, c in zip(faces, counted, strict=True)}
         objects = tuple(

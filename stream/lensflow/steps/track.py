@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from lensflow.core.events import Event
-from lensflow.core.machine import compute
+from lensflow.core.machine import Errands
 from lensflow.core.result import Presence, Result
 from lensflow.core.stages import Step
 from lensflow.steps.options import Seconds
@@ -22,6 +22,7 @@ class TrackObjects(Step):
     def __init__(self, *, patience: Seconds = 3) -> None:
         self._tracker = Tracker(patience)
         self._size = (0, 0)
+        self._errands = Errands()
 
     async def process(self, result: Result) -> Result:
         frame, tracker = result.frame, self._tracker
@@ -31,10 +32,10 @@ class TrackObjects(Step):
             self._size, tracker.tracks = frame.size, []
         if result._gated or not (result.objects or tracker.tracks):
             objects = tracker.hold(frame.media_time)
-        elif tracker.is_plain(frame.media_time, result.objects):  # cheaper than going to a thread
+        elif tracker.is_plain(frame.media_time, result.objects):
             objects = tracker.carry_on(frame.media_time, result.objects[0])
         else:
-            objects = await compute(
+            objects = await self._errands.run(
                 lambda: tracker.update(frame.bgr, frame.media_time, result.objects, result._weak)
             )
         present = tuple(
