@@ -16,7 +16,6 @@ cameras:
   desk:
     source: rtsp://desk.example/stream1
     pipeline: face-parsing
-    num_requests: 2
   door:
     source: rtsp://door.example/stream2
     pipeline: faces

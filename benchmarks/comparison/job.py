@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import json
 import os
-import resource
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NoReturn
 
 import numpy as np
@@ -65,10 +65,16 @@ class Meter:
             "fps": 1 / seconds,
             "cpu_ms": 1000 * cpu_seconds,
             "latencies_ms": (1000 * rows[:, 2]).tolist(),
-            "megabytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6,
+            "megabytes": _peak_megabytes(),
         }
         print(json.dumps(figures), flush=True)
         os._exit(0)
+
+
+def _peak_megabytes() -> float:
+    """Not from getrusage, which would count the parent's as well."""
+    status = Path("/proc/self/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
 
 
 def side_by_side(loops: Sequence[Callable[[], None]]) -> None:

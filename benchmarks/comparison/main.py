@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -24,6 +25,14 @@ from table import table
 
 HERE = Path(__file__).parent
 PIPELINES = "ours", "peer", "plain"
+# What the lensflow command does for itself, the peer gets too.
+TUNED = {
+    "OPENCV_FOR_THREADS_NUM": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
+    "MALLOC_ARENA_MAX": "1",
+}
 Figures = dict[str, Any]
 
 
@@ -81,7 +90,10 @@ class Contest:
         job = replace(job, setting=setting, answer=answer, seconds=share * job.seconds)
         python = self._pythons.get(name, sys.executable)
         command = python, HERE / f"{name}.py", json.dumps(asdict(job))
-        ran = subprocess.run(command, capture_output=True, text=True, timeout=120 + job.seconds)
+        environment = os.environ | (TUNED if name == "peer" else {})
+        ran = subprocess.run(
+            command, capture_output=True, text=True, timeout=120 + job.seconds, env=environment
+        )
         if ran.returncode:
             raise SystemExit(f"{name}.py failed:\n{ran.stderr}")
         return json.loads(ran.stdout)
@@ -91,13 +103,17 @@ class Contest:
         answers = {name: np.load(self._folder / f"{name}.npy").astype(float) for name in PIPELINES}
         for name in ("ours", "peer"):
             if not _alike(self._case, answers[name], answers["plain"]):
-                raise SystemExit(f"{self._case.title}: {name}.py and plain.py answer differently.")
+                raise SystemExit(
+                    f"{self._case.title}: {name}.py and plain.py disagree on the first frame. "
+                    "Give a 16:9 clip that shows a person from the start."
+                )
 
 
 def _alike(case: Case, found: np.ndarray, wanted: np.ndarray) -> bool:
-    if case.task == "detect":  # an object near the threshold may be found by only one
-        apart = [np.abs(one - other).max() for one in found for other in wanted]
-        return min(apart, default=np.inf) < case.size[0] / 50 or len(found) + len(wanted) < 2
+    if case.task == "detect":  # the surest object; one near the threshold may be found by only one
+        return any(
+            np.abs(box - best).max() < case.size[0] / 50 for best in wanted[:1] for box in found
+        )
     if case.task == "segment":
         return bool((found == wanted).mean() > 0.97)
     return bool(np.abs(found - wanted).mean() < 2)  # OpenCV decodes a level dark
@@ -127,7 +143,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             contests.append(Contest(CASES[name], options, Path(folder)).run(options.rounds))
     processor = core().get_property("CPU", "FULL_DEVICE_NAME").strip()
-    print(f"{processor}, in {options.precision}\n\n{table(contests)}")
+    print(f"{processor}, with OpenVINO in {options.precision}\n\n{table(contests)}")
     drawing = options.rivals, HERE / "chart.py", options.chart
     subprocess.run(drawing, input=json.dumps(contests), text=True, check=True)
 

@@ -3,7 +3,7 @@ import pytest
 from lensflow.app.dividing import Supply, divide
 from lensflow.app.settings import CameraSettings
 
-LIVE, PICTURES, VIDEO = Supply
+LIVE, PICTURES, UPSCALED, VIDEO = Supply
 
 
 def chosen(supplies, cores, **settings):
@@ -25,6 +25,7 @@ def chosen(supplies, cores, **settings):
         ([VIDEO], 64, 4, 10),
         ([VIDEO] * 8, 2, 2, 2),
         ([PICTURES], 16, 2, 3),
+        ([UPSCALED], 16, 2, 4),
         ([LIVE, VIDEO], 2, 2, 2),
     ],
 )
@@ -45,3 +46,10 @@ def test_streams_and_requests_follow_the_cameras_and_cores(supplies, cores, stre
 )
 def test_what_the_user_has_set_stands(settings, wanted):
     assert chosen([VIDEO], 8, **settings) == wanted
+
+
+def test_cameras_that_are_planned_one_at_a_time_can_share_a_model():
+    for count in range(1, 7):
+        cameras = dict.fromkeys("abcdef"[:count], CameraSettings())
+        divided = divide(cameras, dict.fromkeys(cameras, LIVE), 12, to_come=6 - count)
+        assert {camera.streams for camera in divided.values()} == {6}

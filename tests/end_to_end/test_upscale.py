@@ -168,8 +168,8 @@ def test_a_video_keeps_its_timing_and_sound(command, tmp_path):
     assert read_sound(tmp_path / "large/v.mkv") == pytest.approx((0.4, 440), rel=0.15)
 
 
-def test_bench_compares_with_f32_and_appends_to_a_table(command, clip, tmp_path):
-    clip = clip.rename(tmp_path / "=1+1.mp4")
+def test_bench_compares_with_f32_and_appends_to_a_table(command, tmp_path):
+    clip = write_video(tmp_path / "=1+1.mp4", [quadrants((80, 48))] * 9)
     for _ in range(2):
         flags = "--pipeline", "upscale", "--scale", 3, "--device", "cpu", "--precision", "f32"
         out = (
@@ -177,7 +177,7 @@ def test_bench_compares_with_f32_and_appends_to_a_table(command, clip, tmp_path)
             .finish()
             .out
         )
-    assert out.split()[-3:] == ["192x144", "inf", "passes"]
+    assert out.split()[-3:] == ["240x144", "inf", "passes"]
     rows = list(csv.DictReader((tmp_path / "t.csv").open()))
     assert [(row["device"], row["model"]) for row in rows] == [("CPU", "upscaler")] * 2
     assert float(rows[0]["compile_s"]) > 0 < float(rows[1]["warm_ms"])

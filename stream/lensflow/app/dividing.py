@@ -14,6 +14,7 @@ from lensflow.app.settings import CameraSettings
 from lensflow.core.machine import usable_cores
 from lensflow.sources.pictures import Pictures
 from lensflow.sources.reader import Reader
+from lensflow.steps.recipe import Recipe
 
 _OWN_OPTIONS = {"NUM_STREAMS", "INFERENCE_NUM_THREADS", "PERFORMANCE_HINT"}
 
@@ -23,22 +24,33 @@ class Supply(Enum):
 
     LIVE = 1, 2
     PICTURES = 2, 3  # each may take hundreds of megabytes
+    UPSCALED = 2, 4  # a video; likewise
     VIDEO = 4, 10
 
     @classmethod
-    def of(cls, reader: Reader, *, paced: bool) -> Supply:
+    def of(cls, reader: Reader, recipe: Recipe, *, paced: bool) -> Supply:
         if paced or reader.live:
             return cls.LIVE
-        return cls.PICTURES if isinstance(reader, Pictures) else cls.VIDEO
+        if isinstance(reader, Pictures):
+            return cls.PICTURES
+        return cls.UPSCALED if recipe.upscales else cls.VIDEO
 
 
 def divide(
-    cameras: Mapping[str, CameraSettings], supplies: Mapping[str, Supply], cores: int | None = None
+    cameras: Mapping[str, CameraSettings],
+    supplies: Mapping[str, Supply],
+    cores: int | None = None,
+    *,
+    to_come: int = 0,
 ) -> dict[str, CameraSettings]:
-    """The cameras, with `streams` and `num_requests` chosen."""
+    """The cameras, with `streams` and `num_requests` chosen.
+
+    Only cameras with equal `streams` share a compiled model, so those still `to_come` count too.
+    """
     sharing = {name: camera for name, camera in cameras.items() if _left_to_us(camera)}
     given = {n: c.num_requests for n, c in sharing.items() if "num_requests" in c.model_fields_set}
     wanted = sum(min(supplies[n].value[0], given.get(n, math.inf)) for n in sharing)
+    wanted += wanted * to_come // max(len(sharing), 1)
     cores, divided = cores or usable_cores(), dict(cameras)
     for name, camera in sharing.items():
         streams = camera.streams or _even_split(min(camera.threads or cores, cores), int(wanted))

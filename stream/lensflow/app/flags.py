@@ -31,7 +31,9 @@ Scale = Annotated[Text, option("N", "Upscale by 2, 3 or 4. Default: 2, or the mo
 Compare = Annotated[Switch, switch("--compare/--no-compare", "Put bicubic beside the upscaled.")]
 Cluster = Annotated[Text, option("ADDRESS", "Use a Ray cluster: auto, or its head's HOST:PORT.")]
 KeyFile = Annotated[Path | None, option("FILE", "Holds an encrypted model's key.")]
-NumRequests = Annotated[int | None, option("N", "Frames in flight for each camera. Default: 2.")]
+NumRequests = Annotated[
+    int | None, option("N", "Frames in flight for each camera. Default: by the source.")
+]
 Duration = Annotated[float | None, option("SECONDS", "Stop after this long.")]
 # Read in main(), so that it also covers faults in reading the other flags.
 Verbose = Annotated[bool, switch("--verbose", "Log more, with tracebacks.")]

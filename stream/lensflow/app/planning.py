@@ -72,11 +72,17 @@ class Planner:
         self._memories: dict[str, _Memory] = {}
 
     def plan(
-        self, deployment: Deployment, *, redo: Sequence[str] = (), alone: bool | None = None
+        self,
+        deployment: Deployment,
+        *,
+        redo: Sequence[str] = (),
+        alone: bool | None = None,
+        to_come: int = 0,
     ) -> list[CameraPlan]:
         """Plans for the cameras that are new or changed since the last call, or are in `redo`.
 
-        A cluster's worker sees only part of the site, so it says whether its new camera is `alone`.
+        A cluster's worker sees only part of the site, so it says whether its new camera is `alone`,
+        and how many of its own are still `to_come`.
         """
         cameras, first_time = deployment.cameras, alone is None and not self._memories
         alone = bool(alone) or (first_time and len(cameras) == 1)
@@ -95,7 +101,8 @@ class Planner:
         paced = {n for n in cameras if cameras[n].live or memories[n].destination.stream}
         full = {name: camera.under(recipe) for name, (camera, recipe) in wanted.items()}
         inferring = {name: full[name] for name, (_, recipe) in wanted.items() if recipe.main}
-        full |= divide(inferring, {n: Supply.of(readers[n], paced=n in paced) for n in cameras})
+        supplies = {n: Supply.of(readers[n], wanted[n][1], paced=n in paced) for n in cameras}
+        full |= divide(inferring, supplies, to_come=to_come)
         steps = {name: steps_for(full[name], wanted[name][1], self._assembler) for name in changed}
         for name in changed:
             if cameras[name].wants_clips:

@@ -27,6 +27,10 @@ def _pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(max(usable_cores(), 2), "lensflow-compute")
 
 
+if hasattr(os, "register_at_fork"):  # a child has none of the threads
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+
+
 def compute(function: Callable[[*Arguments], T], *arguments: *Arguments) -> asyncio.Future[T]:
     """For arithmetic that never waits. There is a thread for each core: more, as `to_thread` has,
     only take the interpreter's lock and the caches from each other."""

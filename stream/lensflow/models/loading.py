@@ -12,7 +12,6 @@ from typing import Generic, TypeVar
 from weakref import WeakValueDictionary
 
 from lensflow.core.bundled import bundled_folder
-from lensflow.core.errors import LensflowError
 from lensflow.core.frame import Size
 from lensflow.inference import engines
 from lensflow.inference.engine import Engine, InferQueue, Target
@@ -100,26 +99,29 @@ class Loader:
         if isinstance(model, Upscaler) and target.device.startswith("NPU"):  # it has no free sizes
             model = type(model)(manifest, manifest.input.size or _FIXED_TILE)
 
-        def run(variant: M) -> Runner[M]:
+        def run(variant: M, *, keep: bool = built_in) -> Runner[M]:
             key = path, variant.contract, target
             with self._compiling:
                 if (engine := self._engines.get(key)) is None:
                     opened = Weights.at(path, target.key_file)
                     place = engines.target_for(opened, target)
-                    engine = engines.open_engine(opened, key[1], place, cache, built_in=built_in)
+                    engine = engines.open_engine(opened, key[1], place, cache, built_in=keep)
                     self._engines[key] = engine
             return Runner(variant, engine, engine.open_queue(num_requests))
 
         def resize(size: Size) -> Runner[M] | None:
             try:
-                if (path, size, target) not in self._misfits:
-                    return run(type(model)(manifest, size))
-            except LensflowError as error:  # it saves time, and nothing depends on it
+                if (path, size, target) not in self._misfits and path.stat().st_mtime == written:
+                    # The cache stays bounded if it has only the sizes that a manifest lists.
+                    listed = size in manifest.input.smaller_sizes
+                    return run(type(model)(manifest, size), keep=built_in and listed)
+            except Exception as error:  # it saves time, and nothing depends on it
                 log.debug("The model cannot be compiled for %dx%d: %s", *size, str(error))
                 self._misfits.add((path, size, target))
             return None
 
-        return replace(run(model), resize=resize if engines.can_reshape(path, target) else None)
+        first, written = run(model), path.stat().st_mtime
+        return replace(first, resize=resize if engines.can_reshape(path, target) else None)
 
     def _fetch(self, manifest: Manifest) -> Path:
         key = manifest.folder, manifest.files

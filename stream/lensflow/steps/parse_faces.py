@@ -105,6 +105,10 @@ class ParseFaces(ModelStep[Segmenter]):
             if earlier:
                 await earlier.finished.wait()
             return await self._errands.run(self._conclude, result, faces, crops, parses)
+        except Exception:
+            if earlier:  # or the next frame would overtake it
+                await earlier.finished.wait()
+            raise
         finally:
             own.started.set()
             own.finished.set()

@@ -12,7 +12,7 @@ from lensflow.app.arrays import through
 from lensflow.app.inputs import reader_for, steps_for
 from lensflow.app.settings import CameraSettings
 from lensflow.core.errors import SourceError
-from lensflow.core.frame import Frame, still_frame
+from lensflow.core.frame import Frame
 from lensflow.core.result import Result
 from lensflow.core.stages import Sink, Step
 from lensflow.core.statistics import Statistics
@@ -71,8 +71,11 @@ async def first_frame(camera: CameraSettings) -> Frame:
 
 
 async def output_for(example: Frame, steps: Sequence[Step]) -> Frame:
-    """As a still picture, which leaves no track behind."""
-    return (await through(steps, Result(frame=still_frame(example.bgr)))).frame
+    """It compiles whatever such frames need, and leaves no track behind."""
+    result = await through(steps, Result(frame=example))
+    for step in steps:
+        step.interrupt()
+    return result.frame
 
 
 async def measure(camera: CameraSettings, example: Frame, seconds: float) -> Trial:

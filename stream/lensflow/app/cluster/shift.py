@@ -99,8 +99,9 @@ class Shift:
             self._statistics.forget(name)
         # Singly, so that one's fault leaves the rest running.
         for name, assignment in cameras.items():
+            to_come = len(cameras.keys() - {name, *self._running})
             try:
-                plans = await asyncio.to_thread(self._plan, name, assignment)
+                plans = await asyncio.to_thread(self._plan, name, assignment, to_come)
             except Exception as error:
                 self._refused[name] = describe(error)
                 log.error("%s: %s", name, self._refused[name])
@@ -109,7 +110,7 @@ class Shift:
             else:
                 await self._site.change((), plans)
 
-    def _plan(self, name: str, assignment: Assignment) -> list[CameraPlan]:
+    def _plan(self, name: str, assignment: Assignment, to_come: int) -> list[CameraPlan]:
         if name not in self._statistics.cameras:
             counters = self._statistics.camera(name)
             counters.restore(assignment.tally)
@@ -127,7 +128,8 @@ class Shift:
             sinks={},
         )
         broken = name in self._site.cameras and self._site.cameras[name].error
-        plans = self._planner.plan(wanted, redo=[name] if broken else (), alone=assignment.alone)
+        redo = [name] if broken else ()
+        plans = self._planner.plan(wanted, redo=redo, alone=assignment.alone, to_come=to_come)
         self._running[name] = camera
         return plans
 

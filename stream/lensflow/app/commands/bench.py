@@ -56,8 +56,9 @@ def bench(
     def settings(device: str, precision: str | None) -> tuple[str, CameraSettings]:
         request = Request(sources=sources, flags=flags | {"device": device, "precision": precision})
         [(name, camera)] = resolve(request).cameras.items()
-        camera = camera.under(load_recipe(camera.pipeline))
-        return name, alone(camera, Supply.of(reader_for(camera), paced=False))
+        recipe = load_recipe(camera.pipeline)
+        supply = Supply.of(reader_for(camera), recipe, paced=False)
+        return name, alone(camera.under(recipe), supply)
 
     name, reference = settings("CPU", "f32")
     if reference.weights and not can_reshape(reference.weights, reference.target()):
