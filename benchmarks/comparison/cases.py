@@ -42,7 +42,7 @@ def peer_settings(case: Case, live: bool) -> list[dict[str, Any]]:
 
 
 def limit_settings() -> list[dict[str, Any]]:
-    return [{"streams": s, "graph": g} for s, g in product(_streams(), ("file", "ours"))]
+    return [{"streams": streams, "graph": "ours"} for streams in _streams()]
 
 
 def as_from_a_camera(clip: Path, size: tuple[int, int], fps: int, path: Path) -> None:

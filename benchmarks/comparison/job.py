@@ -81,8 +81,10 @@ def side_by_side(loops: Sequence[Callable[[], None]]) -> None:
     """Each in a thread, until the Meter exits or one of them fails."""
 
     def fail(failure: threading.ExceptHookArgs) -> NoReturn:
-        threading.__excepthook__(failure)
-        os._exit(1)
+        try:
+            threading.__excepthook__(failure)
+        finally:
+            os._exit(1)
 
     threading.excepthook = fail
     for loop in loops:

@@ -1,12 +1,11 @@
-import asyncio
 import json
+import time
 
 import cv2
 import numpy as np
 import pytest
 
 import lensflow
-from lensflow.inference.openvino_queue import OpenVinoQueue
 from lensflow.models.blazeface import BlazeFace
 from lensflow.steps.parse_faces import ParseFaces
 from support.media import read_picture, write_picture, write_video
@@ -203,25 +202,18 @@ def test_a_parser_is_scored_class_by_class(command, parse, face, tmp_path):
 
 
 def test_a_frame_that_fails_lets_no_later_one_overtake(face, tmp_path, monkeypatch):
-    random = np.random.default_rng(0)
-    clip = write_video(
-        tmp_path / "v.mp4", [face // 2 + random.integers(0, 99, 3, np.uint8) for _ in range(12)]
-    )
     order, crop, conclude = [], ParseFaces._crop, ParseFaces._conclude
-    infer, delays = OpenVinoQueue.infer, [0.3]
 
-    async def slow_at_first(queue, tensors):
-        if queue._model == "face-parser" and delays:
-            await asyncio.sleep(delays.pop())
-        return await infer(queue, tensors)
+    def slow_then_failing(step, frame, faces):
+        time.sleep(0.3 * (frame.index == 0))
+        return 1 / (frame.index - 1) and crop(step, frame, faces)
 
     def noted(step, result, *rest):
         order.append(result.frame.index)
         return conclude(step, result, *rest)
 
-    monkeypatch.setattr(OpenVinoQueue, "infer", slow_at_first)
-    monkeypatch.setattr(ParseFaces, "_crop", lambda s, f, x: 1 / (f.index - 1) and crop(s, f, x))
+    monkeypatch.setattr(ParseFaces, "_crop", slow_then_failing)
     monkeypatch.setattr(ParseFaces, "_conclude", noted)
-    with pytest.raises(lensflow.LensflowError, match="1 of 12 frames"):
-        lensflow.run(clip, sinks=[bool], num_requests=4)
-    assert order == [0, *range(2, 12)]
+    with pytest.raises(lensflow.LensflowError, match="1 of 6 frames"):
+        lensflow.run(write_video(tmp_path / "v.mp4", [face] * 6), sinks=[bool], num_requests=4)
+    assert order == [0, 2, 3, 4, 5]
