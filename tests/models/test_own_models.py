@@ -169,3 +169,22 @@ def test_quantizing_reports_and_writes_frames_as_the_model_gets_them(command, tm
 def test_calibration_frames_are_spread_over_a_video(tmp_path):
     camera = CameraSettings(source=str(write_video(tmp_path / "v.mp4", 40)))
     assert [number_of(picture) for picture in sample(camera, 4)] == [0, 10, 20, 30]
+
+
+def test_a_network_for_levels_up_to_255_passes_its_conversion(command):
+    out = command("models", "convert", shared("models/yolox_nano.onnx")).finish().out
+    assert float(out.partition("at most ")[2].partition("%")[0]) < 5
+
+
+def test_tensors_that_suggest_no_kind_get_no_manifest(tmp_path):
+    network = shared("models/face_detection_full_range_sparse.tflite")
+    with pytest.raises(lensflow.LensflowError, match="copy the manifest of blazeface"):
+        inspect(network, tmp_path / "m.yaml", None)
+    assert not (tmp_path / "m.yaml").exists()
+
+
+def test_a_smaller_size_has_to_be_smaller(tmp_path):
+    text = "kind: yolox\nlabels: 1\ninput: {size: 512x256, smaller_sizes: 640x192}"
+    (tmp_path / "m.yaml").write_text(text)
+    with pytest.raises(lensflow.ConfigError, match="has to fit inside 'size'"):
+        lensflow.Pipeline("objects", model=tmp_path / "m.yaml")

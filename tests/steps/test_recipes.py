@@ -171,3 +171,14 @@ def test_a_filter_shapes_events_only_from_before_track(addon, tmp_path):
     video = write_video(tmp_path / "v.mp4", [quadrants((64, 64))] * 15)
     assert counted("track, events", steps=[only_near(width=16)]) == (1, 2)
     assert counted("only-near: {width: 16}, track, events") == (1, 1)
+
+
+def test_a_misspelt_fallback_is_refused_before_it_is_needed(tmp_path):
+    (tmp_path / "mine.yaml").write_text("steps: [motion]\nfallback: segmnt")
+    with pytest.raises(lensflow.ConfigError, match=r"line 2: .*Did you mean 'segment'"):
+        load_recipe(str(tmp_path / "mine.yaml"))
+
+
+def test_masks_of_a_pipeline_that_makes_none_get_a_warning(clip, tmp_path, caplog):
+    lensflow.run(clip, pipeline="motion", masks=tmp_path / "masks", max_frames=1)
+    assert "'motion' makes no mask" in caplog.text

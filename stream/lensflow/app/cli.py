@@ -122,7 +122,7 @@ def run(
     live: Annotated[Switch, switch("--live/--no-live", "Play a file as a camera.")] = None,
     loop: Annotated[Switch, switch("--loop/--no-loop", "Start a file again at its end.")] = None,
     duration: Duration = None,
-    max_frames: Annotated[int | None, option("N", "Stop after N frames of each camera.")] = None,
+    max_frames: Annotated[int | None, option("N", "Stop at N results from each camera.")] = None,
     json_logs: Annotated[bool, switch("--json-logs", "Log one JSON object a line.")] = False,
     verbose: Verbose = False,
 ) -> None:

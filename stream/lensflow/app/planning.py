@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -30,10 +31,12 @@ from lensflow.sources.clock import MediaClock
 from lensflow.sources.reader import Reader
 from lensflow.sources.source import Source
 from lensflow.sources.webcam import Webcam
-from lensflow.steps.assembly import Assembler
+from lensflow.steps.assembly import Assembler, classes_of
 from lensflow.steps.recipe import Recipe, load_recipe
 from lensflow.steps.report import Report
 from lensflow.vision.painting import shown
+
+log = logging.getLogger("lensflow")
 
 
 @dataclass(slots=True)
@@ -144,6 +147,8 @@ class Planner:
                 step.takes_snapshots = self._snapshots
         steps = [*map(FunctionStep, self._before), *steps, *map(FunctionStep, self._after)]
         if memory.destination.masks:
+            if not classes_of(steps):
+                log.warning("'%s' makes no mask, so those of %s will be blank.", recipe.name, name)
             counters = self._statistics.output(MaskWriter.name)
             memory.masks = memory.masks or MaskWriter(
                 memory.destination.masks, counters, resumed=name in self._resumed

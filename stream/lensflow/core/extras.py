@@ -32,4 +32,5 @@ def optional(module: str, purpose: str, remedy: str) -> Any:
 
 def extra(module: str, purpose: str, name: str) -> Any:
     """One that comes with an extra of ours."""
-    return optional(module, purpose, f"In lensflow's folder, run: pip install '.[{name}]'")
+    remedy = f"Install lensflow again with that extra; in a clone, pip install '.[{name}]'"
+    return optional(module, purpose, remedy)

@@ -60,7 +60,7 @@ def target_for(weights: Weights, target: Target) -> Target:
         if weights.suffix != needed:
             raise WrongFileError(
                 f"{target.device} runs only {needed} files, and {weights} is not one. "
-                "Give --weights such a file; see docs/engines.md."
+                "Choose a --model that is one, or give --weights; see docs/engines.md."
             )
     return target
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from lensflow.core.errors import ConfigError, describe, suggest
-from lensflow.core.extras import optional
+from lensflow.core.extras import extra, optional
 from lensflow.core.files import prepare_folder
 from lensflow.inference import shapes
 from lensflow.inference.arithmetic import blank_inputs, from_network, to_network
@@ -31,8 +31,9 @@ _FOR_A_GPU = (
 
 
 def runtime(purpose: str, *, gpu: bool = False) -> Any:
-    remedy = _FOR_A_GPU if gpu else "In lensflow's folder, run: pip install '.[onnxruntime]'"
-    return optional("onnxruntime", purpose, remedy)
+    if gpu:
+        return optional("onnxruntime", purpose, _FOR_A_GPU)
+    return extra("onnxruntime", purpose, "onnxruntime")
 
 
 def provider_of(device: str) -> str:

@@ -71,25 +71,32 @@ def trial_shape(port: Any) -> list[int]:
 
 
 def _compared(original: Original, network: Any) -> Conversion:
-    random = np.random.default_rng(0)
-    inputs: list[Tensor] = []
-    for port in network.inputs:
-        kind = port.element_type.to_dtype()
-        inputs.append(
-            (random.random(trial_shape(port)) * (1 if kind.kind == "f" else 127)).astype(kind)
-        )
+    """A file does not say what range its input has, and rounding can upset a network that is fed
+    another. So the nearer of two trials counts; a wrong conversion fails both."""
     try:
-        before = original.run(inputs)
         compiled = core().compile_model(network, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
-        after = list(compiled(inputs).values())
+        trials = [_noise(network, white) for white in (1, 255)]
+        pairs = [(original.run(inputs), list(compiled(inputs).values())) for inputs in trials]
     except Exception as error:
         return Conversion(None, describe(error))
-    # Frameworks order outputs in their own ways, so each is held against its nearest.
-    nearest = [
+    return Conversion(min(_furthest(*pair) for pair in pairs))
+
+
+def _noise(network: Any, white: float) -> list[Tensor]:
+    random, inputs = np.random.default_rng(0), list[Tensor]()
+    for port in network.inputs:
+        kind = port.element_type.to_dtype()
+        most = white if kind.kind == "f" else 127
+        inputs.append((random.random(trial_shape(port)) * most).astype(kind))
+    return inputs
+
+
+def _furthest(before: Sequence[Tensor], after: Sequence[Tensor]) -> float:
+    """Frameworks order outputs in their own ways, so each is held against its nearest."""
+    return max(
         min((_apart(old, new) for old in before if old.size == new.size), default=np.inf)
         for new in after
-    ]
-    return Conversion(float(max(nearest)))
+    )
 
 
 def _apart(old: Tensor, new: Tensor) -> float:

@@ -130,6 +130,9 @@ class Manifest(Section):
             raise ValueError("with a 'bicubic_input', 'input' needs the other one's 'name'")
         if self.kind != "upscaler" and not self.input.size:
             raise ValueError("'input.size' is missing. Add it")
+        full = self.input.size
+        if full and any(w > full[0] or h > full[1] for w, h in self.input.smaller_sizes):
+            raise ValueError("each of 'smaller_sizes' has to fit inside 'size'. Remove the larger")
         if self.kind != "upscaler" and bool(self.labels) == bool(self.labels_file):
             raise ValueError("give either 'labels' or 'labels_file'")
         if self.kind == "ssd" and len(self.outputs) not in (0, 1, 3):

@@ -16,7 +16,7 @@ from lensflow.core.result import Result
 from lensflow.core.stages import BlockingSink
 from lensflow.sinks.pictures import Painter
 
-_NO_SCREEN = "There is no screen to open a window on. Use --output FILE in place of --show."
+_NO_SCREEN = "There is no screen to open a window on. Use --no-show, and --output FILE."
 _LEAST_WIDTH = 640
 
 

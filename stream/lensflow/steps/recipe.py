@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from lensflow.core.bundled import find_document
+from lensflow.core.errors import ConfigError
 from lensflow.core.plugins import Factory, find_factory, options_of
 from lensflow.core.schema import NameOrFile, Section, UserPath, Version, parse
 from lensflow.core.yaml_file import Document, read_yaml
@@ -106,6 +107,11 @@ def load_recipe(name: str) -> Recipe:
     for index, step in enumerate(steps):
         if fault := _misplaced(step, steps[:index], steps[index + 1 :]):
             raise document.error(("steps", index), fault)
+    if file.fallback:
+        try:
+            find_document("pipelines", file.fallback)
+        except ConfigError as error:
+            raise document.error(("fallback",), str(error)) from None
     return Recipe(
         name=path.stem,
         description=file.description,

@@ -114,6 +114,7 @@ async def _compare(
     if sweeping and usable:
         best = max(usable, key=lambda trial: trial.fps)
         chosen = {key: getattr(best.camera, key) for key in _CHOSEN}
+        log.info("Trying other settings. --no-sweep leaves this out.")
         chosen |= await sweep(best, example, seconds)
         print("\n# The quickest for one such source. It goes under a camera, or 'defaults'.")
         print(yaml.safe_dump({k: v for k, v in chosen.items() if v}, sort_keys=False), end="")

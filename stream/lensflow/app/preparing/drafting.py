@@ -41,14 +41,15 @@ def draft(
     notes: Any,
     labels_file: str | None,
 ) -> Iterator[str]:
-    """Lines of YAML. `notes` is what an exporter wrote of the labels, if anything."""
+    """Lines of YAML, or none. `notes` is what an exporter wrote of the labels, if anything."""
     last = picture.tried[-1] in (1, 3) and picture.tried[1] not in (1, 3)
     height, width, channels = (
         picture.tried[axis] or 1 for axis in ((1, 2, 3) if last else (2, 3, 1))
     )
     guess = _guess(outputs, width, height, last)
-    if guess.kind == "classifier" and len(outputs) > 2:
-        yield "# There is no draft, since no kind has such outputs. See docs/own-models.md."
+    rows = [port.tried for port in outputs if len(port.tried) == 3]
+    anchors = len(rows) > 1 and guess.kind == "segmentation"  # as face detectors have
+    if anchors or (guess.kind == "classifier" and len(outputs) > 2):
         return
     yield f"# Run it with --pipeline {pipeline_for(guess.kind)} --model THIS_FILE."
     yield "# A file does not say how its pictures were prepared. Check each line marked 'guess'."

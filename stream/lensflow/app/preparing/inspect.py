@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from lensflow.app.preparing.drafting import Port, draft
-from lensflow.core.errors import ConfigError
+from lensflow.core.errors import ConfigError, LensflowError
 from lensflow.core.files import prepare_file, write_atomically
 from lensflow.inference import shapes
 from lensflow.inference.openvino_graph import name_of, read_network, run_blank, shape_of
@@ -18,6 +18,11 @@ from lensflow.inference.weights import Weights, files_of
 from lensflow.models.conversion import trial_shape
 
 log = logging.getLogger("lensflow")
+
+_NO_DRAFT = (
+    "There is no draft for such tensors. For a face detector, or an upscaler with two inputs, "
+    "copy the manifest of blazeface, yunet or sr-1032; see docs/own-models.md."
+)
 
 
 def inspect(path: Path, output: Path | None, key_file: Path | None) -> None:
@@ -32,19 +37,19 @@ def inspect(path: Path, output: Path | None, key_file: Path | None) -> None:
         )
     network = read_network(weights)
     inputs, outputs = _ports(network)
-    lines = [*_table("input", inputs), *_table("output", outputs), "#"]
+    lines, drafted = [*_table("input", inputs), *_table("output", outputs), "#"], list[str]()
     if len(inputs) == 1 and len(inputs[0].declared) == 4:
         notes = None
         with suppress(RuntimeError):
             notes = network.get_rt_info(["framework", "names"]).astype(str)
         labels = path.with_suffix(".labels.txt")
         *names, labels_name = (_seen_from(output, file) for file in (*files_of(path), labels))
-        lines += draft(inputs[0], outputs, names, notes, labels_name if labels.is_file() else None)
-    else:
-        lines.append(
-            "# There is no draft, since it does not take one picture. See docs/own-models.md."
+        drafted += draft(
+            inputs[0], outputs, names, notes, labels_name if labels.is_file() else None
         )
-    print(text := "\n".join(lines))
+    print(text := "\n".join(lines + (drafted or [f"# {_NO_DRAFT}"])))
+    if output and not drafted:
+        raise LensflowError(f"{output} was not written. {_NO_DRAFT}")
     if output:
         prepare_file(output)
         write_atomically(output, f"{text}\n".encode())

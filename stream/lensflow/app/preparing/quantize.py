@@ -116,7 +116,9 @@ async def _calibrate(
         )
     if used < count / 2:
         log.warning(
-            "There were only %d frames. About %d, and varied, calibrate better.", used, count
+            "There were only %d frames. About %d, and varied, calibrate better.",
+            used + len(apart),
+            count,
         )
     return list(recording.fed), apart
 
