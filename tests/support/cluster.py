@@ -2,6 +2,7 @@
 
 import os
 import socket
+from contextlib import suppress
 from pathlib import Path
 from unittest.mock import patch
 
@@ -31,9 +32,12 @@ class Machines:
     def workers(self, name):
         """The numbers of that node's worker processes."""
         raylet = psutil.Process(self.nodes[name].all_processes["raylet"][0].process.pid)
-        return [
-            each.pid for each in raylet.children(True) if "ray::Worker" in "".join(each.cmdline())
-        ]
+        found = []
+        for child in raylet.children(recursive=True):
+            with suppress(psutil.NoSuchProcess):  # it has just ended; zombies too
+                if "ray::Worker" in "".join(child.cmdline()):
+                    found.append(child.pid)
+        return found
 
     def close(self):
         self._cluster.shutdown()
