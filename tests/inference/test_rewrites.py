@@ -50,6 +50,36 @@ def test_other_slices_are_left_alone(corners, options):
     assert "Slice" in rewritten(focus(corners, **options))
 
 
+def resized(to, *, height=16, mode="linear_onnx", **options):
+    picture = ops.parameter([1, 3, height, 24], np.float32)
+    by, values = ("sizes", np.int64) if isinstance(to[0], int) else ("scales", np.float32)
+    found = ops.interpolate(picture, np.array(to, values), mode, by, axes=[2, 3], **options)
+    return ov.Model([found], [picture])
+
+
+@pytest.mark.parametrize("to", [(0.5, 0.5), (8, 12)])
+@pytest.mark.parametrize("mode", ["linear", "linear_onnx"])
+def test_halving_becomes_a_convolution(to, mode):
+    assert "Interpolate" not in rewritten(resized(to, mode=mode))
+
+
+@pytest.mark.parametrize(
+    ("to", "options"),
+    [
+        ((0.52, 0.5), {}),
+        ((0.5, 1.0), {}),
+        ((2.0, 2.0), {}),
+        ((8, 12), {"height": 17}),
+        ((8, 12), {"mode": "nearest"}),
+        ((8, 12), {"mode": "linear", "antialias": True}),
+        ((8, 12), {"pads_begin": [0, 0, 1, 0]}),
+        ((8, 12), {"coordinate_transformation_mode": "align_corners"}),
+    ],
+)
+def test_other_resizing_is_left_alone(to, options):
+    assert "Interpolate" in rewritten(resized(to, **options))
+
+
 @pytest.mark.parametrize("channels", [4, 2])
 def test_joined_grids_keep_their_order(channels):
     picture = ops.parameter([1, 4, 4, 6], np.float32)
