@@ -1,9 +1,11 @@
 import pytest
 
 from lensflow.app.dividing import Supply, divide
+from lensflow.app.inputs import reader_for
 from lensflow.app.settings import CameraSettings
+from lensflow.steps.recipe import load_recipe
 
-LIVE, PICTURES, UPSCALED, VIDEO = Supply
+LIVE, PICTURES, UPSCALED, VIDEO, LIGHT = Supply
 
 
 def chosen(supplies, cores, **settings):
@@ -24,6 +26,10 @@ def chosen(supplies, cores, **settings):
         ([VIDEO], 2, 2, 6),
         ([VIDEO], 64, 4, 10),
         ([VIDEO] * 8, 2, 2, 2),
+        ([LIGHT], 1, 1, 6),
+        ([LIGHT], 2, 1, 6),
+        ([LIGHT], 4, 2, 10),
+        ([LIGHT] * 2, 2, 2, 6),
         ([PICTURES], 16, 2, 3),
         ([UPSCALED], 16, 2, 4),
         ([LIVE, VIDEO], 2, 2, 2),
@@ -53,3 +59,18 @@ def test_cameras_that_are_planned_one_at_a_time_can_share_a_model():
         cameras = dict.fromkeys("abcdef"[:count], CameraSettings())
         divided = divide(cameras, dict.fromkeys(cameras, LIVE), 12, to_come=6 - count)
         assert {camera.streams for camera in divided.values()} == {6}
+
+
+@pytest.mark.parametrize(
+    ("pipeline", "model", "paced", "wanted"),
+    [
+        ("face-parsing", None, False, LIGHT),
+        ("face-parsing", None, True, LIVE),
+        ("face-parsing", "bisenet", False, VIDEO),
+        ("objects", None, False, VIDEO),
+        ("upscale", None, False, UPSCALED),
+    ],
+)
+def test_a_video_supplies_what_its_model_leaves_room_for(clip, pipeline, model, paced, wanted):
+    reader = reader_for(CameraSettings(source=str(clip)))
+    assert Supply.of(reader, load_recipe(pipeline), model, paced=paced) is wanted

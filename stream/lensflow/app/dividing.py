@@ -17,23 +17,42 @@ from lensflow.sources.reader import Reader
 from lensflow.steps.recipe import Recipe
 
 _OWN_OPTIONS = {"NUM_STREAMS", "INFERENCE_NUM_THREADS", "PERFORMANCE_HINT"}
+_SMALL_MODEL = "face-parser"
 
 
 class Supply(Enum):
-    """How many streams a source can keep busy, and the most frames that it has in flight."""
+    """What a source can keep busy."""
 
     LIVE = 1, 2
     PICTURES = 2, 3  # each may take hundreds of megabytes
     UPSCALED = 2, 4  # a video; likewise
     VIDEO = 4, 10
+    # A video in which decoding and following cost more than the network, and need half the cores.
+    LIGHT = 4, 10, True
+
+    def __init__(self, streams: int, most_frames: int, light: bool = False) -> None:
+        self._streams = streams
+        self._most_frames = most_frames
+        self._light = light
+
+    def streams(self, cores: int) -> int:
+        return min(self._streams, max(cores // 2, 1)) if self._light else self._streams
+
+    def frames(self, streams: int) -> int:
+        """Each stream needs a frame ready behind its own, and more are in the other steps."""
+        return min((4 if self._light else 2) * streams + 2, self._most_frames)
 
     @classmethod
-    def of(cls, reader: Reader, recipe: Recipe, *, paced: bool) -> Supply:
+    def of(cls, reader: Reader, recipe: Recipe, model: str | None, *, paced: bool) -> Supply:
+        """`model` is the camera's own, in place of the recipe's."""
         if paced or reader.live:
             return cls.LIVE
         if isinstance(reader, Pictures):
             return cls.PICTURES
-        return cls.UPSCALED if recipe.upscales else cls.VIDEO
+        if recipe.upscales:
+            return cls.UPSCALED
+        choice = recipe.main.choice if recipe.main else None
+        return cls.LIGHT if choice and (model or choice.model) == _SMALL_MODEL else cls.VIDEO
 
 
 def divide(
@@ -49,13 +68,12 @@ def divide(
     """
     sharing = {name: camera for name, camera in cameras.items() if _left_to_us(camera)}
     given = {n: c.num_requests for n, c in sharing.items() if "num_requests" in c.model_fields_set}
-    wanted = sum(min(supplies[n].value[0], given.get(n, math.inf)) for n in sharing)
-    wanted += wanted * to_come // max(len(sharing), 1)
     cores, divided = cores or usable_cores(), dict(cameras)
+    wanted = sum(min(supplies[n].streams(cores), given.get(n, math.inf)) for n in sharing)
+    wanted += wanted * to_come // max(len(sharing), 1)
     for name, camera in sharing.items():
         streams = camera.streams or _even_split(min(camera.threads or cores, cores), int(wanted))
-        # Each stream needs a frame ready behind its own, and two more are in the other steps.
-        enough = min(2 * (streams // len(sharing)) + 2, supplies[name].value[1])
+        enough = supplies[name].frames(streams // len(sharing))
         chosen = {"streams": streams, "num_requests": given.get(name, enough)}
         divided[name] = camera.model_copy(update=chosen)
     return divided

@@ -104,7 +104,10 @@ class Planner:
         paced = {n for n in cameras if cameras[n].live or memories[n].destination.stream}
         full = {name: camera.under(recipe) for name, (camera, recipe) in wanted.items()}
         inferring = {name: full[name] for name, (_, recipe) in wanted.items() if recipe.main}
-        supplies = {n: Supply.of(readers[n], wanted[n][1], paced=n in paced) for n in cameras}
+        supplies = {
+            n: Supply.of(readers[n], wanted[n][1], cameras[n].model, paced=n in paced)
+            for n in cameras
+        }
         full |= divide(inferring, supplies, to_come=to_come)
         steps = {name: steps_for(full[name], wanted[name][1], self._assembler) for name in changed}
         for name in changed:

@@ -93,9 +93,17 @@ class Camera:
         self._statistics = statistics
         self._counters = counters = statistics.camera(self.name)
         counters.live = plan.source.live
-        self._feed = Feed(plan.source, plan.fps, counters)
+        # Frames that overlap end in bursts, which a file's reader and sinks have to take up.
+        burst = 0 if plan.source.live else plan.num_requests - 2
+        self._feed = Feed(plan.source, plan.fps, counters, burst)
         self._outlets = [
-            Outlet(sink, counters, statistics.output(sink.name), live=plan.source.live)
+            Outlet(
+                sink,
+                counters,
+                statistics.output(sink.name),
+                live=plan.source.live,
+                least=burst * sink.lossless,
+            )
             for sink in (*plan.sinks, *shared)
         ]
         self._turnstiles = [

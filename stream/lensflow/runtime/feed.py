@@ -43,8 +43,10 @@ class Arrival(NamedTuple):
 class Feed:
     """Fills `arrivals`, and closes it when the source ends."""
 
-    def __init__(self, source: Source, fps: float, counters: CameraCounters) -> None:
-        self.arrivals: Channel[Arrival] = Channel(_WAITING_FRAMES, self._dropped)
+    def __init__(
+        self, source: Source, fps: float, counters: CameraCounters, least: int = 0
+    ) -> None:
+        self.arrivals: Channel[Arrival] = Channel(max(_WAITING_FRAMES, least), self._dropped)
         self.error: Exception | None = None
         self._source = source
         self._limit = RateLimit(fps)

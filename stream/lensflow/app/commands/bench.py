@@ -57,7 +57,7 @@ def bench(
         request = Request(sources=sources, flags=flags | {"device": device, "precision": precision})
         [(name, camera)] = resolve(request).cameras.items()
         recipe = load_recipe(camera.pipeline)
-        supply = Supply.of(reader_for(camera), recipe, paced=False)
+        supply = Supply.of(reader_for(camera), recipe, camera.model, paced=False)
         return name, alone(camera.under(recipe), supply)
 
     name, reference = settings("CPU", "f32")
