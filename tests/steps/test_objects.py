@@ -9,6 +9,7 @@ import lensflow
 from lensflow.core.transform import Transform
 from lensflow.inference.engine import Target
 from lensflow.models.loading import Loader, load_model
+from lensflow.models.model import Model
 from support.needs import shared
 
 
@@ -29,7 +30,7 @@ def test_yolox_cells_become_boxes_and_only_their_own_class_suppresses():
     assert load_model("yolox-nano").decode([0 * raw], half, (832, 832), 0.5) == []
 
 
-def test_yolox_reproduces_its_known_precision(yolox):
+def ap50(yolox):
     truth = COCO(shared("data/coco/instances_val2017.json"))
     truth.dataset.setdefault("info", {})
     classes = {each["name"]: each["id"] for each in truth.cats.values()}
@@ -46,7 +47,14 @@ def test_yolox_reproduces_its_known_precision(yolox):
     scoring = COCOeval(truth, truth.loadRes(found), "bbox")
     for stage in (scoring.evaluate, scoring.accumulate, scoring.summarize):
         stage()
-    assert 100 * scoring.stats[1] == pytest.approx(47.7, abs=1)
+    return 100 * scoring.stats[1]
+
+
+def test_yolox_has_its_known_precision_on_a_square_and_keeps_it_on_rectangles(yolox, monkeypatch):
+    known = 47.7
+    assert ap50(yolox) > known - 1
+    monkeypatch.setattr(Model, "size_for", lambda model, frame: model.size)
+    assert ap50(yolox) == pytest.approx(known, abs=1)
 
 
 async def test_a_frame_gets_the_least_input_that_holds_it_and_no_other_is_compiled(face_clip):
