@@ -88,6 +88,17 @@ async def test_every_kind_of_output_comes_as_the_contract_says(rig, tmp_path):
     assert (picture == (NOISE[..., ::-1] // 2 * [1, 2, 2] + [0, 0, 300]).clip(0, 255)).all()
 
 
+@pytest.mark.parametrize("rig", ["openvino", "onnxruntime"], indirect=True)
+@pytest.mark.parametrize(("mean", "std"), [(0, 1), (4, 1), (0, 2)])
+async def test_a_network_that_takes_bgr_gets_each_value_in_its_place(rig, tmp_path, mean, std):
+    colours = onnx_colours(tmp_path / "colours.onnx", SHAPE)
+    picture = replace(PICTURE, colour="BGR", mean=(0, mean, 0), std=(1, 1, std))
+    queue = rig.engine(colours, Output(key="y", shape=SHAPE), picture=picture).open_queue(1)
+    [values] = await queue.infer([NOISE])
+    await queue.close()
+    assert (values == ((NOISE - [0, mean, 0]) / [1, 1, std]).transpose(0, 3, 1, 2)).all()
+
+
 async def test_several_outputs_come_in_the_contracts_order(rig, tmp_path):
     onnx = onnx_answers(tmp_path / "two.onnx", SHAPE, few=np.ones((1, 2)), many=np.full((1, 5), 2))
     wanted = Output(key="many", shape=(1, 5)), Output(key="few", shape=(1, 2))

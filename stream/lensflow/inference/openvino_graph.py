@@ -156,6 +156,10 @@ def _fold_input(port: Any, picture: PictureInput) -> None:
     port.model().set_layout(ov.Layout(picture.layout))
     if picture.colour == "RGB":
         port.preprocess().convert_color(colours.RGB)
+    as_it_is = picture.colour == "BGR" and set(picture.mean) == {0} and set(picture.std) == {1}
+    if as_it_is and picture.layout == "NCHW" and not picture.any_size:
+        port.preprocess().custom(_cast_flat)
+        return
     port.preprocess().convert_element_type(ov.Type.f32)
     repeats = (
         3 // picture.channels
@@ -163,3 +167,10 @@ def _fold_input(port: Any, picture: PictureInput) -> None:
     port.preprocess().mean(list(picture.mean) * repeats).scale(list(picture.std) * repeats)
     if picture.colour == "LUMA":
         port.preprocess().convert_color(colours.GRAY)
+
+
+def _cast_flat(pixels: Any) -> Any:
+    """Shown an axis of colours, OpenVINO would part them into planes for the cast, only to
+    interleave them again for the first convolution."""
+    values = ops.convert(ops.reshape(pixels, [-1], False), "f32")
+    return ops.reshape(values, list(pixels.get_shape()), False).output(0)
