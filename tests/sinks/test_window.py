@@ -32,5 +32,5 @@ def test_q_closes_it(window):
 
 
 def test_without_a_screen_the_remedy_is_named():
-    with pytest.raises(OutputError, match="Use --output"):
+    with pytest.raises(OutputError, match="Use --no-show, and --output FILE"):
         Window()
