@@ -61,6 +61,8 @@ class AscendSession:
             shapes.check_any_size(found, picture)
         kinds = (str(ports[position].datatype).rpartition(".")[2] for position in self._order)
         self._types = [np.dtype("float64" if kind == "double64" else kind) for kind in kinds]
+        for kind, picture in zip(self._types, contract.inputs, strict=True):
+            shapes.check_input_type(kind, picture)
         self.precision = "as converted"
         self._mode = options.pop("mode", "") or _likely_mode(declared[0], contract)
         if options or self._mode not in _MODES:
@@ -77,6 +79,7 @@ class AscendSession:
             ) from error
         for values, wanted in zip(first, contract.outputs, strict=True):
             shapes.check_output(values.shape, wanted)
+            shapes.check_output_type(values.dtype, wanted)
 
     def _raw(self, tensors: Sequence[Tensor]) -> list[Tensor]:
         feeds: list[Any] = [None] * len(tensors)

@@ -64,6 +64,7 @@ class Output:
     as_picture: Levels | None = None
     channels_last: bool = False  # (1, h, w, classes), which comes as if it were the usual way round
     ones_vary: bool = False  # it may have more or fewer axes of length 1
+    any_scale: bool = False  # 8-bit values will do as they are: classes, or scores to be ranked
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

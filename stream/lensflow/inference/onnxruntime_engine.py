@@ -11,6 +11,8 @@ from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from lensflow.core.errors import ConfigError, describe, suggest
 from lensflow.core.extras import extra, optional
 from lensflow.core.files import prepare_folder
@@ -24,7 +26,14 @@ log = logging.getLogger("lensflow")
 
 _CPU, _CUDA, _TENSORRT = (f"{name}ExecutionProvider" for name in ("CPU", "CUDA", "Tensorrt"))
 _HEAVY = ("Conv", "MatMul", "Gemm", "Attention")  # arithmetic on shapes belongs on the CPU
-_TYPES = {"float": "f4", "float16": "f2", "double": "f8", "uint8": "u1", "int32": "i4"}
+_TYPES = {
+    "float": "f4",
+    "float16": "f2",
+    "double": "f8",
+    "uint8": "u1",
+    "int8": "i1",
+    "int32": "i4",
+}
 _FOR_A_GPU = (
     "Remove any other onnxruntime package, and run: pip install 'onnxruntime-gpu[cuda,cudnn]'"
 )
@@ -68,6 +77,7 @@ class OnnxRuntimeEngine:
             for port, picture in zip(self._inputs, contract.inputs, strict=True):
                 shapes.check_input(shapes.known(port.shape), picture)
                 shapes.check_any_size(shapes.known(port.shape), picture)
+                shapes.check_input_type(_type_of(port), picture)
             names = [port.name for port in session.get_outputs()]
             self._outputs = [names[shapes.output_position(names, o)] for o in contract.outputs]
             try:
@@ -76,6 +86,7 @@ class OnnxRuntimeEngine:
                 raise shapes.MisfitError(f"a first run failed ({describe(error)})") from error
             for found, wanted in zip(first, contract.outputs, strict=True):
                 shapes.check_output(found.shape, wanted)
+                shapes.check_output_type(found.dtype, wanted)
         self.precision = "f16" if half or "float16" in self._inputs[0].type else "f32"
         if target.precision not in (None, self.precision):
             message = "%s cannot change to %s, so '%s' runs in %s."
@@ -91,8 +102,7 @@ class OnnxRuntimeEngine:
     def _raw(self, tensors: Sequence[Tensor]) -> list[Tensor]:
         feeds = {}
         for port, tensor, picture in zip(self._inputs, tensors, self._contract.inputs, strict=True):
-            kind = _TYPES.get(port.type.removeprefix("tensor(").rstrip(")"), "f4")
-            feeds[port.name] = to_network(tensor, picture).astype(kind, copy=False)
+            feeds[port.name] = to_network(tensor, picture).astype(_type_of(port), copy=False)
         outputs: list[Tensor] = self._session.run(self._outputs, feeds)
         return outputs
 
@@ -139,6 +149,10 @@ class OnnxRuntimeEngine:
         session.disable_fallback()
         _check_placement(session, provider, reports=reports)
         return session
+
+
+def _type_of(port: Any) -> np.dtype[Any]:
+    return np.dtype(_TYPES.get(port.type.removeprefix("tensor(").rstrip(")"), "f4"))
 
 
 def _check_placement(session: Any, provider: str, *, reports: bool) -> None:

@@ -15,7 +15,7 @@ import cv2
 
 from lensflow.core.errors import OutputError
 from lensflow.core.files import prepare_folder, write_atomically
-from lensflow.inference import openvino_graph, openvino_rewrites
+from lensflow.inference import openvino_graph, openvino_quantization, openvino_rewrites
 from lensflow.inference.engine import Contract, Target
 from lensflow.inference.openvino_devices import core, ov
 
@@ -35,8 +35,9 @@ class CompiledCache:
         device = core().get_property(target.device, "FULL_DEVICE_NAME")
         machine = ov.get_version(), device, cv2.getCPUFeaturesLine()
         self._origin = hashlib.sha256(repr(machine).encode())
-        for path in (weights, Path(openvino_graph.__file__), Path(openvino_rewrites.__file__)):
-            self._origin.update(path.read_bytes())
+        self._origin.update(weights.read_bytes())
+        for module in (openvino_graph, openvino_quantization, openvino_rewrites):
+            self._origin.update(Path(str(module.__file__)).read_bytes())
 
     def load(self, settings: dict[str, Any]) -> Any | None:
         try:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from contextlib import suppress
 from typing import Any
 
@@ -11,19 +12,36 @@ from lensflow.core.errors import ConfigError
 from lensflow.inference import shapes
 from lensflow.inference.engine import Contract, Levels, Output, PictureInput
 from lensflow.inference.openvino_devices import core, ov
+from lensflow.inference.openvino_quantization import dequantized, expand_compressed_weights
 from lensflow.inference.openvino_rewrites import rewrite
 from lensflow.inference.weights import Weights
 
 ops = ov.opset13
+
+# As the readers of TFLite, of ONNX and other frameworks, and of IR word it.
+_UNKNOWN_OPERATORS = re.compile(
+    r"No translator found for (\S+) node|No conversion rule found for operations: (.+)"
+    r"|doesn't contain the operation with type: (\S+)"
+)
 
 
 def read_network(weights: Weights) -> Any:
     try:
         return core().read_model(*weights.decrypted or [weights.path])
     except RuntimeError as error:
+        refuse_unknown_operators(weights, error)
         raise ConfigError(
             f"{weights} is not a model that OpenVINO can read. Give a complete .onnx or .tflite "
             "file, or an .xml with its .bin beside it; 'lensflow models convert' takes others."
+        ) from error
+
+
+def refuse_unknown_operators(model: object, error: Exception) -> None:
+    """Raise a ConfigError that names the operators, if they are why OpenVINO gave this error."""
+    if match := _UNKNOWN_OPERATORS.search(str(error)):
+        raise ConfigError(
+            f"{model} uses an operator that OpenVINO lacks: {match[match.lastindex or 0]}. "
+            "Export the model again without it."
         ) from error
 
 
@@ -34,7 +52,7 @@ def read_fitted(weights: Weights, contract: Contract) -> Any:
         names = [name_of(port) for port in network.inputs]
         inputs = [network.inputs[n] for n in shapes.inputs_in_order(names, contract.inputs)]
         _fit_inputs(network, inputs, contract.inputs)
-        outputs = [_find_output(network, output).get_node() for output in contract.outputs]
+        outputs = [_find_output(network, output) for output in contract.outputs]
         if contract.inputs[0].any_size:
             _reshape(network, inputs, [picture.shape(-1, -1) for picture in contract.inputs])
     return ov.Model(outputs, [port.get_node() for port in inputs])
@@ -44,6 +62,7 @@ def read_folded(weights: Weights, contract: Contract) -> Any:
     """The same, with uint8 BGR inputs, and outputs as an engine gives them."""
     network = read_fitted(weights, contract)
     rewrite(network)
+    expand_compressed_weights(network)
     results = [
         ops.result(_finished(result.input_value(0), wanted, contract.inputs[0]))
         for result, wanted in zip(network.get_results(), contract.outputs, strict=True)
@@ -76,6 +95,7 @@ def run_blank(network: Any) -> list[shapes.Shape]:
 def _fit_inputs(network: Any, ports: list[Any], pictures: tuple[PictureInput, ...]) -> None:
     wanted = [picture.shape(*picture.size) for picture in pictures]
     for port, picture, shape in zip(ports, pictures, wanted, strict=True):
+        shapes.check_input_type(port.get_element_type().to_dtype(), picture)
         if picture.made_for:
             _rescale_enlargements(network, np.divide(picture.size, picture.made_for)[::-1])
             # Set here, because reshape() first checks the graph as it stands.
@@ -116,7 +136,11 @@ def _find_output(network: Any, wanted: Output) -> Any:
             tried = run_blank(network)[position]
             found = tried if all(tried) else found  # a detector finds nothing in a blank picture
     shapes.check_output(found, wanted)
-    return ports[position]
+    result = ports[position].get_node()
+    if not wanted.as_picture and (real := dequantized(result.input_value(0))) is not None:
+        result = ops.result(real)
+    shapes.check_output_type(result.get_output_element_type(0).to_dtype(), wanted)
+    return result
 
 
 def _finished(port: Any, wanted: Output, picture: PictureInput) -> Any:

@@ -5,13 +5,18 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TypeAlias
+from typing import Any, TypeAlias
+
+import numpy as np
 
 from lensflow.core.errors import ConfigError
 from lensflow.core.frame import Size
 from lensflow.inference.engine import Contract, Output, PictureInput
 
 Shape: TypeAlias = Sequence[int | None]  # None is any length
+
+_EIGHT_BITS = (np.int8, np.uint8)
+_FEWEST_LEVELS = 16
 
 
 class MisfitError(ValueError):
@@ -85,6 +90,28 @@ def check_output(found: Shape, wanted: Output) -> None:
         fits(found, wanted.shape) or (wanted.ones_vary and fits(lean(found), lean(wanted.shape)))
     ):
         raise MisfitError(f"expected an output of {text(wanted.shape)}, found {text(found)}")
+
+
+def check_input_type(found: np.dtype[Any], picture: PictureInput) -> None:
+    """Normalised values would be cut down to a few whole numbers, or wrap around."""
+    if found not in _EIGHT_BITS:
+        return
+    limits = np.iinfo(found)
+    for mean, std in zip(picture.mean, picture.std, strict=True):
+        black, white = -mean / std, (255 - mean) / std
+        if black < limits.min - 1 or white > limits.max + 1 or white - black < _FEWEST_LEVELS:
+            raise ConfigError(
+                f"The model takes {found} values, and its manifest makes {black:.3g} of black and "
+                f"{white:.3g} of white. Give its input 'mean: {-limits.min}' and 'std: 1'."
+            )
+
+
+def check_output_type(found: np.dtype[Any], wanted: Output) -> None:
+    if found in _EIGHT_BITS and not (wanted.any_scale or wanted.as_picture):
+        raise ConfigError(
+            f"The model's output {wanted.key!r} is raw {found}, with no scale that this device can "
+            "read. Export the model again with float outputs."
+        )
 
 
 def solved(shape: Shape, count: int, like: Size) -> tuple[int, ...] | None:

@@ -78,6 +78,11 @@ class Ssd(Detector):
         three = len(self.manifest.outputs) > 1
         shapes = [(1, None, 4), (1, None), (1, None)] if three else [(1, 1, None, 7)]
         return tuple(
-            Output(key=self.manifest.output(position), shape=shape, ones_vary=True)
+            Output(
+                key=self.manifest.output(position),
+                shape=shape,
+                ones_vary=True,
+                any_scale=position == 1,
+            )
             for position, shape in enumerate(shapes)
         )

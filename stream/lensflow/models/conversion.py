@@ -14,7 +14,7 @@ from lensflow.core.errors import ConfigError, describe
 from lensflow.core.files import prepare_file, writing
 from lensflow.inference.engine import Tensor
 from lensflow.inference.openvino_devices import core, ov
-from lensflow.inference.openvino_graph import shape_of
+from lensflow.inference.openvino_graph import refuse_unknown_operators, shape_of
 from lensflow.models.frameworks import Original, open_original
 
 _TRIAL_SIDE = 256
@@ -36,10 +36,8 @@ def convert(source: str, output: Path, shape: Sequence[int] | None, *, half: boo
         if shape:
             network.reshape({0: ov.PartialShape(list(shape))})
     except Exception as error:
-        lines = [line.strip() for line in str(error).splitlines() if line.strip()]
-        cause = next(
-            (line for line in lines if "No conversion rule" in line), lines[-1] if lines else ""
-        )
+        refuse_unknown_operators(source, error)
+        cause = str(error).strip().rpartition("\n")[2].strip()
         raise ConfigError(
             f"OpenVINO cannot convert {source}: {cause.rstrip('.')}. Check the file and any "
             "--shape, or export it to ONNX first."

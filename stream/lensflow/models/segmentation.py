@@ -68,6 +68,6 @@ class Segmenter(Model):
             )
         key, last = manifest.output(0), manifest.mask_format == "nhwc"
         if manifest.mask_format in ("labels", "foreground"):
-            return (Output(key=key, shape=(1, None, None), ones_vary=True),)
+            return (Output(key=key, shape=(1, None, None), ones_vary=True, any_scale=True),)
         shape = (1, None, None, count) if last else (1, count, None, None)
-        return (Output(key=key, shape=shape, as_labels=True, channels_last=last),)
+        return (Output(key=key, shape=shape, as_labels=True, channels_last=last, any_scale=True),)

@@ -62,6 +62,8 @@ def draft(
     for key, value in prepared.items():
         if key not in ("mean", "std") or picture.type[0] == "f":
             yield f"  {key}: {value}  # guess"
+    if picture.type == "i8":
+        yield "  mean: 128  # guess"
     yield from (f"{key}: {value}" for key, value in guess.more.items())
     if labels_file and guess.kind != "upscaler":
         yield f"labels_file: {_quoted(labels_file)}"
