@@ -2,6 +2,7 @@ import struct
 import zlib
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pillow_heif
 import pytest
@@ -91,3 +92,50 @@ def test_in_a_folder_a_bad_file_is_listed_and_the_rest_go_on(tmp_path, caplog):
 def test_no_two_pictures_share_a_stem(names):
     stems = unique_stems([Path(name) for name in sorted(names)])
     assert len({stem.casefold() for stem in stems}) == len(names)
+
+
+def test_numbered_pictures_come_in_the_order_of_their_numbers(tmp_path):
+    names = ["cam2-9.png", "cam2-10.png", "cam10-1.png", "frame1.png", "frame02.png", "frame3.png"]
+    for name in names:
+        write_picture(tmp_path / name, numbered(1))
+    assert [r.frame.file.name for r in lensflow.stream(tmp_path, pipeline="none")] == names
+
+
+def png_chunk(kind, data, damage=0):
+    return (
+        struct.pack(">I", len(data))
+        + kind
+        + data
+        + struct.pack(">I", zlib.crc32(kind + data) ^ damage)
+    )
+
+
+FLAWS = {
+    "no-end-marker.jpg": lambda whole: whole[:-2],
+    "line-break-first.jpg": lambda whole: b"\r\n" + whole,
+    "short-segment.jpg": lambda whole: whole[:2] + b"\xff\xee\0\7Adobe" + whole[2:],
+    "bad-checksum.png": lambda whole: whole[:33] + png_chunk(b"tEXt", b"a\0b", 1) + whole[33:],
+    "short-chunk.png": lambda whole: whole[:33] + png_chunk(b"pHYs", b"a") + whole[33:],
+    "long-note %d.png": lambda whole: (
+        whole[:-12] + png_chunk(b"zTXt", b"a\0\0" + zlib.compress(bytes(2 << 20))) + whole[-12:]
+    ),
+}
+
+
+@pytest.mark.parametrize("name", FLAWS)
+def test_a_flaw_outside_the_pixels_changes_nothing_but_a_cut_is_refused(tmp_path, name):
+    path, exif = tmp_path / name, Image.Exif()
+    exif[0x0112] = 6
+    image = image_of(cv2.GaussianBlur(quadrants((160, 96)), (0, 0), 9))
+    if name.endswith("png"):
+        image.putalpha(200)
+    image.save(path, exif=exif, quality=95)
+    (wanted, traits), whole = read_picture(path), path.read_bytes()
+    path.write_bytes(FLAWS[name](whole))
+    [result] = lensflow.stream(path, pipeline="none")
+    assert result.frame.size == (96, 160)
+    assert np.abs(result.frame.bgr.astype(int) - wanted).mean() < 2
+    assert np.array_equal(read_picture(path)[1].alpha, traits.alpha)
+    path.write_bytes(FLAWS[name](whole[: len(whole) * 2 // 3]))
+    with pytest.raises(lensflow.LensflowError, match="is damaged"):
+        read_picture(path)

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import io
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -14,7 +16,10 @@ from PIL import ExifTags, Image, ImageOps
 
 from lensflow.core.errors import SourceError, describe
 from lensflow.core.frame import Pixels, Size, Traits
+from lensflow.sources.flawed_picture import read_flawed
 from lensflow.sources.reader import check_size
+
+T = TypeVar("T")
 
 MAX_MEGAPIXELS = 120
 _JPEG = (".jpg", ".jpeg", ".jpe", ".jfif")
@@ -31,22 +36,23 @@ def _prepare_pillow() -> None:
     pillow_heif.register_heif_opener()
 
 
-def _open(path: Path) -> Image.Image:
-    """Reads only the header."""
+def _examine(path: Path, look: Callable[[Image.Image], T], *, lenient: bool = True) -> T:
+    """Apply `look` to the picture, of which only the header has been read."""
     _prepare_pillow()
     try:
-        image = Image.open(path, formats=_FORMATS)
+        with Image.open(path, formats=_FORMATS) as image:
+            check_size(str(path), image.size, MAX_MEGAPIXELS)
+            return look(image)
+    except SourceError:
+        raise
     except Image.DecompressionBombError:
         limit = f"the limit of {MAX_MEGAPIXELS} megapixels"
         raise SourceError(f"{path} is over {limit}. Scale it down first.") from None
-    except Exception as error:
-        raise unreadable(path, error) from error
-    try:
-        check_size(str(path), image.size, MAX_MEGAPIXELS)
-    except SourceError:
-        image.close()
-        raise
-    return image
+    except Exception as error:  # Pillow's decoders raise all sorts
+        if not lenient or (whole := read_flawed(path, MAX_MEGAPIXELS)) is None:
+            raise unreadable(path, error) from error
+    check_size(str(path), whole.size, MAX_MEGAPIXELS)
+    return look(whole)
 
 
 def unreadable(path: Path, error: Exception) -> SourceError:
@@ -67,37 +73,34 @@ class Header:
 
 
 def read_header(path: Path) -> Header:
-    with _open(path) as image:
-        try:  # a phone's JPEG or HEIF may hold further pictures too, but they are previews
-            moves = image.format not in ("MPO", "HEIF") and getattr(image, "is_animated", False)
-            # Pillow turns a TIFF's size itself, and would decode a PNG to look for late notes.
-            noted = image.format != "TIFF" and (image.format != "PNG" or "exif" in image.info)
-            turned = noted and image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
-        except Exception as error:
-            raise unreadable(path, error) from error
-        return Header(image.size[::-1] if turned else image.size, moves)
+    return _examine(path, _header)
+
+
+def _header(image: Image.Image) -> Header:
+    # A phone's JPEG or HEIF may hold further pictures too, but they are previews.
+    moves = image.format not in ("MPO", "HEIF") and getattr(image, "is_animated", False)
+    # Pillow turns a TIFF's size itself, and would decode a PNG to look for late notes.
+    noted = image.format != "TIFF" and (image.format != "PNG" or "exif" in image.info)
+    turned = noted and image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+    return Header(image.size[::-1] if turned else image.size, moves)
 
 
 def read_picture(path: Path) -> tuple[Pixels, Traits]:
     """Upright 8-bit BGR, with the colours that lie under any transparency."""
-    with _open(path) as image:
-        try:
-            ImageOps.exif_transpose(image, in_place=True)
-            grey = Image.getmodebase(image.mode) == "L" and image.mode != "PA"
-            profile = image.info.get("icc_profile") if image.mode not in ("CMYK", "LAB") else None
-            traits = Traits(alpha=_alpha(image), grey=grey, profile=profile, exif=_exif(image))
-            return _colours(image), traits
-        except Exception as error:  # Pillow's decoders raise all sorts
-            raise unreadable(path, error) from error
+    return _examine(path, _picture)
+
+
+def _picture(image: Image.Image) -> tuple[Pixels, Traits]:
+    ImageOps.exif_transpose(image, in_place=True)
+    grey = Image.getmodebase(image.mode) == "L" and image.mode != "PA"
+    profile = image.info.get("icc_profile") if image.mode not in ("CMYK", "LAB") else None
+    traits = Traits(alpha=_alpha(image), grey=grey, profile=profile, exif=_exif(image))
+    return _colours(image), traits
 
 
 def read_labels(path: Path) -> Pixels:
     """Class numbers, from a grey picture or a palette's indices."""
-    with _open(path) as image:
-        try:
-            labels = np.atleast_3d(np.asarray(image))
-        except Exception as error:
-            raise unreadable(path, error) from error
+    labels = np.atleast_3d(_examine(path, np.asarray, lenient=False))
     if labels.shape[2] > 2 and np.ptp(labels[..., :3], axis=2).any():
         raise SourceError(f"{path} is in colour. A mask has one channel, of class numbers.")
     return labels[..., 0].astype(np.int32)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import re
 import threading
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -15,14 +16,21 @@ from lensflow.sources.reader import Decoded, Reader
 
 log = logging.getLogger("lensflow")
 
+_MOST_DIGITS = 32
+
 
 def pictures_in(folder: Path) -> list[Path]:
-    """In name order, without subfolders or hidden files."""
+    """In name order, with 2 before 10, and without subfolders or hidden files."""
     try:
-        paths = sorted(folder.iterdir(), key=lambda path: path.name)
+        paths = sorted(folder.iterdir(), key=lambda path: natural_order(path.name))
     except OSError as error:
         raise unreadable(folder, error) from error
     return [path for path in paths if is_picture(path) and not path.is_dir()]
+
+
+def natural_order(name: str) -> tuple[str, str]:
+    """A key that sorts the numbers in a name by their value."""
+    return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(_MOST_DIGITS), name), name
 
 
 def unique_stems(paths: Sequence[Path]) -> list[str]:

@@ -18,13 +18,13 @@ _EXACT = Interpolation.BICUBIC | Interpolation.ACCURATE_RND | Interpolation.FULL
 
 
 @dataclass(frozen=True, slots=True)
-class _Orientation:
+class Orientation:
     transpose: bool = False
     flip_x: bool = False
     flip_y: bool = False
 
     @classmethod
-    def from_display_matrix(cls, matrix: bytes) -> _Orientation:
+    def from_display_matrix(cls, matrix: bytes) -> Orientation:
         """The matrix sends (x, y) to (ax + cy, bx + dy). The nearest quarter turn is taken."""
         a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist()
         return cls(True, c < 0, b < 0) if abs(b) > abs(a) else cls(False, a < 0, d < 0)
@@ -44,13 +44,13 @@ class Converter:
         # FFmpeg's exact way is five times as fast to planes, and packing those is quick.
         forms = {"gbrp": _EXACT, "bgr24": None} if exact else {"bgr24": None}
         self._stages = [(VideoReformatter(), form, method) for form, method in forms.items()]
-        self._orientation = _Orientation()
+        self._orientation = Orientation()
         self._lock = threading.Lock()
 
     def defer(self, frame: av.VideoFrame, aspect: float) -> tuple[Size, Lazy[Pixels]]:
         """The display size, and the pixels to come."""
         if (matrix := frame.side_data.get("DISPLAYMATRIX")) is not None:
-            self._orientation = _Orientation.from_display_matrix(bytes(matrix))
+            self._orientation = Orientation.from_display_matrix(bytes(matrix))
         orientation = self._orientation
         width, height = max(round(frame.width * aspect), 1), frame.height
 
