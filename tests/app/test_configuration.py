@@ -1,3 +1,4 @@
+import math
 from pathlib import Path
 
 import pytest
@@ -193,6 +194,9 @@ def test_sources_on_the_command_line_are_never_named_after_an_address(load):
         ("loop: true", "lines: {a: [[0, 0], [0, 0]]}", "line 12.*two different points"),
         ("loop: true", "zones: {a: [[0, 0], [1, 0], [0, 1], [1, 1]]}", "line 12.*sides cross"),
         ("  door:", "  yard: {password: a,secret}\n  door:", "line 9.*single quotes"),
+        pytest.param(
+            "loop: true", f"ignore: {[[0, 0]] * 20_000}", "limit of 5,000 points", id="many points"
+        ),
         ("loop: true", "size: big", "line 12.*1280x720"),
         ("mqtt://127.0.0.1", "me:secret@127.0.0.1", "line 3.*must begin with mqtt://"),
         ("results: true", "prefix: a/#", "line 4.*without"),
@@ -239,3 +243,33 @@ def test_the_examples_are_valid(path, monkeypatch):
     for name in ("MQTT_PASSWORD", "CAMERA_PASSWORD"):
         monkeypatch.setenv(name, "secret")
     assert resolve(Request(config=path)).cameras
+
+
+@pytest.mark.parametrize("key", ["output", "results", "events", "masks", "summary", "state_dir"])
+@pytest.mark.parametrize(
+    "mistyped",
+    [
+        "rtsp:/me:secret@host/x",
+        "rtsp//me:secret@host/x",
+        "rtsp/me:secret@host/x",
+        "RTSP:\\\\me:secret@host",
+        "rtps:/me:secret@host/x",
+        "me:secret@host/x",
+        "rtsp:/host/x?password=secret",
+    ],
+)
+def test_a_mistyped_address_is_never_taken_for_a_path(load, key, mistyped):
+    with pytest.raises(ConfigError, match="If it is a path, begin it with") as caught:
+        load(CLEAN, **{key: mistyped})
+    assert "secret" not in str(caught.value)
+
+
+@pytest.mark.parametrize("path", ["rtsp/door", "out/12:30@home", "./me:x@y", "C:\\me@work\\out"])
+def test_paths_that_only_look_a_little_like_one_are_paths(load, path):
+    assert load(CLEAN, output=path).settings.output == Path(path)
+
+
+def test_a_zone_may_have_as_many_points_as_the_limit(load):
+    turns = [2 * math.pi * step / 5000 for step in range(5000)]
+    circle = [[0.5 + math.cos(turn) / 2, 0.5 + math.sin(turn) / 2] for turn in turns]
+    assert len(load(CLEAN, zones={"a": circle}).cameras["door"].zones["a"].points) == 5000

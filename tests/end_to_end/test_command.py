@@ -4,6 +4,7 @@ import pty
 import resource
 import select
 import signal
+import socket
 import subprocess
 from contextlib import suppress
 
@@ -53,6 +54,7 @@ def test_records_have_the_documented_shape(command, face_clip):
         (["clip.mp4", "--output", "clip.mp4"], 2, "would overwrite its input"),
         (["clip.mp4", "--output", "o.xyz"], 2, ".mp4"),
         (["clip.mp4", *NONE, "--output", "clip.mp4/o.mp4"], 1, "Cannot write"),
+        (["clip.mp4", "--output", "rtsp:/me:secret@host/x"], 2, "write an address as rtsp://"),
         (["clip.mp4", "--show"], 1, "no screen"),
         (["clip.mp4", "--num-requests", "0"], 2, "num_requests"),
         (["clip.mp4", "--outptu", "x"], 2, "--output"),
@@ -160,3 +162,24 @@ def test_bench_gives_stages_the_rate_and_the_limit(command, face_clip):
     assert CameraSettings(**yaml.safe_load(out[out.index("# The quickest") :])).precision == "f32"
     for row in ("stage decode", "stage parse-faces", "model blazeface", "end to end", "model-only"):
         assert row in out
+
+
+@pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
+def test_a_check_that_is_interrupted_does_not_report_success(command, tmp_path, number, status):
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        camera = {"source": f"rtsp://127.0.0.1:{mute.getsockname()[1]}/x", "timeout": 600}
+        (tmp_path / "site.yaml").write_text(yaml.safe_dump({"cameras": {"door": camera}}))
+        run = command("check", "--config", "site.yaml")
+        with mute.accept()[0]:
+            assert "Stopped before it was done" in run.stop(number, status).log
+
+
+def test_nor_does_an_interrupted_calibration_or_upscaling(command, tmp_path):
+    os.mkfifo(tmp_path / "silent.mp4")
+    flags = "--calibration", "silent.mp4", "--npy", "frames.npy", "--pipeline", "segment"
+    run = command("models", "quantize", strongest_colour(tmp_path), *flags)
+    with (tmp_path / "silent.mp4").open("wb"):
+        run.stop(signal.SIGINT, 130)
+    run = command("upscale", write_video(tmp_path / "long.mp4", 3000), "--output", "large.mp4")
+    run.until((tmp_path / "large.mp4").exists)
+    run.stop(signal.SIGINT, 130)

@@ -87,7 +87,7 @@ def test_a_stopped_run_leaves_whole_files_and_goes_on(command, tmp_path):
         write_picture(tmp_path / "in" / f"{number}.jpg", noise)
     running = command("upscale", "in", "--output", "out")
     running.until(lambda: list(tmp_path.glob("out/*.jpg")))
-    running.stop(signal.SIGINT)
+    running.stop(signal.SIGINT, 130)
     assert all(read_picture(p).shape == (400, 600, 3) for p in tmp_path.glob("out/*.jpg"))
     assert "done before" in command("upscale", "in", "--output", "out").finish().log
     assert len(files_in(tmp_path / "out")) == 30

@@ -188,3 +188,10 @@ def test_a_smaller_size_has_to_be_smaller(tmp_path):
     (tmp_path / "m.yaml").write_text(text)
     with pytest.raises(lensflow.ConfigError, match="has to fit inside 'size'"):
         lensflow.Pipeline("objects", model=tmp_path / "m.yaml")
+
+
+def test_labels_that_are_not_utf8_are_refused(tmp_path):
+    manifest = colour_namer(tmp_path)
+    (tmp_path / "names.txt").write_bytes("rot\ngrün\nblau".encode("cp1252"))
+    with pytest.raises(lensflow.ConfigError, match=r"names\.txt is not UTF-8 text"):
+        lensflow.Pipeline("classify", model=manifest)

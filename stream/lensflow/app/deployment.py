@@ -49,6 +49,10 @@ class Deployment:
     whole_site: bool  # the cameras are the file's, and not sources from the command line
     sinks: Mapping[str, Callable[[], SinkFunction]]
 
+    @property
+    def live(self) -> bool:
+        return any(camera.is_live for camera in self.cameras.values())
+
     def files_read(self) -> Iterator[Path]:
         """Apart from the sources."""
         if self.config:

@@ -41,9 +41,11 @@ def reader_for(camera: CameraSettings, recipe: Recipe | None = None) -> Reader:
             f"There is no file or folder {shown}. Check the path; a camera is a number or an "
             "address such as rtsp://host/path."
         )
-    if path.is_dir() or path.suffix.lower() in SUFFIXES:
-        return Pictures(path)
-    return VideoFile(path, opener)
+    return Pictures(path) if names_pictures(path) else VideoFile(path, opener)
+
+
+def names_pictures(path: Path) -> bool:
+    return os.path.isdir(path) or path.suffix.lower() in SUFFIXES  # noqa: PTH112, as above
 
 
 def clip_reader_for(camera: CameraSettings) -> Reader:

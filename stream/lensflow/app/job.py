@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from lensflow.app.claims import Claims
 from lensflow.app.deployment import Request, resolve
 from lensflow.app.local import LocalSite
 from lensflow.app.outputs import shared_outputs
@@ -75,12 +76,24 @@ class Job:
             )
             self._site = LocalSite(self.deployment, planner, statistics, shared, journal)
         self.live, self.has_output = self._site.live, self._site.has_output
+        self._claims = Claims()
+        try:
+            self._claims.take(self.deployment, alone=len(self.deployment.cameras) == 1)
+        except BaseException:
+            self._claims.release()
+            raise
 
     def start(self) -> concurrent.futures.Future[None]:
         self._loop = BackgroundLoop()
-        self.finished = self._loop.submit(self._site.run(self.deployment.settings.duration))
+        self.finished = self._loop.submit(self._run())
         self.finished.add_done_callback(lambda _: self._loop.close())
         return self.finished
+
+    async def _run(self) -> None:
+        try:
+            await self._site.run(self.deployment.settings.duration)
+        finally:
+            self._claims.release()
 
     def interrupt(self) -> None:
         """Safe from any thread, and from a signal handler."""
@@ -96,6 +109,8 @@ class Job:
         old = self.deployment
         try:
             new = resolve(self._request)
+            added = {name: new.cameras[name] for name in new.cameras.keys() - old.cameras.keys()}
+            self._claims.take(replace(old, cameras=added), alone=False)
             starting, change = self._site.prepare(new)
         except Exception as error:
             log.error("Not reloaded, so the old configuration goes on. %s", describe(error))

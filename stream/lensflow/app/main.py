@@ -17,9 +17,19 @@ from lensflow.core.errors import LensflowError, describe
 
 log = logging.getLogger("lensflow")
 
+_RUN_UNTIL_STOPPED = ("run", "demo")
+
+
+class Terminated(KeyboardInterrupt):
+    """SIGTERM, which unwinds a command as Ctrl-C does."""
+
+
+def _terminate(*_: object) -> NoReturn:
+    raise Terminated
+
 
 def main() -> NoReturn:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, _terminate)
     if hasattr(signal, "SIGHUP") and any(word.startswith("--config") for word in sys.argv):
         signal.signal(signal.SIGHUP, signal.SIG_IGN)  # a reload that comes too early must not kill
     tune_process()
@@ -46,7 +56,13 @@ def _exit_status() -> int:
         command = typer.main.get_command(cli)
         with command.make_context("lensflow", sys.argv[1:] or ["--help"]) as context:
             command.invoke(context)
-    except (KeyboardInterrupt, BrokenPipeError):
+    except KeyboardInterrupt as interruption:
+        words = (word for word in sys.argv[1:] if not word.startswith("-"))
+        if next(words, None) in _RUN_UNTIL_STOPPED:
+            return 0
+        log.error("Stopped before it was done.")
+        return 128 + (signal.SIGTERM if isinstance(interruption, Terminated) else signal.SIGINT)
+    except BrokenPipeError:
         return 0
     except Exception as error:
         return _report(error)

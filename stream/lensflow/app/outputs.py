@@ -42,7 +42,7 @@ def shared_outputs(
     # These open first: if another process has the outbox or the port, no file has been replaced.
     sinks: list[Sink] = [sink for sink in (web, mqtt) if sink]
     if settings.results:
-        sinks.append(RecordSink(settings.results))
+        sinks.append(RecordSink(settings.results, keep_earlier=deployment.live))
     if not (mqtt or web or settings.events or settings.describe or on_event):
         return sinks, None
     if mqtt or web or settings.snapshot_megabytes:
@@ -53,6 +53,7 @@ def shared_outputs(
         snapshot_megabytes=settings.snapshot_megabytes,
         keeper=mqtt,
         file=settings.events,
+        keep_earlier=deployment.live,
         readers=[reader for reader in (web.recent.add if web else None, on_event) if reader],
         describer=_describer(deployment, statistics),
     )

@@ -22,10 +22,10 @@ from lensflow.core.files import prepare_file
 from lensflow.core.stages import Sink, Step
 from lensflow.core.statistics import Statistics
 from lensflow.runtime.camera import CameraPlan
-from lensflow.sinks.pictures import FolderSink, MaskWriter, PictureSink
+from lensflow.sinks.pictures import Earlier, FolderSink, MaskWriter, PictureSink
 from lensflow.sinks.rtsp import RtspSink
 from lensflow.sinks.shelf import Shelf
-from lensflow.sinks.video import VideoSink
+from lensflow.sinks.video import VideoNames, VideoSink
 from lensflow.sinks.window import Window, WindowSink
 from lensflow.sources.clock import MediaClock
 from lensflow.sources.reader import Reader
@@ -44,7 +44,7 @@ class _Memory:
     """What a camera keeps when its settings are reloaded: its place in its files."""
 
     destination: Destination
-    sink: Sink | None = None
+    frames: FolderSink | None = None
     masks: MaskWriter | None = None
 
 
@@ -72,6 +72,7 @@ class Planner:
         self._assembler = Assembler()
         self._planned: dict[str, tuple[CameraSettings, Recipe]] = {}
         self._clips: Shelf | None = None
+        self._video_names = VideoNames()
         self._memories: dict[str, _Memory] = {}
 
     def plan(
@@ -144,6 +145,9 @@ class Planner:
     def _camera(self, source: Source, camera: CameraSettings, steps: list[Step]) -> CameraPlan:
         name = source.name
         (_, recipe), memory = self._planned[name], self._memories[name]
+        earlier: Earlier = "set aside" if camera.is_live else "replace"
+        if name in self._resumed:
+            earlier = "resume"
         introduce(steps, self._statistics.camera(name), paints=recipe.paint)
         for step in steps:
             if isinstance(step, Report):
@@ -153,9 +157,7 @@ class Planner:
             if not classes_of(steps):
                 log.warning("'%s' makes no mask, so those of %s will be blank.", recipe.name, name)
             counters = self._statistics.output(MaskWriter.name)
-            memory.masks = memory.masks or MaskWriter(
-                memory.destination.masks, counters, resumed=name in self._resumed
-            )
+            memory.masks = memory.masks or MaskWriter(memory.destination.masks, counters, earlier)
             steps.append(memory.masks)
         fps = recipe.fps if camera.fps is None else camera.fps
         filming = (
@@ -164,7 +166,7 @@ class Planner:
         return CameraPlan(
             source=source,
             steps=steps,
-            sinks=list(self._sinks(name, memory)),
+            sinks=list(self._sinks(name, memory, earlier)),
             num_requests=camera.num_requests,
             fps=fps,
             max_frames=self._settings.max_frames,
@@ -173,25 +175,21 @@ class Planner:
             companion=filming.sharper if filming else None,
         )
 
-    def _sinks(self, name: str, memory: _Memory) -> Iterator[Sink]:
+    def _sinks(self, name: str, memory: _Memory, earlier: Earlier) -> Iterator[Sink]:
         painter = partial(shown, readout=self._settings.readout)
         if self._window:
             yield WindowSink(self._window, partial(painter, mirror=self._settings.mirror))
         if address := memory.destination.stream:
             yield RtspSink(address, painter, self._statistics.output(RtspSink.name))
         if path := memory.destination.output:
-            kind, resumed = memory.destination.kind, name in self._resumed
-            if memory.sink is None and kind == "video":
-                memory.sink = VideoSink(
-                    path, painter, partial(self._was_read_to_end, name), resumed=resumed
-                )
-            elif memory.sink is None:
-                memory.sink = (
-                    FolderSink(path, painter, resumed=resumed)
-                    if kind == "folder"
-                    else PictureSink(path, painter)
-                )
-            yield memory.sink
+            if memory.destination.kind == "video":  # a new one, as the last may still be closing
+                read_to_end = partial(self._was_read_to_end, name)
+                yield VideoSink(path, painter, read_to_end, self._video_names, earlier)
+            elif memory.destination.kind == "folder":
+                memory.frames = memory.frames or FolderSink(path, painter, earlier)
+                yield memory.frames
+            else:
+                yield PictureSink(path, painter)
 
     def _was_read_to_end(self, name: str) -> bool:
         return self._statistics.camera(name).read_to_end

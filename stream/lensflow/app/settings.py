@@ -14,7 +14,7 @@ from pydantic import (
     field_validator,
 )
 
-from lensflow.core.address import Address, is_address
+from lensflow.core.address import Address, is_address, resembles_address
 from lensflow.core.bundled import find_document
 from lensflow.core.errors import ConfigError
 from lensflow.core.schema import (
@@ -128,6 +128,12 @@ class CameraSettings(StepOptions, InferenceSettings):
         return source
 
     @property
+    def is_live(self) -> bool:
+        """Whether it is, or stands for, a camera: what that gave cannot be had a second time."""
+        source = self.source.get_secret_value() if self.source else ""
+        return self.live or is_address(source) or bool(webcam_name(source))
+
+    @property
     def wants_clips(self) -> bool:
         return self.clip_source is not None if self.clips is None else self.clips
 
@@ -156,6 +162,12 @@ class CameraSettings(StepOptions, InferenceSettings):
         return {key: value for key, value in values.items() if value is not None}
 
 
+def _not_an_address(path: Any, remedy: str) -> None:
+    """Or it would make a folder, which may be named with a password."""
+    if resembles_address(str(path)):
+        raise ValueError(f"{remedy}. If it is a path, begin it with ./")
+
+
 def _picture_output(value: Any, info: ValidationInfo) -> Path | Address:
     if not isinstance(value, str | os.PathLike) or not str(value).strip():
         raise ValueError("give a path, or an rtsp:// address")
@@ -164,6 +176,7 @@ def _picture_output(value: Any, info: ValidationInfo) -> Path | Address:
         if not address.path.partition("?")[0].strip("/"):
             raise ValueError("the address needs a path, as in rtsp://host:8554/door")
         return address
+    _not_an_address(value, "write an address as rtsp://user:password@host:8554/path")
     # Path drops the final slash, which is how a user says that `out.v2/` is a folder.
     path = Path(value, FOLDER_MARK) if str(value).endswith(("/", "\\")) else Path(value)
     return beside_the_file(path, info)
@@ -191,11 +204,12 @@ class RunSettings(Section):
     duration: Annotated[float, Field(gt=0)] | None = None
     max_frames: Annotated[int, Field(ge=1)] | None = None
 
-    @field_validator("results", "events", "masks", "summary", mode="before")
+    @field_validator("results", "events", "masks", "summary", "state_dir", mode="before")
     @classmethod
-    def _not_an_address(cls, value: Any) -> Any:
-        if is_address(str(value)) or not str(value).strip():
+    def _a_path(cls, value: Any, info: ValidationInfo) -> Any:
+        if not str(value).strip() and info.field_name != "state_dir":
             raise ValueError("give a path on this machine")
+        _not_an_address(value, "give a path on this machine, and not an address")
         return value
 
 

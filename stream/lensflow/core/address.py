@@ -9,12 +9,22 @@ from urllib.parse import quote, unquote
 
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+]+)://(.*)", re.DOTALL)
 _HOST = re.compile(r"(\[[\w:.%]+\]|[\w.\-]+)(?::(\d{1,5}))?(?=[/?]|$)")
+_KNOWN = r"(?i:rts?ps?|rtmps?|https?|mqtts?|udp|tcp|srt)"
+_MISTYPED = re.compile(
+    rf"{_KNOWN} *([:;]|//)"  # a scheme, wrongly ended
+    rf"|({_KNOWN}/|\w\w+:[/\\]+)?[^/\\:]+:[^/\\].*@"  # a login, after any scheme or none
+)
 # FFmpeg cuts an RTSP login at 127 characters, so only what would be misread is escaped.
 _PLAIN_IN_LOGIN = "!$&'()*,;=:^`{|}<>\"\\"
 
 
 def is_address(text: str) -> bool:
     return bool(_SCHEME.match(text))
+
+
+def resembles_address(text: str) -> bool:
+    """Whether what was given as a path is more likely an address, perhaps a mistyped one."""
+    return is_address(text.strip()) or bool(_MISTYPED.match(text.strip()))
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -1,15 +1,20 @@
-"""Writing a file so that it is whole or absent."""
+"""Reading and writing files, with errors that name the remedy and with nothing lost."""
 
 from __future__ import annotations
 
 import errno
+import logging
 import os
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain, count
 from pathlib import Path
 
 from lensflow.core.errors import ConfigError, OutputError, describe
+
+log = logging.getLogger("lensflow")
 
 PARTIAL_FILES = ".lensflow-*.partial"
 
@@ -41,7 +46,14 @@ def read_text(path: Path) -> str:
     except OSError as error:
         raise ConfigError(f"Cannot read {path}: {describe(error)}. Check the path.") from error
     wide = content.startswith((b"\xff\xfe", b"\xfe\xff"))
-    return content.decode("utf-16" if wide else "utf-8-sig", "replace")
+    try:
+        return content.decode("utf-16" if wide else "utf-8-sig")
+    except UnicodeDecodeError:
+        raise not_utf8(path) from None
+
+
+def not_utf8(path: Path) -> ConfigError:
+    return ConfigError(f"{path} is not UTF-8 text. Save it again as UTF-8.")
 
 
 def prepare_folder(folder: Path) -> None:
@@ -59,6 +71,30 @@ def prepare_file(path: Path) -> None:
         prepare_folder(path.parent)
     elif not os.access(path, os.W_OK):
         raise OutputError(f"Cannot write {path}: Permission denied. Check its permissions.")
+
+
+def dated(path: Path, moment: float) -> Path:
+    """An unused name beside this one, such as `events.20260102-030405.jsonl`, in local time."""
+    stem = f"{path.stem}.{time.strftime('%Y%m%d-%H%M%S', time.localtime(moment))}"
+    stems = chain([stem], (f"{stem}-{number}" for number in count(2)))
+    return next(free for each in stems if not (free := path.with_stem(each)).exists())
+
+
+def is_device(path: Path) -> bool:
+    """Such as /dev/stdout, which may stand for an ordinary file, or a pipe."""
+    if path.exists() and not (path.is_file() or path.is_dir()):
+        return True
+    return path.absolute().parent in (Path("/dev"), Path("/dev/fd"), Path("/proc/self/fd"))
+
+
+def set_aside(path: Path) -> None:
+    """If the file holds anything, rename it after the time at which it was last written."""
+    with writing(path):
+        if path.is_file() and not is_device(path) and (status := path.stat()).st_size:
+            real = path.resolve() if path.is_symlink() else path
+            log.info(
+                "The earlier %s is kept as %s.", path, real.rename(dated(real, status.st_mtime))
+            )
 
 
 def write_atomically(path: Path, content: bytes | memoryview) -> None:

@@ -16,6 +16,7 @@ from typing import Any, TypeAlias
 import yaml
 
 from lensflow.core.errors import ConfigError
+from lensflow.core.files import not_utf8
 
 MAX_BYTES = 1 << 20
 MAX_VALUES = 200_000  # with every alias expanded
@@ -61,7 +62,7 @@ def read_yaml(path: Path) -> Document:
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(document, content, error) from None
     except yaml.YAMLError:
-        raise ConfigError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
+        raise not_utf8(path) from None
     return document
 
 

@@ -45,12 +45,14 @@ class Journal:
         snapshot_megabytes: float,
         keeper: Keeper | None = None,
         file: Path | None = None,
+        keep_earlier: bool = False,
         readers: Sequence[Callable[[Record], object]] = (),
         describer: Describer | None = None,
     ) -> None:
         self._statistics = statistics
         self._state_dir, self._megabytes = state_dir, snapshot_megabytes
         self._keeper, self._path, self._readers = keeper, file, readers
+        self._keep_earlier = keep_earlier
         self._describer = describer
         self._snapshots: Shelf | None = None
         self._file: JsonLines | None = None
@@ -95,7 +97,7 @@ class Journal:
                 self._state_dir, "snapshot", counters, megabytes=self._megabytes
             )
         if self._path:
-            self._file = JsonLines(self._path)
+            self._file = JsonLines(self._path, keep_earlier=self._keep_earlier)
         if self._keeper:
             self._tell(self._keep([(record, None) for record in self._keeper.left_open()]))
 

@@ -3,22 +3,28 @@
 from __future__ import annotations
 
 import asyncio
+import logging
 import re
 import threading
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
 from lensflow.core.counters import OutputCounters
 from lensflow.core.errors import OutputError
-from lensflow.core.files import prepare_folder, writing
+from lensflow.core.files import dated, prepare_folder, writing
 from lensflow.core.frame import Frame
 from lensflow.core.result import Result
 from lensflow.core.stages import BlockingSink, Step
 from lensflow.sinks.picture_file import SUFFIXES, write_mask, write_picture
 
+log = logging.getLogger("lensflow")
+
+# What becomes of the files that an output finds in its place. With "resume" they are its own.
+Earlier = Literal["replace", "set aside", "resume"]
 Painter = Callable[[Result], Frame]  # the result's frame, as it is to be shown
 
 
@@ -29,11 +35,12 @@ def still_name(file: Path, stem: str, *, keep_format: bool) -> str:
 class PictureFolder:
     """Names a frame's file: after its picture, or `frame-000123` for a video's."""
 
-    def __init__(self, folder: Path, suffix: str, *, keep_format: bool, resumed: bool) -> None:
+    def __init__(self, folder: Path, suffix: str, *, keep_format: bool, earlier: Earlier) -> None:
         self._folder = folder
         self._suffix = suffix
         self._keep_format = keep_format
-        self._cleared = resumed
+        self._earlier = earlier
+        self._cleared = earlier == "resume"
         self._lock = threading.Lock()
 
     def place_for(self, frame: Frame) -> Path:
@@ -50,11 +57,20 @@ class PictureFolder:
     def _clear_once(self) -> None:
         """An earlier, longer run's frames would pass for this one's."""
         with self._lock, writing(self._folder):
-            if not self._cleared:
-                for path in self._folder.glob("frame-*"):
-                    if re.fullmatch(rf"frame-\d{{6,}}\{self._suffix}", path.name):
-                        path.unlink()
-                self._cleared = True
+            if self._cleared:
+                return
+            ours = re.compile(rf"frame-\d{{6,}}\{self._suffix}")
+            frames = [path for path in self._folder.glob("frame-*") if ours.fullmatch(path.name)]
+            if frames and self._earlier == "set aside":
+                aside = dated(self._folder / "earlier", max(frames).stat().st_mtime)
+                aside.mkdir()
+                for path in frames:
+                    path.rename(aside / path.name)
+                log.info("The earlier frames in %s are kept in %s.", self._folder, aside)
+            else:
+                for path in frames:
+                    path.unlink()
+            self._cleared = True
 
 
 class PictureSink(BlockingSink):
@@ -73,8 +89,8 @@ class PictureSink(BlockingSink):
 class FolderSink(BlockingSink):
     name = "output"
 
-    def __init__(self, folder: Path, painter: Painter, *, resumed: bool = False) -> None:
-        self._folder = PictureFolder(folder, ".jpg", keep_format=True, resumed=resumed)
+    def __init__(self, folder: Path, painter: Painter, earlier: Earlier) -> None:
+        self._folder = PictureFolder(folder, ".jpg", keep_format=True, earlier=earlier)
         self._painter = painter
 
     def write(self, result: Result) -> None:
@@ -86,8 +102,8 @@ class MaskWriter(Step):
 
     name = "masks"
 
-    def __init__(self, folder: Path, counters: OutputCounters, *, resumed: bool = False) -> None:
-        self._folder = PictureFolder(folder, ".png", keep_format=False, resumed=resumed)
+    def __init__(self, folder: Path, counters: OutputCounters, earlier: Earlier) -> None:
+        self._folder = PictureFolder(folder, ".png", keep_format=False, earlier=earlier)
         self._counters = counters
 
     async def process(self, result: Result) -> Result:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from lensflow.core.errors import OutputClosedError
-from lensflow.core.files import writing
+from lensflow.core.files import set_aside, writing
 from lensflow.core.result import Result
 from lensflow.core.stages import BlockingSink
 
@@ -19,11 +19,13 @@ STANDARD_OUTPUT = Path("-")
 class JsonLines:
     """Each line reaches the system as it is written, and a line that does not fit is taken back."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, keep_earlier: bool = False) -> None:
         self._path = path
         self._file: BinaryIO | None = None
         self._whole = 0
         if path != STANDARD_OUTPUT:
+            if keep_earlier:
+                set_aside(path)
             with writing(path):
                 path.parent.mkdir(parents=True, exist_ok=True)
                 self._file = path.open("wb", buffering=0)
@@ -61,11 +63,12 @@ class RecordSink(BlockingSink):
     name = "results"
     _lines: JsonLines | None = None
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, keep_earlier: bool = False) -> None:
         self._path = path
+        self._keep_earlier = keep_earlier
 
     def start(self) -> None:
-        self._lines = JsonLines(self._path)
+        self._lines = JsonLines(self._path, keep_earlier=self._keep_earlier)
 
     def write(self, result: Result) -> None:
         assert self._lines

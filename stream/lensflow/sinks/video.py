@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 import logging
+import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from functools import partial
+from itertools import count
 from pathlib import Path
 
 import av
 
 from lensflow.core.errors import OutputError, describe
-from lensflow.core.files import writing
+from lensflow.core.files import set_aside, writing
 from lensflow.core.frame import Frame
 from lensflow.core.result import Result
 from lensflow.core.stages import BlockingSink
 from lensflow.sinks.encoder import H264, MP4_FRAGMENTS, VP9, Codec, Encoder
-from lensflow.sinks.pictures import Painter
+from lensflow.sinks.pictures import Earlier, Painter
 from lensflow.sinks.soundtrack import Soundtrack
 
 log = logging.getLogger("lensflow")
@@ -71,8 +74,37 @@ class _VideoFile:
             self._encoder.flush()
 
 
+class VideoNames:
+    """Gives out the names of a run's video files, each only once. Any thread may call.
+
+    A camera's second file is `NAME.2.mp4`, which could be another camera's first.
+    """
+
+    def __init__(self) -> None:
+        self._reserved: set[Path] = set()
+        self._given: set[Path] = set()
+        self._lock = threading.Lock()
+
+    def reserve(self, path: Path) -> None:
+        """Keep it for the first file of the camera whose output it is."""
+        with self._lock:
+            self._reserved.add(path)
+
+    def next_for(self, path: Path, earlier: Earlier) -> Path:
+        with self._lock:
+            if path in self._given or (earlier == "resume" and path.exists()):
+                taken = self._given | self._reserved
+                parts = (path.with_stem(f"{path.stem}.{number}") for number in count(2))
+                path = next(part for part in parts if part not in taken and not part.exists())
+                log.info("The video goes on in %s.", path)
+            elif earlier == "set aside":
+                set_aside(path)
+            self._given.add(path)
+            return path
+
+
 class VideoSink(BlockingSink):
-    """A file that has been closed, or has failed, is kept: the video goes on in `NAME.2.mp4`."""
+    """A file that has failed is kept, and the video goes on in another."""
 
     name = "output"
 
@@ -81,33 +113,26 @@ class VideoSink(BlockingSink):
         path: Path,
         painter: Painter,
         read_to_end: Callable[[], bool],
-        *,
-        resumed: bool = False,
+        names: VideoNames,
+        earlier: Earlier,
     ) -> None:
-        self._path = path
+        names.reserve(path)
+        self._next_name = partial(names.next_for, path, earlier)
         self._painter = painter
         self._read_to_end = read_to_end
         self._file: _VideoFile | None = None
-        self._part = 1
-        while resumed and self._current.exists():
-            self._part += 1
+        self._current: Path | None = None
         self._failure: tuple[float, OutputError] | None = None
-
-    @property
-    def _current(self) -> Path:
-        suffix = self._path.suffix
-        return self._path.with_suffix(f".{self._part}{suffix}" if self._part > 1 else suffix)
 
     def write(self, result: Result) -> None:
         if self._failure and time.monotonic() - self._failure[0] < _RETRY_SECONDS:
             raise OutputError(*self._failure[1].args)
         frame = self._painter(result)
         try:
+            if self._current is None or (self._file is None and _holds_data(self._current)):
+                self._current = self._next_name()
             with writing(self._current):
-                if self._file is None:
-                    if self._part > 1:
-                        log.info("The video goes on in %s.", self._current)
-                    self._file = _VideoFile(self._current, frame)
+                self._file = self._file or _VideoFile(self._current, frame)
                 self._file.add(frame)
         except Exception as error:
             self._failure = time.monotonic(), OutputError(describe(error))
@@ -116,10 +141,11 @@ class VideoSink(BlockingSink):
             raise
 
     def finish(self) -> None:
-        file, self._file, path = self._file, None, self._current
-        if file is not None:
-            try:
-                with writing(path):
-                    file.close(whole_source=self._read_to_end())
-            finally:
-                self._part += path.is_file() and path.stat().st_size > 0
+        file, self._file = self._file, None
+        if file and self._current:
+            with writing(self._current):
+                file.close(whole_source=self._read_to_end())
+
+
+def _holds_data(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size > 0

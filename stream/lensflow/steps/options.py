@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from itertools import combinations
 from typing import Annotated, Any
 
 import numpy as np
@@ -12,7 +11,9 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from lensflow.core.names import checked_name
 from lensflow.core.schema import Names, Section
-from lensflow.vision.regions import Point, Segment
+from lensflow.vision.regions import Point, crosses_itself
+
+MAX_POINTS = 5000
 
 
 def _points(value: Any) -> Any:
@@ -20,6 +21,8 @@ def _points(value: Any) -> Any:
         not isinstance(point, list | tuple) or len(point) != 2 for point in value
     ):
         raise ValueError("write its points as [[x, y], [x, y], ...]")
+    if len(value) > MAX_POINTS:
+        raise ValueError(f"it is over the limit of {MAX_POINTS:,} points. Simplify its outline")
     return value
 
 
@@ -40,8 +43,7 @@ def _polygon(points: tuple[Point, ...]) -> tuple[Point, ...]:
     _fractions(points)
     if np.linalg.matrix_rank(np.subtract(points, points[0]), tol=1e-6) < 2:
         raise ValueError("its points lie on one line, and enclose nothing. Move one of them")
-    sides = [Segment(a, b) for a, b in zip(points, points[1:] + points[:1], strict=True)]
-    if any(a.splits(b) and b.splits(a) for a, b in combinations(sides, 2)):
+    if crosses_itself(points):
         raise ValueError("its sides cross. List the corners in order, going around the area")
     return points
 

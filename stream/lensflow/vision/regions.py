@@ -41,15 +41,23 @@ class Segment:
         length = math.hypot(dx, dy) or 1e-9
         return (x * dx + y * dy) / length**2, (dx * y - dy * x) / length
 
-    def splits(self, other: Segment) -> bool:
-        """Whether the other's ends lie on opposite sides of this line, extended."""
-        return self.locate(other.start)[1] * self.locate(other.end)[1] < -1e-12
-
     def distance(self, point: Point) -> float:
         along, across = self.locate(point)
         if 0 < along < 1:
             return abs(across)
         return math.dist(point, self.start if along <= 0 else self.end)
+
+
+def crosses_itself(corners: Sequence[Point]) -> bool:
+    """Whether two sides of a polygon cross. Touching is not crossing."""
+    x, y = np.transpose([*corners, corners[0]])
+    dx, dy = np.diff(x), np.diff(y)
+    lengths = np.hypot(dx, dy).clip(1e-9)
+    splits = np.empty((len(corners), len(corners)), bool)  # one's line parts the other's ends
+    for side, length in enumerate(lengths):
+        across = (dx[side] * (y - y[side]) - dy[side] * (x - x[side])) / length
+        splits[side] = across[:-1] * across[1:] < -1e-12
+    return bool((splits & splits.T).any())
 
 
 class Polygon:

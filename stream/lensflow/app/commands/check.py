@@ -50,13 +50,14 @@ def check(config: Path) -> int:
 
 def _attempts(deployment: Deployment) -> Iterator[tuple[str, Callable[[], str]]]:
     assembler, loop, cameras = Assembler(), BackgroundLoop(), deployment.cameras
-    with ThreadPoolExecutor(_CAMERAS_AT_ONCE) as pool:  # a dead camera takes seconds to say so
-        frames = {name: pool.submit(_try_camera, camera) for name, camera in cameras.items()}
-        for name, camera in cameras.items():
-            yield f"camera {name}", frames[name].result
-            if camera.clip_source:
-                yield f"clip_source of {name}", partial(_try_camera, camera, clip_reader_for)
-            yield f"pipeline of {name}", partial(_try_pipeline, name, camera, assembler, loop)
+    pool = ThreadPoolExecutor(_CAMERAS_AT_ONCE)  # a dead camera takes seconds to say so
+    frames = {name: pool.submit(_try_camera, camera) for name, camera in cameras.items()}
+    pool.shutdown(wait=False)  # nor may it hold up Ctrl-C
+    for name, camera in cameras.items():
+        yield f"camera {name}", frames[name].result
+        if camera.clip_source:
+            yield f"clip_source of {name}", partial(_try_camera, camera, clip_reader_for)
+        yield f"pipeline of {name}", partial(_try_pipeline, name, camera, assembler, loop)
     yield "outputs", partial(_try_outputs, deployment)
     if mqtt := deployment.settings.mqtt:
         yield f"broker {mqtt.address.server}", lambda: loop.submit(_try_broker(mqtt)).result()

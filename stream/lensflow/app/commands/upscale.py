@@ -60,7 +60,9 @@ def upscale(source: str, flags: dict[str, Any], *, retry_failed: bool, overwrite
     if to.output and to.kind == "folder" and isinstance(reader, VideoFile):
         writable = path.suffix.lower() in video.FORMATS
         flags["output"] = to.output / (path.name if writable else f"{path.name}.mp4")
-    run(Job(Request(sources=[source], flags=flags)))
+    run(job := Job(Request(sources=[source], flags=flags)))
+    if job.stopped_by_user and not job.live:  # the video plays, but it is not the whole
+        raise KeyboardInterrupt
 
 
 def _picture(source: Path, target: Path, camera: CameraSettings) -> None:

@@ -1,0 +1,102 @@
+"""No run destroys what another run, or another camera, has written."""
+
+import asyncio
+import signal
+import threading
+from contextlib import suppress
+
+import pytest
+import yaml
+
+import lensflow
+from lensflow.sinks import video
+from support.media import number_of, read_lines, read_video, result_of
+from support.scenes import passer_by
+
+OUTPUTS = {"events": "e.jsonl", "results": "r.jsonl", "masks": "masks"}
+
+
+def configure(folder, *cameras, **settings):
+    defaults = {"source": "yard.mp4", "pipeline": "motion", "live": True, "loop": True}
+    cameras = dict(cameras or [("yard", {})])
+    text = yaml.safe_dump({"defaults": defaults, "cameras": cameras, **settings})
+    (folder / "site.yaml").write_text(text)
+    return "run", "--config", "site.yaml"
+
+
+def test_a_second_run_is_refused_and_a_restart_keeps_the_first_ones_files(command, tmp_path):
+    passer_by(tmp_path / "yard.mp4")
+    site = configure(tmp_path, output="v.mp4", **OUTPUTS)
+    first = command(*site)
+    first.until(lambda: read_lines(tmp_path / "e.jsonl") and (tmp_path / "v.mp4").stat().st_size)
+    assert "in use by another lensflow" in command(*site).finish(1).log
+    for key, name in (OUTPUTS | {"output": "v.mp4"}).items():
+        with pytest.raises(lensflow.LensflowError, match=f"{name} is in use by another lensflow"):
+            lensflow.run(tmp_path / "yard.mp4", pipeline="none", **{key: tmp_path / name})
+    first.stop(signal.SIGKILL, -signal.SIGKILL)
+    before = {name: (tmp_path / name).read_bytes() for name in ("e.jsonl", "r.jsonl", "v.mp4")}
+    masks = {path.name for path in tmp_path.glob("masks/*.png")}
+    assert read_lines(tmp_path / "r.jsonl")[0]["frame"] == 0
+
+    command(*site, "--max-frames", 2).finish()
+    for name, content in before.items():
+        [kept] = tmp_path.glob(name.replace(".", ".2*-*."))
+        assert kept.read_bytes() == content
+    assert {path.name for path in tmp_path.glob("masks/earlier.*/*")} == masks
+    assert len(read_lines(tmp_path / "r.jsonl")) == len(list(tmp_path.glob("masks/*.png"))) == 2
+    assert not list(tmp_path.glob(".*.lock"))
+
+
+def test_a_run_on_a_file_replaces_its_outputs(clip, tmp_path):
+    outputs = {"output": tmp_path / "out/v.mp4", "results": tmp_path / "out/r.jsonl"}
+    for frames in (5, 3):
+        lensflow.run(clip, pipeline="none", max_frames=frames, **outputs)
+    assert set((tmp_path / "out").iterdir()) == set(outputs.values())
+    assert len(read_video(outputs["output"])) == len(read_lines(outputs["results"])) == 3
+
+
+def test_a_cameras_second_file_is_never_another_cameras_first(command, tmp_path):
+    def frames_of(name):
+        return sum(row["camera"] == name for row in read_lines(tmp_path / "r.jsonl"))
+
+    def reload(*cameras):
+        configure(tmp_path, *cameras, **outputs)
+        reloads = run.log.count("Reloaded")
+        run.process.send_signal(signal.SIGHUP)
+        run.until(lambda: run.log.count("Reloaded") > reloads)
+        had = {name: frames_of(name) for name, _ in cameras}
+        run.until(lambda: all(frames_of(name) > count + 2 for name, count in had.items()))
+
+    passer_by(tmp_path / "yard.mp4")
+    outputs = {"output": "v.mp4", "results": "r.jsonl"}
+    run = command(*configure(tmp_path, ("cam", {}), ("cam.2", {}), **outputs))
+    run.until(lambda: frames_of("cam") and frames_of("cam.2"))
+    reload(("cam", {"fps": 10}), ("cam.2", {}))
+    reload(("cam", {"fps": 10}), ("cam.2", {}), ("cam.3", {}))
+    run.stop()
+    files = {"cam": ("cam", "cam.3"), "cam.2": ("cam.2",), "cam.3": ("cam.3.2",)}
+    for name, parts in files.items():
+        written = sum(len(read_video(tmp_path / f"v-{part}.mp4")) for part in parts)
+        assert written == frames_of(name)
+
+
+async def test_a_video_that_is_slow_to_close_is_not_written_over(tmp_path, monkeypatch):
+    release, closed, close = threading.Event(), threading.Semaphore(0), video._VideoFile.close
+
+    def slowly(file, **how):
+        release.wait()
+        close(file, **how)
+        closed.release()
+
+    monkeypatch.setattr(video._VideoFile, "close", slowly)
+    names = video.VideoNames()
+    for index in (3, 7):
+        sink = video.VideoSink(tmp_path / "v.mp4", lambda r: r.frame, bool, names, "replace")
+        await sink.open()
+        await sink.send(result_of(index=index))
+        with suppress(TimeoutError):  # as a reload gives up on it
+            await asyncio.wait_for(sink.close(), 0.01)
+    release.set()
+    assert closed.acquire(timeout=30) and closed.acquire(timeout=30)
+    found = [read_video(tmp_path / name) for name in ("v.mp4", "v.2.mp4")]
+    assert [number_of(picture) for [(_, picture)] in found] == [3, 7]
