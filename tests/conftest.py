@@ -1,4 +1,5 @@
 import os
+import ssl
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
@@ -17,6 +18,7 @@ from support.command import Running
 from support.media import write_video
 from support.needs import missing, shared
 from support.servers import Broker, CameraServer
+from support.watch import Watch
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # for the tests that import it themselves
 
@@ -110,6 +112,17 @@ def certificate(tmp_path):
 
 @pytest.fixture
 def web():
+    yield from _serve()
+
+
+@pytest.fixture
+def secure_web(certificate):
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate.cert, certificate.key)
+    yield from _serve(context)
+
+
+def _serve(tls=None):
     """An HTTP server. `pages` maps a path to its bytes, or to a function of the handler."""
     site = SimpleNamespace(pages={}, asked=[], closing=threading.Event())
 
@@ -136,8 +149,19 @@ def web():
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.handle_error = lambda *_: None  # a client that hangs up
-        site.url = f"http://127.0.0.1:{server.server_port}"
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+        site.url = f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         yield site
         site.closing.set()
         server.shutdown()
+
+
+@pytest.fixture
+def watch():
+    started = []
+    yield lambda *sources, **flags: started.append(Watch(*sources, **flags)) or started[-1]
+    for each in started:
+        each.job.interrupt()
+        each.job.finished.result(20)

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lensflow.core.address import Address
+from lensflow.core.address import SOCKET_SCHEMES, Address
 from lensflow.core.errors import describe, without_secrets
 
 PASTED = ["p@ss#9&x", "a/b?c", "with space", "100%", "a:b", "[x]+y", "pä߷", "@@", "it's"]
@@ -58,3 +58,18 @@ def test_a_wrong_address_is_not_quoted(text):
 def test_messages_lose_passwords(text):
     assert "secret" not in without_secrets(text) + describe(RuntimeError(text))
     assert "host" in without_secrets(text)
+
+
+@pytest.mark.parametrize(
+    ("typed", "opened"),
+    [
+        ("udp://@:5000", "udp://0.0.0.0:5000"),
+        ("UDP://@239.0.0.1:5000", "udp://239.0.0.1:5000"),
+        ("tcp://:5000?listen=1", "tcp://0.0.0.0:5000?listen=1"),
+        ("srt://host:9000?passphrase=a@b:c/d", "srt://host:9000?passphrase=a@b:c/d"),
+    ],
+)
+def test_a_sockets_address_needs_a_port_and_has_no_login(typed, opened):
+    assert Address.parse(typed, SOCKET_SCHEMES).with_login("me", "x").secret_url() == opened
+    with pytest.raises(ValueError, match="host:port"):
+        Address.parse(typed.rpartition("//")[0] + "//host", SOCKET_SCHEMES)

@@ -9,40 +9,8 @@ import numpy as np
 import pytest
 
 import lensflow
-from lensflow.app.deployment import Request
-from lensflow.app.job import Job
-from lensflow.core.callables import FunctionSink
 from support.media import numbered, write_video
 from support.needs import wait_for
-
-
-class Watch:
-    """Cameras running in the background; its attributes speak of the first."""
-
-    def __init__(self, *sources, **flags):
-        self.results = []
-        request = Request(sources=sources, flags={"pipeline": "none", **flags})
-        self.job = Job(request, sinks=[FunctionSink(self.results.append)])
-        self.counters = self.job.statistics.camera("camera1")
-        self.job.start()
-
-    def more(self, count=3):
-        wanted = len(self.results) + count
-        wait_for(lambda: len(self.results) >= wanted)
-        return self.results[-1].frame
-
-    def offline(self, cause):
-        wait_for(lambda: cause in (self.counters.cause or ""))
-        assert self.counters.status == "offline"
-
-
-@pytest.fixture
-def watch():
-    started = []
-    yield lambda *sources, **flags: started.append(Watch(*sources, **flags)) or started[-1]
-    for each in started:
-        each.job.interrupt()
-        each.job.finished.result(20)
 
 
 @pytest.mark.parametrize("codec", ["libx264", "libx265", "mjpeg"])

@@ -15,10 +15,9 @@ class Running:
         with self._out.open("wb") as out, self._err.open("wb") as err:
             self.process = subprocess.Popen(
                 [sys.executable, "-m", "lensflow", *map(str, arguments)],
-                stdin=subprocess.DEVNULL,
                 cwd=folder,
                 env=os.environ | (env or {}),
-                **{"stdout": out, "stderr": err, **options},
+                **{"stdin": subprocess.DEVNULL, "stdout": out, "stderr": err, **options},
             )
 
     @property

@@ -23,7 +23,7 @@ def program(name):
 def shared(path):
     """Labelled data and reference weights, which may not be redistributed."""
     found = ROOT.parent / "shared" / path
-    return found if found.exists() else pytest.skip(f"the third-party file {path} is not here")
+    return found if found.exists() else missing(f"the third-party file {path} is not here")
 
 
 def wait_for(condition, seconds=40):

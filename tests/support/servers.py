@@ -10,6 +10,7 @@ import threading
 import time
 from contextlib import suppress
 from fractions import Fraction
+from itertools import cycle
 
 import av
 import paho.mqtt.client as mqtt
@@ -19,10 +20,19 @@ from support.media import numbered, tone
 from support.needs import program, wait_for
 
 
+def _own_ports():
+    """Tests run side by side, so each process holds the first port of a block, and hands out the
+    rest. They lie below those that the system picks for outgoing connections."""
+    for first in range(10_000, 20_000, 500):
+        with suppress(OSError), socket.create_server(("127.0.0.1", first)):
+            yield from cycle(range(first + 2, first + 500, 2))  # RTP needs even ones, in pairs
+
+
+_PORTS = _own_ports()
+
+
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    return next(port for port in _PORTS if not _listening(port))
 
 
 def _listening(port):
@@ -122,7 +132,7 @@ class CameraServer(_Server):
     def url(self, path="door"):
         return f"rtsp://127.0.0.1:{self.port}/{path}"
 
-    def start(self, *, password=None, certificate=None, publishers="any"):
+    def start(self, *, password=None, certificate=None, publishers="any", **more):
         viewer = {"user": "any"}
         if password:  # in the clear, MediaMTX accepts only some punctuation
             digest = base64.b64encode(hashlib.sha256(password.encode()).digest()).decode()
@@ -143,11 +153,11 @@ class CameraServer(_Server):
             settings |= {"rtspServerCert": str(certificate.cert)}
             settings |= {"rtspServerKey": str(certificate.key)}
         path = self.folder / f"mediamtx-{self.port}.yml"
-        path.write_text(yaml.safe_dump(settings))
+        path.write_text(yaml.safe_dump(settings | more))
         return self._launch(program("mediamtx"), path)
 
-    def publish(self, path="door", **options):
-        self._cameras.append(Publisher(self.url(path), **options))
+    def publish(self, path="door", *, url=None, **options):
+        self._cameras.append(Publisher(url or self.url(path), **options))
         return self._cameras[-1]
 
     def stop(self):
@@ -164,6 +174,7 @@ class Publisher:
     def __init__(self, url, *, codec="libx264", pictures=None, size=(160, 128), **options):
         self.video = options.get("video", True)
         self.spoil = None
+        self._transport = options.get("transport", "tcp")
         self._pictures = pictures or [numbered(index, size) for index in range(55)]
         self._stop, self._started = threading.Event(), threading.Event()
         sound = options.get("sound", False)
@@ -176,8 +187,9 @@ class Publisher:
         self._thread.join(10)
 
     def _run(self, url, codec, sound):
-        transport = {"rtsp_transport": "tcp", "max_interleave_delta": "100000"}
-        with suppress(av.FFmpegError), av.open(url, "w", "rtsp", transport) as container:
+        options = {"rtsp_transport": self._transport, "max_interleave_delta": "100000"}
+        form = "rtsp" if url.startswith("rtsp") else "mpegts"
+        with suppress(av.FFmpegError), av.open(url, "w", form, options) as container:
             stream = self._add_video(container, codec) if self.video else None
             audio = container.add_stream("pcm_mulaw", 8000, layout="mono") if sound else None
             container.start_encoding()

@@ -75,7 +75,7 @@ def run(
         list[str] | None,
         typer.Argument(
             metavar="SOURCE",
-            help="A webcam's number, a stream's address, a video, a picture or a folder.",
+            help="A webcam's number, a stream's address, a video, a picture, a folder, or -.",
             show_default=False,
         ),
     ] = None,
@@ -118,8 +118,12 @@ def run(
     mirror: Annotated[Switch, switch("--mirror/--no-mirror", "Flip the window's picture.")] = None,
     size: Annotated[Text, option("WxH", "Ask a webcam for this. Default: 1280x720.")] = None,
     capture_fps: Annotated[float | None, option("N", "Ask a webcam for this. Default: 30.")] = None,
+    rotate: Annotated[Text, option("90|180|270", "Turn the picture clockwise.")] = None,
+    transport: Annotated[Text, option("tcp|udp", "For RTSP. Default: tcp, or else udp.")] = None,
     hardware_decoding: Annotated[Text, option("KIND", "off (default), auto, cuda, ...")] = None,
-    live: Annotated[Switch, switch("--live/--no-live", "Play a file as a camera.")] = None,
+    live: Annotated[
+        Switch, switch("--live/--no-live", "Play a file as a camera; poll a snapshot.")
+    ] = None,
     loop: Annotated[Switch, switch("--loop/--no-loop", "Start a file again at its end.")] = None,
     duration: Duration = None,
     max_frames: Annotated[int | None, option("N", "Stop at N results from each camera.")] = None,

@@ -51,6 +51,7 @@ def film(source: Source, camera: CameraSettings, fps: float, shelf: Shelf) -> Fi
         lag=_LAG_SECONDS + ((_LAG_FRAMES + camera.num_requests) / fps if fps else 0),
         live=source.live,
         copy_hevc=camera.clip_hevc,
+        rotate=camera.rotate,
     )
     recorder = Recorder(source.name, shelf, plan)
     source.reader.tap = Tap(recorder.take, source.clock.now)

@@ -10,6 +10,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from pydantic import SecretStr
+
 from lensflow.app.settings import CameraSettings, ConfigFile, RunSettings
 from lensflow.core.address import is_address
 from lensflow.core.callables import SinkFunction
@@ -20,7 +22,8 @@ from lensflow.core.schema import Section, parse
 from lensflow.core.yaml_file import Document, read_yaml
 from lensflow.sinks.mqtt.settings import MqttSettings
 from lensflow.sinks.web.settings import WebSettings
-from lensflow.sources.webcam import webcam_name
+from lensflow.sources.recording import STANDARD_INPUT
+from lensflow.sources.webcam_devices import webcam_name
 from lensflow.steps.recipe import load_recipe
 
 SourceName = str | int | os.PathLike[str]
@@ -82,6 +85,10 @@ def resolve(request: Request) -> Deployment:
     for name, camera in cameras.items():
         if camera.source is None:
             raise document.error(("cameras", name), f"the camera '{name}' needs a 'source'.")
+    piped = [name for name, camera in cameras.items() if camera.source == SecretStr(STANDARD_INPUT)]
+    if len(piped) > 1 or (piped and changes.get("cluster", file.cluster)):
+        fault = "standard input can feed only one camera, and none on a cluster. Give an address."
+        raise document.error(("cameras", piped[-1]), fault)
     for name in file.describe.cameras if file.describe else ():
         if name not in {*cameras, *file.cameras}:
             raise document.error(
@@ -158,6 +165,8 @@ def _named(sources: Sequence[SourceName]) -> dict[str, CameraSettings]:
         text = str(source) if isinstance(source, int) else os.fspath(source)
         if is_address(text.strip()):
             wanted = f"camera{next(streams)}"
+        elif text == STANDARD_INPUT:
+            wanted = "stdin"
         else:
             path = Path(os.path.normpath(Path(text).absolute()))
             wanted = webcam_name(text) or safe_name(path.name if path.is_dir() else path.stem)

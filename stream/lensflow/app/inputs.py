@@ -11,25 +11,33 @@ from lensflow.app.settings import CameraSettings
 from lensflow.core.address import Address, is_address
 from lensflow.core.errors import ConfigError, SourceError
 from lensflow.core.stages import Step
+from lensflow.sources.connection import Endpoint
 from lensflow.sources.decoding import Opener
 from lensflow.sources.network import SCHEMES, NetworkStream
 from lensflow.sources.picture_file import SUFFIXES
 from lensflow.sources.pictures import Pictures
 from lensflow.sources.reader import Reader
-from lensflow.sources.recording import VideoFile
-from lensflow.sources.webcam import Webcam, webcam_name
+from lensflow.sources.recording import STANDARD_INPUT, StandardInput, VideoFile
+from lensflow.sources.webcam import Webcam
+from lensflow.sources.webcam_devices import BY_NAME, webcam_name
 from lensflow.steps.assembly import Assembler, Overrides
 from lensflow.steps.recipe import Recipe, load_recipe
+
+_SNAPSHOT_FPS = 2  # where `fps` sets no rate
 
 
 def reader_for(camera: CameraSettings, recipe: Recipe | None = None) -> Reader:
     """`recipe` is the camera's own, where that has been read already."""
     assert camera.source is not None
     source = camera.source.get_secret_value()
+    recipe = recipe or load_recipe(camera.pipeline)
     hardware = None if camera.hardware_decoding == "off" else camera.hardware_decoding
-    opener = Opener(hardware, exact_colours=(recipe or load_recipe(camera.pipeline)).upscales)
+    opener = Opener(hardware, exact_colours=recipe.upscales)
     if is_address(source):
-        return _stream(source, camera, opener)
+        poll_fps = (camera.fps_under(recipe) or _SNAPSHOT_FPS) if camera.live else 0
+        return NetworkStream(_endpoint(source, camera), opener, poll_fps=poll_fps)
+    if source == STANDARD_INPUT:
+        return StandardInput(opener, as_camera=camera.live)
     if webcam_name(source):
         size, fps = camera.size, camera.capture_fps
         return Webcam(source, opener, size=size, fps=fps, timeout=camera.timeout)
@@ -38,8 +46,8 @@ def reader_for(camera: CameraSettings, recipe: Recipe | None = None) -> Reader:
         # A mistyped address may hold a password.
         shown = "of that name" if re.search(r":.*@|[?&]\w+=|(?i:passw|pwd)\w*=", source) else path
         raise SourceError(
-            f"There is no file or folder {shown}. Check the path; a camera is a number or an "
-            "address such as rtsp://host/path."
+            f"There is no file or folder {shown}. Check the path; a camera is a number, "
+            f"{BY_NAME}NAME, or an address such as rtsp://host/path."
         )
     return Pictures(path) if names_pictures(path) else VideoFile(path, opener)
 
@@ -50,15 +58,18 @@ def names_pictures(path: Path) -> bool:
 
 def clip_reader_for(camera: CameraSettings) -> Reader:
     assert camera.clip_source is not None
-    return _stream(camera.clip_source.get_secret_value(), camera, Opener(skim=True))
+    endpoint = _endpoint(camera.clip_source.get_secret_value(), camera)
+    return NetworkStream(endpoint, Opener(skim=True))
 
 
-def _stream(url: str, camera: CameraSettings, opener: Opener) -> Reader:
+def _endpoint(url: str, camera: CameraSettings) -> Endpoint:
     if camera.ca_file and not camera.ca_file.is_file():
         raise ConfigError(f"There is no certificate file {camera.ca_file}. Check 'ca_file'.")
     password = camera.password.get_secret_value() if camera.password else None
     address = Address.parse(url, SCHEMES).with_login(camera.username, password)
-    return NetworkStream(address, opener, timeout=camera.timeout, ca_file=camera.ca_file)
+    return Endpoint(
+        address=address, timeout=camera.timeout, ca_file=camera.ca_file, transport=camera.transport
+    )
 
 
 def steps_for(

@@ -6,12 +6,15 @@ import concurrent.futures
 import json
 import logging
 import sys
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from lensflow.app.claims import Claims
-from lensflow.app.deployment import Request, resolve
+from lensflow.app.deployment import Deployment, Request, resolve
+from lensflow.app.fallbacks import Fallbacks
 from lensflow.app.local import LocalSite
 from lensflow.app.outputs import shared_outputs
 from lensflow.app.planning import Planner
@@ -24,7 +27,8 @@ from lensflow.core.statistics import Statistics
 from lensflow.runtime.background import BackgroundLoop
 from lensflow.sinks.records import STANDARD_OUTPUT
 from lensflow.sinks.window import Window, has_screen
-from lensflow.sources.webcam import webcam_name
+from lensflow.sources.logins import retry_logins
+from lensflow.sources.webcam_devices import webcam_name
 
 if TYPE_CHECKING:
     from lensflow.app.cluster.site import ClusterSite
@@ -32,6 +36,7 @@ if TYPE_CHECKING:
 log = logging.getLogger("lensflow")
 
 SHUTDOWN_SECONDS = 4.3  # the promise is an exit within five
+_FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 10.0, 300.0
 
 
 def _cluster_site(*parts: Any) -> ClusterSite:
@@ -76,6 +81,8 @@ class Job:
             )
             self._site = LocalSite(self.deployment, planner, statistics, shared, journal)
         self.live, self.has_output = self._site.live, self._site.has_output
+        self._fallbacks = Fallbacks(self.deployment.cameras)
+        self._changing = threading.Lock()
         self._claims = Claims()
         try:
             self._claims.take(self.deployment, alone=len(self.deployment.cameras) == 1)
@@ -87,6 +94,8 @@ class Job:
         self._loop = BackgroundLoop()
         self.finished = self._loop.submit(self._run())
         self.finished.add_done_callback(lambda _: self._loop.close())
+        if self._fallbacks or self.deployment.config:
+            threading.Thread(target=self._retry_downloads, name="downloads", daemon=True).start()
         return self.finished
 
     async def _run(self) -> None:
@@ -106,12 +115,28 @@ class Job:
 
     def reload(self) -> None:
         """Read the configuration again. Any fault in it leaves the old one running."""
+        retry_logins()
+        with self._changing:
+            self._change(partial(resolve, self._request), self._fallbacks.download())
+
+    def _retry_downloads(self) -> None:
+        """For the whole run, since a reload may add a camera whose model cannot be had."""
+        seconds = _FIRST_RETRY_SECONDS
+        while not concurrent.futures.wait([self.finished], seconds).done:
+            with self._changing:
+                if self._fallbacks:
+                    seconds = min(2 * seconds, _LONGEST_RETRY_SECONDS)
+                    if ready := self._fallbacks.download():
+                        self._change(lambda: self.deployment, ready)
+
+    def _change(self, wanted: Callable[[], Deployment], restart: Sequence[str]) -> None:
         old = self.deployment
         try:
-            new = resolve(self._request)
+            new = wanted()
             added = {name: new.cameras[name] for name in new.cameras.keys() - old.cameras.keys()}
             self._claims.take(replace(old, cameras=added), alone=False)
-            starting, change = self._site.prepare(new)
+            starting, change = self._site.prepare(new, restart)
+            self._fallbacks = Fallbacks(new.cameras)
         except Exception as error:
             log.error("Not reloaded, so the old configuration goes on. %s", describe(error))
             return

@@ -37,11 +37,11 @@ class LocalSite:
         self._site.interrupt()
 
     def prepare(
-        self, deployment: Deployment
+        self, deployment: Deployment, restart: Sequence[str]
     ) -> tuple[list[str], Callable[[], Coroutine[Any, Any, None]]]:
         """Blocks. Returns the cameras that will start, and the change for the loop to make."""
         broken = [name for name, outcome in self.outcomes().items() if outcome.error]
-        plans = self._planner.plan(deployment, redo=broken)
+        plans = self._planner.plan(deployment, redo=[*broken, *restart])
         removed, self._names = self._names - deployment.cameras.keys(), set(deployment.cameras)
         return [plan.source.name for plan in plans], partial(self._site.change, removed, plans)
 

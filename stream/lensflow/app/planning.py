@@ -110,6 +110,7 @@ class Planner:
             for n in cameras
         }
         full |= divide(inferring, supplies, to_come=to_come)
+        self._assembler.try_downloads_again()
         steps = {name: steps_for(full[name], wanted[name][1], self._assembler) for name in changed}
         for name in changed:
             if cameras[name].wants_clips:
@@ -127,6 +128,7 @@ class Planner:
                 reader=readers[name],
                 paced=name in paced,
                 loop=cameras[name].loop,
+                rotate=cameras[name].rotate,
                 patient=not (alone and isinstance(readers[name], Webcam)),
                 clock=self._clocks[name],
             )
@@ -159,7 +161,7 @@ class Planner:
             counters = self._statistics.output(MaskWriter.name)
             memory.masks = memory.masks or MaskWriter(memory.destination.masks, counters, earlier)
             steps.append(memory.masks)
-        fps = recipe.fps if camera.fps is None else camera.fps
+        fps = camera.fps_under(recipe)
         filming = (
             film(source, camera, fps, self._clips) if self._clips and camera.wants_clips else None
         )

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    BeforeValidator,
     Field,
     PlainValidator,
     SecretStr,
@@ -19,6 +20,7 @@ from lensflow.core.bundled import find_document
 from lensflow.core.errors import ConfigError
 from lensflow.core.schema import (
     FromPath,
+    Lower,
     NameOrFile,
     PictureSize,
     Section,
@@ -33,8 +35,10 @@ from lensflow.sinks import rtsp
 from lensflow.sinks.descriptions.settings import DescribeSettings
 from lensflow.sinks.mqtt.settings import MqttSettings
 from lensflow.sinks.web.settings import WebSettings
+from lensflow.sources.connection import Transport
 from lensflow.sources.network import SCHEMES
-from lensflow.sources.webcam import webcam_name
+from lensflow.sources.recording import STANDARD_INPUT
+from lensflow.sources.webcam_devices import webcam_name
 from lensflow.steps.options import (
     Areas,
     Colour,
@@ -56,6 +60,13 @@ Hardware = Literal[
 
 _Label = Annotated[str, Field(pattern=r"^[A-Za-z0-9]([\w.\-/]{0,61}[A-Za-z0-9])?$")]
 _SWITCH = dict.fromkeys(("true", "yes", "on"), "auto") | dict.fromkeys(("false", "no"), "off")
+
+
+def _quarter_turn(value: Any) -> int:
+    degrees = str(value).strip().rstrip("\u00b0")
+    if degrees.removeprefix("-") not in ("0", "90", "180", "270"):
+        raise ValueError("give 90, 180 or 270, the degrees to turn it clockwise")
+    return int(degrees) % 360
 
 
 class StepOptions(Section):
@@ -86,6 +97,8 @@ class CameraSettings(StepOptions, InferenceSettings):
     password: SecretStr | None = None
     ca_file: UserPath | None = None
     timeout: Annotated[float, Field(ge=0.5, le=600)] = 5
+    transport: Annotated[Transport, Lower] | None = None
+    rotate: Annotated[int, BeforeValidator(_quarter_turn)] = 0
     size: PictureSize = (1280, 720)
     capture_fps: Annotated[float, Field(gt=0, le=1000)] = 30
     hardware_decoding: Annotated[Hardware, also_spelt(_SWITCH)] = "off"
@@ -116,10 +129,11 @@ class CameraSettings(StepOptions, InferenceSettings):
         if is_address(text.strip()):
             Address.parse(text, SCHEMES)
             return SecretStr(text.strip())
-        if webcam_name(text):
+        if webcam_name(text) or text == STANDARD_INPUT:
             return source
         path = str(beside_the_file(Path(text), info))
-        return SecretStr(f"./{path}" if webcam_name(path) else path)  # `./0` is a folder
+        special = webcam_name(path) or path == STANDARD_INPUT
+        return SecretStr(f"./{path}" if special else path)  # `./0` is a folder
 
     @field_validator("clip_source")
     @classmethod
@@ -156,6 +170,9 @@ class CameraSettings(StepOptions, InferenceSettings):
         """With the recipe's inference settings, for those that it has none of its own."""
         keys = recipe.inference.model_fields_set - self.model_fields_set
         return self.model_copy(update={key: getattr(recipe.inference, key) for key in keys})
+
+    def fps_under(self, recipe: Recipe) -> float:
+        return recipe.fps if self.fps is None else self.fps
 
     def step_options(self) -> dict[str, Any]:
         values = {key: getattr(self, key) for key in StepOptions.model_fields}

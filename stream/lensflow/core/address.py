@@ -7,6 +7,8 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from urllib.parse import quote, unquote
 
+SOCKET_SCHEMES = ("udp", "tcp", "srt")  # which have a port and options, and no login
+
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+]+)://(.*)", re.DOTALL)
 _HOST = re.compile(r"(\[[\w:.%]+\]|[\w.\-]+)(?::(\d{1,5}))?(?=[/?]|$)")
 _KNOWN = r"(?i:rts?ps?|rtmps?|https?|mqtts?|udp|tcp|srt)"
@@ -42,6 +44,8 @@ class Address:
         match = _SCHEME.match(text.strip())
         if not match or match[1].lower() not in schemes:
             raise ValueError(f"the address must begin with {', '.join(f'{s}://' for s in schemes)}")
+        if match[1].lower() in SOCKET_SCHEMES:
+            return cls._of_socket(match[1].lower(), match[2])
         login, rest = "", match[2]
         authority, _, path = rest.partition("/")
         if "@" in path and ":" in authority and _HOST.fullmatch(authority.rpartition("@")[2]):
@@ -64,7 +68,18 @@ class Address:
             password=unquote(password) or None,
         )
 
+    @classmethod
+    def _of_socket(cls, scheme: str, rest: str) -> Address:
+        """With no host, as in `udp://:5000` or VLC's `udp://@:5000`, it is this machine's port."""
+        rest = rest.removeprefix("@")
+        host = _HOST.match(rest := f"0.0.0.0{rest}" if rest.startswith(":") else rest)
+        if not host or not 0 < int(host[2] or 0) < 65536:
+            raise ValueError(f"the address needs the form {scheme}://host:port")
+        return cls(scheme=scheme, host=host[1], port=int(host[2]), path=rest[host.end() :])
+
     def with_login(self, username: str | None, password: str | None) -> Address:
+        if self.scheme in SOCKET_SCHEMES:
+            return self
         return replace(self, username=username or self.username, password=password or self.password)
 
     @property

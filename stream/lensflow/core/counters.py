@@ -75,6 +75,8 @@ class CameraCounters:
         self.layout: Mapping[str, object] = {}  # its legend, zones and lines, as JSON for the page
         self.switch = threading.Event()  # MQTT commands turn it, and the camera's thread obeys
         self.switch.set()
+        self._source_status: tuple[Status, str | None] = self.status, self.cause
+        self._failing: str | None = None
         self._on_status = on_status
         self._lock = threading.Lock()
         self._tally = Tally()
@@ -117,9 +119,24 @@ class CameraCounters:
         self.add_time(stage, time.perf_counter() - start)
 
     def set_status(self, status: Status, cause: str | None = None) -> None:
-        changed = status != self.status
-        self.status, self.cause = status, cause
-        if changed:
+        """The source's own. While it is online, `set_failing` may overrule it."""
+        with self._lock:
+            self._source_status = status, cause
+        self._show_status()
+
+    def set_failing(self, cause: str | None) -> None:
+        """Why no frame gets through the steps; or None, once one does."""
+        with self._lock:
+            self._failing = cause
+        self._show_status()
+
+    def _show_status(self) -> None:
+        with self._lock:
+            before, (status, cause) = self.status, self._source_status
+            if status == "online" and self._failing:
+                status, cause = "offline", self._failing
+            self.status, self.cause = status, cause
+        if status != before:
             self._on_status()
 
     def watch_for(self, watchlist: Watchlist) -> None:

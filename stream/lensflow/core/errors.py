@@ -26,6 +26,10 @@ class SourceError(LensflowError):
     """A camera or file cannot be read."""
 
 
+class LoginError(SourceError):
+    """A camera has refused the username or the password."""
+
+
 class DownloadError(LensflowError):
     """A file is not on this machine and cannot be fetched."""
 

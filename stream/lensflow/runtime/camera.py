@@ -22,6 +22,8 @@ from lensflow.sources.source import Source
 
 S = TypeVar("S", bound=Sink | EventSink)
 
+_FAILURES_UNTIL_OFFLINE = 5
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class CameraPlan:
@@ -113,6 +115,8 @@ class Camera:
         self._in_flight: set[asyncio.Task[None]] = set()
         self._one_landed = asyncio.Event()
         self._complaints = Complaints(self.name)
+        self._failures = 0  # frames in a row
+        self._went_blind = False  # and its events have not yet been closed
 
     @property
     def failed(self) -> bool:
@@ -153,6 +157,7 @@ class Camera:
         finally:
             ending = "ended" if self._counters.read_to_end else "stopped"
             self._counters.set_status("offline", describe(self.error) if self.error else ending)
+            self._counters.set_failing(None)
 
     async def _admit(self, tasks: asyncio.TaskGroup) -> None:
         """A frame is taken only when there is room for it, so that it is the freshest there is."""
@@ -165,8 +170,8 @@ class Camera:
             if (arrival := await self._feed.arrivals.get()) is None:
                 self._counters.read_to_end = not (self._feed.stopped or self._feed.error)
                 break
-            if arrival.outages != outages:
-                outages = arrival.outages
+            if arrival.outages != outages or self._went_blind:
+                outages, self._went_blind = arrival.outages, False
                 await self._settle()
             if arrival.frame:
                 task = tasks.create_task(self._process(arrival.frame, ticket))
@@ -229,6 +234,10 @@ class Camera:
             which = frame.file if frame._is_still else f"frame {frame.index}"
             self._counters.add("failed")
             self._complaints.add(f"{which} failed in '{step.name}': {describe(error)}", error)
+            self._failures += 1
+            if self._failures == _FAILURES_UNTIL_OFFLINE and self._plan.source.live:
+                self._counters.set_failing(f"every frame fails in '{step.name}': {describe(error)}")
+                self._went_blind = True
             return None
         self._record(result._events)  # at once, or a later step's failure would lose them
         return replace(result, _events=()) if result._events else result
@@ -237,6 +246,9 @@ class Camera:
         latency_ms = 1000 * (time.perf_counter() - result.frame._decoded_at)
         self._counters.add_processed(latency_ms)
         self._counters.add("gated", result._gated)
+        if self._failures and not result._gated:  # for which no model has run
+            self._failures = 0
+            self._counters.set_failing(None)
         result = replace(result, latency_ms=latency_ms, _fps=self._counters.recent_fps())
         for outlet in self._outlets:
             await outlet.deliver(result, live=self._plan.source.live)

@@ -23,6 +23,8 @@ from lensflow.sources.upright import Converter
 log = logging.getLogger("lensflow")
 
 MAX_MEGAPIXELS = 40  # 8K is 35
+# By default FFmpeg watches a stream for five seconds before it gives the first frame.
+QUICK_PROBING = {"analyzeduration": "500000", "fpsprobesize": "0"}
 _FALLBACK_RATE = 25
 
 

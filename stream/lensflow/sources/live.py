@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import av
 from av.container import InputContainer
@@ -15,16 +16,16 @@ from lensflow.core.counters import CameraCounters
 from lensflow.core.errors import SourceError
 from lensflow.sources.clock import Backlog
 from lensflow.sources.decoding import MAX_MEGAPIXELS, Decoder, Opener, video_stream
+from lensflow.sources.faults import silence
 from lensflow.sources.reader import Decoded
 from lensflow.sources.tap import Tap
 
 # These carry no time stamps, and FFmpeg makes some up at 25 a second.
-_UNTIMED = {"mpjpeg", "mjpeg", "jpeg_pipe", "h264", "hevc"}
+_UNTIMED = {"mpjpeg", "h264", "hevc"}
 _KEY_FRAME_SECONDS = 20  # a new viewer sees nothing until the next key frame
+_POLL_SECONDS = 0.003
 
-
-def silence(timeout: float) -> SourceError:
-    return SourceError(f"no video for {timeout:g} s. Check the camera and its connection.")
+Prepare: TypeAlias = "Callable[[av.Packet[Any]], av.Packet[Any]]"
 
 
 def read_live(
@@ -36,52 +37,69 @@ def read_live(
     timeout: float,
     catch_up: bool = True,
     tap: Tap | None = None,
+    prepare: Prepare = lambda packet: packet,
 ) -> Iterator[Decoded]:
-    """Yields until the camera hangs up. FFmpeg's errors are left for the caller to word."""
+    """Yields until the camera hangs up. FFmpeg's errors are left for the caller to word.
+
+    Each packet goes through `prepare`, and nothing keeps the original.
+    """
     stream = video_stream(container, "the camera")
     decoder, backlog = Decoder(stream, opener, counters, live=True), Backlog()
-    untimed = container.format.name in _UNTIMED
+    untimed = is_untimed(container)
     idle_from = time.monotonic()
     packet_due, frame_due = idle_from + timeout, idle_from + max(timeout, _KEY_FRAME_SECONDS)
     # Sound is demuxed too: while it flows FFmpeg's time-out never fires, so we keep our own.
-    for packet in _packets(container, stop):
-        now = time.monotonic()
-        if now > packet_due:  # even with a packet: a time-out first flushes the parser's last one
-            raise silence(timeout)
-        if packet is None or packet.stream_index != stream.index or not packet.size:
-            continue
-        stamp = (packet.dts or 0) * decoder.tick if catch_up and not untimed else 0
-        waited = now - idle_from
-        if stamp and backlog.should_skip(stamp, now, waited, keyframe=packet.is_keyframe):
-            counters.add("decoded")
-            counters.add("dropped")
-            frame_due = now + timeout
-        else:
-            for decoded in decoder.decode(packet):
-                yield replace(decoded, stamp=now) if untimed else decoded
-                frame_due = time.monotonic() + timeout
-        if tap:
-            tap(stream, packet, untimed=untimed)
-        if now > frame_due:
-            raise SourceError(
-                f"its video cannot be decoded ({decoder.fault or 'no key frame came'}). "
-                f"Set the camera to H.264, H.265 or MJPEG, at up to {MAX_MEGAPIXELS} megapixels."
-            )
-        idle_from = time.monotonic()
-        packet_due = idle_from + timeout
+    with closing(_packets(container, stop, prepare)) as packets:
+        for packet in packets:
+            now = time.monotonic()
+            if now > packet_due:  # even with a packet: a time-out first flushes the parser's last
+                raise silence(timeout)
+            if packet is None or packet.stream_index != stream.index or not packet.size:
+                continue
+            stamp = (packet.dts or 0) * decoder.tick if catch_up and not untimed else 0
+            waited = now - idle_from
+            if stamp and backlog.should_skip(stamp, now, waited, keyframe=packet.is_keyframe):
+                counters.add("decoded")
+                counters.add("dropped")
+                frame_due = now + timeout
+            else:
+                for decoded in decoder.decode(packet):
+                    yield replace(decoded, stamp=now) if untimed else decoded
+                    frame_due = time.monotonic() + timeout
+            if tap:
+                tap(stream, packet, untimed=untimed)
+            if now > frame_due:
+                raise SourceError(
+                    f"its video cannot be decoded ({decoder.fault or 'no key frame came'}). Set "
+                    f"the camera to H.264, H.265 or MJPEG, at up to {MAX_MEGAPIXELS} megapixels."
+                )
+            idle_from = time.monotonic()
+            packet_due = idle_from + timeout
     if time.monotonic() > packet_due:  # some protocols report a time-out as the end
         raise silence(timeout)
+    yield from decoder.decode(None)
 
 
-def _packets(container: InputContainer, stop: threading.Event) -> Iterator[av.Packet[Any] | None]:
-    """None stands for "nothing yet", which AVFoundation answers in place of waiting."""
+def is_untimed(container: InputContainer) -> bool:
+    return container.format.name in _UNTIMED or is_picture_format(container)
+
+
+def is_picture_format(container: InputContainer) -> bool:
+    """It holds one picture, or several with nothing between them."""
+    return container.format.name in ("image2", "mjpeg") or container.format.name.endswith("_pipe")
+
+
+def _packets(
+    container: InputContainer, stop: threading.Event, prepare: Prepare
+) -> Generator[av.Packet[Any] | None]:
+    """None stands for "nothing yet", which a webcam answers in place of waiting."""
     while not stop.is_set():
         try:
-            for packet in container.demux():
+            for packet in map(prepare, container.demux()):
                 if stop.is_set():
                     return
                 yield packet
             return
         except BlockingIOError:
-            stop.wait(0.004)
+            stop.wait(_POLL_SECONDS)
             yield None

@@ -5,13 +5,15 @@ from __future__ import annotations
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from lensflow.core.counters import CameraCounters
 from lensflow.core.errors import SourceError
 from lensflow.core.frame import Pixels, Size, Traits
+from lensflow.core.lazy import Lazy
 from lensflow.sources.tap import Tap
+from lensflow.sources.upright import Orientation
 
 MAX_SIDE = 32_000  # OpenCV's warps use 16-bit coordinates
 
@@ -28,12 +30,24 @@ class Decoded:
     stem: str | None = None
     traits: Traits = field(default_factory=Traits)
 
+    def rotated(self, degrees: int) -> Decoded:
+        """Turned clockwise by 90, 180 or 270."""
+        turn, alpha = Orientation.clockwise(degrees).apply, self.traits.alpha
+        return replace(
+            self,
+            size=self.size if degrees == 180 else self.size[::-1],
+            pixels=Lazy(lambda: turn(self.pixels())),
+            traits=self.traits if alpha is None else replace(self.traits, alpha=turn(alpha)),
+        )
+
 
 class Reader(ABC):
     """Reads a file once through, or a camera for one connection."""
 
     live = False  # a live reader is never made to wait, and is opened again when it ends
     bursty = False  # its frames come faster than they happened, and need pacing
+    repeats = True  # it can be read again from its start
+    listens = False  # the camera sends to it, so it must not be away for long
     tap: Tap | None = None  # is given the video's packets, where there are any
 
     def check(self) -> None:  # noqa: B027

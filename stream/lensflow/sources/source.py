@@ -34,6 +34,7 @@ class Source:
     reader: Reader
     paced: bool = False  # play a file as if it were a camera
     loop: bool = False
+    rotate: int = 0  # degrees clockwise
     patient: bool = True  # wait for a camera that is not there at the start
     clock: MediaClock = field(default_factory=MediaClock)
 
@@ -49,7 +50,7 @@ class Source:
         backoff, pacer, was_online = Backoff(), Pacer(), False
         while not stop.is_set():
             yield from _while_switched_off(stop, counters)
-            cause, first_at = "the stream ended.", None
+            cause, first_at, began = "the stream ended.", None, time.monotonic()
             try:
                 for frame in self._one_pass(stop, counters, pacer):
                     if first_at is None:
@@ -73,7 +74,7 @@ class Source:
                 if not isinstance(error, SourceError):
                     log.debug("%s: unexpected fault", self.name, exc_info=True)
             if not self.reader.live:
-                if not self.loop or first_at is None:
+                if not (self.loop and self.reader.repeats) or first_at is None:
                     return
             elif counters.enabled and not stop.is_set():
                 if cause != counters.cause:
@@ -82,7 +83,8 @@ class Source:
                 yield None
                 if first_at and time.monotonic() - first_at > _STEADY_SECONDS:
                     backoff.reset()
-                stop.wait(backoff.next_wait())
+                listened = time.monotonic() - began if self.reader.listens else 0
+                stop.wait(backoff.next_wait() - listened)
 
     def _one_pass(
         self, stop: threading.Event, counters: CameraCounters, pacer: Pacer
@@ -97,6 +99,8 @@ class Source:
                 pacer.wait(media_time, stop)
             if stop.is_set():
                 return
+            if self.rotate:
+                decoded = decoded.rotated(self.rotate)
             index = counters["decoded"]
             counters.add("decoded")
             yield Frame(

@@ -29,6 +29,10 @@ class Orientation:
         a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist()
         return cls(True, c < 0, b < 0) if abs(b) > abs(a) else cls(False, a < 0, d < 0)
 
+    @classmethod
+    def clockwise(cls, degrees: int) -> Orientation:
+        return cls(transpose=degrees in (90, 270), flip_x=degrees in (90, 180), flip_y=degrees > 90)
+
     def apply(self, pixels: Pixels) -> Pixels:
         if self.transpose:
             pixels = cv2.transpose(pixels)

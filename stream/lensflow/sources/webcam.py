@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import errno
-import re
-import sys
 import threading
 from collections.abc import Iterator
-from dataclasses import dataclass
-from pathlib import Path
+from functools import partial
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -17,47 +15,19 @@ from lensflow.core.counters import CameraCounters
 from lensflow.core.errors import SourceError, describe
 from lensflow.core.frame import Size
 from lensflow.sources.decoding import Opener
-from lensflow.sources.live import read_live, silence
+from lensflow.sources.faults import silence
+from lensflow.sources.live import read_live
 from lensflow.sources.reader import Decoded, Reader
+from lensflow.sources.watchdog import Watchdog
+from lensflow.sources.webcam_devices import JOIN_THE_GROUP, LISTING, capture_format, find_webcam
 
-_WEBCAM = re.compile(r"(?:/dev/video)?([0-9]+)|/dev/v4l/.+")
-_DEVICE_NAMES = {"v4l2": "{}", "dshow": "video={}", "avfoundation": "{}:none"}
-_LIST = "'lensflow devices' lists the cameras."
-
-
-@dataclass(frozen=True, slots=True)
-class Attached:
-    source: str  # what to type for it
-    description: str
-    device: str  # what FFmpeg calls it
-
-
-def webcam_name(source: str) -> str | None:
-    """None if the text does not name a webcam."""
-    match = _WEBCAM.fullmatch(source)
-    return f"webcam{match[1] or 0}" if match else None
-
-
-def capture_format() -> str:
-    return {"darwin": "avfoundation", "win32": "dshow"}.get(sys.platform, "v4l2")
-
-
-def list_webcams() -> list[Attached]:
-    try:
-        found = av.enumerate_input_devices(capture_format())
-    except (av.FFmpegError, ValueError):
-        return []
-    # Video4Linux gives no media types, and macOS lists the screen as a camera.
-    cameras = [
-        device
-        for device in found
-        if "video" in (device.media_types or ["video"])
-        and not device.description.startswith("Capture screen")
-    ]
-    if capture_format() != "v4l2":
-        return [Attached(str(n), c.description, c.name) for n, c in enumerate(cameras)]
-    listed = [Attached(c.name.removeprefix("/dev/video"), c.description, c.name) for c in cameras]
-    return sorted(listed, key=lambda camera: (len(camera.source), camera.source))
+# FFmpeg's time-out does nothing for a device. With this flag a read returns when there is no frame.
+_NONBLOCKING = {"fflags": "+4"}
+# Probing would spin while it waits for frames, so it is asked to find out no more than it must.
+_LITTLE_PROBING = {"max_ts_probe": "0", "fpsprobesize": "0"}
+_USUAL_RATES = (60, 59.94, 50, 30, 29.97, 25, 24, 20, 15, 10, 7.5, 5)
+_HIGHEST_RATE = 1000
+_PERMISSION_SECONDS = 30  # for someone to answer macOS's question
 
 
 class Webcam(Reader):
@@ -71,65 +41,94 @@ class Webcam(Reader):
         self._size = size
         self._fps = fps
         self._timeout = timeout
+        self._watchdog = Watchdog()
 
     def check(self) -> None:
-        self._device()
+        find_webcam(self._source)
 
     def read(self, stop: threading.Event, counters: CameraCounters) -> Iterator[Decoded]:
         try:
-            with self._open() as container:
-                yield from read_live(
-                    container, self._opener, stop, counters, timeout=self._timeout, tap=self.tap
-                )
+            if capture_format() == "avfoundation":  # which blocks whatever it is asked
+                read = partial(self._read, counters=counters)
+                first = max(self._timeout, _PERMISSION_SECONDS)
+                yield from self._watchdog.read(read, first=first, then=self._timeout)
+            else:
+                yield from self._read(stop, counters)
+        except (av.ExitError, TimeoutError):
+            raise silence(self._timeout) from None
         except av.FFmpegError as error:
             raise self._explain(error) from None
 
-    def _device(self) -> str:
-        if capture_format() == "v4l2":
-            path = f"/dev/video{self._source}" if self._source.isdigit() else self._source
-            if Path(path).exists():
-                return path
-        for camera in list_webcams():
-            if camera.source == self._source:
-                return _DEVICE_NAMES[capture_format()].format(camera.device)
-        raise SourceError(f"There is no webcam {self._source}. Plug it in; {_LIST}")
+    def _read(self, stop: threading.Event, counters: CameraCounters) -> Iterator[Decoded]:
+        container, fps = self._open()
+        with container:
+            yield from read_live(
+                container,
+                self._opener,
+                stop,
+                counters,
+                timeout=self._timeout,
+                tap=self.tap,
+                prepare=partial(_detached, fps=fps),
+            )
 
     def _requests(self) -> list[dict[str, str]]:
         """What to ask for, from all that is wanted down to whatever the camera has."""
-        rate = {"framerate": f"{self._fps:g}"}
-        mode = {**rate, "video_size": f"{self._size[0]}x{self._size[1]}"}
+        size, rate = {"video_size": "{}x{}".format(*self._size)}, {"framerate": f"{self._fps:g}"}
         if capture_format() == "v4l2":  # USB 2 carries 720p at 30 fps only as MJPEG
-            return [{**mode, "input_format": "mjpeg"}, mode, {}]
+            return [{**size, **rate, "input_format": "mjpeg"}, size | rate, {}]
         if capture_format() == "dshow":  # its default buffer is smaller than two raw frames
-            return [{**request, "rtbufsize": "32M"} for request in (mode, rate, {})]
-        return [mode, rate, {"framerate": "30"}]  # AVFoundation's default, 29.97, is often refused
+            return [{**request, "rtbufsize": "32M"} for request in (size | rate, size, rate, {})]
+        # AVFoundation has to be given a rate, and takes only one that is some mode's highest.
+        rates = sorted({self._fps, *_USUAL_RATES}, key=lambda fps: abs(fps - self._fps))
+        return [{**wish, "framerate": f"{fps:g}"} for wish in (size, {}) for fps in rates]
 
-    def _open(self) -> InputContainer:
-        device = self._device()
-        *wishes, last = self._requests()
-        for request in wishes:
+    def _open(self) -> tuple[InputContainer, float]:
+        """The camera, and the rate that it was asked for."""
+        device, requests = find_webcam(self._source), self._requests()
+        while True:
+            request = requests.pop(0)
             try:
-                return self._open_with(device, request)
+                container = self._opener.open(
+                    device,
+                    format=capture_format(),
+                    container_options=request | _NONBLOCKING | _LITTLE_PROBING,
+                    timeout=self._timeout,
+                )
             except av.FFmpegError as error:
-                if error.errno in (errno.EBUSY, errno.EACCES):
+                silent = isinstance(error, av.ExitError)
+                if silent or error.errno in (errno.EBUSY, errno.EACCES) or not requests:
                     raise
-        return self._open_with(device, last)
-
-    def _open_with(self, device: str, request: dict[str, str]) -> InputContainer:
-        return self._opener.open(
-            device, format=capture_format(), container_options=request, timeout=self._timeout
-        )
+            else:
+                return container, float(request.get("framerate", self._fps))
 
     def _explain(self, error: av.FFmpegError) -> SourceError:
-        if isinstance(error, av.ExitError):
-            return silence(self._timeout)
         name = f"Webcam {self._source}"
         if error.errno == errno.EBUSY:
             return SourceError(f"{name} is busy. Close the program that is using it.")
         if capture_format() != "v4l2":  # both give one error number for everything
             remedy = "Close other programs that use it, and allow it in the privacy settings."
         elif error.errno == errno.EACCES:
-            remedy = "Add your user to the group 'video', and log in again."
+            remedy = JOIN_THE_GROUP
         else:
-            remedy = f"Check its cable; {_LIST}"
+            remedy = f"Check its cable; {LISTING}"
         return SourceError(f"{name} cannot be read: {describe(error)}. {remedy}")
+
+
+def _detached(packet: av.Packet[Any], *, fps: float) -> av.Packet[Any]:
+    """A copy in our own memory, with a duration that can be believed.
+
+    The packet points into the driver's buffer, as would a raw frame that is decoded from it. That
+    is unmapped when the camera closes, while frames may still be on their way through the steps.
+    """
+    if not packet.size:
+        return packet
+    copy: av.Packet[Any] = av.Packet(packet.size)
+    copy.update(bytes(packet))
+    copy.stream, copy.time_base = packet.stream, packet.time_base
+    copy.pts, copy.dts, copy.duration = packet.pts, packet.dts, packet.duration
+    copy.is_keyframe, copy.is_corrupt = packet.is_keyframe, packet.is_corrupt
+    tick = float(packet.time_base or 0)
+    if tick and (packet.duration or 0) * tick < 1 / _HIGHEST_RATE:  # FFmpeg had to guess the rate
+        copy.duration = round(1 / fps / tick)
+    return copy

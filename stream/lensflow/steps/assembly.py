@@ -53,6 +53,9 @@ class Assembler:
                 step.follow(classes_of(steps[:index]))
         return steps
 
+    def try_downloads_again(self) -> None:
+        self._falling_back.clear()
+
     def _steps(
         self, recipe: Recipe, choices: Sequence[ModelChoice | None], overrides: Overrides
     ) -> list[Step]:

@@ -69,6 +69,5 @@ class Crew:
                 if name in homeless and need.labels == link.need.labels and need.cores <= spare:
                     kept[name], spare = parcel, spare - need.cores
                     del homeless[name]
-            if kept.keys() != link.cameras.keys() or kept.keys() & started:
-                link.assign(kept)
+            link.assign(kept)  # even if they are the same: its paused logins get another try
         return homeless

@@ -27,7 +27,7 @@ class Need:
 
     @classmethod
     def of(cls, camera: CameraSettings, recipe: Recipe) -> Need:
-        fps = (recipe.fps if camera.fps is None else camera.fps) or _USUAL_FPS
+        fps = camera.fps_under(recipe) or _USUAL_FPS
         seconds = sum(_STEP_SECONDS.get(step.name, 0) for step in recipe.steps)
         if camera.under(recipe).device not in ("CPU", "AUTO", "ORT"):
             seconds /= 5

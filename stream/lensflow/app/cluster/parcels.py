@@ -24,7 +24,7 @@ from lensflow.core.yaml_file import read_yaml
 from lensflow.inference.weights import files_of
 from lensflow.models.manifest import load_manifest
 from lensflow.models.store import cache_folder, fetch_weights, with_labels
-from lensflow.sources.webcam import webcam_name
+from lensflow.sources.webcam_devices import webcam_name
 from lensflow.steps.assembly import Overrides, choices_in
 from lensflow.steps.recipe import ModelChoice, load_recipe
 

@@ -21,6 +21,7 @@ from lensflow.core.statistics import Statistics
 from lensflow.runtime.camera import CameraPlan
 from lensflow.runtime.site import Site
 from lensflow.sinks.web.previews import Previews, PreviewSink
+from lensflow.sources.logins import retry_logins
 
 log = logging.getLogger("lensflow")
 
@@ -52,6 +53,7 @@ class Shift:
 
     def assign(self, cameras: Mapping[str, Assignment]) -> None:
         """All that it should be running. Those that it has already, unchanged, have no gap."""
+        retry_logins()
         earlier = self._changes[-1:]
         self._changes = [asyncio.create_task(self._change(cameras, earlier))]
 

@@ -26,7 +26,7 @@ from lensflow.core.stages import EventSink, Sink
 from lensflow.core.statistics import Statistics
 from lensflow.runtime.camera import Outcome, opened
 from lensflow.sinks.web.server import WebServer
-from lensflow.sources.webcam import webcam_name
+from lensflow.sources.webcam_devices import webcam_name
 from lensflow.steps.recipe import load_recipe
 
 log = logging.getLogger("lensflow")
@@ -105,11 +105,12 @@ class ClusterSite:
             self._journal.hurry()
 
     def prepare(
-        self, deployment: Deployment
+        self, deployment: Deployment, restart: Sequence[str]
     ) -> tuple[list[str], Callable[[], Coroutine[Any, Any, None]]]:
         _check(deployment)
         wanted = self._pack(deployment)
         broken = {name for name, outcome in self._inbox.outcomes.copy().items() if outcome.error}
+        broken.update(restart)
         started = [
             name for name in wanted if name in broken or wanted[name] != self._wanted.get(name)
         ]

@@ -70,7 +70,8 @@ def _try_camera(
     reader, counters = read(camera), CameraCounters()
     reader.check()
     for decoded in reader.read(threading.Event(), counters):
-        return f"{decoded.size[0]}x{decoded.size[1]}, {counters.decoder} decoding"
+        width, height = (decoded.rotated(camera.rotate) if camera.rotate else decoded).size
+        return f"{width}x{height}, {counters.decoder} decoding"
     raise SourceError("it ended without a frame. Check that it plays.")
 
 

@@ -16,7 +16,7 @@ from lensflow.app.sample import sample_clip
 from lensflow.core.errors import OutputError, SourceError
 from lensflow.core.result import Result
 from lensflow.sinks.window import Window
-from lensflow.sources.webcam import list_webcams
+from lensflow.sources.webcam_devices import list_webcams
 
 log = logging.getLogger("lensflow")
 

@@ -24,10 +24,12 @@ def devices() -> None:
     from av.codec.hwaccel import hwdevices_available
 
     from lensflow.inference.openvino_devices import list_devices
-    from lensflow.sources.webcam import list_webcams
+    from lensflow.sources.webcam_devices import JOIN_THE_GROUP, list_webcams
 
     if webcams := list_webcams():
         print_table([("camera", "name"), *((each.source, each.description) for each in webcams)])
+        if denied := [each.source for each in webcams if not each.permitted]:
+            print(f"You have no permission to use {', '.join(denied)}. {JOIN_THE_GROUP}")
     else:
         print("No cameras are attached.")
     print()

@@ -9,11 +9,13 @@ import threading
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from lensflow.core.complaints import Complaints
 from lensflow.core.events import Event, unique_id
 from lensflow.core.footage import Shot
+from lensflow.sinks.clips.clip_file import ClipFile
 from lensflow.sinks.clips.reel import Reel
 from lensflow.sinks.clips.writer import Writer
 from lensflow.sinks.shelf import Shelf
@@ -30,6 +32,7 @@ class ClipPlan:
     lag: float  # how long after its packet an event may come
     live: bool
     copy_hevc: bool
+    rotate: int = 0
 
 
 @dataclass(slots=True)
@@ -45,7 +48,8 @@ class Recorder:
     def __init__(self, camera: str, shelf: Shelf, plan: ClipPlan) -> None:
         self._camera, self._shelf, self._plan = camera, shelf, plan
         self._own, self._sharper = (Reel(plan.before + plan.lag) for _ in range(2))
-        self._writer = Writer(shelf, copy_hevc=plan.copy_hevc, each_second=self._end_if_silent)
+        begin = partial(ClipFile, copy_hevc=plan.copy_hevc, rotate=plan.rotate)
+        self._writer = Writer(shelf, begin, each_second=self._end_if_silent)
         self._complaints = Complaints("clips", logging.WARNING)
         self._lock = threading.Lock()
         self._clip: _Clip | None = None

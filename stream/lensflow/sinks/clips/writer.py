@@ -20,9 +20,15 @@ _MOST_BYTES = 128e6
 class Writer:
     """Takes one clip's shots and then its end, and then the next clip's. It never blocks."""
 
-    def __init__(self, shelf: Shelf, *, copy_hevc: bool, each_second: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        shelf: Shelf,
+        begin: Callable[[Path, Shot], ClipFile],
+        *,
+        each_second: Callable[[], None],
+    ) -> None:
         self._shelf = shelf
-        self._copy_hevc = copy_hevc
+        self._begin = begin
         self._each_second = each_second
         self._work: queue.SimpleQueue[tuple[Path, Shot | None] | None] = queue.SimpleQueue()
         self._given = self._written = 0  # bytes; each is counted on one side only
@@ -71,7 +77,7 @@ class Writer:
             with self._counting_failures(path):
                 if self._file is None:
                     prepare_folder(path.parent)
-                    self._file = ClipFile(path, shot, copy_hevc=self._copy_hevc)
+                    self._file = self._begin(path, shot)
                 self._file.add(shot)
 
     def _finish(self, path: Path) -> None:

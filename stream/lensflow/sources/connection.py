@@ -1,0 +1,147 @@
+"""Opens a network address: the options and the second tries that each protocol needs."""
+
+from __future__ import annotations
+
+import errno
+import re
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import av
+from av.container import InputContainer
+
+from lensflow.core.address import Address
+from lensflow.core.errors import LoginError, SourceError
+from lensflow.sources import srt
+from lensflow.sources.decoding import QUICK_PROBING, Opener
+from lensflow.sources.digest import unanswerable_digest
+from lensflow.sources.faults import network_fault, silence
+
+Transport = Literal["tcp", "udp"]
+
+# A key frame comes as one burst, which is larger than the system's usual buffer.
+_UDP = {"buffer_size": str(4 << 20)}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Endpoint:
+    address: Address
+    timeout: float
+    ca_file: Path | None = None
+    transport: Transport | None = None  # of RTSP; None is TCP, or UDP if the camera refuses that
+
+    @property
+    def listens(self) -> bool:
+        """Whether the camera sends to us, and not we to it."""
+        waits = re.search(r"[?&](listen(=[12])?|mode=listener)(&|$)", self.address.path)
+        return self.address.scheme == "udp" or bool(waits)
+
+
+@contextmanager
+def connect(endpoint: Endpoint, opener: Opener) -> Iterator[InputContainer]:
+    """FFmpeg's errors, while opening and while reading, come out as SourceErrors."""
+    try:
+        with ExitStack() as resources:
+            yield resources.enter_context(_open(endpoint, opener, resources))
+    except av.FFmpegError as error:
+        raise _explain(error, endpoint) from None
+
+
+def _open(endpoint: Endpoint, opener: Opener, resources: ExitStack) -> InputContainer:
+    scheme = endpoint.address.scheme
+    if scheme.startswith("rtsp"):
+        return _open_rtsp(endpoint, opener)
+    if scheme == "https":
+        return _open_https(endpoint, opener, resources)
+    if scheme == "srt":
+        return _open_srt(endpoint, opener, resources)
+    options = {**_UDP, "overrun_nonfatal": "1"} if scheme == "udp" else {}
+    return _open_directly(endpoint, opener, options)
+
+
+def _open_directly(endpoint: Endpoint, opener: Opener, more: dict[str, str]) -> InputContainer:
+    # Cameras sign their own certificates, so there is only something to check them against if the
+    # user gives it.
+    options = {**QUICK_PROBING, **more, "tls_verify": "1" if endpoint.ca_file else "0"}
+    if endpoint.ca_file:
+        options["ca_file"] = str(endpoint.ca_file)
+    url, deadline = endpoint.address.secret_url(), time.monotonic() + endpoint.timeout
+    try:
+        return opener.open(url, container_options=options, timeout=endpoint.timeout)
+    except av.InvalidDataError:  # RTSP's word for no answer, as well as for a wrong one
+        if time.monotonic() < deadline:
+            raise
+        raise silence(endpoint.timeout) from None
+
+
+def _open_rtsp(endpoint: Endpoint, opener: Opener) -> InputContainer:
+    if endpoint.transport != "udp":  # which smears pictures under load
+        try:
+            return _open_directly(endpoint, opener, {"rtsp_transport": "tcp"})
+        except av.FFmpegError as error:
+            # A camera says 461, or else answers with a transport that it was not asked for.
+            refused = error.errno == errno.EPROTONOSUPPORT or isinstance(error, av.InvalidDataError)
+            if endpoint.transport or not refused:
+                raise
+    return _open_directly(endpoint, opener, {"rtsp_transport": "udp", **_UDP})
+
+
+def _open_https(endpoint: Endpoint, opener: Opener, resources: ExitStack) -> InputContainer:
+    if ".m3u8" not in endpoint.address.path.lower():
+        try:
+            container = _open_directly(endpoint, opener, {})
+        except av.FFmpegError as error:
+            # Either may come of a playlist whose segments FFmpeg would not trust.
+            if not (isinstance(error, av.InvalidDataError) or error.errno == errno.EIO):
+                raise
+        else:
+            if container.format.name != "hls":
+                return container
+            container.close()
+    from lensflow.sources import hls  # requests takes a while to import
+
+    fetcher = hls.HlsFetcher(endpoint.address, endpoint.ca_file, endpoint.timeout)
+    resources.enter_context(closing(fetcher))
+
+    def name_the_fault(_: Any, error: BaseException | None, __: Any) -> None:
+        if fetcher.fault and (error is None or isinstance(error, av.FFmpegError)):
+            raise fetcher.fault from None
+
+    resources.push(name_the_fault)
+    options = QUICK_PROBING | hls.OPTIONS
+    return opener.open(
+        fetcher.url,
+        format="hls",
+        container_options=options,
+        timeout=endpoint.timeout,
+        io_open=fetcher.open,
+    )
+
+
+def _open_srt(endpoint: Endpoint, opener: Opener, resources: ExitStack) -> InputContainer:
+    pipe = resources.enter_context(srt.receiving(endpoint.address, endpoint.timeout, QUICK_PROBING))
+    try:
+        return opener.open(f"pipe:{pipe}", format="mpegts", container_options=QUICK_PROBING)
+    except av.FFmpegError:
+        remedy = "Check the host, the port, the streamid and the passphrase."
+        raise SourceError(f"no video came over SRT. {remedy}") from None
+
+
+def _explain(error: av.FFmpegError, endpoint: Endpoint) -> SourceError:
+    address = endpoint.address
+    if error.errno == errno.EPROTONOSUPPORT:
+        return SourceError("it refuses that transport. Leave out 'transport', or change it.")
+    if error.errno == errno.EADDRINUSE:
+        return SourceError(f"port {address.port} is in use. Close the program that has it.")
+    refused = isinstance(error, av.HTTPUnauthorizedError) and address.password
+    if refused and (algorithm := unanswerable_digest(address, endpoint.timeout)):
+        newer = ", or use Python 3.12 or later" if algorithm.upper().startswith("SHA-256") else ""
+        return LoginError(
+            f"it asks for the password as a {algorithm} digest, which this FFmpeg cannot make. "
+            f"Set the camera's digest algorithm to MD5{newer}."
+        )
+    return network_fault(error, endpoint.timeout, checks_certificate=bool(endpoint.ca_file))

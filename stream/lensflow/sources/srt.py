@@ -1,0 +1,56 @@
+"""Receives SRT through the `ffmpeg` program, since PyAV's wheels are built without it."""
+
+from __future__ import annotations
+
+import shutil
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+
+from lensflow.core.address import Address
+from lensflow.core.errors import SourceError
+
+_COPY = "-f concat -safe 0 -protocol_whitelist pipe,srt -i pipe:0 -map 0:v -c copy -f mpegts"
+
+
+@cache
+def _has_srt(program: str) -> bool:
+    listed = subprocess.run([program, "-protocols"], capture_output=True, check=False)
+    return b"srt" in listed.stdout.split()
+
+
+def find_ffmpeg() -> str:
+    program = shutil.which("ffmpeg")
+    if not (program and _has_srt(program)):
+        raise SourceError(
+            "srt:// needs the program ffmpeg, built with SRT, on the PATH. Install it, as with "
+            "'apt install ffmpeg', or use the camera's RTSP address."
+        )
+    return program
+
+
+@contextmanager
+def receiving(address: Address, timeout: float, probing: dict[str, str]) -> Iterator[int]:
+    """A descriptor that gives the video as MPEG-TS, and ends after `timeout` seconds of silence."""
+    microseconds = str(round(timeout * 1e6))
+    options = {**probing, "timeout": microseconds, "listen_timeout": microseconds}
+    # The address goes in a script, because anyone could read its passphrase in a command line.
+    quoted = address.secret_url().replace("'", r"'\''")
+    script = [f"file '{quoted}'", *(f"option {key} {value}" for key, value in options.items())]
+    flags = [word for key, value in probing.items() for word in (f"-{key}", value)]
+    command = [find_ffmpeg(), "-nostdin", *flags, *_COPY.split(), "-flush_packets", "1", "pipe:1"]
+    with subprocess.Popen(
+        command,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,  # Ctrl-C is for us
+    ) as relay:
+        assert relay.stdin and relay.stdout
+        try:
+            with relay.stdin:
+                relay.stdin.write("\n".join(script).encode())
+            yield relay.stdout.fileno()
+        finally:
+            relay.kill()
