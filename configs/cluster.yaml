@@ -5,6 +5,7 @@ version: 1
 web: 8080                              # on the driver, for every camera
 mqtt:
   url: mqtt://broker.example:1883
+  username: lensflow
   password: ${MQTT_PASSWORD}
 defaults:
   pipeline: objects

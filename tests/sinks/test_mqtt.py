@@ -1,28 +1,43 @@
 import asyncio
 import logging
 import os
+import re
+import signal
+import socket
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from lensflow.app.overview import introduce
-from lensflow.core.counters import CameraCounters
-from lensflow.core.errors import ConfigError
+from lensflow.core.counters import CameraCounters, OutputCounters
+from lensflow.core.errors import ConfigError, LensflowError
+from lensflow.core.names import checked_name
 from lensflow.core.statistics import Statistics
 from lensflow.runtime.camera import opened
-from lensflow.sinks.mqtt import connection
+from lensflow.sinks.mqtt import sink as mqtt_sink
+from lensflow.sinks.mqtt.database import outbox_path
+from lensflow.sinks.mqtt.outbox import Outbox
 from lensflow.sinks.mqtt.settings import MqttSettings
 from lensflow.sinks.mqtt.sink import MqttSink
+from lensflow.sinks.mqtt.trial import try_broker
 from lensflow.steps.motion import Motion
 from lensflow.steps.report import Report
 from support.media import result_of
 from support.needs import wait_for
+from support.relay import Relay
 
 
 def publishing(statistics=None, **settings):
     statistics, state_dir = statistics or Statistics(), Path(os.environ["XDG_DATA_HOME"])
     return opened(MqttSink(MqttSettings(**settings), statistics, state_dir), statistics)
+
+
+@pytest.fixture
+def relay(broker):
+    with closing(Relay(broker.port)) as relay:
+        yield relay
 
 
 async def until(condition):
@@ -124,10 +139,95 @@ async def test_a_camera_whose_worker_is_still_loading_keeps_its_topics(broker):
     assert len({m.payload for m in seen.messages if m.topic.endswith("/config")}) == 1
 
 
-async def test_a_broker_that_forbids_retained_messages_is_named_as_such(
-    broker, caplog, monkeypatch
-):
-    monkeypatch.setattr(connection, "_TIMEOUT_SECONDS", 0.5)
+async def test_a_broker_that_forbids_retained_messages_is_named_as_such(broker, caplog):
     async with publishing(url=broker.start(setting="retain_available false").url):
         await until(lambda: "Trying again" in caplog.text)
-    assert "allows retained messages" in caplog.text
+    assert "does not allow retained messages" in caplog.text
+    with pytest.raises(LensflowError, match="does not allow retained messages"):
+        await try_broker(MqttSettings(url=broker.url))
+
+
+def event(number):
+    return {"camera": "yard", "type": "new", "label": "motion", "object_id": str(number)}
+
+
+async def test_a_break_that_the_broker_does_not_see_leaves_us_online(broker, relay):
+    seen = broker.start().subscribe()
+    async with publishing(url=relay.url):
+        await until(lambda: seen.on("lensflow/available"))
+        ours, theirs = relay.links[0]
+        ours.shutdown(socket.SHUT_RDWR)
+        await until(lambda: seen.on("lensflow/available").count(b"online") > 1)
+        await until(lambda: "already connected" in broker.log)  # so its will cannot come later
+        theirs.close()
+        assert seen.last("lensflow/available") == b"online"
+
+
+async def test_the_client_keeps_its_identifier_and_corrects_a_wrong_offline(broker):
+    seen = broker.start().subscribe()
+    async with publishing(url=broker.url):
+        await until(lambda: seen.on("lensflow/available"))
+    async with publishing(url=broker.url):
+        await until(lambda: len(seen.on("lensflow/available")) == 3)
+        seen.client.publish("lensflow/available", "offline", qos=1, retain=True)
+        await until(lambda: len(seen.on("lensflow/available")) == 5)
+        assert seen.last("lensflow/available") == b"online"
+    first, second = re.findall(r" as (lensflow\w+)", broker.log)
+    assert first == second
+
+
+async def test_events_that_the_acl_refuses_are_kept_until_it_is_mended(
+    broker, tmp_path, caplog, monkeypatch
+):
+    monkeypatch.setattr(mqtt_sink, "_REFUSED_SECONDS", 0.1)
+    (acl := tmp_path / "acl").write_text("topic read #\ntopic lensflow/available\n")
+    seen, statistics = broker.start(setting=f"acl_file {acl}").subscribe(), Statistics()
+    statistics.camera("yard")
+    with pytest.raises(LensflowError, match=r"refuses lensflow/events \(Not authorized\)"):
+        await try_broker(MqttSettings(url=broker.url))
+    async with publishing(statistics, url=broker.url) as sink:
+        sink.keep([(event(number), None) for number in range(3)])
+        await until(lambda: "refuses lensflow/events" in caplog.text)
+        await until(lambda: "publish to homeassistant/#" in caplog.text)
+    assert "3 events wait" in caplog.text
+    async with publishing(url=broker.url) as sink:
+        await until(lambda: caplog.text.count("refuses lensflow/events") == 2)
+        acl.write_text("topic read #\ntopic lensflow/#\n")
+        broker.process.send_signal(signal.SIGHUP)
+        await until(lambda: len(seen.on("lensflow/events")) == 3)
+        assert "Home Assistant will see nothing" in await try_broker(MqttSettings(url=broker.url))
+    await until(lambda: seen.on("lensflow/available") == [b"online", b"offline"] * 2)
+    assert seen.json("lensflow/events") == [event(number) for number in range(3)]
+
+
+@pytest.mark.parametrize("answer", [b"\x20\x02\x00\x01", b""], ids=["says so", "hangs up"])
+async def test_a_broker_that_speaks_only_311_gets_the_events(broker, relay, answer):
+    seen, relay.answer_to_5 = broker.start().subscribe(), answer
+    async with publishing(url=relay.url) as sink:
+        sink.keep([(event(1), None)])
+        await until(lambda: seen.json("lensflow/events") == [event(1)])
+    assert "cannot say" in await try_broker(MqttSettings(url=relay.url))
+
+
+async def test_a_password_with_no_username_is_sent(broker, relay):
+    broker.start(login=("me", "secret"))
+    settings = MqttSettings(url=relay.url, password="a-token")
+    with pytest.raises(LensflowError, match=r"Add mqtt\.username"):
+        await try_broker(settings)
+    assert b"a-token" in relay.requests[0]
+    broker.stop()
+    broker.start(setting=f"password_file {broker.folder / 'passwords'}")  # and anonymous users
+    assert await try_broker(settings) == "connected"
+
+
+@pytest.mark.parametrize("character", ["\ufdd0", "\uffff", "\U0001fffe", "\U0010ffff"])
+async def test_a_noncharacter_reaches_no_topic(broker, character):
+    with pytest.raises(ValueError, match="Use 'door_'"):
+        checked_name(f"door{character}")
+    seen, settings = broker.start().subscribe(), MqttSettings(url=broker.url)
+    path = outbox_path(Path(os.environ["XDG_DATA_HOME"]), settings.identity)
+    with closing(Outbox(path, 9, OutputCounters("outbox"))) as earlier:
+        earlier.add((), {"topics": [f"lensflow/door{character}/status", "lensflow/old/status"]})
+    async with publishing(url=broker.url):
+        await until(lambda: seen.on("lensflow/old/status"))
+    assert seen.on("lensflow/available").count(b"online") == 1

@@ -46,6 +46,10 @@ class _Server:
         self.port = free_port()
         self.process = None
 
+    @property
+    def log(self):
+        return (self.folder / f"server-{self.port}.log").read_text()
+
     def _launch(self, *command):
         with (self.folder / f"server-{self.port}.log").open("ab") as log:
             self.process = subprocess.Popen(command, stdout=log, stderr=log, cwd=self.folder)

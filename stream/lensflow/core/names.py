@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import re
 
-_UNSAFE = re.compile(r"[/\\+#\x00-\x1f\x7f-\x9f\ud800-\udfff\ufdd0-\ufdef\ufffe\uffff]")
+# A broker hangs up on control characters, and on Unicode's noncharacters: each plane ends with two.
+_PLANE_ENDS = "".join(chr(plane << 16 | end) for plane in range(17) for end in (0xFFFE, 0xFFFF))
+_NOT_TEXT = rf"\x00-\x1f\x7f-\x9f\ud800-\udfff\ufdd0-\ufdef{_PLANE_ENDS}"
+_UNSAFE = re.compile(rf"[/\\+#{_NOT_TEXT}]")
 _LONGEST = 60
 
 
@@ -12,8 +15,8 @@ def checked_name(name: str) -> str:
     """Raises ValueError with the nearest name that would do."""
     if name != safe_name(name):
         raise ValueError(
-            f"a name goes into MQTT topics and file names, so it needs 1 to {_LONGEST} characters "
-            f"and none of / \\ + #. Use '{safe_name(name)}'"
+            f"a name goes into MQTT topics and file names, so it needs 1 to {_LONGEST} printable "
+            f"characters, and none of / \\ + #. Use '{safe_name(name)}'"
         )
     return name
 
@@ -21,3 +24,7 @@ def checked_name(name: str) -> str:
 def safe_name(text: str) -> str:
     name = _UNSAFE.sub("_", text).strip()[:_LONGEST].strip()
     return name if name.strip(".") else "camera"
+
+
+def fits_a_topic(text: str) -> bool:
+    return not re.search(f"[{_NOT_TEXT}]", text)

@@ -23,8 +23,7 @@ from lensflow.core.address import Address
 from lensflow.core.counters import CameraCounters
 from lensflow.core.errors import LensflowError, OutputError, SourceError, describe
 from lensflow.runtime.background import BackgroundLoop
-from lensflow.sinks.mqtt.connection import explain, new_client
-from lensflow.sinks.mqtt.settings import MqttSettings
+from lensflow.sinks.mqtt.trial import try_broker
 from lensflow.sinks.rtsp import knock
 from lensflow.sources.reader import Reader
 from lensflow.steps.assembly import Assembler
@@ -60,7 +59,7 @@ def _attempts(deployment: Deployment) -> Iterator[tuple[str, Callable[[], str]]]
         yield f"pipeline of {name}", partial(_try_pipeline, name, camera, assembler, loop)
     yield "outputs", partial(_try_outputs, deployment)
     if mqtt := deployment.settings.mqtt:
-        yield f"broker {mqtt.address.server}", lambda: loop.submit(_try_broker(mqtt)).result()
+        yield f"broker {mqtt.address.server}", lambda: loop.submit(try_broker(mqtt)).result()
     loop.close()
 
 
@@ -114,12 +113,3 @@ def _try_outputs(deployment: Deployment) -> str:
             if not os.access(nearest, os.W_OK) or (nearest != path and not nearest.is_dir()):
                 raise OutputError(f"Cannot write {path}. Check {nearest} and its permissions.")
     return "can be written"
-
-
-async def _try_broker(settings: MqttSettings) -> str:
-    tls = settings.tls_context()
-    try:
-        async with new_client(settings, tls):
-            return "connected"
-    except Exception as error:
-        raise LensflowError(explain(error)) from None

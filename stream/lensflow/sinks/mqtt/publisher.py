@@ -6,8 +6,8 @@ import asyncio
 import logging
 from collections.abc import Mapping
 
-import aiomqtt
-
+from lensflow.core.names import fits_a_topic
+from lensflow.sinks.mqtt.connection import Client
 from lensflow.sinks.mqtt.outbox import Outbox
 from lensflow.sinks.mqtt.retained import Payload, Retained, Standing
 
@@ -28,12 +28,20 @@ class RetainedPublisher:
         self._afresh = True
         self._standings: Mapping[str, Standing] = {}
         self._sent: dict[str, Payload] = {}
+        self._refused: set[str] = set()
 
     def start_afresh(self) -> None:
         """The next `publish` sends everything."""
         self._afresh = True
 
-    async def publish(self, client: aiomqtt.Client) -> None:
+    def note_refusal(self, topic: str, reason: str) -> None:
+        """Warns once for each first level, such as `homeassistant`."""
+        if (root := topic.partition("/")[0]) not in self._refused:
+            self._refused.add(root)
+            message = "The broker refuses %s (%s). Let this user publish to %s/#, in its ACL."
+            log.warning(message, topic, reason, root)
+
+    async def publish(self, client: Client) -> None:
         afresh, self._afresh = self._afresh, False
         if afresh:
             self._sent = {}
@@ -49,8 +57,9 @@ class RetainedPublisher:
             await self._send(client, self._retained.state(changed))
         self._standings = now
 
-    async def _publish_all(self, client: aiomqtt.Client, cameras: Mapping[str, Standing]) -> None:
-        earlier = self._outbox.note("topics", list[str]())
+    async def _publish_all(self, client: Client, cameras: Mapping[str, Standing]) -> None:
+        # One that an earlier release let through would make the broker hang up.
+        earlier = list(filter(fits_a_topic, self._outbox.note("topics", list[str]())))
         topics, notes = await asyncio.to_thread(self._retained.everything, cameras, earlier)
         others = [topic for topic in earlier if topic not in topics]
         # Noted before they are published, so that a crash leaves none that is never cleared.
@@ -60,7 +69,7 @@ class RetainedPublisher:
         if stale:
             await asyncio.to_thread(self._outbox.add, (), {"topics": list(topics)})
 
-    async def _send(self, client: aiomqtt.Client, topics: Mapping[str, Payload]) -> None:
+    async def _send(self, client: Client, topics: Mapping[str, Payload]) -> None:
         if self.hang_ups >= _REFUSALS and not self._small_only:
             self._small_only = True
             log.warning(
@@ -73,6 +82,8 @@ class RetainedPublisher:
                 continue
             if self._sent.get(topic) != payload:
                 qos = 0 if isinstance(payload, bytes) else 1
-                await client.publish(topic, payload, qos=qos, retain=True)
-                self._sent[topic] = payload
+                if reason := await client.deliver(topic, payload, qos=qos, retain=True):
+                    self.note_refusal(topic, reason)
+                else:
+                    self._sent[topic] = payload
         self.hang_ups = 0

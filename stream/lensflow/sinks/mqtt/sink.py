@@ -13,12 +13,13 @@ from pathlib import Path
 import aiomqtt
 
 from lensflow.core.backoff import Backoff
+from lensflow.core.complaints import Complaints
 from lensflow.core.events import Record
 from lensflow.core.result import Result
 from lensflow.core.stages import Sink
 from lensflow.core.statistics import Intervals, Statistics
 from lensflow.sinks.mqtt import commands
-from lensflow.sinks.mqtt.connection import explain, new_client
+from lensflow.sinks.mqtt.connection import Client, Connector, new_identifier
 from lensflow.sinks.mqtt.database import outbox_path, warn_of_orphans
 from lensflow.sinks.mqtt.outbox import Outbox
 from lensflow.sinks.mqtt.publisher import RetainedPublisher
@@ -31,6 +32,7 @@ _WAITING_MESSAGES = 512
 _EVENTS_AT_ONCE = 50
 _FIRST_TRY_SECONDS = 1.0
 _GOODBYE_SECONDS = 1.2
+_REFUSED_SECONDS = 10  # before a refused event is offered again
 
 
 class MqttSink(Sink):
@@ -58,6 +60,9 @@ class MqttSink(Sink):
         self._tasks: list[asyncio.Task[None]] = []
         self._connected = self._closing = False
         self._state_changed = self._events_waiting = True
+        self._said_online = False
+        self._refused_until = 0.0
+        self._refusals = Complaints(f"MQTT broker {settings.address.server}")
         self._work = asyncio.Event()
         self._tried = asyncio.Event()
 
@@ -103,6 +108,9 @@ class MqttSink(Sink):
         counters = self._statistics.output("outbox")
         self._outbox = Outbox(self._path, self._settings.outbox_events, counters)
         warn_of_orphans(self._path)
+        # By this a broker knows that a new connection replaces one that it has not seen break.
+        self._identifier = self._outbox.note("client", new_identifier())
+        self._outbox.add((), {"client": self._identifier})
         self._retained = Retained(self._settings, self._statistics, self._outbox)
         self._state = RetainedPublisher(self._retained, self._outbox, whole_site=self._whole_site)
         for name in self._statistics.cameras.keys() & self._outbox.note("off", list[str]()):
@@ -131,24 +139,27 @@ class MqttSink(Sink):
     async def _stay_connected(self) -> None:
         backoff, last_fault, server = Backoff(), None, self._settings.address.server
         will = aiomqtt.Will(self._topic("available"), "offline", qos=1, retain=True)
+        connector = Connector(self._settings, self._tls, self._identifier, will)
         while not self._closing:
             try:
-                async with new_client(self._settings, self._tls, will=will) as client:
-                    log.info("Connected to the MQTT broker %s.", server)
+                async with connector.connect() as client:
+                    version = "" if client.limits else ", with MQTT 3.1.1"
+                    log.info("Connected to the MQTT broker %s%s.", server, version)
                     if not self._state.hang_ups:
                         backoff.reset()
                     last_fault = None
                     await self._serve(client)
             except Exception as error:
-                if (fault := explain(error)) != last_fault:
+                if (fault := connector.explain(error)) != last_fault:
                     log.warning("MQTT broker %s: %s Trying again meanwhile.", server, fault)
                 last_fault = fault
                 self._tried.set()
                 await asyncio.sleep(backoff.next_wait())
 
-    async def _serve(self, client: aiomqtt.Client) -> None:
+    async def _serve(self, client: Client) -> None:
         self._state.start_afresh()
         self._connected = self._state_changed = self._events_waiting = True
+        self._said_online, self._refused_until = False, 0.0
         self._tried.set()
         try:
             async with asyncio.TaskGroup() as tasks:
@@ -159,24 +170,29 @@ class MqttSink(Sink):
             self._connected = False
             self._passing.clear()
 
-    async def _listen(self, client: aiomqtt.Client) -> None:
+    async def _listen(self, client: Client) -> None:
         """Also the only call that notices a lost connection while there is nothing to send."""
         async for message in client.messages:
             topic, payload = message.topic.value, bytes(message.payload)
-            if topic != self._settings.birth_topic:
+            if topic == self._topic("available"):
+                # The last will of an old connection, or the goodbye of another run with our prefix.
+                if payload != b"online" and not message.retain:
+                    self._said_online = False
+            elif topic != self._settings.birth_topic:
                 commands.obey(topic, payload, retained=message.retain, statistics=self._statistics)
             elif payload == b"online" and not message.retain:
                 self._state.start_afresh()
             self._wake()
 
-    async def _publish(self, client: aiomqtt.Client) -> None:
-        wanted = [commands.pattern(self._settings.prefix), self._settings.birth_topic]
-        await client.subscribe([(topic, 1) for topic in wanted])
-        await client.publish(self._topic("available"), "online", qos=1, retain=True)
-        await self._publish_events(client)  # before anything that the broker might hang up on
+    async def _publish(self, client: Client) -> None:
+        await self._subscribe(client)
         while True:
             self._work.clear()
             last_round = self._closing
+            if not self._said_online:
+                self._said_online = True
+                await self._say(client, "online")
+                await self._publish_events(client)  # before anything that it might hang up on
             if self._state_changed:
                 self._state_changed = False
                 await self._state.publish(client)
@@ -189,17 +205,44 @@ class MqttSink(Sink):
                 if last_round:
                     break
                 await self._work.wait()
-        # The last will is only sent after an unclean end.
-        await client.publish(self._topic("available"), "offline", qos=1, retain=True)
+        await self._say(client, "offline")  # the last will is only sent after an unclean end
 
-    async def _publish_events(self, client: aiomqtt.Client) -> None:
+    async def _subscribe(self, client: Client) -> None:
+        settings = self._settings
+        wanted = [commands.pattern(settings.prefix), settings.birth_topic, self._topic("available")]
+        switch, *_ = await client.subscribe([(topic, 1) for topic in wanted])
+        if getattr(switch, "is_failure", False):
+            message = (
+                "The broker refuses to send us %s, so cameras cannot be switched. Check its ACL."
+            )
+            log.warning(message, wanted[0])
+
+    async def _say(self, client: Client, word: str) -> None:
+        topic = self._topic("available")
+        if reason := await client.deliver(topic, word, qos=1, retain=True):
+            self._state.note_refusal(topic, reason)
+
+    async def _publish_events(self, client: Client) -> None:
         """One at a time, each acknowledged before the next: that is what keeps them in order."""
+        if self._loop.time() < self._refused_until:
+            return
         waiting, done = await asyncio.to_thread(self._outbox.waiting, _EVENTS_AT_ONCE), None
         try:
             for sequence, text in waiting:
-                await client.publish(self._topic("events"), text, qos=1)
+                if reason := await client.deliver(self._topic("events"), text, qos=1):
+                    self._hold_events(reason)
+                    break
                 done = sequence
         finally:
             if done is not None:
                 self._events_waiting = True  # there may be more
                 await asyncio.to_thread(self._outbox.delivered, done)
+
+    def _hold_events(self, reason: str) -> None:
+        def offer_again() -> None:
+            self._refused_until, self._events_waiting = 0.0, True
+            self._work.set()
+
+        remedy = "They wait in the outbox. Let this user publish there, in the broker's ACL."
+        self._refusals.add(f"it refuses {self._topic('events')} ({reason}). {remedy}")
+        self._refused_until = self._loop.call_later(_REFUSED_SECONDS, offer_again).when()
