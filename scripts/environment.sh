@@ -20,9 +20,15 @@ set_up() {
   wanted="$root $(cat "$root/pyproject.toml" "$root/constraints.txt" | cksum)"
   if [ "$(cat "$stamp" 2>/dev/null)" != "$wanted" ]; then
     echo "Installing into $venv" >&2
-    "$venv/bin/python" -m pip install --quiet --constraint "$root/constraints.txt" \
-      --editable "$root${extra:+[$extra]}"
+    "$venv/bin/python" -m pip install --quiet --no-compile \
+      --constraint "$root/constraints.txt" --editable "$root${extra:+[$extra]}"
     "$venv/bin/python" -m compileall -q "$root/stream"
     echo "$wanted" >"$stamp"
   fi
+}
+
+# Puts Mosquitto and MediaMTX on the PATH. It needs `set_up dev`.
+set_up_servers() {
+  "$venv/bin/python" "$root/scripts/install_programs.py" "$venv/servers" mosquitto mediamtx
+  PATH=$PATH:$venv/servers/bin:$venv/servers/sbin
 }

@@ -55,22 +55,9 @@ def test_each_camera_gets_a_path_of_its_own(command, cameras, tmp_path):
 def test_a_refused_login_is_named_and_never_shown(command, cameras, clip):
     cameras.start(publishers="someone")
     url = cameras.url().replace("//", "//me:hunter2@")
-    log = (
-        command(
-            "run",
-            clip,
-            "--pipeline",
-            "none",
-            "--loop",
-            "--duration",
-            6,
-            "--output",
-            url,
-            "--verbose",
-        )
-        .finish(1)
-        .log
-    )
+    run = command("run", clip, "--pipeline", "none", "--loop", "--output", url, "--verbose")
+    run.until(lambda: "wrong username" in run.log)
+    log = run.stop(status=1).log
     assert "wrong username or password" in log and "hunter2" not in log
 
 
@@ -91,7 +78,8 @@ def test_a_refusal_that_comes_after_the_last_frame_still_fails_the_run(command, 
 def test_a_server_that_stops_reading_is_given_up_on(command, cameras, tmp_path):
     noise = np.random.default_rng(0).integers(0, 255, (8, 360, 640, 3), np.uint8)
     write_video(tmp_path / "v.mp4", list(noise))
-    run = command("run", "v.mp4", "--pipeline", "none", "--loop", "--output", cameras.start().url())
+    flags = "--pipeline", "none", "--loop", "--output", cameras.start().url()
+    run = command("run", "v.mp4", *flags, constants={"sinks.rtsp._STALLED_SECONDS": 3})
     run.until(lambda: "Publishing" in run.log)
     os.kill(cameras.process.pid, signal.SIGSTOP)
     run.until(lambda: "stalled" in run.log)

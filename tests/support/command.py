@@ -7,14 +7,26 @@ import sys
 
 from support.needs import wait_for
 
+_WITH_CONSTANTS = """
+import importlib, runpy
+for path, value in {}.items():
+    module, _, name = path.rpartition(".")
+    own = vars(importlib.import_module("lensflow." + module))
+    assert name in own
+    own[name] = value
+runpy.run_module("lensflow", run_name="__main__")
+"""
+
 
 class Running:
-    def __init__(self, folder, arguments, env=None, **options):
+    def __init__(self, folder, arguments, env=None, constants=None, **options):
+        """`constants` shortens time-outs, as in {"sinks.rtsp._STALLED_SECONDS": 1}."""
+        start = ["-c", _WITH_CONSTANTS.format(constants)] if constants else ["-m", "lensflow"]
         number = len(list(folder.glob("stderr-*")))
         self._out, self._err = folder / f"stdout-{number}", folder / f"stderr-{number}"
         with self._out.open("wb") as out, self._err.open("wb") as err:
             self.process = subprocess.Popen(
-                [sys.executable, "-m", "lensflow", *map(str, arguments)],
+                [sys.executable, *start, *map(str, arguments)],
                 cwd=folder,
                 env=os.environ | (env or {}),
                 **{"stdin": subprocess.DEVNULL, "stdout": out, "stderr": err, **options},
