@@ -1,5 +1,7 @@
 """Networks that are quantized only in part."""
 
+import logging
+
 import numpy as np
 import pytest
 
@@ -110,3 +112,4 @@ def test_an_operator_that_openvino_lacks_is_named(tmp_path):
             inspect(tmp_path / name, None, None)
     with pytest.raises(lensflow.ConfigError, match="OpenVINO lacks: Mystery"):
         convert(str(tmp_path / "m.tflite"), tmp_path / "out.xml", None, half=True)
+    assert logging.getLogger().level == logging.WARNING

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -31,11 +32,13 @@ def convert(source: str, output: Path, shape: Sequence[int] | None, *, half: boo
         raise ConfigError("IR is an .xml file, with a .bin beside it. End --output in .xml.")
     original = open_original(source, shape)
     prepare_file(output)
+    level = logging.getLogger().level
     try:
         network = ov.convert_model(original.model, **original.hints)
         if shape:
             network.reshape({0: ov.PartialShape(list(shape))})
     except Exception as error:
+        logging.getLogger().setLevel(level)  # which OpenVINO puts back only if it succeeds
         refuse_unknown_operators(source, error)
         cause = str(error).strip().rpartition("\n")[2].strip()
         raise ConfigError(

@@ -9,6 +9,7 @@ from typing import Annotated
 from pydantic import Field
 
 from lensflow.core.errors import ConfigError, suggest
+from lensflow.core.events import Event
 from lensflow.core.frame import Frame, Size
 from lensflow.core.machine import Errands
 from lensflow.core.result import Detection, Result
@@ -67,6 +68,7 @@ class Detect(ModelStep[Detector]):
             raise ConfigError("min_area is above max_area, so nothing could be found. Swap them.")
         self._areas = min_area, max_area
         self._ignore = ignore
+        self._follow = follow
         self._pursuit = Pursuit(follow)
         self._close_ups = close_ups
         self._errands = Errands()
@@ -93,6 +95,10 @@ class Detect(ModelStep[Detector]):
             _weak=result._weak + weak,
             _set_aside=result._set_aside + aside,
         )
+
+    def interrupt(self) -> Sequence[Event]:
+        self._pursuit = Pursuit(self._follow)
+        return ()
 
     def _any_sure(self, found: Sequence[Detection]) -> bool:
         return any(each.score >= self._min_score for each in found)
