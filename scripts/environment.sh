@@ -2,6 +2,9 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 venv=$root/.venv
+# Modules are compiled when first imported, which spares compiling the many that never are. With this
+# set, each of the tests' hundreds of processes would compile them all again.
+unset PYTHONDONTWRITEBYTECODE
 
 set_up() {
   local python=${PYTHON:-python3} extra=${1:-} stamp wanted
@@ -22,7 +25,6 @@ set_up() {
     echo "Installing into $venv" >&2
     "$venv/bin/python" -m pip install --quiet --no-compile \
       --constraint "$root/constraints.txt" --editable "$root${extra:+[$extra]}"
-    "$venv/bin/python" -m compileall -q "$root/stream"
     echo "$wanted" >"$stamp"
   fi
 }

@@ -6,8 +6,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-
-import filelock
+from typing import TYPE_CHECKING
 
 from lensflow.app.deployment import Deployment
 from lensflow.app.destinations import Destination, record_files
@@ -15,12 +14,15 @@ from lensflow.app.inputs import names_pictures
 from lensflow.core.errors import OutputError
 from lensflow.core.files import is_device
 
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
 
 class Claims:
     """Locks a hidden file beside each output. The locks end with the process, however it ends."""
 
     def __init__(self) -> None:
-        self._locks: dict[Path, filelock.BaseFileLock] = {}
+        self._locks: dict[Path, BaseFileLock] = {}
         self._changing = threading.Lock()
 
     def take(self, deployment: Deployment, *, alone: bool) -> None:
@@ -39,6 +41,8 @@ class Claims:
                 lock.release()
 
     def _lock(self, path: Path) -> None:
+        import filelock  # which takes a while
+
         file = path.parent / f".{path.name}.lock"
         lock = filelock.FileLock(file, blocking=False, thread_local=False)
         try:

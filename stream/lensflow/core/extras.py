@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import os
+import sys
 from typing import Any
 
 from lensflow.core.errors import ConfigError
@@ -33,4 +34,6 @@ def optional(module: str, purpose: str, remedy: str) -> Any:
 def extra(module: str, purpose: str, name: str) -> Any:
     """One that comes with an extra of ours."""
     remedy = f"Install lensflow again with that extra; in a clone, pip install '.[{name}]'"
+    if sys.version_info >= (3, 15) and name in ("onnxruntime", "quantize", "cluster"):
+        remedy += ", on Python 3.14 or earlier"
     return optional(module, purpose, remedy)
