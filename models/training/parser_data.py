@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
@@ -37,14 +38,22 @@ _GRID = _grid(SIDE)
 
 
 class Portraits:
-    """A folder with `images/NAME.*` and one-channel `masks/NAME.png`, aligned as CelebA-HQ is."""
+    """Folders with `images/NAME.*` and one-channel `masks/NAME.png`, aligned as CelebA-HQ is."""
 
-    def __init__(self, folder: Path, scenes: Path | None = None, *, mend: bool = True) -> None:
+    def __init__(
+        self,
+        folders: Sequence[Path],
+        scenes: Path | None = None,
+        hands: Path | None = None,
+        *,
+        mend: bool = True,
+    ) -> None:
         self.faces = [
             Face(
                 _read(path, cv2.IMREAD_COLOR_RGB, cv2.INTER_AREA),
                 _read(folder / "masks" / f"{path.stem}.png", 0, cv2.INTER_NEAREST_EXACT),
             )
+            for folder in folders
             for path in sorted((folder / "images").iterdir())
         ]
         if mend:
@@ -55,7 +64,11 @@ class Portraits:
         self._chance = chance / chance.sum()
         paths = sorted(scenes.iterdir()) if scenes else []
         pictures = [_read(path, cv2.IMREAD_COLOR_RGB, cv2.INTER_AREA) for path in paths]
-        self._props = props.Props(self.faces, pictures)
+        cutouts = [
+            cv2.cvtColor(_read(path, cv2.IMREAD_UNCHANGED, cv2.INTER_LINEAR), cv2.COLOR_BGRA2RGBA)
+            for path in (sorted(hands.iterdir()) if hands else [])
+        ]
+        self._props = props.Props(self.faces, pictures, cutouts)
 
     def plain(self, index: int) -> tuple[Pixels, Pixels]:
         """The crop that a perfect detector would give."""

@@ -17,10 +17,8 @@ import torch
 from parser_data import Portraits
 from parser_network import MEAN, SIDE, STD, Parser
 
-CALIBRATION_PICTURES = 200
 
-
-def export(network: Parser, faces: Portraits, path: Path) -> None:
+def export(network: Parser, faces: Portraits, path: Path, calibration_pictures: int = 200) -> None:
     network = copy.deepcopy(network).eval()
     with torch.no_grad():  # swapping the first weights once spares swapping every picture
         for first in (network.encoder.conv1, network.detail[0][0]):
@@ -28,7 +26,7 @@ def export(network: Parser, faces: Portraits, path: Path) -> None:
     buffer, names = io.BytesIO(), {"input_names": ["input"], "output_names": ["logits"]}
     torch.onnx.export(network, torch.zeros(1, 3, SIDE, SIDE), buffer, dynamo=False, **names)
     random = np.random.default_rng(0)
-    pictures = [faces.sample(random)[0] for _ in range(CALIBRATION_PICTURES)]
+    pictures = [faces.sample(random)[0] for _ in range(calibration_pictures)]
 
     def feed(rgb: np.ndarray) -> dict[str, np.ndarray]:
         normalised = (torch.from_numpy(rgb).permute(2, 0, 1)[None] - MEAN) / STD
@@ -37,7 +35,7 @@ def export(network: Parser, faces: Portraits, path: Path) -> None:
     quantized = nncf.quantize(
         onnx.load_from_string(buffer.getvalue()),
         nncf.Dataset(pictures, feed),
-        subset_size=CALIBRATION_PICTURES,
+        subset_size=calibration_pictures,
         preset=nncf.QuantizationPreset.MIXED,
         # Seven-bit weights: eight can saturate on a processor without VNNI.
         advanced_parameters=nncf.AdvancedQuantizationParameters(

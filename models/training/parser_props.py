@@ -16,7 +16,7 @@ Pixels = NDArray[np.uint8]
 SOURCE_SIDE = 512
 BACKGROUND, SKIN, GLASSES, EARRING, NOSE = 0, 1, 6, 9, 10
 NECK, NECKLACE, CLOTH, HAIR, HAT = 14, 15, 16, 17, 18
-WORN = {GLASSES: 0.1, EARRING: 0.15, NECKLACE: 0.2, HAT: 0.1}  # how often each is lent
+WORN = {GLASSES: 0.04, EARRING: 0.05, NECKLACE: 0.04, HAT: 0.04}  # how often each is lent
 
 _EARS = (7, 8)
 _MIRRORED = np.arange(256, dtype=np.uint8)
@@ -52,8 +52,11 @@ class Face:
 
 
 class Props:
-    def __init__(self, faces: Sequence[Face], scenes: Sequence[Pixels]) -> None:
-        self._faces, self._scenes = faces, scenes
+    def __init__(
+        self, faces: Sequence[Face], scenes: Sequence[Pixels], hands: Sequence[Pixels]
+    ) -> None:
+        """`hands` are RGBA, as `cut_hands.py` frames them."""
+        self._faces, self._scenes, self._hands = faces, scenes, hands
         self._wearers = {
             label: [face for face in faces if np.count_nonzero(face.mask == label) > 150]
             for label in WORN
@@ -72,15 +75,13 @@ class Props:
         for label, chance in WORN.items():
             if self._wearers[label] and random.random() < chance and not face.where(label).any():
                 self._lend(face, label, random)
-        if random.random() < 0.08:
-            _draw_necklace(face, random)
         if random.random() < 0.07:
             shape = np.zeros(_SIZE, np.uint8)
             centre, axes = random.uniform(50, 460, 2), random.uniform(40, 220, 2)
             cv2.ellipse(shape, (tuple(centre), tuple(axes), random.uniform(0, 180)), 255, -1)
             face.lay(self._texture(random), shape, BACKGROUND)
-        if random.random() < 0.08:
-            _draw_hand(face, random)
+        if self._hands and random.random() < 0.12:
+            _hold_up(self._hands[random.integers(len(self._hands))], face, random)
         return face
 
     def _texture(self, random: Generator) -> Pixels:
@@ -136,49 +137,31 @@ def _dyed(picture: Pixels, random: Generator) -> Pixels:
     return cv2.transform(picture, np.column_stack([mix, np.abs(random.normal(0, 22, 3))]))
 
 
-def _draw_necklace(face: Face, random: Generator) -> None:
-    """A chain or a string of beads, hanging from both sides of the neck."""
-    left, top, width, _ = cv2.boundingRect(face.where(NECK)[:470])
-    if width < 80:
-        return
-    radius, start = random.choice((1.5, 2, 3, 4, 6, 8)), max(top + 30, random.uniform(400, 470))
-    along = np.linspace(-1, 1, int(width / radius / random.uniform(0.8, 1.5)))
-    sag = random.uniform(30, 170) * (1 - np.abs(along) ** random.uniform(1.5, 3))
-    picture, where = face.picture.copy(), np.zeros(_SIZE, np.uint8)
-    colours = (
-        (215, 175, 95),
-        (205, 205, 205),
-        (235, 225, 210),
-        (35, 30, 30),
-        random.uniform(0, 255, 3),
-    )
-    colour = np.array(colours[random.integers(len(colours))]) * random.uniform(0.6, 1.05)
-    beads = np.column_stack([left + width * (0.5 + 0.52 * along), start + sag]).astype(np.int32)
-    cv2.polylines(picture, [beads + 1], False, (colour * 0.4).tolist(), round(radius), cv2.LINE_AA)
-    cv2.polylines(where, [beads], False, 255, round(2 * radius + 1))
-    for x, y in beads.tolist():
-        for size, light in ((radius, 0.6), (radius * 0.7, 0.9), (radius * 0.3, 1.3)):
-            shade = (colour * light * random.uniform(0.7, 1.2)).tolist()
-            cv2.circle(picture, (x, y), int(size), shade, -1, cv2.LINE_AA)
-    face.lay(picture, where & face.where(NECK, CLOTH), NECKLACE)
-
-
-def _draw_hand(face: Face, random: Generator) -> None:
-    """Rounded, shaded fingers and a palm, in the face's own colour."""
-    tone = np.array(cv2.mean(face.picture, face.where(SKIN))[:3]) * random.normal(1, 0.1)
-    picture, where = face.picture.copy(), np.zeros(_SIZE, np.uint8)
-    palm, heading = random.uniform((90, 330), (420, 560)), random.normal(-np.pi / 2, 0.7)
-    ahead = np.array([np.cos(heading), np.sin(heading)])
-    across, spread = ahead[::-1] * (-1, 1), random.uniform(0, 16)
-    limbs = [(palm - 300 * ahead, palm, 115.0), (palm - 30 * ahead, palm + 20 * ahead, 145.0)]
-    for finger in (-1.5, -0.5, 0.5, 1.5):
-        root = palm + 45 * ahead + 34 * finger * across
-        tip = root + random.uniform(60, 160) * ahead + spread * finger * across
-        limbs.append((root, tip, random.uniform(30, 38)))
-    for start, end, width in limbs:
-        ends = start.astype(int).tolist(), end.astype(int).tolist()
-        cv2.line(where, *ends, 255, int(width))
-        for share, light in ((1, 0.62), (0.85, 0.82), (0.65, 0.96), (0.35, 1.06)):
-            colour = tone * light * (1, light**0.3, light**0.4) * random.normal(1, 0.03)
-            cv2.line(picture, *ends, colour.tolist(), int(width * share))
-    face.lay(cv2.blur(picture, (7, 7)), where, BACKGROUND)
+def _hold_up(hand: Pixels, face: Face, random: Generator) -> None:
+    """Put a cut-out hand, on a drawn forearm, before the face and in about its colour."""
+    side = len(hand)
+    skin = cv2.mean(hand, hand[..., 3].copy())[:3]
+    picture, where = np.zeros((2 * side, side, 3), np.uint8), np.zeros((2 * side, side), np.uint8)
+    wrist, elbow = (side // 2, int(side * 0.66)), (int(random.normal(0.5, 0.2) * side), 2 * side)
+    sleeve = random.uniform(0, 230, 3) if random.random() < 0.4 else np.array(skin)
+    cv2.line(where, wrist, elbow, 255, side // 6)
+    for share, light in ((2, 0.7), (0.85, 0.85), (0.6, 0.97), (0.3, 1.04)):
+        cv2.line(picture, wrist, elbow, (sleeve * light).tolist(), int(side / 6 * share))
+    picture, own = cv2.blur(picture, (7, 7)), cv2.erode(hand[..., 3], None) > 0
+    picture[:side][own], where[:side][own] = hand[own, :3], 255
+    if random.random() < 0.5:
+        picture, where = cv2.flip(picture, 1), cv2.flip(where, 1)
+    tone = np.array(cv2.mean(face.picture, face.where(SKIN))[:3]) * random.normal(1, 0.12)
+    picture = cv2.transform(picture, np.diag((tone + 1) / skin * random.normal(1, 0.025, 3)))
+    knuckles = np.array([0.5, 0.4]) * side
+    zoom = random.uniform(520, 800) / side
+    move = cv2.getRotationMatrix2D(knuckles.tolist(), random.normal(0, 40), zoom)
+    move[:, 2] += random.normal((256, 390), (110, 90)) - knuckles
+    picture = cv2.dilate(picture, None) * (where == 0)[..., None] | picture * (where > 0)[..., None]
+    picture, where = (cv2.warpAffine(each, move, _SIZE) for each in (picture, where))
+    if random.random() < 0.6:  # the hands are from small pictures, and blur must not give them away
+        cv2.GaussianBlur(face.picture, (0, 0), random.uniform(1.2, 3), face.picture)
+    shadow = cv2.blur(np.roll(where, random.integers(-12, 13, 2), (0, 1)), (25, 25))
+    light = 1 - shadow * np.float32(random.uniform(0, 0.45) / 255)
+    np.multiply(face.picture, light[..., None], out=face.picture, casting="unsafe")
+    face.lay(picture, where, BACKGROUND)

@@ -2,12 +2,13 @@
 
     python models/training/train_parser.py FACES/train --output models/face-parser.onnx
 
-A run that was stopped goes on from its checkpoint.
+The float weights go beside it, as `.safetensors`. A stopped run goes on from its checkpoint.
 """
 
 from __future__ import annotations
 
 import argparse
+import tempfile
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,6 +17,7 @@ import cv2
 import numpy as np
 import torch
 from pytorch_optimizer import SOAP
+from safetensors.torch import load_file, save_file
 from torch import Tensor
 from torch.nn import functional
 
@@ -27,6 +29,7 @@ BATCH = 8
 RATES = 1e-3, 3e-3  # the encoder's, and the rest's
 WARM_UP = 150
 CHECKPOINT_EVERY = 500
+DICE_BATCHES = 200
 
 
 def as_batch(samples: Sequence[tuple[Pixels, Pixels]]) -> tuple[Tensor, Tensor]:
@@ -38,17 +41,33 @@ def enlarged(logits: Tensor) -> Tensor:
     return functional.interpolate(logits.float(), size=LABEL_SIDE, mode="bilinear")
 
 
-def loss_of(logits: Tensor, labels: Tensor) -> Tensor:
-    """Cross-entropy plus Dice, which makes an eye count for as much as the hair."""
-    known = (labels != UNLABELLED).flatten()
-    log_chances = enlarged(logits).permute(0, 2, 3, 1).reshape(-1, CLASSES).log_softmax(1)
-    truth = labels.flatten() * known
-    right = log_chances.gather(1, truth[:, None])[:, 0]
-    weight = known.float()
-    overlap = torch.zeros(CLASSES).index_add(0, truth, right.exp() * weight)
-    area = torch.bincount(truth, weight, CLASSES)
-    dice = 2 * overlap / (weight @ log_chances.exp() + area + 1)
-    return -(right @ weight) / weight.sum() + 1.5 * (1 - dice[area > 0].mean())
+class Loss:
+    """Cross-entropy plus Dice, which makes an eye count for as much as the hair.
+
+    Dice is taken over the last few hundred batches. Over one batch, it would charge nothing for a
+    false necklace unless the batch also had a true one.
+    """
+
+    def __init__(self) -> None:
+        self._steps = 0
+        self._overlap, self._total = torch.zeros(CLASSES), torch.zeros(CLASSES)
+
+    def __call__(self, logits: Tensor, labels: Tensor) -> Tensor:
+        known = (labels != UNLABELLED).flatten()
+        log_chances = enlarged(logits).permute(0, 2, 3, 1).reshape(-1, CLASSES).log_softmax(1)
+        truth = labels.flatten() * known
+        right = log_chances.gather(1, truth[:, None])[:, 0]
+        weight = known.float()
+        overlap = torch.zeros(CLASSES).index_add(0, truth, 2 * right.exp() * weight)
+        total = weight @ log_chances.exp() + torch.bincount(truth, weight, CLASSES) + 1
+        self._steps += 1
+        share = 1 / min(self._steps, DICE_BATCHES)
+        self._overlap.lerp_(overlap.detach(), share)
+        self._total.lerp_(total.detach(), share)
+        # This has the gradient that the batch would give to the Dice score of them all.
+        dice = self._overlap / self._total
+        gain = (overlap - dice * total) / self._total
+        return -(right @ weight) / weight.sum() + 1.5 * (1 - dice - gain).mean()
 
 
 @torch.no_grad()
@@ -64,11 +83,21 @@ def f1_by_class(network: Parser, faces: Portraits) -> Tensor:
     return 200 * table.diagonal() / (table.sum(0) + table.sum(1)).clamp(min=1)
 
 
+def weights_in(path: Path) -> dict[str, Tensor]:
+    return load_file(path) if path.suffix == ".safetensors" else torch.load(path)["network"]
+
+
+def save_in_half(network: Parser, path: Path) -> None:
+    """The float weights without the optimisers' state: small enough to keep, and to start from."""
+    state = network.state_dict().items()
+    save_file({k: (v.half() if v.is_floating_point() else v).contiguous() for k, v in state}, path)
+
+
 def train(options: argparse.Namespace) -> None:
     torch.manual_seed(options.seed)
     cv2.setNumThreads(1)
-    faces = Portraits(options.data, options.scenes)
-    held_out = Portraits(options.report_on, mend=False) if options.report_on else None
+    faces = Portraits(options.data, options.scenes, options.hands)
+    held_out = Portraits([options.report_on], mend=False) if options.report_on else None
     network = Parser().to(memory_format=torch.channels_last)
     fresh = [p for name, p in network.named_parameters() if not name.startswith("encoder.")]
     # Second-order steps go further, but are cheap only on the small layers.
@@ -84,13 +113,16 @@ def train(options: argparse.Namespace) -> None:
             optimiser.load_state_dict(state)
         done = saved["step"]
     elif options.start_from:
-        learnt, blank = torch.load(options.start_from)["network"], network.state_dict()
+        learnt, blank = weights_in(options.start_from), network.state_dict()
         fitting = {name: old for name, old in learnt.items() if old.shape == blank[name].shape}
         network.load_state_dict(fitting, strict=False)
     else:
         network.encoder.load_pretrained()
     # Autocast is several times slower on a processor that has to emulate bf16.
     bf16 = torch.cpu._is_avx512_bf16_supported()
+    with tempfile.TemporaryDirectory() as folder:  # so that a missing package does not cost the run
+        export(network, faces, Path(folder, "trial.onnx"), calibration_pictures=2)
+    loss_of = Loss()
     start = time.monotonic()
     for step in range(done + 1, options.steps + 1):
         share = min(step / WARM_UP, 1, (1 - (step - 1) / options.steps) / 0.6)
@@ -101,6 +133,7 @@ def train(options: argparse.Namespace) -> None:
         loss = loss_of(logits, labels)
         network.zero_grad()
         loss.backward()
+        torch.nn.utils.clip_grad_norm_(network.parameters(), 2)
         for optimiser, rate in zip(optimisers, RATES, strict=True):
             optimiser.param_groups[0]["lr"] = rate * share * options.pace
             optimiser.step()
@@ -116,16 +149,18 @@ def train(options: argparse.Namespace) -> None:
             if held_out:
                 scores = f1_by_class(network, held_out)[1:]
                 print(f"mean F1 {scores.mean():.1f}", scores.round().int().tolist(), flush=True)
+    save_in_half(network, options.output.with_suffix(".safetensors"))
     export(network, faces, options.output)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="a folder with images/ and masks/")
+    parser.add_argument("data", type=Path, nargs="+", help="folders with images/ and masks/")
     parser.add_argument("--output", type=Path, required=True, help="the .onnx file to write")
     parser.add_argument("--report-on", type=Path, help="other faces, scored but never learnt from")
     parser.add_argument("--scenes", type=Path, help="pictures without people, for backgrounds")
-    parser.add_argument("--start-from", type=Path, help="another run's checkpoint")
+    parser.add_argument("--hands", type=Path, help="what cut_hands.py wrote, to hold before faces")
+    parser.add_argument("--start-from", type=Path, help="another run's .safetensors or checkpoint")
     parser.add_argument("--checkpoint", type=Path, default=Path("face-parser.pt"))
     parser.add_argument("--steps", type=int, default=11_000)
     parser.add_argument("--pace", type=float, default=1, help="scales the learning rates")
