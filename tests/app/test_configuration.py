@@ -255,6 +255,7 @@ def test_the_examples_are_valid(path, monkeypatch):
         "RTSP:\\\\me:secret@host",
         "rtps:/me:secret@host/x",
         "me:secret@host/x",
+        '"rtsp://me:secret@host/x"',
         "rtsp:/host/x?password=secret",
     ],
 )

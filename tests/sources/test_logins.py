@@ -6,10 +6,12 @@ import threading
 from contextlib import suppress
 
 import av
+import cv2
 import pytest
 
 from lensflow.core import backoff
 from lensflow.sources import logins
+from support.media import numbered
 from support.needs import wait_for
 
 
@@ -78,3 +80,27 @@ def test_a_digest_that_cannot_be_made_is_not_called_a_wrong_password(recorder, w
     can_answer = algorithm == "MD5" or (algorithm == "SHA-256" and av.__version__ >= "19")
     watch(f"{recorder.url}/door").offline("wrong username" if can_answer else f"{algorithm} digest")
     assert bool(recorder.failed) == can_answer
+
+
+def test_a_refusal_that_is_only_a_page_of_text_is_rationed_too(web, watch):
+    web.pages["/snap?user=me&password=wrong"] = b'[{"code": 1, "detail": "login failed"}]'
+    all_paused(watch(f"{web.url}/snap?user=me&password=wrong", live=True))
+    assert len(web.asked) == 3
+
+
+def test_an_rtmp_server_that_hangs_up_on_a_login_is_rationed_too(cameras, watch, monkeypatch):
+    monkeypatch.setattr(backoff, "_LONGEST_SECONDS", 0.05)
+    cameras.start(password="secret")
+    camera = watch(f"rtmp://127.0.0.1:{cameras.rtmp_port}/door?user=viewer&pass=wrong")
+    all_paused(camera)
+    camera.offline("it hung up. Check the username and password")
+
+
+def test_forbidden_channels_do_not_pause_one_that_is_polled(web, watch):
+    web.pages["/good?pwd=a"] = cv2.imencode(".jpg", numbered(9))[1].tobytes()
+    for channel in "123":
+        web.pages[f"/{channel}?pwd=a"] = lambda handler: handler.send_error(403)
+    good = watch(f"{web.url}/good?pwd=a", live=True, fps=2)
+    good.more(2)
+    all_paused(watch(*(f"{web.url}/{channel}?pwd=a" for channel in "123"), live=True))
+    assert good.more(2) and good.counters["reconnects"] == 0

@@ -94,8 +94,16 @@ def test_no_two_pictures_share_a_stem(names):
     assert len({stem.casefold() for stem in stems}) == len(names)
 
 
-def test_numbered_pictures_come_in_the_order_of_their_numbers(tmp_path):
-    names = ["cam2-9.png", "cam2-10.png", "cam10-1.png", "frame1.png", "frame02.png", "frame3.png"]
+@pytest.mark.parametrize(
+    "stems",
+    [
+        "cam2-9 cam2-10 cam10-1 frame1 frame02 frame3",
+        "cam1.2 cam1.10",
+        "1700000000 1700000000.05 1700000000.125 1700000000.25 1700000000.5 1700000001.0",
+    ],
+)
+def test_numbered_pictures_come_in_the_order_of_their_numbers(tmp_path, stems):
+    names = [f"{stem}.png" for stem in stems.split()]
     for name in names:
         write_picture(tmp_path / name, numbered(1))
     assert [r.frame.file.name for r in lensflow.stream(tmp_path, pipeline="none")] == names

@@ -5,6 +5,7 @@ import re
 import socket
 import subprocess
 import threading
+from contextlib import suppress
 
 import cv2
 import psutil
@@ -73,6 +74,22 @@ def test_srt_is_read_and_its_passphrase_is_in_no_command_line(cameras, watch, ca
     assert camera.more() and "secret" not in caplog.text
 
 
+def test_an_srt_listener_leaves_no_process_behind(command, tmp_path):
+    program("ffmpeg")
+    camera = f"source: 'srt://127.0.0.1:{free_port()}?mode=listener', timeout: 60, pipeline: none"
+    (tmp_path / "site.yaml").write_text(f"cameras: {{door: {{{camera}}}}}")
+    run = command("run", "--config", "site.yaml")
+    children = psutil.Process(run.process.pid).children
+
+    def relays():
+        with suppress(psutil.Error):  # the one that lists its protocols is soon gone
+            return [child for child in children() if "concat" in child.cmdline()]
+
+    [relay] = run.until(relays)
+    run.stop()
+    assert not relay.is_running()
+
+
 def test_srt_without_ffmpeg_says_what_to_install(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(lensflow.LensflowError, match="needs the program ffmpeg"):
@@ -101,6 +118,16 @@ def test_a_snapshot_address_is_polled_and_outlasts_failures(web, watch, with_len
     camera.offline("Server returned 5XX")
     faults.clear()
     camera.more()
+
+
+def test_a_snapshot_that_is_named_jpg_needs_no_length(web, watch):
+    def answer(handler):
+        handler.send_response(200)
+        handler.end_headers()
+        handler.wfile.write(JPEG)
+
+    web.pages["/snap.jpg"] = answer
+    assert number_of(watch(f"{web.url}/snap.jpg", live=True, fps=10).more().bgr) == 9
 
 
 def test_without_live_a_snapshot_address_is_one_picture(web):
@@ -182,6 +209,19 @@ def test_a_dash_is_standard_input(command, tmp_path, name):
     assert [(r["camera"], r["frame"]) for r in read_lines(tmp_path / "r.jsonl")] == [
         ("stdin", index) for index in range(30)
     ]
+
+
+def test_a_piped_camera_is_offline_while_it_is_silent(command, tmp_path):
+    (tmp_path / "site.yaml").write_text("defaults: {live: true, timeout: 0.5, pipeline: none}")
+    content = write_video(tmp_path / "v.ts", 50).read_bytes()
+    run = command("run", "-", "--config", "site.yaml", stdin=subprocess.PIPE)
+    with run.process.stdin as pipe:
+        for times in (1, 2):
+            pipe.write(content)
+            pipe.flush()
+            run.until(lambda times=times: run.log.count("stdin is online") == times)
+            run.until(lambda: "no video for 0.5 s" in run.log.rpartition("is online")[2])
+    run.finish()
 
 
 def test_standard_input_that_cannot_be_used_is_refused(command, clip, tmp_path, monkeypatch):

@@ -22,7 +22,7 @@ from lensflow.core.schema import Section, parse
 from lensflow.core.yaml_file import Document, read_yaml
 from lensflow.sinks.mqtt.settings import MqttSettings
 from lensflow.sinks.web.settings import WebSettings
-from lensflow.sources.recording import STANDARD_INPUT
+from lensflow.sources.standard_input import STANDARD_INPUT
 from lensflow.sources.webcam_devices import webcam_name
 from lensflow.steps.recipe import load_recipe
 

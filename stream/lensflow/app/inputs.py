@@ -17,7 +17,8 @@ from lensflow.sources.network import SCHEMES, NetworkStream
 from lensflow.sources.picture_file import SUFFIXES
 from lensflow.sources.pictures import Pictures
 from lensflow.sources.reader import Reader
-from lensflow.sources.recording import STANDARD_INPUT, StandardInput, VideoFile
+from lensflow.sources.recording import VideoFile
+from lensflow.sources.standard_input import STANDARD_INPUT, PipedCamera, StandardInput
 from lensflow.sources.webcam import Webcam
 from lensflow.sources.webcam_devices import BY_NAME, webcam_name
 from lensflow.steps.assembly import Assembler, Overrides
@@ -37,7 +38,7 @@ def reader_for(camera: CameraSettings, recipe: Recipe | None = None) -> Reader:
         poll_fps = (camera.fps_under(recipe) or _SNAPSHOT_FPS) if camera.live else 0
         return NetworkStream(_endpoint(source, camera), opener, poll_fps=poll_fps)
     if source == STANDARD_INPUT:
-        return StandardInput(opener, as_camera=camera.live)
+        return PipedCamera(opener, camera.timeout) if camera.live else StandardInput(opener)
     if webcam_name(source):
         size, fps = camera.size, camera.capture_fps
         return Webcam(source, opener, size=size, fps=fps, timeout=camera.timeout)

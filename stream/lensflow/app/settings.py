@@ -37,7 +37,7 @@ from lensflow.sinks.mqtt.settings import MqttSettings
 from lensflow.sinks.web.settings import WebSettings
 from lensflow.sources.connection import Transport
 from lensflow.sources.network import SCHEMES
-from lensflow.sources.recording import STANDARD_INPUT
+from lensflow.sources.standard_input import STANDARD_INPUT
 from lensflow.sources.webcam_devices import webcam_name
 from lensflow.steps.options import (
     Areas,

@@ -26,7 +26,8 @@ def is_address(text: str) -> bool:
 
 def resembles_address(text: str) -> bool:
     """Whether what was given as a path is more likely an address, perhaps a mistyped one."""
-    return is_address(text.strip()) or bool(_MISTYPED.match(text.strip()))
+    bare = text.strip().lstrip("\"'<\u201c\u2018")  # an environment file keeps its quotes
+    return is_address(bare) or bool(_MISTYPED.match(bare))
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -30,6 +30,10 @@ class LoginError(SourceError):
     """A camera has refused the username or the password."""
 
 
+class SuspectedLoginError(LoginError):
+    """A camera has failed in the way that some refuse a login, without saying so."""
+
+
 class DownloadError(LensflowError):
     """A file is not on this machine and cannot be fetched."""
 

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import errno
 import re
+import socket
+import threading
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -15,14 +17,16 @@ import av
 from av.container import InputContainer
 
 from lensflow.core.address import Address
-from lensflow.core.errors import LoginError, SourceError
+from lensflow.core.errors import LoginError, SourceError, SuspectedLoginError
 from lensflow.sources import srt
 from lensflow.sources.decoding import QUICK_PROBING, Opener
 from lensflow.sources.digest import unanswerable_digest
 from lensflow.sources.faults import network_fault, silence
+from lensflow.sources.logins import has_login
 
 Transport = Literal["tcp", "udp"]
 
+_RTMP_PORTS = {"rtmp": 1935, "rtmps": 443}
 # A key frame comes as one burst, which is larger than the system's usual buffer.
 _UDP = {"buffer_size": str(4 << 20)}
 
@@ -42,23 +46,32 @@ class Endpoint:
 
 
 @contextmanager
-def connect(endpoint: Endpoint, opener: Opener) -> Iterator[InputContainer]:
+def connect(endpoint: Endpoint, opener: Opener, stop: threading.Event) -> Iterator[InputContainer]:
     """FFmpeg's errors, while opening and while reading, come out as SourceErrors."""
+    opened = False
     try:
         with ExitStack() as resources:
-            yield resources.enter_context(_open(endpoint, opener, resources))
+            container = resources.enter_context(_open(endpoint, opener, stop, resources))
+            if not (container.streams.video or container.streams.audio):  # JSON passes for captions
+                raise av.InvalidDataError(errno.EINVAL, "no video")
+            opened = True
+            yield container
     except av.FFmpegError as error:
+        if not opened:
+            _check_for_silent_refusal(error, endpoint)
         raise _explain(error, endpoint) from None
 
 
-def _open(endpoint: Endpoint, opener: Opener, resources: ExitStack) -> InputContainer:
+def _open(
+    endpoint: Endpoint, opener: Opener, stop: threading.Event, resources: ExitStack
+) -> InputContainer:
     scheme = endpoint.address.scheme
     if scheme.startswith("rtsp"):
         return _open_rtsp(endpoint, opener)
     if scheme == "https":
         return _open_https(endpoint, opener, resources)
     if scheme == "srt":
-        return _open_srt(endpoint, opener, resources)
+        return _open_srt(endpoint, opener, stop, resources)
     options = {**_UDP, "overrun_nonfatal": "1"} if scheme == "udp" else {}
     return _open_directly(endpoint, opener, options)
 
@@ -70,6 +83,8 @@ def _open_directly(endpoint: Endpoint, opener: Opener, more: dict[str, str]) -> 
     if endpoint.ca_file:
         options["ca_file"] = str(endpoint.ca_file)
     url, deadline = endpoint.address.secret_url(), time.monotonic() + endpoint.timeout
+    if endpoint.address.scheme.startswith("http") and url.lower().endswith((".jpg", ".jpeg")):
+        url += "#"  # is not sent, and hides the ending, for which FFmpeg would demand a length
     try:
         return opener.open(url, container_options=options, timeout=endpoint.timeout)
     except av.InvalidDataError:  # RTSP's word for no answer, as well as for a wrong one
@@ -122,13 +137,33 @@ def _open_https(endpoint: Endpoint, opener: Opener, resources: ExitStack) -> Inp
     )
 
 
-def _open_srt(endpoint: Endpoint, opener: Opener, resources: ExitStack) -> InputContainer:
-    pipe = resources.enter_context(srt.receiving(endpoint.address, endpoint.timeout, QUICK_PROBING))
+def _open_srt(
+    endpoint: Endpoint, opener: Opener, stop: threading.Event, resources: ExitStack
+) -> InputContainer:
+    pipe = resources.enter_context(
+        srt.receiving(endpoint.address, endpoint.timeout, QUICK_PROBING, stop)
+    )
     try:
         return opener.open(f"pipe:{pipe}", format="mpegts", container_options=QUICK_PROBING)
     except av.FFmpegError:
         remedy = "Check the host, the port, the streamid and the passphrase."
         raise SourceError(f"no video came over SRT. {remedy}") from None
+
+
+def _check_for_silent_refusal(error: av.FFmpegError, endpoint: Endpoint) -> None:
+    """Over HTTP some cameras refuse a login with a page and a 200. RTMP servers just hang up."""
+    address = endpoint.address
+    if not has_login(address):
+        return
+    remedy = "Check the username and password, the path, and that the stream is on."
+    if address.scheme.startswith("http") and isinstance(error, av.InvalidDataError):
+        raise SuspectedLoginError(f"the answer is not a video stream. {remedy}") from None
+    hung_up = isinstance(error, av.EOFError) or error.errno == errno.EIO
+    if address.scheme in _RTMP_PORTS and hung_up:
+        place = address.host.strip("[]"), address.port or _RTMP_PORTS[address.scheme]
+        with suppress(OSError):  # a host that is not found gives the same error
+            socket.create_connection(place, endpoint.timeout).close()
+            raise SuspectedLoginError(f"it hung up. {remedy}") from None
 
 
 def _explain(error: av.FFmpegError, endpoint: Endpoint) -> SourceError:

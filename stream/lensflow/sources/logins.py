@@ -12,11 +12,14 @@ from dataclasses import dataclass
 from weakref import WeakSet, WeakValueDictionary
 
 from lensflow.core.address import Address
-from lensflow.core.errors import LoginError
+from lensflow.core.errors import LoginError, SuspectedLoginError
 
 _TRIES = 3
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 300.0, 1800.0
+_SUSPECTED_SHARE = 0.1  # of the pause, where the stream may only be off
 _PAUSED = "So that it does not lock the account, tries are minutes apart, or at a reload."
+
+_PASSWORD_IN_QUERY = re.compile(r"(?i)(pass|pwd)\w*=[^&]*")
 
 _changed = threading.Condition()
 
@@ -31,12 +34,14 @@ class _Refusals:
     trying: int = 0  # streams
     connected: int = 0
 
-    def add(self, cause: str) -> None:
-        self.count, self.cause = self.count + 1, cause
+    def add(self, error: LoginError) -> None:
+        self.count, self.cause = self.count + 1, str(error)
         if self.count >= _TRIES:
             pause = min(
                 _FIRST_PAUSE_SECONDS * 2 ** min(self.count - _TRIES, 9), _LONGEST_PAUSE_SECONDS
             )
+            if isinstance(error, SuspectedLoginError):
+                pause *= _SUSPECTED_SHARE
             self.paused_until = time.monotonic() + pause
 
     def clear(self) -> None:
@@ -49,6 +54,10 @@ class _Refusals:
 
 _accounts: WeakValueDictionary[object, _Refusals] = WeakValueDictionary()
 _everyone: WeakSet[_Refusals] = WeakSet()
+
+
+def has_login(address: Address) -> bool:
+    return bool(address.username or address.password or _PASSWORD_IN_QUERY.search(address.path))
 
 
 def retry_logins() -> None:
@@ -66,8 +75,9 @@ class Login:
     """
 
     def __init__(self, address: Address) -> None:
-        in_query = re.search(r"(?i)(pass|pwd)\w*=[^&]*", address.path)
-        self._sends_one = bool(address.username or address.password or in_query)
+        self._sends_one = has_login(address)
+        self._has_worked = False
+        in_query = _PASSWORD_IN_QUERY.search(address.path)
         key = address.server, address.username, address.password, in_query and in_query[0]
         with _changed:
             self._own, self._account = _Refusals(), _accounts.setdefault(key, _Refusals())
@@ -85,18 +95,22 @@ class Login:
                 lambda: account.connected or account.trying < max(_TRIES - account.count, 1)
             )
             self._own.check()
-            account.check()
+            if not account.connected:
+                account.check()
             account.trying += 1
         try:
             yield
         except LoginError as error:
             with _changed:
-                self._own.add(str(error))
-                if not account.connected:
-                    account.add(str(error))
+                suspected = isinstance(error, SuspectedLoginError)
+                if not (suspected and (self._has_worked or account.connected)):
+                    self._own.add(error)
+                    if not account.connected:
+                        account.add(error)
             raise
         else:
             with _changed:
+                self._has_worked = True
                 self._own.clear()
                 account.clear()
         finally:

@@ -42,7 +42,7 @@ class NetworkStream(Reader):
     def read(self, stop: threading.Event, counters: CameraCounters) -> Iterator[Decoded]:
         polled = False
         try:
-            with self._connect() as container:
+            with self._connect(stop) as container:
                 over_http = self._endpoint.address.scheme.startswith("http")
                 polled = bool(self._poll_fps and over_http and is_picture_format(container))
                 self.live = polled or not _is_a_recording(container, over_http=over_http)
@@ -57,13 +57,14 @@ class NetworkStream(Reader):
             if not polled:  # a picture that is sent with no length ends in an error
                 raise
         if polled:
-            yield from self._poll(stop, counters)
+            with self._login.connected():  # between its requests too
+                yield from self._poll(stop, counters)
 
     @contextmanager
-    def _connect(self) -> Iterator[InputContainer]:
+    def _connect(self, stop: threading.Event) -> Iterator[InputContainer]:
         with ExitStack() as resources:
             with self._login.attempt():
-                container = resources.enter_context(connect(self._endpoint, self._opener))
+                container = resources.enter_context(connect(self._endpoint, self._opener, stop))
             with self._login.connected():
                 yield container
 
@@ -91,7 +92,7 @@ class NetworkStream(Reader):
                 return
             fault = SourceError("its picture cannot be decoded. Check the address.")
             try:
-                with self._connect() as container:
+                with self._connect(stop) as container:
                     for decoded in self._read_live(container, stop, counters):
                         # Timed by the request, or `fps` would skip those that were answered sooner.
                         yield replace(decoded, stamp=due, duration=period)

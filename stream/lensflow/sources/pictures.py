@@ -17,6 +17,8 @@ from lensflow.sources.reader import Decoded, Reader
 log = logging.getLogger("lensflow")
 
 _MOST_DIGITS = 32
+# A point begins a fraction after a time stamp, as in 1700000000.25, and not in cam1.10.
+_NUMBER = re.compile(r"[0-9]{6,}\.[0-9]+|[0-9]+")
 
 
 def pictures_in(folder: Path) -> list[Path]:
@@ -30,7 +32,12 @@ def pictures_in(folder: Path) -> list[Path]:
 
 def natural_order(name: str) -> tuple[str, str]:
     """A key that sorts the numbers in a name by their value."""
-    return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(_MOST_DIGITS), name), name
+
+    def padded(number: re.Match[str]) -> str:
+        whole, _, fraction = number[0].partition(".")
+        return whole.zfill(_MOST_DIGITS) + fraction.ljust(_MOST_DIGITS, "0")
+
+    return _NUMBER.sub(padded, name), name
 
 
 def unique_stems(paths: Sequence[Path]) -> list[str]:

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import logging
-import os
 import threading
-import time
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -15,14 +13,11 @@ from av.container import InputContainer
 
 from lensflow.core.counters import CameraCounters
 from lensflow.core.errors import SourceError, describe
-from lensflow.sources.decoding import MAX_MEGAPIXELS, QUICK_PROBING, Decoder, Opener, video_stream
-from lensflow.sources.live import is_untimed
+from lensflow.sources.decoding import MAX_MEGAPIXELS, Decoder, Opener, video_stream
 from lensflow.sources.reader import Decoded, Reader
 from lensflow.sources.tap import Tap
 
 log = logging.getLogger("lensflow")
-
-STANDARD_INPUT = "-"
 
 _MISSING_SECONDS = 0.5  # headers round the length, and edit lists change it
 
@@ -56,34 +51,6 @@ class VideoFile(Reader):
         except av.FFmpegError:
             reason = "it is not a video or a picture, or its index is missing. Check that it plays"
         raise SourceError(f"Cannot read {self.path}: {reason}.")
-
-
-class StandardInput(Reader):
-    repeats = False
-
-    def __init__(self, opener: Opener, *, as_camera: bool = False) -> None:
-        self._opener = opener
-        self._as_camera = as_camera
-
-    def check(self) -> None:
-        if os.isatty(0):
-            raise SourceError("'-' is standard input, which is a terminal. Pipe a video into it.")
-
-    def read(self, stop: threading.Event, counters: CameraCounters) -> Iterator[Decoded]:
-        try:  # unlike `pipe:`, this can seek where it is given a file
-            container = self._opener.open("fd:", container_options=QUICK_PROBING)
-        except av.FFmpegError:
-            remedy = "Send a format that can be streamed, such as MPEG-TS or Matroska"
-            raise SourceError(
-                f"Standard input holds no video that can be read. {remedy}."
-            ) from None
-        with container:
-            # Paced by the rate that FFmpeg makes up, a faster camera would fall behind.
-            by_arrival = self._as_camera and is_untimed(container)
-            for decoded in read_recording(
-                container, "Standard input", self._opener, stop, counters, tap=self.tap
-            ):
-                yield replace(decoded, stamp=time.monotonic()) if by_arrival else decoded
 
 
 def read_recording(

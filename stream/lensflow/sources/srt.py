@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shutil
 import subprocess
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -31,7 +32,9 @@ def find_ffmpeg() -> str:
 
 
 @contextmanager
-def receiving(address: Address, timeout: float, probing: dict[str, str]) -> Iterator[int]:
+def receiving(
+    address: Address, timeout: float, probing: dict[str, str], stop: threading.Event
+) -> Iterator[int]:
     """A descriptor that gives the video as MPEG-TS, and ends after `timeout` seconds of silence."""
     microseconds = str(round(timeout * 1e6))
     options = {**probing, "timeout": microseconds, "listen_timeout": microseconds}
@@ -48,9 +51,18 @@ def receiving(address: Address, timeout: float, probing: dict[str, str]) -> Iter
         start_new_session=True,  # Ctrl-C is for us
     ) as relay:
         assert relay.stdin and relay.stdout
+        threading.Thread(target=_end_on, args=(stop, relay), name="srt", daemon=True).start()
         try:
             with relay.stdin:
                 relay.stdin.write("\n".join(script).encode())
             yield relay.stdout.fileno()
         finally:
             relay.kill()
+
+
+def _end_on(stop: threading.Event, relay: subprocess.Popen[bytes]) -> None:
+    """The reader may be blocked on the relay, which would outlive us and keep its port."""
+    while relay.poll() is None:
+        if stop.wait(0.2):
+            relay.kill()
+            return
