@@ -22,7 +22,7 @@ import cv2
 import yaml
 
 import lensflow
-from lensflow.app.sample import sample_clip
+from lensflow.tools.sample_clip import sample_clip
 from process import start, usage
 
 # isort: split

@@ -81,7 +81,7 @@ def memory_for_12_megapixels(picture: Picture) -> float:
         return peak_megabytes(start(*arguments))
 
 
-def through(pipeline: lensflow.Pipeline, small: Picture) -> Picture:
+def run_steps(pipeline: lensflow.Pipeline, small: Picture) -> Picture:
     return pipeline(small).frame.bgr
 
 
@@ -102,7 +102,7 @@ def main() -> None:
         timed = cv2.resize(sharp[0], (1920 // scale, 1080 // scale))
         ways = {"bicubic": partial(resized, factor=scale)}
         for model in (name for name, scales in MODELS.items() if scale in scales):
-            ways[model] = partial(through, lensflow.Pipeline("upscale", model=model, scale=scale))
+            ways[model] = partial(run_steps, lensflow.Pipeline("upscale", model=model, scale=scale))
         for name, enlarge in ways.items():
             scores = f"{psnr(enlarge, stills):.2f} | {psnr(enlarge, filmed[5::12]):.2f}"
             print(f"| x{scale} | {name} | {scores} | {milliseconds(enlarge, timed):.0f} |")

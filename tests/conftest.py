@@ -10,10 +10,10 @@ import pytest
 import trustme
 
 import lensflow
-from lensflow.app.sample import sample_clip
 from lensflow.core.errors import DownloadError
 from lensflow.models.manifest import load_manifest
 from lensflow.models.store import fetch_weights
+from lensflow.tools.sample_clip import sample_clip
 from support.command import Running
 from support.media import write_video
 from support.needs import missing, shared

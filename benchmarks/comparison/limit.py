@@ -9,9 +9,9 @@ import av
 import numpy as np
 
 from job import Job, Meter, side_by_side
-from lensflow.core.machine import usable_cores
-from lensflow.inference.openvino_devices import core, ov
-from lensflow.inference.openvino_graph import read_fitted, read_folded
+from lensflow.core.compute import usable_cores
+from lensflow.inference.openvino.devices import core, ov
+from lensflow.inference.openvino.graph import read_fitted, read_folded
 from lensflow.inference.weights import Weights
 from lensflow.models.loading import load_model
 

@@ -17,7 +17,7 @@ import numpy as np
 
 from cases import CASES, Case, as_from_a_camera, limit_settings, peer_settings
 from job import Job
-from lensflow.inference.openvino_devices import core
+from lensflow.inference.openvino.devices import core
 from lensflow.models.loading import load_model
 from lensflow.models.store import fetch_weights
 from limit import MODELS

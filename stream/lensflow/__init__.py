@@ -6,8 +6,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from lensflow.app.api import paint, run, stream
-    from lensflow.app.arrays import Pipeline
+    from lensflow.api.pipeline import Pipeline
+    from lensflow.api.running import paint, run, stream
     from lensflow.core.errors import ConfigError, LensflowError
     from lensflow.core.frame import Frame
     from lensflow.core.result import Detection, Result
@@ -30,11 +30,11 @@ _HOMES = {
     "Detection": "core.result",
     "Frame": "core.frame",
     "LensflowError": "core.errors",
-    "Pipeline": "app.arrays",
+    "Pipeline": "api.pipeline",
     "Result": "core.result",
-    "paint": "app.api",
-    "run": "app.api",
-    "stream": "app.api",
+    "paint": "api.running",
+    "run": "api.running",
+    "stream": "api.running",
 }
 
 

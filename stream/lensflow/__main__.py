@@ -1,3 +1,3 @@
-from lensflow.app.main import main
+from lensflow.cli.main import main
 
 main()

@@ -14,7 +14,7 @@ import cv2
 import pytest
 import yaml
 
-from lensflow.app.cluster.messages import LEASE_SECONDS
+from lensflow.cluster.messages import LEASE_SECONDS
 from support.cluster import Machines
 from support.media import quadrants, read_lines, read_picture, write_picture, write_video
 from support.needs import wait_for

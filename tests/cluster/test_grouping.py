@@ -2,13 +2,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lensflow.app.cluster.connection import Node
-from lensflow.app.cluster.grouping import Need, group
-from lensflow.app.settings import CameraSettings
-from lensflow.steps.recipe import load_recipe
+from lensflow.cluster.connection import Node
+from lensflow.cluster.grouping import Resources, group
+from lensflow.config.recipe import load_recipe
+from lensflow.config.settings import CameraSettings
 
 NPU = (("accel", "npu"),)
-needs = st.builds(Need, st.sampled_from([0.05, 0.2, 0.9, 3, 50]), st.sampled_from([(), NPU]))
+needs = st.builds(Resources, st.sampled_from([0.05, 0.2, 0.9, 3, 50]), st.sampled_from([(), NPU]))
 
 
 @given(st.lists(needs, max_size=40), st.lists(st.sampled_from([1, 2, 16]), min_size=1, max_size=4))
@@ -23,12 +23,12 @@ def test_each_camera_is_in_one_group_and_none_is_held_back_by_another(wanted, co
 
 
 def test_light_cameras_are_still_spread_evenly():
-    named = {str(number): Need(cores, ()) for number, cores in enumerate([0.3, 0.1, 0.1, 0.1])}
+    named = {str(number): Resources(cores, ()) for number, cores in enumerate([0.3, 0.1, 0.1, 0.1])}
     assert [need.cores for _, need in group(named, [Node(8, {})] * 2)] == [0.3, 0.3]
 
 
 def test_a_declared_cost_outranks_the_estimate_which_grows_with_the_rate():
     def cores(**settings):
-        return Need.of(CameraSettings(**settings), load_recipe("objects")).cores
+        return Resources.of(CameraSettings(**settings), load_recipe("objects")).cores
 
     assert cores(fps=1) < cores() < cores(fps=20) <= cores(fps=900) == 1 < cores(cost=3)

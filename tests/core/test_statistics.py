@@ -3,8 +3,8 @@ import logging
 import pytest
 
 from lensflow.core.backoff import Backoff
-from lensflow.core.complaints import Complaints
 from lensflow.core.statistics import Intervals, Statistics
+from lensflow.core.throttled_log import ThrottledLog
 
 
 def test_percentiles_are_within_two_percent():
@@ -30,7 +30,7 @@ def test_a_reading_has_total_counts_and_its_own_intervals_times():
 
 
 def test_a_fault_on_every_frame_is_logged_once(caplog):
-    complaints = Complaints("door", logging.WARNING)
+    complaints = ThrottledLog("door", logging.WARNING)
     for _ in range(100):
         complaints.add("the disk is full")
     assert caplog.messages == ["door: the disk is full"]

@@ -2,8 +2,8 @@ import onnx
 import pytest
 
 import lensflow
-from lensflow.app.preparing.encrypt import encrypt
 from lensflow.inference.weights import Weights
+from lensflow.tools.models.encrypt import encrypt
 from support.media import quadrants, write_picture
 from support.needs import ROOT
 from support.networks import onnx_colours, strongest_colour

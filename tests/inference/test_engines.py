@@ -11,8 +11,9 @@ import pytest
 import lensflow
 from lensflow.core.bundled import bundled_folder
 from lensflow.core.errors import ConfigError, InferenceError
-from lensflow.inference import engines, isolated, onnxruntime_engine
+from lensflow.inference import onnxruntime_engine, selection
 from lensflow.inference.engine import Contract, Levels, Output, PictureInput, Target
+from lensflow.inference.npu import isolated
 from lensflow.inference.weights import Weights
 from support.needs import ROOT, shared
 from support.networks import onnx_answers, onnx_colours
@@ -42,8 +43,8 @@ class Rig:
         weights = Weights.at(settings["weights"])
         wanted = Target(device=settings["device"], precision="f32", options=options)
         contract = Contract(model="m", inputs=(picture,), outputs=outputs)
-        target = engines.target_for(weights, wanted)
-        return engines.open_engine(weights, contract, target, None, built_in=False)
+        target = selection.target_for(weights, wanted)
+        return selection.open_engine(weights, contract, target, None, built_in=False)
 
 
 @pytest.fixture(params=ENGINES)

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from lensflow.core.errors import ConfigError, InferenceError
-from lensflow.inference import openvino_engine
 from lensflow.inference.engine import Contract, Output, PictureInput, Target
-from lensflow.inference.openvino_engine import OpenVinoEngine
+from lensflow.inference.openvino import engine as openvino_engine
+from lensflow.inference.openvino.engine import OpenVinoEngine
 from lensflow.inference.weights import Weights
 from lensflow.models.loading import Loader, load_model
 from support.networks import strongest_colour

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 import lensflow
-from lensflow.app.preparing.inspect import inspect
-from lensflow.inference.openvino_devices import core, ov
-from lensflow.inference.openvino_graph import read_folded
+from lensflow.inference.openvino.devices import core, ov
+from lensflow.inference.openvino.graph import read_folded
 from lensflow.inference.weights import Weights
 from lensflow.models.conversion import convert
 from lensflow.models.loading import load_model
+from lensflow.tools.models.inspect import inspect
 from support import tflite
 from support.media import quadrants
 from support.needs import ROOT

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from lensflow.inference.openvino_devices import core, ov
-from lensflow.inference.openvino_rewrites import rewrite
+from lensflow.inference.openvino.devices import core, ov
+from lensflow.inference.openvino.rewrites import rewrite
 
 ops = ov.opset13
 RANDOM = np.random.default_rng(0)

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import lensflow
-from lensflow.app.preparing.calibration import sample
-from lensflow.app.preparing.inspect import inspect
-from lensflow.app.settings import CameraSettings
+from lensflow.config.settings import CameraSettings
+from lensflow.tools.models.calibration import sample
+from lensflow.tools.models.inspect import inspect
 from support.media import number_of, quadrants, write_picture, write_video
 from support.needs import shared
 from support.networks import colour_namer, onnx_answers, onnx_colours

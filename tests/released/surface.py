@@ -11,12 +11,12 @@ import typer
 import yaml
 
 import lensflow
-from lensflow.app.cli import cli
-from lensflow.app.settings import ConfigFile
+from lensflow.cli.root import cli
+from lensflow.config import recipe
+from lensflow.config.settings import ConfigFile
 from lensflow.core.bundled import bundled_names
-from lensflow.core.plugins import options_of
 from lensflow.models.manifest import Manifest
-from lensflow.steps import recipe
+from lensflow.schema.options import options_of
 from support.media import quadrants, read_lines, write_video
 from support.networks import colour_namer, fixed_detector, strongest_colour
 from support.scenes import passer_by

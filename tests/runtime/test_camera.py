@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from lensflow.core.stages import Sink, Step
 from lensflow.core.statistics import Statistics
 from lensflow.runtime.camera import CameraPlan
-from lensflow.runtime.site import Site
+from lensflow.runtime.supervisor import Site
 from lensflow.sources.reader import Decoded, Reader
 from lensflow.sources.source import Source
 
@@ -18,7 +18,7 @@ class Counting(Reader):
     def __init__(self, count, *, live=False):
         self.count, self.live, self.sent_all = count, live, threading.Event()
 
-    def read(self, stop, counters):
+    def read(self, stop, metrics):
         for index in range(self.count):
             yield Decoded(size=(4, 4), pixels=None, stamp=index / 30, duration=1 / 30)
         self.sent_all.set()
@@ -160,7 +160,7 @@ async def test_a_stalled_viewer_and_a_failing_sink_cost_the_others_nothing(caplo
 
 
 async def test_an_interrupt_ends_a_run_whose_step_hangs(monkeypatch):
-    monkeypatch.setattr("lensflow.runtime.site._DRAIN_SECONDS", 0.01)
+    monkeypatch.setattr("lensflow.runtime.supervisor._DRAIN_SECONDS", 0.01)
     step, sink = Uneven(), Collect()
     step.gate.clear()
     site, statistics = site_of(Counting(50), steps=[step], sinks=[sink])
@@ -176,10 +176,10 @@ async def test_an_outage_closes_events_even_if_newer_frames_have_pushed_it_out()
     class Flaky(Counting):
         passes = 0
 
-        def read(self, stop, counters):
+        def read(self, stop, metrics):
             self.passes += 1
             if self.passes > 1:
-                yield from super().read(stop, counters)
+                yield from super().read(stop, metrics)
                 return
             yield Decoded(size=(4, 4), pixels=None, stamp=0, duration=1 / 30)
             while not (step.seen or stop.wait(0.002)):

@@ -10,20 +10,20 @@ from pathlib import Path
 
 import pytest
 
-from lensflow.app.overview import introduce
-from lensflow.core.counters import CameraCounters, OutputCounters
 from lensflow.core.errors import ConfigError, LensflowError
+from lensflow.core.metrics import CameraMetrics, OutputMetrics
 from lensflow.core.names import checked_name
 from lensflow.core.statistics import Statistics
 from lensflow.runtime.camera import opened
 from lensflow.sinks.mqtt import sink as mqtt_sink
 from lensflow.sinks.mqtt.database import outbox_path
 from lensflow.sinks.mqtt.outbox import Outbox
+from lensflow.sinks.mqtt.probe import try_broker
 from lensflow.sinks.mqtt.settings import MqttSettings
 from lensflow.sinks.mqtt.sink import MqttSink
-from lensflow.sinks.mqtt.trial import try_broker
+from lensflow.site.overview import introduce
+from lensflow.steps.events import EventStep
 from lensflow.steps.motion import Motion
-from lensflow.steps.report import Report
 from support.media import result_of
 from support.needs import wait_for
 from support.relay import Relay
@@ -108,7 +108,7 @@ def test_a_missing_certificate_is_found_at_the_start(tmp_path):
 async def test_an_event_or_a_status_sends_only_what_it_changes(broker):
     seen, statistics = broker.start().subscribe(), Statistics()
     for name in ("door", "yard"):
-        introduce([Motion(), Report()], statistics.camera(name), paints=True)
+        introduce([Motion(), EventStep()], statistics.camera(name), paints=True)
     async with publishing(statistics, url=broker.url) as sink:
         await until(lambda: seen.on("lensflow/yard/status"))
         seen.messages.clear()
@@ -125,13 +125,13 @@ async def test_an_event_or_a_status_sends_only_what_it_changes(broker):
 async def test_a_camera_whose_worker_is_still_loading_keeps_its_topics(broker):
     """As on a cluster's driver, which hears of a camera's steps late."""
     seen, earlier, statistics = broker.start().subscribe(), Statistics(), Statistics()
-    introduce([Motion(), Report()], earlier.camera("door"), paints=True)
+    introduce([Motion(), EventStep()], earlier.camera("door"), paints=True)
     async with publishing(earlier, url=broker.url):
         await until(lambda: seen.on("lensflow/door/status"))
     door = statistics.camera("door")
     async with publishing(statistics, url=broker.url):
         await until(lambda: len(seen.on("lensflow/door/status")) == 2)
-        for state, status in ((earlier.camera("door"), b"online"), (CameraCounters(), b"offline")):
+        for state, status in ((earlier.camera("door"), b"online"), (CameraMetrics(), b"offline")):
             door.mirror(replace(state.state(), status=status.decode()), "barn")
             await until(lambda status=status: seen.last("lensflow/door/status") == status)
     await until(lambda: seen.on("lensflow/available").count(b"offline") == 2)
@@ -226,7 +226,7 @@ async def test_a_noncharacter_reaches_no_topic(broker, character):
         checked_name(f"door{character}")
     seen, settings = broker.start().subscribe(), MqttSettings(url=broker.url)
     path = outbox_path(Path(os.environ["XDG_DATA_HOME"]), settings.identity)
-    with closing(Outbox(path, 9, OutputCounters("outbox"))) as earlier:
+    with closing(Outbox(path, 9, OutputMetrics("outbox"))) as earlier:
         earlier.add((), {"topics": [f"lensflow/door{character}/status", "lensflow/old/status"]})
     async with publishing(url=broker.url):
         await until(lambda: seen.on("lensflow/old/status"))

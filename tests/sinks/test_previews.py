@@ -3,7 +3,7 @@ import asyncio
 import cv2
 import numpy as np
 
-from lensflow.sinks.web import previews
+from lensflow.sinks import previews
 from support.media import number_of, numbered, result_of
 
 

@@ -103,4 +103,4 @@ def test_forbidden_channels_do_not_pause_one_that_is_polled(web, watch):
     good = watch(f"{web.url}/good?pwd=a", live=True, fps=2)
     good.more(2)
     all_paused(watch(*(f"{web.url}/{channel}?pwd=a" for channel in "123"), live=True))
-    assert good.more(2) and good.counters["reconnects"] == 0
+    assert good.more(2) and good.metrics["reconnects"] == 0

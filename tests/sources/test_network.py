@@ -18,7 +18,7 @@ def test_each_codec_comes_over_rtsp(cameras, watch, codec):
     cameras.start().publish(codec=codec, pictures=[numbered(20, (160, 128))])
     camera = watch(cameras.url())
     frame = camera.more(12)
-    assert (frame.size, camera.counters.status) == ((160, 128), "online")
+    assert (frame.size, camera.metrics.status) == ((160, 128), "online")
     assert frame.bgr.mean() == pytest.approx(100, abs=4)
 
 
@@ -56,7 +56,7 @@ def test_a_camera_that_is_late_then_frozen_then_back_as_something_else(cameras, 
     cameras.stop()
     cameras.start().publish(codec="libx265", size=(320, 192))
     wait_for(lambda: camera.results[-1].frame.size == (320, 192))
-    assert camera.counters["reconnects"] >= 1
+    assert camera.metrics["reconnects"] >= 1
     for earlier, later in pairwise(result.frame for result in camera.results):
         assert earlier.index < later.index
         assert earlier.media_time < later.media_time
@@ -79,10 +79,10 @@ def test_damaged_packets_are_counted_and_passed_over(cameras, watch):
     camera, random = watch(cameras.url()), np.random.default_rng(0)
     camera.more()
     publisher.spoil = lambda data: data[:7] + bytes(random.integers(4, 255, len(data) - 7).tolist())
-    wait_for(lambda: camera.counters["damaged_packets"])
+    wait_for(lambda: camera.metrics["damaged_packets"])
     publisher.spoil = None
     camera.more(20)
-    assert camera.counters.status == "online"
+    assert camera.metrics.status == "online"
 
 
 def test_a_camera_that_accepts_and_says_nothing_holds_up_no_other(cameras, watch):
@@ -112,7 +112,7 @@ def test_mjpeg_over_http_may_change_size_and_send_rubbish(web, watch):
     camera = watch(f"{web.url}/video")
     wait_for(lambda: camera.results and camera.results[-1].frame.bgr.shape == (32, 96, 3))
     assert camera.results[0].frame.size == (64, 48)
-    assert (camera.counters["damaged_packets"], web.asked) == (1, ["/video"])
+    assert (camera.metrics["damaged_packets"], web.asked) == (1, ["/video"])
 
 
 def test_fragmented_mp4_without_a_length_is_a_camera(web, watch, tmp_path):
@@ -124,7 +124,7 @@ def test_fragmented_mp4_without_a_length_is_a_camera(web, watch, tmp_path):
     content = write_video(tmp_path / "v.mp4", movflags="empty_moov+frag_keyframe").read_bytes()
     web.pages["/live.mp4"] = serve
     camera = watch(f"{web.url}/live.mp4")
-    assert wait_for(lambda: camera.counters["reconnects"])
+    assert wait_for(lambda: camera.metrics["reconnects"])
 
 
 def test_a_video_file_on_a_web_server_is_a_file(web, tmp_path):

@@ -138,12 +138,12 @@ def test_a_flaw_outside_the_pixels_changes_nothing_but_a_cut_is_refused(tmp_path
     if name.endswith("png"):
         image.putalpha(200)
     image.save(path, exif=exif, quality=95)
-    (wanted, traits), whole = read_picture(path), path.read_bytes()
+    (wanted, metadata), whole = read_picture(path), path.read_bytes()
     path.write_bytes(FLAWS[name](whole))
     [result] = lensflow.stream(path, pipeline="none")
     assert result.frame.size == (96, 160)
     assert np.abs(result.frame.bgr.astype(int) - wanted).mean() < 2
-    assert np.array_equal(read_picture(path)[1].alpha, traits.alpha)
+    assert np.array_equal(read_picture(path)[1].alpha, metadata.alpha)
     path.write_bytes(FLAWS[name](whole[: len(whole) * 2 // 3]))
     with pytest.raises(lensflow.LensflowError, match="is damaged"):
         read_picture(path)

@@ -52,10 +52,10 @@ def test_tcp_is_read_as_a_client_and_as_a_listener(watch, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as server:
         threading.Thread(target=lambda: send(server.accept()[0]), daemon=True).start()
         client = watch(f"tcp://127.0.0.1:{server.getsockname()[1]}")
-        wait_for(lambda: client.counters["decoded"] == 50)
+        wait_for(lambda: client.metrics["decoded"] == 50)
     listener = watch(f"tcp://127.0.0.1:{(port := free_port())}?listen=1")
     send(wait_for(connected))
-    wait_for(lambda: listener.counters["decoded"] == 50)
+    wait_for(lambda: listener.metrics["decoded"] == 50)
 
 
 def test_srt_is_read_and_its_passphrase_is_in_no_command_line(cameras, watch, caplog):
@@ -112,7 +112,7 @@ def test_a_snapshot_address_is_polled_and_outlasts_failures(web, watch, with_len
     assert number_of(camera.more().bgr) == 9
     faults.append(True)
     last = camera.more(5)
-    assert camera.counters["reconnects"] == 0 and not faults
+    assert camera.metrics["reconnects"] == 0 and not faults
     assert last.media_time >= (last.index - 1) / 10 - 0.01  # no faster than it was told
     faults.extend([True] * 1000)
     camera.offline("Server returned 5XX")

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import lensflow
-from lensflow.models.blazeface import BlazeFace
+from lensflow.models.kinds.blazeface import BlazeFace
 from lensflow.steps.parse_faces import ParseFaces
 from support.media import read_picture, write_picture, write_video
 from support.needs import shared

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from lensflow.core.stages import Step
+from lensflow.steps.events import EventStep
 from lensflow.steps.motion import Motion, MotionGate
-from lensflow.steps.report import Report
 from lensflow.steps.track import TrackObjects
 from support.scenes import YARD, over_time, play, thing
 
@@ -39,7 +39,7 @@ class Model(Step):
 
 
 def gated(moments, **options):
-    return play([MotionGate(**options), Model(), TrackObjects(), Report()], moments)
+    return play([MotionGate(**options), Model(), TrackObjects(), EventStep()], moments)
 
 
 @pytest.mark.parametrize("light", LIGHTS)
@@ -48,7 +48,7 @@ def test_each_episode_is_one_event_whatever_the_light_does(light):
         return [thing(100 * (t % 9))] if 2 <= t % 9 < 4 else []
 
     moments = [(t, picture, []) for t, picture, _ in filmed(over_time(18, walker), light)]
-    _, events = play([Motion(), Report()], moments)
+    _, events = play([Motion(), EventStep()], moments)
     assert [(event["type"], round(event["media_time"])) for event in events] == [
         *(("new", 2), ("end", 7), ("new", 11), ("end", 16))
     ]
@@ -58,7 +58,7 @@ def test_each_episode_is_one_event_whatever_the_light_does(light):
 def test_motion_in_an_ignored_area_is_none():
     moments = [(t, p, []) for t, p, _ in over_time(3, lambda t: [thing(50 + 50 * t)])]
     left = ((0, 0), (0.5, 0), (0.5, 1), (0, 1))
-    assert play([Motion(ignore=(left,)), Report()], moments)[1] == []
+    assert play([Motion(ignore=(left,)), EventStep()], moments)[1] == []
 
 
 def test_an_empty_scene_is_mostly_gated_and_the_gate_can_be_off():

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from lensflow.steps.events import EventStep
 from lensflow.steps.options import Zone
-from lensflow.steps.report import Report
 from lensflow.steps.track import TrackObjects
 from support.scenes import YARD, over_time, play, showing, thing
 
@@ -13,7 +13,7 @@ UPWARDS = ((0.5, 1), (0.5, 0.5))  # so "in" is rightwards
 
 
 def watch(moments, **options):
-    return play([TrackObjects(), Report(**options)], moments)
+    return play([TrackObjects(), EventStep(**options)], moments)
 
 
 def kinds(events):
@@ -95,7 +95,7 @@ def test_there_and_back_crosses_in_and_out():
     assert [event.get("direction", event["type"]) for event in events] == [
         *("new", "zone_enter", "in", "out", "zone_leave", "end")
     ]
-    assert [marking.caption for marking in results[-1]._markings] == [
+    assert [annotation.caption for annotation in results[-1]._annotations] == [
         "near: 0",
         "gate: in 1, out 1",
     ]

@@ -4,8 +4,8 @@ import pytest
 from PIL import Image
 
 import lensflow
-from lensflow.inference import openvino_engine
-from lensflow.models import upscaler
+from lensflow.inference.openvino import engine as openvino_engine
+from lensflow.models.kinds import upscaler
 from support.media import numbered, quadrants, write_video
 from support.networks import repeater
 

@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from lensflow.inference.openvino_devices import ov
+from lensflow.inference.openvino.devices import ov
 
 ops = ov.opset13
 

@@ -1,7 +1,7 @@
 """Cameras that run in this process, while a test looks on."""
 
-from lensflow.app.deployment import Request
-from lensflow.app.job import Job
+from lensflow.api.job import Job
+from lensflow.config.resolve import Request
 from lensflow.core.callables import FunctionSink
 from support.needs import wait_for
 
@@ -13,7 +13,7 @@ class Watch:
         self.results = []
         request = Request(sources=sources, flags={"pipeline": "none", **flags})
         self.job = Job(request, after=after, sinks=[FunctionSink(self.results.append)])
-        self.counters = self.job.statistics.camera("camera1")
+        self.metrics = self.job.statistics.camera("camera1")
         self.job.start()
 
     def more(self, count=3):
@@ -22,5 +22,5 @@ class Watch:
         return self.results[-1].frame
 
     def offline(self, cause):
-        wait_for(lambda: cause in (self.counters.cause or ""))
-        assert self.counters.status == "offline"
+        wait_for(lambda: cause in (self.metrics.cause or ""))
+        assert self.metrics.status == "offline"

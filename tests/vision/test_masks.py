@@ -3,26 +3,26 @@ import numpy as np
 import pytest
 
 from lensflow.vision import fovea
-from lensflow.vision.fitting import Framing, cut
-from lensflow.vision.masks import apportion, compose, shares
+from lensflow.vision.masks import compose, resolve_overlaps, shares
 from lensflow.vision.patches import Patch
+from lensflow.vision.preprocess import FaceAlignment, warp_crop
 
 
 def filled(x, label, side=100):
-    transform = Framing(x=x, y=100, side=side, angle=0).crop((64, 64), 1)
+    transform = FaceAlignment(x=x, y=100, side=side, angle=0).crop((64, 64), 1)
     return Patch(np.full((64, 64), label, np.uint8), transform)
 
 
 def test_overlapping_faces_part_midway_in_either_order():
     for faces in ([filled(80, 1), filled(120, 2)], [filled(120, 2), filled(80, 1)]):
-        patches = apportion(faces)
+        patches = resolve_overlaps(faces)
         assert compose(patches, (200, 200))[100, [20, 50, 97, 103, 150]].tolist() == [0, 1, 1, 2, 2]
         counted = [shares(patch, (200, 200), "abc").popitem()[1] for patch in patches]
         assert sum(counted) == pytest.approx((compose(patches, (200, 200)) > 0).mean(), rel=0.04)
 
 
 def test_a_crop_ends_in_a_curve():
-    widths = (compose(apportion([filled(100, 1, side=180)]), (200, 200)) > 0).sum(1)
+    widths = (compose(resolve_overlaps([filled(100, 1, side=180)]), (200, 200)) > 0).sum(1)
     assert 0 < widths[widths > 0][0] < widths.max() / 2
 
 
@@ -36,8 +36,8 @@ def test_shares_leave_out_the_background_and_whatever_is_outside_the_frame():
 def test_coarse_scores_give_a_smooth_edge_in_its_right_place(strength):
     rows, columns = np.indices((900, 900), np.float32)
     inside = 260 - np.hypot(columns - 430, rows - 470)
-    transform = Framing(x=450, y=440, side=600, angle=0.4).crop((64, 64), 1.5, 0.08)
-    sampled = cut(inside, transform, (64, 64), pad=None, strength=strength)
+    transform = FaceAlignment(x=450, y=440, side=600, angle=0.4).crop((64, 64), 1.5, 0.08)
+    sampled = warp_crop(inside, transform, (64, 64), pad=None, strength=strength)
     patch = Patch.of_scores(np.stack([np.zeros_like(sampled), sampled]), transform, strength)
     wrong = compose([patch], (900, 900)) != (inside > 0)
     assert np.abs(inside[wrong]).max() < 2.5

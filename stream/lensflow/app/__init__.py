@@ -1,1 +1,1 @@
-"""Internal: configuration, the command line, and what stands behind the public names."""
+"""Only `main`, which the scripts of earlier installations import from here."""

@@ -22,7 +22,7 @@ def read_only(pixels: Pixels) -> Pixels:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
-class Traits:
+class ImageMetadata:
     """What a still picture has besides its colours, kept so that a copy of it can have them too."""
 
     alpha: Pixels | None = None
@@ -30,7 +30,7 @@ class Traits:
     profile: bytes | None = None  # ICC
     exif: bytes | None = None  # without the orientation, which has been applied
 
-    def in_colour(self) -> Traits:
+    def in_colour(self) -> ImageMetadata:
         return replace(self, grey=False, profile=None) if self.grey else self
 
 
@@ -52,7 +52,7 @@ class Frame:
     _file_time: float | None = field(default=None, repr=False)  # on the clock of the file's sound
     # Only a still picture has one: its name without the ending, unique within its source.
     _stem: str | None = field(default=None, repr=False)
-    _traits: Traits = field(default=Traits(), repr=False)
+    _metadata: ImageMetadata = field(default=ImageMetadata(), repr=False)
 
     @property
     def bgr(self) -> Pixels:
@@ -68,14 +68,14 @@ class Frame:
         """A picture that has nothing to do with the frames before and after it."""
         return self._stem is not None
 
-    def _showing(self, pixels: Pixels, traits: Traits | None = None) -> Frame:
+    def _showing(self, pixels: Pixels, metadata: ImageMetadata | None = None) -> Frame:
         """The same moment, with another picture."""
         height, width = pixels.shape[:2]
-        traits = traits or self._traits
-        return replace(self, width=width, height=height, _pixels=lambda: pixels, _traits=traits)
+        metadata = metadata or self._metadata
+        return replace(self, width=width, height=height, _pixels=lambda: pixels, _metadata=metadata)
 
 
-def still_frame(pixels: Pixels, traits: Traits | None = None, *, index: int = 0) -> Frame:
+def still_frame(pixels: Pixels, metadata: ImageMetadata | None = None, *, index: int = 0) -> Frame:
     """A picture that no camera gave."""
     blank = Frame(camera="array", index=index, width=0, height=0, _pixels=lambda: pixels, _stem="")
-    return blank._showing(pixels, traits)
+    return blank._showing(pixels, metadata)

@@ -55,7 +55,7 @@ class Detection:
 
 
 @dataclass(frozen=True, slots=True)
-class Presence:
+class Track:
     """A tracked object that is still thought to be there."""
 
     last: Detection  # as it was last seen
@@ -64,7 +64,7 @@ class Presence:
 
 
 @dataclass(frozen=True, slots=True)
-class Marking:
+class Annotation:
     """A zone or a line to paint. Its points are fractions of the frame."""
 
     caption: str
@@ -91,10 +91,10 @@ class Result:
     _fps: float | None = field(default=None, repr=False)  # the camera's rate, for the readout
     _gated: bool = field(default=False, repr=False)  # nothing has moved, so no model need run
     _weak: tuple[Detection, ...] = field(default=(), repr=False)  # too unsure to start a track
-    _set_aside: tuple[Detection, ...] = field(default=(), repr=False)  # by area, label or place
-    _present: tuple[Presence, ...] = field(default=(), repr=False)
+    _ignored: tuple[Detection, ...] = field(default=(), repr=False)  # by area, label or place
+    _present: tuple[Track, ...] = field(default=(), repr=False)
     _events: tuple[Event, ...] = field(default=(), repr=False)  # not yet handed to the journal
-    _markings: tuple[Marking, ...] = field(default=(), repr=False)
+    _annotations: tuple[Annotation, ...] = field(default=(), repr=False)
 
     @property
     def mask(self) -> Pixels | None:

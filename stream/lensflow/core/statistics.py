@@ -8,7 +8,7 @@ from collections.abc import Callable
 from itertools import accumulate
 from typing import Any, get_args
 
-from lensflow.core.counters import LATENCY_STEP, CameraCounters, Count, OutputCounters, Tally
+from lensflow.core.metrics import LATENCY_STEP, CameraMetrics, Count, OutputMetrics, Totals
 from lensflow.core.result import SCHEMA, timestamp
 
 
@@ -16,21 +16,21 @@ class Statistics:
     """The counters of every camera and output."""
 
     def __init__(self) -> None:
-        self.cameras: dict[str, CameraCounters] = {}
-        self._removed: dict[str, CameraCounters] = {}
-        self.outputs: dict[str, OutputCounters] = {}
+        self.cameras: dict[str, CameraMetrics] = {}
+        self._removed: dict[str, CameraMetrics] = {}
+        self.outputs: dict[str, OutputMetrics] = {}
         # Called, from any thread, when a camera comes, goes, or changes its status.
         self.status_watchers: list[Callable[[], None]] = []
 
-    def camera(self, name: str) -> CameraCounters:
+    def camera(self, name: str) -> CameraMetrics:
         if name not in self.cameras:
             earlier = self._removed.pop(name, None)
-            self.cameras[name] = earlier or CameraCounters(self._announce)
+            self.cameras[name] = earlier or CameraMetrics(self._announce)
             self._announce()
         return self.cameras[name]
 
-    def output(self, name: str) -> OutputCounters:
-        return self.outputs.setdefault(name, OutputCounters(name))
+    def output(self, name: str) -> OutputMetrics:
+        return self.outputs.setdefault(name, OutputMetrics(name))
 
     def forget(self, camera: str) -> None:
         self._removed[camera] = self.cameras.pop(camera)  # if it returns, its frame count goes on
@@ -40,8 +40,8 @@ class Statistics:
         """Rates and times are over the whole run."""
         cameras = {}
         for name, camera in self.cameras.copy().items():
-            tally = camera.tally()
-            cameras[name] = _camera_report(camera, tally, tally, camera.working_seconds())
+            totals = camera.totals()
+            cameras[name] = _camera_report(camera, totals, totals, camera.working_seconds())
         return self.report(cameras)
 
     def report(self, cameras: dict[str, Any]) -> dict[str, Any]:
@@ -62,21 +62,21 @@ class Intervals:
 
     def __init__(self, statistics: Statistics) -> None:
         self._statistics = statistics
-        self._began = Tally()
-        self._last = {name: camera.tally() for name, camera in statistics.cameras.copy().items()}
+        self._began = Totals()
+        self._last = {name: camera.totals() for name, camera in statistics.cameras.copy().items()}
 
     def read(self) -> dict[str, Any]:
-        cameras, tallies = {}, {}
+        cameras, all_totals = {}, {}
         for name, camera in self._statistics.cameras.copy().items():
-            now = tallies[name] = camera.tally()
+            now = all_totals[name] = camera.totals()
             before = self._last.get(name, self._began)
             cameras[name] = _camera_report(camera, now, now.since(before), now.at - before.at)
-        self._last, self._began = tallies, Tally()
+        self._last, self._began = all_totals, Totals()
         return self._statistics.report(cameras)
 
 
 def _camera_report(
-    camera: CameraCounters, total: Tally, interval: Tally, seconds: float
+    camera: CameraMetrics, total: Totals, interval: Totals, seconds: float
 ) -> dict[str, Any]:
     return {
         "status": camera.status,

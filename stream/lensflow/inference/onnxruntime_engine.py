@@ -17,8 +17,8 @@ from lensflow.core.errors import ConfigError, describe, suggest
 from lensflow.core.extras import extra, optional
 from lensflow.core.files import prepare_folder
 from lensflow.inference import shapes
-from lensflow.inference.arithmetic import blank_inputs, from_network, to_network
 from lensflow.inference.engine import Contract, Target, Tensor
+from lensflow.inference.tensor_formats import blank_inputs, from_network, to_network
 from lensflow.inference.threaded import ThreadedQueue
 from lensflow.inference.weights import Weights
 

@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from lensflow.core.schema import Section, Upper, UserPath, also_spelt
 from lensflow.inference.engine import Precision, Target
+from lensflow.schema.validation import Section, Upper, UserPath, also_spelt
 
 Device = Annotated[str, Upper]
 

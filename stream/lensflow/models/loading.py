@@ -13,19 +13,19 @@ from weakref import WeakValueDictionary
 
 from lensflow.core.bundled import bundled_folder
 from lensflow.core.frame import Size
-from lensflow.inference import engines
+from lensflow.inference import selection
 from lensflow.inference.engine import Engine, InferQueue, Target
 from lensflow.inference.weights import Weights
-from lensflow.models.blazeface import BlazeFace
 from lensflow.models.boxes import Ssd, Yolov8
-from lensflow.models.classifier import Classifier
+from lensflow.models.kinds.blazeface import BlazeFace
+from lensflow.models.kinds.classifier import Classifier
+from lensflow.models.kinds.segmentation import Segmenter
+from lensflow.models.kinds.upscaler import Upscaler
+from lensflow.models.kinds.yolox import Yolox
+from lensflow.models.kinds.yunet import YuNet
 from lensflow.models.manifest import Manifest, load_manifest
 from lensflow.models.model import Model
-from lensflow.models.segmentation import Segmenter
 from lensflow.models.store import cache_folder, fetch_weights, with_labels
-from lensflow.models.upscaler import Upscaler
-from lensflow.models.yolox import Yolox
-from lensflow.models.yunet import YuNet
 
 log = logging.getLogger("lensflow")
 
@@ -91,7 +91,7 @@ class Loader:
         self, model: M, weights: Path | None, target: Target, num_requests: int
     ) -> Runner[M]:
         """Raises WrongFileError if the device cannot run the model's kind of file."""
-        engines.check_device(target.device)  # before a download that would be for nothing
+        selection.check_device(target.device)  # before a download that would be for nothing
         manifest = model.manifest
         path = weights or self._fetch(manifest)
         built_in = weights is None and manifest.folder == bundled_folder("models")
@@ -104,8 +104,8 @@ class Loader:
             with self._compiling:
                 if (engine := self._engines.get(key)) is None:
                     opened = Weights.at(path, target.key_file)
-                    place = engines.target_for(opened, target)
-                    engine = engines.open_engine(opened, key[1], place, cache, built_in=keep)
+                    place = selection.target_for(opened, target)
+                    engine = selection.open_engine(opened, key[1], place, cache, built_in=keep)
                     self._engines[key] = engine
             return Runner(variant, engine, engine.open_queue(num_requests))
 
@@ -121,7 +121,7 @@ class Loader:
             return None
 
         first, written = run(model), path.stat().st_mtime
-        return replace(first, resize=resize if engines.can_reshape(path, target) else None)
+        return replace(first, resize=resize if selection.can_reshape(path, target) else None)
 
     def _fetch(self, manifest: Manifest) -> Path:
         key = manifest.folder, manifest.files

@@ -10,9 +10,17 @@ from pydantic import BeforeValidator, Field, PositiveFloat, PrivateAttr, model_v
 
 from lensflow.core.bundled import find_document
 from lensflow.core.errors import ConfigError
-from lensflow.core.schema import Lower, PictureSize, Section, Upper, Version, also_spelt, parse
-from lensflow.core.yaml_file import Location, read_yaml
 from lensflow.inference.engine import Colour, Layout
+from lensflow.schema.validation import (
+    Lower,
+    PictureSize,
+    Section,
+    Upper,
+    Version,
+    also_spelt,
+    parse,
+)
+from lensflow.schema.yaml_file import Location, read_yaml
 
 Kind = Literal[
     "segmentation", "yolox", "yolov8", "ssd", "blazeface", "yunet", "classifier", "upscaler"

@@ -11,7 +11,7 @@ from lensflow.core.result import Detection
 from lensflow.core.transform import Transform
 from lensflow.inference.engine import Contract, Output, PictureInput, Tensor
 from lensflow.models.manifest import Manifest
-from lensflow.vision.fitting import letterbox, middle, stretched
+from lensflow.vision.preprocess import centre_crop, letterbox, stretch
 
 
 class Model(ABC):
@@ -39,9 +39,9 @@ class Model(ABC):
         """Letterbox a whole BGR picture, into `fill` of the input's sides."""
         wanted = self.manifest.input
         if wanted.fit == "stretch":
-            boxed, transform = stretched(picture, self.size)
+            boxed, transform = stretch(picture, self.size)
         elif wanted.fit == "crop":
-            boxed, transform = middle(picture, self.size, wanted.crop)
+            boxed, transform = centre_crop(picture, self.size, wanted.crop)
         else:
             centred = wanted.fit == "centre"
             boxed, transform = letterbox(

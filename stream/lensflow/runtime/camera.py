@@ -9,15 +9,15 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from lensflow.core.complaints import Complaints
 from lensflow.core.errors import describe
 from lensflow.core.events import Event
 from lensflow.core.frame import Frame
 from lensflow.core.result import Result
 from lensflow.core.stages import EventMarker, EventSink, Sink, Step
 from lensflow.core.statistics import Statistics
-from lensflow.runtime.feed import Feed, companion_feed
-from lensflow.runtime.outlet import Outlet
+from lensflow.core.throttled_log import ThrottledLog
+from lensflow.runtime.feed import FrameReader, record_stream_reader
+from lensflow.runtime.outlet import SinkQueue
 from lensflow.sources.source import Source
 
 S = TypeVar("S", bound=Sink | EventSink)
@@ -35,7 +35,7 @@ class CameraPlan:
     max_frames: int | None = None
     paints: bool = True
     marker: EventMarker | None = None
-    companion: Source | None = None  # is read for as long as the camera is, for its tap's sake
+    record_stream: Source | None = None  # is read for as long as the camera is, for its tap's sake
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +57,7 @@ async def opened(sink: S, statistics: Statistics) -> AsyncIterator[S]:
             statistics.output(sink.name).add_failure(error)
 
 
-class _Turnstile:
+class _Sequencer:
     """Lets numbered frames through one at a time, in order."""
 
     def __init__(self) -> None:
@@ -93,15 +93,15 @@ class Camera:
         self._journalled: asyncio.Future[object] | None = None  # for the latest events
         self._on_reader_gone = on_reader_gone
         self._statistics = statistics
-        self._counters = counters = statistics.camera(self.name)
-        counters.live = plan.source.live
+        self._metrics = metrics = statistics.camera(self.name)
+        metrics.live = plan.source.live
         # Frames that overlap end in bursts, which a file's reader and sinks have to take up.
         burst = 0 if plan.source.live else plan.num_requests - 2
-        self._feed = Feed(plan.source, plan.fps, counters, burst)
+        self._feed = FrameReader(plan.source, plan.fps, metrics, burst)
         self._outlets = [
-            Outlet(
+            SinkQueue(
                 sink,
-                counters,
+                metrics,
                 statistics.output(sink.name),
                 live=plan.source.live,
                 least=burst * sink.lossless,
@@ -109,20 +109,20 @@ class Camera:
             for sink in (*plan.sinks, *shared)
         ]
         self._turnstiles = [
-            _Turnstile() if step.stateful or step.begins_in_order else None for step in plan.steps
+            _Sequencer() if step.stateful or step.begins_in_order else None for step in plan.steps
         ]
-        self._way_out = _Turnstile()
+        self._way_out = _Sequencer()
         self._in_flight: set[asyncio.Task[None]] = set()
         self._one_landed = asyncio.Event()
-        self._complaints = Complaints(self.name)
+        self._problems = ThrottledLog(self.name)
         self._failures = 0  # frames in a row
         self._went_blind = False  # and its events have not yet been closed
 
     @property
     def failed(self) -> bool:
         """A live camera that lost a frame goes on; a file that lost one is incomplete."""
-        counters, live = self._counters, self._plan.source.live
-        return bool(self.error or (counters["failed"] and not (live and counters["processed"])))
+        metrics, live = self._metrics, self._plan.source.live
+        return bool(self.error or (metrics["failed"] and not (live and metrics["processed"])))
 
     def stop(self) -> None:
         """Take no more frames. `run` returns when those under way have been written."""
@@ -138,10 +138,10 @@ class Camera:
                 if marker := self._plan.marker:
                     marker.start()
                     resources.push_async_callback(marker.close)
-                if self._plan.companion:
-                    companion = companion_feed(self._plan.companion, self._counters)
-                    companion.start()
-                    resources.push_async_callback(companion.close)
+                if self._plan.record_stream:
+                    record_stream = record_stream_reader(self._plan.record_stream, self._metrics)
+                    record_stream.start()
+                    resources.push_async_callback(record_stream.close)
                 resources.push_async_callback(self._feed.close)
                 resources.callback(self._interrupt_steps)
                 async with asyncio.TaskGroup() as tasks:
@@ -155,20 +155,20 @@ class Camera:
         except Exception as error:
             self.error = error
         finally:
-            ending = "ended" if self._counters.read_to_end else "stopped"
-            self._counters.set_status("offline", describe(self.error) if self.error else ending)
-            self._counters.set_failing(None)
+            ending = "ended" if self._metrics.read_to_end else "stopped"
+            self._metrics.set_status("offline", describe(self.error) if self.error else ending)
+            self._metrics.set_failing(None)
 
     async def _admit(self, tasks: asyncio.TaskGroup) -> None:
         """A frame is taken only when there is room for it, so that it is the freshest there is."""
         ticket, outages, limit = 0, 0, self._plan.max_frames or float("inf")
-        while (left := limit - self._counters["processed"]) > 0:
+        while (left := limit - self._metrics["processed"]) > 0:
             if len(self._in_flight) >= min(self._plan.num_requests, left):
                 self._one_landed.clear()
                 await self._one_landed.wait()
                 continue
             if (arrival := await self._feed.arrivals.get()) is None:
-                self._counters.read_to_end = not (self._feed.stopped or self._feed.error)
+                self._metrics.read_to_end = not (self._feed.stopped or self._feed.error)
                 break
             if arrival.outages != outages or self._went_blind:
                 outages, self._went_blind = arrival.outages, False
@@ -221,22 +221,22 @@ class Camera:
                     self._on_reader_gone()
         finally:
             if result is not None:  # cancelled on the way
-                self._counters.add("dropped")
+                self._metrics.add("dropped")
 
     async def _apply(self, step: Step, result: Result | None) -> Result | None:
         if result is None:
             return None
         try:
-            with self._counters.timing(step.name):
+            with self._metrics.timing(step.name):
                 result = await step.process(result)
         except Exception as error:
             frame = result.frame
             which = frame.file if frame._is_still else f"frame {frame.index}"
-            self._counters.add("failed")
-            self._complaints.add(f"{which} failed in '{step.name}': {describe(error)}", error)
+            self._metrics.add("failed")
+            self._problems.add(f"{which} failed in '{step.name}': {describe(error)}", error)
             self._failures += 1
             if self._failures == _FAILURES_UNTIL_OFFLINE and self._plan.source.live:
-                self._counters.set_failing(f"every frame fails in '{step.name}': {describe(error)}")
+                self._metrics.set_failing(f"every frame fails in '{step.name}': {describe(error)}")
                 self._went_blind = True
             return None
         self._record(result._events)  # at once, or a later step's failure would lose them
@@ -244,11 +244,11 @@ class Camera:
 
     async def _deliver(self, result: Result) -> None:
         latency_ms = 1000 * (time.perf_counter() - result.frame._decoded_at)
-        self._counters.add_processed(latency_ms)
-        self._counters.add("gated", result._gated)
+        self._metrics.add_processed(latency_ms)
+        self._metrics.add("gated", result._gated)
         if self._failures and not result._gated:  # for which no model has run
             self._failures = 0
-            self._counters.set_failing(None)
-        result = replace(result, latency_ms=latency_ms, _fps=self._counters.recent_fps())
+            self._metrics.set_failing(None)
+        result = replace(result, latency_ms=latency_ms, _fps=self._metrics.recent_fps())
         for outlet in self._outlets:
             await outlet.deliver(result, live=self._plan.source.live)

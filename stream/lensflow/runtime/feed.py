@@ -8,8 +8,8 @@ import threading
 from typing import NamedTuple
 
 from lensflow.core.channel import Channel
-from lensflow.core.counters import CameraCounters
 from lensflow.core.frame import Frame
+from lensflow.core.metrics import CameraMetrics
 from lensflow.sources.source import Source
 
 # Two, so that a pair of frames which the network delivers together are both kept.
@@ -40,17 +40,15 @@ class Arrival(NamedTuple):
     outages: int
 
 
-class Feed:
+class FrameReader:
     """Fills `arrivals`, and closes it when the source ends."""
 
-    def __init__(
-        self, source: Source, fps: float, counters: CameraCounters, least: int = 0
-    ) -> None:
+    def __init__(self, source: Source, fps: float, metrics: CameraMetrics, least: int = 0) -> None:
         self.arrivals: Channel[Arrival] = Channel(max(_WAITING_FRAMES, least), self._dropped)
         self.error: Exception | None = None
         self._source = source
         self._limit = RateLimit(fps)
-        self._counters = counters
+        self._metrics = metrics
         self._stop = threading.Event()
         # A daemon, because nothing can interrupt FFmpeg while it waits for a silent camera.
         self._thread = threading.Thread(target=self._run, name=f"read {source.name}", daemon=True)
@@ -64,7 +62,7 @@ class Feed:
 
     def stop(self) -> None:
         self._stop.set()
-        self._counters.add("skipped", sum(bool(left.frame) for left in self.arrivals.abandon()))
+        self._metrics.add("skipped", sum(bool(left.frame) for left in self.arrivals.abandon()))
 
     async def close(self) -> None:
         """The thread closes its own container. One stuck in a read does so when that times out."""
@@ -74,26 +72,26 @@ class Feed:
             await asyncio.sleep(0.005)
 
     def _dropped(self, arrival: Arrival) -> None:
-        self._counters.add("dropped", bool(arrival.frame))
+        self._metrics.add("dropped", bool(arrival.frame))
 
     def _run(self) -> None:
         arrivals, outages = self.arrivals, 0
         try:
-            for frame in self._source.frames(self._stop, self._counters):
+            for frame in self._source.frames(self._stop, self._metrics):
                 hand_over = arrivals.offer if self._source.live else arrivals.put_blocking
                 if frame is None:
                     outages += 1
                     hand_over(Arrival(None, outages))
                 elif not (self._limit.admits(frame) and hand_over(Arrival(frame, outages))):
-                    self._counters.add("skipped")
+                    self._metrics.add("skipped")
         except Exception as error:
             self.error = None if self.stopped else error
         finally:
             arrivals.close()
 
 
-def companion_feed(source: Source, camera: CameraCounters) -> Feed:
+def record_stream_reader(source: Source, camera: CameraMetrics) -> FrameReader:
     """Nobody takes its frames or sees its counts. It is switched off and on with the camera."""
-    counters = CameraCounters()
-    counters.switch = camera.switch
-    return Feed(source, 0, counters)
+    metrics = CameraMetrics()
+    metrics.switch = camera.switch
+    return FrameReader(source, 0, metrics)

@@ -6,22 +6,22 @@ import time
 from collections.abc import Callable
 
 from lensflow.core.channel import Channel
-from lensflow.core.counters import CameraCounters, OutputCounters
 from lensflow.core.errors import OutputClosedError
+from lensflow.core.metrics import CameraMetrics, OutputMetrics
 from lensflow.core.result import Result
 from lensflow.core.stages import Sink
 
 _WAITING_RESULTS = 2  # where the source waits, more would only take memory
 
 
-class Outlet:
+class SinkQueue:
     """Each pair has its own channel, so that a camera's drops never cost a file a frame."""
 
     def __init__(
         self,
         sink: Sink,
-        camera: CameraCounters,
-        output: OutputCounters,
+        camera: CameraMetrics,
+        output: OutputMetrics,
         *,
         live: bool,
         least: int = 0,

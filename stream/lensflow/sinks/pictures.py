@@ -13,13 +13,13 @@ from typing import Literal
 
 import numpy as np
 
-from lensflow.core.counters import OutputCounters
 from lensflow.core.errors import OutputError
 from lensflow.core.files import dated, prepare_folder, writing
 from lensflow.core.frame import Frame
+from lensflow.core.metrics import OutputMetrics
 from lensflow.core.result import Result
 from lensflow.core.stages import BlockingSink, Step
-from lensflow.sinks.picture_file import SUFFIXES, write_mask, write_picture
+from lensflow.media.picture_writer import SUFFIXES, write_mask, write_picture
 
 log = logging.getLogger("lensflow")
 
@@ -102,15 +102,15 @@ class MaskWriter(Step):
 
     name = "masks"
 
-    def __init__(self, folder: Path, counters: OutputCounters, earlier: Earlier) -> None:
+    def __init__(self, folder: Path, metrics: OutputMetrics, earlier: Earlier) -> None:
         self._folder = PictureFolder(folder, ".png", keep_format=False, earlier=earlier)
-        self._counters = counters
+        self._metrics = metrics
 
     async def process(self, result: Result) -> Result:
         try:
             return replace(result, mask_file=await asyncio.to_thread(self._write, result))
         except OutputError as error:
-            self._counters.add_failure(error)
+            self._metrics.add_failure(error)
             return result
 
     def _write(self, result: Result) -> Path:

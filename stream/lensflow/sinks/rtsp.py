@@ -17,12 +17,12 @@ import av
 
 from lensflow.core.address import Address
 from lensflow.core.backoff import Backoff
-from lensflow.core.counters import OutputCounters
 from lensflow.core.errors import OutputError, describe
 from lensflow.core.frame import Frame
+from lensflow.core.metrics import OutputMetrics
 from lensflow.core.result import Result
 from lensflow.core.stages import BlockingSink
-from lensflow.sinks.encoder import H264, Encoder
+from lensflow.media.encoder import H264, Encoder
 from lensflow.sinks.pictures import Painter
 
 log = logging.getLogger("lensflow")
@@ -40,7 +40,7 @@ _CAUSES = {
 }
 
 
-def knock(address: Address) -> None:
+def probe_server(address: Address) -> None:
     """Raises OutputError unless something listens there."""
     try:
         place = address.host.strip("[]"), address.port or PORTS[address.scheme]
@@ -53,7 +53,7 @@ def knock(address: Address) -> None:
 
 class _Connection:
     def __init__(self, address: Address, first: Frame) -> None:
-        knock(address)  # which costs much less than starting the relay
+        probe_server(address)  # which costs much less than starting the relay
         self.accepted, self._fault, self._server = False, "", address.server
         self._relay = subprocess.Popen(
             [sys.executable, "-P", Path(__file__).with_name("rtsp_relay.py")],
@@ -129,10 +129,10 @@ class RtspSink(BlockingSink):
     lossless = False
     backlog = 8
 
-    def __init__(self, address: Address, painter: Painter, counters: OutputCounters) -> None:
+    def __init__(self, address: Address, painter: Painter, metrics: OutputMetrics) -> None:
         self._address = address
         self._painter = painter
-        self._counters = counters
+        self._metrics = metrics
         self._connection: _Connection | None = None
         self._backoff, self._due = Backoff(), 0.0
         self._fault: str | None = None
@@ -140,7 +140,7 @@ class RtspSink(BlockingSink):
 
     def write(self, result: Result) -> None:
         if self._connection is None and time.monotonic() < self._due:
-            self._counters.add_drop()
+            self._metrics.add_drop()
             return
         frame, connection = self._painter(result), self._connection
         try:
@@ -154,7 +154,7 @@ class RtspSink(BlockingSink):
                     "RTSP server %s: %s Trying again meanwhile.", self._address.server, error
                 )
             self._fault, self._due = str(error), time.monotonic() + self._backoff.next_wait()
-            self._counters.add_drop()
+            self._metrics.add_drop()
 
     def finish(self) -> None:
         self._hang_up()

@@ -19,9 +19,9 @@ from lensflow.core.files import set_aside, writing
 from lensflow.core.frame import Frame
 from lensflow.core.result import Result
 from lensflow.core.stages import BlockingSink
-from lensflow.sinks.encoder import H264, MP4_FRAGMENTS, VP9, Codec, Encoder
+from lensflow.media.encoder import H264, MP4_FRAGMENTS, VP9, Codec, Encoder
+from lensflow.media.soundtrack import Soundtrack
 from lensflow.sinks.pictures import Earlier, Painter
-from lensflow.sinks.soundtrack import Soundtrack
 
 log = logging.getLogger("lensflow")
 

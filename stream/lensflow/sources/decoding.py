@@ -13,12 +13,12 @@ from av.codec.hwaccel import HWAccel, hwdevices_available
 from av.container import InputContainer
 from av.stream import Disposition
 
-from lensflow.core.containers import open_input
-from lensflow.core.counters import CameraCounters
+from lensflow.core.compute import usable_cores
 from lensflow.core.errors import SourceError, describe
-from lensflow.core.machine import usable_cores
+from lensflow.core.metrics import CameraMetrics
+from lensflow.media.containers import open_input
+from lensflow.sources.orientation import Converter
 from lensflow.sources.reader import Decoded, check_size
-from lensflow.sources.upright import Converter
 
 log = logging.getLogger("lensflow")
 
@@ -98,14 +98,14 @@ class Decoder:
     """A bad packet is counted and passed over, so that it does not end the stream."""
 
     def __init__(
-        self, stream: av.VideoStream, opener: Opener, counters: CameraCounters, *, live: bool
+        self, stream: av.VideoStream, opener: Opener, metrics: CameraMetrics, *, live: bool
     ) -> None:
         self.fault: str | None = None  # what was wrong with the latest bad packet
         self.tick = float(stream.time_base or 0)  # seconds; Fractions are slow
         self._stream = stream
         self._stand_in: Decoded | None = None
         self._opener = opener
-        self._counters = counters
+        self._metrics = metrics
         self._converter = Converter(exact=opener.exact_colours)
         self._period = float(1 / (stream.guessed_rate or stream.average_rate or _FALLBACK_RATE))
         context = stream.codec_context
@@ -135,17 +135,17 @@ class Decoder:
             frames, fault = [], describe(error)
         if fault or any(frame.is_corrupt for frame in frames):
             self.fault = fault or "a frame is damaged"
-            self._counters.add("damaged_packets")
+            self._metrics.add("damaged_packets")
         seconds = time.perf_counter() - start
         for frame in frames:
-            self._counters.add_time("decode", seconds / len(frames))
+            self._metrics.add_time("decode", seconds / len(frames))
             decoded = self._wrap(frame)
             if self._opener.skim:
                 self._stand_in = replace(decoded, stamp=None)
             yield decoded
 
     def _wrap(self, frame: av.VideoFrame) -> Decoded:
-        self._counters.decoder = self._opener.decoder_of(frame)
+        self._metrics.decoder = self._opener.decoder_of(frame)
         stamp = None if frame.pts is None else frame.pts * self.tick
         duration = (frame.duration or 0) * self.tick or self._period
         if frame.sw_format is not None:  # the card has only a few surfaces, so give this one back

@@ -8,8 +8,8 @@ import av
 import numpy as np
 from PIL import Image
 
-from lensflow.core.containers import open_input
-from lensflow.sources.upright import Orientation
+from lensflow.media.containers import open_input
+from lensflow.sources.orientation import Orientation
 
 _FORMATS = "jpeg_pipe,png_pipe,bmp_pipe,tiff_pipe,webp_pipe,image2"
 

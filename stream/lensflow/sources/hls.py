@@ -18,8 +18,8 @@ import requests
 from requests.auth import AuthBase, HTTPBasicAuth, HTTPDigestAuth
 
 from lensflow.core.address import Address
-from lensflow.core.containers import open_input
 from lensflow.core.errors import LoginError, SourceError
+from lensflow.media.containers import open_input
 from lensflow.sources.faults import NOT_VIDEO, http_fault, silence
 
 # FFmpeg's own connections cannot be mixed with ours.

@@ -12,13 +12,13 @@ from typing import Any, TypeAlias
 import av
 from av.container import InputContainer
 
-from lensflow.core.counters import CameraCounters
 from lensflow.core.errors import SourceError
+from lensflow.core.metrics import CameraMetrics
 from lensflow.sources.clock import Backlog
 from lensflow.sources.decoding import MAX_MEGAPIXELS, Decoder, Opener, video_stream
 from lensflow.sources.faults import silence
+from lensflow.sources.packet_tap import PacketTap
 from lensflow.sources.reader import Decoded
-from lensflow.sources.tap import Tap
 
 # These carry no time stamps, and FFmpeg makes some up at 25 a second.
 _UNTIMED = {"mpjpeg", "h264", "hevc"}
@@ -32,11 +32,11 @@ def read_live(
     container: InputContainer,
     opener: Opener,
     stop: threading.Event,
-    counters: CameraCounters,
+    metrics: CameraMetrics,
     *,
     timeout: float,
     catch_up: bool = True,
-    tap: Tap | None = None,
+    tap: PacketTap | None = None,
     prepare: Prepare = lambda packet: packet,
 ) -> Iterator[Decoded]:
     """Yields until the camera hangs up. FFmpeg's errors are left for the caller to word.
@@ -44,7 +44,7 @@ def read_live(
     Each packet goes through `prepare`, and nothing keeps the original.
     """
     stream = video_stream(container, "the camera")
-    decoder, backlog = Decoder(stream, opener, counters, live=True), Backlog()
+    decoder, backlog = Decoder(stream, opener, metrics, live=True), Backlog()
     untimed = is_untimed(container)
     idle_from = time.monotonic()
     packet_due, frame_due = idle_from + timeout, idle_from + max(timeout, _KEY_FRAME_SECONDS)
@@ -59,8 +59,8 @@ def read_live(
             stamp = (packet.dts or 0) * decoder.tick if catch_up and not untimed else 0
             waited = now - idle_from
             if stamp and backlog.should_skip(stamp, now, waited, keyframe=packet.is_keyframe):
-                counters.add("decoded")
-                counters.add("dropped")
+                metrics.add("decoded")
+                metrics.add("dropped")
                 frame_due = now + timeout
             else:
                 for decoded in decoder.decode(packet):

@@ -11,15 +11,15 @@ from dataclasses import replace
 from av.container import InputContainer
 
 from lensflow.core.address import SOCKET_SCHEMES
-from lensflow.core.counters import CameraCounters
 from lensflow.core.errors import LoginError, SourceError
+from lensflow.core.metrics import CameraMetrics
 from lensflow.sources import srt
 from lensflow.sources.connection import Endpoint, connect
 from lensflow.sources.decoding import Opener
 from lensflow.sources.live import is_picture_format, read_live
 from lensflow.sources.logins import Login
 from lensflow.sources.reader import Decoded, Reader
-from lensflow.sources.recording import read_recording
+from lensflow.sources.video_file import read_recording
 
 SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "http", "https", *SOCKET_SCHEMES)
 
@@ -39,7 +39,7 @@ class NetworkStream(Reader):
         if self._endpoint.address.scheme == "srt":
             srt.find_ffmpeg()
 
-    def read(self, stop: threading.Event, counters: CameraCounters) -> Iterator[Decoded]:
+    def read(self, stop: threading.Event, metrics: CameraMetrics) -> Iterator[Decoded]:
         polled = False
         try:
             with self._connect(stop) as container:
@@ -48,17 +48,17 @@ class NetworkStream(Reader):
                 self.live = polled or not _is_a_recording(container, over_http=over_http)
                 self.bursty = self.live and container.format.name == "hls"
                 if self.live:
-                    yield from self._read_live(container, stop, counters)
+                    yield from self._read_live(container, stop, metrics)
                 else:
                     yield from read_recording(
-                        container, "the video", self._opener, stop, counters, tap=self.tap
+                        container, "the video", self._opener, stop, metrics, tap=self.tap
                     )
         except SourceError:
             if not polled:  # a picture that is sent with no length ends in an error
                 raise
         if polled:
             with self._login.connected():  # between its requests too
-                yield from self._poll(stop, counters)
+                yield from self._poll(stop, metrics)
 
     @contextmanager
     def _connect(self, stop: threading.Event) -> Iterator[InputContainer]:
@@ -69,20 +69,20 @@ class NetworkStream(Reader):
                 yield container
 
     def _read_live(
-        self, container: InputContainer, stop: threading.Event, counters: CameraCounters
+        self, container: InputContainer, stop: threading.Event, metrics: CameraMetrics
     ) -> Iterator[Decoded]:
         timeout, catch_up = self._endpoint.timeout, not self.bursty
         return read_live(
             container,
             self._opener,
             stop,
-            counters,
+            metrics,
             timeout=timeout,
             catch_up=catch_up,
             tap=self.tap,
         )
 
-    def _poll(self, stop: threading.Event, counters: CameraCounters) -> Iterator[Decoded]:
+    def _poll(self, stop: threading.Event, metrics: CameraMetrics) -> Iterator[Decoded]:
         """Ask for one picture after another. Failures count only once they outlast the time-out."""
         period, due = 1 / self._poll_fps, time.monotonic()
         give_up_at = due + period + self._endpoint.timeout
@@ -93,7 +93,7 @@ class NetworkStream(Reader):
             fault = SourceError("its picture cannot be decoded. Check the address.")
             try:
                 with self._connect(stop) as container:
-                    for decoded in self._read_live(container, stop, counters):
+                    for decoded in self._read_live(container, stop, metrics):
                         # Timed by the request, or `fps` would skip those that were answered sooner.
                         yield replace(decoded, stamp=due, duration=period)
                         give_up_at = time.monotonic() + period + self._endpoint.timeout

@@ -15,7 +15,7 @@ import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
 from lensflow.core.errors import SourceError, describe
-from lensflow.core.frame import Pixels, Size, Traits
+from lensflow.core.frame import ImageMetadata, Pixels, Size
 from lensflow.sources.flawed_picture import read_flawed
 from lensflow.sources.reader import check_size
 
@@ -85,17 +85,17 @@ def _header(image: Image.Image) -> Header:
     return Header(image.size[::-1] if turned else image.size, moves)
 
 
-def read_picture(path: Path) -> tuple[Pixels, Traits]:
+def read_picture(path: Path) -> tuple[Pixels, ImageMetadata]:
     """Upright 8-bit BGR, with the colours that lie under any transparency."""
     return _examine(path, _picture)
 
 
-def _picture(image: Image.Image) -> tuple[Pixels, Traits]:
+def _picture(image: Image.Image) -> tuple[Pixels, ImageMetadata]:
     ImageOps.exif_transpose(image, in_place=True)
     grey = Image.getmodebase(image.mode) == "L" and image.mode != "PA"
     profile = image.info.get("icc_profile") if image.mode not in ("CMYK", "LAB") else None
-    traits = Traits(alpha=_alpha(image), grey=grey, profile=profile, exif=_exif(image))
-    return _colours(image), traits
+    metadata = ImageMetadata(alpha=_alpha(image), grey=grey, profile=profile, exif=_exif(image))
+    return _colours(image), metadata
 
 
 def read_labels(path: Path) -> Pixels:

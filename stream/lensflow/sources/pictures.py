@@ -9,8 +9,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from lensflow.core.counters import CameraCounters
 from lensflow.core.errors import SourceError
+from lensflow.core.metrics import CameraMetrics
 from lensflow.sources.picture_file import is_picture, read_header, read_picture, unreadable
 from lensflow.sources.reader import Decoded, Reader
 
@@ -74,26 +74,26 @@ class Pictures(Reader):
         if not self._folder:
             read_header(self.path)
 
-    def read(self, stop: threading.Event, counters: CameraCounters) -> Iterator[Decoded]:
-        counters.expected, counters.decoder = len(self.files), "software"
+    def read(self, stop: threading.Event, metrics: CameraMetrics) -> Iterator[Decoded]:
+        metrics.expected, metrics.decoder = len(self.files), "software"
         for path, stem in zip(self.files, unique_stems(self.files), strict=True):
             if stop.is_set():
                 return
             try:
-                with counters.timing("decode"):
+                with metrics.timing("decode"):
                     decoded = _still(path, stem)
             except SourceError as error:
                 if not self._folder:
                     raise
                 log.error("%s", error)
-                counters.add("decoded")
-                counters.add("failed")
+                metrics.add("decoded")
+                metrics.add("failed")
             else:
                 yield decoded
 
 
 def _still(path: Path, stem: str) -> Decoded:
-    pixels, traits = read_picture(path)
+    pixels, metadata = read_picture(path)
     size = pixels.shape[1], pixels.shape[0]
     return Decoded(
         size=size,
@@ -102,5 +102,5 @@ def _still(path: Path, stem: str) -> Decoded:
         duration=1,
         file=path,
         stem=stem,
-        traits=traits,
+        metadata=metadata,
     )

@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from lensflow.core.counters import CameraCounters
 from lensflow.core.errors import SourceError
-from lensflow.core.frame import Pixels, Size, Traits
+from lensflow.core.frame import ImageMetadata, Pixels, Size
 from lensflow.core.lazy import Lazy
-from lensflow.sources.tap import Tap
-from lensflow.sources.upright import Orientation
+from lensflow.core.metrics import CameraMetrics
+from lensflow.sources.orientation import Orientation
+from lensflow.sources.packet_tap import PacketTap
 
 MAX_SIDE = 32_000  # OpenCV's warps use 16-bit coordinates
 
@@ -28,16 +28,16 @@ class Decoded:
     duration: float
     file: Path | None = None
     stem: str | None = None
-    traits: Traits = field(default_factory=Traits)
+    metadata: ImageMetadata = field(default_factory=ImageMetadata)
 
     def rotated(self, degrees: int) -> Decoded:
         """Turned clockwise by 90, 180 or 270."""
-        turn, alpha = Orientation.clockwise(degrees).apply, self.traits.alpha
+        turn, alpha = Orientation.clockwise(degrees).apply, self.metadata.alpha
         return replace(
             self,
             size=self.size if degrees == 180 else self.size[::-1],
             pixels=Lazy(lambda: turn(self.pixels())),
-            traits=self.traits if alpha is None else replace(self.traits, alpha=turn(alpha)),
+            metadata=self.metadata if alpha is None else replace(self.metadata, alpha=turn(alpha)),
         )
 
 
@@ -48,13 +48,13 @@ class Reader(ABC):
     bursty = False  # its frames come faster than they happened, and need pacing
     repeats = True  # it can be read again from its start
     listens = False  # the camera sends to it, so it must not be away for long
-    tap: Tap | None = None  # is given the video's packets, where there are any
+    tap: PacketTap | None = None  # is given the video's packets, where there are any
 
     def check(self) -> None:  # noqa: B027
         """Raise SourceError for whatever can be known to be wrong before the run."""
 
     @abstractmethod
-    def read(self, stop: threading.Event, counters: CameraCounters) -> Iterator[Decoded]:
+    def read(self, stop: threading.Event, metrics: CameraMetrics) -> Iterator[Decoded]:
         """Blocks. One thread opens, reads and closes. Raises SourceError."""
 
 

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from lensflow.core.backoff import Backoff
-from lensflow.core.counters import CameraCounters
 from lensflow.core.errors import SourceError, describe
 from lensflow.core.frame import Frame
+from lensflow.core.metrics import CameraMetrics
 from lensflow.sources.clock import MediaClock, Pacer
 from lensflow.sources.reader import Reader
 
@@ -20,11 +20,11 @@ log = logging.getLogger("lensflow")
 _STEADY_SECONDS = 5  # a connection that lasted this long is tried again at once
 
 
-def _while_switched_off(stop: threading.Event, counters: CameraCounters) -> Iterator[None]:
-    if not counters.enabled:
-        counters.set_status("offline", "switched off")
+def _while_switched_off(stop: threading.Event, metrics: CameraMetrics) -> Iterator[None]:
+    if not metrics.enabled:
+        metrics.set_status("offline", "switched off")
         yield None
-        while not (counters.enabled or stop.wait(0.1)):
+        while not (metrics.enabled or stop.wait(0.1)):
             pass
 
 
@@ -42,31 +42,31 @@ class Source:
     def live(self) -> bool:
         return self.paced or self.reader.live
 
-    def frames(self, stop: threading.Event, counters: CameraCounters) -> Iterator[Frame | None]:
+    def frames(self, stop: threading.Event, metrics: CameraMetrics) -> Iterator[Frame | None]:
         """Blocks. Counts each frame as decoded, and keeps the camera's status.
 
         None marks a break: the camera has gone offline, or been switched off.
         """
         backoff, pacer, was_online = Backoff(), Pacer(), False
         while not stop.is_set():
-            yield from _while_switched_off(stop, counters)
+            yield from _while_switched_off(stop, metrics)
             cause, first_at, began = "the stream ended.", None, time.monotonic()
             try:
-                for frame in self._one_pass(stop, counters, pacer):
+                for frame in self._one_pass(stop, metrics, pacer):
                     if first_at is None:
                         first_at = time.monotonic()
                         if self.reader.live:
-                            counters.add("reconnects", int(was_online))
+                            metrics.add("reconnects", int(was_online))
                             log.info("%s is online, at %dx%d.", self.name, *frame.size)
                         was_online = True
-                        counters.set_status("online")
+                        metrics.set_status("online")
                     yield frame
-                    if not counters.enabled:
+                    if not metrics.enabled:
                         if self.reader.live:  # hang up, which saves the decoding too
                             break
-                        yield from _while_switched_off(stop, counters)
-                        if counters.enabled:
-                            counters.set_status("online")
+                        yield from _while_switched_off(stop, metrics)
+                        if metrics.enabled:
+                            metrics.set_status("online")
             except Exception as error:
                 if not self.reader.live or not (self.patient or was_online):
                     raise
@@ -76,10 +76,10 @@ class Source:
             if not self.reader.live:
                 if not (self.loop and self.reader.repeats) or first_at is None:
                     return
-            elif counters.enabled and not stop.is_set():
-                if cause != counters.cause:
+            elif metrics.enabled and not stop.is_set():
+                if cause != metrics.cause:
                     log.warning("%s is offline: %s Trying again.", self.name, cause)
-                counters.set_status("offline", cause)
+                metrics.set_status("offline", cause)
                 yield None
                 if first_at and time.monotonic() - first_at > _STEADY_SECONDS:
                     backoff.reset()
@@ -87,12 +87,12 @@ class Source:
                 stop.wait(backoff.next_wait() - listened)
 
     def _one_pass(
-        self, stop: threading.Event, counters: CameraCounters, pacer: Pacer
+        self, stop: threading.Event, metrics: CameraMetrics, pacer: Pacer
     ) -> Iterator[Frame]:
         self.clock.restart()
         if stop.is_set():
             return
-        for decoded in self.reader.read(stop, counters):
+        for decoded in self.reader.read(stop, metrics):
             arrival = time.monotonic() if self.reader.live else None
             media_time = self.clock.tick(decoded.stamp, decoded.duration, arrival)
             if self.reader.bursty or (self.paced and not self.reader.live):
@@ -101,8 +101,8 @@ class Source:
                 return
             if self.rotate:
                 decoded = decoded.rotated(self.rotate)
-            index = counters["decoded"]
-            counters.add("decoded")
+            index = metrics["decoded"]
+            metrics.add("decoded")
             yield Frame(
                 camera=self.name,
                 index=index,
@@ -114,5 +114,5 @@ class Source:
                 _duration=decoded.duration,
                 _file_time=decoded.stamp if decoded.file else None,
                 _stem=decoded.stem,
-                _traits=decoded.traits,
+                _metadata=decoded.metadata,
             )

@@ -11,13 +11,13 @@ from dataclasses import replace
 
 import av
 
-from lensflow.core.counters import CameraCounters
 from lensflow.core.errors import SourceError
+from lensflow.core.metrics import CameraMetrics
 from lensflow.sources.decoding import QUICK_PROBING, Opener
 from lensflow.sources.faults import silence
 from lensflow.sources.live import is_untimed
 from lensflow.sources.reader import Decoded, Reader
-from lensflow.sources.recording import read_recording
+from lensflow.sources.video_file import read_recording
 
 STANDARD_INPUT = "-"
 
@@ -33,7 +33,7 @@ class StandardInput(Reader):
         if os.isatty(0):
             raise SourceError("'-' is standard input, which is a terminal. Pipe a video into it.")
 
-    def read(self, stop: threading.Event, counters: CameraCounters) -> Iterator[Decoded]:
+    def read(self, stop: threading.Event, metrics: CameraMetrics) -> Iterator[Decoded]:
         try:  # unlike `pipe:`, this can seek where it is given a file
             container = self._opener.open("fd:", container_options=QUICK_PROBING)
         except av.FFmpegError:
@@ -45,7 +45,7 @@ class StandardInput(Reader):
             # Paced by the rate that FFmpeg makes up, a faster camera would fall behind.
             by_arrival = self._as_camera and is_untimed(container)
             for decoded in read_recording(
-                container, "Standard input", self._opener, stop, counters, tap=self.tap
+                container, "Standard input", self._opener, stop, metrics, tap=self.tap
             ):
                 yield replace(decoded, stamp=time.monotonic()) if by_arrival else decoded
 
@@ -64,10 +64,10 @@ class PipedCamera(StandardInput):
         self._arrivals: queue.Queue[Decoded | Exception | None] = queue.Queue(1)
         self._started = False
 
-    def read(self, stop: threading.Event, counters: CameraCounters) -> Iterator[Decoded]:
+    def read(self, stop: threading.Event, metrics: CameraMetrics) -> Iterator[Decoded]:
         if not self._started:
             self._started = True
-            frames = super().read(stop, counters)
+            frames = super().read(stop, metrics)
             threading.Thread(target=self._pump, args=[frames], name="stdin", daemon=True).start()
         try:
             while isinstance(arrival := self._arrivals.get(timeout=self._timeout), Decoded):

@@ -11,9 +11,9 @@ from typing import Any
 import av
 from av.container import InputContainer
 
-from lensflow.core.counters import CameraCounters
 from lensflow.core.errors import SourceError, describe
 from lensflow.core.frame import Size
+from lensflow.core.metrics import CameraMetrics
 from lensflow.sources.decoding import Opener
 from lensflow.sources.faults import silence
 from lensflow.sources.live import read_live
@@ -46,27 +46,27 @@ class Webcam(Reader):
     def check(self) -> None:
         find_webcam(self._source)
 
-    def read(self, stop: threading.Event, counters: CameraCounters) -> Iterator[Decoded]:
+    def read(self, stop: threading.Event, metrics: CameraMetrics) -> Iterator[Decoded]:
         try:
             if capture_format() == "avfoundation":  # which blocks whatever it is asked
-                read = partial(self._read, counters=counters)
+                read = partial(self._read, metrics=metrics)
                 first = max(self._timeout, _PERMISSION_SECONDS)
                 yield from self._watchdog.read(read, first=first, then=self._timeout)
             else:
-                yield from self._read(stop, counters)
+                yield from self._read(stop, metrics)
         except (av.ExitError, TimeoutError):
             raise silence(self._timeout) from None
         except av.FFmpegError as error:
             raise self._explain(error) from None
 
-    def _read(self, stop: threading.Event, counters: CameraCounters) -> Iterator[Decoded]:
+    def _read(self, stop: threading.Event, metrics: CameraMetrics) -> Iterator[Decoded]:
         container, fps = self._open()
         with container:
             yield from read_live(
                 container,
                 self._opener,
                 stop,
-                counters,
+                metrics,
                 timeout=self._timeout,
                 tap=self.tap,
                 prepare=partial(_detached, fps=fps),

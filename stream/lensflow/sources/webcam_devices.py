@@ -13,9 +13,9 @@ from pathlib import Path
 
 import av
 
-from lensflow.core.containers import open_input
 from lensflow.core.errors import SourceError
 from lensflow.core.names import safe_name
+from lensflow.media.containers import open_input
 
 BY_NAME = "webcam:"
 LISTING = "'lensflow devices' lists the cameras."

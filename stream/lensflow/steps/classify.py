@@ -7,10 +7,10 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 
+from lensflow.core.compute import compute
 from lensflow.core.frame import Frame, Pixels
-from lensflow.core.machine import compute
 from lensflow.core.result import Detection, Result, TopLabels
-from lensflow.models.classifier import Classifier
+from lensflow.models.kinds.classifier import Classifier
 from lensflow.models.loading import Runner
 from lensflow.steps.model_step import ModelStep
 from lensflow.steps.options import Count, Seconds

@@ -8,10 +8,10 @@ from typing import Annotated
 
 from pydantic import Field
 
+from lensflow.core.compute import ComputePool
 from lensflow.core.errors import ConfigError, suggest
 from lensflow.core.events import Event
 from lensflow.core.frame import Frame, Size
-from lensflow.core.machine import Errands
 from lensflow.core.result import Detection, Result
 from lensflow.models.loading import Runner
 from lensflow.models.manifest import Manifest
@@ -19,8 +19,8 @@ from lensflow.models.model import Detector
 from lensflow.steps.model_step import ModelStep
 from lensflow.steps.options import Areas, Labels, Score, Share
 from lensflow.vision.boxes import new_among
-from lensflow.vision.following import Pursuit
-from lensflow.vision.regions import Polygon, foot
+from lensflow.vision.regions import Polygon, bottom_centre
+from lensflow.vision.template_tracking import TemplateTracker
 
 _STEP_BACK = 0.55
 
@@ -69,16 +69,16 @@ class Detect(ModelStep[Detector]):
         self._areas = min_area, max_area
         self._ignore = ignore
         self._follow = follow
-        self._pursuit = Pursuit(follow)
+        self._templates = TemplateTracker(follow)
         self._close_ups = close_ups
-        self._errands = Errands()
+        self._compute = ComputePool()
 
     async def process(self, result: Result) -> Result:
         if result._gated:
             return result
         frame, found = result.frame, None
-        if self._pursuit.covers(frame):
-            found = await self._errands.run(self._pursuit.find_again, frame)
+        if self._templates.covers(frame):
+            found = await self._compute.run(self._templates.find_again, frame)
         if found is None:
             found = await self._detect(frame)
         if self._close_ups and frame._is_still and not self._any_sure(found):
@@ -93,11 +93,11 @@ class Detect(ModelStep[Detector]):
             result,
             objects=result.objects + strong,
             _weak=result._weak + weak,
-            _set_aside=result._set_aside + aside,
+            _ignored=result._ignored + aside,
         )
 
     def interrupt(self) -> Sequence[Event]:
-        self._pursuit = Pursuit(self._follow)
+        self._templates = TemplateTracker(self._follow)
         return ()
 
     def _any_sure(self, found: Sequence[Detection]) -> bool:
@@ -111,17 +111,17 @@ class Detect(ModelStep[Detector]):
             if (
                 (not self.labels or each.label in self.labels)
                 and self._areas[0] <= share <= self._areas[1]
-                and not any(area.contains(foot(each.box)) for area in ignored)
+                and not any(area.contains(bottom_centre(each.box)) for area in ignored)
             ):
                 yield each
 
     async def _detect(self, frame: Frame, fill: float = 1) -> list[Detection]:
         runner = await self.runner.for_frame(frame.size)
-        tensors, transform = await self._errands.run(lambda: runner.model.prepare(frame.bgr, fill))
+        tensors, transform = await self._compute.run(lambda: runner.model.prepare(frame.bgr, fill))
         outputs = await runner.queue.infer(tensors)
 
         def decode() -> list[Detection]:
             found = runner.model.decode(outputs, transform, frame.size, self._weak_score)
-            return found + self._pursuit.begin(frame, found)
+            return found + self._templates.begin(frame, found)
 
-        return await self._errands.run(decode)
+        return await self._compute.run(decode)

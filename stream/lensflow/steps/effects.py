@@ -8,9 +8,9 @@ from dataclasses import replace
 
 import cv2
 
+from lensflow.core.compute import compute
 from lensflow.core.errors import ConfigError, suggest
 from lensflow.core.frame import Pixels
-from lensflow.core.machine import compute
 from lensflow.core.result import Result
 from lensflow.core.stages import Step
 from lensflow.steps.options import Colour, Labels, Score
@@ -57,7 +57,7 @@ class Effect(Step):
             return self._change(picture, effects.mattes(picture, result._patches, self._numbers))
 
         frame, picture = result.frame, await compute(changed)
-        return replace(result, frame=frame._showing(picture, frame._traits.in_colour()))
+        return replace(result, frame=frame._showing(picture, frame._metadata.in_colour()))
 
     @abstractmethod
     def _change(self, picture: Pixels, mattes: Iterator[tuple[Region, Pixels]]) -> Pixels: ...
@@ -73,9 +73,9 @@ class Recolour(Effect):
     def _change(self, picture: Pixels, mattes: Iterator[tuple[Region, Pixels]]) -> Pixels:
         changed = picture.copy()
         for region, matte in mattes:  # each face has its own light
-            dyed = effects.dyed(picture[region], matte, self._colour)
+            recoloured = effects.recoloured(picture[region], matte, self._colour)
             share = cv2.convertScaleAbs(matte, alpha=self._strength)
-            changed[region] = effects.mixed(changed[region], dyed, share)
+            changed[region] = effects.blend(changed[region], recoloured, share)
         return changed
 
 
@@ -88,7 +88,7 @@ class ShowOnly(Effect):
 
     def _change(self, picture: Pixels, mattes: Iterator[tuple[Region, Pixels]]) -> Pixels:
         matte = effects.union(mattes, picture.shape)
-        return effects.mixed(effects.plain(picture, self._colour), picture, matte)
+        return effects.blend(effects.plain(picture, self._colour), picture, matte)
 
 
 class BlurBackground(Effect):
@@ -100,4 +100,4 @@ class BlurBackground(Effect):
 
     def _change(self, picture: Pixels, mattes: Iterator[tuple[Region, Pixels]]) -> Pixels:
         matte = effects.union(mattes, picture.shape)
-        return effects.mixed(effects.blurred(picture, matte, self._strength), picture, matte)
+        return effects.blend(effects.blurred(picture, matte, self._strength), picture, matte)

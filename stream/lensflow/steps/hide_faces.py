@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from lensflow.core.compute import compute
 from lensflow.core.frame import Frame, Pixels
-from lensflow.core.machine import compute
 from lensflow.core.result import Box, Result
 from lensflow.core.stages import Step
 from lensflow.steps.options import Colour, Seconds
-from lensflow.vision.boxes import overlaps
+from lensflow.vision.boxes import iou
 from lensflow.vision.effects import hide
 
 _SPREAD = 0.5  # of its size, each way and each second, for as long as a face is not seen
@@ -32,19 +32,19 @@ class HideFaces(Step):
     async def process(self, result: Result) -> Result:
         frame, now = result.frame, result.frame.media_time
         found = [
-            f.box for f in (*result.objects, *result._weak, *result._set_aside) if f.label == "face"
+            f.box for f in (*result.objects, *result._weak, *result._ignored) if f.label == "face"
         ]
         lost = [
             (box, at) for box, at in self._seen if now - at <= self._hold and not frame._is_still
         ]
         if found and lost:
-            closest = overlaps(np.array([box for box, _ in lost]), np.array(found)).max(1)
+            closest = iou(np.array([box for box, _ in lost]), np.array(found)).max(1)
             lost = [each for each, fit in zip(lost, closest, strict=True) if fit < _SAME_FACE]
         self._seen = [*lost, *((box, now) for box in found)]
         if not self._seen:
             return result
-        traits = frame._traits.in_colour() if self._colour else None
-        return replace(result, frame=frame._showing(await compute(self._cover, frame), traits))
+        metadata = frame._metadata.in_colour() if self._colour else None
+        return replace(result, frame=frame._showing(await compute(self._cover, frame), metadata))
 
     def _cover(self, frame: Frame) -> Pixels:
         picture = frame.bgr.copy()

@@ -7,13 +7,13 @@ from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
 
+from lensflow.core.compute import ComputePool
 from lensflow.core.events import Event
 from lensflow.core.frame import Frame, Pixels
-from lensflow.core.machine import Errands
-from lensflow.core.result import Detection, Presence, Result
+from lensflow.core.result import Detection, Result, Track
 from lensflow.core.stages import Step
 from lensflow.steps.options import Areas, Seconds, Share, Threshold
-from lensflow.vision.change import blank_out, changed, extent, thumbnail
+from lensflow.vision.frame_difference import blank_out, changed, extent, thumbnail
 
 _LEAST_PIXELS = 4  # of the thumbnail
 
@@ -28,11 +28,11 @@ class _Scene:
         self._ignore = ignore
         self._latest: Pixels | None = None
         self._size = (0, 0)
-        self._errands = Errands()
+        self._compute = ComputePool()
 
     async def compare(self, frame: Frame) -> Pixels | None:
         """None if there is nothing to compare with."""
-        return await self._errands.run(self._compare, frame)
+        return await self._compute.run(self._compare, frame)
 
     def _compare(self, frame: Frame) -> Pixels | None:
         self._latest = thumbnail(frame.bgr)
@@ -110,7 +110,7 @@ class Motion(Step):
         self._min_change = min_change
         self._patience = patience
         self._episodes = 0
-        self._current: Presence | None = None
+        self._current: Track | None = None
         self._changes: deque[float] = deque(maxlen=self._CHANGES)
 
     async def process(self, result: Result) -> Result:
@@ -134,7 +134,7 @@ class Motion(Step):
         self._scene.reference = self._current = None
         return ()
 
-    def _moving(self, mask: Pixels, frame: Frame) -> Presence:
+    def _moving(self, mask: Pixels, frame: Frame) -> Track:
         if self._current is None:
             self._episodes += 1
             self._changes.clear()
@@ -145,4 +145,4 @@ class Motion(Step):
             box=extent(mask, frame.size),
             track=self._episodes,
         )
-        return Presence(found, confirmed=len(self._changes) == self._CHANGES, seen=True)
+        return Track(found, confirmed=len(self._changes) == self._CHANGES, seen=True)

@@ -10,7 +10,7 @@ from PIL import ImageColor
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from lensflow.core.names import checked_name
-from lensflow.core.schema import Names, Section
+from lensflow.schema.validation import Names, Section
 from lensflow.vision.regions import Point, crosses_itself
 
 MAX_POINTS = 5000

@@ -8,21 +8,21 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from lensflow.core.compute import ComputePool
 from lensflow.core.events import Event
 from lensflow.core.frame import Frame
-from lensflow.core.machine import Errands
 from lensflow.core.result import Detection, Result
 from lensflow.core.transform import Floats, Transform
 from lensflow.inference.engine import Tensor
+from lensflow.models.kinds.segmentation import Segmenter
 from lensflow.models.loading import Runner
-from lensflow.models.segmentation import Segmenter
 from lensflow.steps.model_step import ModelStep
 from lensflow.steps.options import Count
 from lensflow.steps.segment import with_patches
-from lensflow.vision.fitting import Framing
-from lensflow.vision.masks import apportion, shares
+from lensflow.vision.masks import resolve_overlaps, shares
 from lensflow.vision.patches import Patch
-from lensflow.vision.steadying import ScoreMemory, glimpse, looks_the_same, steadied
+from lensflow.vision.preprocess import FaceAlignment
+from lensflow.vision.smoothing import ScoreSmoother, glimpse, looks_the_same, smooth_alignment
 
 _FACES_IN_A_VIDEO = 4
 _REST_SECONDS = 0.11  # the longest that a face which looks the same goes unparsed
@@ -47,7 +47,7 @@ class _Parse:
 class _History:
     """What one track's frames share."""
 
-    scores: ScoreMemory = field(default_factory=ScoreMemory)
+    scores: ScoreSmoother = field(default_factory=ScoreSmoother)
     latest: _Parse | None = None  # to be started
     decoded: tuple[_Parse, Patch] | None = None  # the latest to be finished
 
@@ -55,7 +55,7 @@ class _History:
 @dataclass(frozen=True, slots=True)
 class _Face:
     found: Detection
-    framing: Framing
+    framing: FaceAlignment
     history: _History = field(default_factory=_History)
 
 
@@ -87,7 +87,7 @@ class ParseFaces(ModelStep[Segmenter]):
         super().__init__(runner)
         self._max_faces = max_faces
         self._steady = steady
-        self._errands = Errands()
+        self._compute = ComputePool()
         self._known: dict[int | None, _Face] = {}  # by track, as in the frame before
         self._media_time = 0.0
         self._earlier: _Progress | None = None
@@ -96,7 +96,7 @@ class ParseFaces(ModelStep[Segmenter]):
         faces, earlier = self._choose(result), self._earlier
         self._earlier = own = _Progress()
         try:
-            crops = await self._errands.run(self._crop, result.frame, faces) if faces else []
+            crops = await self._compute.run(self._crop, result.frame, faces) if faces else []
             if earlier:
                 await earlier.started.wait()
             parses = [self._parse(result.frame, *pair) for pair in zip(faces, crops, strict=True)]
@@ -104,7 +104,7 @@ class ParseFaces(ModelStep[Segmenter]):
             await asyncio.gather(*(parse.outputs for parse in parses))
             if earlier:
                 await earlier.finished.wait()
-            return await self._errands.run(self._conclude, result, faces, crops, parses)
+            return await self._compute.run(self._conclude, result, faces, crops, parses)
         except Exception:
             if earlier:  # or the next frame would overtake it
                 await earlier.finished.wait()
@@ -127,9 +127,14 @@ class ParseFaces(ModelStep[Segmenter]):
         candidates = (f for f in result.objects if f.label == "face" and len(f.keypoints) >= 4)
         seconds, self._media_time = frame.media_time - self._media_time, frame.media_time
         for found in sorted(candidates, key=prominence, reverse=True)[:limit]:
-            framing, last = Framing.of(np.array(found.keypoints)), self._known.get(found.track)
+            framing, last = (
+                FaceAlignment.of(np.array(found.keypoints)),
+                self._known.get(found.track),
+            )
             if last and self._steady:
-                faces.append(_Face(found, steadied(last.framing, framing, seconds), last.history))
+                faces.append(
+                    _Face(found, smooth_alignment(last.framing, framing, seconds), last.history)
+                )
             else:
                 faces.append(_Face(found, framing))
         self._known = {face.found.track: face for face in faces if face.found.track is not None}
@@ -168,7 +173,9 @@ class ParseFaces(ModelStep[Segmenter]):
         crops: Sequence[_Crop],
         parses: Sequence[_Parse],
     ) -> Result:
-        patches = apportion([*map(self._patch, (face.history for face in faces), crops, parses)])
+        patches = resolve_overlaps(
+            [*map(self._patch, (face.history for face in faces), crops, parses)]
+        )
         classes = self.runner.model.manifest.labels
         counted = [shares(patch, result.frame.size, classes) for patch in patches]
         own = {id(face.found): c for face, c in zip(faces, counted, strict=True)}

@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from lensflow.core.compute import compute
 from lensflow.core.lazy import Lazy
-from lensflow.core.machine import compute
 from lensflow.core.result import Result
-from lensflow.models.segmentation import Segmenter
+from lensflow.models.kinds.segmentation import Segmenter
 from lensflow.steps.model_step import ModelStep
 from lensflow.vision.masks import compose, shares
 from lensflow.vision.patches import Patch

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
+from lensflow.core.compute import ComputePool
 from lensflow.core.events import Event
-from lensflow.core.machine import Errands
-from lensflow.core.result import Presence, Result
+from lensflow.core.result import Result, Track
 from lensflow.core.stages import Step
 from lensflow.steps.options import Seconds
 from lensflow.steps.tracker import Tracker
@@ -22,7 +22,7 @@ class TrackObjects(Step):
     def __init__(self, *, patience: Seconds = 3) -> None:
         self._tracker = Tracker(patience)
         self._size = (0, 0)
-        self._errands = Errands()
+        self._compute = ComputePool()
 
     async def process(self, result: Result) -> Result:
         frame, tracker = result.frame, self._tracker
@@ -35,11 +35,11 @@ class TrackObjects(Step):
         elif tracker.is_plain(frame.media_time, result.objects):
             objects = tracker.carry_on(frame.media_time, result.objects[0])
         else:
-            objects = await self._errands.run(
+            objects = await self._compute.run(
                 lambda: tracker.update(frame.bgr, frame.media_time, result.objects, result._weak)
             )
         present = tuple(
-            Presence(track.last, confirmed=track.confirmed, seen=track.seen_at == frame.media_time)
+            Track(track.last, confirmed=track.confirmed, seen=track.seen_at == frame.media_time)
             for track in tracker.tracks
         )
         return replace(result, objects=tuple(objects), _present=present)

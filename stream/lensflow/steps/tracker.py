@@ -17,7 +17,7 @@ import numpy as np
 from lensflow.core.frame import Pixels
 from lensflow.core.result import Box, Detection
 from lensflow.core.transform import Floats
-from lensflow.vision.boxes import overlaps
+from lensflow.vision.boxes import iou
 
 # Lengths are in units of the object's own size, the square root of its area.
 _BOX_NOISE = 0.15
@@ -26,15 +26,15 @@ _AGILITY = 0.22  # how much the speed wanders in a second
 _AGILITY_BY_SPEED = 0.3  # and this share of the speed itself
 _GROWTH_GAIN = 0.6
 _WORST_FIT = 9.0
-_LOOKS_WEIGHT = 20.0
-_LOOKS_SECONDS = 0.5
+_APPEARANCE_WEIGHT = 20.0
+_APPEARANCE_SECONDS = 0.5
 
 _CONFIRM_SECONDS = 0.35
 _DOUBT_SECONDS = 0.5  # an unconfirmed track is given up after this
 _HOLD_SECONDS = 16.0  # the longest that a still scene keeps a track which the model does not see
 
 
-def looks_of(picture: Pixels, box: Box) -> Floats:
+def appearance_of(picture: Pixels, box: Box) -> Floats:
     """Colour histograms of the box's upper and lower middle, as a unit vector."""
     left, top, right, bottom = box
     inset = (right - left) / 5
@@ -45,8 +45,8 @@ def looks_of(picture: Pixels, box: Box) -> Floats:
     halves = [
         cv2.calcHist([half], [0, 1, 2], None, [6] * 3, [0, 256] * 3) for half in np.vsplit(small, 2)
     ]
-    looks: Floats = np.sqrt(np.ravel(halves) / (12 * 32))
-    return looks
+    appearance: Floats = np.sqrt(np.ravel(halves) / (12 * 32))
+    return appearance
 
 
 def _centre_and_sides(box: Box) -> tuple[Floats, Floats]:
@@ -54,15 +54,15 @@ def _centre_and_sides(box: Box) -> tuple[Floats, Floats]:
     return (corners[:2] + corners[2:]) / 2, np.maximum(corners[2:] - corners[:2], 1)
 
 
-class Track:
+class KalmanTrack:
     """A constant-velocity Kalman filter on the centre, with one covariance for both axes."""
 
-    def __init__(self, number: int, found: Detection, looks: Floats, now: float) -> None:
+    def __init__(self, number: int, found: Detection, appearance: Floats, now: float) -> None:
         self.number = number
         self.last = replace(found, track=number)
-        self.looks = looks
+        self.appearance = appearance
         self.confirmed = False
-        self.seen_at = self.alive_at = self.looked_at = self._born_at = now
+        self.seen_at = self.alive_at = self.appearance_at = self._born_at = now
         self.misses = 0
         self.centre, self.sides = _centre_and_sides(found.box)
         self._velocity = np.zeros(2)
@@ -92,7 +92,9 @@ class Track:
         self.sides, self._velocity = self.sides * growth, self._velocity * growth**2
         self._covariance = step @ self._covariance @ step.T + wander
 
-    def correct(self, found: Detection, looks: Floats | None, now: float, *, strong: bool) -> None:
+    def correct(
+        self, found: Detection, appearance: Floats | None, now: float, *, strong: bool
+    ) -> None:
         centre, sides = _centre_and_sides(found.box)
         gain, surprise = self._covariance[:, 0] / self.spread, centre - self.centre
         self.centre = self.centre + gain[0] * surprise
@@ -102,10 +104,12 @@ class Track:
         self._growth = min(max(self._growth + _GROWTH_GAIN * min(gain[1], 3) * grown, -1.5), 1.5)
         self.sides = sides + (self.sides - sides) * math.exp((self.seen_at - now) / 0.2)
         # A weak box is often half hidden, and shows the colours of what hides it.
-        if strong and looks is not None:
-            self.looks = looks + (self.looks - looks) * max(math.exp(self.looked_at - now), 0.5)
-            self.looked_at = now
-            self.looks /= np.linalg.norm(self.looks) or 1
+        if strong and appearance is not None:
+            self.appearance = appearance + (self.appearance - appearance) * max(
+                math.exp(self.appearance_at - now), 0.5
+            )
+            self.appearance_at = now
+            self.appearance /= np.linalg.norm(self.appearance) or 1
         self._strong_hits += strong
         if not self.confirmed:  # from then on its label is fixed, as its events need
             self._votes[found.label] = self._votes.get(found.label, 0) + found.score
@@ -119,7 +123,7 @@ class Track:
 
 class Tracker:
     def __init__(self, patience: float) -> None:
-        self.tracks: list[Track] = []
+        self.tracks: list[KalmanTrack] = []
         self._patience = patience
         self._numbers = itertools.count(1)
         self._now = 0.0
@@ -133,13 +137,13 @@ class Tracker:
             track.misses += 1
         self._now = now
         found = [*strong, *(weak if self.tracks else ())]
-        looks = [looks_of(picture, each.box) for each in found]
-        owners = dict(self._match(found, looks, len(strong))) if found and self.tracks else {}
+        appearance = [appearance_of(picture, each.box) for each in found]
+        owners = dict(self._match(found, appearance, len(strong))) if found and self.tracks else {}
         for index, track in owners.items():
-            track.correct(found[index], looks[index], now, strong=index < len(strong))
+            track.correct(found[index], appearance[index], now, strong=index < len(strong))
         for index, each in enumerate(strong):
             if index not in owners and not self._is_a_double(each):
-                owners[index] = Track(next(self._numbers), each, looks[index], now)
+                owners[index] = KalmanTrack(next(self._numbers), each, appearance[index], now)
                 self.tracks.append(owners[index])
         self._expire()
         return [owners[index].last for index in sorted(owners)]
@@ -151,7 +155,7 @@ class Tracker:
         track, box = self.tracks[0], found[0].box
         reach = min(box[2] - box[0], box[3] - box[1]) / 8
         near = all(abs(new - old) < reach for new, old in zip(box, track.last.box, strict=True))
-        return near and now - track.looked_at < _LOOKS_SECONDS
+        return near and now - track.appearance_at < _APPEARANCE_SECONDS
 
     def carry_on(self, now: float, found: Detection) -> list[Detection]:
         self.tracks[0].predict(now - self._now)
@@ -185,13 +189,13 @@ class Tracker:
     def _is_a_double(self, found: Detection) -> bool:
         """Detectors often give one vehicle two boxes, as a car and as a truck."""
         seen = np.array([track.last.box for track in self.tracks if not track.misses])
-        return bool(len(seen) and overlaps(np.array([found.box]), seen).max() > 0.75)
+        return bool(len(seen) and iou(np.array([found.box]), seen).max() > 0.75)
 
     def _match(
-        self, found: Sequence[Detection], looks: Sequence[Floats], strong: int
-    ) -> list[tuple[int, Track]]:
+        self, found: Sequence[Detection], appearance: Sequence[Floats], strong: int
+    ) -> list[tuple[int, KalmanTrack]]:
         """Greedily, best fit first. Strong detections choose before weak ones."""
-        costs = self._costs(found, looks, strong)
+        costs = self._costs(found, appearance, strong)
         pairs = sorted(
             zip(*np.nonzero(np.isfinite(costs)), strict=True),
             key=lambda pair: (pair[1] >= strong, costs[pair]),
@@ -202,7 +206,9 @@ class Tracker:
                 taken[int(column)] = int(row)
         return [(column, self.tracks[row]) for column, row in taken.items()]
 
-    def _costs(self, found: Sequence[Detection], looks: Sequence[Floats], strong: int) -> Floats:
+    def _costs(
+        self, found: Sequence[Detection], appearance: Sequence[Floats], strong: int
+    ) -> Floats:
         """(tracks, detections): a negative log-likelihood, or infinity for no match at all."""
         boxes, expected = np.array([f.box for f in found]), np.array([t.box for t in self.tracks])
         sides = np.maximum(boxes[:, 2:] - boxes[:, :2], 1)[None]
@@ -211,9 +217,11 @@ class Tracker:
         offsets = (boxes[:, :2] + boxes[:, 2:])[None] / 2 - [[t.centre] for t in self.tracks]
         distance = (offsets**2).sum(-1) / own_sides.prod(-1) / spread / 2
         reshaping = (np.log(sides / own_sides) ** 2).sum(-1) / (2 * 0.3**2)
-        unlike = _LOOKS_WEIGHT * (1 - np.array([t.looks for t in self.tracks]) @ np.array(looks).T)
+        unlike = _APPEARANCE_WEIGHT * (
+            1 - np.array([t.appearance for t in self.tracks]) @ np.array(appearance).T
+        )
         misfit = distance + reshaping + unlike
-        overlap = overlaps(expected, boxes)
+        overlap = iou(expected, boxes)
         same_label = np.array([[t.last.label == f.label for f in found] for t in self.tracks])
         recent = np.array([[self._now - t.alive_at < 1 or t.misses == 1] for t in self.tracks])
         # A box that is still where it was keeps its track, even if the light has changed.

@@ -7,17 +7,17 @@ from dataclasses import replace
 
 import numpy as np
 
+from lensflow.core.compute import compute
 from lensflow.core.errors import SourceError
 from lensflow.core.frame import Frame, Pixels, Size
-from lensflow.core.machine import compute
 from lensflow.core.result import Detection, Result
+from lensflow.models.kinds.upscaler import Upscaler
 from lensflow.models.loading import Runner
 from lensflow.models.manifest import Scale
-from lensflow.models.upscaler import Upscaler
 from lensflow.steps.model_step import ModelStep
 from lensflow.steps.segment import with_patches
-from lensflow.vision.enlarging import bicubic, bled
-from lensflow.vision.painting import side_by_side
+from lensflow.vision.annotate import side_by_side
+from lensflow.vision.resampling import bicubic, bleed_colours
 
 _MEGAPIXELS_OF_A_PICTURE, _MEGAPIXELS_OF_A_VIDEO = 400, 40
 _TILES_UNDER_WAY = 3  # one is put together while the others are inferred
@@ -52,18 +52,18 @@ class Upscale(ModelStep[Upscaler]):
         self.size_for(frame.size, still=frame._is_still)
         runner = self.runner if frame._is_still else await self.runner.for_frame(frame.size)
         large = await _enlarge(runner, await compute(_colours_of, frame))
-        if self._compare or frame._traits.alpha is not None:
+        if self._compare or frame._metadata.alpha is not None:
             return _moved_to(await compute(self._dress, frame, large), result, self.scale)
         return _moved_to(frame._showing(large), result, self.scale)
 
     def _dress(self, frame: Frame, large: Pixels) -> Frame:
-        alpha = frame._traits.alpha
+        alpha = frame._metadata.alpha
         if alpha is not None:
             alpha = np.tile(bicubic(alpha, self.scale), 1 + self._compare)
         if self._compare:
             captions = "bicubic", self.runner.model.manifest.name
             large = side_by_side(bicubic(frame.bgr, self.scale), large, captions)
-        return frame._showing(large, replace(frame._traits, alpha=alpha))
+        return frame._showing(large, replace(frame._metadata, alpha=alpha))
 
 
 async def _enlarge(runner: Runner[Upscaler], picture: Pixels) -> Pixels:
@@ -92,8 +92,8 @@ async def _enlarge_tile(runner: Runner[Upscaler], small: Pixels) -> Pixels:
 
 
 def _colours_of(frame: Frame) -> Pixels:
-    alpha = frame._traits.alpha
-    return frame.bgr if alpha is None else bled(frame.bgr, alpha)
+    alpha = frame._metadata.alpha
+    return frame.bgr if alpha is None else bleed_colours(frame.bgr, alpha)
 
 
 def _moved_to(frame: Frame, result: Result, scale: int) -> Result:
@@ -109,7 +109,7 @@ def _moved_to(frame: Frame, result: Result, scale: int) -> Result:
         frame=frame,
         objects=tuple(map(moved, result.objects)),
         _weak=tuple(map(moved, result._weak)),
-        _set_aside=tuple(map(moved, result._set_aside)),
+        _ignored=tuple(map(moved, result._ignored)),
         _present=tuple(replace(each, last=moved(each.last)) for each in result._present),
     )
     if result._mask is None:

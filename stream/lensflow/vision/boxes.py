@@ -11,7 +11,7 @@ from lensflow.core.result import Detection
 from lensflow.core.transform import Floats
 
 
-def overlaps(first: Floats, second: Floats) -> Floats:
+def iou(first: Floats, second: Floats) -> Floats:
     """Intersection over union of (n, 4) boxes with (m, 4) boxes, as (n, m)."""
     a, b = first[:, None], second[None]
     sides = np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])
@@ -21,11 +21,11 @@ def overlaps(first: Floats, second: Floats) -> Floats:
     return ratio
 
 
-def clusters(boxes: Floats, scores: Floats, overlap: float) -> Iterator[NDArray[np.intp]]:
+def nms(boxes: Floats, scores: Floats, overlap: float) -> Iterator[NDArray[np.intp]]:
     """Non-maximum suppression: yields the indices of each best box and of those it suppresses."""
     left = np.argsort(-scores, kind="stable")
     while len(left):
-        same = overlaps(boxes[left[:1]], boxes[left])[0] > overlap
+        same = iou(boxes[left[:1]], boxes[left])[0] > overlap
         same[0] = True
         yield left[same]
         left = left[~same]
@@ -37,7 +37,7 @@ def same_objects(
     """For each pair, whether they have one label and overlap by more than that."""
     boxes = (np.array([each.box for each in side]).reshape(-1, 4) for side in (first, second))
     labels = [np.array([each.label for each in side], str) for side in (first, second)]
-    same: NDArray[np.bool] = (overlaps(*boxes) > overlap) & (labels[0][:, None] == labels[1])
+    same: NDArray[np.bool] = (iou(*boxes) > overlap) & (labels[0][:, None] == labels[1])
     return same
 
 

@@ -12,8 +12,8 @@ import numpy as np
 from lensflow.core.frame import Pixels
 from lensflow.core.result import Box
 from lensflow.core.transform import Floats
-from lensflow.vision.fitting import cut, placed
 from lensflow.vision.patches import Patch
+from lensflow.vision.preprocess import paste_back, warp_crop
 from lensflow.vision.tiles import Region
 
 Colour: TypeAlias = tuple[int, int, int]  # BGR
@@ -32,15 +32,15 @@ def mattes(
     for patch in patches:
         size = patch.size_in_frame(_MATTE_SIDE)
         transform = patch.transform_to(size)
-        guide = cv2.cvtColor(cut(picture, transform, size, pad=None), cv2.COLOR_BGR2GRAY)
-        matte = _snapped(patch.chance(classes, size), guide)
-        if (say := patch.say_at(size)) is not None:
-            matte *= say
+        guide = cv2.cvtColor(warp_crop(picture, transform, size, pad=None), cv2.COLOR_BGR2GRAY)
+        matte = guided_filter(patch.chance(classes, size), guide)
+        if (weight := patch.weight_at(size)) is not None:
+            matte *= weight
         levels = cv2.convertScaleAbs(matte.clip(0, 1), alpha=255)
-        yield from placed(levels, transform, (picture.shape[1], len(picture)), blend=True)
+        yield from paste_back(levels, transform, (picture.shape[1], len(picture)), blend=True)
 
 
-def _snapped(matte: Floats, guide: Pixels) -> Floats:
+def guided_filter(matte: Floats, guide: Pixels) -> Floats:
     """A guided filter: near the matte's edges, it follows the picture's."""
     window = (max(guide.shape) // 128 * 2 + 3,) * 2
     light = guide.astype(np.float32) / 255
@@ -60,7 +60,7 @@ def union(parts: Iterator[tuple[Region, Pixels]], shape: Sequence[int]) -> Pixel
     return whole
 
 
-def mixed(under: Pixels, over: Pixels, matte: Pixels) -> Pixels:
+def blend(under: Pixels, over: Pixels, matte: Pixels) -> Pixels:
     share: Pixels = cv2.cvtColor(matte, cv2.COLOR_GRAY2BGR)
     return cv2.add(
         cv2.multiply(over, share, scale=1 / 255), cv2.multiply(under, ~share, scale=1 / 255)
@@ -71,7 +71,7 @@ def plain(like: Pixels, colour: Colour) -> Pixels:
     return cv2.merge([np.full(like.shape[:2], level, np.uint8) for level in colour])
 
 
-def dyed(picture: Pixels, matte: Pixels, colour: Colour) -> Pixels:
+def recoloured(picture: Pixels, matte: Pixels, colour: Colour) -> Pixels:
     """What is under the matte takes the colour, and keeps its light and shade."""
     light = cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
     usual = cv2.mean(light, (matte >= matte.max() / 2).view(np.uint8))[0]
@@ -122,6 +122,6 @@ def hide(picture: Pixels, box: Box, fill: Colour | None) -> None:
         cover = plain(part, fill)
     columns, rows = np.arange(width, dtype="f") + left - x, np.arange(height, dtype="f") + top - y
     reach = np.hypot(columns[None] / across, rows[:, None] / down)
-    part[:] = mixed(
+    part[:] = blend(
         part, cover, (255 * ((1 + _FEATHER - reach) / _FEATHER).clip(0, 1)).astype("u1")
     )

@@ -14,8 +14,8 @@ import numpy as np
 from lensflow.core.frame import Pixels, Size
 from lensflow.core.transform import Floats
 from lensflow.vision import fovea
-from lensflow.vision.fitting import placed
 from lensflow.vision.patches import Patch
+from lensflow.vision.preprocess import paste_back
 from lensflow.vision.tiles import Region
 
 _FINEST = 2048  # pixels across a patch, for the mask
@@ -25,13 +25,13 @@ _BACKWARDS = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 _BORDER = 0.04  # the width of the fade between two faces, as a share of a crop
 
 
-def apportion(faces: Sequence[Patch]) -> list[Patch]:
+def resolve_overlaps(faces: Sequence[Patch]) -> list[Patch]:
     """Each crop fades out towards a rounded rim, so that none ends in a straight cut.
 
     A place that two crops claim goes to the one whose centre is nearer: a parser is reliable on the
     face in the middle of its crop, and not on a neighbour at the edge.
     """
-    says = [_rim() for _ in faces]
+    weights = [_rim() for _ in faces]
     if len(faces) > 1:
         claims = [_centrality() * (face.rough(_CLAIMS) > 0) for face in faces]
         maps = [face.transform_to(_CLAIMS) for face in faces]
@@ -43,8 +43,10 @@ def apportion(faces: Sequence[Patch]) -> list[Patch]:
                 for own, other in (pair, pair[::-1]):
                     matrix = maps[own].then_back(maps[other]).between_indices()
                     rival = cv2.warpAffine(claims[other], matrix, _CLAIMS, flags=_BACKWARDS)
-                    says[own] = says[own] * (0.5 + (_centrality() - rival) / _BORDER).clip(0, 1)
-    return [replace(face, say=say) for face, say in zip(faces, says, strict=True)]
+                    weights[own] = weights[own] * (0.5 + (_centrality() - rival) / _BORDER).clip(
+                        0, 1
+                    )
+    return [replace(face, weight=weight) for face, weight in zip(faces, weights, strict=True)]
 
 
 def compose(patches: Sequence[Patch], frame: Size) -> Pixels:
@@ -69,14 +71,14 @@ def shares(patch: Patch, frame: Size, classes: Sequence[str]) -> dict[str, float
 def _in_frame(patches: Sequence[Patch], frame: Size) -> Iterator[tuple[Region, Pixels]]:
     for patch in patches:
         size = patch.size_in_frame(_FINEST)
-        yield from placed(
+        yield from paste_back(
             _kept(patch, patch.fine(size)), patch.transform_to(size), frame, blend=False
         )
 
 
 def _kept(patch: Patch, labels: Pixels) -> Pixels:
-    say = patch.say_at((labels.shape[1], labels.shape[0]))
-    return labels if say is None else labels * (say >= 0.5)
+    weight = patch.weight_at((labels.shape[1], labels.shape[0]))
+    return labels if weight is None else labels * (weight >= 0.5)
 
 
 def _offsets() -> tuple[Floats, Floats]:

@@ -33,7 +33,7 @@ class Patch:
     scores: Floats | None = None  # (classes, height, width), where the grid is a coarse one
     fovea: float = 0
     # On an even grid of any size: how far each place is this patch's to speak for, from 0 to 1.
-    say: Floats | None = None
+    weight: Floats | None = None
 
     @classmethod
     def of_scores(cls, scores: Floats, transform: Transform, strength: float = 0) -> Patch:
@@ -91,8 +91,8 @@ class Patch:
         chance: Floats = 1 / (1 + cv2.exp(-1.5 * lead))
         return chance
 
-    def say_at(self, size: Size) -> Floats | None:
-        return None if self.say is None else cv2.resize(self.say, size)
+    def weight_at(self, size: Size) -> Floats | None:
+        return None if self.weight is None else cv2.resize(self.weight, size)
 
     def _spreading(self, size: Size) -> tuple[Floats, Floats]:
         across, down = (fovea.spreading(*p, self.fovea) for p in zip(size, self.size, strict=True))

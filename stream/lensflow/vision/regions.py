@@ -16,7 +16,7 @@ from lensflow.core.result import Box
 Point: TypeAlias = tuple[float, float]
 
 
-def foot(box: Box) -> Point:
+def bottom_centre(box: Box) -> Point:
     """The middle of the bottom edge, where an object stands on the ground."""
     return (box[0] + box[2]) / 2, box[3]
 

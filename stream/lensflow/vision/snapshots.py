@@ -9,12 +9,12 @@ import cv2
 
 from lensflow.core.frame import Pixels, Size
 from lensflow.core.result import Detection
-from lensflow.vision.painting import outline
+from lensflow.vision.annotate import outline
 
 _SIDE = 960
 
 
-def appeal(found: Detection, frame: Size) -> float:
+def snapshot_quality(found: Detection, frame: Size) -> float:
     """Sure, large, and not cut off by the frame."""
     left, top, right, bottom = found.box
     cut_off = min(left, top, frame[0] - right, frame[1] - bottom) < 2

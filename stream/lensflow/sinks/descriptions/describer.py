@@ -9,9 +9,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from lensflow.core.channel import Channel
-from lensflow.core.complaints import Complaints
-from lensflow.core.counters import OutputCounters
 from lensflow.core.events import Event, unique_id
+from lensflow.core.metrics import OutputMetrics
+from lensflow.core.throttled_log import ThrottledLog
 from lensflow.sinks.descriptions.client import Client, RateLimitedError
 from lensflow.sinks.descriptions.settings import DescribeSettings
 
@@ -23,10 +23,10 @@ _LONGEST_WAIT = 3600
 class Describer:
     """Belongs to the event loop."""
 
-    def __init__(self, settings: DescribeSettings, counters: OutputCounters) -> None:
+    def __init__(self, settings: DescribeSettings, metrics: OutputMetrics) -> None:
         self._settings, self._client = settings, Client(settings)
-        self._counters = counters
-        self._warnings = Complaints("descriptions", logging.WARNING)
+        self._metrics = metrics
+        self._warnings = ThrottledLog("descriptions", logging.WARNING)
         self._waiting: Channel[Event] = Channel(_WAITING_EVENTS, self._dropped)
         self._task: asyncio.Task[None] | None = None
         self._finishing = False
@@ -47,7 +47,7 @@ class Describer:
                 self._waiting.offer(event)
 
     def give_up(self) -> None:
-        self._counters.dropped += len(self._waiting.abandon())
+        self._metrics.dropped += len(self._waiting.abandon())
         if self._task:
             self._task.cancel()
 
@@ -63,9 +63,9 @@ class Describer:
             try:
                 details = {"description": await self._describe(event)}
             except Exception as error:
-                self._counters.add_failure(error)
+                self._metrics.add_failure(error)
                 if self._finishing:
-                    self._counters.dropped += len(self._waiting.abandon())
+                    self._metrics.dropped += len(self._waiting.abandon())
                 continue
             kept = {key: value for key, value in event.details.items() if key == "clip"}
             fresh = replace(event, id=unique_id(), time=time.time(), details={**kept, **details})
@@ -92,5 +92,5 @@ class Describer:
             await asyncio.sleep(min(left, 0.5))
 
     def _dropped(self, _: Event) -> None:
-        self._counters.add_drop()
+        self._metrics.add_drop()
         self._warnings.add("events come faster than answers, so the oldest gets none.")

@@ -9,7 +9,7 @@ from pydantic import Field, SecretStr, field_validator
 
 from lensflow.core.address import Address
 from lensflow.core.errors import ConfigError
-from lensflow.core.schema import Lower, Names, Section
+from lensflow.schema.validation import Lower, Names, Section
 
 KEY_VARIABLE = "LENSFLOW_DESCRIBE_KEY"
 _SCHEMES = ("http", "https")

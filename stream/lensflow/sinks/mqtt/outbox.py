@@ -12,11 +12,11 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-from lensflow.core.complaints import Complaints
-from lensflow.core.counters import OutputCounters
 from lensflow.core.errors import OutputError
 from lensflow.core.events import Record, unique_id
+from lensflow.core.metrics import OutputMetrics
 from lensflow.core.result import timestamp
+from lensflow.core.throttled_log import ThrottledLog
 from lensflow.sinks.mqtt.database import is_damage, open_database, start_afresh
 
 T = TypeVar("T")
@@ -30,11 +30,11 @@ class Outbox:
     While the disk takes no writes, events wait in memory and are delivered from there.
     """
 
-    def __init__(self, path: Path, limit: int, counters: OutputCounters) -> None:
+    def __init__(self, path: Path, limit: int, metrics: OutputMetrics) -> None:
         self.path = path
         self._limit = limit
-        self._counters = counters
-        self._evictions = Complaints("outbox", logging.WARNING)
+        self._metrics = metrics
+        self._evictions = ThrottledLog("outbox", logging.WARNING)
         self._lock = threading.Lock()
         self._database = open_database(path)
         query = "SELECT coalesce(max(seq), 0) FROM sqlite_sequence"
@@ -111,7 +111,7 @@ class Outbox:
             self._unsaved.clear()
             self._unsaved_notes.clear()
         for _ in range(evicted):
-            self._counters.add_drop()
+            self._metrics.add_drop()
             self._evictions.add(f"full at {self._limit} events, so the oldest was given up.")
 
     def _write(self, database: sqlite3.Connection) -> int:
@@ -155,5 +155,5 @@ class Outbox:
                     return work(self._database)
         except (sqlite3.Error, OutputError) as error:
             remedy = "Events wait in memory meanwhile. Free some space."
-            self._counters.add_failure(OutputError(f"Cannot use {self.path}: {error}. {remedy}"))
+            self._metrics.add_failure(OutputError(f"Cannot use {self.path}: {error}. {remedy}"))
             return None

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from lensflow.core.names import fits_a_topic
 from lensflow.sinks.mqtt.connection import Client
 from lensflow.sinks.mqtt.outbox import Outbox
-from lensflow.sinks.mqtt.retained import Payload, Retained, Standing
+from lensflow.sinks.mqtt.retained import CameraTopics, Payload, Retained
 
 log = logging.getLogger("lensflow")
 
@@ -26,7 +26,7 @@ class RetainedPublisher:
         self.hang_ups = 0  # connections in a row that were lost while it was sending
         self._small_only = False
         self._afresh = True
-        self._standings: Mapping[str, Standing] = {}
+        self._standings: Mapping[str, CameraTopics] = {}
         self._sent: dict[str, Payload] = {}
         self._refused: set[str] = set()
 
@@ -57,7 +57,7 @@ class RetainedPublisher:
             await self._send(client, self._retained.state(changed))
         self._standings = now
 
-    async def _publish_all(self, client: Client, cameras: Mapping[str, Standing]) -> None:
+    async def _publish_all(self, client: Client, cameras: Mapping[str, CameraTopics]) -> None:
         # One that an earlier release let through would make the broker hang up.
         earlier = list(filter(fits_a_topic, self._outbox.note("topics", list[str]())))
         topics, notes = await asyncio.to_thread(self._retained.everything, cameras, earlier)

@@ -9,8 +9,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from lensflow.core.counters import CameraCounters, Status
 from lensflow.core.events import Record, Watchlist
+from lensflow.core.metrics import CameraMetrics, Status
 from lensflow.core.names import safe_name
 from lensflow.core.statistics import Statistics
 from lensflow.sinks.mqtt import discovery
@@ -21,7 +21,7 @@ Payload = str | bytes | None  # None leaves whatever an earlier run put there
 
 
 @dataclass(frozen=True, slots=True)
-class Outline:
+class TopicLayout:
     """What a camera's discovery, the names of its topics and the notes follow from."""
 
     watchlist: Watchlist
@@ -31,10 +31,10 @@ class Outline:
 
 
 @dataclass(frozen=True, slots=True)
-class Standing:
+class CameraTopics:
     """While it stays equal, so does all that is retained for its camera."""
 
-    outline: Outline
+    outline: TopicLayout
     status: Status
     events: int  # how many it has had
 
@@ -77,14 +77,14 @@ class Retained:
             present = self._present[f"{camera}/{place}/{safe_name(label)}"]
             (present.add if kind in ("new", "zone_enter") else present.discard)(record["object_id"])
 
-    def standings(self) -> dict[str, Standing]:
+    def standings(self) -> dict[str, CameraTopics]:
         with self._lock:
             return {
-                name: Standing(self._outline(name, camera), camera.status, self._events[name])
+                name: CameraTopics(self._outline(name, camera), camera.status, self._events[name])
                 for name, camera in self._statistics.cameras.copy().items()
             }
 
-    def state(self, cameras: Mapping[str, Standing]) -> dict[str, Payload]:
+    def state(self, cameras: Mapping[str, CameraTopics]) -> dict[str, Payload]:
         """These cameras' whole topics with their payloads, without discovery."""
         with self._lock:
             return {
@@ -94,7 +94,7 @@ class Retained:
             }
 
     def everything(
-        self, cameras: Mapping[str, Standing], earlier: Sequence[str]
+        self, cameras: Mapping[str, CameraTopics], earlier: Sequence[str]
     ) -> tuple[dict[str, Payload], dict[str, Any]]:
         """Discovery and then the state; and the notes to store. `earlier` are the noted topics."""
         prefix, found = self._settings.prefix, dict[str, Payload]()
@@ -121,13 +121,13 @@ class Retained:
         self._entities, self._off = entities, (self._off - cameras.keys()) | off
         return found, {"entities": entities, "off": sorted(self._off)}
 
-    def _outline(self, name: str, camera: CameraCounters) -> Outline:
+    def _outline(self, name: str, camera: CameraMetrics) -> TopicLayout:
         if camera.layout:  # which is empty while a worker starts, or starts again
             self._watchlists[name] = camera.watchlist
         watchlist = self._watchlists.get(name, camera.watchlist)
         seen = self._labels.get(name, []) if watchlist.open_ended else []
         labels = tuple(dict.fromkeys([*watchlist.labels, *seen]))
-        return Outline(watchlist, labels, camera.enabled, known=name in self._watchlists)
+        return TopicLayout(watchlist, labels, camera.enabled, known=name in self._watchlists)
 
     def _with_removals(self, name: str, components: dict[str, Any]) -> dict[str, str]:
         """Home Assistant removes an entity only if it is listed with nothing but its platform."""
@@ -135,7 +135,7 @@ class Retained:
             components.setdefault(key, {"platform": platform})
         return {key: component["platform"] for key, component in components.items()}
 
-    def _state(self, name: str, standing: Standing) -> Iterator[tuple[str, Payload]]:
+    def _state(self, name: str, standing: CameraTopics) -> Iterator[tuple[str, Payload]]:
         outline = standing.outline
         for level in map(safe_name, outline.labels):
             # The picture goes first, so that it is there for whoever reacts to the count.

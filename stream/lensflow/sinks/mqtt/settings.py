@@ -10,7 +10,7 @@ from pydantic import Field, SecretStr, field_validator
 from lensflow.core.address import Address
 from lensflow.core.errors import ConfigError, describe
 from lensflow.core.names import safe_name
-from lensflow.core.schema import Section, UserPath
+from lensflow.schema.validation import Section, UserPath
 
 _PORTS = {"mqtt": 1883, "mqtts": 8883}
 

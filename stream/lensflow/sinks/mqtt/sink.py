@@ -13,11 +13,11 @@ from pathlib import Path
 import aiomqtt
 
 from lensflow.core.backoff import Backoff
-from lensflow.core.complaints import Complaints
 from lensflow.core.events import Record
 from lensflow.core.result import Result
 from lensflow.core.stages import Sink
 from lensflow.core.statistics import Intervals, Statistics
+from lensflow.core.throttled_log import ThrottledLog
 from lensflow.sinks.mqtt import commands
 from lensflow.sinks.mqtt.connection import Client, Connector, new_identifier
 from lensflow.sinks.mqtt.database import outbox_path, warn_of_orphans
@@ -54,7 +54,7 @@ class MqttSink(Sink):
         self._settings = settings
         self._tls = settings.tls_context()
         self._statistics = statistics
-        self._counters = statistics.output(self.name)
+        self._metrics = statistics.output(self.name)
         self._path = outbox_path(state_dir, settings.identity)
         self._passing: deque[tuple[str, str]] = deque(maxlen=_WAITING_MESSAGES)
         self._tasks: list[asyncio.Task[None]] = []
@@ -62,7 +62,7 @@ class MqttSink(Sink):
         self._state_changed = self._events_waiting = True
         self._said_online = False
         self._refused_until = 0.0
-        self._refusals = Complaints(f"MQTT broker {settings.address.server}")
+        self._refusals = ThrottledLog(f"MQTT broker {settings.address.server}")
         self._work = asyncio.Event()
         self._tried = asyncio.Event()
 
@@ -79,7 +79,7 @@ class MqttSink(Sink):
     async def send(self, result: Result) -> None:
         if self._settings.results:
             if not self._connected or len(self._passing) == _WAITING_MESSAGES:
-                self._counters.add_drop()
+                self._metrics.add_drop()
             self._pass_on(f"{result.frame.camera}/results", result.to_dict())
 
     def keep(self, events: Sequence[tuple[Record, bytes | None]]) -> None:
@@ -105,8 +105,8 @@ class MqttSink(Sink):
             log.warning("%d events wait in %s, for the next run to deliver.", left, self._path)
 
     def _open_outbox(self) -> None:
-        counters = self._statistics.output("outbox")
-        self._outbox = Outbox(self._path, self._settings.outbox_events, counters)
+        metrics = self._statistics.output("outbox")
+        self._outbox = Outbox(self._path, self._settings.outbox_events, metrics)
         warn_of_orphans(self._path)
         # By this a broker knows that a new connection replaces one that it has not seen break.
         self._identifier = self._outbox.note("client", new_identifier())

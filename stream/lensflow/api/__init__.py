@@ -1,0 +1,1 @@
+"""The public Python names, and the run that they and the command share."""

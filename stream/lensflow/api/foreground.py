@@ -1,0 +1,95 @@
+"""What the main thread does while a Job runs: the window, signals and progress."""
+
+from __future__ import annotations
+
+import concurrent.futures
+import math
+import os
+import queue
+import signal
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+from lensflow.api.job import SHUTDOWN_SECONDS, Job
+from lensflow.sources.picture_file import SUFFIXES
+
+_TICK_SECONDS = 0.05
+
+
+class Foreground:
+    def __init__(self, job: Job, on_tick: Callable[[], None] = lambda: None) -> None:
+        self._job = job
+        self._on_tick = on_tick
+        self._deadline = math.inf
+        self._stops: queue.SimpleQueue[None] = queue.SimpleQueue()  # safe in a signal handler
+        self._reload_wanted = False
+        self._reloading: threading.Thread | None = None
+
+    def run(self, *, signals: bool) -> None:
+        """Start the job and stay with it. Without `signals`, Ctrl-C is raised after it stops."""
+        job = self._job
+        job.start()
+        try:
+            if signals:
+                self._take_signals()
+            self._attend()
+            self._hold_still_picture()
+        finally:
+            if not job.finished.done():
+                self._stop()
+                concurrent.futures.wait([job.finished], self._deadline - time.monotonic())
+            if job.window:
+                job.window.close()
+
+    def _attend(self) -> None:
+        job = self._job
+        while not job.finished.done() and time.monotonic() < self._deadline:
+            if job.window is None:
+                concurrent.futures.wait([job.finished], _TICK_SECONDS)
+            elif not job.window.refresh(_TICK_SECONDS):
+                self._stop()
+            if self._reload_wanted and not (self._reloading and self._reloading.is_alive()):
+                # It may download a model, and must not hold up the window or a shutdown.
+                self._reload_wanted = False
+                self._reloading = threading.Thread(target=job.reload, name="reload", daemon=True)
+                self._reloading.start()
+            self._on_tick()
+
+    def _hold_still_picture(self) -> None:
+        """Or the window would be gone before it was seen."""
+        job = self._job
+        sources = [c.source.get_secret_value() for c in job.deployment.cameras.values() if c.source]
+        stills = all(source.lower().endswith(SUFFIXES) for source in sources)
+        seen = any(camera["processed"] for camera in job.statistics.cameras.values())
+        if job.window and stills and seen and job.deployment.settings.duration is None:
+            while not job.stopped_by_user and job.window.refresh(_TICK_SECONDS):
+                pass
+
+    def _stop(self, *_: Any) -> None:
+        self._deadline = min(self._deadline, time.monotonic() + SHUTDOWN_SECONDS)
+        self._job.interrupt()
+        self._stops.put(None)
+
+    def _exit_if_stuck(self) -> None:
+        """Even the last line of the log can block, on a pipe that nobody reads."""
+        self._stops.get()
+        time.sleep(SHUTDOWN_SECONDS + 0.4)
+        os._exit(0)
+
+    def _hang_up(self, *_: Any) -> None:
+        if self._job.deployment.config:
+            self._reload_wanted = True
+        else:  # the terminal has closed
+            self._stop()
+
+    def _take_signals(self) -> None:
+        """They are never given back, so that a second Ctrl-C cannot cut the summary short."""
+        threading.Thread(target=self._exit_if_stuck, name="watchdog", daemon=True).start()
+        signal.signal(signal.SIGINT, self._stop)
+        signal.signal(signal.SIGTERM, self._stop)
+        if hasattr(signal, "SIGHUP"):
+            under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+            if self._job.deployment.config or not under_nohup:
+                signal.signal(signal.SIGHUP, self._hang_up)

@@ -1,0 +1,121 @@
+"""Running a pipeline on single arrays."""
+
+from __future__ import annotations
+
+import itertools
+import logging
+import os
+import threading
+import time
+import weakref
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import cv2
+import numpy as np
+
+from lensflow.config.recipe import load_recipe
+from lensflow.config.settings import CameraSettings
+from lensflow.core.callables import FunctionStep, StepFunction
+from lensflow.core.errors import ConfigError, describe, suggest
+from lensflow.core.frame import Pixels, still_frame
+from lensflow.core.result import Result
+from lensflow.core.stages import Step
+from lensflow.inference.settings import InferenceSettings
+from lensflow.runtime.background import BackgroundLoop
+from lensflow.schema.validation import parse
+from lensflow.schema.yaml_file import Document
+from lensflow.site.assembly import Assembler
+from lensflow.site.readers import steps_for
+from lensflow.sources.picture_file import MAX_MEGAPIXELS
+from lensflow.sources.reader import check_size
+
+log = logging.getLogger("lensflow")
+
+# A camera's other settings are about its source, or about time, and an array has neither.
+_SETTINGS = {
+    *InferenceSettings.model_fields,
+    *("model", "weights", "detector", "min_score", "labels", "min_area", "max_area", "ignore"),
+    *("scale", "compare", "max_faces", "classes", "colour", "strength"),
+}
+
+
+def still_result(picture: Pixels, index: int) -> Result:
+    """An empty Result that holds a copy of the caller's picture."""
+    shape: tuple[int, ...] = getattr(picture, "shape", ())
+    dtype = getattr(picture, "dtype", type(picture).__name__)
+    channels = shape[2] if len(shape) == 3 else 1
+    if dtype != np.uint8 or len(shape) not in (2, 3) or channels not in (1, 3, 4) or 0 in shape:
+        raise ConfigError(
+            f"Expected a uint8 array of (height, width, 3) in BGR order, and got {dtype} {shape}."
+        )
+    height, width = shape[:2]
+    check_size("The array", (width, height), MAX_MEGAPIXELS)
+    conversion = {1: cv2.COLOR_GRAY2BGR, 4: cv2.COLOR_BGRA2BGR}.get(channels)
+    bgr = picture.copy() if conversion is None else cv2.cvtColor(picture, conversion)
+    return Result(frame=still_frame(bgr, index=index))
+
+
+class Pipeline:
+    """A pipeline, loaded once, to call on single pictures from any thread."""
+
+    def __init__(
+        self,
+        pipeline: str | os.PathLike[str] = "face-parsing",
+        *,
+        steps: Sequence[StepFunction] = (),
+        **settings: Any,
+    ) -> None:
+        for key in sorted(settings.keys() - _SETTINGS):
+            if key not in CameraSettings.model_fields:
+                raise ConfigError(f"Unknown setting '{key}'. {suggest(key, _SETTINGS)}")
+            raise ConfigError(
+                f"'{key}' has no effect on single arrays. Leave it out, or use lensflow.stream."
+            )
+        camera = parse(CameraSettings, Document({"pipeline": pipeline, **settings}))
+        own = steps_for(camera, load_recipe(camera.pipeline), Assembler())
+        self._steps = [*own, *map(FunctionStep, steps)]
+        self._indices = itertools.count()
+        self._lock = threading.Lock()
+        self._loop = BackgroundLoop()
+        self._close = weakref.finalize(self, _release, self._steps, self._loop)
+
+    def __call__(self, bgr: Pixels) -> Result:
+        """`bgr` is (height, width, 3) uint8, as OpenCV gives it; grey and BGRA are converted."""
+        with self._lock:
+            if not self._close.alive:
+                raise ConfigError("This Pipeline is closed. Make a new one.")
+            result = still_result(bgr, next(self._indices))
+            result = self._loop.submit(run_steps(self._steps, result)).result()
+        return replace(result, latency_ms=1000 * (time.perf_counter() - result.frame._decoded_at))
+
+    def close(self) -> None:
+        with self._lock:
+            self._close()
+            self._steps = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _release(steps: Sequence[Step], loop: BackgroundLoop) -> None:
+    loop.submit(close_steps(steps)).add_done_callback(lambda _: loop.close())
+    loop.wait_closed()
+
+
+async def close_steps(steps: Sequence[Step]) -> None:
+    for step in steps:
+        try:
+            await step.close()
+        except Exception as error:
+            log.error("%s", describe(error))
+
+
+async def run_steps(steps: Sequence[Step], result: Result) -> Result:
+    for step in steps:
+        result = await step.process(result)
+    return result

@@ -1,0 +1,82 @@
+"""On the driver: fetches previews and clips from the workers, only when a viewer asks."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from lensflow.cluster.client import WorkerClient
+from lensflow.cluster.connection import ray
+from lensflow.sinks.previews import Preview
+
+_FRESH_SECONDS = 0.2
+_RETRY_SECONDS = 0.5
+_ANSWER_SECONDS = 10
+
+
+@dataclass(slots=True)
+class _Seen:
+    """Each session numbers frames afresh, so viewers get numbers of our own."""
+
+    preview: Preview | None = None
+    origin: tuple[str, int] = ("", 0)  # the session, and its number for that frame
+    side: int = 0
+    at: float = 0.0
+    fetching: asyncio.Task[None] | None = None
+
+
+class RemoteMedia:
+    """A frame crosses the network once, however many are watching."""
+
+    def __init__(self, clients: Callable[[], Iterable[WorkerClient]]) -> None:
+        self._clients = clients
+        self._cameras: dict[str, _Seen] = {}
+
+    async def following(self, camera: str, number: int, side: int) -> Preview:
+        seen = self._cameras.setdefault(camera, _Seen())
+        while True:
+            fresh, large = time.monotonic() - seen.at < _FRESH_SECONDS, seen.side >= side
+            known = seen.preview is not None and seen.preview.number <= number
+            if seen.preview and fresh and large and not known:
+                return seen.preview
+            if seen.fetching is None or seen.fetching.done():
+                wanted = max(side, seen.side if fresh else 0)
+                seen.fetching = asyncio.create_task(self._fetch(camera, seen, wanted, later=known))
+            await asyncio.shield(seen.fetching)
+
+    async def clip(self, camera: str, name: str, start: int, most: int) -> tuple[bytes, int] | None:
+        """Any worker can read all of its node's clips."""
+        for client in sorted(self._clients(), key=lambda client: camera not in client.cameras):
+            with suppress(TimeoutError, ray().exceptions.RayError):
+                async with asyncio.timeout(_ANSWER_SECONDS):
+                    if client.node and (
+                        part := await client.actor.clip.remote(camera, name, start, most)
+                    ):
+                        return part[0], part[1]
+        return None
+
+    async def _fetch(self, camera: str, seen: _Seen, side: int, *, later: bool) -> None:
+        client = next(
+            (client for client in self._clients() if camera in client.cameras and client.node), None
+        )
+        with suppress(TimeoutError, ray().exceptions.RayError):
+            if client:
+                session = client.session
+                after = seen.origin[1] if later and seen.origin[0] == session else 0
+                async with asyncio.timeout(_ANSWER_SECONDS):
+                    found: Preview | None = await client.actor.preview.remote(camera, after, side)
+                if found:
+                    number = seen.preview.number if seen.preview else 0
+                    seen.preview = Preview(
+                        number + (seen.origin != (session, found.number)), found.jpeg
+                    )
+                    seen.origin, seen.side, seen.at = (
+                        (session, found.number),
+                        side,
+                        time.monotonic(),
+                    )
+                return
+        await asyncio.sleep(_RETRY_SECONDS)

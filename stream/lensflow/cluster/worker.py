@@ -1,0 +1,82 @@
+"""The Ray actor. It only ever answers, so one that the driver has left behind is never heard."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from collections.abc import Mapping
+from contextlib import suppress
+from importlib.metadata import version
+
+import cv2
+
+from lensflow.cluster.connection import own_node
+from lensflow.cluster.messages import Assignment, Poll, Report, WorkerConfig
+from lensflow.cluster.session import WorkerSession
+from lensflow.cluster.uplink import LogUplink
+from lensflow.core.tuning import tune_process
+from lensflow.sinks.previews import Preview
+from lensflow.site.services import state_dir_of
+from lensflow.storage import media_store
+
+_PREVIEW_SECONDS = 1
+
+
+class Worker:
+    """Ray runs the constructor again after a restart, and shows its arguments: so it has none."""
+
+    def __init__(self) -> None:
+        tune_process()
+        cv2.setNumThreads(1)
+        self._session: WorkerSession | None = None
+        self._logs = LogUplink()
+        log = logging.getLogger("lensflow")
+        log.handlers, log.propagate = [self._logs], False
+
+    async def hello(self) -> tuple[str, str]:
+        return own_node(), version("lensflow")
+
+    async def begin(
+        self, name: str, config: WorkerConfig, cameras: Mapping[str, Assignment]
+    ) -> None:
+        if self._session:
+            await self._session.end()
+        logging.getLogger("lensflow").setLevel(config.log_level)
+        self._state_dir = state_dir_of(config.settings)
+        self._session = WorkerSession(name, config, self._logs)
+        self._session.assign(cameras)
+
+    async def poll(self, poll: Poll, cameras: Mapping[str, Assignment] | None) -> Report | None:
+        """None if it is not on that session: it has been restarted, or its lease has run out."""
+        if self._session is None or self._session.name != poll.session or self._session.lapsed:
+            return None
+        if cameras is not None:
+            self._session.assign(cameras)
+        return await self._session.poll(poll)
+
+    async def renew(self, session: str) -> None:
+        if self._session and self._session.name == session:
+            self._session.renew()
+
+    async def preview(self, camera: str, number: int, side: int) -> Preview | None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_PREVIEW_SECONDS):
+                if self._session:
+                    return await self._session.previews.following(camera, number, side)
+        return None
+
+    async def clip(self, camera: str, name: str, start: int, most: int) -> tuple[bytes, int] | None:
+        """Part of one of this node's clips, and its whole size."""
+
+        def read() -> tuple[bytes, int] | None:
+            path = (
+                media_store.find(self._state_dir, "clip", camera, name) if self._session else None
+            )
+            if path is None:
+                return None
+            with path.open("rb") as file:
+                size = file.seek(0, 2)
+                file.seek(start)
+                return file.read(most), size
+
+        return await asyncio.to_thread(read)

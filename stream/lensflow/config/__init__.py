@@ -1,0 +1,1 @@
+"""The configuration and recipe files, and resolving them into a SiteSpec."""

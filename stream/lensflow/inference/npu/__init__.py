@@ -1,0 +1,1 @@
+"""Engines for NPUs, whose runtimes run in a process of their own."""

@@ -1,0 +1,142 @@
+"""A Huawei Ascend `.om` model, through `ais_bench`. It runs in an isolated worker."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lensflow.core.errors import ConfigError, describe
+from lensflow.core.extras import optional
+from lensflow.inference import shapes
+from lensflow.inference.engine import Contract, Target, Tensor
+from lensflow.inference.tensor_formats import blank_inputs, from_network, to_network
+
+_MODES = ("static", "dymbatch", "dymhw", "dymdims", "dymshape")
+_RUNS_BETWEEN_RESETS = 500
+_UNKNOWN_ROWS = 4096
+
+
+def _interface() -> Any:
+    remedy = "Install CANN, and Huawei's aclruntime and ais_bench wheels; see docs/engines.md."
+    return optional("ais_bench.infer.interface", "An .om model", remedy)
+
+
+class AscendSession:
+    def __init__(self, path: Path, contract: Contract, target: Target) -> None:
+        self._contract, self._runs = contract, itertools.count(1)
+        self._session = _open(path, int(target.device.partition(".")[2]))
+        try:
+            with shapes.fitting(path, contract):
+                self._fit(dict(target.options))
+        except BaseException:
+            self.close()
+            raise
+
+    def run(self, tensors: Sequence[Tensor]) -> list[Tensor]:
+        pairs = zip(self._raw(tensors), self._contract.outputs, strict=True)
+        return [from_network(found, wanted, self._contract.inputs[0]) for found, wanted in pairs]
+
+    def close(self) -> None:
+        if hasattr(self._session, "free_resource"):  # older releases free it with the object
+            self._session.free_resource()
+
+    @staticmethod
+    def shut_down() -> None:
+        _interface().InferSession.finalize()
+
+    def _fit(self, options: dict[str, str]) -> None:
+        """The runtime compares only the number of bytes, so all else is checked here."""
+        contract, ports = self._contract, self._session.get_inputs()
+        self._order = shapes.inputs_in_order([port.name for port in ports], contract.inputs)
+        declared = [shapes.known(ports[position].shape) for position in self._order]
+        for found, picture in zip(declared, contract.inputs, strict=True):
+            shapes.check_input(found, picture)
+            shapes.check_any_size(found, picture)
+        kinds = (str(ports[position].datatype).rpartition(".")[2] for position in self._order)
+        self._types = [np.dtype("float64" if kind == "double64" else kind) for kind in kinds]
+        for kind, picture in zip(self._types, contract.inputs, strict=True):
+            shapes.check_input_type(kind, picture)
+        self.precision = "as converted"
+        self._mode = options.pop("mode", "") or _likely_mode(declared[0], contract)
+        if options or self._mode not in _MODES:
+            raise ConfigError(f"Ascend's engine_options take only 'mode': {', '.join(_MODES)}.")
+        # atc names an output after its node too, as in `Conv_9:0:logits`.
+        names = [port.name.rpartition(":")[2] for port in self._session.get_outputs()]
+        self._positions = [shapes.output_position(names, wanted) for wanted in contract.outputs]
+        try:
+            first = self._raw(blank_inputs(contract.inputs))
+        except RuntimeError as error:
+            raise shapes.MisfitError(
+                f"a first run at {shapes.text(contract.inputs[0].size)} failed in the mode "
+                f"'{self._mode}' ({describe(error)}), which engine_options can change"
+            ) from error
+        for values, wanted in zip(first, contract.outputs, strict=True):
+            shapes.check_output(values.shape, wanted)
+            shapes.check_output_type(values.dtype, wanted)
+
+    def _raw(self, tensors: Sequence[Tensor]) -> list[Tensor]:
+        feeds: list[Any] = [None] * len(tensors)
+        for index, (tensor, picture) in enumerate(zip(tensors, self._contract.inputs, strict=True)):
+            if not picture.any_size and tensor.shape[2:0:-1] != picture.size:
+                raise ValueError(f"expected a picture of {shapes.text(picture.size)}")
+            converted = to_network(tensor, picture)
+            feeds[self._order[index]] = np.ascontiguousarray(converted, self._types[index])
+        outputs = self._session.infer(feeds, self._mode, self._room_for(tensors[0]))
+        if next(self._runs) % _RUNS_BETWEEN_RESETS == 0:  # it keeps every run's time
+            older = "reset_sumaryinfo"
+            getattr(
+                self._session, older if hasattr(self._session, older) else "reset_summaryinfo"
+            )()
+        pairs = zip(self._positions, self._contract.outputs, strict=True)
+        return [self._shaped(outputs[at], wanted.shape, tensors[0]) for at, wanted in pairs]
+
+    def _expected(self, shape: shapes.Shape, fed: Tensor) -> shapes.Shape:
+        """An upscaler's output grows with its input."""
+        picture = self._contract.inputs[0]
+        if not picture.any_size:
+            return shape
+        scale = (shape[2] or 0) // picture.size[picture.layout == "NCHW"]
+        return picture.shape(fed.shape[2] * scale, fed.shape[1] * scale)
+
+    def _room_for(self, fed: Tensor) -> int:
+        """Bytes for each output; only `dymshape` reads this."""
+        most = max(fed.shape[1:3])
+        wanted = (self._expected(output.shape, fed) for output in self._contract.outputs)
+        unknown = most if self._contract.outputs[0].shape.count(None) > 1 else _UNKNOWN_ROWS
+        return 8 * max(math.prod(length or unknown for length in shape) for shape in wanted)
+
+    def _shaped(self, found: Tensor, shape: shapes.Shape, fed: Tensor) -> Tensor:
+        """An output whose shape cannot be queried comes back flat."""
+        if found.ndim > 1:
+            return found
+        whole = shapes.solved(self._expected(shape, fed), found.size, (fed.shape[2], fed.shape[1]))
+        return found.reshape(whole) if whole else found
+
+
+def _open(path: Path, device: int) -> Any:
+    """From a private copy, since it refuses links, shared files, and most characters in a path."""
+    session = _interface().InferSession
+    with tempfile.TemporaryDirectory(prefix="lensflow-") as folder:
+        copy = Path(shutil.copyfile(path, Path(folder).resolve() / "model.om"))
+        copy.chmod(0o600)
+        try:
+            return session(device, str(copy))
+        except (RuntimeError, ValueError) as error:
+            raise ConfigError(
+                f"ASCEND.{device} cannot load {path}: {describe(error)}. Check 'npu-smi info', "
+                "and that atc converted it for this chip."
+            ) from error
+
+
+def _likely_mode(declared: shapes.Shape, contract: Contract) -> str:
+    free = [axis for axis, length in enumerate(declared) if length is None]
+    if contract.inputs[0].any_size:
+        return "dymshape"
+    return {(): "static", (0,): "dymbatch", (2, 3): "dymhw"}.get(tuple(free), "dymdims")

@@ -1,0 +1,63 @@
+"""Keeps compiled models between runs, in the clear.
+
+OpenVINO's own cache would still have us read and fold the network, which is a third of the time.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import logging
+from pathlib import Path
+from typing import Any
+
+import cv2
+
+from lensflow.core.errors import OutputError
+from lensflow.core.files import prepare_folder, write_atomically
+from lensflow.inference.engine import Contract, Target
+from lensflow.inference.openvino import graph, quantization, rewrites
+from lensflow.inference.openvino.devices import core, ov
+
+log = logging.getLogger("lensflow")
+
+_SEAL_BYTES = 32
+
+
+class CompiledCache:
+    """One file for each contract and target. It begins with a digest of itself and of all that it
+    was made from, so a file that is stale or damaged is never loaded."""
+
+    def __init__(self, folder: Path, weights: Path, contract: Contract, target: Target) -> None:
+        name = hashlib.sha256(repr((contract, target)).encode()).hexdigest()[:16]
+        self._path = folder / f"compiled-{name}.blob"
+        self._device = target.device
+        device = core().get_property(target.device, "FULL_DEVICE_NAME")
+        machine = ov.get_version(), device, cv2.getCPUFeaturesLine()
+        self._origin = hashlib.sha256(repr(machine).encode())
+        self._origin.update(weights.read_bytes())
+        for module in (graph, quantization, rewrites):
+            self._origin.update(Path(str(module.__file__)).read_bytes())
+
+    def load(self, settings: dict[str, Any]) -> Any | None:
+        try:
+            content = self._path.read_bytes()
+            blob = content[_SEAL_BYTES:]
+            if content[:_SEAL_BYTES] == self._seal(blob):
+                return core().import_model(io.BytesIO(blob), self._device, settings)
+        except (OSError, RuntimeError) as error:
+            log.debug("No compiled model to reuse: %s", str(error))
+        return None
+
+    def save(self, compiled: Any) -> None:
+        try:
+            blob = compiled.export_model().getvalue()
+            prepare_folder(self._path.parent)
+            write_atomically(self._path, self._seal(blob) + blob)
+        except (OutputError, RuntimeError) as error:
+            log.debug("The compiled model is not kept: %s", str(error))
+
+    def _seal(self, blob: bytes) -> bytes:
+        digest = self._origin.copy()
+        digest.update(blob)
+        return digest.digest()

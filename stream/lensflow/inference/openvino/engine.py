@@ -1,0 +1,72 @@
+"""The OpenVINO engine: one compiled model, and an AsyncInferQueue for each stream."""
+
+from __future__ import annotations
+
+import logging
+from pathlib import Path
+from typing import Any
+
+from lensflow.core.errors import ConfigError
+from lensflow.inference.engine import Contract, Target
+from lensflow.inference.openvino.cache import CompiledCache
+from lensflow.inference.openvino.devices import core
+from lensflow.inference.openvino.graph import read_folded
+from lensflow.inference.openvino.infer_queue import OpenVinoQueue, reason_of
+from lensflow.inference.weights import Weights
+
+log = logging.getLogger("lensflow")
+
+
+def _compile(weights: Weights, contract: Contract, device: str, settings: dict[str, Any]) -> Any:
+    network = read_folded(weights, contract)
+    try:
+        return core().compile_model(network, device, settings)
+    except RuntimeError as error:
+        raise ConfigError(
+            f"{device} cannot run '{contract.model}': {reason_of(error)}. "
+            "Try another --device, --precision or --streams."
+        ) from error
+
+
+class OpenVinoEngine:
+    """Compiles in the constructor, which can take seconds: keep it off the event loop."""
+
+    def __init__(
+        self, weights: Weights, contract: Contract, target: Target, cache_folder: Path | None = None
+    ) -> None:
+        settings: dict[str, Any] = {"PERFORMANCE_HINT": target.performance}
+        if target.streams:
+            settings["NUM_STREAMS"] = str(target.streams)
+        if target.threads and target.device == "CPU":
+            settings["INFERENCE_NUM_THREADS"] = target.threads
+        if target.precision:
+            settings["INFERENCE_PRECISION_HINT"] = target.precision
+        if target.device == "CPU":
+            settings["ENABLE_CPU_PINNING"] = False  # decoders share these cores
+        if weights.decrypted and any("CACHE" in key.upper() for key, _ in target.options):
+            raise ConfigError(f"A cache would hold {weights} in the clear. Remove that option.")
+        settings |= target.options
+        cache = None
+        if cache_folder and target.device != "AUTO":  # which has no compiled form of its own
+            cache = CompiledCache(cache_folder, weights.path, contract, target)
+        self._compiled: Any = cache.load(settings) if cache else None
+        if self._compiled is None:
+            self._compiled = _compile(weights, contract, target.device, settings)
+            if cache:
+                cache.save(self._compiled)
+        self._model = contract.model
+        self.device = self._property("EXECUTION_DEVICES", [target.device])[0].strip("()")
+        precision = self._property("INFERENCE_PRECISION_HINT", None)
+        self.precision: str = precision.get_type_name() if precision is not None else "unknown"
+        if target.precision and self.precision not in (target.precision, "unknown"):
+            message = "%s has no %s, so '%s' runs in %s."
+            log.warning(message, self.device, target.precision, self._model, self.precision)
+
+    def open_queue(self, num_requests: int) -> OpenVinoQueue:
+        return OpenVinoQueue(self._compiled, num_requests, self._model)
+
+    def _property(self, name: str, default: Any) -> Any:
+        try:
+            return self._compiled.get_property(name)
+        except RuntimeError:  # each device has its own set
+            return default

@@ -1,0 +1,1 @@
+"""Packets, containers and encoders."""

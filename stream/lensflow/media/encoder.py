@@ -1,0 +1,78 @@
+"""BGR pictures into a container's video stream."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Mapping
+from fractions import Fraction
+
+import av
+import cv2
+from av.container import OutputContainer
+from av.video.frame import PictureType
+from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
+
+from lensflow.core.frame import Pixels, Size
+from lensflow.vision.preprocess import letterbox
+
+Codec = tuple[str, Mapping[str, str]]
+
+TICK = Fraction(1, 90_000)
+H264: Codec = "libx264", {"preset": "superfast", "tune": "zerolatency", "crf": "21"}
+VP9: Codec = (
+    "libvpx-vp9",
+    {"deadline": "realtime", "cpu-used": "8", "crf": "30", "lag-in-frames": "0"},
+)
+# Written in fragments, which survive a crash, and made an ordinary MP4 by a clean end.
+MP4_FRAGMENTS = {"movflags": "hybrid_fragmented+delay_moov", "frag_duration": "1000000"}
+
+_BT709 = 1
+_ROUNDED = Interpolation.BILINEAR | Interpolation.ACCURATE_RND  # or every copy is a shade darker
+
+
+class Encoder:
+    """Pictures of another size are letterboxed into `size`."""
+
+    def __init__(self, container: OutputContainer, codec: Codec, size: Size, period: float) -> None:
+        rate = Fraction(1 / (period or 0.04)).limit_denominator(1001)
+        stream = container.add_stream(codec[0], rate, dict(codec[1]))
+        assert isinstance(stream, av.VideoStream)
+        self.stream, self._container, self._size = stream, container, size
+        context = stream.codec_context
+        context.width, context.height = (side + side % 2 for side in size)  # as 4:2:0 needs
+        context.pix_fmt, context.time_base = "yuv420p", TICK
+        context.colorspace = context.color_primaries = context.color_trc = _BT709
+        context.color_range = ColorRange.MPEG
+        stream.time_base = TICK
+        self._reformatter = VideoReformatter()
+        self._last_tick = -1
+        self._durations: deque[int] = deque()
+
+    def add(self, picture: Pixels, seconds: float, duration: float, *, key: bool = False) -> None:
+        if picture.shape[1::-1] != self._size:
+            picture, _ = letterbox(picture, self._size)
+        width, height = self._size
+        if width % 2 or height % 2:
+            picture = cv2.copyMakeBorder(picture, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
+        planes = self._reformatter.reformat(
+            av.VideoFrame.from_ndarray(picture, "bgr24"),
+            format="yuv420p",
+            dst_colorspace=Colorspace.ITU709,
+            dst_color_range=ColorRange.MPEG,
+            interpolation=_ROUNDED,
+            threads=1,
+        )
+        planes.pts = self._last_tick = max(round(seconds / TICK), self._last_tick + 1)
+        planes.time_base = TICK
+        if key:
+            planes.pict_type = PictureType.I
+        self._durations.append(round(duration / TICK))
+        self._encode(planes)
+
+    def flush(self) -> None:
+        self._encode(None)
+
+    def _encode(self, planes: av.VideoFrame | None) -> None:
+        for packet in self.stream.encode(planes):
+            packet.duration = self._durations.popleft()  # or the last frame would have no length
+            self._container.mux(packet)

@@ -1,0 +1,81 @@
+"""Super-resolution: a picture in, and a larger one out."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from lensflow.core.frame import Pixels, Size
+from lensflow.inference.engine import Levels, Output, PictureInput, Tensor
+from lensflow.models.manifest import Manifest
+from lensflow.models.model import Model
+from lensflow.vision.resampling import bicubic, merge_chroma, pixel_shuffle
+from lensflow.vision.tiles import Tile, tiles_of
+
+# These bound a network's working memory. 640x480 at x2, and 1080p out at x3 or x4, go whole.
+_PIXELS_IN, _PIXELS_OUT = 320_000, 2_200_000
+_LEAST_SIDE = 8  # a mirrored border inside a network needs something to mirror
+
+
+class Upscaler(Model):
+    """With a size, every tile is padded to it. Without, the network takes tiles as they come."""
+
+    job = "upscaling"
+
+    def __init__(self, manifest: Manifest, size: Size | None = None) -> None:
+        assert manifest.upscaling is not None
+        self._facts = manifest.upscaling
+        self.scale = self._facts.scale[0]
+        self._fixed = size or manifest.input.size
+        super().__init__(manifest, self._fixed or self._rounded((64, 48)))
+
+    def size_for(self, frame: Size) -> Size:
+        """A network that is compiled for the one size is a tenth faster than one for any."""
+        whole = self._fixed is None and len(self.tiles(frame)) == 1
+        return self._rounded(frame) if whole else self.size
+
+    def tiles(self, size: Size) -> list[Tile]:
+        pixels = min(_PIXELS_IN, _PIXELS_OUT // self.scale**2)
+        whole = size if size[0] * size[1] <= pixels else (math.isqrt(pixels),) * 2
+        return tiles_of(size, self._fixed or whole, self._facts.overlap)
+
+    def prepare_tile(self, small: Pixels) -> list[Tensor]:
+        height, width = small.shape[:2]
+        padded = self._fixed or self._rounded((width, height))
+        margins = 0, padded[1] - height, 0, padded[0] - width
+        small = cv2.copyMakeBorder(small, *margins, cv2.BORDER_REPLICATE)
+        pictures = [small, bicubic(small, self.scale)] if self._facts.bicubic_input else [small]
+        return [picture[None] for picture in pictures]
+
+    def decode(self, outputs: Sequence[Tensor], small: Pixels) -> Pixels:
+        large = pixel_shuffle(outputs[0][0]) if outputs[0].shape[3] > 3 else outputs[0][0]
+        large = large[: len(small) * self.scale, : small.shape[1] * self.scale]
+        if self.manifest.input.colour == "RGB":
+            return cv2.cvtColor(large, cv2.COLOR_RGB2BGR)
+        return merge_chroma(large[..., 0], small) if large.shape[2] == 1 else large
+
+    def _rounded(self, size: Size) -> Size:
+        step = self._facts.multiple
+        width, height = (math.ceil(max(side, _LEAST_SIDE) / step) * step for side in size)
+        return width, height
+
+    def _inputs(self) -> tuple[PictureInput, ...]:
+        small = replace(super()._inputs()[0], any_size=self._fixed is None)
+        if not self._facts.bicubic_input:
+            return (small,)
+        large = self.size[0] * self.scale, self.size[1] * self.scale
+        return small, replace(small, size=large, name=self._facts.bicubic_input)
+
+    def _outputs(self) -> tuple[Output, ...]:
+        small = self._inputs()[0]
+        levels = Levels(small.std, small.mean)
+        if self._facts.output_range:
+            black, white = self._facts.output_range
+            gain = np.full(small.channels, 255 / (white - black))
+            levels = Levels(tuple(gain.tolist()), tuple((-black * gain).tolist()))
+        shape = small.shape(self.size[0] * self.scale, self.size[1] * self.scale)
+        return (Output(key=self.manifest.output(0), shape=shape, as_picture=levels),)

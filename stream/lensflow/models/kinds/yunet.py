@@ -1,0 +1,46 @@
+"""YuNet: for each cell of three grids, two scores, a box, and five key points."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from lensflow.core.frame import Size
+from lensflow.core.result import Detection
+from lensflow.core.transform import Transform
+from lensflow.inference.engine import Output, Tensor
+from lensflow.models.faces import faces_from
+from lensflow.models.kinds.yolox import STRIDES, cell_grid
+from lensflow.models.model import Detector
+
+_PARTS = {"cls": 1, "obj": 1, "bbox": 4, "kps": 10}
+
+
+class YuNet(Detector):
+    def decode(
+        self, outputs: Sequence[Tensor], transform: Transform, frame: Size, min_score: float
+    ) -> list[Detection]:
+        kind, there, boxes, marks = (
+            np.concatenate(outputs[first : first + len(STRIDES)], axis=1)[0]
+            for first in range(0, len(outputs), len(STRIDES))
+        )
+        scores = np.sqrt(kind.clip(0, 1) * there.clip(0, 1)).ravel()
+        cells = np.flatnonzero(scores >= min_score)
+        centres, halves = boxes[cells, None, :2], np.exp(boxes[cells, None, 2:].clip(max=10)) / 2
+        marks = marks[cells].reshape(-1, 5, 2)  # eyes, nose, and the mouth's corners
+        mouth = marks[:, 3:].mean(1, keepdims=True)
+        parts = [centres - halves, centres + halves, marks[:, :3], mouth, marks[:, 3:]]
+        grid = cell_grid(self.size)[cells, None]
+        points = transform.to_frame((np.concatenate(parts, axis=1) + grid[..., :2]) * grid[..., 2:])
+        return faces_from(points, scores[cells], frame, self.manifest.labels[0])
+
+    def _outputs(self) -> tuple[Output, ...]:
+        width, height = self.size
+        return tuple(
+            Output(
+                key=f"{part}_{stride}", shape=(1, (width // stride) * (height // stride), values)
+            )
+            for part, values in _PARTS.items()
+            for stride in STRIDES
+        )

@@ -1,0 +1,41 @@
+"""The last few seconds of one stream."""
+
+from __future__ import annotations
+
+from collections import deque
+
+from lensflow.media.packets import EncodedPacket
+
+_MOST_BYTES = 64e6  # a webcam's raw frames would fill any memory
+
+
+class PreRollBuffer:
+    """Holds whole groups of pictures, since a clip has to begin with a key frame."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._groups: deque[list[EncodedPacket]] = deque()
+        self._bytes = 0
+
+    @property
+    def latest(self) -> EncodedPacket | None:
+        return self._groups[-1][-1] if self._groups else None
+
+    def add(self, encoded: EncodedPacket) -> None:
+        if self.latest and self.latest.coding is not encoded.coding:
+            self._groups.clear()
+            self._bytes = 0
+        if encoded.key:
+            self._groups.append([])
+        elif not self._groups:
+            return
+        self._groups[-1].append(encoded)
+        self._bytes += len(encoded.data)
+        horizon = encoded.moment - self._seconds
+        while self._groups and (self._groups[0][-1].moment < horizon or self._bytes > _MOST_BYTES):
+            self._bytes -= sum(len(each.data) for each in self._groups.popleft())
+
+    def since(self, moment: float) -> list[EncodedPacket]:
+        return [
+            encoded for group in self._groups if group[-1].moment >= moment for encoded in group
+        ]

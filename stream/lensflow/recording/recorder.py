@@ -1,0 +1,147 @@
+"""Decides when one camera's clips begin and end."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import math
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from lensflow.core.events import Event, unique_id
+from lensflow.core.throttled_log import ThrottledLog
+from lensflow.media.packets import EncodedPacket
+from lensflow.recording.clip_file import ClipFile
+from lensflow.recording.pre_roll import PreRollBuffer
+from lensflow.recording.writer import ClipWriter
+from lensflow.storage.media_store import MediaStore
+
+_LONGEST_SECONDS = 60  # after an object's latest event, so that a parked car is not filmed all day
+_FILE_SECONDS = 300  # a busy scene goes on in another file, so that the old one can be removed
+_SILENT_SECONDS = 3
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ClipPlan:
+    before: float
+    after: float
+    lag: float  # how long after its packet an event may come
+    live: bool
+    copy_hevc: bool
+    rotate: int = 0
+
+
+@dataclass(slots=True)
+class _Clip:
+    path: Path
+    buffer: PreRollBuffer
+    began: float
+
+
+class ClipRecorder:
+    """Shots come on the sources' threads, and events on the event loop."""
+
+    def __init__(self, camera: str, store: MediaStore, plan: ClipPlan) -> None:
+        self._camera, self._store, self._plan = camera, store, plan
+        self._own, self._record_stream = (PreRollBuffer(plan.before + plan.lag) for _ in range(2))
+        begin = partial(ClipFile, copy_hevc=plan.copy_hevc, rotate=plan.rotate)
+        self._writer = ClipWriter(store, begin, each_second=self._end_if_silent)
+        self._problems = ThrottledLog("clips", logging.WARNING)
+        self._lock = threading.Lock()
+        self._clip: _Clip | None = None
+        self._heard_at = 0.0
+        self._until = -math.inf  # the media time to which the latest event is to be filmed
+        self._present: dict[str, float] = {}  # objects, and how long each is worth filming
+
+    def start(self) -> None:
+        self._writer.thread.start()
+
+    def take(self, encoded: EncodedPacket) -> None:
+        while not self._plan.live and self._writer.far_behind:
+            time.sleep(0.02)
+        self._take(self._own, encoded)
+
+    def take_from_record_stream(self, encoded: EncodedPacket) -> None:
+        self._take(self._record_stream, encoded)
+
+    def mark(self, events: Sequence[Event]) -> list[Event]:
+        """The same events, each with the path of the clip that shows it."""
+        with self._lock:
+            return [self._marked(event) for event in events]
+
+    async def close(self) -> None:
+        with self._lock:
+            self._end()
+            self._writer.stop()
+        while self._writer.thread.is_alive():
+            await asyncio.sleep(0.01)
+
+    def _take(self, buffer: PreRollBuffer, encoded: EncodedPacket) -> None:
+        with self._lock:
+            last = buffer.latest
+            buffer.add(encoded)
+            if self._clip is None:
+                return
+            if self._clip.buffer is not buffer:
+                if buffer is self._own and self._best_buffer(encoded.moment) is buffer:
+                    self._begin(encoded.moment)  # the sharper stream has gone
+            elif encoded.moment > max([self._until, *self._present.values()]):
+                self._end()
+            elif self._plan.live and self._writer.far_behind:
+                self._problems.add("the disk or the encoder is too slow, so one was cut short.")
+                self._store.metrics.add_drop()
+                self._end()
+            elif (last and last.coding is not encoded.coding) or (
+                encoded.key and encoded.moment > self._clip.began + _FILE_SECONDS
+            ):
+                self._begin(encoded.moment, before=0)
+            else:
+                self._heard_at = time.monotonic()
+                self._writer.add(self._clip.path, encoded)
+
+    def _marked(self, event: Event) -> Event:
+        moment = event.media_time
+        if event.type != "update":
+            self._until = max(self._until, moment + self._plan.after)
+            self._present[event.object_id] = moment + _LONGEST_SECONDS
+            if event.type == "end":
+                del self._present[event.object_id]
+            if self._clip is None:
+                self._begin(moment)
+        if self._clip is None:
+            return event
+        return replace(event, details={**event.details, "clip": str(self._clip.path)})
+
+    def _best_buffer(self, moment: float) -> PreRollBuffer:
+        latest = self._record_stream.latest
+        return (
+            self._record_stream
+            if latest and latest.moment > moment - _SILENT_SECONDS
+            else self._own
+        )
+
+    def _begin(self, moment: float, *, before: float | None = None) -> None:
+        self._end()
+        buffer = self._best_buffer(moment)
+        packets = buffer.since(moment - (self._plan.before if before is None else before))
+        if packets and not (self._plan.live and self._writer.far_behind):
+            path = self._store.place(self._camera, unique_id())
+            self._clip, self._heard_at = _Clip(path, buffer, moment), time.monotonic()
+            for encoded in packets:
+                self._writer.add(path, encoded)
+
+    def _end(self) -> None:
+        if self._clip:
+            self._writer.end(self._clip.path)
+        self._clip = None
+
+    def _end_if_silent(self) -> None:
+        """A camera that has gone offline sends no shot to end its clip."""
+        with self._lock:
+            quiet = time.monotonic() - self._heard_at
+            if self._plan.live and quiet > (_LONGEST_SECONDS if self._present else _SILENT_SECONDS):
+                self._end()

@@ -1,0 +1,1 @@
+"""Reading and validating YAML, and options from signatures."""

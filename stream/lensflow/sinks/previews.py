@@ -1,0 +1,102 @@
+"""Each camera's latest frame as a JPEG, made only when a viewer asks for it."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from lensflow.core.result import Result
+from lensflow.core.stages import Sink
+from lensflow.core.statistics import Statistics
+from lensflow.vision.annotate import shown
+from lensflow.vision.snapshots import as_jpeg, shrink
+
+_REMEMBER_SECONDS = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Preview:
+    number: int  # grows with each of the camera's frames
+    jpeg: bytes
+
+
+class PreviewSource(Protocol):
+    async def following(self, camera: str, number: int, side: int) -> Preview:
+        """Waits for a frame later than `number`. It is no smaller than `side`, if the frame is."""
+
+
+@dataclass(slots=True)
+class _Latest:
+    result: Result | None = None
+    number: int = 0
+    arrived: asyncio.Event = field(default_factory=asyncio.Event)
+    wanted: tuple[int, float] = (0, 0.0)  # the largest side that was lately asked for, and when
+    encoded: tuple[int, int, asyncio.Future[bytes]] | None = None  # number, side, JPEG
+
+
+class Previews:
+    """Viewers pull, so a stalled one asks for nothing. All share one JPEG of a frame, at the size
+    of the largest of them. Belongs to the event loop."""
+
+    def __init__(self) -> None:
+        self._cameras: defaultdict[str, _Latest] = defaultdict(_Latest)
+        self._threads = ThreadPoolExecutor(2, "lensflow-preview")  # the steps keep their own
+
+    def post(self, result: Result) -> None:
+        latest = self._cameras[result.frame.camera]
+        latest.result, latest.number = result, latest.number + 1
+        latest.arrived.set()
+        latest.arrived.clear()
+
+    async def following(self, camera: str, number: int, side: int) -> Preview:
+        latest = self._cameras[camera]
+        if side >= latest.wanted[0] or time.monotonic() - latest.wanted[1] > _REMEMBER_SECONDS:
+            latest.wanted = side, time.monotonic()
+        while latest.result is None or latest.number <= number:
+            await latest.arrived.wait()
+        if not self._will_do(latest, number, side):
+            side = max(side, latest.wanted[0])
+            work = self._threads.submit(_encode, latest.result, side)
+            latest.encoded = latest.number, side, asyncio.wrap_future(work)
+        assert latest.encoded
+        number, _, jpeg = latest.encoded
+        return Preview(number, await asyncio.shield(jpeg))
+
+    def keep_only(self, cameras: Collection[str]) -> None:
+        """Numbers are kept, for a page that is still asking."""
+        for name in self._cameras.keys() - cameras:
+            self._cameras[name].result = self._cameras[name].encoded = None
+
+    def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+
+    @staticmethod
+    def _will_do(latest: _Latest, after: int, side: int) -> bool:
+        if latest.encoded is None or latest.result is None:
+            return False
+        number, made_at, jpeg = latest.encoded
+        recent = number == latest.number or (number > after and not jpeg.done())
+        return recent and made_at >= min(side, max(latest.result.frame.size))
+
+
+class PreviewSink(Sink):
+    name = "web"
+    lossless = False
+    backlog = 1
+
+    def __init__(self, previews: Previews, statistics: Statistics) -> None:
+        self._previews = previews
+        self._statistics = statistics
+
+    async def send(self, result: Result) -> None:
+        self._previews.post(result)
+        self._previews.keep_only(self._statistics.cameras.copy().keys())
+
+
+def _encode(result: Result, side: int) -> bytes:
+    return as_jpeg(shrink(shown(result).bgr, side))

@@ -1,0 +1,94 @@
+"""Divides the processor among the cameras, where the user has not.
+
+One inference on all the cores is the soonest done. But its threads wait for each other at every
+layer, so where there is work for several, running them side by side gets more frames through.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from enum import Enum
+
+from lensflow.config.recipe import Recipe
+from lensflow.config.settings import CameraSettings
+from lensflow.core.compute import usable_cores
+from lensflow.sources.pictures import Pictures
+from lensflow.sources.reader import Reader
+
+_OWN_OPTIONS = {"NUM_STREAMS", "INFERENCE_NUM_THREADS", "PERFORMANCE_HINT"}
+_SMALL_MODEL = "face-parser"
+
+
+class Workload(Enum):
+    """What a source can keep busy."""
+
+    LIVE = 1, 2
+    PICTURES = 2, 3  # each may take hundreds of megabytes
+    UPSCALED = 2, 4  # a video; likewise
+    VIDEO = 4, 10
+    # A video in which decoding and following cost more than the network, and need half the cores.
+    LIGHT = 4, 10, True
+
+    def __init__(self, streams: int, most_frames: int, light: bool = False) -> None:
+        self._streams = streams
+        self._most_frames = most_frames
+        self._light = light
+
+    def streams(self, cores: int) -> int:
+        return min(self._streams, max(cores // 2, 1)) if self._light else self._streams
+
+    def frames(self, streams: int) -> int:
+        """Each stream needs a frame ready behind its own, and more are in the other steps."""
+        return min((4 if self._light else 2) * streams + 2, self._most_frames)
+
+    @classmethod
+    def of(cls, reader: Reader, recipe: Recipe, model: str | None, *, paced: bool) -> Workload:
+        """`model` is the camera's own, in place of the recipe's."""
+        if paced or reader.live:
+            return cls.LIVE
+        if isinstance(reader, Pictures):
+            return cls.PICTURES
+        if recipe.upscales:
+            return cls.UPSCALED
+        choice = recipe.main.choice if recipe.main else None
+        return cls.LIGHT if choice and (model or choice.model) == _SMALL_MODEL else cls.VIDEO
+
+
+def divide(
+    cameras: Mapping[str, CameraSettings],
+    supplies: Mapping[str, Workload],
+    cores: int | None = None,
+    *,
+    to_come: int = 0,
+) -> dict[str, CameraSettings]:
+    """The cameras, with `streams` and `num_requests` chosen.
+
+    Only cameras with equal `streams` share a compiled model, so those still `to_come` count too.
+    """
+    sharing = {name: camera for name, camera in cameras.items() if _left_to_us(camera)}
+    given = {n: c.num_requests for n, c in sharing.items() if "num_requests" in c.model_fields_set}
+    cores, divided = cores or usable_cores(), dict(cameras)
+    wanted = sum(min(supplies[n].streams(cores), given.get(n, math.inf)) for n in sharing)
+    wanted += wanted * to_come // max(len(sharing), 1)
+    for name, camera in sharing.items():
+        streams = camera.streams or _even_split(min(camera.threads or cores, cores), int(wanted))
+        enough = supplies[name].frames(streams // len(sharing))
+        chosen = {"streams": streams, "num_requests": given.get(name, enough)}
+        divided[name] = camera.model_copy(update=chosen)
+    return divided
+
+
+def alone(camera: CameraSettings, supply: Workload) -> CameraSettings:
+    return divide({"": camera}, {"": supply})[""]
+
+
+def _left_to_us(camera: CameraSettings) -> bool:
+    overruled = _OWN_OPTIONS.intersection(camera.engine_options)
+    return camera.device == "CPU" and camera.performance == "LATENCY" and not overruled
+
+
+def _even_split(threads: int, wanted: int) -> int:
+    """Streams have equal numbers of threads, so a count that leaves many idle is passed over."""
+    counts = range(min(threads, wanted), 0, -1)
+    return next(count for count in counts if threads % count <= threads // 6)

@@ -1,0 +1,88 @@
+"""From a camera's settings to its Reader and its steps."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from lensflow.config.recipe import Recipe, load_recipe
+from lensflow.config.settings import CameraSettings
+from lensflow.core.address import Address, is_address
+from lensflow.core.errors import ConfigError, SourceError
+from lensflow.core.stages import Step
+from lensflow.site.assembly import Assembler, Overrides
+from lensflow.sources.connection import Endpoint
+from lensflow.sources.decoding import Opener
+from lensflow.sources.network import SCHEMES, NetworkStream
+from lensflow.sources.picture_file import SUFFIXES
+from lensflow.sources.pictures import Pictures
+from lensflow.sources.reader import Reader
+from lensflow.sources.standard_input import STANDARD_INPUT, PipedCamera, StandardInput
+from lensflow.sources.video_file import VideoFile
+from lensflow.sources.webcam import Webcam
+from lensflow.sources.webcam_devices import BY_NAME, webcam_name
+
+_SNAPSHOT_FPS = 2  # where `fps` sets no rate
+
+
+def reader_for(camera: CameraSettings, recipe: Recipe | None = None) -> Reader:
+    """`recipe` is the camera's own, where that has been read already."""
+    assert camera.source is not None
+    source = camera.source.get_secret_value()
+    recipe = recipe or load_recipe(camera.pipeline)
+    hardware = None if camera.hardware_decoding == "off" else camera.hardware_decoding
+    opener = Opener(hardware, exact_colours=recipe.upscales)
+    if is_address(source):
+        poll_fps = (camera.fps_under(recipe) or _SNAPSHOT_FPS) if camera.live else 0
+        return NetworkStream(_endpoint(source, camera), opener, poll_fps=poll_fps)
+    if source == STANDARD_INPUT:
+        return PipedCamera(opener, camera.timeout) if camera.live else StandardInput(opener)
+    if webcam_name(source):
+        size, fps = camera.size, camera.capture_fps
+        return Webcam(source, opener, size=size, fps=fps, timeout=camera.timeout)
+    path = Path(source)
+    if not os.path.exists(path):  # noqa: PTH110, since Path.exists raises for a name too long
+        # A mistyped address may hold a password.
+        shown = "of that name" if re.search(r":.*@|[?&]\w+=|(?i:passw|pwd)\w*=", source) else path
+        raise SourceError(
+            f"There is no file or folder {shown}. Check the path; a camera is a number, "
+            f"{BY_NAME}NAME, or an address such as rtsp://host/path."
+        )
+    return Pictures(path) if names_pictures(path) else VideoFile(path, opener)
+
+
+def names_pictures(path: Path) -> bool:
+    return os.path.isdir(path) or path.suffix.lower() in SUFFIXES  # noqa: PTH112, as above
+
+
+def clip_reader_for(camera: CameraSettings) -> Reader:
+    assert camera.clip_source is not None
+    endpoint = _endpoint(camera.clip_source.get_secret_value(), camera)
+    return NetworkStream(endpoint, Opener(skim=True))
+
+
+def _endpoint(url: str, camera: CameraSettings) -> Endpoint:
+    if camera.ca_file and not camera.ca_file.is_file():
+        raise ConfigError(f"There is no certificate file {camera.ca_file}. Check 'ca_file'.")
+    password = camera.password.get_secret_value() if camera.password else None
+    address = Address.parse(url, SCHEMES).with_login(camera.username, password)
+    return Endpoint(
+        address=address, timeout=camera.timeout, ca_file=camera.ca_file, transport=camera.transport
+    )
+
+
+def steps_for(
+    camera: CameraSettings, recipe: Recipe, assembler: Assembler, *, fall_back: bool = True
+) -> list[Step]:
+    camera = camera.under(recipe)
+    overrides = Overrides(
+        model=camera.model,
+        weights=camera.weights,
+        detector=camera.detector,
+        target=camera.target(),
+        num_requests=camera.num_requests,
+        options=camera.step_options(),
+    )
+    return assembler.steps(recipe if fall_back else replace(recipe, fallback=None), overrides)

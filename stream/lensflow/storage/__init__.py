@@ -1,0 +1,1 @@
+"""A site's database and media files."""

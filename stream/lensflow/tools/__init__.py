@@ -1,0 +1,1 @@
+"""Benchmarks, folder jobs and model preparation, behind the commands of those names."""

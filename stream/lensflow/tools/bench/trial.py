@@ -1,0 +1,162 @@
+"""Measures one pipeline, with one set of settings."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from lensflow.api.pipeline import run_steps
+from lensflow.config.recipe import load_recipe
+from lensflow.config.settings import CameraSettings
+from lensflow.core.errors import SourceError
+from lensflow.core.frame import Frame
+from lensflow.core.result import Result
+from lensflow.core.stages import Sink, Step
+from lensflow.core.statistics import Statistics
+from lensflow.inference.engine import Engine, Tensor
+from lensflow.inference.recording_queue import RecordingQueue
+from lensflow.models.loading import Loader
+from lensflow.runtime.camera import CameraPlan
+from lensflow.runtime.supervisor import Site
+from lensflow.site.assembly import Assembler
+from lensflow.site.readers import reader_for, steps_for
+from lensflow.sources.source import Source
+from lensflow.steps.model_step import ModelStep
+
+
+@dataclass(frozen=True, slots=True)
+class ModelTime:
+    name: str
+    device: str
+    precision: str
+    seconds: float  # for each inference, with every request kept busy
+    calls: float  # for each frame
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Trial:
+    camera: CameraSettings
+    compile_seconds: float
+    warm_ms: float  # one frame through all the steps, with no other under way
+    stage_ms: dict[str, float]
+    models: list[ModelTime]
+    fps: float
+    p95_ms: float
+    output: Frame  # what the steps made of the example
+
+    @property
+    def precision(self) -> str:
+        return self.models[-1].precision if self.models else ""
+
+    @property
+    def model_seconds(self) -> float:
+        """Of each frame."""
+        return sum(model.seconds * model.calls for model in self.models)
+
+
+class _LastFrame(Sink):
+    name = "bench"
+
+    async def send(self, result: Result) -> None:
+        self.frame = result.frame
+
+
+async def first_frame(camera: CameraSettings) -> Frame:
+    keeper = _LastFrame()
+    await _play(CameraPlan(source=_source(camera), sinks=[keeper], max_frames=1), None)
+    return keeper.frame
+
+
+async def output_for(example: Frame, steps: Sequence[Step]) -> Frame:
+    """It compiles whatever such frames need, and leaves no track behind."""
+    result = await run_steps(steps, Result(frame=example))
+    for step in steps:
+        step.interrupt()
+    return result.frame
+
+
+async def measure(camera: CameraSettings, example: Frame, seconds: float) -> Trial:
+    """Its models are compiled afresh, and must already be on this machine."""
+    start, assembler = time.perf_counter(), Assembler(Loader(reuse_compiled=False))
+    steps = steps_for(camera, load_recipe(camera.pipeline), assembler)
+    compile_seconds = time.perf_counter() - start
+    output = await output_for(example, steps)  # which also warms them
+    runners = [each for s in steps if isinstance(s, ModelStep) for each in s.runner.variants()]
+    watched = [(runner, RecordingQueue(runner.queue, keep=1)) for runner in runners]
+    for runner, queue in watched:
+        runner.queue = queue
+
+    async def play(num_requests: int) -> dict[str, Any]:
+        plan = CameraPlan(source=_source(camera), steps=steps, num_requests=num_requests)
+        return await _play(plan, seconds)
+
+    singly = await play(1)  # with one frame at a time, no stage's time includes waiting for another
+    models = [
+        ModelTime(
+            runner.model.manifest.name,
+            runner.engine.device,
+            runner.engine.precision,
+            await seconds_for_each(runner.engine, queue.fed[0], camera.num_requests, seconds),
+            queue.calls / singly["processed"],
+        )
+        for runner, queue in watched
+        if queue.calls
+    ]
+    whole = await play(camera.num_requests)
+    return Trial(
+        camera=camera,
+        compile_seconds=compile_seconds,
+        warm_ms=sum(singly["stage_ms"].get(name, 0) for name in (step.name for step in steps)),
+        stage_ms=singly["stage_ms"],
+        models=models,
+        fps=whole["fps"],
+        p95_ms=whole["latency_ms"]["p95"],
+        output=output,
+    )
+
+
+async def rate_of(camera: CameraSettings, example: Frame, seconds: float) -> tuple[float, float]:
+    """Only the frames a second, and the 95th percentile of latency."""
+    steps = steps_for(camera, load_recipe(camera.pipeline), Assembler(Loader(reuse_compiled=False)))
+    await output_for(example, steps)
+    plan = CameraPlan(source=_source(camera), steps=steps, num_requests=camera.num_requests)
+    report = await _play(plan, seconds)
+    return report["fps"], report["latency_ms"]["p95"]
+
+
+def _source(camera: CameraSettings) -> Source:
+    return Source(name="bench", reader=reader_for(camera), loop=True, patient=False)
+
+
+async def _play(plan: CameraPlan, seconds: float | None) -> dict[str, Any]:
+    statistics = Statistics()
+    site = Site([plan], [], statistics)
+    await site.run(seconds)
+    if error := site.cameras["bench"].error:
+        raise error
+    report: dict[str, Any] = statistics.summary()["cameras"]["bench"]
+    if not report["processed"]:
+        raise SourceError("No frame was processed. Check the source, or give more --seconds.")
+    return report
+
+
+async def seconds_for_each(
+    engine: Engine, tensors: Sequence[Tensor], num_requests: int, seconds: float
+) -> float:
+    queue = engine.open_queue(num_requests)
+    await queue.infer(tensors)
+    start, done = time.perf_counter(), 0
+
+    async def repeat() -> None:
+        nonlocal done
+        while time.perf_counter() - start < seconds:
+            await queue.infer(tensors)
+            done += 1
+
+    await asyncio.gather(*(repeat() for _ in range(num_requests)))
+    spent = time.perf_counter() - start
+    await queue.close()
+    return spent / max(done, 1)

@@ -1,0 +1,173 @@
+"""`lensflow models quantize`."""
+
+from __future__ import annotations
+
+import asyncio
+import io
+import logging
+import sys
+from collections.abc import Sequence
+from contextlib import closing, redirect_stdout
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lensflow.api.pipeline import run_steps
+from lensflow.cli.commands.listings import print_table
+from lensflow.config.recipe import load_recipe, pipeline_for
+from lensflow.config.resolve import Request, resolve
+from lensflow.config.settings import CameraSettings
+from lensflow.core.errors import ConfigError, SourceError
+from lensflow.core.extras import extra
+from lensflow.core.files import identity, prepare_file, write_atomically
+from lensflow.core.frame import Pixels, still_frame
+from lensflow.core.result import Result
+from lensflow.core.stages import Step
+from lensflow.inference.engine import Contract, Tensor
+from lensflow.inference.openvino.graph import read_fitted
+from lensflow.inference.recording_queue import RecordingQueue
+from lensflow.inference.tensor_formats import to_network
+from lensflow.inference.weights import Weights, files_of
+from lensflow.models.conversion import save
+from lensflow.models.loading import Runner
+from lensflow.models.manifest import load_manifest
+from lensflow.models.store import fetch_weights
+from lensflow.runtime.background import BackgroundLoop
+from lensflow.site.assembly import Assembler
+from lensflow.site.readers import steps_for
+from lensflow.steps.model_step import ModelStep
+from lensflow.tools.bench.trial import seconds_for_each
+from lensflow.tools.models.agreement import agreement
+from lensflow.tools.models.calibration import sample
+
+log = logging.getLogger("lensflow")
+
+_ONE_IN = 8  # frames is kept apart, to measure the agreement on
+_TIMING_SECONDS = 1.5
+
+
+@dataclass(frozen=True, slots=True)
+class _Loaded:
+    steps: list[Step]
+    runner: Runner[Any]
+
+    @classmethod
+    def of(cls, camera: CameraSettings) -> _Loaded:
+        steps = steps_for(camera, load_recipe(camera.pipeline), Assembler(), fall_back=False)
+        runner = next(step.runner for step in reversed(steps) if isinstance(step, ModelStep))
+        runner.resize = None  # one size is calibrated, and is what an NPU compiler takes
+        return cls(steps, runner)
+
+    async def result_for(self, picture: Pixels) -> Result:
+        return await run_steps(self.steps, Result(frame=still_frame(picture)))
+
+
+def quantize(
+    flags: dict[str, Any], calibration: str, frames: int, output: Path | None, npy: Path | None
+) -> None:
+    if not (output or npy) or (output and output.suffix.lower() != ".xml"):
+        raise ConfigError("Give --output a name that ends in .xml, or --npy a name, or both.")
+    kind = load_manifest(flags["model"]).kind
+    flags["pipeline"] = flags["pipeline"] or pipeline_for(kind)
+    [camera] = resolve(Request(sources=[calibration], flags=flags)).cameras.values()
+    if output:
+        extra("nncf", "Quantizing", "quantize")
+    original = _Loaded.of(camera)
+    weights = Weights.at(camera.weights or fetch_weights(original.runner.model.manifest))
+    if output and weights.decrypted:
+        raise ConfigError(
+            f"{weights} would be written in the clear. Quantize first, and then encrypt."
+        )
+    for path in filter(None, (output, npy)):
+        if identity(path) == identity(weights.path):
+            raise ConfigError(f"That would overwrite the original, {path}. Choose another path.")
+        prepare_file(path)
+    with closing(BackgroundLoop()) as loop:
+        fed, apart = loop.submit(_calibrate(original, camera, frames)).result()
+        contract = original.runner.model.contract
+        if npy:
+            _write_samples(npy, fed, contract)
+        if output:
+            save(_quantized(weights, contract, fed), output, half=False)
+            small = _Loaded.of(camera.model_copy(update={"weights": output}))
+            loop.submit(
+                _report([(original, weights.path), (small, output)], fed[0], apart)
+            ).result()
+
+
+async def _calibrate(
+    loaded: _Loaded, camera: CameraSettings, count: int
+) -> tuple[list[Sequence[Tensor]], list[Pixels]]:
+    """What the model was fed, and some other frames."""
+    loaded.runner.queue = recording = RecordingQueue(loaded.runner.queue, keep=2 * count)
+    pictures, apart, used = sample(camera, count + count // (_ONE_IN - 1)), list[Pixels](), 0
+    log.info("Taking up to %d frames.", count)
+    while (picture := await asyncio.to_thread(next, pictures, None)) is not None:
+        if (used + len(apart)) % _ONE_IN == 1:
+            apart.append(picture)
+        else:
+            await loaded.result_for(picture)
+            used += 1
+    if not recording.fed:
+        raise SourceError(
+            "Nothing in those frames reached the model. Give frames that it would work on."
+        )
+    if used < count / 2:
+        log.warning(
+            "There were only %d frames. About %d, and varied, calibrate better.",
+            used + len(apart),
+            count,
+        )
+    return list(recording.fed), apart
+
+
+def _prepared(tensors: Sequence[Tensor], contract: Contract) -> list[Tensor]:
+    return [to_network(*pair) for pair in zip(tensors, contract.inputs, strict=True)]
+
+
+def _write_samples(path: Path, fed: Sequence[Sequence[Tensor]], contract: Contract) -> None:
+    if len(contract.inputs) > 1 or len({tensors[0].shape for tensors in fed}) > 1:
+        raise ConfigError("An .npy holds one input of one size. Give the manifest a 'size'.")
+    samples, content = np.concatenate([_prepared(t, contract)[0] for t in fed]), io.BytesIO()
+    np.save(content, samples)
+    write_atomically(path, content.getbuffer())
+    print(f"Wrote {path}: {'x'.join(map(str, samples.shape))} float32.")
+
+
+def _quantized(weights: Weights, contract: Contract, fed: Sequence[Sequence[Tensor]]) -> Any:
+    nncf, network = extra("nncf", "Quantizing", "quantize"), read_fitted(weights, contract)
+    nncf.set_log_level(logging.ERROR)
+    if any(node.get_type_name() == "FakeQuantize" for node in network.get_ops()):
+        raise ConfigError(f"{weights} is quantized already. Use it as it is.")
+    names = [port.any_name for port in network.inputs]
+    samples = nncf.Dataset(
+        fed, lambda each: dict(zip(names, _prepared(each, contract), strict=True))
+    )
+    # Seven-bit weights: eight can saturate on a processor without VNNI.
+    careful = nncf.AdvancedQuantizationParameters(overflow_fix=nncf.OverflowFix.ENABLE)
+    with redirect_stdout(sys.stderr):  # its progress bars
+        return nncf.quantize(
+            network,
+            samples,
+            subset_size=len(fed),
+            preset=nncf.QuantizationPreset.MIXED,
+            advanced_parameters=careful,
+        )
+
+
+async def _report(
+    models: Sequence[tuple[_Loaded, Path]], example: Sequence[Tensor], apart: Sequence[Pixels]
+) -> None:
+    rows = [("", "MB", "ms")]
+    for loaded, path in models:
+        seconds = await seconds_for_each(loaded.runner.engine, example, 1, _TIMING_SECONDS)
+        size = sum(file.stat().st_size for file in files_of(path))
+        rows.append((str(path), f"{size / 1e6:.1f}", f"{1000 * seconds:.1f}"))
+    print_table(rows)
+    (original, _), (small, path) = models
+    pairs = [(await original.result_for(each), await small.result_for(each)) for each in apart]
+    if pairs:
+        print(f"Agreement on {len(pairs)} other frames: {agreement(original.runner.model, pairs)}.")
+    print(f"Use it with --weights {path}.")

@@ -1,0 +1,44 @@
+"""The parts of upscaling that need no network."""
+
+from __future__ import annotations
+
+import math
+
+import cv2
+import numpy as np
+
+from lensflow.core.frame import Pixels
+
+_BLEED = 9, 9
+
+
+def bicubic(picture: Pixels, scale: int) -> Pixels:
+    return cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC)
+
+
+def pixel_shuffle(cells: Pixels) -> Pixels:
+    """(h, w, n * n) cells as one (h * n, w * n, 1) picture. A cell's row moves as one number."""
+    height, width, side = *cells.shape[:2], math.isqrt(cells.shape[2])
+    rows = np.ascontiguousarray(cells.view(f"u{side}").swapaxes(1, 2))
+    return rows.view(np.uint8).reshape(height * side, width * side, 1)
+
+
+def merge_chroma(luma: Pixels, small: Pixels) -> Pixels:
+    """BGR, from a large luma plane and the small picture's colours."""
+    planes = cv2.split(cv2.cvtColor(small, cv2.COLOR_BGR2YCrCb))
+    chroma = (bicubic(plane, len(luma) // len(small)) for plane in planes[1:])
+    merged = cv2.merge([luma, *chroma])
+    return cv2.cvtColor(merged, cv2.COLOR_YCrCb2BGR, merged)
+
+
+def bleed_colours(picture: Pixels, alpha: Pixels) -> Pixels:
+    """Visible colours, spread a little under what is invisible. That is often black, and would
+    otherwise give the enlarged edge a dark fringe."""
+    visible = (alpha > 0).view(np.uint8)
+    if visible.all():
+        return picture
+    near = cv2.boxFilter(visible, cv2.CV_16U, _BLEED, normalize=False)
+    sums = cv2.boxFilter(picture * visible[..., None], cv2.CV_16U, _BLEED, normalize=False)
+    edge, spread = (near > 0) & (visible == 0), picture.copy()
+    spread[edge] = sums[edge] // near[edge][:, None]
+    return spread

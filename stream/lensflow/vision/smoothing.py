@@ -1,0 +1,79 @@
+"""Calms one face's crop and scores from frame to frame, without holding back a real movement."""
+
+from __future__ import annotations
+
+import math
+
+import cv2
+import numpy as np
+
+from lensflow.core.frame import Pixels
+from lensflow.core.transform import Floats
+from lensflow.vision.preprocess import FaceAlignment
+
+# What a detector's noise amounts to: shift as a share of the side, zoom, and turn in radians.
+_SHIFT, _ZOOM, _TURN = 0.025, 0.08, 0.08
+_SETTLING_SECONDS = 2.0
+
+_MEMORY_SECONDS = 0.25
+_GLIMPSE = 64  # the least pixels a side
+_MOST_NOISE, _CHANGE = 2.0, 7.0  # grey levels
+_MEAN, _NEIGHBOURS = np.full((1, 3), 1 / 3), np.ones((3, 3), np.uint8)
+
+
+def smooth_alignment(last: FaceAlignment, seen: FaceAlignment, seconds: float) -> FaceAlignment:
+    """A difference within the detector's noise is all but ignored, and a large one is followed."""
+
+    def gain(size: float) -> float:
+        return max(size**4 / (1 + size**4), min(seconds / _SETTLING_SECONDS, 1))
+
+    shift = gain(math.dist((last.x, last.y), (seen.x, seen.y)) / last.side / _SHIFT)
+    zoom, turn = math.log(seen.side / last.side), math.remainder(seen.angle - last.angle, math.tau)
+    return FaceAlignment(
+        x=last.x + shift * (seen.x - last.x),
+        y=last.y + shift * (seen.y - last.y),
+        side=last.side * math.exp(zoom * gain(zoom / _ZOOM)),
+        angle=last.angle + turn * gain(turn / _TURN),
+    )
+
+
+def glimpse(crop: Pixels) -> Floats:
+    """A crop with its noise averaged out, for comparing with another."""
+    while min(crop.shape[:2]) >= 2 * _GLIMPSE:  # halving is several times as fast as any other step
+        crop = cv2.resize(crop, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return crop.astype("f")
+
+
+def looks_the_same(one: Floats, other: Floats) -> bool:
+    """Of two glimpses: nowhere has enough changed for a parser to have anything new to say."""
+    return bool(_change(one, other).max() < _CHANGE)
+
+
+def _change(one: Floats, other: Floats) -> Floats:
+    return cv2.blur(cv2.transform(cv2.absdiff(one, other), _MEAN), (3, 3))
+
+
+class ScoreSmoother:
+    """Averages each cell's scores over time, but only for as long as its pixels stay the same.
+    So a blink, a word or a quick turn shows at once, and leaves no trail."""
+
+    def __init__(self) -> None:
+        self._last: tuple[Floats, Floats] | None = None  # the scores, and the picture they are of
+
+    def blend(self, scores: Floats, picture: Floats, seconds: float) -> Floats:
+        """`picture` is a glimpse of the crop."""
+        if picture.shape[:2] != scores.shape[1:]:
+            picture = cv2.resize(picture, scores.shape[:0:-1], interpolation=cv2.INTER_AREA)
+        if self._last is not None:
+            old_scores, old_picture = self._last
+            change = _change(picture, old_picture)
+            sample = np.sort(change[::4, ::4], axis=None)
+            noise = min(float(sample[len(sample) // 2]), _MOST_NOISE)
+            moved = (cv2.dilate(change, _NEIGHBOURS) - 2 * noise - 0.5) / _CHANGE
+            fresh = moved.clip(-math.expm1(-seconds / _MEMORY_SECONDS), 1)
+            scores = scores - old_scores
+            scores *= fresh
+            scores += old_scores
+            picture = cv2.blendLinear(picture, old_picture, fresh, 1 - fresh)
+        self._last = scores, picture
+        return scores

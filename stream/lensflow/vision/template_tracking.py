@@ -1,0 +1,92 @@
+"""Finds a detected object again in a later frame, by its looks, for much less than a detector."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from lensflow.core.frame import Frame, Pixels
+from lensflow.core.result import Detection
+from lensflow.vision.boxes import new_among, same_objects
+
+_BRIDGE_SECONDS = 1.0
+_SIDE = 32  # samples across the box
+_REACH = 12  # samples that it may have moved
+_ALIKE = 0.85  # the least correlation; a turn of the head or a cut falls below it
+
+
+class TemplateTracker:
+    """Follows all that a detector found, for so many seconds."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._followers: list[Template] = []
+        self._began_at, self._size = 0.0, (0, 0)
+
+    def covers(self, frame: Frame) -> bool:
+        soon = frame.media_time - self._began_at + frame._duration / 2 < self._seconds
+        return bool(self._followers) and soon and frame.size == self._size
+
+    def find_again(self, frame: Frame) -> list[Detection] | None:
+        """None if any is lost."""
+        found = [each for follower in self._followers if (each := follower.find(frame.bgr))]
+        return found if len(found) == len(self._followers) else None
+
+    def begin(self, frame: Frame, found: Sequence[Detection]) -> list[Detection]:
+        """Returns what the detector missed this time, though it plainly is still there."""
+        if self._seconds <= 1.5 * frame._duration or frame._is_still:
+            return []
+        earlier = self._followers if frame.size == self._size else []
+        known = same_objects([follower.found for follower in earlier], found)
+        self._began_at, self._size = frame.media_time, frame.size
+        self._followers, missed = [], []
+        for each, matches in zip(found, known.T, strict=True):
+            # What was seen only once may be a mistake, and is not carried over a miss.
+            trusted = frame.media_time + (_BRIDGE_SECONDS if matches.any() else 0)
+            self._followers.append(Template(frame.bgr, each, trusted_until=trusted))
+        for follower, matches in zip(earlier, known, strict=True):
+            if not matches.any() and frame.media_time < follower.trusted_until:
+                again = follower.find(frame.bgr)
+                if again and new_among([again], found):
+                    self._followers.append(follower)
+                    missed.append(again)
+        return missed
+
+
+class Template:
+    def __init__(self, picture: Pixels, found: Detection, *, trusted_until: float = 0) -> None:
+        self.trusted_until = trusted_until  # media time
+        self.found = found
+        left, top, right, bottom = found.box
+        self._step = max(right - left, 1) / _SIDE, max(bottom - top, 1) / _SIDE
+        self._pattern = self._sample(picture, 0)
+
+    def find(self, picture: Pixels) -> Detection | None:
+        """The detection, moved to where it is now; None if that is in any doubt."""
+        fit = cv2.matchTemplate(self._sample(picture, _REACH), self._pattern, cv2.TM_CCOEFF_NORMED)
+        _, best, _, (x, y) = cv2.minMaxLoc(fit)
+        if best < _ALIKE or not (0 < x < 2 * _REACH and 0 < y < 2 * _REACH):
+            return None
+        across = (x + _summit(fit[y, x - 1 : x + 2]) - _REACH) * self._step[0]
+        down = (y + _summit(fit[y - 1 : y + 2, x]) - _REACH) * self._step[1]
+        moves = zip(self.found.box, (across, down) * 2, picture.shape[1::-1] * 2, strict=True)
+        left, top, right, bottom = (min(max(edge + by, 0.0), most) for edge, by, most in moves)
+        keypoints = tuple((x + across, y + down) for x, y in self.found.keypoints)
+        return replace(self.found, box=(left, top, right, bottom), keypoints=keypoints)
+
+    def _sample(self, picture: Pixels, margin: int) -> Pixels:
+        """Grey, taken at twice the size and halved, which evens out noise."""
+        (x, y), (left, top, _, _) = (2 / step for step in self._step), self.found.box
+        side, edge = _SIDE + 2 * margin, 2 * margin - 0.5  # OpenCV counts from a pixel's centre
+        matrix = np.array([[x, 0, edge - x * (left - 0.5)], [0, y, edge - y * (top - 0.5)]])
+        fine = cv2.warpAffine(picture, matrix, (2 * side,) * 2, borderMode=cv2.BORDER_REPLICATE)
+        return cv2.resize(cv2.cvtColor(fine, cv2.COLOR_BGR2GRAY), (side, side))
+
+
+def _summit(three: Pixels) -> float:
+    """Where a parabola through three values peaks, from the middle one."""
+    before, middle, after = three.tolist()
+    return float((after - before) / max(2 * (2 * middle - before - after), 1e-9))

@@ -1,0 +1,74 @@
+"""The statistics, in Prometheus's format."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from prometheus_client.core import (
+    CounterMetricFamily,
+    GaugeMetricFamily,
+    HistogramMetricFamily,
+    Metric,
+    SummaryMetricFamily,
+)
+
+from lensflow.core.metrics import LATENCY_STEP, Count, Totals
+from lensflow.core.statistics import Statistics
+
+CONTENT_TYPE = CONTENT_TYPE_PLAIN_0_0_4
+
+_COUNTS: dict[Count, tuple[str, str]] = {
+    "decoded": ("frames_decoded", "Frames that the source gave."),
+    "processed": ("frames_processed", "Frames that got a result."),
+    "skipped": ("frames_skipped", "Frames left out on purpose."),
+    "dropped": ("frames_dropped", "Frames left out for lack of time."),
+    "failed": ("frames_failed", "Frames lost to an error."),
+    "gated": ("frames_gated", "Processed frames for which the detector rested."),
+    "reconnects": ("reconnects", "Times that the camera came back."),
+    "damaged_packets": ("damaged_packets", "Packets that did not decode cleanly."),
+}
+_BUCKETS_MS = (5, 10, 20, 35, 50, 100, 200, 500, 1000, 2500)
+
+
+class Metrics:
+    def __init__(self, statistics: Statistics) -> None:
+        self._statistics = statistics
+
+    def text(self) -> bytes:
+        return generate_latest(self)
+
+    def collect(self) -> Iterator[Metric]:
+        cameras = self._statistics.cameras.copy()
+        all_totals = {name: camera.totals() for name, camera in cameras.items()}
+        online = GaugeMetricFamily("lensflow_camera_online", "1 or 0.", labels=["camera"])
+        for name, camera in cameras.items():
+            online.add_metric([name], camera.status == "online")
+        yield online
+        for count, (metric, meaning) in _COUNTS.items():
+            counter = CounterMetricFamily(f"lensflow_{metric}", meaning, labels=["camera"])
+            for name, totals in all_totals.items():
+                counter.add_metric([name], totals.counts[count])
+            yield counter
+        yield from _times(all_totals)
+        for what in ("failed", "dropped"):
+            meaning = f"Writes to an output that {what}."
+            counter = CounterMetricFamily(f"lensflow_output_{what}", meaning, labels=["output"])
+            for name, output in self._statistics.outputs.copy().items():
+                counter.add_metric([name], getattr(output, what))
+            yield counter
+
+
+def _times(all_totals: dict[str, Totals]) -> Iterator[Metric]:
+    meaning = "From the end of decoding to the finished result."
+    latency = HistogramMetricFamily("lensflow_latency_seconds", meaning, labels=["camera"])
+    meaning = "Time in decoding, a step or an output."
+    stages = SummaryMetricFamily("lensflow_stage_seconds", meaning, labels=["camera", "stage"])
+    for name, totals in all_totals.items():
+        seen = [(LATENCY_STEP**bucket, count) for bucket, count in totals.latencies.items()]
+        buckets = [(str(top / 1000), sum(n for ms, n in seen if ms <= top)) for top in _BUCKETS_MS]
+        buckets.append(("+Inf", totals.latencies.total()))
+        latency.add_metric([name], buckets, sum(ms * n for ms, n in seen) / 1000)
+        for stage, calls in totals.stage_calls.items():
+            stages.add_metric([name, stage], calls, totals.stage_microseconds[stage] / 1e6)
+    yield from (latency, stages)

@@ -1,0 +1,118 @@
+"""The page, the JSON routes, and events' files."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from urllib.parse import quote
+
+from aiohttp import web
+
+from lensflow.core.events import Record
+from lensflow.core.result import timestamp
+from lensflow.core.statistics import Statistics
+from lensflow.storage import media_store
+from lensflow.web import metrics
+from lensflow.web.rate_history import RateHistory
+from lensflow.web.recent import RecentEvents
+from lensflow.web.remote_clips import Elsewhere, relay_clip
+from lensflow.web.viewers import Viewers, number_in
+
+_PAGE = Path(__file__).with_name("page")
+# Windows' registry often has a wrong type for scripts, so none is guessed.
+_TYPES = {
+    ".html": "text/html",
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
+_FILTERS = ("camera", "label", "type", "object_id")
+_NAME = "{camera:[^/]+}"
+
+
+class Routes:
+    def __init__(
+        self, statistics: Statistics, history: RateHistory, recent: RecentEvents, state_dir: Path
+    ) -> None:
+        self._statistics, self._history, self._recent = statistics, history, recent
+        self._state_dir = state_dir
+        self.elsewhere: Elsewhere | None = None
+        self._started = timestamp(time.time())
+
+    def table(self, viewers: Viewers) -> list[web.RouteDef]:
+        files = [path for path in _PAGE.iterdir() if path.suffix in _TYPES]
+        return [
+            web.get("/healthz", _alive),
+            web.get("/metrics", self._metrics),
+            web.get("/api/stats", self._stats),
+            web.get("/api/events", self._events),
+            web.get(f"/cameras/{_NAME}/latest.jpg", viewers.latest),
+            web.get(f"/cameras/{_NAME}/live.mjpeg", viewers.mjpeg, allow_head=False),
+            *(
+                web.get(f"/{k}s/{_NAME}/{{file}}", partial(self._kept, k))
+                for k in media_store.SUFFIXES
+            ),
+            web.get("/", partial(_fixed, _PAGE / "index.html")),
+            *(web.get(f"/page/{path.name}", partial(_fixed, path)) for path in files),
+            web.get("/page/state", self._state),
+            web.get("/page/live", viewers.page),
+        ]
+
+    async def _metrics(self, _: web.Request) -> web.Response:
+        text = await asyncio.to_thread(metrics.Metrics(self._statistics).text)
+        return web.Response(body=text, headers={"Content-Type": metrics.CONTENT_TYPE})
+
+    async def _stats(self, _: web.Request) -> web.Response:
+        return web.json_response(self._history.report())
+
+    async def _events(self, request: web.Request) -> web.Response:
+        wanted = {key: request.query[key] for key in _FILTERS if key in request.query}
+        found = (
+            record
+            for record in self._recent.newest_first()
+            if all(record.get(key) == value for key, value in wanted.items())
+        )
+        chosen = islice(found, number_in(request, "limit", 100))
+        return web.json_response([_with_addresses(record) for record in chosen])
+
+    async def _state(self, _: web.Request) -> web.Response:
+        """All that the page polls for."""
+        metrics, reports = self._statistics.cameras.copy(), self._history.report()["cameras"]
+        cameras = [
+            {"name": name, "history": list(self._history.points.get(name, ())), **report}
+            | dict(metrics[name].layout)
+            for name, report in reports.items()
+            if name in metrics
+        ]
+        latest = next((record["id"] for record in self._recent.newest_first()), None)
+        return web.json_response(
+            {"cameras": cameras, "latest_event": latest, "started": self._started}
+        )
+
+    async def _kept(self, kind: media_store.Kind, request: web.Request) -> web.StreamResponse:
+        camera, name = request.match_info["camera"], request.match_info["file"]
+        if path := await asyncio.to_thread(media_store.find, self._state_dir, kind, camera, name):
+            # A clip may still be growing.
+            keeping = "private, max-age=86400" if kind == "snapshot" else "no-cache"
+            return web.FileResponse(path, headers={"Cache-Control": keeping})
+        if kind == "clip" and self.elsewhere and media_store.is_ours(name, kind):
+            return await relay_clip(request, partial(self.elsewhere.clip, camera, name))
+        raise web.HTTPNotFound(text=f"There is no such {kind}. Old ones are removed.\n")
+
+
+async def _alive(_: web.Request) -> web.Response:
+    return web.Response(text="ok\n")
+
+
+async def _fixed(path: Path, _: web.Request) -> web.Response:
+    content = await asyncio.to_thread(path.read_bytes)
+    return web.Response(body=content, content_type=_TYPES[path.suffix], charset="utf-8")
+
+
+def _with_addresses(record: Record) -> Record:
+    camera = quote(str(record.get("camera")), safe="")
+    files = {kind: Path(str(record[kind])).name for kind in media_store.SUFFIXES if kind in record}
+    return record | {f"{k}_url": f"/{k}s/{camera}/{quote(name)}" for k, name in files.items()}

@@ -1,0 +1,111 @@
+"""The routes that send pictures."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import socket
+from contextlib import suppress
+
+from aiohttp import web
+
+from lensflow.core.statistics import Statistics
+from lensflow.sinks.previews import PreviewSource
+
+_FULL_SIZE = 1 << 16
+_STALLED_SECONDS = 60
+_FRAME_SECONDS = 5
+_BOUNDARY = b"--frame\r\n"
+
+
+def number_in(request: web.Request, name: str, default: int) -> int:
+    text = request.query.get(name, str(default))
+    if not (text.isascii() and text.isdigit() and len(text) < 10 and int(text)):
+        raise web.HTTPBadRequest(text=f"'{name}' should be a whole number above 0.\n")
+    return int(text)
+
+
+class Viewers:
+    def __init__(self, previews: PreviewSource, statistics: Statistics) -> None:
+        self._previews = previews
+        self._statistics = statistics
+
+    async def latest(self, request: web.Request) -> web.Response:
+        name, side = self._camera_in(request), number_in(request, "size", _FULL_SIZE)
+        camera = self._statistics.cameras[name]
+        if camera.status == "online" or camera.cause == "starting":  # an old picture would mislead
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_FRAME_SECONDS):
+                    preview = await self._previews.following(name, 0, side)
+                return web.Response(body=preview.jpeg, content_type="image/jpeg")
+        raise web.HTTPServiceUnavailable(text=f"There is no picture: {camera.cause or 'not yet'}\n")
+
+    async def mjpeg(self, request: web.Request) -> web.StreamResponse:
+        name, side = self._camera_in(request), number_in(request, "size", _FULL_SIZE)
+        kind = "multipart/x-mixed-replace; boundary=frame"
+        response, number = web.StreamResponse(headers={"Content-Type": kind}), 0
+        _queue_little(request)
+        with suppress(ConnectionError, TimeoutError):
+            await response.prepare(request)
+            await response.write(_BOUNDARY)
+            while name in self._statistics.cameras:  # a reload may remove it
+                try:
+                    async with asyncio.timeout(_FRAME_SECONDS):
+                        preview = await self._previews.following(name, number, side)
+                except TimeoutError:
+                    continue
+                number = preview.number
+                head = b"Content-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n" % len(preview.jpeg)
+                async with asyncio.timeout(_STALLED_SECONDS):
+                    # A browser shows a part only when it has seen the boundary after it.
+                    await response.write(b"".join([head, preview.jpeg, b"\r\n", _BOUNDARY]))
+        if request.transport:
+            request.transport.abort()
+        return response
+
+    async def page(self, request: web.Request) -> web.WebSocketResponse:
+        """All of a page's cameras on one socket, since a browser opens only six connections.
+
+        The page asks with `{camera, after, size}`, and gets a line of JSON and then a JPEG.
+        """
+        link = web.WebSocketResponse(heartbeat=20, compress=False, max_msg_size=4096)
+        await link.prepare(request)
+        asked: dict[str, asyncio.Task[None]] = {}
+
+        async def answer(name: str, after: int, side: int) -> None:
+            with suppress(ConnectionError):
+                preview = await self._previews.following(name, after, side)
+                head = json.dumps({"camera": name, "number": preview.number}).encode()
+                await link.send_bytes(head + b"\n" + preview.jpeg)
+
+        try:
+            async for message in link:
+                with suppress(ValueError, TypeError, LookupError, OverflowError, RecursionError):
+                    wish = json.loads(message.data)
+                    name, after, side = (
+                        wish["camera"],
+                        int(wish["after"]),
+                        max(int(wish["size"]), 16),
+                    )
+                    if name in self._statistics.cameras and (
+                        name not in asked or asked[name].done()
+                    ):
+                        asked[name] = asyncio.create_task(answer(name, after, side))
+        finally:
+            for task in asked.values():
+                task.cancel()
+        return link
+
+    def _camera_in(self, request: web.Request) -> str:
+        name = request.match_info["camera"]
+        if name not in self._statistics.cameras:
+            raise web.HTTPNotFound(text="There is no such camera. /api/stats lists them.\n")
+        return name
+
+
+def _queue_little(request: web.Request) -> None:
+    """Or a slow viewer would watch seconds of old frames, out of the system's buffer."""
+    connection = request.transport and request.transport.get_extra_info("socket")
+    if connection and hasattr(socket, "TCP_NOTSENT_LOWAT"):
+        with suppress(OSError):
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, 16_384)

@@ -1,0 +1,76 @@
+import pytest
+
+from lensflow.config.recipe import load_recipe
+from lensflow.config.settings import CameraSettings
+from lensflow.site.allocation import Workload, divide
+from lensflow.site.readers import reader_for
+
+LIVE, PICTURES, UPSCALED, VIDEO, LIGHT = Workload
+
+
+def chosen(supplies, cores, **settings):
+    names = [str(number) for number in range(len(supplies))]
+    cameras = dict.fromkeys(names, CameraSettings(**settings))
+    camera = divide(cameras, dict(zip(names, supplies, strict=True)), cores)["0"]
+    return camera.streams, camera.num_requests
+
+
+@pytest.mark.parametrize(
+    ("supplies", "cores", "streams", "requests"),
+    [
+        ([LIVE], 16, 1, 2),
+        ([LIVE] * 20, 2, 2, 2),
+        ([LIVE] * 20, 1, 1, 2),
+        ([LIVE] * 3, 4, 2, 2),  # three would leave a quarter of the cores idle
+        ([LIVE] * 5, 16, 5, 2),
+        ([VIDEO], 2, 2, 6),
+        ([VIDEO], 64, 4, 10),
+        ([VIDEO] * 8, 2, 2, 2),
+        ([LIGHT], 1, 1, 6),
+        ([LIGHT], 2, 1, 6),
+        ([LIGHT], 4, 2, 10),
+        ([LIGHT] * 2, 2, 2, 6),
+        ([PICTURES], 16, 2, 3),
+        ([UPSCALED], 16, 2, 4),
+        ([LIVE, VIDEO], 2, 2, 2),
+    ],
+)
+def test_streams_and_requests_follow_the_cameras_and_cores(supplies, cores, streams, requests):
+    assert chosen(supplies, cores) == (streams, requests)
+
+
+@pytest.mark.parametrize(
+    ("settings", "wanted"),
+    [
+        ({"num_requests": 1}, (1, 1)),
+        ({"streams": 1}, (1, 4)),
+        ({"threads": 2}, (2, 6)),
+        ({"device": "GPU"}, (None, 2)),
+        ({"performance": "THROUGHPUT"}, (None, 2)),
+        ({"engine_options": {"NUM_STREAMS": 3}}, (None, 2)),
+    ],
+)
+def test_what_the_user_has_set_stands(settings, wanted):
+    assert chosen([VIDEO], 8, **settings) == wanted
+
+
+def test_cameras_that_are_planned_one_at_a_time_can_share_a_model():
+    for count in range(1, 7):
+        cameras = dict.fromkeys("abcdef"[:count], CameraSettings())
+        divided = divide(cameras, dict.fromkeys(cameras, LIVE), 12, to_come=6 - count)
+        assert {camera.streams for camera in divided.values()} == {6}
+
+
+@pytest.mark.parametrize(
+    ("pipeline", "model", "paced", "wanted"),
+    [
+        ("face-parsing", None, False, LIGHT),
+        ("face-parsing", None, True, LIVE),
+        ("face-parsing", "bisenet", False, VIDEO),
+        ("objects", None, False, VIDEO),
+        ("upscale", None, False, UPSCALED),
+    ],
+)
+def test_a_video_supplies_what_its_model_leaves_room_for(clip, pipeline, model, paced, wanted):
+    reader = reader_for(CameraSettings(source=str(clip)))
+    assert Workload.of(reader, load_recipe(pipeline), model, paced=paced) is wanted
