@@ -14,13 +14,14 @@ from lensflow.inference.openvino.devices import core, ov
 from lensflow.inference.openvino.graph import read_fitted, read_folded
 from lensflow.inference.weights import Weights
 from lensflow.models.loading import load_model
+from lensflow.models.manifest import load_manifest
 
-MODELS = {"segment": ("bisenet",), "detect": ("yolox-nano",), "upscale": ("upscaler", 4)}
+MODELS = {"segment": ("bisenet",), "detect": ("yolox-nano",), "upscale": ("upscaler", {"scale": 4})}
 
 
 def infer(job: Job, meter: Meter) -> None:
     """`graph: file` is the network as it is stored. `graph: ours` is as lensflow rewrites it."""
-    model = load_model(*MODELS[job.task])
+    model = load_model(load_manifest(*MODELS[job.task]))
     contract = type(model)(model.manifest, model.size_for(tuple(job.size))).contract
     read = read_folded if job.setting["graph"] == "ours" else read_fitted
     network, streams = read(Weights.at(Path(job.weights), None), contract), job.setting["streams"]

@@ -18,7 +18,7 @@ import numpy as np
 from cases import CASES, Case, as_from_a_camera, limit_settings, peer_settings
 from job import Job
 from lensflow.inference.openvino.devices import core
-from lensflow.models.loading import load_model
+from lensflow.models.manifest import load_manifest
 from lensflow.models.store import fetch_weights
 from limit import MODELS
 from table import table
@@ -43,7 +43,7 @@ class Contest:
         self._case, self._folder = case, folder
         self._pythons = dict.fromkeys(("peer", "plain"), options.rivals)
         own = options.bisenet if case.task == "segment" else None
-        weights = own or fetch_weights(load_model(*MODELS[case.task]).manifest)
+        weights = own or fetch_weights(load_manifest(*MODELS[case.task]))
         self._jobs = {}
         for live, fps in ((False, 30), (True, case.live_fps)):
             clip = folder / f"{fps}.mp4"

@@ -121,7 +121,7 @@ def test_an_optional_import_sets_only_its_own_variable(monkeypatch):
 
 
 def test_help_needs_no_heavy_import():
-    code = "import sys, lensflow.app.cli, lensflow.cli.main; print(*sys.modules)"
+    code = "import sys, lensflow.cli.root, lensflow.cli.main; print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )

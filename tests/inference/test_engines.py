@@ -43,8 +43,7 @@ class Rig:
         weights = Weights.at(settings["weights"])
         wanted = Target(device=settings["device"], precision="f32", options=options)
         contract = Contract(model="m", inputs=(picture,), outputs=outputs)
-        target = selection.target_for(weights, wanted)
-        return selection.open_engine(weights, contract, target, None, built_in=False)
+        return selection.open_engine(weights, contract, wanted, None, built_in=False)
 
 
 @pytest.fixture(params=ENGINES)

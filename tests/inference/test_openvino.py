@@ -11,11 +11,12 @@ from lensflow.inference.openvino import engine as openvino_engine
 from lensflow.inference.openvino.engine import OpenVinoEngine
 from lensflow.inference.weights import Weights
 from lensflow.models.loading import Loader, load_model
+from lensflow.models.manifest import load_manifest
 from support.networks import strongest_colour
 
 
 def runner_of(manifest, num_requests=2, loader=None, **target):
-    model = load_model(str(manifest))
+    model = load_model(load_manifest(str(manifest)))
     return (loader or Loader()).runner(model, None, Target(**target), num_requests)
 
 
@@ -84,7 +85,7 @@ async def test_a_compiled_model_is_reused_unless_it_is_damaged_or_stale(tmp_path
             Weights.at(tmp_path / "colours.xml"), contract, Target(), tmp_path / "cache"
         )
 
-    contract, compiled = load_model(str(strongest_colour(tmp_path))).contract, []
+    contract, compiled = load_model(load_manifest(str(strongest_colour(tmp_path)))).contract, []
     real = openvino_engine.read_folded
     monkeypatch.setattr(openvino_engine, "read_folded", lambda *a: compiled.append(1) or real(*a))
     load()
@@ -107,7 +108,7 @@ def test_weights_that_do_not_fit_say_what_was_expected_and_found(tmp_path):
     manifest = strongest_colour(tmp_path, shape=(1, 3, 64, 64))
     with pytest.raises(ConfigError, match="expected an input of 1x3x32x32, found 1x3x64x64"):
         runner_of(manifest)
-    contract = load_model(str(strongest_colour(tmp_path))).contract
+    contract = load_model(load_manifest(str(strongest_colour(tmp_path)))).contract
     for output, message in [
         (Output(key=0, shape=(1, 19, None, None)), r"output of 1x19x\?x\?, found 1x3x32x32"),
         (Output(key="boxes", shape=()), "expected an output 'boxes'"),

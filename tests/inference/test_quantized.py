@@ -11,6 +11,7 @@ from lensflow.inference.openvino.graph import read_folded
 from lensflow.inference.weights import Weights
 from lensflow.models.conversion import convert
 from lensflow.models.loading import load_model
+from lensflow.models.manifest import load_manifest
 from lensflow.tools.models.inspect import inspect
 from support import tflite
 from support.media import quadrants
@@ -22,7 +23,7 @@ ops = ov.opset13
 
 def layers_of(name, weights):
     """The type and precision of each layer that the CPU runs, with two streams."""
-    network = read_folded(Weights.at(weights), load_model(str(name)).contract)
+    network = read_folded(Weights.at(weights), load_model(load_manifest(str(name))).contract)
     running = core().compile_model(network, "CPU", {"NUM_STREAMS": "2"}).get_runtime_model()
     for node in running.get_ordered_ops():
         yield node, *(node.get_rt_info()[k].astype(str) for k in ("layerType", "runtimePrecision"))

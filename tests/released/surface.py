@@ -15,7 +15,7 @@ from lensflow.cli.root import cli
 from lensflow.config import recipe
 from lensflow.config.settings import ConfigFile
 from lensflow.core.bundled import bundled_names
-from lensflow.models.manifest import Manifest
+from lensflow.core.registry import MODEL_KINDS, STEPS
 from lensflow.schema.options import options_of
 from support.media import quadrants, read_lines, write_video
 from support.networks import colour_namer, fixed_detector, strongest_colour
@@ -57,8 +57,10 @@ def keys():
     yield from _keys("configuration ", ConfigFile)
     yield from _keys("recipe ", recipe._RecipeFile)
     yield from _keys("recipe steps.", recipe.ModelChoice)
-    yield from _keys("manifest ", Manifest)
-    for name, step in recipe._BUILT_IN.items():
+    for name, kind in MODEL_KINDS.built_in().items():
+        yield f"manifest kind={name}"
+        yield from _keys("manifest ", kind.manifest_type)
+    for name, step in STEPS.built_in().items():
         yield f"step {name}"
         yield from _keys(f"step {name}.", options_of(step))
     for kind in ("pipelines", "models"):

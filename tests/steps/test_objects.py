@@ -9,7 +9,8 @@ import lensflow
 from lensflow.core.transform import Transform
 from lensflow.inference.engine import Target
 from lensflow.models.loading import Loader, load_model
-from lensflow.models.model import Model
+from lensflow.models.manifest import load_manifest
+from lensflow.models.model import ImageModel
 from support.needs import shared
 
 
@@ -24,10 +25,10 @@ def test_yolox_cells_become_boxes_and_only_their_own_class_suppresses():
         raw[0, cell + offset, :5] = 0.5 - offset, 0.5, np.log(2), np.log(4), 1
         raw[0, cell + offset, 5 + label] = score
     half = Transform(np.array([[0.5, 0, 0], [0, 0.5, 0]]))
-    found = load_model("yolox-nano").decode([raw], half, (832, 832), 0.5)
+    found = load_model(load_manifest("yolox-nano")).decode([raw], half, (832, 832), 0.5)
     assert [each.label for each in found] == ["person", "dog"]
     assert found[0].box == pytest.approx((144, 48, 208, 176))
-    assert load_model("yolox-nano").decode([0 * raw], half, (832, 832), 0.5) == []
+    assert load_model(load_manifest("yolox-nano")).decode([0 * raw], half, (832, 832), 0.5) == []
 
 
 def ap50(yolox):
@@ -51,14 +52,14 @@ def ap50(yolox):
 
 
 def test_yolox_has_its_known_precision_on_a_square_and_keeps_it_on_rectangles(yolox, monkeypatch):
-    known = 47.7
+    known, yolox = 47.7, yolox | {"precision": "f32"}  # bf16 gives up to two points less
     assert ap50(yolox) > known - 1
-    monkeypatch.setattr(Model, "size_for", lambda model, frame: model.size)
+    monkeypatch.setattr(ImageModel, "size_for", lambda model, frame: model.size)
     assert ap50(yolox) == pytest.approx(known, abs=1)
 
 
 async def test_a_frame_gets_the_least_input_that_holds_it_and_no_other_is_compiled(face_clip):
-    runner = Loader().runner(load_model("blazeface"), None, Target(), 1)
+    runner = Loader().runner(load_model(load_manifest("blazeface")), None, Target(), 1)
     assert len(runner.variants()) == 1
     frames = (1280, 720), (640, 480), (1920, 1080)
     assert [(await runner.for_frame(size)).model.size for size in frames] == [
@@ -72,7 +73,7 @@ async def test_a_frame_gets_the_least_input_that_holds_it_and_no_other_is_compil
     [((640, 360), (416, 256)), ((640, 480), (416, 320)), ((720, 1280), (256, 416)), ((9, 9), None)],
 )
 def test_yolox_has_an_input_for_each_usual_shape(frame, size):
-    assert load_model("yolox-nano").size_for(frame) == (size or (416, 416))
+    assert load_model(load_manifest("yolox-nano")).size_for(frame) == (size or (416, 416))
 
 
 @pytest.mark.parametrize(

@@ -102,7 +102,7 @@ def test_a_manifest_describes_any_one_input_upscaler(tmp_path, shape, manifest, 
     [
         ({"scale": 3}, "expected an output of 1x3x96x128, found 1x3x144x192"),
         ({"shape": (1, 1, -1, -1)}, r"expected an input of 1x3x\?x\?, found 1x1x\?x\?"),
-        ({"manifest": "input: {}"}, "'upscaling: {scale: N}' go together"),
+        ({"manifest": "input: {}"}, "'upscaling' is missing"),
         ({"manifest": "input: {name: lr}\nupscaling: {scale: 2}"}, "expected an input 'lr'"),
     ],
 )

@@ -121,7 +121,7 @@ class Bundler:
 
     def _model(self, choice: ModelChoice, scale: int | None) -> str:
         """Its name if it comes with lensflow, and otherwise its manifest's place in a parcel."""
-        manifest = with_labels(load_manifest(choice.model, scale), choice.weights)
+        manifest = with_labels(load_manifest(choice.model, {"scale": scale}), choice.weights)
         first = choice.weights or fetch_weights(manifest)
         if first.parent == manifest.folder == bundled_folder("models") and not choice.weights:
             return manifest.name

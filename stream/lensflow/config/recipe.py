@@ -10,29 +10,19 @@ from pydantic import Field
 
 from lensflow.core.bundled import find_document
 from lensflow.core.errors import ConfigError
+from lensflow.core.registry import STEPS
 from lensflow.inference.settings import Device, InferenceSettings
-from lensflow.schema.options import Factory, find_factory, options_of
+from lensflow.schema.options import Factory, options_of
 from lensflow.schema.validation import NameOrFile, Section, UserPath, Version, parse
 from lensflow.schema.yaml_file import Document, read_yaml
 from lensflow.steps.classify import Classify
 from lensflow.steps.detect import Detect
-from lensflow.steps.effects import BlurBackground, Recolour, ShowOnly
 from lensflow.steps.events import EventStep
 from lensflow.steps.hide_faces import HideFaces
 from lensflow.steps.model_step import ModelStep
-from lensflow.steps.motion import Motion, MotionGate
 from lensflow.steps.parse_faces import ParseFaces
-from lensflow.steps.segment import Segment
 from lensflow.steps.track import TrackObjects
 from lensflow.steps.upscale import Upscale
-
-_BUILT_IN: dict[str, Factory] = {
-    step.name: step
-    for step in (
-        *(Detect, Motion, MotionGate, ParseFaces, EventStep, Segment, TrackObjects, Upscale),
-        *(BlurBackground, Classify, HideFaces, Recolour, ShowOnly),
-    )
-}
 
 Rate = Annotated[float, Field(ge=0, le=1000)]
 
@@ -92,12 +82,6 @@ class Recipe:
         return any(step.factory is Upscale for step in self.steps)
 
 
-def pipeline_for(kind: str) -> str:
-    """The built-in pipeline that suits a model of this kind."""
-    others = {"segmentation": "segment", "classifier": "classify", "upscaler": "upscale"}
-    return "faces" if kind in ("blazeface", "yunet") else others.get(kind, "objects")
-
-
 def load_recipe(name: str) -> Recipe:
     """By a built-in pipeline's name, or by path."""
     path = find_document("pipelines", name)
@@ -132,7 +116,7 @@ def _misplaced(
         if not earlier & {"track", "motion"}:
             return "'events' has nothing to report. Put 'track' or 'motion' before it."
     elif _takes_objects(step):
-        plugins = earlier - _BUILT_IN.keys()  # which may find objects of their own
+        plugins = earlier - STEPS.built_in().keys()  # which may find objects of their own
         if not (plugins or earlier & {"detect", "motion"}):
             return f"'{step.name}' has no objects to work on. Put 'detect' before it."
     elif step.factory is Detect and "gate" in earlier:
@@ -159,7 +143,7 @@ def _read_step(document: Document, index: int, entry: Any) -> StepRecipe:
     name, given = items[0][0], dict(items[0][1] or {})
     at = "steps", index, name
     try:
-        factory = find_factory("step", name, _BUILT_IN)
+        factory = STEPS.load(name)
     except ValueError as error:
         raise document.error(at, str(error)) from error
     choice = None

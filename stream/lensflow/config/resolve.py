@@ -19,7 +19,8 @@ from lensflow.core.address import is_address
 from lensflow.core.callables import SinkFunction
 from lensflow.core.errors import ConfigError, suggest
 from lensflow.core.names import safe_name
-from lensflow.schema.options import find_factory, options_of
+from lensflow.core.registry import SINKS
+from lensflow.schema.options import options_of
 from lensflow.schema.validation import Section, parse
 from lensflow.schema.yaml_file import Document, read_yaml
 from lensflow.sinks.mqtt.settings import MqttSettings
@@ -179,7 +180,7 @@ def _named(sources: Sequence[SourceName]) -> dict[str, CameraSettings]:
 
 def _plugin_sink(document: Document, name: str, given: Any) -> Callable[[], SinkFunction]:
     try:
-        factory = find_factory("sink", name, {})
+        factory = SINKS.load(name)
     except ValueError as error:
         raise document.error(("sinks", name), str(error)) from error
     return partial(factory, **dict(parse(options_of(factory), document, ("sinks", name), given)))

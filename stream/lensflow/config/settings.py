@@ -21,7 +21,7 @@ from lensflow.core.address import Address, is_address, resembles_address
 from lensflow.core.bundled import find_document
 from lensflow.core.errors import ConfigError
 from lensflow.inference.settings import InferenceSettings
-from lensflow.models.manifest import Scale
+from lensflow.models.kinds.upscaler import Scale
 from lensflow.schema.validation import (
     FromPath,
     Lower,

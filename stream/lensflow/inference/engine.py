@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, Protocol, TypeAlias
+from typing import Any, ClassVar, Literal, Protocol, TypeAlias
 
 from numpy.typing import NDArray
 
+from lensflow.core.errors import ConfigError
 from lensflow.core.frame import Size
 
 Tensor: TypeAlias = NDArray[Any]
@@ -99,10 +101,43 @@ class InferQueue(Protocol):
         """Wait for running requests."""
 
 
-class Engine(Protocol):
-    """A model, compiled once, that any number of streams share."""
+@dataclass(frozen=True, slots=True)
+class Device:
+    """A row of `lensflow devices`."""
+
+    name: str
+    description: str
+    precisions: tuple[str, ...] = ()
+
+
+class Engine(ABC):
+    """A model, compiled once, that any number of streams share.
+
+    It is made from Weights, a Contract, a Target and a folder for its cache, or None. That may
+    take seconds, so it is never done on the event loop.
+    """
+
+    suffixes: ClassVar[tuple[str, ...]] = ()  # of the files that it reads; empty for all
+    exclusive: ClassVar[bool] = False  # no other engine reads them, so they choose this one
+    reshapes: ClassVar[bool] = False  # it can run a network at another size than its own
+    compiles_quickly: ClassVar[bool] = False  # so only the built-in models are worth caching
 
     device: str  # as really in use
     precision: str
 
+    @classmethod
+    def check_device(cls, device: str) -> None:
+        """Raise ConfigError if there can be no such device."""
+        family, _, number = device.partition(".")
+        if number and not (number.isdecimal() and int(number) < 256):
+            raise ConfigError(
+                f"There is no device '{device}'. Write it as {family}, or {family}.0."
+            )
+
+    @classmethod
+    def devices(cls) -> list[Device]:
+        """Those that its runtime offers on this machine."""
+        return []
+
+    @abstractmethod
     def open_queue(self, num_requests: int) -> InferQueue: ...

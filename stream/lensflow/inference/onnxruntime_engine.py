@@ -8,6 +8,7 @@ import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib.metadata import distributions
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from lensflow.core.errors import ConfigError, describe, suggest
 from lensflow.core.extras import extra, optional
 from lensflow.core.files import prepare_folder
 from lensflow.inference import shapes
-from lensflow.inference.engine import Contract, Target, Tensor
+from lensflow.inference.engine import Contract, Device, Engine, Target, Tensor
 from lensflow.inference.tensor_formats import blank_inputs, from_network, to_network
 from lensflow.inference.threaded import ThreadedQueue
 from lensflow.inference.weights import Weights
@@ -60,8 +61,29 @@ def provider_of(device: str) -> str:
     return str(present[name])
 
 
-class OnnxRuntimeEngine:
-    """Loads in the constructor, which can take minutes with TensorRT."""
+class OnnxRuntimeEngine(Engine):
+    """Runs ONNX files on one execution provider. With TensorRT, loading can take minutes."""
+
+    suffixes = (".onnx",)
+
+    @classmethod
+    def check_device(cls, device: str) -> None:
+        if device.partition(".")[0] != "ORT":  # whose dot is followed by a provider's name
+            super().check_device(device)
+        provider_of(device)
+
+    @classmethod
+    def devices(cls) -> list[Device]:
+        if not find_spec("onnxruntime"):
+            return []
+        found = []
+        for provider in runtime("Listing devices").get_available_providers():
+            name = provider.removesuffix("ExecutionProvider").upper()
+            device = {"CPU": "ORT", "CUDA": name, "TENSORRT": name}.get(name, f"ORT.{name}")
+            precisions = ("f32", "f16") if provider == _TENSORRT else ("f32",)
+            if name != "AZURE":  # which only calls a service
+                found.append(Device(device, f"ONNX Runtime's {provider}", precisions))
+        return found
 
     def __init__(
         self, weights: Weights, contract: Contract, target: Target, cache_folder: Path | None

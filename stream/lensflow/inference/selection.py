@@ -1,20 +1,17 @@
-"""Chooses the engine, by a model's file and the device. None is imported until it is used."""
+"""Chooses the engine, by the device and the model's file."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from lensflow.core.errors import ConfigError
-from lensflow.inference.engine import Contract, Engine, Target
+from lensflow.core.registry import ENGINES
+from lensflow.inference.engine import Contract, Device, Engine, Target
 from lensflow.inference.weights import Weights
 
-_ONNX_RUNTIME = ("ORT", "CUDA", "TENSORRT")
-# Each of these runs one kind of file, which nothing else runs.
-_COMPILED = {
-    "ASCEND": (".om", "lensflow.inference.npu.ascend:AscendSession"),
-    "CIX": (".cix", "lensflow.inference.npu.cix:CixSession"),
-}
+_DEFAULT = "cpu"
 
 
 class WrongFileError(ConfigError):
@@ -22,63 +19,63 @@ class WrongFileError(ConfigError):
 
 
 def _family(device: str) -> str:
-    return device.partition(".")[0]
+    return device.partition(".")[0].lower()
+
+
+def _load(family: str) -> Any:
+    try:
+        return ENGINES.load(family if family in ENGINES else _DEFAULT)
+    except ValueError as error:
+        raise ConfigError(f"Cannot use the device {family.upper()}: {error}") from error
+
+
+def _exclusive_family(suffix: str) -> str | None:
+    engines = ENGINES.built_in().items()
+    return next((name for name, e in engines if e.exclusive and suffix in e.suffixes), None)
 
 
 def is_openvino(device: str) -> bool:
-    return _family(device) not in (*_ONNX_RUNTIME, *_COMPILED)
+    return _family(device) == _DEFAULT or _family(device) not in ENGINES
 
 
 def can_reshape(path: Path, target: Target) -> bool:
-    compiled = any(path.suffix.lower() == suffix for suffix, _ in _COMPILED.values())
-    return is_openvino(target.device) and not compiled
+    return bool(_load(_exclusive_family(path.suffix.lower()) or _family(target.device)).reshapes)
 
 
 def check_device(device: str) -> None:
-    family, _, number = device.partition(".")
-    if is_openvino(device):
-        from lensflow.inference.openvino import devices
-
-        devices.check_device(device)
-    elif family != "ORT" and number and not (number.isdecimal() and int(number) < 256):
-        raise ConfigError(f"There is no device '{device}'. Write it as {family}, or {family}.0.")
-    elif family in _ONNX_RUNTIME:
-        from lensflow.inference.onnxruntime_engine import provider_of
-
-        provider_of(device)
+    _load(_family(device)).check_device(device)
 
 
-def target_for(weights: Weights, target: Target) -> Target:
-    """A compiled file goes to its own kind of device. Raises WrongFileError."""
-    family, _, number = target.device.partition(".")
-    for own, (suffix, _) in _COMPILED.items():
-        if weights.suffix == suffix:
-            card = int(number) if family == own and number else 0
-            return replace(target, device=own if own == "CIX" else f"{own}.{card}")
-    if not is_openvino(target.device):
-        needed = _COMPILED[family][0] if family in _COMPILED else ".onnx"
-        if weights.suffix != needed:
-            raise WrongFileError(
-                f"{target.device} runs only {needed} files, and {weights} is not one. "
-                "Choose a --model that is one, or give --weights; see docs/engines.md."
-            )
-    return target
+def list_devices() -> list[Device]:
+    """Of every engine. Another package's is listed by its name, if it names none of its own."""
+    found: list[Device] = []
+    built_in = ENGINES.built_in()
+    for engine in dict.fromkeys(built_in.values()):
+        found += engine.devices()
+    for name in ENGINES.names():
+        if name not in built_in:
+            found += _load(name).devices() or [Device(name.upper(), "from another package")]
+    return found
 
 
 def open_engine(
     weights: Weights, contract: Contract, target: Target, cache: Path | None, *, built_in: bool
 ) -> Engine:
-    """Blocks. `target` is from `target_for`."""
-    cache = None if weights.decrypted else cache  # which would hold it in the clear
-    if is_openvino(target.device):
-        from lensflow.inference.openvino.engine import OpenVinoEngine
+    """Compile a model, which blocks. A vendor's compiled file goes to its own kind of device.
 
-        # It compiles quickly, so only the built-in models are kept, which bounds the cache.
-        return OpenVinoEngine(weights, contract, target, cache if built_in else None)
-    if _family(target.device) in _ONNX_RUNTIME:
-        from lensflow.inference.onnxruntime_engine import OnnxRuntimeEngine
-
-        return OnnxRuntimeEngine(weights, contract, target, cache)
-    from lensflow.inference.npu.isolated import IsolatedEngine
-
-    return IsolatedEngine(_COMPILED[_family(target.device)][1], weights, contract, target)
+    Raises WrongFileError if the device cannot read the file.
+    """
+    family = _exclusive_family(weights.suffix) or _family(target.device)
+    if family != _family(target.device):
+        target = replace(target, device=family.upper())
+    kind = _load(family)
+    if kind.suffixes and weights.suffix not in kind.suffixes:
+        raise WrongFileError(
+            f"{target.device} runs only {' and '.join(kind.suffixes)} files, and {weights} is not "
+            "one. Choose a --model that is one, or give --weights; see docs/engines.md."
+        )
+    # A cache would hold an encrypted model in the clear, and users' models would fill it.
+    if weights.decrypted or (kind.compiles_quickly and not built_in):
+        cache = None
+    engine: Engine = kind(weights, contract, target, cache)
+    return engine

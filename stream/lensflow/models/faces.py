@@ -2,17 +2,37 @@
 
 from __future__ import annotations
 
+from typing import ClassVar, Self
+
 import numpy as np
+from pydantic import model_validator
 
 from lensflow.core.frame import Size
 from lensflow.core.result import Detection
 from lensflow.core.transform import Floats
+from lensflow.models.manifest import LabelledManifest, Manifest
+from lensflow.models.model import Detector
 from lensflow.vision.boxes import nms
 
 _SAME_FACE = 0.3  # intersection over union
 
 
-def faces_from(points: Floats, scores: Floats, frame: Size, label: str) -> list[Detection]:
+class FaceDetectorManifest(LabelledManifest):
+    @model_validator(mode="after")
+    def _has_one_label(self) -> Self:
+        if len(self.labels) > 1:
+            raise ValueError(f"'kind: {self.kind}' finds one thing. Write 'labels: [face]'")
+        return self
+
+
+class FaceDetector(Detector):
+    """A detector of one label, whose key points begin with the eyes, the nose and the mouth."""
+
+    pipeline = "faces"
+    manifest_type: ClassVar[type[Manifest]] = FaceDetectorManifest
+
+
+def faces_from(points: Floats, scores: Floats, frame: Size, model: FaceDetector) -> list[Detection]:
     """`points` are (candidates, n, 2) in the frame: two corners, and then the key points."""
     faces = []
     for same in nms(points[:, :2].reshape(-1, 4), scores, _SAME_FACE):
@@ -21,7 +41,7 @@ def faces_from(points: Floats, scores: Floats, frame: Size, label: str) -> list[
         left, top, right, bottom = np.clip(face[:2], 0, frame).ravel().tolist()
         if left < right and top < bottom:
             found = Detection(
-                label=label,
+                label=model.manifest.labels[0],
                 score=float(scores[same[0]]),
                 box=(left, top, right, bottom),
                 keypoints=tuple((x, y) for x, y in face[2:].tolist()),

@@ -13,17 +13,11 @@ from weakref import WeakValueDictionary
 
 from lensflow.core.bundled import bundled_folder
 from lensflow.core.frame import Size
+from lensflow.core.registry import MODEL_KINDS
 from lensflow.inference import selection
 from lensflow.inference.engine import Engine, InferQueue, Target
 from lensflow.inference.weights import Weights
-from lensflow.models.boxes import Ssd, Yolov8
-from lensflow.models.kinds.blazeface import BlazeFace
-from lensflow.models.kinds.classifier import Classifier
-from lensflow.models.kinds.segmentation import Segmenter
-from lensflow.models.kinds.upscaler import Upscaler
-from lensflow.models.kinds.yolox import Yolox
-from lensflow.models.kinds.yunet import YuNet
-from lensflow.models.manifest import Manifest, load_manifest
+from lensflow.models.manifest import Manifest
 from lensflow.models.model import Model
 from lensflow.models.store import cache_folder, fetch_weights, with_labels
 
@@ -31,17 +25,6 @@ log = logging.getLogger("lensflow")
 
 M = TypeVar("M", bound=Model)
 
-_KINDS: dict[str, type[Model]] = {
-    "segmentation": Segmenter,
-    "blazeface": BlazeFace,
-    "yolox": Yolox,
-    "yunet": YuNet,
-    "yolov8": Yolov8,
-    "ssd": Ssd,
-    "classifier": Classifier,
-    "upscaler": Upscaler,
-}
-_FIXED_TILE = 256, 256
 _MOST_SIZES = 4  # each takes memory, and some videos change size again and again
 
 
@@ -72,9 +55,10 @@ class Runner(Generic[M]):
         return [self, *filter(None, (task.result() for task in ready if not task.exception()))]
 
 
-def load_model(name: str, scale: int | None = None, weights: Path | None = None) -> Model:
-    manifest = with_labels(load_manifest(name, scale), weights)
-    return _KINDS[manifest.kind](manifest)
+def load_model(manifest: Manifest, weights: Path | None = None) -> Model:
+    """Make the Model of a manifest's kind. That may download the file of its labels."""
+    model: Model = MODEL_KINDS.load(manifest.kind)(with_labels(manifest, weights))
+    return model
 
 
 class Loader:
@@ -96,16 +80,15 @@ class Loader:
         path = weights or self._fetch(manifest)
         built_in = weights is None and manifest.folder == bundled_folder("models")
         cache = cache_folder(manifest.name) if self._reuse_compiled else None
-        if isinstance(model, Upscaler) and target.device.startswith("NPU"):  # it has no free sizes
-            model = type(model)(manifest, manifest.input.size or _FIXED_TILE)
+        if target.device.startswith("NPU"):  # it has no free sizes
+            model = model.with_fixed_size()
 
         def run(variant: M, *, keep: bool = built_in) -> Runner[M]:
             key = path, variant.contract, target
             with self._compiling:
                 if (engine := self._engines.get(key)) is None:
                     opened = Weights.at(path, target.key_file)
-                    place = selection.target_for(opened, target)
-                    engine = selection.open_engine(opened, key[1], place, cache, built_in=keep)
+                    engine = selection.open_engine(opened, key[1], target, cache, built_in=keep)
                     self._engines[key] = engine
             return Runner(variant, engine, engine.open_queue(num_requests))
 
@@ -113,7 +96,7 @@ class Loader:
             try:
                 if (path, size, target) not in self._misfits and path.stat().st_mtime == written:
                     # The cache stays bounded if it has only the sizes that a manifest lists.
-                    listed = size in manifest.input.smaller_sizes
+                    listed = size in model.listed_sizes
                     return run(type(model)(manifest, size), keep=built_in and listed)
             except Exception as error:  # it saves time, and nothing depends on it
                 log.debug("The model cannot be compiled for %dx%d: %s", *size, str(error))

@@ -5,17 +5,23 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import ClassVar, Self
 
 from lensflow.core.frame import Pixels, Size
 from lensflow.core.result import Detection
 from lensflow.core.transform import Transform
 from lensflow.inference.engine import Contract, Output, PictureInput, Tensor
-from lensflow.models.manifest import Manifest
+from lensflow.models.manifest import ImageManifest, LabelledManifest, Manifest
+from lensflow.models.signature import Draft, Signature
 from lensflow.vision.preprocess import centre_crop, letterbox, stretch
 
 
 class Model(ABC):
-    job: str  # for messages: what a step that wants this kind is asking for
+    """One kind of network: the tensors that it takes and gives, and what they mean."""
+
+    job: ClassVar[str] = "another job"  # for messages: what a step that wants this is asking for
+    pipeline: ClassVar[str] = "none"  # the built-in one that suits it
+    manifest_type: ClassVar[type[Manifest]]
 
     def __init__(self, manifest: Manifest, size: Size | None = None) -> None:
         self.manifest = manifest
@@ -23,16 +29,62 @@ class Model(ABC):
         assert size is not None
         self.size = size
 
+    @classmethod
+    def recognise(cls, network: Signature) -> Draft | None:
+        """Guess a manifest, if the tensors look like this kind's."""
+        return None
+
+    @abstractmethod
+    def outputs(self) -> tuple[Output, ...]:
+        """The outputs to read, and the shapes that they must have."""
+
     @property
     def contract(self) -> Contract:
-        return Contract(model=self.manifest.name, inputs=self._inputs(), outputs=self._outputs())
+        return Contract(model=self.manifest.name, inputs=self._inputs(), outputs=self.outputs())
+
+    @property
+    def listed_sizes(self) -> tuple[Size, ...]:
+        """The other sizes that its manifest names."""
+        return ()
+
+    def size_for(self, frame: Size) -> Size:
+        """The input size that is quickest for such frames."""
+        return self.size
+
+    def with_fixed_size(self) -> Self:
+        """The same model, for a device that cannot leave a size free."""
+        return self
+
+    def _inputs(self) -> tuple[PictureInput, ...]:
+        wanted = self.manifest.input
+        channels = 1 if wanted.colour == "LUMA" else 3
+        picture = PictureInput(
+            size=self.size,
+            layout=wanted.layout,
+            colour=wanted.colour,
+            mean=wanted.mean[:channels],
+            std=wanted.std[:channels],
+            made_for=None if self.size == wanted.size else wanted.size,
+            name=wanted.name,
+        )
+        return (picture,)
+
+
+class ImageModel(Model):
+    """A model into whose input a picture of any size is fitted."""
+
+    manifest_type: ClassVar[type[Manifest]] = ImageManifest
+    manifest: ImageManifest
+
+    @property
+    def listed_sizes(self) -> tuple[Size, ...]:
+        return self.manifest.input.smaller_sizes
 
     def size_for(self, frame: Size) -> Size:
         """The least input that holds the frame as large as the full one does."""
-        wanted = self.manifest.input
         scale = min(self.size[0] / frame[0], self.size[1] / frame[1])
         width, height = round(frame[0] * scale), round(frame[1] * scale)
-        fitting = [(w, h) for w, h in wanted.smaller_sizes if w >= width and h >= height]
+        fitting = [(w, h) for w, h in self.listed_sizes if w >= width and h >= height]
         return min([self.size, *fitting], key=math.prod)
 
     def prepare(self, picture: Pixels, fill: float = 1) -> tuple[list[Tensor], Transform]:
@@ -49,26 +101,14 @@ class Model(ABC):
             )
         return [boxed[None]], transform
 
-    def _inputs(self) -> tuple[PictureInput, ...]:
-        wanted = self.manifest.input
-        channels = 1 if wanted.colour == "LUMA" else 3
-        picture = PictureInput(
-            size=self.size,
-            layout=wanted.layout,
-            colour=wanted.colour,
-            mean=wanted.mean[:channels],
-            std=wanted.std[:channels],
-            made_for=None if self.size == wanted.size else wanted.size,
-            name=wanted.name,
-        )
-        return (picture,)
 
-    @abstractmethod
-    def _outputs(self) -> tuple[Output, ...]: ...
+class Detector(ImageModel):
+    """A model that finds objects, for the step `detect`."""
 
-
-class Detector(Model):
     job = "detection"
+    pipeline = "objects"
+    manifest_type: ClassVar[type[Manifest]] = LabelledManifest
+    keypoint_names: ClassVar[tuple[str, ...]] = ()
 
     @abstractmethod
     def decode(

@@ -13,7 +13,7 @@ import platformdirs
 from lensflow.core.errors import ConfigError, DownloadError
 from lensflow.core.files import read_text
 from lensflow.models.downloads import download, sha256_of
-from lensflow.models.manifest import Manifest, StoredFile
+from lensflow.models.manifest import ImageManifest, Manifest, StoredFile
 
 log = logging.getLogger("lensflow")
 
@@ -63,7 +63,7 @@ def _cache_of(manifest: Manifest) -> Path:
 
 def with_labels(manifest: Manifest, weights: Path | None) -> Manifest:
     """With its `labels_file` read."""
-    if manifest.labels_file is None:
+    if not isinstance(manifest, ImageManifest) or manifest.labels_file is None:
         return manifest
     path = manifest.folder / manifest.labels_file
     if weights and not path.is_file():

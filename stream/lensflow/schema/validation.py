@@ -27,6 +27,11 @@ M = TypeVar("M", bound=BaseModel)
 _SECRET_KEYS = ("password", "source", "clip_source", "url", "output", "token", "key")
 
 
+def key_fault(key: str, message: str) -> PydanticCustomError:
+    """For a validator to raise: a fault that is reported at the line of one of its keys."""
+    return PydanticCustomError("key", "{fault}", {"fault": message, "key": key})
+
+
 class Section(BaseModel):
     """A mapping in a user's file. An unknown key is an error; one with no value is left unset."""
 
@@ -42,15 +47,15 @@ class Section(BaseModel):
         for previous, (key, value) in zip([None, *data], data.items(), strict=False):
             if key not in cls.model_fields and value is None and previous in _SECRET_KEYS:
                 fault = f"a comma has cut '{previous}' short. Put its value in single quotes."
-                raise PydanticCustomError("key", "{fault}", {"fault": fault, "key": key})
+                raise key_fault(key, fault)
             if key not in cls.model_fields:
                 # `password:secret`, typed without its space, is all key.
                 shown = re.split(r"[:=]", key)[0]
                 fault = f"unknown key '{shown}'. {suggest(shown, cls.model_fields)}"
-                raise PydanticCustomError("key", "{fault}", {"fault": fault, "key": key})
+                raise key_fault(key, fault)
             if key in ("password", "token", "colour") and value is None:
                 fault = f"'{key}' is empty. If it begins with # or &, put it in single quotes."
-                raise PydanticCustomError("key", "{fault}", {"fault": fault, "key": key})
+                raise key_fault(key, fault)
         return {key: value for key, value in data.items() if value is not None}
 
 

@@ -15,7 +15,7 @@ from lensflow.core.stages import Step
 from lensflow.inference.engine import Target
 from lensflow.inference.selection import WrongFileError
 from lensflow.models.loading import Loader, load_model
-from lensflow.models.manifest import FACE_KINDS, load_manifest
+from lensflow.models.manifest import load_manifest
 from lensflow.steps.detect import Detect
 from lensflow.steps.effects import Effect
 from lensflow.steps.hide_faces import HideFaces
@@ -94,7 +94,7 @@ class Assembler:
             made = step.factory(**options)
             return made if isinstance(made, Step) else PluginStep(made, step.name)
         name, weights = choice.model, choice.weights
-        model = load_model(name, options.get("scale"), weights)
+        model = load_model(load_manifest(name, options), weights)
         needs = step.factory.needs  # type: ignore[attr-defined]
         if not isinstance(model, needs):
             raise ConfigError(
@@ -139,7 +139,7 @@ def _check_faces(recipe: Recipe, steps: Sequence[Step]) -> None:
 
 def _unfit(detector: Detect, step: Step) -> str | None:
     manifest = detector.runner.model.manifest
-    if isinstance(step, ParseFaces) and manifest.kind not in FACE_KINDS:
+    if isinstance(step, ParseFaces) and not detector.runner.model.keypoint_names:
         return (
             f"needs key points, and '{manifest.name}' gives none. "
             "Use the detector blazeface or yunet."
@@ -155,7 +155,7 @@ def _unfit(detector: Detect, step: Step) -> str | None:
 def _meant_for_faces(step: StepRecipe) -> bool:
     """By the recipe's own model, whichever has taken its place."""
     assert step.choice is not None
-    return "face" in map(str.lower, load_manifest(step.choice.model).labels)
+    return "face" in map(str.lower, getattr(load_manifest(step.choice.model), "labels", ()))
 
 
 def classes_of(steps: Sequence[Step]) -> tuple[str, ...]:

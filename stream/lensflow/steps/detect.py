@@ -14,7 +14,7 @@ from lensflow.core.events import Event
 from lensflow.core.frame import Frame, Size
 from lensflow.core.result import Detection, Result
 from lensflow.models.loading import Runner
-from lensflow.models.manifest import Manifest
+from lensflow.models.manifest import ImageManifest
 from lensflow.models.model import Detector
 from lensflow.steps.model_step import ModelStep
 from lensflow.steps.options import Areas, Labels, Score, Share
@@ -25,7 +25,7 @@ from lensflow.vision.template_tracking import TemplateTracker
 _STEP_BACK = 0.55
 
 
-def _known(labels: Sequence[str], manifest: Manifest) -> tuple[str, ...]:
+def _known(labels: Sequence[str], manifest: ImageManifest) -> tuple[str, ...]:
     def plain(label: str) -> str:
         return label.lower().replace("_", " ")
 

@@ -11,9 +11,8 @@ from lensflow.core.compute import compute
 from lensflow.core.errors import SourceError
 from lensflow.core.frame import Frame, Pixels, Size
 from lensflow.core.result import Detection, Result
-from lensflow.models.kinds.upscaler import Upscaler
+from lensflow.models.kinds.upscaler import Scale, Upscaler
 from lensflow.models.loading import Runner
-from lensflow.models.manifest import Scale
 from lensflow.steps.model_step import ModelStep
 from lensflow.steps.segment import with_patches
 from lensflow.vision.annotate import side_by_side

@@ -13,13 +13,13 @@ from typing import Any
 import cv2
 import yaml
 
-from lensflow.cli.commands.listings import print_table
 from lensflow.config.recipe import load_recipe
 from lensflow.config.resolve import Request, resolve
 from lensflow.config.settings import CameraSettings
 from lensflow.core.errors import ConfigError, InferenceError, describe
 from lensflow.core.frame import Frame
 from lensflow.core.result import timestamp
+from lensflow.core.terminal import print_table
 from lensflow.inference.openvino.devices import list_devices
 from lensflow.inference.selection import can_reshape, check_device
 from lensflow.runtime.background import BackgroundLoop

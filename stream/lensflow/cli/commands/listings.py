@@ -2,28 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from importlib.util import find_spec
+from collections.abc import Sequence
 
 from lensflow.core.bundled import bundled_names
+from lensflow.core.terminal import print_table
 from lensflow.models.manifest import Manifest, load_manifest
 from lensflow.models.store import fetch_weights, find_weights
-
-
-def print_table(rows: Iterable[Sequence[str]]) -> None:
-    """Plain columns that are never wrapped or cut, so that they can be piped."""
-    rows = list(rows)
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        print(
-            "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
-        )
 
 
 def devices() -> None:
     from av.codec.hwaccel import hwdevices_available
 
-    from lensflow.inference.openvino.devices import list_devices
+    from lensflow.inference.selection import list_devices
     from lensflow.sources.webcam_devices import JOIN_THE_GROUP, list_webcams
 
     if webcams := list_webcams():
@@ -34,27 +24,8 @@ def devices() -> None:
         print("No cameras are attached.")
     print()
     found = ((each.name, " ".join(each.precisions), each.description) for each in list_devices())
-    print_table([("device", "precisions", "name"), *found, *_other_devices()])
+    print_table([("device", "precisions", "name"), *found])
     print(f"\nHardware decoders in this FFmpeg: {', '.join(hwdevices_available()) or 'none'}")
-
-
-def _other_devices() -> Iterator[tuple[str, str, str]]:
-    """An installed runtime is no proof of a card: `lensflow bench --device NAME` is."""
-    if find_spec("onnxruntime"):
-        from lensflow.inference.onnxruntime_engine import runtime
-
-        for provider in runtime("Listing devices").get_available_providers():
-            name = provider.removesuffix("ExecutionProvider").upper()
-            device = {"CPU": "ORT", "CUDA": name, "TENSORRT": name}.get(name, f"ORT.{name}")
-            if name != "AZURE":  # which only calls a service
-                yield (
-                    device,
-                    "f32 f16" if name == "TENSORRT" else "f32",
-                    f"ONNX Runtime's {provider}",
-                )
-    for device, module in (("ASCEND", "ais_bench"), ("CIX", "libnoe")):
-        if find_spec(module):
-            yield device, "", f"{module} is installed"
 
 
 def list_pipelines() -> None:

@@ -7,6 +7,7 @@ import math
 import shutil
 import tempfile
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,9 @@ from lensflow.core.errors import ConfigError, describe
 from lensflow.core.extras import optional
 from lensflow.inference import shapes
 from lensflow.inference.engine import Contract, Target, Tensor
+from lensflow.inference.npu.isolated import IsolatedEngine
 from lensflow.inference.tensor_formats import blank_inputs, from_network, to_network
+from lensflow.inference.weights import Weights
 
 _MODES = ("static", "dymbatch", "dymhw", "dymdims", "dymshape")
 _RUNS_BETWEEN_RESETS = 500
@@ -140,3 +143,17 @@ def _likely_mode(declared: shapes.Shape, contract: Contract) -> str:
     if contract.inputs[0].any_size:
         return "dymshape"
     return {(): "static", (0,): "dymbatch", (2, 3): "dymhw"}.get(tuple(free), "dymdims")
+
+
+class AscendEngine(IsolatedEngine):
+    suffixes = (".om",)
+    family = "ASCEND"
+    package = "ais_bench"
+    session = AscendSession
+
+    def __init__(
+        self, weights: Weights, contract: Contract, target: Target, cache_folder: Path | None
+    ) -> None:
+        card = int(target.device.partition(".")[2] or 0)
+        device = f"ASCEND.{card}"  # one spelling, so that it has one process
+        super().__init__(weights, contract, replace(target, device=device), cache_folder)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,9 @@ from lensflow.core.errors import ConfigError, InferenceError
 from lensflow.core.extras import optional
 from lensflow.inference import shapes
 from lensflow.inference.engine import Contract, Output, Target, Tensor
+from lensflow.inference.npu.isolated import IsolatedEngine
 from lensflow.inference.tensor_formats import from_network, to_network
+from lensflow.inference.weights import Weights
 
 _TIMEOUT_MS = 10_000
 _TYPES = {"S8": "int8", "U8": "uint8", "S16": "int16", "U16": "uint16", "S32": "int32"}
@@ -167,3 +169,16 @@ class CixSession:
         asked = getattr(self._noe, f"D_{carrier.name.upper()}")
         numbers = _value("noe_get_tensor", _npu().noe_get_tensor(*where, asked))
         return np.asarray(numbers, carrier).view(port.dtype)
+
+
+class CixEngine(IsolatedEngine):
+    suffixes = (".cix",)
+    family = "CIX"
+    package = "libnoe"
+    session = CixSession
+
+    def __init__(
+        self, weights: Weights, contract: Contract, target: Target, cache_folder: Path | None
+    ) -> None:
+        device = "CIX"  # one spelling, so that it has one process
+        super().__init__(weights, contract, replace(target, device=device), cache_folder)

@@ -16,10 +16,12 @@ import weakref
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
-from typing import Any
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, ClassVar
 
 from lensflow.core.errors import InferenceError
-from lensflow.inference.engine import Contract, Target, Tensor
+from lensflow.inference.engine import Contract, Device, Engine, Target, Tensor
 from lensflow.inference.threaded import ThreadedQueue
 from lensflow.inference.weights import Weights
 
@@ -83,10 +85,23 @@ class _Process:
 _process_for = cache(_Process)
 
 
-class IsolatedEngine:
-    """`session` names the class that the process makes, as `module:Class`."""
+class IsolatedEngine(Engine):
+    """An engine for a vendor's compiled files, which hands its work to that process."""
 
-    def __init__(self, session: str, weights: Weights, contract: Contract, target: Target) -> None:
+    exclusive = True
+    family: ClassVar[str]
+    package: ClassVar[str]  # the vendor's
+    session: ClassVar[type]  # which the process makes; see `isolated_worker.Session`
+
+    @classmethod
+    def devices(cls) -> list[Device]:
+        """An installed runtime is no proof of a card: `lensflow bench --device NAME` is."""
+        return [Device(cls.family, f"{cls.package} is installed")] if find_spec(cls.package) else []
+
+    def __init__(
+        self, weights: Weights, contract: Contract, target: Target, cache_folder: Path | None
+    ) -> None:
+        session = f"{self.session.__module__}:{self.session.__name__}"
         self.device, self._model = target.device, contract.model
         self._process, self._number = _process_for(target.device), next(_numbers)
         self._recipe = session, weights.path.absolute(), contract, target

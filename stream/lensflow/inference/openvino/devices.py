@@ -3,26 +3,20 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 from lensflow.core.errors import ConfigError
+from lensflow.core.registry import ENGINES
+from lensflow.inference.engine import Device
 
 os.environ.setdefault("OPENVINO_TELEMETRY_OPTOUT", "1")  # read while openvino is imported
 
 import openvino as ov
 
-__all__ = ["Device", "check_device", "core", "list_devices", "ov"]
+__all__ = ["check_device", "core", "list_devices", "ov"]
 
 _PRECISIONS = {"FP32": "f32", "BF16": "bf16", "FP16": "f16"}
-
-
-@dataclass(frozen=True, slots=True)
-class Device:
-    name: str
-    description: str
-    precisions: tuple[str, ...]
 
 
 @cache
@@ -46,7 +40,8 @@ def check_device(name: str) -> None:
     present = core().available_devices
     # A lone card is listed as GPU and answers to GPU.0; the first of several answers to GPU.
     if not {name, f"{name}.0", name.removesuffix(".0")} & set(present):
+        others = ", ".join(each.upper() for each in ENGINES.names() if each != "cpu")
         raise ConfigError(
             f"There is no device '{name}'. This machine has: {', '.join([*present, 'AUTO'])}. "
-            "Other engines have CUDA, TENSORRT, ORT, ASCEND and CIX."
+            f"Other engines have {others}."
         )

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from lensflow.core.errors import ConfigError
-from lensflow.inference.engine import Contract, Target
+from lensflow.inference.engine import Contract, Device, Engine, Target
 from lensflow.inference.openvino.cache import CompiledCache
-from lensflow.inference.openvino.devices import core
+from lensflow.inference.openvino.devices import check_device, core, list_devices
 from lensflow.inference.openvino.graph import read_folded
 from lensflow.inference.openvino.infer_queue import OpenVinoQueue, reason_of
 from lensflow.inference.weights import Weights
@@ -28,8 +28,19 @@ def _compile(weights: Weights, contract: Contract, device: str, settings: dict[s
         ) from error
 
 
-class OpenVinoEngine:
-    """Compiles in the constructor, which can take seconds: keep it off the event loop."""
+class OpenVinoEngine(Engine):
+    """Runs any format that OpenVINO reads, on any device that it finds."""
+
+    reshapes = True
+    compiles_quickly = True
+
+    @classmethod
+    def check_device(cls, device: str) -> None:
+        check_device(device)
+
+    @classmethod
+    def devices(cls) -> list[Device]:
+        return list_devices()
 
     def __init__(
         self, weights: Weights, contract: Contract, target: Target, cache_folder: Path | None = None

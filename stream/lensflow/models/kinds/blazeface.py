@@ -10,13 +10,14 @@ from lensflow.core.frame import Size
 from lensflow.core.result import Detection
 from lensflow.core.transform import Transform
 from lensflow.inference.engine import Output, Tensor
-from lensflow.models.faces import faces_from
-from lensflow.models.model import Detector
+from lensflow.models.faces import FaceDetector, faces_from
 
 _STRIDE = 4
 
 
-class BlazeFace(Detector):
+class BlazeFace(FaceDetector):
+    keypoint_names = ("right_eye", "left_eye", "nose", "mouth", "right_ear", "left_ear")
+
     def decode(
         self, outputs: Sequence[Tensor], transform: Transform, frame: Size, min_score: float
     ) -> list[Detection]:
@@ -28,9 +29,9 @@ class BlazeFace(Detector):
         centres, halves = raw[:, :1], raw[:, 1:2] / 2
         offsets = np.concatenate([centres - halves, centres + halves, raw[:, 2:]], axis=1)
         points = transform.to_frame(offsets + anchors)
-        return faces_from(points, scores, frame, self.manifest.labels[0])
+        return faces_from(points, scores, frame, self)
 
-    def _outputs(self) -> tuple[Output, ...]:
+    def outputs(self) -> tuple[Output, ...]:
         width, height = self.size
         anchors = (width // _STRIDE) * (height // _STRIDE)
         return (

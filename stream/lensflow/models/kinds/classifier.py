@@ -3,15 +3,34 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
+from pydantic import model_validator
 
 from lensflow.inference.engine import Output, Tensor
-from lensflow.models.model import Model
+from lensflow.models.manifest import LabelledManifest, refuse_keys
+from lensflow.models.model import ImageModel
+from lensflow.models.signature import IMAGENET, Draft, Signature
 
 
-class Classifier(Model):
+class ClassifierManifest(LabelledManifest):
+    @model_validator(mode="after")
+    def _has_one_size(self) -> Self:
+        refuse_keys(self.input, ["smaller_sizes"], "kind: classifier")
+        return self
+
+
+class Classifier(ImageModel):
     job = "classification"
+    pipeline = "classify"
+    manifest_type = ClassifierManifest
+
+    @classmethod
+    def recognise(cls, network: Signature) -> Draft | None:
+        if len(network.squeezed) == 1 and len(network.outputs) <= 2:
+            return Draft({**IMAGENET, "fit": "crop"}, network.squeezed[0])
+        return None
 
     def decode(self, outputs: Sequence[Tensor], count: int) -> tuple[tuple[str, float], ...]:
         """The likeliest labels, with their probabilities."""
@@ -22,6 +41,6 @@ class Classifier(Model):
         best = np.argsort(-scores, kind="stable")[:count]
         return tuple((self.manifest.labels[index], float(scores[index])) for index in best)
 
-    def _outputs(self) -> tuple[Output, ...]:
+    def outputs(self) -> tuple[Output, ...]:
         shape = 1, len(self.manifest.labels)
         return (Output(key=self.manifest.output(0), shape=shape, ones_vary=True),)

@@ -4,20 +4,62 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Annotated, Literal
 
 import numpy as np
+from pydantic import Field
 
 from lensflow.core.errors import ConfigError
 from lensflow.core.frame import Pixels
 from lensflow.core.transform import Transform
 from lensflow.inference.engine import Output, Tensor
-from lensflow.models.model import Model
+from lensflow.models.manifest import FittedInput, LabelledManifest
+from lensflow.models.model import ImageModel
+from lensflow.models.signature import IMAGENET, Draft, Signature
+from lensflow.schema.validation import Lower
 from lensflow.vision.patches import Patch
 from lensflow.vision.preprocess import FaceAlignment, warp_crop
 
 
-class Segmenter(Model):
+class SegmentationInput(FittedInput):
+    # How a face parser wants its crop, in sides of a CelebA-HQ portrait.
+    face_margin: Annotated[float, Field(ge=0.5, le=3)] = 1.2
+    face_drop: Annotated[float, Field(ge=-0.5, le=0.5)] = 0
+    fovea: Annotated[float, Field(ge=0, le=3)] = 0
+
+    only_for_letterboxing = ("smaller_sizes",)  # a face's crop is padded, whatever the fit
+
+
+class SegmentationManifest(LabelledManifest):
+    input: SegmentationInput
+    # Scores in either layout, class numbers, or one class's probability.
+    mask_format: Annotated[Literal["nchw", "nhwc", "labels", "foreground"], Lower] = "nchw"
+
+
+class Segmenter(ImageModel):
     job = "segmentation"
+    pipeline = "segment"
+    manifest_type = SegmentationManifest
+    manifest: SegmentationManifest
+
+    @classmethod
+    def recognise(cls, network: Signature) -> Draft | None:
+        shape, has_anchors = network.shape, sum(len(p.tried) == 3 for p in network.outputs) > 1
+        if has_anchors or len(network.squeezed) == 1:
+            return None
+        if len(network.squeezed) == 2:
+            if network.outputs[0].type.startswith("f"):
+                return Draft(IMAGENET, 2, {"mask_format": "foreground"})
+            return Draft(IMAGENET, 256, {"mask_format": "labels"})
+        if len(shape) != 4:
+            classes_last = False
+        elif network.channels_last:
+            classes_last = shape[3] < shape[1]
+        else:
+            classes_last = shape[1:3] == [network.height, network.width] and shape[3] != shape[2]
+        if classes_last:
+            return Draft(IMAGENET, shape[-1], {"mask_format": "NHWC"})
+        return Draft(IMAGENET, shape[min(1, len(shape) - 1)])
 
     def prepare(self, picture: Pixels, fill: float = 1) -> tuple[list[Tensor], Transform]:
         tensors, transform = super().prepare(picture, fill)
@@ -61,7 +103,7 @@ class Segmenter(Model):
     def _onto(self, grid: Tensor, transform: Transform) -> Transform:
         return transform.scaled(grid.shape[-1] / self.size[0], grid.shape[-2] / self.size[1])
 
-    def _outputs(self) -> tuple[Output, ...]:
+    def outputs(self) -> tuple[Output, ...]:
         manifest, count = self.manifest, len(self.manifest.labels)
         if not 2 <= count <= (2 if manifest.mask_format == "foreground" else 256):
             raise ConfigError(

@@ -3,35 +3,100 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Annotated, Any, Self
 
 import cv2
 import numpy as np
+from pydantic import BeforeValidator, Field, model_validator
 
+from lensflow.core.errors import ConfigError
 from lensflow.core.frame import Pixels, Size
 from lensflow.inference.engine import Levels, Output, PictureInput, Tensor
-from lensflow.models.manifest import Manifest
+from lensflow.models.manifest import Manifest, OneOrMore
 from lensflow.models.model import Model
+from lensflow.models.signature import ZERO_TO_ONE, Draft, Signature
+from lensflow.schema.validation import Section
 from lensflow.vision.resampling import bicubic, merge_chroma, pixel_shuffle
 from lensflow.vision.tiles import Tile, tiles_of
 
 # These bound a network's working memory. 640x480 at x2, and 1080p out at x3 or x4, go whole.
 _PIXELS_IN, _PIXELS_OUT = 320_000, 2_200_000
 _LEAST_SIDE = 8  # a mirrored border inside a network needs something to mirror
+_FIXED_TILE = 256, 256
+
+Scale = Annotated[
+    int, BeforeValidator(lambda value: str(value).lower().strip(" x\u00d7")), Field(ge=1, le=8)
+]
+
+
+class Upscaling(Section):
+    """The `upscaling` section. Lengths are in pixels of the small picture."""
+
+    scale: Annotated[tuple[Scale, ...], OneOrMore, Field(min_length=1)]  # the first is the default
+    overlap: Annotated[int, Field(ge=0, le=64)] = 16  # how far the network sees
+    multiple: Annotated[int, Field(ge=1, le=64)] = 1  # of which each side must be
+    bicubic_input: str | None = None  # a second input, which takes the bicubic enlargement
+    output_range: tuple[float, float] | None = None  # black and white; or else as the input's
+
+    @model_validator(mode="after")
+    def _black_is_not_white(self) -> Self:
+        if self.output_range and self.output_range[0] == self.output_range[1]:
+            raise ValueError("'output_range' is the values for black and white, as in [0, 1]")
+        return self
+
+
+class UpscalerManifest(Manifest):
+    upscaling: Upscaling
+
+    @model_validator(mode="after")
+    def _names_both_inputs(self) -> Self:
+        if self.upscaling.bicubic_input and not self.input.name:
+            raise ValueError("with a 'bicubic_input', 'input' needs the other one's 'name'")
+        return self
+
+    def for_options(self, options: Mapping[str, Any]) -> Self:
+        """At one of its scales, which stands for `{scale}` in its files' names."""
+        offered = self.upscaling.scale
+        scale = options.get("scale") or offered[0]
+        if scale not in offered:
+            raise ConfigError(
+                f"'{self.name}' enlarges by {' or '.join(map(str, offered))}, and not by {scale}. "
+                "Change --scale or --model."
+            )
+        files = tuple(
+            file.model_copy(update={"name": file.name.replace("{scale}", str(scale))})
+            for file in self.files
+        )
+        upscaling = self.upscaling.model_copy(update={"scale": (scale,)})
+        return self.model_copy(update={"files": files, "upscaling": upscaling})
 
 
 class Upscaler(Model):
     """With a size, every tile is padded to it. Without, the network takes tiles as they come."""
 
     job = "upscaling"
+    pipeline = "upscale"
+    manifest_type = UpscalerManifest
+    manifest: UpscalerManifest
 
-    def __init__(self, manifest: Manifest, size: Size | None = None) -> None:
-        assert manifest.upscaling is not None
+    def __init__(self, manifest: UpscalerManifest, size: Size | None = None) -> None:
         self._facts = manifest.upscaling
         self.scale = self._facts.scale[0]
         self._fixed = size or manifest.input.size
         super().__init__(manifest, self._fixed or self._rounded((64, 48)))
+
+    @classmethod
+    def recognise(cls, network: Signature) -> Draft | None:
+        shape, side = network.shape, network.width if network.channels_last else network.height
+        if len(shape) != 4 or shape[2] <= side:
+            return None
+        more = {"upscaling": f"{{scale: {round(shape[2] / side)}}}"}
+        return Draft(ZERO_TO_ONE, more=more, any_size=True)
+
+    def with_fixed_size(self) -> Self:
+        return type(self)(self.manifest, self.manifest.input.size or _FIXED_TILE)
 
     def size_for(self, frame: Size) -> Size:
         """A network that is compiled for the one size is a tenth faster than one for any."""
@@ -70,7 +135,7 @@ class Upscaler(Model):
         large = self.size[0] * self.scale, self.size[1] * self.scale
         return small, replace(small, size=large, name=self._facts.bicubic_input)
 
-    def _outputs(self) -> tuple[Output, ...]:
+    def outputs(self) -> tuple[Output, ...]:
         small = self._inputs()[0]
         levels = Levels(small.std, small.mean)
         if self._facts.output_range:

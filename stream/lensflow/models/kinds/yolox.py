@@ -13,6 +13,7 @@ from lensflow.core.transform import Floats, Transform
 from lensflow.inference.engine import Output, Tensor
 from lensflow.models.boxes import detections
 from lensflow.models.model import Detector
+from lensflow.models.signature import Draft, Signature
 
 STRIDES = (8, 16, 32)
 
@@ -40,6 +41,13 @@ class Yolox(Detector):
             transform.to_frame(corners[sure]), scores[sure], classes[sure], labels, frame
         )
 
-    def _outputs(self) -> tuple[Output, ...]:
+    def outputs(self) -> tuple[Output, ...]:
         shape = 1, len(cell_grid(self.size)), 5 + len(self.manifest.labels)
         return (Output(key=self.manifest.output(0), shape=shape),)
+
+    @classmethod
+    def recognise(cls, network: Signature) -> Draft | None:
+        shape = network.shape
+        if len(shape) == 3 and shape[1] == len(cell_grid((network.width, network.height))):
+            return Draft({"colour": "BGR", "fit": "corner"}, shape[2] - 5, often_coco=True)
+        return None

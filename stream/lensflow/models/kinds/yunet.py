@@ -3,21 +3,33 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
+from pydantic import model_validator
 
 from lensflow.core.frame import Size
 from lensflow.core.result import Detection
 from lensflow.core.transform import Transform
 from lensflow.inference.engine import Output, Tensor
-from lensflow.models.faces import faces_from
+from lensflow.models.faces import FaceDetector, FaceDetectorManifest, faces_from
 from lensflow.models.kinds.yolox import STRIDES, cell_grid
-from lensflow.models.model import Detector
+from lensflow.models.manifest import refuse_keys
 
 _PARTS = {"cls": 1, "obj": 1, "bbox": 4, "kps": 10}
 
 
-class YuNet(Detector):
+class YuNetManifest(FaceDetectorManifest):
+    @model_validator(mode="after")
+    def _names_no_outputs(self) -> Self:
+        refuse_keys(self, ["outputs"], "kind: yunet")
+        return self
+
+
+class YuNet(FaceDetector):
+    manifest_type = YuNetManifest
+    keypoint_names = ("right_eye", "left_eye", "nose", "mouth", "mouth_right", "mouth_left")
+
     def decode(
         self, outputs: Sequence[Tensor], transform: Transform, frame: Size, min_score: float
     ) -> list[Detection]:
@@ -33,9 +45,9 @@ class YuNet(Detector):
         parts = [centres - halves, centres + halves, marks[:, :3], mouth, marks[:, 3:]]
         grid = cell_grid(self.size)[cells, None]
         points = transform.to_frame((np.concatenate(parts, axis=1) + grid[..., :2]) * grid[..., 2:])
-        return faces_from(points, scores[cells], frame, self.manifest.labels[0])
+        return faces_from(points, scores[cells], frame, self)
 
-    def _outputs(self) -> tuple[Output, ...]:
+    def outputs(self) -> tuple[Output, ...]:
         width, height = self.size
         return tuple(
             Output(

@@ -6,10 +6,10 @@ import logging
 from collections.abc import Iterator
 from typing import Any
 
-from lensflow.cli.commands.listings import print_table
 from lensflow.core.compute import usable_cores
 from lensflow.core.errors import ConfigError, InferenceError, describe
 from lensflow.core.frame import Frame
+from lensflow.core.terminal import print_table
 from lensflow.inference.selection import is_openvino
 from lensflow.tools.bench.trial import Trial, rate_of
 

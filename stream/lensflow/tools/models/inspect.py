@@ -15,7 +15,8 @@ from lensflow.inference import shapes
 from lensflow.inference.openvino.graph import name_of, read_network, run_blank, shape_of
 from lensflow.inference.weights import Weights, files_of
 from lensflow.models.conversion import trial_shape
-from lensflow.tools.models.drafting import Port, draft
+from lensflow.models.signature import Port
+from lensflow.tools.models.drafting import draft
 
 log = logging.getLogger("lensflow")
 

@@ -15,16 +15,17 @@ from typing import Any
 import numpy as np
 
 from lensflow.api.pipeline import run_steps
-from lensflow.cli.commands.listings import print_table
-from lensflow.config.recipe import load_recipe, pipeline_for
+from lensflow.config.recipe import load_recipe
 from lensflow.config.resolve import Request, resolve
 from lensflow.config.settings import CameraSettings
 from lensflow.core.errors import ConfigError, SourceError
 from lensflow.core.extras import extra
 from lensflow.core.files import identity, prepare_file, write_atomically
 from lensflow.core.frame import Pixels, still_frame
+from lensflow.core.registry import MODEL_KINDS
 from lensflow.core.result import Result
 from lensflow.core.stages import Step
+from lensflow.core.terminal import print_table
 from lensflow.inference.engine import Contract, Tensor
 from lensflow.inference.openvino.graph import read_fitted
 from lensflow.inference.recording_queue import RecordingQueue
@@ -70,7 +71,7 @@ def quantize(
     if not (output or npy) or (output and output.suffix.lower() != ".xml"):
         raise ConfigError("Give --output a name that ends in .xml, or --npy a name, or both.")
     kind = load_manifest(flags["model"]).kind
-    flags["pipeline"] = flags["pipeline"] or pipeline_for(kind)
+    flags["pipeline"] = flags["pipeline"] or MODEL_KINDS.load(kind).pipeline
     [camera] = resolve(Request(sources=[calibration], flags=flags)).cameras.values()
     if output:
         extra("nncf", "Quantizing", "quantize")

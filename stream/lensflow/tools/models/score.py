@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 from rich.progress import track
 
 from lensflow.api.pipeline import Pipeline
-from lensflow.cli.commands.listings import print_table
 from lensflow.core.errors import ConfigError, SourceError
-from lensflow.core.terminal import console
+from lensflow.core.terminal import console, print_table
 from lensflow.sources.picture_file import read_labels, read_picture
 from lensflow.sources.pictures import pictures_in
 
