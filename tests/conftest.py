@@ -163,5 +163,5 @@ def watch():
     started = []
     yield lambda *sources, **flags: started.append(Watch(*sources, **flags)) or started[-1]
     for each in started:
-        each.job.interrupt()
-        each.job.finished.result(20)
+        each.job.site.stop()
+        each.job.site.finished.result(20)

@@ -1,4 +1,5 @@
-"""Streaming video analytics. The names in `__all__` are public; every submodule is internal."""
+"""Streaming video analytics. The names in `__all__` are public, as are those of
+`lensflow.plugins`. Every other submodule is internal."""
 
 from __future__ import annotations
 
@@ -8,17 +9,23 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from lensflow.api.pipeline import Pipeline
     from lensflow.api.running import paint, run, stream
+    from lensflow.core.detection import Detection, Keypoints, Track
     from lensflow.core.errors import ConfigError, LensflowError
     from lensflow.core.frame import Frame
-    from lensflow.core.result import Detection, Result
+    from lensflow.core.masks import Mask, Matte
+    from lensflow.core.result import Result
 
 __all__ = [
     "ConfigError",
     "Detection",
     "Frame",
+    "Keypoints",
     "LensflowError",
+    "Mask",
+    "Matte",
     "Pipeline",
     "Result",
+    "Track",
     "paint",
     "run",
     "stream",
@@ -27,7 +34,11 @@ __all__ = [
 # Imported on first use, so that `lensflow --help` loads neither NumPy nor OpenVINO.
 _HOMES = {
     "ConfigError": "core.errors",
-    "Detection": "core.result",
+    "Detection": "core.detection",
+    "Keypoints": "core.detection",
+    "Mask": "core.masks",
+    "Matte": "core.masks",
+    "Track": "core.detection",
     "Frame": "core.frame",
     "LensflowError": "core.errors",
     "Pipeline": "api.pipeline",

@@ -1,5 +1,6 @@
 import asyncio
 import os
+import pickle
 import subprocess
 import sys
 import threading
@@ -17,7 +18,7 @@ from support.networks import strongest_colour
 
 def test_the_public_names_are_few_and_all_there():
     assert [getattr(lensflow, name).__name__ for name in lensflow.__all__] == lensflow.__all__
-    assert len(lensflow.__all__) == 9
+    assert len(lensflow.__all__) == 13
 
 
 async def test_async_for_gives_every_frame_of_a_file_to_a_slow_reader(clip):
@@ -136,3 +137,15 @@ def test_a_program_that_closes_nothing_still_exits_cleanly():
     )
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, check=False)
     assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_a_result_can_be_pickled_with_all_that_it_holds(face_clip):
+    *_, result = lensflow.stream(face_clip, max_frames=15, zones={"all": [[0, 0], [1, 0], [1, 1]]})
+    copy = pickle.loads(pickle.dumps(result))
+    assert copy.to_dict() == result.to_dict() and copy.tracks == result.tracks
+    assert (copy.mask == result.mask).all() and (
+        lensflow.paint(copy) == lensflow.paint(result)
+    ).all()
+    [face] = copy.objects
+    assert face.keypoints.named("nose") == result.objects[0].keypoints[2]
+    assert copy.tracks[0].object_id and not copy.frame.bgr.flags.writeable

@@ -4,8 +4,7 @@ from hypothesis import strategies as st
 
 from lensflow.cluster.connection import Node
 from lensflow.cluster.grouping import Resources, group
-from lensflow.config.recipe import load_recipe
-from lensflow.config.settings import CameraSettings
+from support.specs import camera_spec
 
 NPU = (("accel", "npu"),)
 needs = st.builds(Resources, st.sampled_from([0.05, 0.2, 0.9, 3, 50]), st.sampled_from([(), NPU]))
@@ -29,6 +28,6 @@ def test_light_cameras_are_still_spread_evenly():
 
 def test_a_declared_cost_outranks_the_estimate_which_grows_with_the_rate():
     def cores(**settings):
-        return Resources.of(CameraSettings(**settings), load_recipe("objects")).cores
+        return Resources.of(camera_spec(pipeline="objects", **settings)).cores
 
     assert cores(fps=1) < cores() < cores(fps=20) <= cores(fps=900) == 1 < cores(cost=3)

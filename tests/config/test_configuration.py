@@ -5,8 +5,10 @@ import pytest
 
 from lensflow.api.job import Job
 from lensflow.cli.commands.check import check
-from lensflow.config.resolve import Request, resolve
+from lensflow.config.resolve import resolve
+from lensflow.config.spec import Request
 from lensflow.core.errors import ConfigError
+from lensflow.runtime.supervisor import Supervisor
 from support.needs import ROOT
 from support.networks import fixed_detector
 
@@ -36,6 +38,10 @@ def load(tmp_path):
     return load
 
 
+def settings_of(spec):
+    return {name: camera.settings for name, camera in spec.cameras.items()}
+
+
 @pytest.mark.parametrize(
     "typed",
     [
@@ -58,14 +64,14 @@ def test_a_file_as_people_type_it_gives_the_clean_files_result(load, typed, tmp_
     monkeypatch.setenv("FOLDER", "clips")
     found, clean = load(typed), load(CLEAN)
     assert (found.cameras, found.settings.mqtt) == (clean.cameras, clean.settings.mqtt)
-    assert found.cameras["door"].source.get_secret_value() == str(tmp_path / "clips/door.mp4")
+    assert found.cameras["door"].settings.source_text == str(tmp_path / "clips/door.mp4")
 
 
 @pytest.mark.parametrize(
     "text", ["1", "007", "no", "1e3", "12:30", "2026-01-02", "Front Door", "門"]
 )
 def test_names_and_passwords_stay_as_typed(load, text):
-    cameras = load(f"cameras:\n  {text}:\n    source: 0\n    password: {text}\n").cameras
+    cameras = settings_of(load(f"cameras:\n  {text}:\n    source: 0\n    password: {text}\n"))
     assert cameras[text].password.get_secret_value() == text
     assert cameras[text].source.get_secret_value() == "0"
 
@@ -73,21 +79,21 @@ def test_names_and_passwords_stay_as_typed(load, text):
 def test_a_variables_value_is_never_read_as_yaml_or_expanded_again(load, monkeypatch):
     monkeypatch.setenv("SECRET", "a: [#${b}")
     text = "cameras:\n  a:\n    source: 0\n    password: ${SECRET}$${c}$\n"
-    deployment = load(text)
-    assert deployment.cameras["a"].password.get_secret_value() == "a: [#${b}${c}$"
-    assert "[#" not in repr(deployment)
+    spec = load(text)
+    assert spec.cameras["a"].settings.password.get_secret_value() == "a: [#${b}${c}$"
+    assert "[#" not in repr(spec)
 
 
 def test_cameras_may_share_settings_through_an_anchor(load):
-    cameras = load("cameras:\n  a: &a {source: 0, fps: 5}\n  b: {<<: *a, source: 1}\n").cameras
+    cameras = settings_of(load("cameras:\n  a: &a {source: 0, fps: 5}\n  b: {<<: *a, source: 1}\n"))
     assert (cameras["b"].fps, cameras["b"].source.get_secret_value()) == (5, "1")
 
 
 def test_flags_override_the_camera_which_overrides_the_defaults(load):
     text = CLEAN + "    num_requests: 4\n  yard: {source: 1, model: bisenet, weights: b.onnx}\n"
-    assert [camera.num_requests for camera in load(text).cameras.values()] == [4, 3]
+    assert [camera.num_requests for camera in settings_of(load(text)).values()] == [4, 3]
     flagged = load(text, num_requests=5, loop=False, model="face-parser", mqtt="mqtt://localhost")
-    assert [(c.num_requests, c.loop, c.weights) for c in flagged.cameras.values()] == [
+    assert [(c.num_requests, c.loop, c.weights) for c in settings_of(flagged).values()] == [
         (5, False, None)
     ] * 2
     assert (flagged.settings.mqtt.address.host, flagged.settings.mqtt.results) == (
@@ -96,8 +102,8 @@ def test_flags_override_the_camera_which_overrides_the_defaults(load):
     )
 
 
-def models_of(deployment):
-    return [(camera.model, camera.detector) for camera in deployment.cameras.values()]
+def models_of(spec):
+    return [(camera.model, camera.detector) for camera in settings_of(spec).values()]
 
 
 def test_a_camera_inherits_no_model_that_its_pipeline_has_no_place_for(load):
@@ -130,27 +136,31 @@ def test_a_setting_that_would_do_nothing_is_refused(tmp_path, clip, own, flags, 
         Job(Request(config=tmp_path / "site.yaml", flags=flags))
 
 
-def test_check_refuses_clips_of_hidden_faces_as_run_does(tmp_path, clip, capsys):
+def test_check_refuses_clips_of_hidden_faces_as_run_does(tmp_path, clip, caplog):
     fixed_detector(tmp_path)
     (tmp_path / "mine.yaml").write_text("steps: [detect: {model: fixed.yaml}, hide-faces]")
     camera = f"source: {clip.name}, pipeline: mine.yaml, clips: true"
     (tmp_path / "site.yaml").write_text(f"cameras: {{a: {{{camera}}}}}")
     assert check(tmp_path / "site.yaml") == 2
-    assert "FAIL  pipeline of a: Clips of a would show the faces" in capsys.readouterr().out
+    assert "line 1: Clips of a would show the faces" in caplog.text
 
 
 def test_a_reload_that_fails_is_not_called_done(clip, monkeypatch, caplog):
-    async def change(*_):
-        raise RuntimeError("no room")
+    async def change(supervisor, *arguments):
+        if supervisor.cameras:
+            raise RuntimeError("no room")
+        await original(supervisor, *arguments)
+
+    original = Supervisor.change
 
     caplog.set_level("INFO", "lensflow")
-    monkeypatch.setattr("lensflow.runtime.supervisor.Site.change", change)
+    monkeypatch.setattr("lensflow.runtime.supervisor.Supervisor.change", change)
     job = Job(Request(sources=[clip], flags={"pipeline": "none", "live": True, "loop": True}))
-    finished = job.start()
-    job.reload()
-    job.interrupt()
+    finished = job.site.start()
+    job.site.reload()
+    job.site.stop()
     finished.result()
-    job.wait_closed()
+    job.site.wait_closed()
     assert "no room" in caplog.text and "Reloaded" not in caplog.text
 
 
@@ -162,7 +172,7 @@ def test_a_login_in_the_flag_overrides_the_files(load):
 
 def test_sources_on_the_command_line_are_never_named_after_an_address(load):
     sources = "rtsp://me:pw@host/a", "0", "/dev/video2", "x/a+b#.mp4", "y/A+b#.png", "http://h/b"
-    cameras = load(CLEAN, *sources).cameras
+    cameras = settings_of(load(CLEAN, *sources))
     assert list(cameras) == ["camera1", "webcam0", "webcam2", "a_b_", "A_b_-2", "camera2"]
     assert cameras["webcam0"].num_requests == 3
 
@@ -267,10 +277,10 @@ def test_a_mistyped_address_is_never_taken_for_a_path(load, key, mistyped):
 
 @pytest.mark.parametrize("path", ["rtsp/door", "out/12:30@home", "./me:x@y", "C:\\me@work\\out"])
 def test_paths_that_only_look_a_little_like_one_are_paths(load, path):
-    assert load(CLEAN, output=path).settings.output == Path(path)
+    assert load(CLEAN, output=path).cameras["door"].outputs[0].path == Path(path)
 
 
 def test_a_zone_may_have_as_many_points_as_the_limit(load):
     turns = [2 * math.pi * step / 5000 for step in range(5000)]
     circle = [[0.5 + math.cos(turn) / 2, 0.5 + math.sin(turn) / 2] for turn in turns]
-    assert len(load(CLEAN, zones={"a": circle}).cameras["door"].zones["a"].points) == 5000
+    assert len(load(CLEAN, zones={"a": circle}).cameras["door"].settings.zones["a"].points) == 5000

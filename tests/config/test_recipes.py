@@ -10,6 +10,7 @@ from lensflow.core.bundled import bundled_names
 from support.media import quadrants, write_video
 from support.needs import shared
 from support.networks import colour_namer, fixed_detector, strongest_colour
+from support.scenes import passer_by
 
 PLUGIN = """\
 from dataclasses import replace
@@ -64,7 +65,7 @@ def test_every_built_in_recipe_runs(name, face_clip, monkeypatch, tmp_path):
     assert bool(result.objects or result.segments or result.top_labels) == (
         name not in ("none", "upscale")
     )
-    assert (result.frame.height == 288) == load_recipe(name).upscales
+    assert (result.frame.height == 288) == name.startswith("upscale")
 
 
 def test_a_recipe_finds_its_manifest_beside_itself(tmp_path):
@@ -98,8 +99,8 @@ def test_a_wrong_recipe_is_explained(tmp_path, step, message):
 @pytest.mark.parametrize(
     ("steps", "message"),
     [
-        ("detect events", "line 3: 'events' has nothing to report"),
-        ("detect events track", "line 3: 'events' has nothing to report"),
+        ("detect events", "line 3: 'events' has no tracks.*Put 'track' or 'motion'"),
+        ("detect events track", "line 3: 'events' has no tracks.*Put 'track' or 'motion'"),
         ("track detect", "line 2: 'track' has no objects"),
         ("hide-faces detect", "line 2: 'hide-faces' has no objects"),
         ("parse-faces", "line 2: 'parse-faces' has no objects"),
@@ -182,3 +183,29 @@ def test_a_misspelt_fallback_is_refused_before_it_is_needed(tmp_path):
 def test_masks_of_a_pipeline_that_makes_none_get_a_warning(clip, tmp_path, caplog):
     lensflow.run(clip, pipeline="motion", masks=tmp_path / "masks", max_frames=1)
     assert "'motion' makes no mask" in caplog.text
+
+
+@pytest.mark.parametrize("order", ["{}, track, motion", "motion, {}, track"])
+def test_objects_and_motion_both_get_their_events_and_their_own_numbers(tmp_path, order):
+    steps = order.format("detect: {model: fixed.yaml}")
+    (tmp_path / "mine.yaml").write_text(f"steps: [{steps}, events]")
+    fixed_detector(tmp_path)
+    events = []
+    lensflow.run(
+        passer_by(tmp_path / "v.mp4"), pipeline=tmp_path / "mine.yaml", on_event=events.append
+    )
+    new = [event for event in events if event["type"] == "new"]
+    assert [event["label"] for event in new].count("motion") == 1 < len(new)
+    assert len({event["track"] for event in new}) == len(new)
+
+
+def test_an_effect_finds_its_class_in_an_earlier_mask(tmp_path):
+    strongest_colour(tmp_path)
+    steps = (
+        "segment: {model: colours.yaml}, segment: {model: face-parser}, show-only: {classes: blue}"
+    )
+    (tmp_path / "mine.yaml").write_text(f"steps: [{steps}]")
+    with lensflow.Pipeline(tmp_path / "mine.yaml") as pipeline:
+        result = pipeline(quadrants((128, 128)))
+    assert [mask.classes[1] for mask in result.masks] == ["green", "skin"]
+    assert result.frame.bgr[[96, 32], [32, 96]].tolist() == [[255, 0, 0], [0, 0, 0]]

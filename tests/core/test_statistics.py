@@ -3,21 +3,22 @@ import logging
 import pytest
 
 from lensflow.core.backoff import Backoff
-from lensflow.core.statistics import Intervals, Statistics
+from lensflow.core.monitor import SiteMonitor
+from lensflow.core.statistics import Intervals, summarise
 from lensflow.core.throttled_log import ThrottledLog
 
 
 def test_percentiles_are_within_two_percent():
-    statistics = Statistics()
+    monitor = SiteMonitor()
     for latency in range(1, 1001):
-        statistics.camera("door").add_processed(latency)
-    found = statistics.summary()["cameras"]["door"]["latency_ms"]
+        monitor.camera("door").metrics.add_processed(latency)
+    found = summarise(monitor)["cameras"]["door"]["latency_ms"]
     assert found == pytest.approx({"p50": 500, "p95": 950, "p99": 990}, rel=0.02)
 
 
 def test_a_reading_has_total_counts_and_its_own_intervals_times():
-    statistics = Statistics()
-    camera, intervals = statistics.camera("door"), Intervals(statistics)
+    monitor = SiteMonitor()
+    camera, intervals = monitor.camera("door").metrics, Intervals(monitor)
     camera.add_processed(500)
     camera.add_time("detect", 0.5)
     intervals.read()

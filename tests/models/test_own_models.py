@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 import lensflow
-from lensflow.config.settings import CameraSettings
 from lensflow.tools.models.calibration import sample
 from lensflow.tools.models.inspect import inspect
 from support.media import number_of, quadrants, write_picture, write_video
 from support.needs import shared
 from support.networks import colour_namer, onnx_answers, onnx_colours
 from support.scenes import showing, thing
+from support.specs import camera_spec
 
 WIDE = np.zeros((100, 200, 3), np.uint8)
 
@@ -167,7 +167,7 @@ def test_quantizing_reports_and_writes_frames_as_the_model_gets_them(command, tm
 
 
 def test_calibration_frames_are_spread_over_a_video(tmp_path):
-    camera = CameraSettings(source=str(write_video(tmp_path / "v.mp4", 40)))
+    camera = camera_spec(write_video(tmp_path / "v.mp4", 40))
     assert [number_of(picture) for picture in sample(camera, 4)] == [0, 10, 20, 30]
 
 

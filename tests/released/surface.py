@@ -47,7 +47,7 @@ def python_names():
 def flags(command=None, path="lensflow"):
     command = command or typer.main.get_command(cli)
     yield f"command {path}"
-    for each in command.params:
+    for each in command.get_params(typer.Context(command)):
         yield from (f"flag {path} {n}" for n in (*each.opts, *each.secondary_opts) if n[0] == "-")
     for name, inner in getattr(command, "commands", {}).items():
         yield from flags(inner, f"{path} {name}")
@@ -55,7 +55,7 @@ def flags(command=None, path="lensflow"):
 
 def keys():
     yield from _keys("configuration ", ConfigFile)
-    yield from _keys("recipe ", recipe._RecipeFile)
+    yield from _keys("recipe ", recipe.RecipeFile)
     yield from _keys("recipe steps.", recipe.ModelChoice)
     for name, kind in MODEL_KINDS.built_in().items():
         yield f"manifest kind={name}"

@@ -4,10 +4,12 @@ import threading
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lensflow.core.stages import Sink, Step
-from lensflow.core.statistics import Statistics
+from lensflow.core.monitor import SiteMonitor
+from lensflow.core.sink import Sink
+from lensflow.core.statistics import summarise
+from lensflow.core.step import Step
 from lensflow.runtime.camera import CameraPlan
-from lensflow.runtime.supervisor import Site
+from lensflow.runtime.supervisor import Supervisor
 from lensflow.sources.reader import Decoded, Reader
 from lensflow.sources.source import Source
 
@@ -68,9 +70,16 @@ class Collect(Sink):
 
 
 def site_of(reader, *, shared=(), **plan):
-    statistics = Statistics()
+    monitor = SiteMonitor()
     source = Source(name="door", reader=reader)
-    return Site([CameraPlan(source=source, **plan)], shared, statistics), statistics
+    site = Supervisor(monitor, shared)
+
+    async def run():
+        await site.change((), [CameraPlan(source=source, **plan)])
+        await site.wait()
+
+    site.run = run
+    return site, monitor
 
 
 async def until(condition):
@@ -79,8 +88,8 @@ async def until(condition):
             await asyncio.sleep(0.002)
 
 
-def counts(statistics):
-    camera = statistics.summary()["cameras"]["door"]
+def counts(monitor):
+    camera = summarise(monitor)["cameras"]["door"]
     found = {key: camera[key] for key in ("processed", "skipped", "dropped", "failed")}
     assert camera["decoded"] == sum(found.values())
     return found
@@ -99,13 +108,13 @@ def test_a_file_is_processed_in_order_and_accounted_for(
 ):
     free, ordered, sink = Uneven(turns, failing), Uneven(turns[::-1], stateful=True), Collect()
     plan = {"num_requests": num_requests, "max_frames": max_frames, "fps": fps}
-    site, statistics = site_of(Counting(count), steps=[free, ordered], sinks=[sink], **plan)
+    site, monitor = site_of(Counting(count), steps=[free, ordered], sinks=[sink], **plan)
     asyncio.run(site.run())
     wanted = [n for n in range(0, count, 3 if fps else 1) if n not in failing][:max_frames]
     assert sink.seen == ordered.seen == wanted
     assert free.most_inside <= num_requests
     assert ordered.most_inside <= 1
-    found = counts(statistics)
+    found = counts(monitor)
     assert (found["processed"], found["dropped"]) == (len(wanted), 0)
     assert found["failed"] == len(failing & set(free.seen))
 
@@ -114,15 +123,15 @@ def test_a_file_is_processed_in_order_and_accounted_for(
 def test_frames_are_accounted_for_wherever_a_run_is_stopped(count, num_requests, after, live):
     async def scenario():
         sink, reader = Collect(), Counting(count, live=live)
-        site, statistics = site_of(
+        site, monitor = site_of(
             reader, steps=[Uneven([3])], sinks=[sink], num_requests=num_requests
         )
         running = asyncio.create_task(site.run())
         await until(lambda: len(sink.seen) >= after or reader.sent_all.is_set())
         site.stop()
         await running
-        written = len(sink.seen) + statistics.output("collect").dropped
-        assert counts(statistics)["processed"] == written
+        written = len(sink.seen) + monitor.output("collect").dropped
+        assert counts(monitor)["processed"] == written
 
     asyncio.run(scenario())
 
@@ -130,7 +139,7 @@ def test_frames_are_accounted_for_wherever_a_run_is_stopped(count, num_requests,
 async def test_a_camera_that_is_ahead_of_its_model_keeps_only_its_newest_frames():
     step, sink, reader = Uneven(), Collect(), Counting(100, live=True)
     step.gate.clear()
-    site, statistics = site_of(reader, steps=[step], sinks=[sink], num_requests=3)
+    site, monitor = site_of(reader, steps=[step], sinks=[sink], num_requests=3)
     running = asyncio.create_task(site.run())
     await until(reader.sent_all.is_set)
     step.gate.set()
@@ -138,7 +147,7 @@ async def test_a_camera_that_is_ahead_of_its_model_keeps_only_its_newest_frames(
     site.stop()
     await running
     assert sink.seen[-2:] == [98, 99]
-    assert counts(statistics)["dropped"] == 100 - len(sink.seen) >= 95
+    assert counts(monitor)["dropped"] == 100 - len(sink.seen) >= 95
 
 
 async def test_a_stalled_viewer_and_a_failing_sink_cost_the_others_nothing(caplog):
@@ -148,14 +157,14 @@ async def test_a_stalled_viewer_and_a_failing_sink_cost_the_others_nothing(caplo
         Collect(),
     )
     viewer.gate.clear()
-    site, statistics = site_of(Counting(50), sinks=[viewer, broken], shared=[good])
+    site, monitor = site_of(Counting(50), sinks=[viewer, broken], shared=[good])
     running = asyncio.create_task(site.run())
     await until(lambda: len(good.seen) == 50)
     viewer.gate.set()
     await running
     assert (len(broken.seen), viewer.seen[-1]) == (48, 49)
-    assert statistics.output("b").failed == 2
-    assert statistics.output("viewer").dropped == 50 - len(viewer.seen) > 0
+    assert monitor.output("b").failed == 2
+    assert monitor.output("viewer").dropped == 50 - len(viewer.seen) > 0
     assert caplog.messages == ["b: No space left on device"]
 
 
@@ -163,13 +172,13 @@ async def test_an_interrupt_ends_a_run_whose_step_hangs(monkeypatch):
     monkeypatch.setattr("lensflow.runtime.supervisor._DRAIN_SECONDS", 0.01)
     step, sink = Uneven(), Collect()
     step.gate.clear()
-    site, statistics = site_of(Counting(50), steps=[step], sinks=[sink])
+    site, monitor = site_of(Counting(50), steps=[step], sinks=[sink])
     running = asyncio.create_task(site.run())
     await until(lambda: step.inside == 2)
-    site.interrupt()
+    site.stop(hurry=True)
     await running
     assert sink.closed
-    assert counts(statistics)["dropped"] == 2
+    assert counts(monitor)["dropped"] == 2
 
 
 async def test_an_outage_closes_events_even_if_newer_frames_have_pushed_it_out():
@@ -198,5 +207,5 @@ async def test_an_outage_closes_events_even_if_newer_frames_have_pushed_it_out()
     step.gate.set()
     await until(lambda: 9 in step.seen)
     assert step.seen == [0, "interrupted", 8, 9]
-    site.interrupt()
+    site.stop(hurry=True)
     await running

@@ -6,10 +6,11 @@ import re
 import jinja2
 import pytest
 
-from lensflow.core.events import Watchlist
+from lensflow.core.events import OBJECT_EVENTS
+from lensflow.core.info import PipelineInfo
 from lensflow.sinks.mqtt.discovery import device, identifier
 
-WATCHLIST = Watchlist(zones=("porch",), lines=("gate",))
+INFO = PipelineInfo(event_types=OBJECT_EVENTS, zones={"porch": None}, lines={"gate": None})
 NAMES = ["Front Door", 'it\'s "{{ 7*7 }}" %}', "門 🚪"]
 
 
@@ -20,7 +21,7 @@ def render(template, payload):
 
 
 def components(camera):
-    described = device("home/cams", camera, ["person", "traffic light"], WATCHLIST)
+    described = device("home/cams", camera, ["person", "traffic light"], INFO)
     assert described["device"]["identifiers"]
     assert described["origin"]["name"]
     return {component["name"]: component for component in described["components"].values()}

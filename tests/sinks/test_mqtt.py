@@ -4,34 +4,43 @@ import os
 import re
 import signal
 import socket
-from contextlib import closing
-from dataclasses import replace
+from contextlib import asynccontextmanager, closing
 from pathlib import Path
 
 import pytest
 
 from lensflow.core.errors import ConfigError, LensflowError
-from lensflow.core.metrics import CameraMetrics, OutputMetrics
+from lensflow.core.events import OBJECT_EVENTS
+from lensflow.core.info import CameraInfo, PipelineInfo
+from lensflow.core.monitor import SiteMonitor
 from lensflow.core.names import checked_name
-from lensflow.core.statistics import Statistics
 from lensflow.runtime.camera import opened
 from lensflow.sinks.mqtt import sink as mqtt_sink
-from lensflow.sinks.mqtt.database import outbox_path
-from lensflow.sinks.mqtt.outbox import Outbox
 from lensflow.sinks.mqtt.probe import try_broker
 from lensflow.sinks.mqtt.settings import MqttSettings
 from lensflow.sinks.mqtt.sink import MqttSink
-from lensflow.site.overview import introduce
-from lensflow.steps.events import EventStep
-from lensflow.steps.motion import Motion
+from lensflow.storage.identity import SiteIdentity
+from lensflow.storage.ledger import Consumer
+from lensflow.storage.store import SiteStore
 from support.media import result_of
 from support.needs import wait_for
 from support.relay import Relay
 
 
-def publishing(statistics=None, **settings):
-    statistics, state_dir = statistics or Statistics(), Path(os.environ["XDG_DATA_HOME"])
-    return opened(MqttSink(MqttSettings(**settings), statistics, state_dir), statistics)
+@asynccontextmanager
+async def publishing(monitor=None, **given):
+    """The sink, with its store as `store`."""
+    monitor, settings = monitor or SiteMonitor(), MqttSettings(**given)
+    identity = SiteIdentity(launch="", whole_site=True, broker=settings.identity)
+    state_dir, consumers = Path(os.environ["XDG_DATA_HOME"]), [Consumer("mqtt", durable=True)]
+    store = SiteStore(state_dir, identity, consumers, monitor.output("outbox"))
+    sink = MqttSink(settings, monitor, store, control=None)
+    sink.store = store
+    async with opened(store, monitor), opened(sink, monitor):
+        yield sink
+
+
+MOTION = CameraInfo(pipeline=PipelineInfo(labels=("motion",), event_types=OBJECT_EVENTS))
 
 
 @pytest.fixture
@@ -66,11 +75,11 @@ async def test_results_are_published_only_on_request(broker):
 
 
 async def test_state_is_retained_and_comes_back_after_the_broker_has_lost_it(broker):
-    statistics = Statistics()
-    async with publishing(statistics, url=broker.url, results=True) as sink:
-        statistics.camera("door").set_status("online")
+    monitor = SiteMonitor()
+    async with publishing(monitor, url=broker.url, results=True) as sink:
+        monitor.camera("door").state.set_status("online")
         await sink.send(result_of())
-        assert statistics.output("mqtt").dropped == 1
+        assert monitor.output("mqtt").dropped == 1
         for _ in range(2):
             broker.stop()
             seen = broker.start().subscribe()
@@ -78,7 +87,7 @@ async def test_state_is_retained_and_comes_back_after_the_broker_has_lost_it(bro
         late = broker.subscribe()
         await until(lambda: late.on("lensflow/door/status") and late.on("lensflow/available"))
         assert all(message.retain for message in late.messages)
-        statistics.forget("door")
+        monitor.forget("door")
         await until(lambda: late.last("lensflow/door/status") == b"")
 
 
@@ -102,19 +111,19 @@ async def test_login_and_tls(broker, certificate, caplog):
 
 def test_a_missing_certificate_is_found_at_the_start(tmp_path):
     with pytest.raises(ConfigError, match=r"Cannot load .*ca\.pem"):
-        publishing(url="mqtts://127.0.0.1", ca_file=tmp_path / "ca.pem")
+        MqttSettings(url="mqtts://127.0.0.1", ca_file=tmp_path / "ca.pem").tls_context()
 
 
 async def test_an_event_or_a_status_sends_only_what_it_changes(broker):
-    seen, statistics = broker.start().subscribe(), Statistics()
+    seen, monitor = broker.start().subscribe(), SiteMonitor()
     for name in ("door", "yard"):
-        introduce([Motion(), EventStep()], statistics.camera(name), paints=True)
-    async with publishing(statistics, url=broker.url) as sink:
+        monitor.set_info(name, MOTION)
+    async with publishing(monitor, url=broker.url) as sink:
         await until(lambda: seen.on("lensflow/yard/status"))
         seen.messages.clear()
-        sink.keep([({"camera": "yard", "type": "new", "label": "motion", "object_id": "a"}, None)])
+        sink.store.append([event(1)])
         await until(lambda: seen.on("lensflow/yard/count/motion"))
-        statistics.camera("door").set_status("online")
+        monitor.camera("door").state.set_status("online")
         await until(lambda: seen.on("lensflow/door/status"))
         assert {m.topic: m.payload for m in seen.messages if not m.topic.endswith("/events")} == {
             "lensflow/yard/count/motion": b"1",
@@ -124,15 +133,16 @@ async def test_an_event_or_a_status_sends_only_what_it_changes(broker):
 
 async def test_a_camera_whose_worker_is_still_loading_keeps_its_topics(broker):
     """As on a cluster's driver, which hears of a camera's steps late."""
-    seen, earlier, statistics = broker.start().subscribe(), Statistics(), Statistics()
-    introduce([Motion(), EventStep()], earlier.camera("door"), paints=True)
+    seen, earlier, monitor = broker.start().subscribe(), SiteMonitor(), SiteMonitor()
+    earlier.set_info("door", MOTION)
     async with publishing(earlier, url=broker.url):
         await until(lambda: seen.on("lensflow/door/status"))
-    door = statistics.camera("door")
-    async with publishing(statistics, url=broker.url):
+    door = monitor.camera("door")
+    async with publishing(monitor, url=broker.url):
         await until(lambda: len(seen.on("lensflow/door/status")) == 2)
-        for state, status in ((earlier.camera("door"), b"online"), (CameraMetrics(), b"offline")):
-            door.mirror(replace(state.state(), status=status.decode()), "barn")
+        monitor.set_info("door", MOTION)
+        for status in (b"online", b"offline"):
+            door.state.set_status(status.decode())
             await until(lambda status=status: seen.last("lensflow/door/status") == status)
     await until(lambda: seen.on("lensflow/available").count(b"offline") == 2)
     assert all(message.payload for message in seen.messages)
@@ -181,12 +191,12 @@ async def test_events_that_the_acl_refuses_are_kept_until_it_is_mended(
 ):
     monkeypatch.setattr(mqtt_sink, "_REFUSED_SECONDS", 0.1)
     (acl := tmp_path / "acl").write_text("topic read #\ntopic lensflow/available\n")
-    seen, statistics = broker.start(setting=f"acl_file {acl}").subscribe(), Statistics()
-    statistics.camera("yard")
+    seen, monitor = broker.start(setting=f"acl_file {acl}").subscribe(), SiteMonitor()
+    monitor.camera("yard")
     with pytest.raises(LensflowError, match=r"refuses lensflow/events \(Not authorized\)"):
         await try_broker(MqttSettings(url=broker.url))
-    async with publishing(statistics, url=broker.url) as sink:
-        sink.keep([(event(number), None) for number in range(3)])
+    async with publishing(monitor, url=broker.url) as sink:
+        sink.store.append([event(number) for number in range(3)])
         await until(lambda: "refuses lensflow/events" in caplog.text)
         await until(lambda: "publish to homeassistant/#" in caplog.text)
     assert "3 events wait" in caplog.text
@@ -194,17 +204,17 @@ async def test_events_that_the_acl_refuses_are_kept_until_it_is_mended(
         await until(lambda: caplog.text.count("refuses lensflow/events") == 2)
         acl.write_text("topic read #\ntopic lensflow/#\n")
         broker.process.send_signal(signal.SIGHUP)
-        await until(lambda: len(seen.on("lensflow/events")) == 3)
+        await until(lambda: len(seen.on("lensflow/events")) == 6)  # with an end for each
         assert "Home Assistant will see nothing" in await try_broker(MqttSettings(url=broker.url))
     await until(lambda: seen.on("lensflow/available") == [b"online", b"offline"] * 2)
-    assert seen.json("lensflow/events") == [event(number) for number in range(3)]
+    assert seen.json("lensflow/events")[:3] == [event(number) for number in range(3)]
 
 
 @pytest.mark.parametrize("answer", [b"\x20\x02\x00\x01", b""], ids=["says so", "hangs up"])
 async def test_a_broker_that_speaks_only_311_gets_the_events(broker, relay, answer):
     seen, relay.answer_to_5 = broker.start().subscribe(), answer
     async with publishing(url=relay.url) as sink:
-        sink.keep([(event(1), None)])
+        sink.store.append([event(1)])
         await until(lambda: seen.json("lensflow/events") == [event(1)])
     assert "cannot say" in await try_broker(MqttSettings(url=relay.url))
 
@@ -224,10 +234,10 @@ async def test_a_password_with_no_username_is_sent(broker, relay):
 async def test_a_noncharacter_reaches_no_topic(broker, character):
     with pytest.raises(ValueError, match="Use 'door_'"):
         checked_name(f"door{character}")
-    seen, settings = broker.start().subscribe(), MqttSettings(url=broker.url)
-    path = outbox_path(Path(os.environ["XDG_DATA_HOME"]), settings.identity)
-    with closing(Outbox(path, 9, OutputMetrics("outbox"))) as earlier:
-        earlier.add((), {"topics": [f"lensflow/door{character}/status", "lensflow/old/status"]})
+    async with publishing(url=broker.url) as earlier:
+        topics = [f"lensflow/door{character}/status", "lensflow/old/status"]
+        earlier.store.set("mqtt", {"topics": topics})
+    seen = broker.start().subscribe()
     async with publishing(url=broker.url):
         await until(lambda: seen.on("lensflow/old/status"))
     assert seen.on("lensflow/available").count(b"online") == 1

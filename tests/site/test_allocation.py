@@ -1,22 +1,22 @@
 import pytest
 
-from lensflow.config.recipe import load_recipe
 from lensflow.config.settings import CameraSettings
-from lensflow.site.allocation import Workload, divide
+from lensflow.site.allocation import Workload, allocate
 from lensflow.site.readers import reader_for
+from support.specs import camera_spec
 
 LIVE, PICTURES, UPSCALED, VIDEO, LIGHT = Workload
 
 
-def chosen(supplies, cores, **settings):
-    names = [str(number) for number in range(len(supplies))]
+def chosen(workloads, cores, **settings):
+    names = [str(number) for number in range(len(workloads))]
     cameras = dict.fromkeys(names, CameraSettings(**settings))
-    camera = divide(cameras, dict(zip(names, supplies, strict=True)), cores)["0"]
+    camera = allocate(cameras, dict(zip(names, workloads, strict=True)), cores)["0"]
     return camera.streams, camera.num_requests
 
 
 @pytest.mark.parametrize(
-    ("supplies", "cores", "streams", "requests"),
+    ("workloads", "cores", "streams", "requests"),
     [
         ([LIVE], 16, 1, 2),
         ([LIVE] * 20, 2, 2, 2),
@@ -35,8 +35,8 @@ def chosen(supplies, cores, **settings):
         ([LIVE, VIDEO], 2, 2, 2),
     ],
 )
-def test_streams_and_requests_follow_the_cameras_and_cores(supplies, cores, streams, requests):
-    assert chosen(supplies, cores) == (streams, requests)
+def test_streams_and_requests_follow_the_cameras_and_cores(workloads, cores, streams, requests):
+    assert chosen(workloads, cores) == (streams, requests)
 
 
 @pytest.mark.parametrize(
@@ -57,7 +57,7 @@ def test_what_the_user_has_set_stands(settings, wanted):
 def test_cameras_that_are_planned_one_at_a_time_can_share_a_model():
     for count in range(1, 7):
         cameras = dict.fromkeys("abcdef"[:count], CameraSettings())
-        divided = divide(cameras, dict.fromkeys(cameras, LIVE), 12, to_come=6 - count)
+        divided = allocate(cameras, dict.fromkeys(cameras, LIVE), 12, to_come=6 - count)
         assert {camera.streams for camera in divided.values()} == {6}
 
 
@@ -72,5 +72,5 @@ def test_cameras_that_are_planned_one_at_a_time_can_share_a_model():
     ],
 )
 def test_a_video_supplies_what_its_model_leaves_room_for(clip, pipeline, model, paced, wanted):
-    reader = reader_for(CameraSettings(source=str(clip)))
-    assert Workload.of(reader, load_recipe(pipeline), model, paced=paced) is wanted
+    camera = camera_spec(clip, pipeline=pipeline, model=model)
+    assert Workload.of(reader_for(camera), camera.pipeline, paced=paced) is wanted

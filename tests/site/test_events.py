@@ -1,11 +1,17 @@
 import json
+import os
 import signal
 import threading
+from contextlib import suppress
 
 import pytest
 import yaml
 
 import lensflow
+from lensflow.api.job import Job
+from lensflow.config.spec import Request
+from lensflow.plugins import with_event
+from lensflow.sinks.function import FunctionSink
 from support.media import read_lines, read_picture
 from support.needs import wait_for
 from support.scenes import passer_by, showing, thing
@@ -19,8 +25,8 @@ WATCHED = {
 
 @pytest.fixture
 def site(tmp_path, broker):
-    def write(**cameras):
-        settings = {"state_dir": "state", "mqtt": {"url": broker.url}, "cameras": cameras}
+    def write(url=None, **cameras):
+        settings = {"state_dir": "state", "mqtt": {"url": url or broker.url}, "cameras": cameras}
         defaults = {"source": "yard.mp4", "pipeline": "motion"}
         (tmp_path / "site.yaml").write_text(yaml.safe_dump({"defaults": defaults, **settings}))
         return "run", "--config", tmp_path / "site.yaml"
@@ -171,3 +177,111 @@ def test_faces_get_tracks_and_events_and_no_snapshot_unless_asked(face_clip, tmp
     lensflow.run(face_clip, max_frames=20, state_dir=state, on_event=events.append)
     assert [(e["type"], e["label"]) for e in events] == [("new", "face"), ("end", "face")]
     assert [path.name for path in state.iterdir()] == ["snapshots"]
+
+
+def test_a_camera_stays_off_when_the_broker_is_respelt_and_when_a_reload_adds_it(
+    command, broker, site, tmp_path
+):
+    def switch():
+        return seen.last("lensflow/shed/enabled")
+
+    seen, both = broker.start().subscribe(), {"yard": {}, "shed": {}}
+    run = command(*site(**both), "--live", "--loop")
+    run.until(switch)
+    seen.client.publish("lensflow/shed/enabled/set", "OFF", qos=1)
+    run.until(lambda: switch() == b"OFF")
+    run.stop()
+    seen.messages.clear()
+    run = command(*site(url=f"mqtt://localhost:{broker.port}", yard={}), "--live", "--loop")
+    run.until(lambda: switch() == b"")  # which clears the topic
+    site(url=f"mqtt://localhost:{broker.port}", **both)
+    run.process.send_signal(signal.SIGHUP)
+    assert run.until(switch) == b"OFF" and b"ON" not in seen.on("lensflow/shed/enabled")
+
+
+def test_without_mqtt_what_a_crash_left_open_ends_at_the_next_start(command, tmp_path):
+    flags = "run", passer_by(tmp_path / "v.mp4"), "--pipeline", "motion", "--live", "--loop"
+    run = command(*flags, "--events", "first.jsonl")
+    new, *_ = run.until(lambda: read_lines(tmp_path / "first.jsonl"))
+    run.stop(signal.SIGKILL, -signal.SIGKILL)
+    run = command(*flags, "--events", "second.jsonl")
+    [end] = run.until(lambda: [e for e in read_lines(tmp_path / "second.jsonl") if "reason" in e])
+    assert (end["type"], end["reason"], end["object_id"]) == ("end", "crash", new["object_id"])
+
+
+def test_the_pictures_line_totals_are_mqtts_after_a_restart_and_a_reload(broker, site):
+    def caption():
+        return results[-1]._annotations[-1].caption if results else ""
+
+    seen, lines, results = broker.start().subscribe(), {"lines": WATCHED["lines"]}, []
+    *_, config = site(yard=lines)
+    lensflow.run(config=config)
+    site(yard={**lines, "live": True}, idle={"live": True, "loop": True})
+    job = Job(
+        Request(config=config), sinks=[FunctionSink(lambda r: r._annotations and results.append(r))]
+    )
+    job.site.start()
+    wait_for(lambda: caption() == "gate: in 2, out 0")
+    site(yard={**lines, "live": True, "patience": 2}, idle={"live": True, "loop": True})
+    job.site.reload()
+    wait_for(lambda: caption() == "gate: in 3, out 0")
+    wait_for(lambda: seen.last("lensflow/yard/line/gate/in") == b"3")
+    job.site.stop()
+    job.site.finished.result(20)
+
+
+def test_a_stalled_reader_of_standard_output_is_counted_and_fails_the_run(command, site, tmp_path):
+    passer_by(tmp_path / "endless.mp4")
+    arguments = site(yard={**WATCHED, "source": "endless.mp4"})
+    outputs = "--events", "-", "--results", "r.jsonl"
+    reading, writing = os.pipe()
+    os.set_blocking(writing, False)
+    with suppress(BlockingIOError):
+        while True:
+            os.write(writing, b"\n" * 4096)
+    os.set_blocking(writing, True)
+    run = command(*arguments, "--loop", *outputs, stdout=writing)
+    run.until(lambda: len(read_lines(tmp_path / "r.jsonl")) > 60)
+    assert "events were not taken, since their reader has stalled" in run.stop(status=1).log
+    os.close(reading)
+    os.close(writing)
+
+
+def test_a_stop_while_a_backlog_drains_is_clean_and_loses_nothing(command, broker, site, tmp_path):
+    def raised(result):
+        for _ in range(300):
+            result = with_event(result, "ping")
+        return result
+
+    arguments, events = site(yard={}), []
+    settings = {"max_frames": 20, "snapshot_megabytes": 0, "on_event": events.append}
+    lensflow.run(config=arguments[-1], steps=[raised], **settings)
+    seen = broker.start().subscribe()
+    run = command(*arguments, "--live", "--loop", constants={"sinks.mqtt.sink._GOODBYE_SECONDS": 0})
+    run.until(lambda: seen.on(EVENTS))
+    assert "error" not in run.stop().log
+    run = command(*arguments, "--live", "--loop")
+    run.until(lambda: any(events[-1]["id"].encode() in each for each in seen.on(EVENTS)[5900:]))
+    assert {event["id"] for event in events} <= {event["id"] for event in seen.json(EVENTS)}
+
+
+def test_cameras_that_are_blocked_in_a_step_hold_up_no_event(broker, site):
+    def block(result):
+        if result.frame.camera != "yard":
+            blocked.append(result.frame.camera)
+            release.wait(60)
+        return result
+
+    seen, blocked, release = broker.start().subscribe(), [], threading.Event()
+    stuck = {f"stuck{number}": {"pipeline": "none"} for number in range(40)}
+    *_, config = site(yard={"live": True, "loop": True}, **stuck)
+    job = Job(Request(config=config), after=[block])
+    job.site.start()
+    try:
+        wait_for(lambda: len(blocked) == 40)
+        before = len(seen.on(EVENTS))
+        assert wait_for(lambda: len(seen.on(EVENTS)) > before)
+    finally:
+        job.site.stop()
+        release.set()
+        job.site.finished.result(20)

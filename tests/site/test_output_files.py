@@ -10,6 +10,8 @@ import yaml
 
 import lensflow
 from lensflow.sinks import video
+from lensflow.sinks.output import OutputContext
+from lensflow.vision import annotate
 from support.media import number_of, read_lines, read_video, result_of
 from support.scenes import passer_by
 
@@ -89,9 +91,11 @@ async def test_a_video_that_is_slow_to_close_is_not_written_over(tmp_path, monke
         closed.release()
 
     monkeypatch.setattr(video._VideoFile, "close", slowly)
-    names = video.VideoNames()
+    names = {}
     for index in (3, 7):
-        sink = video.VideoSink(tmp_path / "v.mp4", lambda r: r.frame, bool, names, "replace")
+        how = {"render": lambda r: r.frame, "earlier": "replace", "read_to_end": bool}
+        context = OutputContext(name="output", metrics=None, kept=names, **how)
+        sink = video.VideoSink(tmp_path / "v.mp4", context)
         await sink.open()
         await sink.send(result_of(index=index))
         with suppress(TimeoutError):  # as a reload gives up on it
@@ -100,3 +104,26 @@ async def test_a_video_that_is_slow_to_close_is_not_written_over(tmp_path, monke
     assert closed.acquire(timeout=30) and closed.acquire(timeout=30)
     found = [read_video(tmp_path / name) for name in ("v.mp4", "v.2.mp4")]
     assert [number_of(picture) for [(_, picture)] in found] == [3, 7]
+
+
+def test_a_cameras_outputs_share_one_rendering_and_its_own_keep_their_names(
+    clip, tmp_path, monkeypatch
+):
+    painted, paint = [], annotate.paint
+    monkeypatch.setattr(annotate, "paint", lambda r, **how: painted.append(r) or paint(r, **how))
+    (tmp_path / "site.yaml").write_text(
+        "output: [all.mkv, all.png]\ndefaults: {source: clip.mp4, pipeline: motion, fps: 0}\n"
+        "cameras: {a: {outputs: [own.mp4, frames/]}, b: {}}"
+    )
+    lensflow.run(config=tmp_path / "site.yaml")
+    assert len(painted) == 40 and len(list(tmp_path.glob("frames/frame-*"))) == 20
+    for name in ("all-a.mkv", "all-b.mkv", "own.mp4"):
+        assert len(read_video(tmp_path / name)) == 20
+    assert (tmp_path / "all-a.png").exists() and (tmp_path / "all-b.png").exists()
+
+
+def test_output_may_be_repeated_but_not_with_one_name(command, clip, tmp_path):
+    run = "run", clip, "--pipeline", "none", "--output", "a.mp4", "--output"
+    assert "would overwrite what --output writes" in command(*run, "./a.mp4").finish(2).log
+    command(*run, "b.webm").finish()
+    assert [len(read_video(tmp_path / name)) for name in ("a.mp4", "b.webm")] == [20, 20]

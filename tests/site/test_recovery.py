@@ -3,7 +3,7 @@
 import hashlib
 import json
 
-from lensflow.api import job
+from lensflow.site import site
 from support.media import read_lines
 from support.needs import wait_for
 from support.networks import fixed_detector, strongest_colour
@@ -24,13 +24,13 @@ def test_a_camera_whose_every_frame_fails_is_offline_and_ends_its_events(watch, 
     camera.offline("every frame fails in 'fussy': ValueError: out of paper")
     wait_for(lambda: any(event["type"] == "end" for event in read_lines(events)))
     broken.clear()
-    wait_for(lambda: (camera.metrics.status, camera.metrics.cause) == ("online", None))
+    wait_for(lambda: (camera.state.status, camera.state.cause) == ("online", None))
 
 
 def test_a_detector_that_could_not_be_downloaded_is_used_once_it_can(
     watch, web, clip, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(job, "_FIRST_RETRY_SECONDS", 0.05)
+    monkeypatch.setattr(site, "_FIRST_RETRY_SECONDS", 0.05)
     monkeypatch.setenv("LENSFLOW_CACHE", str(tmp_path / "cache"))
     manifest, file = fixed_detector(tmp_path), tmp_path / "fixed.onnx"
     content = file.read_bytes()

@@ -40,15 +40,15 @@ def recorder(monkeypatch):
 
 
 def all_paused(site):
-    cameras = site.job.statistics.cameras.values()
-    wait_for(lambda: all("minutes apart" in camera.cause for camera in cameras))
+    cameras = site.job.monitor.cameras.values()
+    wait_for(lambda: all("minutes apart" in camera.state.cause for camera in cameras))
 
 
 def test_the_channels_of_a_recorder_share_three_tries_and_a_reload_gives_one_more(recorder, watch):
     site = watch(*(f"{recorder.url}/{channel}" for channel in range(8)))
     all_paused(site)
     assert len(recorder.failed) == 3
-    site.job.reload()
+    site.job.site.reload()
     wait_for(lambda: len(recorder.failed) > 3)
     all_paused(site)
     assert len(recorder.failed) == 4

@@ -18,7 +18,7 @@ def test_each_codec_comes_over_rtsp(cameras, watch, codec):
     cameras.start().publish(codec=codec, pictures=[numbered(20, (160, 128))])
     camera = watch(cameras.url())
     frame = camera.more(12)
-    assert (frame.size, camera.metrics.status) == ((160, 128), "online")
+    assert (frame.size, camera.state.status) == ((160, 128), "online")
     assert frame.bgr.mean() == pytest.approx(100, abs=4)
 
 
@@ -82,7 +82,7 @@ def test_damaged_packets_are_counted_and_passed_over(cameras, watch):
     wait_for(lambda: camera.metrics["damaged_packets"])
     publisher.spoil = None
     camera.more(20)
-    assert camera.metrics.status == "online"
+    assert camera.state.status == "online"
 
 
 def test_a_camera_that_accepts_and_says_nothing_holds_up_no_other(cameras, watch):

@@ -56,7 +56,7 @@ def test_everything_but_the_head_is_blurred(face):
             "- segment: {model: face-parser}\n- show-only: {classes: hiar}",
             "Did you mean 'hair'",
         ),
-        ("- show-only: {classes: hair}", "needs a mask"),
+        ("- show-only: {classes: hair}", "has no mask"),
         ("- show-only: {classes: hair, colour: rouge}", "such as crimson"),
         ("- show-only:\n    classes: hair\n    colour: #ff0000", "put it in single quotes"),
     ],

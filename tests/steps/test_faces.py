@@ -158,8 +158,13 @@ def test_the_parser_rests_on_a_still_face_but_not_through_a_blink(
     for x, y in parse(face).objects[0].keypoints[:2]:
         cv2.ellipse(blinking, (round(x), round(y)), (12, 5), 0, 0, 360, skin, -1)
     clip = write_video(tmp_path / "v.mp4", [*[face] * 6, blinking], rate=30)
-    parses, original = [], ParseFaces._parse
-    monkeypatch.setattr(ParseFaces, "_parse", lambda *a: parses.append(original(*a)) or parses[-1])
+    parses, decode = [], ParseFaces.decode
+
+    def noted(step, result, faces):
+        parses.extend(face.inference for face in faces)
+        return decode(step, result, faces)
+
+    monkeypatch.setattr(ParseFaces, "decode", noted)
 
     def parsed_frames(**settings):
         parses.clear()
@@ -202,18 +207,18 @@ def test_a_parser_is_scored_class_by_class(command, parse, face, tmp_path):
 
 
 def test_a_frame_that_fails_lets_no_later_one_overtake(face, tmp_path, monkeypatch):
-    order, crop, conclude = [], ParseFaces._crop, ParseFaces._conclude
+    order, crop, conclude = [], ParseFaces.crop, ParseFaces.decode
 
-    def slow_then_failing(step, frame, faces):
+    def slow_then_failing(step, frame, *rest):
         time.sleep(0.3 * (frame.index == 0))
-        return 1 / (frame.index - 1) and crop(step, frame, faces)
+        return 1 / (frame.index - 1) and crop(step, frame, *rest)
 
     def noted(step, result, *rest):
         order.append(result.frame.index)
         return conclude(step, result, *rest)
 
-    monkeypatch.setattr(ParseFaces, "_crop", slow_then_failing)
-    monkeypatch.setattr(ParseFaces, "_conclude", noted)
+    monkeypatch.setattr(ParseFaces, "crop", slow_then_failing)
+    monkeypatch.setattr(ParseFaces, "decode", noted)
     with pytest.raises(lensflow.LensflowError, match="1 of 6 frames"):
         lensflow.run(write_video(tmp_path / "v.mp4", [face] * 6), sinks=[bool], num_requests=4)
     assert order == [0, 2, 3, 4, 5]

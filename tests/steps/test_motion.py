@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from lensflow.core.stages import Step
+from lensflow.core.step import Step
 from lensflow.steps.events import EventStep
 from lensflow.steps.motion import Motion, MotionGate
 from lensflow.steps.track import TrackObjects

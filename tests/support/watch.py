@@ -1,8 +1,8 @@
 """Cameras that run in this process, while a test looks on."""
 
 from lensflow.api.job import Job
-from lensflow.config.resolve import Request
-from lensflow.core.callables import FunctionSink
+from lensflow.config.spec import Request
+from lensflow.sinks.function import FunctionSink
 from support.needs import wait_for
 
 
@@ -13,8 +13,9 @@ class Watch:
         self.results = []
         request = Request(sources=sources, flags={"pipeline": "none", **flags})
         self.job = Job(request, after=after, sinks=[FunctionSink(self.results.append)])
-        self.metrics = self.job.statistics.camera("camera1")
-        self.job.start()
+        camera = self.job.monitor.camera("camera1")
+        self.metrics, self.state = camera.metrics, camera.state
+        self.job.site.start()
 
     def more(self, count=3):
         wanted = len(self.results) + count
@@ -22,5 +23,5 @@ class Watch:
         return self.results[-1].frame
 
     def offline(self, cause):
-        wait_for(lambda: cause in (self.metrics.cause or ""))
-        assert self.metrics.status == "offline"
+        wait_for(lambda: cause in (self.state.cause or ""))
+        assert self.state.status == "offline"

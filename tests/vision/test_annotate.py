@@ -1,10 +1,10 @@
 import numpy as np
 
 from lensflow import Detection
-from lensflow.core.transform import Transform
+from lensflow.core.result import Display
 from lensflow.models.manifest import load_manifest
+from lensflow.plugins import with_mask
 from lensflow.vision.annotate import paint
-from lensflow.vision.patches import Patch
 from support.media import result_of
 
 GREY = np.full((200, 19 * 20, 3), 128, np.uint8)
@@ -13,9 +13,7 @@ GREY = np.full((200, 19 * 20, 3), 128, np.uint8)
 def test_every_class_but_the_background_gets_a_colour_of_its_own():
     mask = np.arange(19, dtype=np.uint8).repeat(20)[None].repeat(200, 0)
     classes = load_manifest("face-parser").labels
-    colours = paint(
-        result_of(GREY, classes=classes, _patches=(Patch(mask, Transform(np.eye(2, 3))),))
-    )[100, 10::20]
+    colours = paint(with_mask(result_of(GREY), mask, classes))[100, 10::20]
     assert colours[0].tolist() == [128, 128, 128]
     assert len(np.unique(colours, axis=0)) == 19
     assert (GREY == 128).all()
@@ -23,7 +21,7 @@ def test_every_class_but_the_background_gets_a_colour_of_its_own():
 
 def test_mirroring_moves_the_box_and_leaves_the_readout_readable():
     face = Detection(label="face", score=0.9, box=(150, 100, 170, 150))
-    result = result_of(GREY, objects=(face,), latency_ms=12, _fps=30)
+    result = result_of(GREY, objects=(face,), latency_ms=12, _display=Display(fps=30))
     plain, mirrored = (paint(result, readout=True, mirror=mirror) for mirror in (False, True))
     assert np.flatnonzero(plain[125, :, 0] != 128).tolist() == [150, 170]
     assert np.flatnonzero(mirrored[125, :, 0] != 128).tolist() == [210, 230]

@@ -2,9 +2,10 @@ import cv2
 import numpy as np
 import pytest
 
+from lensflow.core.masks import Patch
 from lensflow.vision import fovea
 from lensflow.vision.masks import compose, resolve_overlaps, shares
-from lensflow.vision.patches import Patch
+from lensflow.vision.patches import patch_from_scores, probability
 from lensflow.vision.preprocess import FaceAlignment, warp_crop
 
 
@@ -38,11 +39,11 @@ def test_coarse_scores_give_a_smooth_edge_in_its_right_place(strength):
     inside = 260 - np.hypot(columns - 430, rows - 470)
     transform = FaceAlignment(x=450, y=440, side=600, angle=0.4).crop((64, 64), 1.5, 0.08)
     sampled = warp_crop(inside, transform, (64, 64), pad=None, strength=strength)
-    patch = Patch.of_scores(np.stack([np.zeros_like(sampled), sampled]), transform, strength)
+    patch = patch_from_scores(np.stack([np.zeros_like(sampled), sampled]), transform, strength)
     wrong = compose([patch], (900, 900)) != (inside > 0)
     assert np.abs(inside[wrong]).max() < 2.5
     assert shares(patch, (900, 900), "ab")["b"] == pytest.approx((inside > 0).mean(), rel=0.02)
-    soft = cv2.resize(patch.chance([1], (128, 128)), (64, 64))
+    soft = cv2.resize(probability(patch, [1], (128, 128)), (64, 64))
     assert soft[32, 32] > 0.99 > 0.01 > soft[0, 0]
 
 
@@ -55,4 +56,4 @@ def test_a_fovea_magnifies_the_middle_and_keeps_the_rim():
 @pytest.mark.parametrize("classes", [2, 19, 256])
 def test_the_best_score_wins_and_the_first_class_wins_a_tie(classes):
     scores = np.random.default_rng(0).integers(-4, 4, (classes, 9, 13)).astype(np.float32)
-    assert (Patch.of_scores(scores, filled(0, 1).transform).labels == scores.argmax(0)).all()
+    assert (patch_from_scores(scores, filled(0, 1).transform).labels == scores.argmax(0)).all()

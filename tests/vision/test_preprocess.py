@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lensflow.core.masks import Patch
 from lensflow.vision.boxes import iou, nms
 from lensflow.vision.masks import compose
-from lensflow.vision.patches import Patch
 from lensflow.vision.preprocess import FaceAlignment, letterbox, warp_crop
 
 sizes = st.tuples(st.integers(1, 300), st.integers(1, 300))

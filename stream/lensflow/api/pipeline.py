@@ -15,21 +15,19 @@ from typing import Any, Self
 import cv2
 import numpy as np
 
-from lensflow.config.recipe import load_recipe
+from lensflow.config.cameras import lone_camera
+from lensflow.config.resolve import flags_layer
 from lensflow.config.settings import CameraSettings
-from lensflow.core.callables import FunctionStep, StepFunction
-from lensflow.core.errors import ConfigError, describe, suggest
+from lensflow.core.errors import ConfigError, suggest
 from lensflow.core.frame import Pixels, still_frame
 from lensflow.core.result import Result
-from lensflow.core.stages import Step
+from lensflow.core.step import Step, close_steps, run_steps
 from lensflow.inference.settings import InferenceSettings
 from lensflow.runtime.background import BackgroundLoop
-from lensflow.schema.validation import parse
-from lensflow.schema.yaml_file import Document
 from lensflow.site.assembly import Assembler
-from lensflow.site.readers import steps_for
 from lensflow.sources.picture_file import MAX_MEGAPIXELS
 from lensflow.sources.reader import check_size
+from lensflow.steps.function import FunctionStep, StepFunction
 
 log = logging.getLogger("lensflow")
 
@@ -37,7 +35,7 @@ log = logging.getLogger("lensflow")
 _SETTINGS = {
     *InferenceSettings.model_fields,
     *("model", "weights", "detector", "min_score", "labels", "min_area", "max_area", "ignore"),
-    *("scale", "compare", "max_faces", "classes", "colour", "strength"),
+    *("scale", "compare", "max_faces", "classes", "colour", "strength", "step_options"),
 }
 
 
@@ -73,8 +71,8 @@ class Pipeline:
             raise ConfigError(
                 f"'{key}' has no effect on single arrays. Leave it out, or use lensflow.stream."
             )
-        camera = parse(CameraSettings, Document({"pipeline": pipeline, **settings}))
-        own = steps_for(camera, load_recipe(camera.pipeline), Assembler())
+        camera = lone_camera(flags_layer({"pipeline": pipeline, **settings}))
+        own = Assembler().assemble(camera).steps
         self._steps = [*own, *map(FunctionStep, steps)]
         self._indices = itertools.count()
         self._lock = threading.Lock()
@@ -105,17 +103,3 @@ class Pipeline:
 def _release(steps: Sequence[Step], loop: BackgroundLoop) -> None:
     loop.submit(close_steps(steps)).add_done_callback(lambda _: loop.close())
     loop.wait_closed()
-
-
-async def close_steps(steps: Sequence[Step]) -> None:
-    for step in steps:
-        try:
-            await step.close()
-        except Exception as error:
-            log.error("%s", describe(error))
-
-
-async def run_steps(steps: Sequence[Step], result: Result) -> Result:
-    for step in steps:
-        result = await step.process(result)
-    return result

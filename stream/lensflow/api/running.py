@@ -11,14 +11,16 @@ from typing import Any
 
 from lensflow.api.foreground import Foreground
 from lensflow.api.job import SHUTDOWN_SECONDS, Job
-from lensflow.config.resolve import Request, SourceName, resolve
-from lensflow.core.callables import FunctionSink, SinkFunction, StepFunction
+from lensflow.config.resolve import SourceName, resolve
+from lensflow.config.spec import Request
 from lensflow.core.channel import Channel
 from lensflow.core.errors import ConfigError, OutputClosedError
-from lensflow.core.events import Record
 from lensflow.core.frame import Pixels
+from lensflow.core.records import Record
 from lensflow.core.result import Result
-from lensflow.core.stages import Sink
+from lensflow.core.sink import Sink
+from lensflow.sinks.function import FunctionSink, SinkFunction
+from lensflow.steps.function import StepFunction
 from lensflow.vision import annotate
 
 FileName = str | os.PathLike[str]
@@ -48,7 +50,7 @@ def run(
     try:
         Foreground(job).run(signals=False)
     finally:
-        job.wait_closed()
+        job.site.wait_closed()
     return job.conclude()
 
 
@@ -112,16 +114,16 @@ class Stream:
 
     @staticmethod
     def _start(job: Job, results: Channel[Result]) -> tuple[Job, Channel[Result]]:
-        job.start().add_done_callback(lambda _: results.close())
+        job.site.start().add_done_callback(lambda _: results.close())
         return job, results
 
     @staticmethod
     def _stop(job: Job, results: Channel[Result]) -> None:
         results.abandon()
-        if not job.finished.done():
-            job.interrupt()
-            concurrent.futures.wait([job.finished], SHUTDOWN_SECONDS)
-        job.wait_closed()
+        if not job.site.finished.done():
+            job.site.stop()
+            concurrent.futures.wait([job.site.finished], SHUTDOWN_SECONDS)
+        job.site.wait_closed()
 
 
 def paint(result: Result) -> Pixels:

@@ -1,10 +1,16 @@
 """The flags that several commands share."""
 
+from collections.abc import Collection, Sequence
+from inspect import Parameter, Signature
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
+from lensflow.core.errors import ConfigError
+
+_STEP_FLAGS = "lensflow.step_flags"
 PLAIN: dict[str, Any] = {"no_args_is_help": True, "rich_markup_mode": None}
 
 
@@ -27,8 +33,6 @@ Weights = Annotated[Text, option("FILE", "Other weights for that model.")]
 Precision = Annotated[Text, option("f32|bf16|f16", "Default: the device's choice.")]
 Detector = Annotated[Text, option("NAME", "Another detector, such as yunet for small faces.")]
 Device = Annotated[Text, option("NAME", "CPU (default), GPU, NPU, AUTO, CUDA, TENSORRT, ORT, ...")]
-Scale = Annotated[Text, option("N", "Upscale by 2, 3 or 4. Default: 2, or the model's own.")]
-Compare = Annotated[Switch, switch("--compare/--no-compare", "Put bicubic beside the upscaled.")]
 Cluster = Annotated[Text, option("ADDRESS", "Use a Ray cluster: auto, or its head's HOST:PORT.")]
 KeyFile = Annotated[Path | None, option("FILE", "Holds an encrypted model's key.")]
 NumRequests = Annotated[
@@ -40,5 +44,68 @@ Verbose = Annotated[bool, switch("--verbose", "Log more, with tracebacks.")]
 
 
 def settings_in(context: typer.Context, *own: str) -> dict[str, Any]:
-    """The settings among a command's parameters."""
-    return {name: value for name, value in context.params.items() if name not in (*own, "verbose")}
+    """The settings among a command's parameters. None is "not given"."""
+    given = context.params | context.meta.get(_STEP_FLAGS, {})
+    return {name: value for name, value in given.items() if name not in (*own, "verbose")}
+
+
+def with_step_flags(*names: str) -> type[TyperCommand]:
+    """A kind of command that has a flag for these of the steps' options, or else for all.
+
+    They are made only when that command is used, because the steps take a while to import.
+    """
+
+    class Command(TyperCommand):
+        _step_flags: list[Any] | None = None
+
+        def get_params(self, ctx: Any) -> list[Any]:
+            if self._step_flags is None:
+                self._step_flags = _make_step_flags(names)
+                self.params[-1:-1] = self._step_flags  # before --verbose
+            return super().get_params(ctx)
+
+        def invoke(self, ctx: Any) -> Any:
+            # The command's function has no parameters for them.
+            own = (flag.name for flag in self._step_flags or ())
+            ctx.meta[_STEP_FLAGS] = {name: ctx.params.pop(name) for name in own}
+            return super().invoke(ctx)
+
+    return Command
+
+
+def _make_step_flags(names: Collection[str]) -> list[Any]:
+    from lensflow.config.shorthands import flag_names, shorthands
+
+    hints: dict[str, Any] = {}
+    for name, parameter in shorthands().items():
+        declared, flags = parameter.option, flag_names(name)
+        if declared and flags and (name in names or not names):
+            if parameter.is_switch:
+                hints[name] = Annotated[Switch, switch(flags[0], declared.help)]
+            else:
+                hints[name] = Annotated[Text, option(declared.metavar or "", declared.help, *flags)]
+
+    # Typer makes flags only from a function's signature.
+    def holder() -> None: ...
+
+    holder.__annotations__ = hints
+    holder.__signature__ = Signature(  # type: ignore[attr-defined]
+        [Parameter(n, Parameter.KEYWORD_ONLY, default=None, annotation=h) for n, h in hints.items()]
+    )
+    app = typer.Typer(add_completion=False)
+    app.command()(holder)
+    return list(typer.main.get_command(app).params)
+
+
+def step_options(assignments: Sequence[str]) -> dict[str, dict[str, str]] | None:
+    """From `STEP.OPTION=VALUE`."""
+    steps: dict[str, dict[str, str]] = {}
+    for assignment in assignments:
+        target, equals, value = assignment.partition("=")
+        step, _, name = target.strip().rpartition(".")
+        if not (step and equals):
+            raise ConfigError(
+                "Write --step-option as STEP.OPTION=VALUE, as in recolour.colour=teal."
+            )
+        steps.setdefault(step, {})[name.replace("-", "_")] = value
+    return steps or None

@@ -12,7 +12,7 @@ from contextlib import suppress
 from typing import NoReturn
 
 from lensflow.cli import logs
-from lensflow.core.errors import LensflowError, describe
+from lensflow.core.errors import ConfigError, LensflowError, describe
 from lensflow.core.tuning import tune_process
 
 log = logging.getLogger("lensflow")
@@ -72,7 +72,10 @@ def _exit_status() -> int:
 def _report(error: Exception) -> int:
     trace = error if logs.is_verbose() else None
     if isinstance(error, LensflowError):
-        log.error("%s", describe(error), exc_info=trace)
+        faults = map(ConfigError, error.args) if isinstance(error, ConfigError) else [error]
+        for fault in faults:
+            log.error("%s", describe(fault), exc_info=trace)
+            trace = None
         return error.exit_status
     # Typer's own exceptions, whose classes have moved between its releases.
     if hasattr(error, "exit_code"):

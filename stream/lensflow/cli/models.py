@@ -63,7 +63,7 @@ def convert(
     convert(source, _home(output), shape, precision)
 
 
-@models.command()
+@models.command(cls=flags.with_step_flags("scale"))
 def quantize(
     context: typer.Context,
     model: Annotated[str, typer.Argument(help="A model's name, or a manifest file.")],
@@ -77,7 +77,6 @@ def quantize(
     pipeline: Annotated[
         Text, option("NAME", "The one it will run in. Default: by its kind.")
     ] = None,
-    scale: flags.Scale = None,
     verbose: Verbose = False,
 ) -> None:
     """Make an INT8 copy of a model, and report its size, speed and agreement."""

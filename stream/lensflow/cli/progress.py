@@ -12,7 +12,8 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from lensflow.core.statistics import Intervals, Statistics
+from lensflow.core.monitor import SiteMonitor
+from lensflow.core.statistics import Intervals
 from lensflow.core.terminal import console
 
 log = logging.getLogger("lensflow")
@@ -32,9 +33,9 @@ def one_line(name: str, camera: dict[str, Any]) -> str:
 class Progress:
     """A context manager. Call `tick` often; it decides when there is something to say."""
 
-    def __init__(self, statistics: Statistics, *, cameras: bool, draw: bool) -> None:
-        self._statistics = statistics
-        self._intervals = Intervals(statistics)
+    def __init__(self, monitor: SiteMonitor, *, cameras: bool, draw: bool) -> None:
+        self._monitor = monitor
+        self._intervals = Intervals(monitor)
         self._render = self._table if cameras else self._bars
         self._live = Live(console=console, auto_refresh=False, transient=True) if draw else None
         self._period = _DRAW_SECONDS * (1 + cameras) if draw else _LOG_SECONDS
@@ -80,7 +81,8 @@ class Progress:
 
     def _bars(self, cameras: dict[str, Any]) -> RenderableType:
         grid = Table.grid(padding=(0, 1))
-        for name, metrics in self._statistics.cameras.copy().items():
+        for name, camera in self._monitor.cameras.items():
+            metrics = camera.metrics
             done, total = metrics["decoded"], metrics.expected
             total = total if total and done <= total else None  # a loop, or a wrong header
             rate = done / seconds if (seconds := metrics.working_seconds()) else 0

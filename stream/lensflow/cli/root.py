@@ -9,7 +9,6 @@ from lensflow.cli import logs
 from lensflow.cli.flags import (
     PLAIN,
     Cluster,
-    Compare,
     Detector,
     Device,
     Duration,
@@ -18,14 +17,15 @@ from lensflow.cli.flags import (
     NumRequests,
     Pipeline,
     Precision,
-    Scale,
     Switch,
     Text,
     Verbose,
     Weights,
     option,
     settings_in,
+    step_options,
     switch,
+    with_step_flags,
 )
 from lensflow.cli.models import models
 
@@ -68,7 +68,7 @@ def demo(
     demo(output, duration)
 
 
-@cli.command()
+@cli.command(cls=with_step_flags())
 def run(
     context: typer.Context,
     sources: Annotated[
@@ -92,16 +92,13 @@ def run(
     threads: Annotated[int | None, option("N", "Threads for inference.")] = None,
     key_file: KeyFile = None,
     num_requests: NumRequests = None,
-    scale: Scale = None,
-    compare: Compare = None,
     fps: Annotated[float | None, option("N", "Frames to analyse a second; 0 is all.")] = None,
-    labels: Annotated[Text, option("A,B", "Keep only these kinds of object.")] = None,
-    max_faces: Annotated[int | None, option("N", "Parse only the largest. Default: 4.")] = None,
-    classes: Annotated[Text, option("A,B", "What an effect applies to, such as hair,lips.")] = None,
-    colour: Annotated[Text, option("NAME", "An effect's colour.", "--colour", "--color")] = None,
-    strength: Annotated[float | None, option("0..1", "An effect's strength.")] = None,
+    step_option: Annotated[
+        list[str] | None, option("STEP.OPTION=VALUE", "For one step only. May be repeated.")
+    ] = None,
     output: Annotated[
-        Text, option("PATH", "The painted video, picture, folder or rtsp://.")
+        list[str] | None,
+        option("PATH", "A painted video, picture, folder or rtsp://. May be repeated."),
     ] = None,
     readout: Annotated[Switch, switch("--readout/--no-readout", "Paint FPS and latency.")] = None,
     results: Annotated[Text, option("FILE", "JSON Lines; - is standard output.")] = None,
@@ -134,21 +131,21 @@ def run(
     logs.set_up(verbose=logs.is_verbose(), as_json=json_logs)
     from lensflow.api.job import Job
     from lensflow.cli.commands.run import run
-    from lensflow.config.resolve import Request
+    from lensflow.config.spec import Request
 
-    flags = settings_in(context, "sources", "config", "json_logs")
+    flags = settings_in(context, "sources", "config", "json_logs", "step_option")
+    flags |= {"output": output or None, "step_options": step_options(step_option or ())}
     request = Request(sources=sources or (), config=config and config.expanduser(), flags=flags)
     run(Job(request), plain=json_logs)
 
 
-@cli.command()
+@cli.command(cls=with_step_flags("scale", "compare"))
 def upscale(
     context: typer.Context,
     source: Annotated[
         str, typer.Argument(metavar="INPUT", help="A picture, a video, or a folder of pictures.")
     ],
     output: Annotated[str, option("PATH", "The picture, video or folder to write.")],
-    scale: Scale = None,
     model: Annotated[
         Text,
         option("NAME", "upscaler (default), upscaler-video, sr-1032, sr-1033, or a manifest."),
@@ -158,7 +155,6 @@ def upscale(
     precision: Precision = None,
     key_file: KeyFile = None,
     num_requests: NumRequests = None,
-    compare: Compare = None,
     cluster: Cluster = None,
     retry_failed: Annotated[
         bool, switch("--retry-failed", "Do only what failed.log lists.")
@@ -217,7 +213,7 @@ def pipelines(verbose: Verbose = False) -> None:
     listings.list_pipelines()
 
 
-@cli.command()
+@cli.command(cls=with_step_flags("scale"))
 def bench(
     context: typer.Context,
     source: Annotated[Text, typer.Argument(help="Default: the sample clip.")] = None,
@@ -229,7 +225,6 @@ def bench(
         list[str] | None, option("f32|bf16|f16", "May be repeated. Default: all.")
     ] = None,
     num_requests: NumRequests = None,
-    scale: Scale = None,
     key_file: KeyFile = None,
     sweep: Annotated[
         bool, switch("--sweep/--no-sweep", "Try streams and threads too. Default: on.")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import logging
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from importlib.metadata import version
 from typing import Any
@@ -15,9 +15,8 @@ from lensflow.cluster.connection import ray
 from lensflow.cluster.grouping import Resources
 from lensflow.cluster.inbox import Inbox
 from lensflow.cluster.messages import LEASE_SECONDS, Poll, Report, WorkerConfig
-from lensflow.cluster.open_events import OpenEvents
 from lensflow.cluster.worker import Worker
-from lensflow.core.events import unique_id
+from lensflow.core.events import Event, unique_id
 
 log = logging.getLogger("lensflow")
 
@@ -27,7 +26,8 @@ _START_AGAIN_SECONDS = 10
 
 
 class WorkerClient:
-    """Each process's time with these cameras is a session. Only the current one is asked."""
+    """Keeps one worker going. Each process that Ray gives it is a session, and only the current
+    one is asked."""
 
     def __init__(
         self,
@@ -40,7 +40,7 @@ class WorkerClient:
         self.node: str | None = None  # while a session is on
         self.session = ""
         self.resources, self._config, self._inbox = resources, config, inbox
-        self._open = OpenEvents()
+        self._open: set[str] = set()  # the ids of its objects that have had no end
         self._changed = self._stop = self._hurry = False
         self._settled = asyncio.Event()
         self._settled.set()
@@ -134,7 +134,7 @@ class WorkerClient:
                 )
             while report := await self._poll(received):
                 received = report.number
-                self._open.note(report.events)
+                self._note_objects(report.events)
                 await self._inbox.take(report, self.cameras, str(self.node))
                 if not self._changed:
                     self._inbox.conclude(report, self.cameras)
@@ -185,4 +185,12 @@ class WorkerClient:
         self.node = None
         self._settled.set()
         self._inbox.write_off(self.cameras, cause)
-        await self._inbox.record(list(self._open.endings()))
+        left_open, self._open = self._open, set()
+        await self._inbox.end_objects(left_open, "worker_lost")
+
+    def _note_objects(self, events: Sequence[Event]) -> None:
+        for event in events:
+            if event.type == "new":
+                self._open.add(event.object_id)
+            elif event.type == "end":
+                self._open.discard(event.object_id)

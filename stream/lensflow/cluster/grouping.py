@@ -8,13 +8,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from lensflow.cluster.connection import Node
-from lensflow.config.recipe import Recipe
-from lensflow.config.settings import CameraSettings
+from lensflow.config.spec import CameraSpec
 
-# Cores for decoding a small stream, and core-seconds for each frame of a step, on a CPU with AVX2.
-_DECODING = 0.03
-_STEP_SECONDS = {"detect": 0.033, "parse-faces": 0.015, "upscale": 0.1, "classify": 0.1}
-_STEP_SECONDS |= {"segment": 0.05, "motion": 0.002, "gate": 0.002}
+_DECODING = 0.03  # cores, for a small stream
 _USUAL_FPS = 25
 _MOST_ESTIMATED = 1.0  # a guess must never keep a camera from running
 _LARGEST_GROUP = 4.0  # cores
@@ -22,14 +18,16 @@ _LARGEST_GROUP = 4.0  # cores
 
 @dataclass(frozen=True, slots=True)
 class Resources:
+    """What a camera or a worker needs of a node."""
+
     cores: float
     labels: tuple[tuple[str, str], ...]
 
     @classmethod
-    def of(cls, camera: CameraSettings, recipe: Recipe) -> Resources:
-        fps = camera.fps_under(recipe) or _USUAL_FPS
-        seconds = sum(_STEP_SECONDS.get(step.name, 0) for step in recipe.steps)
-        if camera.under(recipe).device not in ("CPU", "AUTO", "ORT"):
+    def of(cls, spec: CameraSpec) -> Resources:
+        camera, fps = spec.settings, spec.fps or _USUAL_FPS
+        seconds = sum(step.step_type.seconds_per_frame for step in spec.pipeline.steps)
+        if camera.device not in ("CPU", "AUTO", "ORT"):
             seconds /= 5
         estimate = min(_DECODING + fps * seconds, _MOST_ESTIMATED)
         return cls(camera.cost or round(estimate, 3), tuple(sorted(camera.node.items())))

@@ -1,14 +1,12 @@
-"""On the driver: a site whose cameras run on workers, and whose shared outputs stay here."""
+"""On the driver: runs a site's cameras on Ray's workers."""
 
 from __future__ import annotations
 
 import asyncio
 import logging
-from collections.abc import Callable, Collection, Coroutine, Mapping, Sequence
-from contextlib import AsyncExitStack
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
-from typing import Any
 
 from lensflow.cluster import connection
 from lensflow.cluster.bundles import Bundler, CameraBundle
@@ -16,130 +14,104 @@ from lensflow.cluster.grouping import Resources
 from lensflow.cluster.inbox import Inbox
 from lensflow.cluster.media import RemoteMedia
 from lensflow.cluster.messages import WorkerConfig
-from lensflow.cluster.pool import Wanted, WorkerPool
-from lensflow.config.recipe import load_recipe
-from lensflow.config.resolve import Deployment
-from lensflow.config.settings import ConfigFile
+from lensflow.cluster.pool import WorkerPool
+from lensflow.config.spec import CameraSpec, SiteSpec
 from lensflow.core.errors import ConfigError
-from lensflow.core.files import identity, prepare_file
-from lensflow.core.stages import EventSink, Sink
-from lensflow.core.statistics import Statistics
-from lensflow.runtime.camera import Outcome, opened
-from lensflow.site.destinations import record_files
+from lensflow.core.files import prepare_file
+from lensflow.runtime.camera import Outcome
+from lensflow.sinks.previews import MediaSource
+from lensflow.site.host import Changes, HostContext, PendingChange
+from lensflow.site.output_checks import check_outputs
 from lensflow.sources.webcam_devices import webcam_name
-from lensflow.web.server import WebServer
 
 log = logging.getLogger("lensflow")
 
 
+@dataclass(frozen=True, slots=True)
+class _Camera:
+    spec: CameraSpec
+    bundle: CameraBundle
+
+
 class RayHost:
-    """The constructor and `prepare` block. The rest belongs to the event loop."""
+    """A CameraHost. Records and events come back to the driver, and frames do not."""
 
-    live = True
+    name = "cameras"
 
-    def __init__(
-        self,
-        deployment: Deployment,
-        statistics: Statistics,
-        shared: Sequence[Sink],
-        journal: EventSink | None,
-    ) -> None:
-        settings = deployment.settings
-        _check(deployment)
+    def __init__(self, spec: SiteSpec, context: HostContext) -> None:
+        _check(spec)
+        settings = spec.settings
         connection.connect(str(settings.cluster))
-        self._statistics, self._shared, self._journal = statistics, shared, journal
-        self.has_output = bool(
-            shared or journal or settings.output or settings.masks or deployment.sinks
-        )
-        readers = [sink for sink in shared if not isinstance(sink, WebServer)]
-        self._inbox = Inbox(
-            statistics,
-            readers,
-            journal,
-            alone=next(iter(deployment.cameras)) if len(deployment.cameras) == 1 else None,
-            on_reader_gone=self.interrupt,
-            on_verdict=self._keep_or_undo,
-        )
+        self._monitor = context.monitor
+        self._inbox = Inbox(context, self._keep_or_undo)
         config = WorkerConfig(
-            settings=_for_workers(settings),
-            sinks=deployment.sinks,
+            spec=_for_workers(spec),
             results=bool(settings.results or (settings.mqtt and settings.mqtt.results)),
-            events=journal is not None,
-            snapshots=bool(journal and settings.wants_snapshots),
+            events=context.events is not None,
+            snapshots=context.snapshots,
             log_level=log.getEffectiveLevel(),
         )
-        self._bundler = Bundler()
-        self._pool = WorkerPool(config, self._inbox)
-        self._wanted: Wanted = {}
-        self._on_trial: dict[
-            str, tuple[CameraBundle, Resources]
-        ] = {}  # what changed cameras had before
+        self._bundler, self._pool = Bundler(), WorkerPool(config, self._inbox)
+        self.media: MediaSource = RemoteMedia(self._pool.clients)
+        self._cameras: Mapping[str, _Camera] = {}
+        self._on_trial: dict[str, _Camera] = {}  # what changed cameras had before
         self._undoing: set[asyncio.Task[None]] = set()
-        self._first = self._pack(deployment)
         self._changing = asyncio.Lock()
-        for name in deployment.cameras:
-            statistics.camera(name)
-        for sink in shared:
-            if isinstance(sink, WebServer):
-                sink.use(RemoteMedia(self._pool.clients))
+        for name in spec.cameras:
+            self._monitor.camera(name)
 
-    async def run(self, duration: float | None) -> None:
-        async with AsyncExitStack() as resources:
-            for sink in self._shared:
-                await resources.enter_async_context(opened(sink, self._statistics))
-            if self._journal:
-                await resources.enter_async_context(opened(self._journal, self._statistics))
-            resources.push_async_callback(self._inbox.close)
-            await self._change(self._first)
-            if duration is not None:
-                resources.callback(
-                    asyncio.get_running_loop().call_later(duration, self._pool.stop).cancel
-                )
-            while running := await self._running():
-                done, _ = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
-                for task in done:
-                    if not task.cancelled():
-                        task.result()
+    @property
+    def cameras(self) -> Mapping[str, CameraSpec]:
+        return {name: camera.spec for name, camera in self._cameras.items()}
 
-    def interrupt(self) -> None:
-        self._pool.stop(hurry=True)
-        if self._journal:
-            self._journal.hurry()
+    def prepare(self, spec: SiteSpec, changes: Changes) -> PendingChange:
+        _check(spec)
+        for path in spec.settings.record_files.values():
+            prepare_file(path)
+        wanted = {name: self._cameras.get(name) for name in spec.cameras}
+        for name in changes.start:
+            wanted[name] = _Camera(spec.cameras[name], self._bundler.pack(spec.cameras[name]))
+        cameras = {name: camera for name, camera in wanted.items() if camera}
+        return PendingChange(partial(self._change, cameras, changes.start, on_trial=True))
 
-    def prepare(
-        self, deployment: Deployment, restart: Sequence[str]
-    ) -> tuple[list[str], Callable[[], Coroutine[Any, Any, None]]]:
-        _check(deployment)
-        wanted = self._pack(deployment)
-        broken = {name for name, outcome in self._inbox.outcomes.copy().items() if outcome.error}
-        broken.update(restart)
-        started = [
-            name for name in wanted if name in broken or wanted[name] != self._wanted.get(name)
-        ]
-        return started, partial(self._change, wanted, started, on_trial=True)
+    def discard(self) -> None: ...
+
+    async def open(self) -> None: ...
+
+    async def wait(self) -> None:
+        while running := await self._running():
+            done, _ = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
+            for task in done:
+                if not task.cancelled():
+                    task.result()
+
+    def stop(self, *, hurry: bool = False) -> None:
+        self._pool.stop(hurry=hurry)
+
+    async def close(self) -> None:
+        await self._inbox.close()
 
     def outcomes(self) -> Mapping[str, Outcome]:
-        return {name: self._inbox.outcomes.get(name, Outcome(None, False)) for name in self._wanted}
-
-    def _pack(self, deployment: Deployment) -> Wanted:
         return {
-            name: (self._bundler.pack(camera), Resources.of(camera, load_recipe(camera.pipeline)))
-            for name, camera in deployment.cameras.items()
+            name: self._inbox.outcomes.get(name, Outcome(None, False)) for name in self._cameras
         }
 
     async def _change(
-        self, wanted: Wanted, started: Sequence[str] = (), *, on_trial: bool = False
+        self, cameras: Mapping[str, _Camera], started: Sequence[str], *, on_trial: bool = False
     ) -> None:
         async with self._changing:
-            before, self._wanted = self._wanted, wanted
+            before, self._cameras = self._cameras, cameras
             if on_trial:
                 self._on_trial = {name: before[name] for name in started if name in before}
             self._inbox.finished -= set(started)
-            for name in wanted:
-                self._statistics.camera(name)
+            for name in cameras:
+                self._monitor.camera(name)
+            wanted = {
+                name: (each.bundle, Resources.of(each.spec)) for name, each in cameras.items()
+            }
             unplaced = await self._pool.release(wanted, started)
-            for name in before.keys() - wanted.keys():
-                self._statistics.forget(name)
+            for name in before.keys() - cameras.keys():
+                self._monitor.forget(name)
             await self._pool.place(unplaced)
 
     def _keep_or_undo(self, cameras: Collection[str], refused: Collection[str]) -> None:
@@ -150,42 +122,34 @@ class RayHost:
             self._undoing.add(task := asyncio.create_task(self._undo(undone)))
             task.add_done_callback(self._undoing.discard)
 
-    async def _undo(self, old: Wanted) -> None:
+    async def _undo(self, old: Mapping[str, _Camera]) -> None:
         async with self._changing:
-            wanted = {name: old.get(name, now) for name, now in self._wanted.items()}
-        await self._change(wanted, list(old))
+            cameras = {name: old.get(name, now) for name, now in self._cameras.items()}
+        await self._change(cameras, list(old))
 
     async def _running(self) -> list[asyncio.Task[None]]:
         async with self._changing:
             return [task for task in (*self._pool.tasks(), *self._undoing) if not task.done()]
 
 
-def _check(deployment: Deployment) -> None:
-    if deployment.settings.show:
+def _check(spec: SiteSpec) -> None:
+    if spec.settings.show:
         raise ConfigError("A window cannot show a cluster's cameras. Use --web.")
-    for name, camera in deployment.cameras.items():
-        if camera.source and webcam_name(camera.source.get_secret_value()) and not camera.node:
+    for name, camera in spec.cameras.items():
+        if webcam_name(camera.settings.source_text) and not camera.settings.node:
             raise ConfigError(
                 f"{name} is a webcam on one machine. Give it that node's labels, as 'node'."
             )
-    inputs = {identity(path) for path in deployment.files_read()}
-    inputs |= {
-        identity(Path(c.source.get_secret_value())) for c in deployment.cameras.values() if c.source
-    }
-    for flag, path in record_files(deployment.settings).items():
-        if identity(path) in inputs:
-            raise ConfigError(f"{flag} would overwrite its input, {path}. Choose another path.")
-        prepare_file(path)
+    check_outputs(spec, {})
 
 
-def _for_workers(settings: ConfigFile) -> ConfigFile:
+def _for_workers(spec: SiteSpec) -> SiteSpec:
     """The broker's password and the like stay here."""
-    own = dict.fromkeys(("mqtt", "describe", "results", "events", "summary", "duration"))
-    paths = {
-        k: v.absolute()
-        for k in ("output", "masks", "state_dir")
-        if isinstance(v := getattr(settings, k), Path)
+    settings = spec.settings
+    changes = {
+        **dict.fromkeys(("mqtt", "describe", "results", "events", "summary", "duration")),
+        "output": (),
+        "state_dir": settings.state_dir and settings.state_dir.absolute(),
+        "web": settings.web and settings.web.model_copy(update={"token": None}),
     }
-    web = settings.web and settings.web.model_copy(update={"token": None})
-    blank = {"cameras": {}, "sinks": {}, "defaults": ConfigFile().defaults}
-    return settings.model_copy(update={**own, **paths, **blank, "web": web})
+    return replace(spec, config=None, cameras={}, settings=settings.model_copy(update=changes))

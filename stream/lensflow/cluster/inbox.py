@@ -1,23 +1,22 @@
-"""On the driver: takes the workers' reports into the site's one journal, outputs and statistics."""
+"""On the driver: takes the workers' reports into the site's store, outputs and monitor."""
 
 from __future__ import annotations
 
 import asyncio
 import logging
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from lensflow.cluster.bundles import CameraBundle
-from lensflow.cluster.messages import Assignment, Report
+from lensflow.cluster.messages import Assignment, CameraReport, Report
 from lensflow.core.errors import SourceError
-from lensflow.core.events import Event, Record
 from lensflow.core.frame import Frame
+from lensflow.core.records import Record
 from lensflow.core.result import Result
-from lensflow.core.stages import EventSink, Sink
-from lensflow.core.statistics import Statistics
 from lensflow.runtime.camera import Outcome
-from lensflow.runtime.outlet import SinkQueue
+from lensflow.runtime.sink_queue import SinkQueue
+from lensflow.site.host import HostContext
 
 log = logging.getLogger("lensflow")
 
@@ -39,24 +38,18 @@ def _no_pixels() -> Any:
 
 
 class Inbox:
+    """Belongs to the event loop."""
+
     def __init__(
-        self,
-        statistics: Statistics,
-        sinks: Sequence[Sink],
-        journal: EventSink | None,
-        *,
-        alone: str | None,
-        on_reader_gone: Callable[[], None],
-        on_verdict: Callable[[Collection[str], Collection[str]], None],
+        self, context: HostContext, on_verdict: Callable[[Collection[str], Collection[str]], None]
     ) -> None:
         """`on_verdict` is told a worker's cameras, and those of them that it cannot run."""
-        self._on_verdict, self._alone = on_verdict, alone
         self.finished: set[str] = set()  # files that were read to their end
         self.outcomes: dict[str, Outcome] = {}
-        self._statistics, self._sinks, self._journal = statistics, sinks, journal
-        self._on_reader_gone = on_reader_gone
+        self.end_objects = context.end_objects
+        self._context, self._monitor, self._on_verdict = context, context.monitor, on_verdict
         self._media_times: dict[str, float] = {}
-        self._outlets: dict[str, list[SinkQueue]] = {}
+        self._queues: dict[str, list[SinkQueue]] = {}
         self._draining: list[asyncio.Task[None]] = []
 
     def assign(self, cameras: Mapping[str, CameraBundle]) -> dict[str, Assignment]:
@@ -64,37 +57,38 @@ class Inbox:
         return {
             name: Assignment(
                 bundle=bundle,
-                totals=self._statistics.camera(name).totals(),
+                totals=self._monitor.camera(name).metrics.totals(),
                 media_time=self._media_times.get(name),
-                enabled=self._statistics.camera(name).enabled,
-                alone=name == self._alone,
+                enabled=self._monitor.camera(name).state.enabled,
+                line_totals=self._context.line_totals(bundle.spec),
             )
             for name, bundle in cameras.items()
             if name not in self.finished
         }
 
     def switched_off(self, cameras: Collection[str]) -> list[str]:
-        return [name for name in cameras if not self._statistics.camera(name).enabled]
+        return [name for name in cameras if not self._monitor.camera(name).state.enabled]
 
     async def take(self, report: Report, cameras: Collection[str], node: str) -> None:
         """Returns when its events are stored."""
-        await self.record(report.events)
+        if report.events and self._context.events:
+            await self._context.events.submit(report.events)
         for level, line in report.logs:
             log.log(level, "[%s] %s", node, line)
-        for name, state in report.cameras.items():
-            if metrics := self._statistics.cameras.get(name):
-                metrics.mirror(state, node)
-                if metrics["decoded"]:
-                    self._media_times[name] = report.media_times[name]
+        for name, camera in report.cameras.items():
+            if name in self._monitor.cameras:
+                self._mirror(name, camera, node)
         for name, (cause, failed) in report.faults.items():
             if name in cameras:
                 self.outcomes[name] = Outcome(SourceError(cause) if cause else None, failed)
         for name, (failed_writes, dropped) in report.outputs.items():
-            self._statistics.output(name).failed += failed_writes
-            self._statistics.output(name).dropped += dropped
+            self._monitor.output(name).failed += failed_writes
+            self._monitor.output(name).dropped += dropped
         for record in report.results:
-            if record["camera"] in report.cameras:
-                await self._deliver(record, live=report.cameras[record["camera"]].live)
+            if camera_report := report.cameras.get(record["camera"]):
+                await self._deliver(
+                    record, live=bool(camera_report.info and camera_report.info.live)
+                )
 
     def conclude(self, report: Report, cameras: Collection[str]) -> None:
         """Only for a worker that has its latest cameras: an earlier Report speaks of the settings
@@ -105,46 +99,51 @@ class Inbox:
             (self.finished.add if state.cause == "ended" else self.finished.discard)(name)
         self._on_verdict(cameras, report.refused)
 
-    async def record(self, events: Sequence[Event]) -> None:
-        if events and self._journal:
-            await self._journal.submit(events)
-            if self._journal.reader_gone:
-                self._on_reader_gone()
-
     def offline(self, cameras: Collection[str], cause: str) -> None:
         for name in cameras:
-            self._statistics.camera(name).set_status("offline", cause)
+            self._monitor.camera(name).state.set_status("offline", cause)
 
     def write_off(self, cameras: Collection[str], cause: str | None) -> None:
         """Their worker has gone, and the frames that it had under way with it."""
         for name in cameras:
-            metrics = self._statistics.camera(name)
+            metrics, state = self._monitor.camera(name).metrics, self._monitor.camera(name).state
             done = sum(metrics[count] for count in ("processed", "skipped", "dropped", "failed"))
             metrics.add("dropped", max(metrics["decoded"] - done, 0))
-            if (cause and name not in self.finished) or metrics.status == "online":
-                metrics.set_status("offline", cause or "stopped")
+            if (cause and name not in self.finished) or state.status == "online":
+                state.set_status("offline", cause or "stopped")
 
     async def close(self) -> None:
-        for outlets in self._outlets.values():
-            for outlet in outlets:
-                outlet.close()
+        for queues in self._queues.values():
+            for queue in queues:
+                queue.close()
         await asyncio.gather(*self._draining)
 
+    def _mirror(self, name: str, report: CameraReport, node: str) -> None:
+        camera = self._monitor.camera(name)
+        camera.metrics.mirror(report.totals)
+        camera.metrics.decoder, camera.metrics.expected = report.decoder, report.expected
+        camera.node = node
+        if report.info:
+            self._monitor.set_info(name, report.info)
+        camera.state.set_status(report.status, report.cause)
+        if camera.metrics["decoded"]:
+            self._media_times[name] = report.media_time
+
     async def _deliver(self, record: Record, *, live: bool) -> None:
-        name, statistics = record["camera"], self._statistics
-        if name not in self._outlets and name in statistics.cameras:
-            self._outlets[name] = [
+        name, monitor = record["camera"], self._monitor
+        if name not in self._queues and name in monitor.cameras:
+            self._queues[name] = [
                 SinkQueue(
                     sink,
-                    statistics.camera(name),
-                    statistics.output(sink.name),
+                    monitor.camera(name).metrics,
+                    monitor.output(sink.name),
                     live=live,
                     least=_BURST,
                 )
-                for sink in self._sinks
+                for sink in self._context.sinks
             ]
-            drains = (outlet.drain(self._on_reader_gone) for outlet in self._outlets[name])
+            drains = (queue.drain(self._context.on_reader_gone) for queue in self._queues[name])
             self._draining += map(asyncio.create_task, drains)
         frame = Frame(camera=name, index=record["frame"], width=0, height=0, _pixels=_no_pixels)
-        for outlet in self._outlets.get(name, ()):
-            await outlet.deliver(_Reported(frame=frame, record=record), live=live)
+        for queue in self._queues.get(name, ()):
+            await queue.deliver(_Reported(frame=frame, record=record), live=live)

@@ -47,7 +47,9 @@ class RemoteMedia:
                 seen.fetching = asyncio.create_task(self._fetch(camera, seen, wanted, later=known))
             await asyncio.shield(seen.fetching)
 
-    async def clip(self, camera: str, name: str, start: int, most: int) -> tuple[bytes, int] | None:
+    async def remote_clip(
+        self, camera: str, name: str, start: int, most: int
+    ) -> tuple[bytes, int] | None:
         """Any worker can read all of its node's clips."""
         for client in sorted(self._clients(), key=lambda client: camera not in client.cameras):
             with suppress(TimeoutError, ray().exceptions.RayError):

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from lensflow.cluster.bundles import CameraBundle
-from lensflow.config.settings import ConfigFile
-from lensflow.core.events import Event, Record
-from lensflow.core.metrics import CameraState, Totals
+from lensflow.config.spec import SiteSpec
+from lensflow.core.events import Event
+from lensflow.core.info import CameraInfo
+from lensflow.core.metrics import Totals
+from lensflow.core.monitor import Status
+from lensflow.core.records import Record
 
 # The driver gives up on a worker that is silent for this long, and the worker then stops too.
 LEASE_SECONDS = 10.0
@@ -19,8 +21,7 @@ LEASE_SECONDS = 10.0
 class WorkerConfig:
     """For a worker's whole session."""
 
-    settings: ConfigFile = field(repr=False)  # without what only the driver uses
-    sinks: Mapping[str, Callable[[], Any]] = field(repr=False)  # other packages'
+    spec: SiteSpec = field(repr=False)  # without cameras, and what only the driver uses
     results: bool
     events: bool
     snapshots: bool
@@ -35,11 +36,13 @@ class Assignment:
     totals: Totals
     media_time: float | None
     enabled: bool
-    alone: bool  # its outputs need not carry its name
+    line_totals: Mapping[tuple[str, str], int]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Poll:
+    """The driver's request for the next Report."""
+
     session: str
     received: int  # the number of the last Report whose events are stored
     switched_off: Sequence[str]
@@ -48,15 +51,27 @@ class Poll:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class CameraReport:
+    """A camera's monitor on its worker, for the driver's to follow."""
+
+    totals: Totals
+    status: Status
+    cause: str | None
+    info: CameraInfo | None
+    decoder: str | None
+    expected: int | None
+    media_time: float
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Report:
-    """It is sent again until a Poll says that it has been received."""
+    """A worker's news. It is sent again until a Poll says that it has been received."""
 
     number: int
     events: Sequence[Event]
     results: Sequence[Record]
     logs: Sequence[tuple[int, str]]
-    cameras: Mapping[str, CameraState]
-    media_times: Mapping[str, float]
+    cameras: Mapping[str, CameraReport]
     outputs: Mapping[str, tuple[int, int]]  # failed and dropped, since the last Report
     faults: Mapping[str, tuple[str | None, bool]]  # why a camera ended early, and whether it failed
     refused: Collection[str] | None  # whose settings it cannot run; None while it is finding out

@@ -18,7 +18,7 @@ Wanted = Mapping[str, tuple[CameraBundle, Resources]]
 
 
 class WorkerPool:
-    """Belongs to the event loop. `release` and then `place` make one change."""
+    """The workers, on the event loop. `release` and then `place` make one change."""
 
     def __init__(self, config: WorkerConfig, inbox: Inbox) -> None:
         self._config, self._inbox = config, inbox

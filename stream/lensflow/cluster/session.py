@@ -8,19 +8,22 @@ import os
 import time
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 
-from lensflow.cluster.messages import LEASE_SECONDS, Assignment, Poll, Report, WorkerConfig
+from lensflow.cluster.messages import (
+    LEASE_SECONDS,
+    Assignment,
+    CameraReport,
+    Poll,
+    Report,
+    WorkerConfig,
+)
 from lensflow.cluster.uplink import EventUplink, LogUplink, ResultUplink
-from lensflow.config.resolve import Deployment
-from lensflow.config.settings import CameraSettings
-from lensflow.core.callables import PluginSink
 from lensflow.core.errors import describe
-from lensflow.core.stages import Sink
-from lensflow.core.statistics import Statistics
-from lensflow.runtime.camera import CameraPlan
-from lensflow.runtime.supervisor import Site
-from lensflow.sinks.previews import Previews, PreviewSink
-from lensflow.site.builder import Planner
+from lensflow.core.monitor import CameraMonitor, SiteMonitor
+from lensflow.runtime.camera import opened
+from lensflow.site.host import HostContext, PendingChange, diff
+from lensflow.site.local_host import LocalHost
 from lensflow.sources.logins import retry_logins
 
 log = logging.getLogger("lensflow")
@@ -30,25 +33,32 @@ _MOST_THREADS = 8  # several workers share a large node, and small models gain l
 
 
 class WorkerSession:
-    """Belongs to the worker's event loop."""
+    """Runs what the driver assigns on a LocalHost, and reports. It belongs to the event loop."""
 
     def __init__(self, name: str, config: WorkerConfig, logs: LogUplink) -> None:
-        self.name, self.previews = name, Previews()
-        self.lapsed = False
-        self._config, self._logs, self._statistics = config, logs, Statistics()
-        self._results, self._events = ResultUplink(), EventUplink(self._statistics)
-        sinks: list[Sink] = [PluginSink(make(), name) for name, make in config.sinks.items()]
-        sinks += [self._results] * config.results
-        sinks += [PreviewSink(self.previews, self._statistics)] * bool(config.settings.web)
-        self._site = Site([], sinks, self._statistics, self._events if config.events else None)
-        self._planner = Planner(config.settings, self._statistics, None, snapshots=config.snapshots)
-        self._running: dict[str, CameraSettings] = {}
+        self.name, self.lapsed = name, False
+        self._config, self._logs, self._monitor = config, logs, SiteMonitor()
+        self._results = ResultUplink()
+        self._events = EventUplink(self._monitor, snapshots=config.snapshots)
+        self._assignments: Mapping[str, Assignment] = {}
+        context = HostContext(
+            monitor=self._monitor,
+            sinks=[self._results] if config.results else [],
+            events=self._events if config.events else None,
+            end_objects=lambda *_: asyncio.sleep(0),  # which only a driver does
+            snapshots=config.snapshots,
+            line_totals=lambda camera: self._assignments[camera.name].line_totals,
+            on_reader_gone=lambda: self._stop(hurry=True),
+        )
+        self._host = LocalHost(config.spec, context, on_a_worker=True)
+        self.media = self._host.media
+        self._opened, self._stopping = asyncio.Event(), asyncio.Event()
         self._refused: dict[str, str] = {}
         self._changes: list[asyncio.Task[None]] = []
         self._report: Report | None = None
         self._told: dict[str, tuple[int, int]] = {}
         self._polled_at, self._polls = time.monotonic(), asyncio.Lock()
-        self._task = asyncio.create_task(self._site.run(stay=True))
+        self._task = asyncio.create_task(self._run())
         self._lease = asyncio.create_task(self._watch_lease())
 
     def assign(self, cameras: Mapping[str, Assignment]) -> None:
@@ -61,10 +71,10 @@ class WorkerSession:
         """Answers at once if there is an event, and otherwise after a moment."""
         async with self._polls:
             self.renew()
-            for name, camera in self._statistics.cameras.copy().items():
-                camera.enabled = name not in poll.switched_off
+            for name, camera in self._monitor.cameras.items():
+                camera.state.set_enabled(name not in poll.switched_off)
             if poll.stop:
-                (self._site.interrupt if poll.hurry else self._site.stop)()
+                self._stop(hurry=poll.hurry)
             if self._report is None or self._report.number == poll.received:
                 busy = self._config.results or poll.stop
                 with suppress(TimeoutError):
@@ -78,88 +88,100 @@ class WorkerSession:
 
     async def end(self) -> None:
         self._lease.cancel()
-        self._site.interrupt()
+        self._stop(hurry=True)
         await asyncio.wait([self._task], timeout=3)
-        self.previews.close()
 
     async def _watch_lease(self) -> None:
         """Its cameras are about to be given to another, and must not be read or published twice."""
         while time.monotonic() - self._polled_at < LEASE_SECONDS:
             await asyncio.sleep(0.5)
         self.lapsed = True
-        self._site.interrupt()
+        self._stop(hurry=True)
+
+    async def _run(self) -> None:
+        async with opened(self._host, self._monitor), opened(self._events, self._monitor):
+            self._opened.set()
+            await self._stopping.wait()
+            await self._host.wait()
+
+    def _stop(self, *, hurry: bool = False) -> None:
+        self._stopping.set()
+        self._host.stop(hurry=hurry)
 
     async def _change(
         self, cameras: Mapping[str, Assignment], earlier: list[asyncio.Task[None]]
     ) -> None:
         await asyncio.gather(*earlier)
-        removed = {*self._running, *self._refused} - cameras.keys()
-        self._running = {name: c for name, c in self._running.items() if name in cameras}
-        self._refused = {}
-        await self._site.change(removed, [])
-        for name in removed & self._statistics.cameras.keys():
-            self._statistics.forget(name)
+        opening = asyncio.create_task(self._opened.wait())
+        await asyncio.wait([opening, self._task], return_when=asyncio.FIRST_COMPLETED)
+        opening.cancel()
+        removed = {*self._host.cameras, *self._refused} - cameras.keys()
+        self._assignments, self._refused = cameras, {}
+        await self._host.remove(list(removed))
+        for name in removed & self._monitor.cameras.keys():
+            self._monitor.forget(name)
         # Singly, so that one's fault leaves the rest running.
         for name, assignment in cameras.items():
-            to_come = len(cameras.keys() - {name, *self._running})
             try:
-                plans = await asyncio.to_thread(self._plan, name, assignment, to_come)
+                pending = await asyncio.to_thread(self._prepare, name, assignment)
             except Exception as error:
                 self._refused[name] = describe(error)
                 log.error("%s: %s", name, self._refused[name])
-                if name not in self._running:
-                    self._statistics.camera(name).set_status("offline", self._refused[name])
+                if name not in self._host.cameras:
+                    self._monitor.camera(name).state.set_status("offline", self._refused[name])
             else:
-                await self._site.change((), plans)
+                await pending.apply()
 
-    def _plan(self, name: str, assignment: Assignment, to_come: int) -> list[CameraPlan]:
-        if name not in self._statistics.cameras:
-            metrics = self._statistics.camera(name)
-            metrics.restore(assignment.totals)
-            metrics.enabled = assignment.enabled
+    def _prepare(self, name: str, assignment: Assignment) -> PendingChange:
+        if name not in self._monitor.cameras:
+            self._monitor.camera(name).metrics.restore(assignment.totals)
+            self._monitor.camera(name).state.set_enabled(assignment.enabled)
             if assignment.media_time is not None:
-                self._planner.resume(name, assignment.media_time)
+                self._host.resume(name, assignment.media_time)
         camera = assignment.bundle.unpack()
-        if camera.threads is None and (os.cpu_count() or 1) > _MOST_THREADS:
-            camera = camera.model_copy(update={"threads": _MOST_THREADS})
-        wanted = Deployment(
-            config=None,
-            settings=self._config.settings,
-            cameras=self._running | {name: camera},
-            whole_site=False,
-            sinks={},
+        if camera.settings.threads is None and (os.cpu_count() or 1) > _MOST_THREADS:
+            camera = camera.with_settings(threads=_MOST_THREADS)
+        wanted, outcome = {**self._host.cameras, name: camera}, self._host.outcomes().get(name)
+        changes = diff(self._host.cameras, wanted, [name] if outcome and outcome.error else [])
+        to_come = len(self._assignments.keys() - wanted.keys())
+        spec = replace(self._config.spec, cameras=wanted)
+        return self._host.prepare(spec, changes, to_come=to_come)
+
+    def _camera_report(self, name: str, camera: CameraMonitor) -> CameraReport:
+        return CameraReport(
+            totals=camera.metrics.totals(),
+            status=camera.state.status,
+            cause=camera.state.cause,
+            info=camera.info,
+            decoder=camera.metrics.decoder,
+            expected=camera.metrics.expected,
+            media_time=self._host.clock_of(name).now(),
         )
-        broken = name in self._site.cameras and self._site.cameras[name].error
-        redo = [name] if broken else ()
-        plans = self._planner.plan(wanted, redo=redo, alone=assignment.alone, to_come=to_come)
-        self._running[name] = camera
-        return plans
 
     def _gather(self, number: int) -> Report:
         changing = any(not change.done() for change in self._changes)
-        if self._site.idle and not changing:
-            self._site.stop()  # which closes the sinks, so that the next Report is the last
+        if self._host.idle and not changing:
+            self._stop()  # which closes the sinks, so that the next Report is the last
         ended, outputs = self._task.done(), {}
         faults: dict[str, tuple[str | None, bool]] = {
             n: (why, True) for n, why in self._refused.items()
         }
-        for name, camera in self._site.cameras.items():
+        for name, camera in self._host.outcomes().items():
             faults[name] = describe(camera.error) if camera.error else None, camera.failed
         if ended and (error := self._task.exception()):  # an output could not be opened
             log.error("%s", describe(error))
-            faults |= dict.fromkeys(self._statistics.cameras, (describe(error), True))
-        for name, output in self._statistics.outputs.copy().items():
+            faults |= dict.fromkeys(self._monitor.cameras, (describe(error), True))
+        for name, output in self._monitor.outputs.copy().items():
             failed, dropped = self._told.get(name, (0, 0))
             self._told[name] = now = output.failed, output.dropped
             outputs[name] = now[0] - failed, now[1] - dropped
-        cameras = self._statistics.cameras.copy()
+        cameras = self._monitor.cameras
         return Report(
             number=number,
             events=self._events.take(),
             results=self._results.take(),
             logs=self._logs.take(),
-            cameras={name: camera.state() for name, camera in cameras.items()},
-            media_times={name: self._planner.clock_of(name).now() for name in cameras},
+            cameras={name: self._camera_report(name, each) for name, each in cameras.items()},
             outputs=outputs,
             faults=faults,
             refused=None if changing else list(self._refused),

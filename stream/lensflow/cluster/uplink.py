@@ -12,16 +12,19 @@ from functools import partial
 from typing import Any
 
 from lensflow.core.errors import without_secrets
-from lensflow.core.events import Event, Record
+from lensflow.core.events import Event
+from lensflow.core.monitor import SiteMonitor
+from lensflow.core.records import Record, data_field
 from lensflow.core.result import Result
-from lensflow.core.stages import Sink
-from lensflow.core.statistics import Statistics
+from lensflow.core.sink import Sink
 
 _MOST_RESULTS = 2000
 _MOST_LINES = 1000
 
 
 class ResultUplink(Sink):
+    """Holds records. While it is full, files wait and cameras drop."""
+
     name = "cluster"
 
     def __init__(self) -> None:
@@ -41,13 +44,14 @@ class ResultUplink(Sink):
 
 
 class EventUplink:
-    name = "events"
-    reader_gone = False
+    """An EventSink, which turns snapshots into JPEGs on the way."""
 
-    def __init__(self, statistics: Statistics) -> None:
+    name = "events"
+
+    def __init__(self, monitor: SiteMonitor, *, snapshots: bool) -> None:
         self.waiting = asyncio.Event()
         self._events: list[Event] = []
-        self._statistics = statistics
+        self._monitor, self._snapshots = monitor, snapshots
         self._thread = ThreadPoolExecutor(1, "lensflow-uplink")  # one, to keep their order
 
     async def open(self) -> None: ...
@@ -56,8 +60,6 @@ class EventUplink:
         packed = asyncio.wrap_future(self._thread.submit(lambda: [self._packed(e) for e in events]))
         packed.add_done_callback(self._add)
         return asyncio.shield(packed)
-
-    def hurry(self) -> None: ...
 
     async def close(self) -> None:
         await self.submit([])
@@ -76,11 +78,13 @@ class EventUplink:
         """With its snapshot as a JPEG, in place of the frame that it would be made from."""
         snapshot = None
         try:
-            if event.snapshot:
+            if event.snapshot and self._snapshots:
                 snapshot = replace(event.snapshot, jpeg=partial(bytes, event.snapshot.jpeg()))
         except Exception as error:
-            self._statistics.output("snapshots").add_failure(error)
-        return replace(event, snapshot=snapshot, subject=replace(event.subject, segments=None))
+            self._monitor.output("snapshots").add_failure(error)
+        data = data_field(event.subject.data).get("data", {})  # the rest need not be picklable
+        subject = replace(event.subject, segments=None, data=data)
+        return replace(event, snapshot=snapshot, subject=subject)
 
 
 class LogUplink(logging.Handler):

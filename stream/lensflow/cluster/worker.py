@@ -16,7 +16,6 @@ from lensflow.cluster.session import WorkerSession
 from lensflow.cluster.uplink import LogUplink
 from lensflow.core.tuning import tune_process
 from lensflow.sinks.previews import Preview
-from lensflow.site.services import state_dir_of
 from lensflow.storage import media_store
 
 _PREVIEW_SECONDS = 1
@@ -42,7 +41,7 @@ class Worker:
         if self._session:
             await self._session.end()
         logging.getLogger("lensflow").setLevel(config.log_level)
-        self._state_dir = state_dir_of(config.settings)
+        self._state_dir = config.spec.settings.state_folder
         self._session = WorkerSession(name, config, self._logs)
         self._session.assign(cameras)
 
@@ -62,7 +61,7 @@ class Worker:
         with suppress(TimeoutError):
             async with asyncio.timeout(_PREVIEW_SECONDS):
                 if self._session:
-                    return await self._session.previews.following(camera, number, side)
+                    return await self._session.media.following(camera, number, side)
         return None
 
     async def clip(self, camera: str, name: str, start: int, most: int) -> tuple[bytes, int] | None:

@@ -1,9 +1,10 @@
-"""A recipe: a pipeline's steps, in running order."""
+"""Reads a recipe: a pipeline's steps, in running order."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -11,65 +12,69 @@ from pydantic import Field
 from lensflow.core.bundled import find_document
 from lensflow.core.errors import ConfigError
 from lensflow.core.registry import STEPS
+from lensflow.core.step import Declaration, Step
 from lensflow.inference.settings import Device, InferenceSettings
 from lensflow.schema.options import Factory, options_of
-from lensflow.schema.validation import NameOrFile, Section, UserPath, Version, parse
-from lensflow.schema.yaml_file import Document, read_yaml
-from lensflow.steps.classify import Classify
-from lensflow.steps.detect import Detect
-from lensflow.steps.events import EventStep
-from lensflow.steps.hide_faces import HideFaces
+from lensflow.schema.validation import Faults, NameOrFile, Section, UserPath, Version, parse
+from lensflow.schema.yaml_file import Document, Location, read_yaml
+from lensflow.steps.function import PluginStep
 from lensflow.steps.model_step import ModelStep
-from lensflow.steps.parse_faces import ParseFaces
-from lensflow.steps.track import TrackObjects
-from lensflow.steps.upscale import Upscale
 
 Rate = Annotated[float, Field(ge=0, le=1000)]
 
 
-class _RecipeFile(Section):
+class RecipeFile(Section):
     version: Version = 1
     description: str = ""
     fps: Rate = 0
     paint: bool = True
-    fallback: NameOrFile | None = None
+    fallback: NameOrFile | None = None  # to run if a model other than the main one cannot be had
     inference: InferenceSettings = Field(default_factory=InferenceSettings)
     steps: tuple[Any, ...]
 
 
 class ModelChoice(Section):
-    model: NameOrFile
+    """The options that every step with a model has."""
+
+    model: NameOrFile | None = None
     weights: UserPath | None = None
     device: Device | None = None  # in place of the camera's
 
 
 @dataclass(frozen=True, slots=True)
-class StepRecipe:
+class RecipeStep:
     name: str
+    key: str  # by which a camera addresses it: its name, or `NAME-2` for the second of that name
     factory: Factory
-    options: Mapping[str, Any]  # every option of the step, with its default where none was given
+    options: Mapping[str, Any]  # all of them, with their defaults where none was given
     choice: ModelChoice | None
 
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Recipe:
-    name: str
-    description: str = field(compare=False)  # rewording it is no reason to restart a camera
-    fps: float
-    paint: bool
-    fallback: str | None  # the recipe to use if a model other than the main one cannot be had
-    inference: InferenceSettings  # for what the camera does not set
-    steps: tuple[StepRecipe, ...]
+    @property
+    def step_type(self) -> type[Step]:
+        """The factory, if that is a Step's class. Any other makes a function."""
+        factory = self.factory
+        return factory if isinstance(factory, type) and issubclass(factory, Step) else PluginStep
 
     @property
-    def main(self) -> StepRecipe | None:
+    def declaration(self) -> Declaration:
+        return self.step_type.declare(self.name, self.options)
+
+
+@dataclass(frozen=True, slots=True)
+class Recipe:
+    name: str
+    file: RecipeFile
+    steps: tuple[RecipeStep, ...]
+
+    @property
+    def main(self) -> RecipeStep | None:
         """The step that `--model` and `--weights` apply to: the last that has a model."""
         return next((step for step in reversed(self.steps) if step.choice), None)
 
     @property
-    def detector(self) -> StepRecipe | None:
-        """The step that `--detector` applies to: the first that detects."""
-        return next((step for step in self.steps if step.factory is Detect), None)
+    def detector(self) -> RecipeStep | None:
+        """The step that `--detector` applies to: the first whose model finds objects."""
+        return next((s for s in self.steps if s.choice and "objects" in s.step_type.provides), None)
 
     @property
     def model_keys(self) -> set[str]:
@@ -77,77 +82,71 @@ class Recipe:
         steps = {"model": self.main, "weights": self.main, "detector": self.detector}
         return {key for key, step in steps.items() if step}
 
-    @property
-    def upscales(self) -> bool:
-        return any(step.factory is Upscale for step in self.steps)
-
 
 def load_recipe(name: str) -> Recipe:
-    """By a built-in pipeline's name, or by path."""
+    """Read a built-in pipeline by its name, or any other by its path."""
     path = find_document("pipelines", name)
-    document = read_yaml(path)
-    file = parse(_RecipeFile, document)
-    steps = tuple(_read_step(document, index, entry) for index, entry in enumerate(file.steps))
-    for index, step in enumerate(steps):
-        if fault := _misplaced(step, steps[:index], steps[index + 1 :]):
-            raise document.error(("steps", index), fault)
+    document, faults = read_yaml(path), Faults()
+    file, steps, seen = parse(RecipeFile, document), [], Counter[str]()
+    for index, entry in enumerate(file.steps):
+        with faults.collecting():
+            steps.append(_read_step(document, index, entry, seen))
+    if not faults.messages:
+        faults.add(*(document.error(("steps", n), fault) for n, fault in order_faults(steps)))
     if file.fallback:
         try:
             find_document("pipelines", file.fallback)
         except ConfigError as error:
-            raise document.error(("fallback",), str(error)) from None
-    return Recipe(
-        name=path.stem,
-        description=file.description,
-        fps=file.fps,
-        paint=file.paint,
-        fallback=file.fallback,
-        inference=file.inference,
-        steps=steps,
-    )
+            faults.add(document.error(("fallback",), str(error)))
+    faults.raise_any()
+    return Recipe(path.stem, file, tuple(steps))
 
 
-def _misplaced(
-    step: StepRecipe, before: Sequence[StepRecipe], after: Sequence[StepRecipe]
-) -> str | None:
-    """Why the step would quietly do nothing where it stands, or too little."""
-    earlier = {each.name for each in before}
-    if step.factory is EventStep:
-        if not earlier & {"track", "motion"}:
-            return "'events' has nothing to report. Put 'track' or 'motion' before it."
-    elif _takes_objects(step):
-        plugins = earlier - STEPS.built_in().keys()  # which may find objects of their own
-        if not (plugins or earlier & {"detect", "motion"}):
-            return f"'{step.name}' has no objects to work on. Put 'detect' before it."
-    elif step.factory is Detect and "gate" in earlier:
-        takers = [each.name for each in after if _takes_objects(each)]
-        if "hide-faces" in takers:  # even `track` carries only the sure faces through a rest
-            return "behind 'gate', a still scene would uncover hidden faces. Remove 'gate'."
-        if takers[:1] != ["track"]:
-            return "behind 'gate', 'detect' finds nothing in a still scene. Put 'track' after it."
-    return None
+def order_faults(steps: Sequence[RecipeStep]) -> Iterator[tuple[int, str]]:
+    """The steps that would quietly do nothing where they stand, or too little, and why."""
+    declared = [step.declaration for step in steps]
+    for index, step in enumerate(steps):
+        before, after = declared[:index], declared[index + 1 :]
+        given = {feature for each in before for feature in each.provides}
+        for feature in declared[index].requires:
+            if feature not in given:
+                givers = (f"'{n}'" for n, s in STEPS.built_in().items() if feature in s.provides)
+                remedy = f"Put {' or '.join(givers) or 'a step that gives that'} before it."
+                yield index, f"'{step.name}' has no {feature} to work on. {remedy}"
+        if fault := step.step_type.order_fault(before, after):
+            yield index, fault
 
 
-def _takes_objects(step: StepRecipe) -> bool:
-    if step.factory is Classify:
-        return bool(step.options["objects"])
-    return step.factory in (TrackObjects, EventStep, ParseFaces, HideFaces)
+def parse_step_options(
+    factory: Factory, document: Document, at: Location, given: Mapping[str, Any], *, optional: bool
+) -> tuple[Section, ModelChoice | None]:
+    """Check what is written under a step's name. With `optional`, anything may be left out."""
+    given, choice, faults = dict(given), None, Faults()
+    if isinstance(factory, type) and issubclass(factory, ModelStep):
+        chosen = {key: given.pop(key) for key in ModelChoice.model_fields if key in given}
+        with faults.collecting():
+            choice = parse(ModelChoice, document, at, chosen)
+            if not (choice.model or optional):
+                raise document.error(at, f"'{'.'.join(map(str, at))}.model' is missing. Add it.")
+    with faults.collecting():
+        options = parse(options_of(factory, optional=optional), document, at, given)
+    faults.raise_any()
+    return options, choice
 
 
-def _read_step(document: Document, index: int, entry: Any) -> StepRecipe:
+def _read_step(document: Document, index: int, entry: Any, seen: Counter[str]) -> RecipeStep:
     entry = {entry: None} if isinstance(entry, str) else entry
     items = list(entry.items()) if isinstance(entry, dict) else []
     if len(items) != 1 or not isinstance(items[0][1], dict | None):
         remedy = "write a step as '- NAME', or as '- NAME: {option: value}'."
         raise document.error(("steps", index), remedy)
-    name, given = items[0][0], dict(items[0][1] or {})
+    [(name, given)] = items
     at = "steps", index, name
     try:
         factory = STEPS.load(name)
     except ValueError as error:
         raise document.error(at, str(error)) from error
-    choice = None
-    if isinstance(factory, type) and issubclass(factory, ModelStep):
-        chosen = {key: given.pop(key) for key in ModelChoice.model_fields if key in given}
-        choice = parse(ModelChoice, document, at, chosen)
-    return StepRecipe(name, factory, dict(parse(options_of(factory), document, at, given)), choice)
+    options, choice = parse_step_options(factory, document, at, given or {}, optional=False)
+    seen[name] += 1
+    key = name if seen[name] == 1 else f"{name}-{seen[name]}"
+    return RecipeStep(name, key, factory, dict(options), choice)

@@ -1,137 +1,166 @@
-"""What is to run: the configuration file, with the flags laid over it."""
+"""Resolves a configuration file and flags into a SiteSpec. Nothing after this reads YAML."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import partial
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-from pydantic import SecretStr
-
-from lensflow.config.recipe import load_recipe
+from lensflow.config.cameras import camera_specs
+from lensflow.config.outputs import sink_factory
+from lensflow.config.overrides import Layer
 from lensflow.config.settings import CameraSettings, ConfigFile, RunSettings
+from lensflow.config.spec import Request, SiteSpec
 from lensflow.config.web import WebSettings
 from lensflow.core.address import is_address
-from lensflow.core.callables import SinkFunction
 from lensflow.core.errors import ConfigError, suggest
 from lensflow.core.names import safe_name
-from lensflow.core.registry import SINKS
 from lensflow.schema.options import options_of
-from lensflow.schema.validation import Section, parse
+from lensflow.schema.validation import Faults, Section, parse, validate
 from lensflow.schema.yaml_file import Document, read_yaml
+from lensflow.sinks.function import NamedSink
 from lensflow.sinks.mqtt.settings import MqttSettings
 from lensflow.sources.standard_input import STANDARD_INPUT
 from lensflow.sources.webcam_devices import webcam_name
 
 SourceName = str | int | os.PathLike[str]
 
-_MODEL_KEYS = frozenset({"model", "weights", "detector"})
+_MOVED_INTO_THE_SPEC: dict[str, Any] = {"cameras": {}, "defaults": CameraSettings(), "sinks": {}}
 
 
 class _MqttFlags(Section):
     mqtt_results: bool | None = None
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Request:
-    """What the user asked for, kept so that the file can be read again."""
+def resolve(request: Request, running: SiteSpec | None = None) -> SiteSpec:
+    """Read and check everything. Raises one ConfigError with every fault that was found.
 
-    sources: Sequence[SourceName] = field(default=(), repr=False)
-    config: Path | None = None
-    flags: Mapping[str, Any] = field(default_factory=dict, repr=False)  # None is "not given"
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Deployment:
-    config: Path | None
-    settings: ConfigFile  # its own `cameras` and `defaults` have been merged into the next
-    cameras: Mapping[str, CameraSettings]
-    whole_site: bool  # the cameras are the file's, and not sources from the command line
-    sinks: Mapping[str, Callable[[], SinkFunction]]
-
-    @property
-    def live(self) -> bool:
-        return any(camera.is_live for camera in self.cameras.values())
-
-    def files_read(self) -> Iterator[Path]:
-        """Apart from the sources."""
-        if self.config:
-            yield self.config
-        for camera in self.cameras.values():
-            names = camera.weights, camera.model, camera.detector, camera.pipeline
-            yield from (Path(name) for name in names if name and Path(name).is_file())
+    For a reload, `running` is the site as it is, whose outputs the cameras go on using.
+    """
+    faults = Faults()
+    spec = resolve_what_is_sound(request, faults, running)
+    faults.raise_any()
+    return spec
 
 
-def resolve(request: Request) -> Deployment:
+def resolve_what_is_sound(
+    request: Request, faults: Faults, running: SiteSpec | None = None
+) -> SiteSpec:
+    """As `resolve`, but a faulty camera or section is left out, and noted in `faults`."""
     document = read_yaml(request.config) if request.config else Document({})
-    file = parse(ConfigFile, document)
-    flags = {key: value for key, value in request.flags.items() if value is not None}
+    file = _sound_part_of(document, faults)
+    with faults.collecting():
+        settings, flags = _with_flags(file, request.flags)
+        own = _own_layers(request.sources, file, document)
+        _check_site(request, settings, own, document, faults)
+        sole = running.sole_camera if running else next(iter(own)) if len(own) == 1 else None
+        defaults = Layer(file.defaults, document, ("defaults",))
+        site = running.settings if running else settings
+        spec = SiteSpec(
+            config=request.config,
+            settings=settings.model_copy(update=_MOVED_INTO_THE_SPEC),
+            cameras=camera_specs(defaults, own, flags, site, sole, faults),
+            sinks=_shared_sinks(file, document, faults),
+            whole_site=not request.sources,
+            other_broker=bool(file.mqtt and settings.mqtt and file.mqtt.url != settings.mqtt.url),
+            sole_camera=sole,
+        )
+        _check_standard_input(spec, document, faults)
+        return spec
+    raise ConfigError(*faults.messages)
+
+
+def _sound_part_of(document: Document, faults: Faults) -> ConfigFile:
+    while isinstance(file := validate(ConfigFile, document), list):
+        faults.add(*(fault.message for fault in file))
+        if not all(fault.location for fault in file):  # the whole file is of another shape
+            faults.raise_any()
+        data = dict(document.data)
+        for key, *inner in (fault.location for fault in file):
+            if key == "cameras" and inner and key in data:
+                data[key] = {name: each for name, each in data[key].items() if name != inner[0]}
+            else:
+                data.pop(key, None)
+            if key == "defaults":  # without which the cameras would seem to have more faults
+                data.pop("cameras", None)
+        if data == document.data:
+            faults.raise_any()
+        document = replace(document, data=data)
+    return file
+
+
+def _with_flags(file: ConfigFile, given: Mapping[str, Any]) -> tuple[ConfigFile, Layer]:
+    """The file with the flags for the whole run applied, and the flags that go to each camera."""
+    flags = {key: value for key, value in given.items() if value is not None}
     mqtt = _mqtt(file.mqtt, flags.pop("mqtt", None), flags.pop("mqtt_results", None))
     web = _web(file.web, flags.pop("web", None))
-    known = {*RunSettings.model_fields, *CameraSettings.model_fields} - {"source"}
-    for key in flags.keys() - known:
+    known = {*RunSettings.model_fields, *CameraSettings.model_fields, "step_options"}
+    known -= {"source", "steps"}
+    for key in sorted(flags.keys() - known):
         raise ConfigError(f"Unknown setting '{key}'. {suggest(key, known)}")
     for_run = {key: flags.pop(key) for key in RunSettings.model_fields if key in flags}
-    run, for_all = parse(RunSettings, Document(for_run)), parse(CameraSettings, Document(flags))
+    run = parse(RunSettings, Document(for_run))
     changes = {key: getattr(run, key) for key in for_run}
-    cameras = _merged(file.defaults, _named(request.sources) or file.cameras, for_all)
-    if not cameras:
-        if request.config:
-            raise document.error(("cameras",), "no cameras. Add one, with a 'source'.")
+    return file.model_copy(update={**changes, "mqtt": mqtt, "web": web}), flags_layer(flags)
+
+
+def flags_layer(flags: Mapping[str, Any]) -> Layer:
+    """In Python `steps` are functions, so a camera's key of that name is `step_options` there."""
+    document = Document({"steps" if k == "step_options" else k: v for k, v in flags.items()})
+    return Layer(parse(CameraSettings, document), document)
+
+
+def _own_layers(
+    sources: Sequence[SourceName], file: ConfigFile, document: Document
+) -> dict[str, Layer]:
+    if sources:
+        return {name: Layer(camera, Document()) for name, camera in _named(sources).items()}
+    return {name: Layer(each, document, ("cameras", name)) for name, each in file.cameras.items()}
+
+
+def _check_site(
+    request: Request,
+    file: ConfigFile,
+    cameras: Mapping[str, Layer],
+    document: Document,
+    faults: Faults,
+) -> None:
+    if not (cameras or request.config):
         raise ConfigError("Nothing to read. Name a source, as in 'lensflow run 0', or a --config.")
-    for name, camera in cameras.items():
-        if camera.source is None:
-            raise document.error(("cameras", name), f"the camera '{name}' needs a 'source'.")
-    piped = [name for name, camera in cameras.items() if camera.source == SecretStr(STANDARD_INPUT)]
-    if len(piped) > 1 or (piped and changes.get("cluster", file.cluster)):
-        fault = "standard input can feed only one camera, and none on a cluster. Give an address."
-        raise document.error(("cameras", piped[-1]), fault)
+    if not (cameras or faults.messages):
+        faults.add(document.error(("cameras",), "no cameras. Add one, with a 'source'."))
+    written = document.data.get("cameras") if isinstance(document.data, dict) else None
+    names = {*cameras, *(written if isinstance(written, dict) else ())}
     for name in file.describe.cameras if file.describe else ():
-        if name not in {*cameras, *file.cameras}:
-            raise document.error(
-                ("describe", "cameras"), f"no camera '{name}'. {suggest(name, cameras)}"
-            )
-    return Deployment(
-        config=request.config,
-        settings=file.model_copy(update={**changes, "mqtt": mqtt, "web": web}),
-        cameras=cameras,
-        whole_site=not request.sources,
-        sinks={name: _plugin_sink(document, name, given) for name, given in file.sinks.items()},
-    )
+        if name not in names:
+            fault = f"no camera '{name}'. {suggest(name, names)}"
+            faults.add(document.error(("describe", "cameras"), fault))
+    if file.web:
+        with faults.collecting():
+            file.web.secret_token()  # which raises if one is missing
 
 
-def _merged(
-    defaults: CameraSettings, own: Mapping[str, CameraSettings], flags: CameraSettings
-) -> dict[str, CameraSettings]:
-    """A camera inherits no model that its pipeline has no place for.
-
-    Its own keys are kept, as is a flag that suits no camera, for the assembler to refuse.
-    """
-    cameras = {name: defaults.overridden_by(own[name]).overridden_by(flags) for name in own}
-    recipes = {
-        name: load_recipe(camera.pipeline)
-        for name, camera in cameras.items()
-        if camera.model_fields_set & _MODEL_KEYS
-    }
-    in_vain = flags.model_fields_set.difference(*(each.model_keys for each in recipes.values()))
-    for name, recipe in recipes.items():
-        dropped = _MODEL_KEYS - recipe.model_keys - own[name].model_fields_set - in_vain
-        if recipe.main and recipe.main is recipe.detector:
-            dropped |= _outranked((defaults, own[name], flags))
-        cameras[name] = cameras[name].model_copy(update=dict.fromkeys(dropped))
-    return cameras
+def _check_standard_input(spec: SiteSpec, document: Document, faults: Faults) -> None:
+    piped = [n for n, each in spec.cameras.items() if each.settings.source_text == STANDARD_INPUT]
+    if len(piped) > 1 or (piped and spec.settings.cluster):
+        fault = "standard input can feed only one camera, and none on a cluster. Give an address."
+        faults.add(document.error(("cameras", piped[-1]), fault))
 
 
-def _outranked(layers: Sequence[CameraSettings]) -> set[str]:
-    """Where `model` and `detector` name one step, either overrides the other in a lower layer."""
-    rank = {key: n for n, layer in enumerate(layers) for key in layer.model_fields_set}
-    top = max(rank.get("model", 0), rank.get("detector", 0))
-    rivals = _MODEL_KEYS if rank.get("detector") == top else {"detector"}
-    return {key for key in rivals if rank.get(key, top) < top}
+def _shared_sinks(file: ConfigFile, document: Document, faults: Faults) -> tuple[NamedSink, ...]:
+    sinks = []
+    for name, given in file.sinks.items():
+        with faults.collecting():
+            try:
+                factory = sink_factory(name)
+            except ValueError as error:
+                raise document.error(("sinks", name), str(error)) from error
+            options = parse(options_of(factory), document, ("sinks", name), given)
+            sinks.append(NamedSink(name, factory, dict(options)))
+    return tuple(sinks)
 
 
 def _mqtt(file: MqttSettings | None, url: str | None, switch: object) -> MqttSettings | None:
@@ -153,13 +182,11 @@ def _web(file: WebSettings | None, place: str | int | None) -> WebSettings | Non
         flag = parse(WebSettings, Document(), ("web",), place)
         changes = {key: getattr(flag, key) for key in flag.model_fields_set}
         file = file.model_copy(update=changes) if file else flag
-    if file:
-        file.secret_token()  # which raises if one is missing
     return file
 
 
 def _named(sources: Sequence[SourceName]) -> dict[str, CameraSettings]:
-    """After its file, or `webcam0`, or `camera1`; never after an address, which may be secret."""
+    """Name each after its file, or `webcam0` or `camera1`, since an address may be secret."""
     cameras: dict[str, CameraSettings] = {}
     streams = count(1)
     for source in sources:
@@ -176,11 +203,3 @@ def _named(sources: Sequence[SourceName]) -> dict[str, CameraSettings]:
             name = f"{wanted}-{next(numbers)}"
         cameras[name] = parse(CameraSettings, Document({"source": text}))
     return cameras
-
-
-def _plugin_sink(document: Document, name: str, given: Any) -> Callable[[], SinkFunction]:
-    try:
-        factory = SINKS.load(name)
-    except ValueError as error:
-        raise document.error(("sinks", name), str(error)) from error
-    return partial(factory, **dict(parse(options_of(factory), document, ("sinks", name), given)))

@@ -2,26 +2,26 @@
 
 from __future__ import annotations
 
-import os
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
+import platformdirs
 from pydantic import (
     BeforeValidator,
     Field,
-    PlainValidator,
     SecretStr,
     ValidationInfo,
     field_validator,
 )
 
-from lensflow.config.recipe import Rate, Recipe
+from lensflow.config.outputs import Outputs, refuse_address
+from lensflow.config.recipe import Rate
+from lensflow.config.shorthands import shorthand_section
 from lensflow.config.web import WebSettings
-from lensflow.core.address import Address, is_address, resembles_address
+from lensflow.core.address import Address, is_address
 from lensflow.core.bundled import find_document
 from lensflow.core.errors import ConfigError
 from lensflow.inference.settings import InferenceSettings
-from lensflow.models.kinds.upscaler import Scale
 from lensflow.schema.validation import (
     FromPath,
     Lower,
@@ -33,25 +33,15 @@ from lensflow.schema.validation import (
     also_spelt,
     beside_the_file,
 )
-from lensflow.sinks import rtsp
 from lensflow.sinks.descriptions.settings import DescribeSettings
+from lensflow.sinks.json_lines import STANDARD_OUTPUT
 from lensflow.sinks.mqtt.settings import MqttSettings
 from lensflow.sources.connection import Transport
 from lensflow.sources.network import SCHEMES
 from lensflow.sources.standard_input import STANDARD_INPUT
 from lensflow.sources.webcam_devices import webcam_name
 from lensflow.steps.options import (
-    Areas,
-    Colour,
-    Count,
-    Labels,
-    Lines,
     Name,
-    Score,
-    Seconds,
-    Share,
-    Threshold,
-    Zones,
 )
 
 Hardware = Literal[
@@ -69,29 +59,15 @@ def _quarter_turn(value: Any) -> int:
     return int(degrees) % 360
 
 
-class StepOptions(Section):
-    """Each takes the place of the option of that name, in every step that has one."""
-
-    min_score: Score | None = None
-    labels: Labels | None = None
-    min_area: Share | None = None
-    max_area: Share | None = None
-    ignore: Areas | None = None
-    motion_gate: bool | None = None
-    motion_threshold: Threshold | None = None
-    min_change: Share | None = None
-    patience: Seconds | None = None
-    zones: Zones | None = None
-    lines: Lines | None = None
-    scale: Scale | None = None
-    compare: bool | None = None
-    max_faces: Count | None = None
-    classes: Labels | None = None
-    colour: Colour | None = None
-    strength: Score | None = None
+if TYPE_CHECKING:
+    Shorthands = Section
+else:
+    Shorthands = shorthand_section()
 
 
-class CameraSettings(StepOptions, InferenceSettings):
+class CameraSettings(InferenceSettings, Shorthands):
+    """The keys of one camera, of `defaults`, or of the flags that go to every camera."""
+
     source: Annotated[SecretStr, FromPath] | None = None
     username: str | None = None
     password: SecretStr | None = None
@@ -109,7 +85,10 @@ class CameraSettings(StepOptions, InferenceSettings):
     model: NameOrFile | None = None
     weights: UserPath | None = None
     detector: NameOrFile | None = None
+    # Options for single steps of the recipe. Only the recipe can say whether they are right.
+    steps: dict[str, dict[str, Any] | None] = Field(default_factory=dict, repr=False)
     fps: Rate | None = None
+    outputs: Outputs = ()
 
     cost: Annotated[float, Field(ge=0.001, le=1024)] | None = None  # cores, in a cluster
     node: dict[_Label, _Label] = Field(default_factory=dict)
@@ -142,10 +121,14 @@ class CameraSettings(StepOptions, InferenceSettings):
         return source
 
     @property
+    def source_text(self) -> str:
+        """It may hold a password."""
+        return self.source.get_secret_value() if self.source else ""
+
+    @property
     def is_live(self) -> bool:
         """Whether it is, or stands for, a camera: what that gave cannot be had a second time."""
-        source = self.source.get_secret_value() if self.source else ""
-        return self.live or is_address(source) or bool(webcam_name(source))
+        return self.live or is_address(self.source_text) or bool(webcam_name(self.source_text))
 
     @property
     def wants_clips(self) -> bool:
@@ -166,46 +149,16 @@ class CameraSettings(StepOptions, InferenceSettings):
             changes.setdefault("weights", None)  # they belonged to the other model
         return self.model_copy(update=changes)
 
-    def under(self, recipe: Recipe) -> Self:
-        """With the recipe's inference settings, for those that it has none of its own."""
-        keys = recipe.inference.model_fields_set - self.model_fields_set
-        return self.model_copy(update={key: getattr(recipe.inference, key) for key in keys})
-
-    def fps_under(self, recipe: Recipe) -> float:
-        return recipe.fps if self.fps is None else self.fps
-
-    def step_options(self) -> dict[str, Any]:
-        values = {key: getattr(self, key) for key in StepOptions.model_fields}
-        return {key: value for key, value in values.items() if value is not None}
-
-
-def _not_an_address(path: Any, remedy: str) -> None:
-    """Or it would make a folder, which may be named with a password."""
-    if resembles_address(str(path)):
-        raise ValueError(f"{remedy}. If it is a path, begin it with ./")
-
-
-def _picture_output(value: Any, info: ValidationInfo) -> Path | Address:
-    if not isinstance(value, str | os.PathLike) or not str(value).strip():
-        raise ValueError("give a path, or an rtsp:// address")
-    if is_address(str(value).strip()):
-        address = Address.parse(str(value), rtsp.PORTS)
-        if not address.path.partition("?")[0].strip("/"):
-            raise ValueError("the address needs a path, as in rtsp://host:8554/door")
-        return address
-    _not_an_address(value, "write an address as rtsp://user:password@host:8554/path")
-    # Path drops the final slash, which is how a user says that `out.v2/` is a folder.
-    path = Path(value, FOLDER_MARK) if str(value).endswith(("/", "\\")) else Path(value)
-    return beside_the_file(path, info)
-
-
-FOLDER_MARK = "*"
+    def over(self, inference: InferenceSettings) -> Self:
+        """With a recipe's inference settings, for those that it has none of its own."""
+        keys = inference.model_fields_set - self.model_fields_set
+        return self.model_copy(update={key: getattr(inference, key) for key in keys})
 
 
 class RunSettings(Section):
     """What belongs to the whole run, and not to one camera."""
 
-    output: Annotated[Path | Address, PlainValidator(_picture_output)] | None = None
+    output: Outputs = ()
     results: UserPath | None = None
     events: UserPath | None = None
     masks: UserPath | None = None
@@ -226,16 +179,18 @@ class RunSettings(Section):
     def _a_path(cls, value: Any, info: ValidationInfo) -> Any:
         if not str(value).strip() and info.field_name != "state_dir":
             raise ValueError("give a path on this machine")
-        _not_an_address(value, "give a path on this machine, and not an address")
+        refuse_address(value, "give a path on this machine, and not an address")
         return value
 
 
 class ConfigFile(RunSettings):
+    """The whole of a configuration file."""
+
     version: Version = 1
     mqtt: MqttSettings | None = None
     web: WebSettings | None = None
     describe: DescribeSettings | None = None
-    sinks: dict[str, dict[str, Any] | None] = Field(default_factory=dict)
+    sinks: dict[str, dict[str, Any] | None] = Field(default_factory=dict, repr=False)
     defaults: CameraSettings = Field(default_factory=CameraSettings)
     cameras: dict[Name, CameraSettings] = Field(default_factory=dict)
 
@@ -243,3 +198,13 @@ class ConfigFile(RunSettings):
     def wants_snapshots(self) -> bool:
         """To keep, or to describe."""
         return bool(self.snapshot_megabytes or self.describe)
+
+    @property
+    def state_folder(self) -> Path:
+        return self.state_dir or platformdirs.user_data_path("lensflow", False)
+
+    @property
+    def record_files(self) -> dict[str, Path]:
+        """The files that all cameras share, by their flags."""
+        files = {"--results": self.results, "--events": self.events, "--summary": self.summary}
+        return {flag: path for flag, path in files.items() if path and path != STANDARD_OUTPUT}

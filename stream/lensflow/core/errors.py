@@ -17,9 +17,12 @@ class LensflowError(Exception):
 
 
 class ConfigError(LensflowError):
-    """The call, the configuration, a recipe or a manifest is wrong."""
+    """The call, the configuration, a recipe or a manifest is wrong. Each argument is one fault."""
 
     exit_status = 2
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.args))
 
 
 class SourceError(LensflowError):

@@ -5,12 +5,12 @@ from __future__ import annotations
 import uuid
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeAlias
 
-from lensflow.core.result import SCHEMA, Detection, timestamp
+from lensflow.core.detection import Detection
+from lensflow.core.records import SCHEMA, Record, json_safe, timestamp
 
-EventType: TypeAlias = Literal["new", "update", "end", "zone_enter", "zone_leave", "line_cross"]
-Record: TypeAlias = dict[str, Any]
+# Those of a tracked object's life. A step may raise others.
+OBJECT_EVENTS = ("new", "update", "end", "zone_enter", "zone_leave", "line_cross")
 
 
 def unique_id() -> str:
@@ -27,7 +27,7 @@ class Snapshot:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Event:
-    type: EventType
+    type: str
     camera: str
     time: float  # Unix time
     media_time: float
@@ -47,15 +47,5 @@ class Event:
             "media_time": round(self.media_time, 6),
             "object_id": self.object_id,
             **self.subject.to_dict(),
-            **self.details,
+            **json_safe(self.details),
         }
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Watchlist:
-    """What a camera's events can be about, so that its counts can start at zero."""
-
-    labels: tuple[str, ...] = ()
-    open_ended: bool = False  # other labels may turn up
-    zones: tuple[str, ...] = ()
-    lines: tuple[str, ...] = ()

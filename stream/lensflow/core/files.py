@@ -73,6 +73,13 @@ def prepare_file(path: Path) -> None:
         raise OutputError(f"Cannot write {path}: Permission denied. Check its permissions.")
 
 
+def check_writable(path: Path) -> None:
+    """Raise OutputError if the file or folder could not be written, and make nothing."""
+    nearest = next(p for p in (path, *path.absolute().parents) if os.access(p, os.F_OK))
+    if not os.access(nearest, os.W_OK) or (nearest != path and not nearest.is_dir()):
+        raise OutputError(f"Cannot write {path}. Check {nearest} and its permissions.")
+
+
 def dated(path: Path, moment: float) -> Path:
     """An unused name beside this one, such as `events.20260102-030405.jsonl`, in local time."""
     stem = f"{path.stem}.{time.strftime('%Y%m%d-%H%M%S', time.localtime(moment))}"
@@ -97,14 +104,19 @@ def set_aside(path: Path) -> None:
             )
 
 
-def write_atomically(path: Path, content: bytes | memoryview) -> None:
+def write_atomically(path: Path, content: bytes | memoryview, *, durable: bool = False) -> None:
+    """Write a whole file or none of it. With `durable`, that holds across a power cut too."""
     with writing(path):
         if path.is_symlink() or (path.exists() and not path.is_file()):
             path.write_bytes(content)  # a rename would replace the link, or /dev/stdout, itself
             return
         partial = path.with_name(PARTIAL_FILES.replace("*", os.urandom(8).hex()))
         try:
-            partial.write_bytes(content)
+            with partial.open("wb") as file:
+                file.write(content)
+                if durable:
+                    file.flush()
+                    os.fsync(file.fileno())
             partial.replace(path)
         except OSError:
             with suppress(OSError):

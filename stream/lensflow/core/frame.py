@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import time as clock
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
+
+from lensflow.core.lazy import Lazy
 
 # Always uint8. OpenCV's type stubs do not keep a dtype, so none is declared here.
 Pixels: TypeAlias = NDArray[Any]
@@ -67,6 +70,12 @@ class Frame:
     def _is_still(self) -> bool:
         """A picture that has nothing to do with the frames before and after it."""
         return self._stem is not None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """It is pickled with its pixels, in place of the decoder's frame that gives them."""
+        values = {each.name: getattr(self, each.name) for each in fields(self)}
+        values["_pixels"] = Lazy(self._pixels)
+        return partial(Frame, **values), ()
 
     def _showing(self, pixels: Pixels, metadata: ImageMetadata | None = None) -> Frame:
         """The same moment, with another picture."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
 
@@ -25,3 +25,11 @@ class Lazy(Generic[T]):
                 self._value = self._make()
                 self._make = None
         return self._value
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """It is pickled as its value."""
+        return _constant, (self(),)
+
+
+def _constant(value: T) -> Lazy[T]:
+    return Lazy(lambda: value)

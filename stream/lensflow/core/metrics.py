@@ -1,4 +1,4 @@
-"""What has happened to each camera's frames and to each output, in bounded memory."""
+"""Counts and timings of each camera and each output, in bounded memory."""
 
 from __future__ import annotations
 
@@ -7,19 +7,17 @@ import math
 import threading
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 from lensflow.core.errors import describe
-from lensflow.core.events import Watchlist
 from lensflow.core.throttled_log import ThrottledLog
 
 Count: TypeAlias = Literal[
     "decoded", "processed", "skipped", "dropped", "failed", "reconnects", "damaged_packets", "gated"
 ]
-Status: TypeAlias = Literal["online", "offline"]
 
 LATENCY_STEP = 1.02  # each bucket of the latency histogram is this much wider than the last
 
@@ -44,52 +42,16 @@ class Totals:
         )
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class CameraState:
-    """A camera's counters, for another process to mirror."""
-
-    totals: Totals
-    status: Status
-    cause: str | None
-    live: bool
-    facts: dict[str, Any]
-    watchlist: Watchlist
-
-
-_FACTS = ("decoder", "models", "expected", "layout")
-
-
 class CameraMetrics:
-    """Any thread may count and read."""
+    """What has happened to one camera's frames. Any thread may count and read."""
 
-    def __init__(self, on_status: Callable[[], None] = lambda: None) -> None:
-        self.status: Status = "offline"
-        self.cause: str | None = "starting"
+    def __init__(self) -> None:
         self.decoder: str | None = None  # "software", or the hardware that really decodes
-        self.models: dict[str, dict[str, str]] = {}  # each one's device and precision in use
         self.expected: int | None = None  # frames in the file, where that is known
-        self.read_to_end = False  # every frame of the file has been taken
-        self.live = False
-        self.node: str | None = None  # in a cluster
-        self.watchlist = Watchlist()
-        self.layout: Mapping[str, object] = {}  # its legend, zones and lines, as JSON for the page
-        self.switch = threading.Event()  # MQTT commands turn it, and the camera's thread obeys
-        self.switch.set()
-        self._source_status: tuple[Status, str | None] = self.status, self.cause
-        self._failing: str | None = None
-        self._on_status = on_status
         self._lock = threading.Lock()
         self._totals = Totals()
         self._first_frame_at: float | None = None
         self._finishes: deque[float] = deque(maxlen=30)
-
-    @property
-    def enabled(self) -> bool:
-        return self.switch.is_set()
-
-    @enabled.setter
-    def enabled(self, on: bool) -> None:
-        (self.switch.set if on else self.switch.clear)()
 
     def __getitem__(self, count: Count) -> int:
         return self._totals.counts[count]
@@ -118,31 +80,6 @@ class CameraMetrics:
         yield
         self.add_time(stage, time.perf_counter() - start)
 
-    def set_status(self, status: Status, cause: str | None = None) -> None:
-        """The source's own. While it is online, `set_failing` may overrule it."""
-        with self._lock:
-            self._source_status = status, cause
-        self._show_status()
-
-    def set_failing(self, cause: str | None) -> None:
-        """Why no frame gets through the steps; or None, once one does."""
-        with self._lock:
-            self._failing = cause
-        self._show_status()
-
-    def _show_status(self) -> None:
-        with self._lock:
-            before, (status, cause) = self.status, self._source_status
-            if status == "online" and self._failing:
-                status, cause = "offline", self._failing
-            self.status, self.cause = status, cause
-        if status != before:
-            self._on_status()
-
-    def watch_for(self, watchlist: Watchlist) -> None:
-        self.watchlist = watchlist
-        self._on_status()
-
     def totals(self) -> Totals:
         with self._lock:
             self._totals.at = time.perf_counter()
@@ -153,28 +90,13 @@ class CameraMetrics:
         with self._lock:
             self._totals = totals
 
-    def state(self) -> CameraState:
-        return CameraState(
-            totals=self.totals(),
-            status=self.status,
-            cause=self.cause,
-            live=self.live,
-            facts={name: getattr(self, name) for name in _FACTS},
-            watchlist=self.watchlist,
-        )
-
-    def mirror(self, state: CameraState, node: str) -> None:
-        if state.totals.counts["processed"] > self["processed"]:
+    def mirror(self, totals: Totals) -> None:
+        """Follow the totals of a camera in another process."""
+        if totals.counts["processed"] > self["processed"]:
             with self._lock:
                 self._finishes.append(time.perf_counter())
                 self._first_frame_at = self._first_frame_at or self._finishes[-1] - 0.1
-        self.restore(state.totals)
-        self.node = node
-        for name, value in state.facts.items():
-            setattr(self, name, value)
-        if state.watchlist != self.watchlist:
-            self.watch_for(state.watchlist)
-        self.set_status(state.status, state.cause)
+        self.restore(totals)
 
     def recent_fps(self) -> float | None:
         """The rate over the last 30 results; None until there are two."""

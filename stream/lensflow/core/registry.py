@@ -80,7 +80,12 @@ STEPS = Registry(
 SINKS = Registry(
     "sink",
     "lensflow.sinks",
-    {},
+    {
+        "rtsp-stream": "sinks.rtsp:RtspTarget",
+        "video-file": "sinks.video:VideoTarget",
+        "picture-file": "sinks.pictures:PictureTarget",
+        "picture-folder": "sinks.pictures:FolderTarget",
+    },
 )
 
 # `models inspect` drafts a manifest for the first that recognises a network's tensors.

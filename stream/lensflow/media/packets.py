@@ -1,12 +1,19 @@
-"""A camera's video as it came, still compressed."""
+"""A camera's video and sound as they came, still compressed."""
 
 from __future__ import annotations
 
 import io
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Generic, TypeAlias, TypeVar
 
 import av
 from av.container import InputContainer, OutputContainer
+
+from lensflow.core.errors import describe
+from lensflow.core.throttled_log import ThrottledLog
+
+S = TypeVar("S", av.VideoStream, av.AudioStream)
 
 
 def copy_of(stream: av.VideoStream, into: OutputContainer | None = None) -> av.VideoStream:
@@ -23,9 +30,14 @@ def copy_of(stream: av.VideoStream, into: OutputContainer | None = None) -> av.V
     return copy
 
 
+def copy_of_audio(stream: av.AudioStream) -> av.AudioStream:
+    """Its parameters, which outlast the stream's container."""
+    return av.open(io.BytesIO(), "w", "nut").add_stream_from_template(stream, opaque=True)
+
+
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
-class EncodedPacket:
-    """One packet. `dts` and `pts` are seconds, on a line that has no jumps."""
+class EncodedPacket(Generic[S]):
+    """One packet. `dts` and `pts` are seconds, on a line that sound shares and that never jumps."""
 
     data: bytes
     key: bool
@@ -33,5 +45,61 @@ class EncodedPacket:
     pts: float
     duration: float
     ordered: bool  # `pts` says when it is shown; AVI and raw streams reorder without saying
-    moment: float  # the camera's media time when it came
-    coding: av.VideoStream  # the same object for as long as its packets fit together
+    media_time: float  # the camera's, when it came
+    stream: S  # the same object for as long as its packets fit together
+
+
+VideoPacket: TypeAlias = EncodedPacket[av.VideoStream]
+AudioPacket: TypeAlias = EncodedPacket[av.AudioStream]
+
+
+@dataclass(slots=True, eq=False)
+class _Subscriber:
+    video: Callable[[VideoPacket], None]
+    audio: Callable[[AudioPacket], None] | None
+    started: bool = False
+
+
+class PacketStream:
+    """Hands a camera's packets to any number of subscribers, on the thread that reads it.
+
+    Each subscriber begins at a key frame. One that blocks holds up the camera.
+    """
+
+    def __init__(self) -> None:
+        self._subscribers: list[_Subscriber] = []
+        self._problems = ThrottledLog("packets")
+
+    @property
+    def wants_video(self) -> bool:
+        return bool(self._subscribers)
+
+    @property
+    def wants_audio(self) -> bool:
+        return any(each.audio for each in self._subscribers.copy())
+
+    def subscribe(
+        self,
+        video: Callable[[VideoPacket], None],
+        audio: Callable[[AudioPacket], None] | None = None,
+    ) -> Callable[[], None]:
+        """Returns the function that ends the subscription. Any thread may call either."""
+        self._subscribers.append(subscriber := _Subscriber(video, audio))
+        return lambda: self._subscribers.remove(subscriber)
+
+    def publish_video(self, packet: VideoPacket) -> None:
+        for subscriber in self._subscribers.copy():
+            subscriber.started |= packet.key
+            if subscriber.started:
+                self._deliver(subscriber.video, packet)
+
+    def publish_audio(self, packet: AudioPacket) -> None:
+        for subscriber in self._subscribers.copy():
+            if subscriber.started and subscriber.audio:
+                self._deliver(subscriber.audio, packet)
+
+    def _deliver(self, take: Callable[[EncodedPacket[S]], None], packet: EncodedPacket[S]) -> None:
+        try:
+            take(packet)
+        except Exception as error:  # the camera and the other subscribers go on
+            self._problems.add(describe(error), error)

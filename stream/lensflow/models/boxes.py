@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from lensflow.core.detection import Detection
 from lensflow.core.frame import Size
-from lensflow.core.result import Detection
 from lensflow.core.transform import Floats
 from lensflow.inference.engine import Tensor
 

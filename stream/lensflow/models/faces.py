@@ -7,8 +7,8 @@ from typing import ClassVar, Self
 import numpy as np
 from pydantic import model_validator
 
+from lensflow.core.detection import Detection, Keypoints
 from lensflow.core.frame import Size
-from lensflow.core.result import Detection
 from lensflow.core.transform import Floats
 from lensflow.models.manifest import LabelledManifest, Manifest
 from lensflow.models.model import Detector
@@ -44,7 +44,7 @@ def faces_from(points: Floats, scores: Floats, frame: Size, model: FaceDetector)
                 label=model.manifest.labels[0],
                 score=float(scores[same[0]]),
                 box=(left, top, right, bottom),
-                keypoints=tuple((x, y) for x, y in face[2:].tolist()),
+                keypoints=Keypoints(map(tuple, face[2:].tolist()), model.keypoint_names),
             )
             faces.append(found)
     return faces

@@ -7,8 +7,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import ClassVar, Self
 
+from lensflow.core.detection import Detection
 from lensflow.core.frame import Pixels, Size
-from lensflow.core.result import Detection
 from lensflow.core.transform import Transform
 from lensflow.inference.engine import Contract, Output, PictureInput, Tensor
 from lensflow.models.manifest import ImageManifest, LabelledManifest, Manifest

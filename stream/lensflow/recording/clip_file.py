@@ -10,7 +10,7 @@ import av
 import numpy as np
 
 from lensflow.media.encoder import H264, MP4_FRAGMENTS, TICK, Encoder
-from lensflow.media.packets import EncodedPacket, copy_of
+from lensflow.media.packets import VideoPacket, copy_of
 
 _PLAYABLE = ("h264", "vp9", "av1")
 _PLAIN_PIXELS = ("yuv420p", "yuvj420p", None)
@@ -22,12 +22,12 @@ _QUARTER_TURN = np.array([[0, 1, 0], [-1, 0, 0], [0, 0, 1]])
 class ClipFile:
     """Packets are copied if browsers play their codec, and otherwise encoded again as H.264."""
 
-    def __init__(self, path: Path, first: EncodedPacket, *, copy_hevc: bool, rotate: int) -> None:
+    def __init__(self, path: Path, first: VideoPacket, *, copy_hevc: bool, rotate: int) -> None:
         """Players turn the picture `rotate` degrees clockwise."""
         options = {**MP4_FRAGMENTS, "flush_packets": "1"}
         self._container = av.open(f"file:{path}", "w", "mp4", container_options=options)
         self._start = first.pts
-        context = first.coding.codec_context
+        context = first.stream.codec_context
         codec = context.codec.canonical_name
         hevc = codec == "hevc" and copy_hevc
         playable = hevc or (codec in _PLAYABLE and context.pix_fmt in _PLAIN_PIXELS)
@@ -35,19 +35,19 @@ class ClipFile:
         self._count, self._rotate = 0, rotate
         self._encoder: Encoder | None = None
         if self._copying:
-            self._stream = copy_of(first.coding, self._container)
+            self._stream = copy_of(first.stream, self._container)
             self._stream.time_base = TICK
             if hevc:  # Safari knows it by this name only
                 self._stream.codec_context.codec_tag = "hvc1"
             if rotate:  # only a frame tells how the source is turned already
-                decoder = copy_of(first.coding).codec_context
+                decoder = copy_of(first.stream).codec_context
                 frames = _decode(decoder, _packet(first)) or _decode(decoder, None)
                 self._stream.set_display_matrix(_display_matrix(next(iter(frames), None), rotate))
         else:
-            self._stream = copy_of(first.coding)
+            self._stream = copy_of(first.stream)
         self._period = first.duration
 
-    def add(self, encoded: EncodedPacket) -> None:
+    def add(self, encoded: VideoPacket) -> None:
         packet = _packet(encoded)
         packet.pts, packet.dts = (
             round((s - self._start) / TICK) for s in (encoded.pts, encoded.dts)
@@ -81,7 +81,7 @@ class ClipFile:
             self._count += 1
 
 
-def _packet(encoded: EncodedPacket) -> av.Packet[Any]:
+def _packet(encoded: VideoPacket) -> av.Packet[Any]:
     packet: av.Packet[Any] = av.Packet(len(encoded.data))  # which has the padding decoders need
     packet.update(encoded.data)
     return packet

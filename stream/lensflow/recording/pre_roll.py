@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 
-from lensflow.media.packets import EncodedPacket
+from lensflow.media.packets import VideoPacket
 
 _MOST_BYTES = 64e6  # a webcam's raw frames would fill any memory
 
@@ -14,15 +14,15 @@ class PreRollBuffer:
 
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
-        self._groups: deque[list[EncodedPacket]] = deque()
+        self._groups: deque[list[VideoPacket]] = deque()
         self._bytes = 0
 
     @property
-    def latest(self) -> EncodedPacket | None:
+    def latest(self) -> VideoPacket | None:
         return self._groups[-1][-1] if self._groups else None
 
-    def add(self, encoded: EncodedPacket) -> None:
-        if self.latest and self.latest.coding is not encoded.coding:
+    def add(self, encoded: VideoPacket) -> None:
+        if self.latest and self.latest.stream is not encoded.stream:
             self._groups.clear()
             self._bytes = 0
         if encoded.key:
@@ -31,11 +31,13 @@ class PreRollBuffer:
             return
         self._groups[-1].append(encoded)
         self._bytes += len(encoded.data)
-        horizon = encoded.moment - self._seconds
-        while self._groups and (self._groups[0][-1].moment < horizon or self._bytes > _MOST_BYTES):
+        horizon = encoded.media_time - self._seconds
+        while self._groups and (
+            self._groups[0][-1].media_time < horizon or self._bytes > _MOST_BYTES
+        ):
             self._bytes -= sum(len(each.data) for each in self._groups.popleft())
 
-    def since(self, moment: float) -> list[EncodedPacket]:
+    def since(self, moment: float) -> list[VideoPacket]:
         return [
-            encoded for group in self._groups if group[-1].moment >= moment for encoded in group
+            encoded for group in self._groups if group[-1].media_time >= moment for encoded in group
         ]

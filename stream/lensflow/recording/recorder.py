@@ -12,9 +12,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from lensflow.core.events import Event, unique_id
+from lensflow.core.events import OBJECT_EVENTS, Event, unique_id
 from lensflow.core.throttled_log import ThrottledLog
-from lensflow.media.packets import EncodedPacket
+from lensflow.media.packets import VideoPacket
 from lensflow.recording.clip_file import ClipFile
 from lensflow.recording.pre_roll import PreRollBuffer
 from lensflow.recording.writer import ClipWriter
@@ -43,7 +43,7 @@ class _Clip:
 
 
 class ClipRecorder:
-    """Shots come on the sources' threads, and events on the event loop."""
+    """Films one camera's events. Packets come on the sources' threads, and events on the loop."""
 
     def __init__(self, camera: str, store: MediaStore, plan: ClipPlan) -> None:
         self._camera, self._store, self._plan = camera, store, plan
@@ -58,14 +58,15 @@ class ClipRecorder:
         self._present: dict[str, float] = {}  # objects, and how long each is worth filming
 
     def start(self) -> None:
+        self._store.start()
         self._writer.thread.start()
 
-    def take(self, encoded: EncodedPacket) -> None:
+    def take(self, encoded: VideoPacket) -> None:
         while not self._plan.live and self._writer.far_behind:
             time.sleep(0.02)
         self._take(self._own, encoded)
 
-    def take_from_record_stream(self, encoded: EncodedPacket) -> None:
+    def take_from_record_stream(self, encoded: VideoPacket) -> None:
         self._take(self._record_stream, encoded)
 
     def mark(self, events: Sequence[Event]) -> list[Event]:
@@ -80,25 +81,25 @@ class ClipRecorder:
         while self._writer.thread.is_alive():
             await asyncio.sleep(0.01)
 
-    def _take(self, buffer: PreRollBuffer, encoded: EncodedPacket) -> None:
+    def _take(self, buffer: PreRollBuffer, encoded: VideoPacket) -> None:
         with self._lock:
             last = buffer.latest
             buffer.add(encoded)
             if self._clip is None:
                 return
             if self._clip.buffer is not buffer:
-                if buffer is self._own and self._best_buffer(encoded.moment) is buffer:
-                    self._begin(encoded.moment)  # the sharper stream has gone
-            elif encoded.moment > max([self._until, *self._present.values()]):
+                if buffer is self._own and self._best_buffer(encoded.media_time) is buffer:
+                    self._begin(encoded.media_time)  # the sharper stream has gone
+            elif encoded.media_time > max([self._until, *self._present.values()]):
                 self._end()
             elif self._plan.live and self._writer.far_behind:
                 self._problems.add("the disk or the encoder is too slow, so one was cut short.")
                 self._store.metrics.add_drop()
                 self._end()
-            elif (last and last.coding is not encoded.coding) or (
-                encoded.key and encoded.moment > self._clip.began + _FILE_SECONDS
+            elif (last and last.stream is not encoded.stream) or (
+                encoded.key and encoded.media_time > self._clip.began + _FILE_SECONDS
             ):
-                self._begin(encoded.moment, before=0)
+                self._begin(encoded.media_time, before=0)
             else:
                 self._heard_at = time.monotonic()
                 self._writer.add(self._clip.path, encoded)
@@ -107,9 +108,10 @@ class ClipRecorder:
         moment = event.media_time
         if event.type != "update":
             self._until = max(self._until, moment + self._plan.after)
-            self._present[event.object_id] = moment + _LONGEST_SECONDS
             if event.type == "end":
-                del self._present[event.object_id]
+                self._present.pop(event.object_id, None)
+            elif event.type in OBJECT_EVENTS:
+                self._present[event.object_id] = moment + _LONGEST_SECONDS
             if self._clip is None:
                 self._begin(moment)
         if self._clip is None:
@@ -120,7 +122,7 @@ class ClipRecorder:
         latest = self._record_stream.latest
         return (
             self._record_stream
-            if latest and latest.moment > moment - _SILENT_SECONDS
+            if latest and latest.media_time > moment - _SILENT_SECONDS
             else self._own
         )
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from lensflow.core.files import prepare_folder, writing
-from lensflow.media.packets import EncodedPacket
+from lensflow.media.packets import VideoPacket
 from lensflow.recording.clip_file import ClipFile
 from lensflow.storage.media_store import MediaStore
 
@@ -23,16 +23,14 @@ class ClipWriter:
     def __init__(
         self,
         store: MediaStore,
-        begin: Callable[[Path, EncodedPacket], ClipFile],
+        begin: Callable[[Path, VideoPacket], ClipFile],
         *,
         each_second: Callable[[], None],
     ) -> None:
         self._store = store
         self._begin = begin
         self._each_second = each_second
-        self._work: queue.SimpleQueue[tuple[Path, EncodedPacket | None] | None] = (
-            queue.SimpleQueue()
-        )
+        self._work: queue.SimpleQueue[tuple[Path, VideoPacket | None] | None] = queue.SimpleQueue()
         self._given = self._written = 0  # bytes; each is counted on one side only
         self._file: ClipFile | None = None
         self._failed: Path | None = None
@@ -42,7 +40,7 @@ class ClipWriter:
     def far_behind(self) -> bool:
         return self._given - self._written > _MOST_BYTES
 
-    def add(self, path: Path, encoded: EncodedPacket) -> None:
+    def add(self, path: Path, encoded: VideoPacket) -> None:
         self._given += len(encoded.data)
         self._work.put((path, encoded))
 
@@ -59,8 +57,6 @@ class ClipWriter:
             if time.monotonic() > due:
                 due = time.monotonic() + 1
                 self._each_second()
-                with self._counting_failures(Path()):
-                    self._store.expire()
             try:
                 work = self._work.get(timeout=1)
             except queue.Empty:
@@ -74,7 +70,7 @@ class ClipWriter:
                 self._write(path, encoded)
                 self._written += len(encoded.data)
 
-    def _write(self, path: Path, encoded: EncodedPacket) -> None:
+    def _write(self, path: Path, encoded: VideoPacket) -> None:
         if path != self._failed:
             with self._counting_failures(path):
                 if self._file is None:
@@ -89,8 +85,7 @@ class ClipWriter:
                 file.close()
         with self._counting_failures(path):
             if path.exists():  # what was written before a failure still plays
-                self._store.make_room(size := path.stat().st_size)
-                self._store.add(path, size)
+                self._store.add(path, path.stat().st_size)
 
     @contextmanager
     def _counting_failures(self, path: Path) -> Iterator[None]:

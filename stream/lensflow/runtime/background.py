@@ -6,7 +6,7 @@ import asyncio
 import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -44,3 +44,9 @@ class BackgroundLoop:
                 task.cancel()
             self._loop.run_until_complete(asyncio.wait(left, timeout=1))
         self._loop.close()
+
+
+def run_blocking(work: Coroutine[Any, Any, T]) -> T:
+    """Run a coroutine on a loop of its own, so that Ctrl-C need not wait for it."""
+    with closing(BackgroundLoop()) as loop:
+        return loop.submit(work).result()

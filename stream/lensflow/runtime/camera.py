@@ -7,26 +7,40 @@ import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
-from lensflow.core.errors import describe
+from lensflow.core.errors import LensflowError, describe
 from lensflow.core.events import Event
 from lensflow.core.frame import Frame
-from lensflow.core.result import Result
-from lensflow.core.stages import EventMarker, EventSink, Sink, Step
-from lensflow.core.statistics import Statistics
+from lensflow.core.monitor import SiteMonitor
+from lensflow.core.result import Display, Result
+from lensflow.core.sink import EventMarker, EventSink, Sink
+from lensflow.core.step import Step
 from lensflow.core.throttled_log import ThrottledLog
-from lensflow.runtime.feed import FrameReader, record_stream_reader
-from lensflow.runtime.outlet import SinkQueue
+from lensflow.runtime.frame_reader import FrameReader, record_stream_reader
+from lensflow.runtime.sink_queue import SinkQueue
 from lensflow.sources.source import Source
 
-S = TypeVar("S", bound=Sink | EventSink)
+
+class Resource(Protocol):
+    """A sink, or anything else that a run opens and closes."""
+
+    name: str
+
+    async def open(self) -> None: ...
+
+    async def close(self) -> None: ...
+
+
+S = TypeVar("S", bound=Resource)
 
 _FAILURES_UNTIL_OFFLINE = 5
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class CameraPlan:
+    """One camera's parts, built and not yet running."""
+
     source: Source
     steps: Sequence[Step] = ()
     sinks: Sequence[Sink] = ()  # this camera's own
@@ -35,26 +49,32 @@ class CameraPlan:
     max_frames: int | None = None
     paints: bool = True
     marker: EventMarker | None = None
-    record_stream: Source | None = None  # is read for as long as the camera is, for its tap's sake
+    record_stream: Source | None = None  # is read for as long as the camera is, for its packets
 
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
+    """How a camera has fared."""
+
     error: Exception | None  # why the camera ended early
     failed: bool
 
 
 @asynccontextmanager
-async def opened(sink: S, statistics: Statistics) -> AsyncIterator[S]:
-    """A sink that cannot open is fatal. One that cannot close is counted as a failure."""
+async def opened(sink: S, monitor: SiteMonitor) -> AsyncIterator[S]:
+    """Open and close a sink. One that cannot open is fatal; failing to close is counted."""
     try:
         await sink.open()
         yield sink
     finally:
-        try:
-            await sink.close()
-        except Exception as error:
-            statistics.output(sink.name).add_failure(error)
+        await close_counting(sink, monitor)
+
+
+async def close_counting(sink: Resource, monitor: SiteMonitor) -> None:
+    try:
+        await sink.close()
+    except Exception as error:
+        monitor.output(sink.name).add_failure(error)
 
 
 class _Sequencer:
@@ -77,46 +97,49 @@ class _Sequencer:
 
 
 class Camera:
+    """Runs one CameraPlan, and closes all that it holds."""
+
     def __init__(
         self,
         plan: CameraPlan,
-        statistics: Statistics,
+        monitor: SiteMonitor,
         *,
         shared: Sequence[Sink],
-        journal: EventSink | None,
+        events: EventSink | None,
         on_reader_gone: Callable[[], None],
     ) -> None:
         self.name = plan.source.name
         self.error: Exception | None = None  # why it ended early
         self._plan = plan
-        self._journal = journal
-        self._journalled: asyncio.Future[object] | None = None  # for the latest events
+        self._events = events
+        self._stored: asyncio.Future[object] | None = None  # for the latest events
         self._on_reader_gone = on_reader_gone
-        self._statistics = statistics
-        self._metrics = metrics = statistics.camera(self.name)
-        metrics.live = plan.source.live
+        self._monitor = monitor
+        camera = monitor.camera(self.name)
+        self._metrics, self._state = camera.metrics, camera.state
+        self._state.read_to_end = False
         # Frames that overlap end in bursts, which a file's reader and sinks have to take up.
         burst = 0 if plan.source.live else plan.num_requests - 2
-        self._feed = FrameReader(plan.source, plan.fps, metrics, burst)
-        self._outlets = [
+        self._reader = FrameReader(plan.source, plan.fps, camera, burst)
+        self._queues = [
             SinkQueue(
                 sink,
-                metrics,
-                statistics.output(sink.name),
+                camera.metrics,
+                monitor.output(sink.name),
                 live=plan.source.live,
                 least=burst * sink.lossless,
             )
             for sink in (*plan.sinks, *shared)
         ]
-        self._turnstiles = [
+        self._sequencers = [
             _Sequencer() if step.stateful or step.begins_in_order else None for step in plan.steps
         ]
         self._way_out = _Sequencer()
         self._in_flight: set[asyncio.Task[None]] = set()
-        self._one_landed = asyncio.Event()
+        self._one_finished = asyncio.Event()
         self._problems = ThrottledLog(self.name)
         self._failures = 0  # frames in a row
-        self._went_blind = False  # and its events have not yet been closed
+        self._failing = False  # and its events have not yet been closed
 
     @property
     def failed(self) -> bool:
@@ -126,7 +149,7 @@ class Camera:
 
     def stop(self) -> None:
         """Take no more frames. `run` returns when those under way have been written."""
-        self._feed.stop()
+        self._reader.stop()
 
     async def run(self) -> None:
         try:
@@ -134,56 +157,58 @@ class Camera:
                 for step in self._plan.steps:
                     resources.push_async_callback(step.close)
                 for sink in self._plan.sinks:
-                    await resources.enter_async_context(opened(sink, self._statistics))
+                    resources.push_async_callback(close_counting, sink, self._monitor)
+                for sink in self._plan.sinks:
+                    await sink.open()
                 if marker := self._plan.marker:
                     marker.start()
                     resources.push_async_callback(marker.close)
                 if self._plan.record_stream:
-                    record_stream = record_stream_reader(self._plan.record_stream, self._metrics)
+                    record_stream = record_stream_reader(self._plan.record_stream, self._state)
                     record_stream.start()
                     resources.push_async_callback(record_stream.close)
-                resources.push_async_callback(self._feed.close)
+                resources.push_async_callback(self._reader.close)
                 resources.callback(self._interrupt_steps)
                 async with asyncio.TaskGroup() as tasks:
-                    for outlet in self._outlets:
-                        tasks.create_task(outlet.drain(self._on_reader_gone))
-                    self._feed.start()
+                    for queue in self._queues:
+                        tasks.create_task(queue.drain(self._on_reader_gone))
+                    self._reader.start()
                     await self._admit(tasks)
-                    for outlet in self._outlets:
-                        outlet.close()
-            self.error = self._feed.error
+                    for queue in self._queues:
+                        queue.close()
+            self.error = self._reader.error
         except Exception as error:
             self.error = error
         finally:
-            ending = "ended" if self._metrics.read_to_end else "stopped"
-            self._metrics.set_status("offline", describe(self.error) if self.error else ending)
-            self._metrics.set_failing(None)
+            ending = "ended" if self._state.read_to_end else "stopped"
+            self._state.set_status("offline", describe(self.error) if self.error else ending)
+            self._state.set_failing(None)
 
     async def _admit(self, tasks: asyncio.TaskGroup) -> None:
         """A frame is taken only when there is room for it, so that it is the freshest there is."""
         ticket, outages, limit = 0, 0, self._plan.max_frames or float("inf")
         while (left := limit - self._metrics["processed"]) > 0:
             if len(self._in_flight) >= min(self._plan.num_requests, left):
-                self._one_landed.clear()
-                await self._one_landed.wait()
+                self._one_finished.clear()
+                await self._one_finished.wait()
                 continue
-            if (arrival := await self._feed.arrivals.get()) is None:
-                self._metrics.read_to_end = not (self._feed.stopped or self._feed.error)
+            if (arrival := await self._reader.arrivals.get()) is None:
+                self._state.read_to_end = not (self._reader.stopped or self._reader.error)
                 break
-            if arrival.outages != outages or self._went_blind:
-                outages, self._went_blind = arrival.outages, False
+            if arrival.outages != outages or self._failing:
+                outages, self._failing = arrival.outages, False
                 await self._settle()
             if arrival.frame:
                 task = tasks.create_task(self._process(arrival.frame, ticket))
                 self._in_flight.add(task)
-                task.add_done_callback(self._landed)
+                task.add_done_callback(self._on_finished)
                 ticket += 1
         self.stop()
         await self._settle()
 
-    def _landed(self, task: asyncio.Task[None]) -> None:
+    def _on_finished(self, task: asyncio.Task[None]) -> None:
         self._in_flight.discard(task)
-        self._one_landed.set()
+        self._one_finished.set()
 
     async def _settle(self) -> None:
         """Finish the frames under way, and then close their events."""
@@ -197,15 +222,15 @@ class Camera:
     def _record(self, events: Sequence[Event]) -> None:
         if events and self._plan.marker:
             events = self._plan.marker.mark(events)
-        if events and self._journal:
-            self._journalled = self._journal.submit(events)
+        if events and self._events:
+            self._stored = self._events.submit(events)
 
     async def _process(self, frame: Frame, ticket: int) -> None:
-        result: Result | None = Result(frame=frame, _paints=self._plan.paints)
+        result: Result | None = Result(frame=frame)
         try:
-            for step, turnstile in zip(self._plan.steps, self._turnstiles, strict=True):
-                if turnstile:  # a failed frame still takes its turn, or those behind it never would
-                    async with turnstile.turn(ticket):
+            for step, sequencer in zip(self._plan.steps, self._sequencers, strict=True):
+                if sequencer:  # a failed frame still takes its turn, or those behind it never would
+                    async with sequencer.turn(ticket):
                         if step.stateful:
                             result = await self._apply(step, result)
                 if not step.stateful:
@@ -215,10 +240,8 @@ class Camera:
                 if finished is not None:
                     await self._deliver(finished)
             # Events may not be dropped, so a slow disk has to hold up frames in their place.
-            if self._journal and self._journalled:
-                await asyncio.shield(self._journalled)
-                if self._journal.reader_gone:
-                    self._on_reader_gone()
+            if self._stored:
+                await asyncio.shield(self._stored)
         finally:
             if result is not None:  # cancelled on the way
                 self._metrics.add("dropped")
@@ -228,7 +251,10 @@ class Camera:
             return None
         try:
             with self._metrics.timing(step.name):
-                result = await step.process(result)
+                returned = await step.process(result)
+            if not isinstance(returned, Result):
+                raise LensflowError(f"it returned {type(returned).__name__}. Return a Result.")
+            result = returned
         except Exception as error:
             frame = result.frame
             which = frame.file if frame._is_still else f"frame {frame.index}"
@@ -236,8 +262,8 @@ class Camera:
             self._problems.add(f"{which} failed in '{step.name}': {describe(error)}", error)
             self._failures += 1
             if self._failures == _FAILURES_UNTIL_OFFLINE and self._plan.source.live:
-                self._metrics.set_failing(f"every frame fails in '{step.name}': {describe(error)}")
-                self._went_blind = True
+                self._state.set_failing(f"every frame fails in '{step.name}': {describe(error)}")
+                self._failing = True
             return None
         self._record(result._events)  # at once, or a later step's failure would lose them
         return replace(result, _events=()) if result._events else result
@@ -248,7 +274,8 @@ class Camera:
         self._metrics.add("gated", result._gated)
         if self._failures and not result._gated:  # for which no model has run
             self._failures = 0
-            self._metrics.set_failing(None)
-        result = replace(result, latency_ms=latency_ms, _fps=self._metrics.recent_fps())
-        for outlet in self._outlets:
-            await outlet.deliver(result, live=self._plan.source.live)
+            self._state.set_failing(None)
+        display = Display(self._plan.paints, self._metrics.recent_fps())
+        result = replace(result, latency_ms=latency_ms, _display=display)
+        for queue in self._queues:
+            await queue.deliver(result, live=self._plan.source.live)

@@ -1,77 +1,44 @@
-"""Supervises the cameras of one process, and the sinks that they share."""
+"""Starts, replaces and stops the cameras of one process."""
 
 from __future__ import annotations
 
 import asyncio
 import logging
-from collections.abc import Collection, Sequence
-from contextlib import AsyncExitStack
+from collections.abc import Callable, Collection, Sequence
 
 from lensflow.core.errors import describe
-from lensflow.core.stages import EventSink, Sink
-from lensflow.core.statistics import Statistics
-from lensflow.runtime.camera import Camera, CameraPlan, opened
+from lensflow.core.monitor import SiteMonitor
+from lensflow.core.sink import EventSink, Sink
+from lensflow.runtime.camera import Camera, CameraPlan
 
 log = logging.getLogger("lensflow")
 
 _DRAIN_SECONDS = 2.5
 
 
-class Site:
-    """Every method belongs to the event loop. A camera that fails leaves the others running."""
+class Supervisor:
+    """Runs cameras, on the event loop. One that fails leaves the others running."""
 
     def __init__(
         self,
-        plans: Sequence[CameraPlan],
-        shared: Sequence[Sink],
-        statistics: Statistics,
-        journal: EventSink | None = None,
+        monitor: SiteMonitor,
+        shared: Sequence[Sink] = (),
+        events: EventSink | None = None,
+        on_reader_gone: Callable[[], None] | None = None,
     ) -> None:
+        """The `shared` sinks get every camera's results. Their owner opens and closes them."""
         self.cameras: dict[str, Camera] = {}
-        self._first_plans = list(plans)
+        self._monitor = monitor
         self._shared = shared
-        self._journal = journal
-        self._statistics = statistics
+        self._events = events
+        self._on_reader_gone = on_reader_gone or (lambda: self.stop(hurry=True))
         self._tasks: dict[str, asyncio.Task[None]] = {}
-        self._stopping = asyncio.Event()
+        self._stopping = False
         self._changing = asyncio.Lock()
-
-    async def run(self, duration: float | None = None, *, stay: bool = False) -> None:
-        """Until the time is up, `stop` is called, or, without `stay`, every source has ended."""
-        async with AsyncExitStack() as resources:
-            async with self._changing:
-                for sink in self._shared:
-                    await resources.enter_async_context(opened(sink, self._statistics))
-                if self._journal:  # last in and first out, since it feeds some of the others
-                    await resources.enter_async_context(opened(self._journal, self._statistics))
-                while self._first_plans:
-                    self._start(self._first_plans.pop(0))
-            if duration is not None:
-                resources.callback(
-                    asyncio.get_running_loop().call_later(duration, self.stop).cancel
-                )
-            if stay:
-                await self._stopping.wait()
-            while running := await self._running():
-                await asyncio.wait(running)
-            self._stopping.set()
 
     @property
     def idle(self) -> bool:
         return all(task.done() for task in self._tasks.values())
-
-    def stop(self) -> None:
-        """Take no more frames, and write out all that were taken."""
-        self._stopping.set()
-        for camera in self.cameras.values():
-            camera.stop()
-
-    def interrupt(self) -> None:
-        """As `stop`, but what is not written within a moment is given up."""
-        self.stop()
-        if self._journal:
-            self._journal.hurry()
-        self._hurry(list(self._tasks.values()))
 
     async def change(self, removed: Collection[str], plans: Sequence[CameraPlan]) -> None:
         """Remove cameras, and start others, each in place of any that has its name."""
@@ -84,9 +51,23 @@ class Site:
                 await asyncio.wait(tasks)
             for name in leaving.intersection(removed):
                 del self.cameras[name], self._tasks[name]
-                self._statistics.forget(name)
+                self._monitor.forget(name)
             for plan in plans:
                 self._start(plan)
+
+    async def wait(self) -> None:
+        """Until every camera has ended."""
+        while running := await self._running():
+            await asyncio.wait(running)
+        self._stopping = True
+
+    def stop(self, *, hurry: bool = False) -> None:
+        """Take no more frames. With `hurry`, what is not written within a moment is given up."""
+        self._stopping = True
+        for camera in self.cameras.values():
+            camera.stop()
+        if hurry:
+            self._hurry(list(self._tasks.values()))
 
     async def _running(self) -> list[asyncio.Task[None]]:
         async with self._changing:
@@ -95,13 +76,13 @@ class Site:
     def _start(self, plan: CameraPlan) -> None:
         camera = self.cameras[plan.source.name] = Camera(
             plan,
-            self._statistics,
+            self._monitor,
             shared=self._shared,
-            journal=self._journal,
-            on_reader_gone=self.interrupt,
+            events=self._events,
+            on_reader_gone=self._on_reader_gone,
         )
         self._tasks[camera.name] = asyncio.create_task(self._supervise(camera))
-        if self._stopping.is_set():  # it still runs, so that its steps are closed
+        if self._stopping:  # it still runs, so that its steps are closed
             camera.stop()
 
     async def _supervise(self, camera: Camera) -> None:

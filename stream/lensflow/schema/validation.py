@@ -1,9 +1,11 @@
-"""Checks a Document against a pydantic model, and words the first fault for the user."""
+"""Checks a Document against a pydantic model, and words each fault for the user."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -14,16 +16,18 @@ from pydantic import (
     ConfigDict,
     ValidationError,
     ValidationInfo,
+    ValidatorFunctionWrapHandler,
     model_validator,
 )
-from pydantic_core import PydanticCustomError
+from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError
 
 from lensflow.core.bundled import names_a_file
-from lensflow.core.errors import suggest
+from lensflow.core.errors import ConfigError, suggest
 from lensflow.schema.yaml_file import Document, Location
 
 M = TypeVar("M", bound=BaseModel)
 
+MOST_FAULTS = 50
 _SECRET_KEYS = ("password", "source", "clip_source", "url", "output", "token", "key")
 
 
@@ -37,47 +41,119 @@ class Section(BaseModel):
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
 
-    @model_validator(mode="before")
+    @model_validator(mode="wrap")
     @classmethod
-    def _known_keys(cls, data: Any) -> Any:
-        if data is None:
-            return {}
+    def _known_keys(cls, data: Any, handler: ValidatorFunctionWrapHandler) -> Any:
+        """Report the keys' faults together with the values'."""
+        data = {} if data is None else data
         if not isinstance(data, dict):
-            return data
-        for previous, (key, value) in zip([None, *data], data.items(), strict=False):
-            if key not in cls.model_fields and value is None and previous in _SECRET_KEYS:
-                fault = f"a comma has cut '{previous}' short. Put its value in single quotes."
-                raise key_fault(key, fault)
-            if key not in cls.model_fields:
-                # `password:secret`, typed without its space, is all key.
-                shown = re.split(r"[:=]", key)[0]
-                fault = f"unknown key '{shown}'. {suggest(shown, cls.model_fields)}"
-                raise key_fault(key, fault)
-            if key in ("password", "token", "colour") and value is None:
-                fault = f"'{key}' is empty. If it begins with # or &, put it in single quotes."
-                raise key_fault(key, fault)
-        return {key: value for key, value in data.items() if value is not None}
+            return handler(data)
+        faults = dict(_key_faults(data, cls.model_fields))
+        given = {key: value for key, value in data.items() if value is not None}
+        if not faults:
+            return handler(given)
+        errors = [_line_error(key_fault(key, fault), ()) for key, fault in faults.items()]
+        try:
+            handler(given)
+        except ValidationError as error:
+            # What is missing, or is wrong with the whole, may only be the key that was misspelt.
+            errors += [
+                _line_error(_copy_of(each), each["loc"])
+                for each in error.errors(include_input=False)
+                if len(each["loc"]) > (each["type"] == "missing")
+            ]
+        raise ValidationError.from_exception_data(cls.__name__, errors)
 
 
-def parse(model: type[M], document: Document, at: Location = (), data: Any = None) -> M:
-    """Validate the document, or the `data` that stands `at` a place in it."""
+def _key_faults(data: dict[str, Any], known: Collection[str]) -> Iterator[tuple[str, str]]:
+    cut_short = False
+    for previous, (key, value) in zip([None, *data], data.items(), strict=False):
+        if key not in known and value is None and (cut_short or previous in _SECRET_KEYS):
+            if not cut_short:  # the keys that follow are more of the secret
+                yield key, f"a comma has cut '{previous}' short. Put its value in single quotes."
+            cut_short = True
+        elif key not in known:
+            shown = re.split(r"[:=]", str(key))[0]  # `password:secret`, with no space, is all key
+            if not cut_short:
+                yield key, f"unknown key '{shown}'. {suggest(shown, known)}"
+        elif key in ("password", "token", "colour") and value is None:
+            yield key, f"'{key}' is empty. If it begins with # or &, put it in single quotes."
+
+
+def _line_error(error: PydanticCustomError, location: Location) -> InitErrorDetails:
+    return InitErrorDetails(type=error, loc=location, input=None)
+
+
+def _copy_of(error: ErrorDetails) -> PydanticCustomError:
+    context = {"fault": error["msg"], "key": error.get("ctx", {}).get("key")}
+    return PydanticCustomError(error["type"], "{fault}", context)
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    location: Location
+    message: str  # with the file and the line
+
+
+def validate(
+    model: type[M], document: Document, at: Location = (), data: Any = None
+) -> M | list[Fault]:
+    """Check the document, or the `data` that stands `at` a place in it. Gives every fault."""
     folder = document.path.parent if document.path else None
     try:
         return model.model_validate(data if at else document.data, context=folder)
     except ValidationError as error:
-        fault = error.errors(include_input=False)[0]
+        faults = [_worded(each, at) for each in error.errors(include_input=False)]
+    faults.sort(key=lambda fault: document.line_of(fault[0]))
+    return [Fault(where, str(document.error(where, message))) for where, message in faults]
+
+
+def parse(model: type[M], document: Document, at: Location = (), data: Any = None) -> M:
+    """As `validate`, but the faults are raised, in one ConfigError."""
+    parsed = validate(model, document, at, data)
+    if isinstance(parsed, list):
+        raise ConfigError(*dict.fromkeys(fault.message for fault in parsed[:MOST_FAULTS]))
+    return parsed
+
+
+class Faults:
+    """Gathers the faults of several attempts, so that the user gets them together."""
+
+    def __init__(self) -> None:
+        self._messages: dict[str, None] = {}
+
+    @property
+    def messages(self) -> list[str]:
+        return list(self._messages)[:MOST_FAULTS]
+
+    def add(self, *faults: object) -> None:
+        self._messages |= dict.fromkeys(map(str, faults))
+
+    @contextmanager
+    def collecting(self) -> Iterator[None]:
+        try:
+            yield
+        except ConfigError as error:
+            self.add(*error.args)
+
+    def raise_any(self) -> None:
+        if self._messages:
+            raise ConfigError(*self.messages)
+
+
+def _worded(fault: ErrorDetails, at: Location) -> tuple[Location, str]:
     location = (*at, *(part for part in fault["loc"] if part != "[key]"))
     name = ".".join(map(str, location)) or "the file"
     message = fault["msg"].removeprefix("Value error, ").rstrip(".")
     if fault["type"] == "key":
-        raise document.error((*location, fault["ctx"]["key"]), fault["msg"])
+        return (*location, fault["ctx"]["key"]), fault["msg"]
     if fault["type"] == "missing":
-        raise document.error(location, f"'{name}' is missing. Add it.")
+        return location, f"'{name}' is missing. Add it."
     if fault["type"] in ("model_type", "dict_type"):
-        raise document.error(location, f"{name} should be 'key: value' lines.")
+        return location, f"{name} should be 'key: value' lines."
     if message.startswith("Input should"):
-        raise document.error(location, f"{name}{message.removeprefix('Input')}.")
-    raise document.error(location, f"{name}: {message}{'' if message.endswith('?') else '.'}")
+        return location, f"{name}{message.removeprefix('Input')}."
+    return location, f"{name}: {message}{'' if message.endswith('?') else '.'}"
 
 
 def beside_the_file(path: Path, info: ValidationInfo) -> Path:

@@ -36,11 +36,14 @@ class Document:
     path: Path | None = None
     lines: dict[Location, int] = field(default_factory=dict)
 
-    def error(self, location: Location, message: str) -> ConfigError:
-        """An error at the line of this key, or of the nearest key above it."""
+    def line_of(self, location: Location) -> int:
+        """The line of this key, or of the nearest key above it."""
         while location and location not in self.lines:
             location = location[:-1]
-        return self.error_at(self.lines.get(location, 1), message)
+        return self.lines.get(location, 1)
+
+    def error(self, location: Location, message: str) -> ConfigError:
+        return self.error_at(self.line_of(location), message)
 
     def error_at(self, line: int, message: str) -> ConfigError:
         return ConfigError(f"{self.path}, line {line}: {message}" if self.path else message)
@@ -88,6 +91,7 @@ class _Builder:
         self._events = events
         self._anchors: dict[str, tuple[Any, int]] = {}
         self._values = 0
+        self._unset: dict[str, str] = {}  # a fault for each variable
 
     def build(self) -> Any:
         roots = []
@@ -96,6 +100,8 @@ class _Builder:
                 roots.append(root)
                 if len(roots) > 1:
                     raise self._error(event, "a second document begins here. Remove the '---'.")
+        if self._unset:
+            raise ConfigError(*self._unset.values())
         return roots[0] if roots else {}
 
     def _value(self, event: Any, location: Location) -> Any:
@@ -134,7 +140,9 @@ class _Builder:
             value = os.environ.get(name)
             if value is None and default is None:
                 remedy = f"Export it, or give a default: ${{{name}:-value}}."
-                raise self._error(event, f"the variable {name} is not set. {remedy}")
+                self._unset.setdefault(
+                    name, str(self._error(event, f"the variable {name} is not set. {remedy}"))
+                )
             return value or default or ""
 
         if not event.style and event.value in ("", "~", "null", "Null", "NULL"):

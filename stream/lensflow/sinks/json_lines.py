@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 from lensflow.core.errors import OutputClosedError
 from lensflow.core.files import set_aside, writing
 from lensflow.core.result import Result
-from lensflow.core.stages import BlockingSink
+from lensflow.core.sink import BlockingSink
 
 STANDARD_OUTPUT = Path("-")
 

@@ -6,26 +6,24 @@ import asyncio
 import logging
 import re
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
+from typing import Self
 
 import numpy as np
 
-from lensflow.core.errors import OutputError
+from lensflow.core.errors import ConfigError, OutputError
 from lensflow.core.files import dated, prepare_folder, writing
 from lensflow.core.frame import Frame
 from lensflow.core.metrics import OutputMetrics
 from lensflow.core.result import Result
-from lensflow.core.stages import BlockingSink, Step
+from lensflow.core.sink import BlockingSink, Sink
+from lensflow.core.step import Step
 from lensflow.media.picture_writer import SUFFIXES, write_mask, write_picture
+from lensflow.sinks.output import Earlier, FileTarget, OutputContext, Stills
 
 log = logging.getLogger("lensflow")
-
-# What becomes of the files that an output finds in its place. With "resume" they are its own.
-Earlier = Literal["replace", "set aside", "resume"]
-Painter = Callable[[Result], Frame]  # the result's frame, as it is to be shown
 
 
 def still_name(file: Path, stem: str, *, keep_format: bool) -> str:
@@ -74,27 +72,57 @@ class PictureFolder:
 
 
 class PictureSink(BlockingSink):
+    """Writes each frame as a picture, to wherever `place_for` says."""
+
+    def __init__(self, place_for: Callable[[Frame], Path], context: OutputContext) -> None:
+        self.name = context.name
+        self._place_for = place_for
+        self._render = context.render
+
+    def write(self, result: Result) -> None:
+        write_picture(self._place_for(result.frame), self._render(result))
+
+
+class PictureTarget(FileTarget):
     """One file, which always holds the latest frame."""
 
-    name = "output"
+    forms = SUFFIXES
 
-    def __init__(self, path: Path, painter: Painter) -> None:
-        self._path = path
-        self._painter = painter
+    def files(self, stills: Stills) -> Iterator[Path]:
+        if len(stills) > 1:
+            raise ConfigError("One picture cannot hold a folder's. Give --output a folder.")
+        yield self.path
 
-    def write(self, result: Result) -> None:
-        write_picture(self._path, self._painter(result))
+    def sink(self, context: OutputContext) -> Sink:
+        return PictureSink(lambda _: self.path, context)
 
 
-class FolderSink(BlockingSink):
-    name = "output"
+class FolderTarget(FileTarget):
+    """A folder, with a picture for each frame."""
 
-    def __init__(self, folder: Path, painter: Painter, earlier: Earlier) -> None:
-        self._folder = PictureFolder(folder, ".jpg", keep_format=True, earlier=earlier)
-        self._painter = painter
+    @classmethod
+    def from_path(cls, path: Path, *, is_folder: bool) -> Self | None:
+        return cls(path) if is_folder else None
 
-    def write(self, result: Result) -> None:
-        write_picture(self._folder.place_for(result.frame), self._painter(result))
+    def for_camera(self, camera: str) -> Self:
+        return replace(self, path=self.path / camera)
+
+    def files(self, stills: Stills) -> Iterator[Path]:
+        yield self.path
+        yield from (self.path / still_name(file, stem, keep_format=True) for file, stem in stills)
+
+    def locked_path(self, *, stills: bool) -> Path | None:
+        return None if stills else self.path  # runs may share one for pictures with their own names
+
+    def prepare(self) -> None:
+        prepare_folder(self.path)
+
+    def sink(self, context: OutputContext) -> Sink:
+        folder = context.keep(
+            self,
+            lambda: PictureFolder(self.path, ".jpg", keep_format=True, earlier=context.earlier),
+        )
+        return PictureSink(folder.place_for, context)
 
 
 class MaskWriter(Step):

@@ -10,10 +10,10 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from lensflow.core.monitor import SiteMonitor
 from lensflow.core.result import Result
-from lensflow.core.stages import Sink
-from lensflow.core.statistics import Statistics
-from lensflow.vision.annotate import shown
+from lensflow.core.sink import Sink
+from lensflow.vision.annotate import render
 from lensflow.vision.snapshots import as_jpeg, shrink
 
 _REMEMBER_SECONDS = 2
@@ -25,9 +25,16 @@ class Preview:
     jpeg: bytes
 
 
-class PreviewSource(Protocol):
+class MediaSource(Protocol):
+    """The cameras' pictures and clips, wherever those run."""
+
     async def following(self, camera: str, number: int, side: int) -> Preview:
-        """Waits for a frame later than `number`. It is no smaller than `side`, if the frame is."""
+        """Wait for a frame later than `number`. It is no smaller than `side`, if the frame is."""
+
+    async def remote_clip(
+        self, camera: str, name: str, start: int, most: int
+    ) -> tuple[bytes, int] | None:
+        """Part of a clip that another machine holds, and its whole size."""
 
 
 @dataclass(slots=True)
@@ -67,6 +74,9 @@ class Previews:
         number, _, jpeg = latest.encoded
         return Preview(number, await asyncio.shield(jpeg))
 
+    async def remote_clip(self, camera: str, name: str, start: int, most: int) -> None:
+        return None
+
     def keep_only(self, cameras: Collection[str]) -> None:
         """Numbers are kept, for a page that is still asking."""
         for name in self._cameras.keys() - cameras:
@@ -89,14 +99,17 @@ class PreviewSink(Sink):
     lossless = False
     backlog = 1
 
-    def __init__(self, previews: Previews, statistics: Statistics) -> None:
+    def __init__(self, previews: Previews, monitor: SiteMonitor) -> None:
         self._previews = previews
-        self._statistics = statistics
+        self._monitor = monitor
 
     async def send(self, result: Result) -> None:
         self._previews.post(result)
-        self._previews.keep_only(self._statistics.cameras.copy().keys())
+        self._previews.keep_only(self._monitor.cameras.keys())
+
+    async def close(self) -> None:
+        self._previews.close()
 
 
 def _encode(result: Result, side: int) -> bytes:
-    return as_jpeg(shrink(shown(result).bgr, side))
+    return as_jpeg(shrink(render(result).bgr, side))

@@ -5,13 +5,17 @@ from __future__ import annotations
 import logging
 import math
 import os
+import re
 import socket
 import subprocess
 import sys
 import threading
 import time
+import zlib
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 import av
 
@@ -19,11 +23,10 @@ from lensflow.core.address import Address
 from lensflow.core.backoff import Backoff
 from lensflow.core.errors import OutputError, describe
 from lensflow.core.frame import Frame
-from lensflow.core.metrics import OutputMetrics
 from lensflow.core.result import Result
-from lensflow.core.stages import BlockingSink
+from lensflow.core.sink import BlockingSink, Sink
 from lensflow.media.encoder import H264, Encoder
-from lensflow.sinks.pictures import Painter
+from lensflow.sinks.output import OutputContext, OutputTarget
 
 log = logging.getLogger("lensflow")
 
@@ -123,16 +126,16 @@ class _Connection:
 
 
 class RtspSink(BlockingSink):
-    """Nothing waits for the server. While it is away, frames are let go, unpainted."""
+    """Publishes video. Nothing waits for the server: while it is away, frames are dropped."""
 
-    name = "output"
     lossless = False
     backlog = 8
 
-    def __init__(self, address: Address, painter: Painter, metrics: OutputMetrics) -> None:
+    def __init__(self, address: Address, context: OutputContext) -> None:
         self._address = address
-        self._painter = painter
-        self._metrics = metrics
+        self.name = context.name
+        self._render = context.render
+        self._metrics = context.metrics
         self._connection: _Connection | None = None
         self._backoff, self._due = Backoff(), 0.0
         self._fault: str | None = None
@@ -142,7 +145,7 @@ class RtspSink(BlockingSink):
         if self._connection is None and time.monotonic() < self._due:
             self._metrics.add_drop()
             return
-        frame, connection = self._painter(result), self._connection
+        frame, connection = self._render(result), self._connection
         try:
             self._connection = connection or _Connection(self._address, frame)
             self._connection.add(frame)
@@ -170,3 +173,38 @@ class RtspSink(BlockingSink):
                 self._backoff.reset()
             else:
                 self._fault = self._fault or connection.cause
+
+
+@dataclass(frozen=True)
+class RtspTarget(OutputTarget):
+    address: Address
+
+    forms = tuple(f"{scheme}://" for scheme in PORTS)
+    paced = True
+
+    @classmethod
+    def from_address(cls, text: str) -> Self | None:
+        if not text.lower().startswith(cls.forms):
+            return None
+        address = Address.parse(text, PORTS)
+        if not address.path.partition("?")[0].strip("/"):
+            raise ValueError("the address needs a path, as in rtsp://host:8554/door")
+        return cls(address)
+
+    def for_camera(self, camera: str) -> Self:
+        # Servers take few characters in a path. A digest keeps apart the names that lose some.
+        plain = re.sub(r"[^A-Za-z0-9_.\-]", "_", camera)
+        if plain != camera:
+            plain += f"-{zlib.crc32(camera.encode()):08x}"
+        path, mark, query = self.address.path.partition("?")
+        path += plain if path.endswith("/") else f"-{plain}"
+        return replace(self, address=replace(self.address, path=path + mark + query))
+
+    def probe(self) -> None:
+        try:
+            probe_server(self.address)
+        except OutputError as error:
+            raise OutputError(f"RTSP server {self.address.server}: {error}") from None
+
+    def sink(self, context: OutputContext) -> Sink:
+        return RtspSink(self.address, context)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import logging
 import threading
 import time
-from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -18,10 +17,10 @@ from lensflow.core.errors import OutputError, describe
 from lensflow.core.files import set_aside, writing
 from lensflow.core.frame import Frame
 from lensflow.core.result import Result
-from lensflow.core.stages import BlockingSink
+from lensflow.core.sink import BlockingSink, Sink
 from lensflow.media.encoder import H264, MP4_FRAGMENTS, VP9, Codec, Encoder
 from lensflow.media.soundtrack import Soundtrack
-from lensflow.sinks.pictures import Earlier, Painter
+from lensflow.sinks.output import Earlier, FileTarget, OutputContext
 
 log = logging.getLogger("lensflow")
 
@@ -104,22 +103,15 @@ class VideoNames:
 
 
 class VideoSink(BlockingSink):
-    """A file that has failed is kept, and the video goes on in another."""
+    """Writes a video. A file that has failed is kept, and the video goes on in another."""
 
-    name = "output"
-
-    def __init__(
-        self,
-        path: Path,
-        painter: Painter,
-        read_to_end: Callable[[], bool],
-        names: VideoNames,
-        earlier: Earlier,
-    ) -> None:
+    def __init__(self, path: Path, context: OutputContext) -> None:
+        self.name = context.name
+        names = context.keep(VideoNames, VideoNames)
         names.reserve(path)
-        self._next_name = partial(names.next_for, path, earlier)
-        self._painter = painter
-        self._read_to_end = read_to_end
+        self._next_name = partial(names.next_for, path, context.earlier)
+        self._render = context.render
+        self._read_to_end = context.read_to_end
         self._file: _VideoFile | None = None
         self._current: Path | None = None
         self._failure: tuple[float, OutputError] | None = None
@@ -127,7 +119,7 @@ class VideoSink(BlockingSink):
     def write(self, result: Result) -> None:
         if self._failure and time.monotonic() - self._failure[0] < _RETRY_SECONDS:
             raise OutputError(*self._failure[1].args)
-        frame = self._painter(result)
+        frame = self._render(result)
         try:
             if self._current is None or (self._file is None and _holds_data(self._current)):
                 self._current = self._next_name()
@@ -145,6 +137,16 @@ class VideoSink(BlockingSink):
         if file and self._current:
             with writing(self._current):
                 file.close(whole_source=self._read_to_end())
+
+
+class VideoTarget(FileTarget):
+    forms = tuple(FORMATS)
+
+    def locked_path(self, *, stills: bool) -> Path | None:
+        return self.path
+
+    def sink(self, context: OutputContext) -> Sink:
+        return VideoSink(self.path, context)
 
 
 def _holds_data(path: Path) -> bool:

@@ -13,8 +13,8 @@ import cv2
 from lensflow.core.errors import OutputError
 from lensflow.core.frame import Pixels, Size
 from lensflow.core.result import Result
-from lensflow.core.stages import BlockingSink
-from lensflow.sinks.pictures import Painter
+from lensflow.core.sink import BlockingSink
+from lensflow.sinks.output import Renderer
 
 _NO_SCREEN = "There is no screen to open a window on. Use --no-show, and --output FILE."
 _LEAST_WIDTH = 640
@@ -107,9 +107,9 @@ class WindowSink(BlockingSink):
     lossless = False
     backlog = 1
 
-    def __init__(self, window: Window, painter: Painter) -> None:
+    def __init__(self, window: Window, render: Renderer) -> None:
         self._window = window
-        self._painter = painter
+        self._render = render
 
     def write(self, result: Result) -> None:
-        self._window.post(result.frame.camera, self._painter(result).bgr)
+        self._window.post(result.frame.camera, self._render(result).bgr)

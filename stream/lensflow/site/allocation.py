@@ -8,10 +8,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from enum import Enum
 
-from lensflow.config.recipe import Recipe
 from lensflow.config.settings import CameraSettings
+from lensflow.config.spec import CameraSpec, PipelineSpec
 from lensflow.core.compute import usable_cores
 from lensflow.sources.pictures import Pictures
 from lensflow.sources.reader import Reader
@@ -43,21 +44,20 @@ class Workload(Enum):
         return min((4 if self._light else 2) * streams + 2, self._most_frames)
 
     @classmethod
-    def of(cls, reader: Reader, recipe: Recipe, model: str | None, *, paced: bool) -> Workload:
-        """`model` is the camera's own, in place of the recipe's."""
+    def of(cls, reader: Reader, pipeline: PipelineSpec, *, paced: bool) -> Workload:
         if paced or reader.live:
             return cls.LIVE
         if isinstance(reader, Pictures):
             return cls.PICTURES
-        if recipe.upscales:
+        if pipeline.provides("enlargement"):
             return cls.UPSCALED
-        choice = recipe.main.choice if recipe.main else None
-        return cls.LIGHT if choice and (model or choice.model) == _SMALL_MODEL else cls.VIDEO
+        model = pipeline.main.model if pipeline.main else None
+        return cls.LIGHT if model and model.manifest.name == _SMALL_MODEL else cls.VIDEO
 
 
-def divide(
+def allocate(
     cameras: Mapping[str, CameraSettings],
-    supplies: Mapping[str, Workload],
+    workloads: Mapping[str, Workload],
     cores: int | None = None,
     *,
     to_come: int = 0,
@@ -69,18 +69,19 @@ def divide(
     sharing = {name: camera for name, camera in cameras.items() if _left_to_us(camera)}
     given = {n: c.num_requests for n, c in sharing.items() if "num_requests" in c.model_fields_set}
     cores, divided = cores or usable_cores(), dict(cameras)
-    wanted = sum(min(supplies[n].streams(cores), given.get(n, math.inf)) for n in sharing)
+    wanted = sum(min(workloads[n].streams(cores), given.get(n, math.inf)) for n in sharing)
     wanted += wanted * to_come // max(len(sharing), 1)
     for name, camera in sharing.items():
         streams = camera.streams or _even_split(min(camera.threads or cores, cores), int(wanted))
-        enough = supplies[name].frames(streams // len(sharing))
+        enough = workloads[name].frames(streams // len(sharing))
         chosen = {"streams": streams, "num_requests": given.get(name, enough)}
         divided[name] = camera.model_copy(update=chosen)
     return divided
 
 
-def alone(camera: CameraSettings, supply: Workload) -> CameraSettings:
-    return divide({"": camera}, {"": supply})[""]
+def allocate_alone(camera: CameraSpec, workload: Workload) -> CameraSpec:
+    """For a camera that has the processor to itself."""
+    return replace(camera, settings=allocate({"": camera.settings}, {"": workload})[""])
 
 
 def _left_to_us(camera: CameraSettings) -> bool:

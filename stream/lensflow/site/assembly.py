@@ -1,121 +1,114 @@
-"""Makes one camera's steps from a recipe and the camera's settings."""
+"""Makes one camera's steps from its spec."""
 
 from __future__ import annotations
 
 import logging
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import count
 
-from lensflow.config.recipe import ModelChoice, Recipe, StepRecipe, load_recipe
-from lensflow.core.callables import PluginStep
-from lensflow.core.errors import ConfigError, DownloadError
-from lensflow.core.stages import Step
+from lensflow.config.spec import CameraSpec, ModelSpec, PipelineSpec, StepSpec
+from lensflow.core.errors import DownloadError
+from lensflow.core.info import PipelineInfo
+from lensflow.core.step import Step, StepContext, close_steps
 from lensflow.inference.engine import Target
 from lensflow.inference.selection import WrongFileError
-from lensflow.models.loading import Loader, load_model
-from lensflow.models.manifest import load_manifest
-from lensflow.steps.detect import Detect
-from lensflow.steps.effects import Effect
-from lensflow.steps.hide_faces import HideFaces
-from lensflow.steps.parse_faces import ParseFaces
-from lensflow.steps.segment import Segment
+from lensflow.inference.settings import InferenceSettings
+from lensflow.models.loading import Loader, Runner, load_model
+from lensflow.models.model import Model
+from lensflow.runtime.background import run_blocking
+from lensflow.steps.function import PluginStep
 
 log = logging.getLogger("lensflow")
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Overrides:
-    """What a camera's settings change in its recipe."""
+@dataclass(frozen=True, slots=True)
+class Assembly:
+    """Steps that are ready to run. Whoever has them has to close them."""
 
-    model: str | None = None
-    weights: Path | None = None
-    detector: str | None = None  # for the first step that detects
-    target: Target = field(default_factory=Target)
-    num_requests: int = 2
-    options: Mapping[str, Any] = field(default_factory=dict)  # for each step that has them
+    steps: list[Step]
+    info: PipelineInfo
+
+
+def discard(steps: Sequence[Step]) -> None:
+    """Close steps that are not going to run. It blocks."""
+    if steps:
+        run_blocking(close_steps(steps))
 
 
 class Assembler:
-    """Blocks while models load. Cameras that it assembles share their compiled models."""
+    """Loads models, which blocks. The cameras that it assembles share their compiled models."""
 
     def __init__(self, loader: Loader | None = None) -> None:
         self._loader = loader or Loader()
         self._falling_back: set[str] = set()
         self._said: set[str] = set()
 
-    def steps(self, recipe: Recipe, overrides: Overrides) -> list[Step]:
-        choices = choices_in(recipe, overrides)
-        steps = self._steps(recipe, choices, overrides)
-        for index, step in enumerate(steps):
-            if isinstance(step, Effect):
-                step.follow(classes_of(steps[:index]))
-        return steps
+    def assemble(
+        self, camera: CameraSpec, context: StepContext | None = None, *, fall_back: bool = True
+    ) -> Assembly:
+        """If it raises, whatever it had made has been closed."""
+        pipeline, context = camera.pipeline, context or StepContext()
+        fallback = pipeline.fallback if fall_back else None
+        if not (fallback and pipeline.name in self._falling_back):
+            try:
+                return self._assemble(pipeline, camera.settings, context)
+            except DownloadError as error:
+                if not fallback or isinstance(error, _MainModelMissingError):
+                    raise
+                log.warning("%s Until then, '%s' runs in its place.", error, fallback.name)
+                self._falling_back.add(pipeline.name)
+        return self._assemble(fallback, camera.settings, context)
 
     def try_downloads_again(self) -> None:
         self._falling_back.clear()
 
-    def _steps(
-        self, recipe: Recipe, choices: Sequence[ModelChoice | None], overrides: Overrides
-    ) -> list[Step]:
-        for key in overrides.options.keys() - {
-            key for step in recipe.steps for key in step.options
-        }:
-            self._warn_once(f"'{key}' has no effect in the pipeline '{recipe.name}'.")
-        pairs = list(zip(recipe.steps, choices, strict=True))
+    def _assemble(
+        self, pipeline: PipelineSpec, settings: InferenceSettings, context: StepContext
+    ) -> Assembly:
+        for warning in pipeline.warnings:
+            self._warn_once(warning)
+        made: dict[int, Step] = {}
         # The main model goes first: a fault in what the user chose should not wait for a download.
-        main = [self._step(*pair, overrides, main=True) for pair in pairs if pair[0] is recipe.main]
-        fallback = None if overrides.detector else recipe.fallback
-        if not (fallback and recipe.name in self._falling_back):
-            try:
-                steps = [
-                    main[0] if p[0] is recipe.main else self._step(*p, overrides) for p in pairs
-                ]
-                _check_faces(recipe, steps)
-                return steps
-            except DownloadError as error:
-                if not fallback:
-                    raise
-                log.warning("%s Until then, '%s' runs in its place.", error, fallback)
-                self._falling_back.add(recipe.name)
-        return self.steps(replace(load_recipe(fallback), fallback=None), overrides)
-
-    def _step(
-        self,
-        step: StepRecipe,
-        choice: ModelChoice | None,
-        overrides: Overrides,
-        *,
-        main: bool = False,
-    ) -> Step:
-        options = {key: overrides.options.get(key, value) for key, value in step.options.items()}
-        if choice is None:
-            made = step.factory(**options)
-            return made if isinstance(made, Step) else PluginStep(made, step.name)
-        name, weights = choice.model, choice.weights
-        model = load_model(load_manifest(name, options), weights)
-        needs = step.factory.needs  # type: ignore[attr-defined]
-        if not isinstance(model, needs):
-            raise ConfigError(
-                f"The step '{step.name}' needs a model for {needs.job}, and '{name}' is for "
-                f"{model.job}. Choose another --model or --pipeline; see 'lensflow models list'."
-            )
-        target = replace(overrides.target, device=choice.device or overrides.target.device)
-        if target.device != overrides.target.device:
-            target = Target(device=target.device, key_file=target.key_file)
+        order = sorted(enumerate(pipeline.steps), key=lambda pair: pair[1] is not pipeline.main)
         try:
-            runner = self._loader.runner(model, weights, target, overrides.num_requests)
+            for index, spec in order:
+                made[index] = self._step(spec, settings, main=spec is pipeline.main)
+            steps = [made[index] for index in sorted(made)]
+            return Assembly(steps, _connect(steps, context))
+        except Exception:
+            discard(list(made.values()))
+            raise
+
+    def _step(self, spec: StepSpec, settings: InferenceSettings, *, main: bool) -> Step:
+        if spec.model is None:
+            made = spec.factory(**spec.options)
+        else:
+            try:
+                runner = self._runner(spec.model, settings, main=main)
+            except DownloadError as error:
+                raise _MainModelMissingError(*error.args) if main else error from None
+            made = spec.factory(runner, **spec.options)
+            made.recipe_labels = spec.model.recipe_labels
+        step = made if isinstance(made, Step) else PluginStep(made)
+        step.name = spec.name
+        return step
+
+    def _runner(self, spec: ModelSpec, settings: InferenceSettings, *, main: bool) -> Runner[Model]:
+        model, target = load_model(spec.manifest, spec.weights), settings.target()
+        on_the_cpu = Target(key_file=target.key_file)
+        if spec.device and spec.device != target.device:  # the other settings were not for it
+            target = replace(on_the_cpu, device=spec.device)
+        try:
+            return self._loader.runner(model, spec.weights, target, settings.num_requests)
         except WrongFileError:
-            if main or choice.device:
+            if main or spec.device:
                 raise
-            self._warn_once(
-                f"{target.device} cannot read the file of '{name}', so that runs on the CPU."
-            )
-            target = Target(key_file=target.key_file)
-            runner = self._loader.runner(model, weights, target, overrides.num_requests)
-        built: Step = step.factory(runner, **options)
-        return built
+        name = spec.manifest.name
+        self._warn_once(
+            f"{target.device} cannot read the file of '{name}', so that runs on the CPU."
+        )
+        return self._loader.runner(model, spec.weights, on_the_cpu, settings.num_requests)
 
     def _warn_once(self, message: str) -> None:
         if message not in self._said:
@@ -123,68 +116,17 @@ class Assembler:
             log.warning("%s", message)
 
 
-def _check_faces(recipe: Recipe, steps: Sequence[Step]) -> None:
-    """The steps for faces pass over whatever else they are given, so a mismatch would not show."""
-    detectors: list[tuple[Detect, StepRecipe]] = []
-    for step, written in zip(steps, recipe.steps, strict=True):
-        if isinstance(step, Detect):
-            detectors.append((step, written))
-        elif isinstance(step, HideFaces | ParseFaces):
-            faults = [(fault, each) for one, each in detectors if (fault := _unfit(one, step))]
-            for fault, each in faults:
-                # Beside a detector that serves, another may be there for other things.
-                if len(faults) == len(detectors) or _meant_for_faces(each):
-                    raise ConfigError(f"The step '{step.name}' {fault}")
+class _MainModelMissingError(DownloadError):
+    """No fallback makes up for that."""
 
 
-def _unfit(detector: Detect, step: Step) -> str | None:
-    manifest = detector.runner.model.manifest
-    if isinstance(step, ParseFaces) and not detector.runner.model.keypoint_names:
-        return (
-            f"needs key points, and '{manifest.name}' gives none. "
-            "Use the detector blazeface or yunet."
-        )
-    if "face" not in manifest.labels:
-        return (
-            f"takes only objects labelled 'face', and '{manifest.name}' has no such label. "
-            "Spell it so in the manifest's 'labels', or use the detector blazeface or yunet."
-        )
-    return None
-
-
-def _meant_for_faces(step: StepRecipe) -> bool:
-    """By the recipe's own model, whichever has taken its place."""
-    assert step.choice is not None
-    return "face" in map(str.lower, getattr(load_manifest(step.choice.model), "labels", ()))
-
-
-def classes_of(steps: Sequence[Step]) -> tuple[str, ...]:
-    """Those of the mask that these steps leave."""
-    last = next((s for s in reversed(steps) if isinstance(s, Segment | ParseFaces)), None)
-    return last.runner.model.manifest.labels if last else ()
-
-
-def choices_in(recipe: Recipe, overrides: Overrides) -> list[ModelChoice | None]:
-    """Each step's model, with the camera's settings laid over the recipe's."""
-    main, first = recipe.main, recipe.detector
-    if main is None and (overrides.model or overrides.weights):
-        raise ConfigError(
-            f"The pipeline '{recipe.name}' has no model. Leave out 'model' and 'weights'."
-        )
-    if first is None and overrides.detector:
-        raise ConfigError(f"The pipeline '{recipe.name}' detects nothing. Leave out 'detector'.")
-    if main is first and overrides.model and overrides.detector:
-        raise ConfigError(
-            f"In the pipeline '{recipe.name}', 'model' and 'detector' name the same step. Keep one."
-        )
-
-    def choice_of(step: StepRecipe) -> ModelChoice | None:
-        choice = step.choice
-        if choice and step is first and overrides.detector:
-            choice = choice.model_copy(update={"model": overrides.detector, "weights": None})
-        if choice and step is main and (overrides.model or overrides.weights):
-            changes = {"model": overrides.model or choice.model, "weights": overrides.weights}
-            choice = choice.model_copy(update=changes)
-        return choice
-
-    return [choice_of(step) for step in recipe.steps]
+def _connect(steps: Sequence[Step], context: StepContext) -> PipelineInfo:
+    # Trackers take turns at numbers. One shared count would depend on how their frames overlap.
+    trackers = [step for step in steps if "tracks" in step.provides]
+    for first, step in enumerate(trackers, 1):
+        step.track_numbers = count(first, len(trackers))
+    info = PipelineInfo()
+    for step in steps:
+        step.context = context
+        info = step.connect(info)
+    return info

@@ -1,200 +1,218 @@
-"""Turns a Deployment into the plans that the runtime runs."""
+"""Builds cameras from their specs, for the runtime to run."""
 
 from __future__ import annotations
 
 import logging
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
-from lensflow.config.recipe import Recipe, load_recipe
-from lensflow.config.resolve import Deployment
-from lensflow.config.settings import CameraSettings, RunSettings
-from lensflow.core.callables import FunctionStep, StepFunction
+from lensflow.config.settings import ConfigFile
+from lensflow.config.spec import CameraSpec, SiteSpec
 from lensflow.core.errors import SourceError
-from lensflow.core.files import prepare_file
-from lensflow.core.stages import Sink, Step
-from lensflow.core.statistics import Statistics
-from lensflow.runtime.camera import CameraPlan
-from lensflow.sinks.pictures import Earlier, FolderSink, MaskWriter, PictureSink
-from lensflow.sinks.rtsp import RtspSink
-from lensflow.sinks.video import VideoNames, VideoSink
+from lensflow.core.files import prepare_file, prepare_folder
+from lensflow.core.info import CameraInfo
+from lensflow.core.monitor import SiteMonitor
+from lensflow.core.sink import Sink
+from lensflow.core.step import Step, StepContext
+from lensflow.runtime.background import run_blocking
+from lensflow.runtime.camera import CameraPlan, close_counting
+from lensflow.sinks.output import Earlier, OutputContext
+from lensflow.sinks.pictures import MaskWriter
 from lensflow.sinks.window import Window, WindowSink
-from lensflow.site.allocation import Workload, divide
-from lensflow.site.assembly import Assembler, classes_of
-from lensflow.site.clips import check_clips, film, shelf_for_clips
-from lensflow.site.destinations import Destination, check_destinations, record_files
-from lensflow.site.overview import introduce
-from lensflow.site.readers import reader_for, steps_for
+from lensflow.site.allocation import Workload, allocate
+from lensflow.site.assembly import Assembler, discard
+from lensflow.site.clips import film
+from lensflow.site.output_checks import check_outputs
+from lensflow.site.readers import reader_for
 from lensflow.sources.clock import MediaClock
 from lensflow.sources.reader import Reader
 from lensflow.sources.source import Source
 from lensflow.sources.webcam import Webcam
-from lensflow.steps.events import EventStep
+from lensflow.steps.function import FunctionStep, StepFunction
 from lensflow.storage.media_store import MediaStore
-from lensflow.vision.annotate import shown
+from lensflow.vision.annotate import render
 
 log = logging.getLogger("lensflow")
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Extras:
+    """What a program in this process adds to every camera."""
+
+    window: Window | None = None
+    before: Sequence[StepFunction] = ()
+    after: Sequence[StepFunction] = ()
+    sinks: Sequence[Sink] = ()
+
+
 @dataclass(slots=True)
-class _Memory:
-    """What a camera keeps when its settings are reloaded: its place in its files."""
+class CameraMemory:
+    """What a camera keeps when it is reloaded."""
 
-    destination: Destination
-    frames: FolderSink | None = None
+    clock: MediaClock = field(default_factory=MediaClock)
+    line_totals: Counter[tuple[str, str]] = field(default_factory=Counter)
     masks: MaskWriter | None = None
+    built: bool = False
+    resumed: bool = False  # another process has had it, and what that wrote is kept
 
 
-class Planner:
+@dataclass(slots=True)
+class _Made:
+    """What has to be closed, if its cameras are never run."""
+
+    steps: list[Step] = field(default_factory=list)
+    sinks: list[Sink] = field(default_factory=list)
+
+
+class CameraBuilder:
     """Blocks while models load. All that can be refused is refused before anything is written."""
 
     def __init__(
-        self,
-        settings: RunSettings,
-        statistics: Statistics,
-        window: Window | None,
-        *,
-        before: Sequence[StepFunction] = (),
-        after: Sequence[StepFunction] = (),
-        snapshots: bool = False,
+        self, settings: ConfigFile, monitor: SiteMonitor, extras: Extras, *, snapshots: bool
     ) -> None:
-        self._resumed: set[str] = set()
-        self._clocks: defaultdict[str, MediaClock] = defaultdict(MediaClock)
-        self._settings = settings
-        self._statistics = statistics
-        self._window = window
-        self._before = before
-        self._after = after
-        self._snapshots = snapshots
+        self.memories: defaultdict[str, CameraMemory] = defaultdict(CameraMemory)
+        self.clips: MediaStore | None = None
+        self._settings, self._monitor = settings, monitor
+        self._extras, self._snapshots = extras, snapshots
         self._assembler = Assembler()
-        self._planned: dict[str, tuple[CameraSettings, Recipe]] = {}
-        self._clips: MediaStore | None = None
-        self._video_names = VideoNames()
-        self._memories: dict[str, _Memory] = {}
+        self._kept_by_outputs: dict[Hashable, Any] = {}
 
-    def plan(
-        self,
-        deployment: Deployment,
-        *,
-        redo: Sequence[str] = (),
-        alone: bool | None = None,
-        to_come: int = 0,
+    def build(
+        self, spec: SiteSpec, names: Sequence[str], *, check_sources: bool, to_come: int = 0
     ) -> list[CameraPlan]:
-        """Plans for the cameras that are new or changed since the last call, or are in `redo`.
-
-        A cluster's worker sees only part of the site, so it says whether its new camera is `alone`,
-        and how many of its own are still `to_come`.
-        """
-        cameras, first_time = deployment.cameras, alone is None and not self._memories
-        alone = bool(alone) or (first_time and len(cameras) == 1)
-        wanted = {name: (camera, load_recipe(camera.pipeline)) for name, camera in cameras.items()}
-        readers = {name: reader_for(*pair) for name, pair in wanted.items()}
-        memories = {
-            name: self._memories.get(name)
-            or _Memory(Destination.of(self._settings, None if alone else name))
-            for name in cameras
-        }
-        routes = {name: (readers[name], memories[name].destination) for name in cameras}
-        check_destinations(self._settings, routes, deployment.files_read())
-        if first_time:
+        """Build these of the site's cameras. A worker says how many more are `to_come`."""
+        readers = {name: reader_for(camera) for name, camera in spec.cameras.items()}
+        check_outputs(spec, readers)
+        if check_sources:
             _check_any(list(readers.values()))
-        changed = [n for n in cameras if n in redo or self._planned.get(n) != wanted[n]]
-        paced = {n for n in cameras if cameras[n].live or memories[n].destination.stream}
-        full = {name: camera.under(recipe) for name, (camera, recipe) in wanted.items()}
-        inferring = {name: full[name] for name, (_, recipe) in wanted.items() if recipe.main}
-        supplies = {
-            n: Workload.of(readers[n], wanted[n][1], cameras[n].model, paced=n in paced)
-            for n in cameras
-        }
-        full |= divide(inferring, supplies, to_come=to_come)
+        cameras, made = _allocated(spec.cameras, readers, to_come), _Made()
         self._assembler.try_downloads_again()
-        steps = {name: steps_for(full[name], wanted[name][1], self._assembler) for name in changed}
-        for name in changed:
-            if cameras[name].wants_clips:
-                check_clips(name, steps[name])
-                self._clips = self._clips or shelf_for_clips(self._settings, self._statistics)
-        for path in record_files(self._settings).values():
+        try:
+            built = [self._camera(cameras[name], readers[name], made) for name in names]
+            self._prepare_outputs([cameras[name] for name in names])
+        except Exception:
+            self._close(made)
+            raise
+        for plan, info in built:
+            self.memories[plan.source.name].built = True
+            self._monitor.set_info(plan.source.name, info)
+        return [plan for plan, _ in built]
+
+    def discard(self, plans: Sequence[CameraPlan]) -> None:
+        """Close cameras that are not going to run."""
+        steps = [step for plan in plans for step in plan.steps]
+        self._close(_Made(steps, [sink for plan in plans for sink in plan.sinks]))
+
+    def _close(self, made: _Made) -> None:
+        discard(made.steps)
+        for sink in made.sinks:
+            run_blocking(close_counting(sink, self._monitor))
+
+    def _prepare_outputs(self, cameras: Sequence[CameraSpec]) -> None:
+        for path in self._settings.record_files.values():
             prepare_file(path)
-        for name in changed:
-            memories[name].destination.prepare()
-        self._planned = wanted
-        self._memories |= memories
-        sources = {
-            name: Source(
-                name=name,
-                reader=readers[name],
-                paced=name in paced,
-                loop=cameras[name].loop,
-                rotate=cameras[name].rotate,
-                patient=not (alone and isinstance(readers[name], Webcam)),
-                clock=self._clocks[name],
-            )
-            for name in changed
-        }
-        return [self._camera(sources[name], full[name], steps[name]) for name in changed]
+        for camera in cameras:
+            for target in camera.outputs:
+                target.prepare()
+            if camera.masks:
+                prepare_folder(camera.masks)
 
-    def resume(self, camera: str, media_time: float) -> None:
-        """Another process has had this camera, and what it wrote is kept."""
-        self._clocks[camera].resume(media_time)
-        self._resumed.add(camera)
-
-    def clock_of(self, camera: str) -> MediaClock:
-        return self._clocks[camera]
-
-    def _camera(self, source: Source, camera: CameraSettings, steps: list[Step]) -> CameraPlan:
-        name = source.name
-        (_, recipe), memory = self._planned[name], self._memories[name]
-        earlier: Earlier = "set aside" if camera.is_live else "replace"
-        if name in self._resumed:
-            earlier = "resume"
-        introduce(steps, self._statistics.camera(name), paints=recipe.paint)
-        for step in steps:
-            if isinstance(step, EventStep):
-                step.takes_snapshots = self._snapshots
-        steps = [*map(FunctionStep, self._before), *steps, *map(FunctionStep, self._after)]
-        if memory.destination.masks:
-            if not classes_of(steps):
-                log.warning("'%s' makes no mask, so those of %s will be blank.", recipe.name, name)
-            metrics = self._statistics.output(MaskWriter.name)
-            memory.masks = memory.masks or MaskWriter(memory.destination.masks, metrics, earlier)
+    def _camera(
+        self, spec: CameraSpec, reader: Reader, made: _Made
+    ) -> tuple[CameraPlan, CameraInfo]:
+        memory = self.memories[spec.name]
+        context = StepContext(snapshots=self._snapshots, line_totals=memory.line_totals)
+        assembly = self._assembler.assemble(spec, context)
+        made.steps += assembly.steps
+        before, after = (map(FunctionStep, f) for f in (self._extras.before, self._extras.after))
+        steps = [*before, *assembly.steps, *after]
+        if spec.masks:
+            if not assembly.info.masks:
+                message = "'%s' makes no mask, so those of %s will be blank."
+                log.warning(message, spec.pipeline.name, spec.name)
+            metrics = self._monitor.output(MaskWriter.name)
+            memory.masks = memory.masks or MaskWriter(spec.masks, metrics, self._earlier(spec))
             steps.append(memory.masks)
-        fps = camera.fps_under(recipe)
-        filming = (
-            film(source, camera, fps, self._clips) if self._clips and camera.wants_clips else None
+        source = Source(
+            name=spec.name,
+            reader=reader,
+            paced=_is_paced(spec),
+            loop=spec.settings.loop,
+            rotate=spec.settings.rotate,
+            patient=memory.built or not (spec.sole and isinstance(reader, Webcam)),
+            clock=memory.clock,
         )
-        return CameraPlan(
+        filming = None
+        if spec.settings.wants_clips:
+            if not assembly.info.event_types:
+                log.warning("The pipeline of %s makes no events, so it has no clips.", spec.name)
+            filming = film(source, spec, self._clip_store())
+        first_sink = len(made.sinks)
+        made.sinks += self._sinks(spec)  # one by one, so that none is missed if the next raises
+        plan = CameraPlan(
             source=source,
             steps=steps,
-            sinks=list(self._sinks(name, memory, earlier)),
-            num_requests=camera.num_requests,
-            fps=fps,
+            sinks=made.sinks[first_sink:],
+            num_requests=spec.settings.num_requests,
+            fps=spec.fps,
             max_frames=self._settings.max_frames,
-            paints=recipe.paint,
+            paints=spec.pipeline.paint,
             marker=filming.recorder if filming else None,
             record_stream=filming.record_stream if filming else None,
         )
+        return plan, CameraInfo(pipeline=assembly.info, live=source.live, paints=plan.paints)
 
-    def _sinks(self, name: str, memory: _Memory, earlier: Earlier) -> Iterator[Sink]:
-        painter = partial(shown, readout=self._settings.readout)
-        if self._window:
-            yield WindowSink(self._window, partial(painter, mirror=self._settings.mirror))
-        if address := memory.destination.stream:
-            yield RtspSink(address, painter, self._statistics.output(RtspSink.name))
-        if path := memory.destination.output:
-            if memory.destination.kind == "video":  # a new one, as the last may still be closing
-                read_to_end = partial(self._was_read_to_end, name)
-                yield VideoSink(path, painter, read_to_end, self._video_names, earlier)
-            elif memory.destination.kind == "folder":
-                memory.frames = memory.frames or FolderSink(path, painter, earlier)
-                yield memory.frames
-            else:
-                yield PictureSink(path, painter)
+    def _sinks(self, spec: CameraSpec) -> Iterator[Sink]:
+        renderer = partial(render, readout=self._settings.readout)
+        if self._extras.window:
+            yield WindowSink(self._extras.window, partial(renderer, mirror=self._settings.mirror))
+        for number, target in enumerate(spec.outputs, 1):
+            name = "output" if number == 1 else f"output-{number}"
+            context = OutputContext(
+                name=name,
+                metrics=self._monitor.output(name),
+                render=renderer,
+                earlier=self._earlier(spec),
+                read_to_end=lambda: self._monitor.camera(spec.name).state.read_to_end,
+                kept=self._kept_by_outputs,
+            )
+            yield target.sink(context)
 
-    def _was_read_to_end(self, name: str) -> bool:
-        return self._statistics.camera(name).read_to_end
+    def _earlier(self, spec: CameraSpec) -> Earlier:
+        if self.memories[spec.name].resumed:
+            return "resume"
+        return "set aside" if spec.settings.is_live else "replace"
+
+    def _clip_store(self) -> MediaStore:
+        settings = self._settings
+        self.clips = self.clips or MediaStore(
+            settings.state_folder,
+            "clip",
+            self._monitor.output("clips"),
+            megabytes=settings.clip_megabytes,
+            days=settings.clip_days,
+        )
+        return self.clips
+
+
+def _is_paced(camera: CameraSpec) -> bool:
+    return camera.settings.live or any(target.paced for target in camera.outputs)
+
+
+def _allocated(
+    cameras: Mapping[str, CameraSpec], readers: Mapping[str, Reader], to_come: int
+) -> dict[str, CameraSpec]:
+    inferring = {name: camera for name, camera in cameras.items() if camera.pipeline.main}
+    workloads = {
+        name: Workload.of(readers[name], camera.pipeline, paced=_is_paced(camera))
+        for name, camera in inferring.items()
+    }
+    chosen = allocate({n: c.settings for n, c in inferring.items()}, workloads, to_come=to_come)
+    return {n: replace(c, settings=chosen.get(n, c.settings)) for n, c in cameras.items()}
 
 
 def _check_any(readers: Sequence[Reader]) -> None:

@@ -1,147 +1,111 @@
-"""The one way out for events: snapshot, then outbox, and only then file and callback."""
+"""The one way for a camera's events: their snapshots are saved, and then they are stored."""
 
 from __future__ import annotations
 
 import asyncio
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
-from lensflow.core.errors import OutputClosedError
-from lensflow.core.events import Event, Record, Snapshot
+from lensflow.core.events import Event, Snapshot
 from lensflow.core.files import prepare_folder, write_atomically
-from lensflow.core.statistics import Statistics
-from lensflow.sinks.json_lines import JsonLines
+from lensflow.core.metrics import OutputMetrics
+from lensflow.core.records import Record
+from lensflow.site.event_reader import EventReader
 from lensflow.storage.media_store import MediaStore
+from lensflow.storage.store import SiteStore
 
 if TYPE_CHECKING:
     from lensflow.sinks.descriptions.describer import Describer
 
-_UNTOLD_BATCHES = 10_000
-
-
-class Keeper(Protocol):
-    """Stores events until they are delivered. Its methods block."""
-
-    def keep(self, events: Sequence[tuple[Record, bytes | None]]) -> None: ...
-
-    def left_open(self) -> list[Record]:
-        """The events that close what an earlier run could not."""
+_POLL_SECONDS = 0.05
 
 
 class EventDispatcher:
-    """Readers have a thread apart from the keeper's, so that a slow one puts no event at risk."""
+    """An EventSink. Whoever wants the events reads them from the store."""
 
     name = "events"
 
     def __init__(
         self,
-        statistics: Statistics,
+        store: SiteStore,
+        metrics: OutputMetrics,
         *,
-        state_dir: Path,
-        snapshot_megabytes: float,
-        keeper: Keeper | None = None,
-        file: Path | None = None,
-        keep_earlier: bool = False,
-        readers: Sequence[Callable[[Record], object]] = (),
-        describer: Describer | None = None,
+        snapshots: MediaStore | None,
+        on_snapshot: Callable[[Record, bytes], None] | None,
+        readers: Sequence[EventReader],
+        describer: Describer | None,
     ) -> None:
-        self._statistics = statistics
-        self._state_dir, self._megabytes = state_dir, snapshot_megabytes
-        self._keeper, self._path, self._readers = keeper, file, readers
-        self._keep_earlier = keep_earlier
-        self._describer = describer
-        self._snapshots: MediaStore | None = None
-        self._file: JsonLines | None = None
-        self.reader_gone = False
-        self._untold: deque[Future[None]] = deque()
-        self._keeping = ThreadPoolExecutor(1, "lensflow-keep")
-        self._telling = ThreadPoolExecutor(1, "lensflow-tell")
+        """One of the `readers` that is far behind holds up the cameras."""
+        self._store, self._metrics = store, metrics
+        self._snapshots, self._on_snapshot = snapshots, on_snapshot
+        self._readers, self._describer = readers, describer
+        self._thread = ThreadPoolExecutor(1, "lensflow-events")
 
     async def open(self) -> None:
-        await asyncio.wrap_future(self._keeping.submit(self._start))
+        if self._snapshots:
+            self._snapshots.start()
         if self._describer:
             self._describer.start(self.submit)
 
     def submit(self, events: Sequence[Event]) -> asyncio.Future[Any]:
-        kept = self._keeping.submit(lambda: self._keep([self._illustrate(e) for e in events]))
-        told = self._telling.submit(lambda: self._tell(kept.result()))
+        stored = asyncio.wrap_future(self._thread.submit(self._store_all, events))
         if self._describer:
             self._describer.offer(events)
-        # A slow reader holds up the cameras only when it is far behind.
-        self._untold.append(told)
-        while self._untold and self._untold[0].done():
-            self._untold.popleft()
-        awaited = told if len(self._untold) > _UNTOLD_BATCHES else kept
-        return asyncio.shield(asyncio.wrap_future(awaited))
+        if any(reader.far_behind for reader in self._readers):
+            return asyncio.ensure_future(self._wait_for_readers(stored))
+        return asyncio.shield(stored)
+
+    def end_objects(self, object_ids: Collection[str], reason: str) -> asyncio.Future[Any]:
+        """End those of these objects that are still open after all that has been submitted."""
+        ended = self._thread.submit(lambda: self._store.end_objects(object_ids, reason).result())
+        return asyncio.shield(asyncio.wrap_future(ended))
 
     def hurry(self) -> None:
+        """The user is waiting for the end, so `close` may wait for nothing optional."""
         if self._describer:
             self._describer.give_up()
 
     async def close(self) -> None:
         if self._describer:
             await self._describer.finish()
-        closed = self._telling.submit(self._file.close if self._file else lambda: None)
-        for thread in (self._keeping, self._telling):
-            thread.shutdown(wait=False)
-        await asyncio.shield(asyncio.wrap_future(closed))
+        await asyncio.shield(asyncio.wrap_future(self._thread.submit(lambda: None)))
+        self._thread.shutdown(wait=False)
+        if self._snapshots:
+            await self._snapshots.close()
 
-    def _start(self) -> None:
-        if self._megabytes:
-            metrics = self._statistics.output("snapshots")
-            self._snapshots = MediaStore(
-                self._state_dir, "snapshot", metrics, megabytes=self._megabytes
-            )
-        if self._path:
-            self._file = JsonLines(self._path, keep_earlier=self._keep_earlier)
-        if self._keeper:
-            self._tell(self._keep([(record, None) for record in self._keeper.left_open()]))
+    async def _wait_for_readers(self, stored: asyncio.Future[None]) -> None:
+        await asyncio.shield(stored)
+        while any(reader.far_behind for reader in self._readers):
+            await asyncio.sleep(_POLL_SECONDS)
 
-    def _illustrate(self, event: Event) -> tuple[Record, bytes | None]:
-        record, jpeg = event.to_dict(), None
-        with self._counting_failures("snapshots"):  # the event goes out without one
-            if event.snapshot and self._snapshots:
-                jpeg = event.snapshot.jpeg()
+    def _store_all(self, events: Sequence[Event]) -> None:
+        records = []
+        for event in events:
+            try:
+                records.append(self._record_of(event))
+            except Exception as error:  # a step has put something odd into it
+                self._metrics.add_failure(error)
+        self._store.append(records).result()
+
+    def _record_of(self, event: Event) -> Record:
+        record = event.to_dict()
+        if event.snapshot and self._snapshots:
+            try:
+                if self._on_snapshot:
+                    self._on_snapshot(record, event.snapshot.jpeg())
                 record["snapshot"] = str(_save(event.snapshot, event.camera, self._snapshots))
-        return record, jpeg
-
-    def _keep(self, events: Sequence[tuple[Record, bytes | None]]) -> list[Record]:
-        if self._keeper and events:
-            with self._counting_failures("outbox"):
-                self._keeper.keep(events)
-        return [record for record, _ in events]
-
-    def _tell(self, records: Sequence[Record]) -> None:
-        readers = [self._file.write, *self._readers] if self._file else self._readers
-        try:
-            for record in records:
-                for reader in readers:
-                    with self._counting_failures(self.name):
-                        reader(dict(record))
-        except OutputClosedError:
-            self.reader_gone = True
-
-    @contextmanager
-    def _counting_failures(self, output: str) -> Iterator[None]:
-        try:
-            yield
-        except OutputClosedError:
-            raise
-        except Exception as error:
-            self._statistics.output(output).add_failure(error)
+            except Exception as error:  # the event goes out without one
+                self._snapshots.metrics.add_failure(error)
+        return record
 
 
-def _save(snapshot: Snapshot, camera: str, shelf: MediaStore) -> Path:
-    path = shelf.place(camera, snapshot.name)
-    if not shelf.renew(path):
-        jpeg = snapshot.jpeg()
-        shelf.make_room(len(jpeg))
+def _save(snapshot: Snapshot, camera: str, store: MediaStore) -> Path:
+    path = store.place(camera, snapshot.name)
+    if not store.renew(path):
         if not path.parent.is_dir():
             prepare_folder(path.parent)
-        write_atomically(path, jpeg)
-        shelf.add(path, len(jpeg))
+        write_atomically(path, snapshot.jpeg())
+        store.add(path, len(snapshot.jpeg()))
     return path

@@ -1,49 +1,112 @@
-"""A site whose cameras all run in this process."""
+"""Runs cameras in this process."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Coroutine, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
 
-from lensflow.config.resolve import Deployment
-from lensflow.core.stages import EventSink, Sink
-from lensflow.core.statistics import Statistics
-from lensflow.runtime.camera import Outcome
-from lensflow.runtime.supervisor import Site
-from lensflow.site.builder import Planner
+from lensflow.config.spec import CameraSpec, SiteSpec
+from lensflow.core.sink import Sink
+from lensflow.runtime.background import run_blocking
+from lensflow.runtime.camera import CameraPlan, Outcome, close_counting
+from lensflow.runtime.supervisor import Supervisor
+from lensflow.sinks.previews import MediaSource, Previews, PreviewSink
+from lensflow.site.builder import CameraBuilder, Extras
+from lensflow.site.host import Changes, HostContext, PendingChange
+from lensflow.sources.clock import MediaClock
 
 
 class LocalHost:
+    """A CameraHost. Each of a cluster's workers has one too."""
+
+    name = "cameras"
+
     def __init__(
         self,
-        deployment: Deployment,
-        planner: Planner,
-        statistics: Statistics,
-        shared: Sequence[Sink],
-        journal: EventSink | None,
+        spec: SiteSpec,
+        context: HostContext,
+        extras: Extras | None = None,
+        *,
+        on_a_worker: bool = False,
     ) -> None:
-        self._planner, self._names = planner, set(deployment.cameras)
-        plans = planner.plan(deployment)
-        self.live = any(plan.source.live for plan in plans)
-        own_outputs = any(plan.sinks or plan.marker for plan in plans) or deployment.settings.masks
-        self.has_output = bool(shared or journal or own_outputs)
-        self._site = Site(plans, shared, statistics, journal)
+        self.cameras: Mapping[str, CameraSpec] = {}
+        self._context, self._extras = context, extras or Extras()
+        self._checks_sources = not on_a_worker
+        self._builder = CameraBuilder(
+            spec.settings, context.monitor, self._extras, snapshots=context.snapshots
+        )
+        previews = Previews()
+        self.media: MediaSource = previews
+        self._sinks: list[Sink] = (
+            [PreviewSink(previews, context.monitor)] if spec.settings.web else []
+        )
+        try:
+            self._sinks += (named.make() for named in spec.sinks)
+        except Exception:
+            self.discard()
+            raise
+        self._sinks += self._extras.sinks
+        self._supervisor = Supervisor(
+            context.monitor, [*context.sinks, *self._sinks], context.events, context.on_reader_gone
+        )
 
-    async def run(self, duration: float | None) -> None:
-        await self._site.run(duration)
+    @property
+    def idle(self) -> bool:
+        """Whether no camera is running."""
+        return self._supervisor.idle
 
-    def interrupt(self) -> None:
-        self._site.interrupt()
+    def clock_of(self, camera: str) -> MediaClock:
+        return self._builder.memories[camera].clock
 
-    def prepare(
-        self, deployment: Deployment, restart: Sequence[str]
-    ) -> tuple[list[str], Callable[[], Coroutine[Any, Any, None]]]:
-        """Blocks. Returns the cameras that will start, and the change for the loop to make."""
-        broken = [name for name, outcome in self.outcomes().items() if outcome.error]
-        plans = self._planner.plan(deployment, redo=[*broken, *restart])
-        removed, self._names = self._names - deployment.cameras.keys(), set(deployment.cameras)
-        return [plan.source.name for plan in plans], partial(self._site.change, removed, plans)
+    def resume(self, camera: str, media_time: float) -> None:
+        """Go on from where another process had got to with this camera, and keep its files."""
+        self.clock_of(camera).resume(media_time)
+        self._builder.memories[camera].resumed = True
+
+    def prepare(self, spec: SiteSpec, changes: Changes, *, to_come: int = 0) -> PendingChange:
+        plans = self._builder.build(
+            spec, changes.start, check_sources=self._checks_sources, to_come=to_come
+        )
+        self._checks_sources = False
+        return PendingChange(
+            partial(self._apply, spec.cameras, plans), partial(self._builder.discard, plans)
+        )
+
+    def discard(self) -> None:
+        for sink in self._sinks:
+            run_blocking(close_counting(sink, self._context.monitor))
+
+    async def remove(self, names: Sequence[str]) -> None:
+        await self._apply({n: camera for n, camera in self.cameras.items() if n not in names}, [])
+
+    async def open(self) -> None:
+        for sink in self._sinks:
+            await sink.open()
+
+    async def wait(self) -> None:
+        await self._supervisor.wait()
+
+    def stop(self, *, hurry: bool = False) -> None:
+        self._supervisor.stop(hurry=hurry)
+
+    async def close(self) -> None:
+        if self._builder.clips:
+            await self._builder.clips.close()
+        for sink in reversed(self._sinks):
+            await close_counting(sink, self._context.monitor)
 
     def outcomes(self) -> Mapping[str, Outcome]:
-        return {name: Outcome(c.error, c.failed) for name, c in self._site.cameras.copy().items()}
+        cameras = self._supervisor.cameras.copy()
+        return {name: Outcome(camera.error, camera.failed) for name, camera in cameras.items()}
+
+    async def _apply(self, cameras: Mapping[str, CameraSpec], plans: Sequence[CameraPlan]) -> None:
+        removed = self.cameras.keys() - cameras.keys()
+        for name in cameras.keys() - self.cameras.keys():
+            totals = self._builder.memories[name].line_totals
+            totals.clear()
+            totals.update(self._context.line_totals(cameras[name]))
+        self.cameras = cameras
+        await self._supervisor.change(removed, plans)
+        if self._extras.window:
+            for name in removed:
+                self._extras.window.post(name, None)

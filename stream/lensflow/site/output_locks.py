@@ -8,10 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lensflow.config.resolve import Deployment
+from lensflow.config.spec import SiteSpec
 from lensflow.core.errors import OutputError
 from lensflow.core.files import is_device
-from lensflow.site.destinations import Destination, record_files
 from lensflow.site.readers import names_pictures
 
 if TYPE_CHECKING:
@@ -25,10 +24,10 @@ class OutputLocks:
         self._locks: dict[Path, BaseFileLock] = {}
         self._changing = threading.Lock()
 
-    def take(self, deployment: Deployment, *, alone: bool) -> None:
-        """A camera that is `alone` has outputs that do not carry its name."""
+    def take(self, spec: SiteSpec) -> None:
+        """Lock those of its outputs that are not locked yet. Raises OutputError."""
         with self._changing:
-            for output in _streamed_outputs(deployment, alone=alone):
+            for output in _streamed_outputs(spec):
                 if not is_device(output) and (path := output.resolve()) not in self._locks:
                     self._lock(path)
 
@@ -56,14 +55,10 @@ class OutputLocks:
         self._locks[path] = lock
 
 
-def _streamed_outputs(deployment: Deployment, *, alone: bool) -> Iterator[Path]:
-    """Pictures that keep their own names are written whole, so runs may share a folder of them."""
-    settings = deployment.settings
-    yield from (path for flag, path in record_files(settings).items() if flag != "--summary")
-    for name, camera in deployment.cameras.items():
-        to = Destination.of(settings, None if alone else name)
-        numbered = not (camera.source and names_pictures(Path(camera.source.get_secret_value())))
-        if to.output and (to.kind == "video" or (to.kind == "folder" and numbered)):
-            yield to.output
-        if to.masks and numbered:
-            yield to.masks
+def _streamed_outputs(spec: SiteSpec) -> Iterator[Path]:
+    yield from (path for flag, path in spec.settings.record_files.items() if flag != "--summary")
+    for camera in spec.cameras.values():
+        stills = names_pictures(Path(camera.settings.source_text))
+        yield from filter(None, (target.locked_path(stills=stills) for target in camera.outputs))
+        if camera.masks and not stills:
+            yield camera.masks

@@ -1,18 +1,15 @@
-"""From a camera's settings to its Reader and its steps."""
+"""Chooses the Reader for a camera's source."""
 
 from __future__ import annotations
 
 import os
 import re
-from dataclasses import replace
 from pathlib import Path
 
-from lensflow.config.recipe import Recipe, load_recipe
 from lensflow.config.settings import CameraSettings
+from lensflow.config.spec import CameraSpec
 from lensflow.core.address import Address, is_address
 from lensflow.core.errors import ConfigError, SourceError
-from lensflow.core.stages import Step
-from lensflow.site.assembly import Assembler, Overrides
 from lensflow.sources.connection import Endpoint
 from lensflow.sources.decoding import Opener
 from lensflow.sources.network import SCHEMES, NetworkStream
@@ -27,15 +24,13 @@ from lensflow.sources.webcam_devices import BY_NAME, webcam_name
 _SNAPSHOT_FPS = 2  # where `fps` sets no rate
 
 
-def reader_for(camera: CameraSettings, recipe: Recipe | None = None) -> Reader:
-    """`recipe` is the camera's own, where that has been read already."""
-    assert camera.source is not None
-    source = camera.source.get_secret_value()
-    recipe = recipe or load_recipe(camera.pipeline)
+def reader_for(spec: CameraSpec) -> Reader:
+    """Raises SourceError if it names a file that is not there."""
+    camera, source = spec.settings, spec.settings.source_text
     hardware = None if camera.hardware_decoding == "off" else camera.hardware_decoding
-    opener = Opener(hardware, exact_colours=recipe.upscales)
+    opener = Opener(hardware, exact_colours=spec.pipeline.provides("enlargement"))
     if is_address(source):
-        poll_fps = (camera.fps_under(recipe) or _SNAPSHOT_FPS) if camera.live else 0
+        poll_fps = (spec.fps or _SNAPSHOT_FPS) if camera.live else 0
         return NetworkStream(_endpoint(source, camera), opener, poll_fps=poll_fps)
     if source == STANDARD_INPUT:
         return PipedCamera(opener, camera.timeout) if camera.live else StandardInput(opener)
@@ -57,7 +52,9 @@ def names_pictures(path: Path) -> bool:
     return os.path.isdir(path) or path.suffix.lower() in SUFFIXES  # noqa: PTH112, as above
 
 
-def clip_reader_for(camera: CameraSettings) -> Reader:
+def record_reader_for(spec: CameraSpec) -> Reader:
+    """For its `clip_source`, of which only the packets are wanted."""
+    camera = spec.settings
     assert camera.clip_source is not None
     endpoint = _endpoint(camera.clip_source.get_secret_value(), camera)
     return NetworkStream(endpoint, Opener(skim=True))
@@ -71,18 +68,3 @@ def _endpoint(url: str, camera: CameraSettings) -> Endpoint:
     return Endpoint(
         address=address, timeout=camera.timeout, ca_file=camera.ca_file, transport=camera.transport
     )
-
-
-def steps_for(
-    camera: CameraSettings, recipe: Recipe, assembler: Assembler, *, fall_back: bool = True
-) -> list[Step]:
-    camera = camera.under(recipe)
-    overrides = Overrides(
-        model=camera.model,
-        weights=camera.weights,
-        detector=camera.detector,
-        target=camera.target(),
-        num_requests=camera.num_requests,
-        options=camera.step_options(),
-    )
-    return assembler.steps(recipe if fall_back else replace(recipe, fallback=None), overrides)

@@ -1,75 +1,198 @@
-"""The outputs that all cameras share."""
+"""What all of a site's cameras share: the store, MQTT, the web server, and the files of records."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from pathlib import Path
+import asyncio
+import os
+from collections.abc import AsyncIterator, Callable, Collection, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
 from typing import TYPE_CHECKING
 
-import platformdirs
-
-from lensflow.config.resolve import Deployment
-from lensflow.config.settings import RunSettings
-from lensflow.core.events import Record
+from lensflow.config.spec import CameraSpec, SiteSpec
+from lensflow.core.control import SiteControl
 from lensflow.core.files import prepare_folder
-from lensflow.core.stages import Sink
-from lensflow.core.statistics import Statistics
-from lensflow.sinks.json_lines import JsonLinesSink
+from lensflow.core.monitor import SiteMonitor
+from lensflow.core.records import Record
+from lensflow.core.sink import Sink
+from lensflow.runtime.camera import close_counting, opened
+from lensflow.sinks.json_lines import JsonLines, JsonLinesSink
 from lensflow.sinks.mqtt.sink import MqttSink
 from lensflow.site.dispatcher import EventDispatcher
+from lensflow.site.event_reader import EventReader
+from lensflow.site.host import CameraHost, HostContext
+from lensflow.storage.identity import SiteIdentity
+from lensflow.storage.ledger import MQTT, SWITCHES, Consumer
+from lensflow.storage.media_store import MediaStore
+from lensflow.storage.store import SiteStore
 
 if TYPE_CHECKING:
     from lensflow.sinks.descriptions.describer import Describer
     from lensflow.web.server import WebServer
 
-
-def state_dir_of(settings: RunSettings) -> Path:
-    return settings.state_dir or platformdirs.user_data_path("lensflow", False)
+_FILE, _CALLBACK = "file", "callback"  # consumers of events
 
 
-def shared_outputs(
-    deployment: Deployment, statistics: Statistics, on_event: Callable[[Record], object] | None
-) -> tuple[list[Sink], EventDispatcher | None]:
-    """Nothing is opened yet. Where nobody wants events there is no journal, and no snapshot."""
-    settings = deployment.settings
-    state_dir = state_dir_of(settings)
-    mqtt = (
-        MqttSink(settings.mqtt, statistics, state_dir, whole_site=deployment.whole_site)
-        if settings.mqtt
-        else None
-    )
-    web = _web_server(deployment, statistics)
-    # These open first: if another process has the outbox or the port, no file has been replaced.
-    sinks: list[Sink] = [sink for sink in (web, mqtt) if sink]
-    if settings.results:
-        sinks.append(JsonLinesSink(settings.results, keep_earlier=deployment.live))
-    if not (mqtt or web or settings.events or settings.describe or on_event):
-        return sinks, None
-    if mqtt or web or settings.snapshot_megabytes:
-        prepare_folder(state_dir)  # now, before any other output has been replaced
-    return sinks, EventDispatcher(
-        statistics,
-        state_dir=state_dir,
-        snapshot_megabytes=settings.snapshot_megabytes,
-        keeper=mqtt,
-        file=settings.events,
-        keep_earlier=deployment.live,
-        readers=[reader for reader in (web.recent.add if web else None, on_event) if reader],
-        describer=_describer(deployment, statistics),
-    )
+class Services:
+    """Makes them, and later opens them. Where nobody wants events, none is stored."""
+
+    def __init__(
+        self,
+        spec: SiteSpec,
+        monitor: SiteMonitor,
+        control: SiteControl,
+        on_event: Callable[[Record], object] | None,
+        on_reader_gone: Callable[[], None],
+    ) -> None:
+        self._spec, self._monitor = spec, monitor
+        self._on_event, self._on_reader_gone = on_event, on_reader_gone
+        self._store: SiteStore | None = None
+        self._mqtt: MqttSink | None = None
+        self._web: WebServer | None = None
+        self._dispatcher: EventDispatcher | None = None
+        self._readers: dict[str, EventReader] = {}
+        settings = spec.settings
+        if settings.mqtt or settings.web or settings.events or settings.describe or on_event:
+            self._make_event_services(control)
+        path = settings.results
+        self._results = JsonLinesSink(path, keep_earlier=spec.live) if path else None
+
+    def host_context(self) -> HostContext:
+        sinks: list[Sink | None] = [self._mqtt, self._results]
+        return HostContext(
+            monitor=self._monitor,
+            sinks=[sink for sink in sinks if sink],
+            events=self._dispatcher,
+            end_objects=self._end_objects,
+            snapshots=bool(self._dispatcher and self._spec.settings.wants_snapshots),
+            line_totals=self._line_totals,
+            on_reader_gone=self._on_reader_gone,
+        )
+
+    @asynccontextmanager
+    async def running(self, host: CameraHost) -> AsyncIterator[None]:
+        """Open them all, and the host."""
+        # A sink of results may be stuck when it is closed, and that must cost no event.
+        results = AsyncExitStack()
+        results.push_async_callback(close_counting, host, self._monitor)  # even if it never opens
+        async with AsyncExitStack() as events:
+            try:
+                # These go first: if another process has the store or the port, no file is replaced.
+                await self._open_store_and_network(events, host)
+                if self._results:
+                    await results.enter_async_context(opened(self._results, self._monitor))
+                await host.open()
+                await self._open_readers(events)
+                yield
+            finally:
+                await asyncio.gather(results.aclose(), events.aclose())
+
+    def hurry(self) -> None:
+        """The user is waiting for the end."""
+        if self._dispatcher:
+            self._dispatcher.hurry()
+        for reader in self._readers.values():
+            reader.hurry()
+
+    def store_switch(self, camera: str, enabled: bool) -> None:
+        if self._store:
+            self._store.set(SWITCHES, {camera: enabled})
+
+    def _make_event_services(self, control: SiteControl) -> None:
+        spec, settings, monitor = self._spec, self._spec.settings, self._monitor
+        state_dir, consumers = settings.state_folder, list[Consumer]()
+        if settings.mqtt or settings.web:
+            prepare_folder(state_dir)  # now, before any other output has been replaced
+        if settings.events:  # a file's events must not turn up among the next file's
+            consumers.append(Consumer(_FILE, durable=spec.live))
+        if self._on_event:
+            consumers.append(Consumer(_CALLBACK, durable=False))
+        readers = consumers.copy()
+        if settings.mqtt:
+            consumers.append(Consumer(MQTT, durable=True, limit=settings.mqtt.outbox_events))
+        store = SiteStore(state_dir, _identity(spec), consumers, monitor.output(SiteStore.name))
+        self._store, metrics = store, monitor.output(EventDispatcher.name)
+        self._readers = {
+            c.name: EventReader(c, store, metrics, self._on_reader_gone) for c in readers
+        }
+        if settings.mqtt:
+            self._mqtt = MqttSink(
+                settings.mqtt, monitor, store, control, whole_site=spec.whole_site
+            )
+        if settings.web:
+            from lensflow.web.server import WebServer  # aiohttp takes a while to import
+
+            self._web = WebServer(settings.web, monitor, store, state_dir)
+        snapshots = None
+        if limit := settings.snapshot_megabytes:
+            snapshots = MediaStore(
+                state_dir, "snapshot", monitor.output("snapshots"), megabytes=limit
+            )
+        self._dispatcher = EventDispatcher(
+            store,
+            metrics,
+            snapshots=snapshots,
+            on_snapshot=self._mqtt.note_snapshot if self._mqtt else None,
+            readers=list(self._readers.values()),
+            describer=self._describer(),
+        )
+
+    def _describer(self) -> Describer | None:
+        if self._spec.settings.describe is None:
+            return None
+        from lensflow.sinks.descriptions.describer import Describer
+
+        return Describer(self._spec.settings.describe, self._monitor.output("descriptions"))
+
+    async def _open_store_and_network(self, resources: AsyncExitStack, host: CameraHost) -> None:
+        if self._store:
+            await resources.enter_async_context(opened(self._store, self._monitor))
+            if self._mqtt:  # without which nothing could switch them on again
+                self._monitor.start_switched_off(self._store.switched_off())
+        if self._web:
+            self._web.show(host.media)
+            await resources.enter_async_context(opened(self._web, self._monitor))
+        if self._mqtt:
+            await resources.enter_async_context(opened(self._mqtt, self._monitor))
+
+    async def _open_readers(self, resources: AsyncExitStack) -> None:
+        file = None
+        if path := self._spec.settings.events:
+            file = await asyncio.to_thread(JsonLines, path, keep_earlier=self._spec.live)
+            self._readers[_FILE].start(file.write)
+        if self._on_event:
+            self._readers[_CALLBACK].start(self._on_event)
+        resources.push_async_callback(self._close_readers, file)
+        if self._dispatcher:
+            await resources.enter_async_context(opened(self._dispatcher, self._monitor))
+
+    async def _close_readers(self, file: JsonLines | None) -> None:
+        if all(await asyncio.gather(*(r.close() for r in self._readers.values()))) and file:
+            file.close()
+
+    async def _end_objects(self, object_ids: Collection[str], reason: str) -> None:
+        if self._dispatcher and object_ids:
+            await self._dispatcher.end_objects(object_ids, reason)
+
+    def _line_totals(self, camera: CameraSpec) -> Mapping[tuple[str, str], int]:
+        """A file's picture counts from zero, unless MQTT tells of it too."""
+        counts_on = camera.settings.is_live or self._mqtt
+        return self._store.line_totals(camera.name) if self._store and counts_on else {}
 
 
-def _web_server(deployment: Deployment, statistics: Statistics) -> WebServer | None:
-    if deployment.settings.web is None:
+def _identity(spec: SiteSpec) -> SiteIdentity | None:
+    """None for a run on files that leaves nothing for a next one."""
+    mqtt, web = spec.settings.mqtt, spec.settings.web
+    if not (mqtt or web or spec.live):
         return None
-    from lensflow.web.server import WebServer  # aiohttp takes a while to import
-
-    return WebServer(deployment.settings.web, statistics, state_dir_of(deployment.settings))
-
-
-def _describer(deployment: Deployment, statistics: Statistics) -> Describer | None:
-    if deployment.settings.describe is None:
-        return None
-    from lensflow.sinks.descriptions.describer import Describer
-
-    return Describer(deployment.settings.describe, statistics.output("descriptions"))
+    launch = [os.path.abspath(spec.config) if spec.config else ""]  # noqa: PTH100
+    if not spec.whole_site:
+        launch += sorted(camera.settings.source_text for camera in spec.cameras.values())
+    if mqtt and spec.other_broker:  # a trial, which must not take the real broker's events
+        launch.append(mqtt.identity)
+    return SiteIdentity(
+        launch="\n".join(launch),
+        whole_site=spec.whole_site,
+        broker=mqtt.identity if mqtt else None,
+        prefix=mqtt.prefix if mqtt else "lensflow",
+        port=web.port if web else None,
+    )

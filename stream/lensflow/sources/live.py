@@ -54,7 +54,11 @@ def read_live(
             now = time.monotonic()
             if now > packet_due:  # even with a packet: a time-out first flushes the parser's last
                 raise silence(timeout)
-            if packet is None or packet.stream_index != stream.index or not packet.size:
+            if packet is None or not packet.size:
+                continue
+            if packet.stream_index != stream.index:
+                if tap:
+                    tap.add_other(packet)
                 continue
             stamp = (packet.dts or 0) * decoder.tick if catch_up and not untimed else 0
             waited = now - idle_from
@@ -67,7 +71,7 @@ def read_live(
                     yield replace(decoded, stamp=now) if untimed else decoded
                     frame_due = time.monotonic() + timeout
             if tap:
-                tap(stream, packet, untimed=untimed)
+                tap.add_video(stream, packet, untimed=untimed)
             if now > frame_due:
                 raise SourceError(
                     f"its video cannot be decoded ({decoder.fault or 'no key frame came'}). Set "

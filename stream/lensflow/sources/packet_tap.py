@@ -1,14 +1,15 @@
-"""Hands a source's packets on, for clips."""
+"""Copies a source's packets off, as they are read."""
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Callable
 from typing import Any
 
 import av
 
-from lensflow.media.packets import EncodedPacket, copy_of
+from lensflow.media.packets import EncodedPacket, PacketStream, copy_of, copy_of_audio
 
 _FALLBACK_RATE = 25
 _LEAST_STEP = 0.001
@@ -18,18 +19,53 @@ _BARE = ("avi", "h264", "hevc")
 
 
 class PacketTap:
-    """Call it with each packet of the video, on the source's thread, across reconnections."""
+    """Stamps a source's packets for its PacketStream, across reconnections, on its thread."""
 
-    def __init__(self, take: Callable[[EncodedPacket], None], moment: Callable[[], float]) -> None:
-        self._take = take
-        self._moment = moment
+    def __init__(self, packets: PacketStream, media_time: Callable[[], float]) -> None:
+        self._packets = packets
+        self._media_time = media_time
         self._stream: av.VideoStream | None = None
         self._coding: av.VideoStream | None = None
         self._kind: object = None
+        self._audio: tuple[object, av.AudioStream] | None = None  # its kind, and a copy of it
         self._offset: float | None = None  # from the source's stamps to the packets'
         self._dts = self._arrival = 0.0
+        self._audio_pts = -math.inf
 
-    def __call__(self, stream: av.VideoStream, packet: av.Packet[Any], *, untimed: bool) -> None:
+    def add_other(self, packet: av.Packet[Any]) -> None:
+        """Take a packet that is not of the video. Only the first sound track is handed on."""
+        if not self._packets.wants_audio or self._offset is None or packet.pts is None:
+            return
+        stream = packet.stream
+        if not (isinstance(stream, av.AudioStream) and stream.codec_context and self._stream):
+            return
+        container = self._stream.container  # which is not the packet's just after a reconnection
+        if stream.container is not container or stream.index != container.streams.audio[0].index:
+            return
+        tick, context = float(packet.time_base or 0), stream.codec_context
+        pts = packet.pts * tick + self._offset
+        if pts <= self._audio_pts or abs(pts - self._dts) > _JUMP_SECONDS:
+            return
+        kind = context.name, context.sample_rate, context.channels, context.extradata
+        if self._audio is None or self._audio[0] != kind:
+            self._audio = kind, copy_of_audio(stream)
+        self._audio_pts = pts
+        encoded = EncodedPacket(
+            data=bytes(packet),
+            key=True,
+            dts=pts,
+            pts=pts,
+            duration=(packet.duration or 0) * tick,
+            ordered=True,
+            media_time=self._media_time(),
+            stream=self._audio[1],
+        )
+        self._packets.publish_audio(encoded)
+
+    def add_video(self, stream: av.VideoStream, packet: av.Packet[Any], *, untimed: bool) -> None:
+        if not self._packets.wants_video:
+            self._stream = None
+            return
         if stream is not self._stream:
             if not (packet.is_keyframe and stream.codec_context.width):
                 return  # nothing before the first key frame can be shown
@@ -55,10 +91,10 @@ class PacketTap:
             ordered=not (
                 stream.codec_context.has_b_frames and stream.container.format.name in _BARE
             ),
-            moment=self._moment(),
-            coding=self._coding,
+            media_time=self._media_time(),
+            stream=self._coding,
         )
-        self._take(encoded)
+        self._packets.publish_video(encoded)
 
     def _begin(self, stream: av.VideoStream) -> None:
         self._stream, self._offset, context = stream, None, stream.codec_context

@@ -48,7 +48,7 @@ class Reader(ABC):
     bursty = False  # its frames come faster than they happened, and need pacing
     repeats = True  # it can be read again from its start
     listens = False  # the camera sends to it, so it must not be away for long
-    tap: PacketTap | None = None  # is given the video's packets, where there are any
+    tap: PacketTap | None = None  # is given its packets, where there are any
 
     def check(self) -> None:  # noqa: B027
         """Raise SourceError for whatever can be known to be wrong before the run."""

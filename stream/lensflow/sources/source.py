@@ -5,14 +5,17 @@ from __future__ import annotations
 import logging
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from lensflow.core.backoff import Backoff
 from lensflow.core.errors import SourceError, describe
 from lensflow.core.frame import Frame
 from lensflow.core.metrics import CameraMetrics
+from lensflow.core.monitor import CameraMonitor, CameraState
+from lensflow.media.packets import PacketStream
 from lensflow.sources.clock import MediaClock, Pacer
+from lensflow.sources.packet_tap import PacketTap
 from lensflow.sources.reader import Reader
 
 log = logging.getLogger("lensflow")
@@ -20,11 +23,11 @@ log = logging.getLogger("lensflow")
 _STEADY_SECONDS = 5  # a connection that lasted this long is tried again at once
 
 
-def _while_switched_off(stop: threading.Event, metrics: CameraMetrics) -> Iterator[None]:
-    if not metrics.enabled:
-        metrics.set_status("offline", "switched off")
+def _while_switched_off(stop: threading.Event, state: CameraState) -> Iterator[None]:
+    if not state.enabled:
+        state.set_status("offline", "switched off")
         yield None
-        while not (metrics.enabled or stop.wait(0.1)):
+        while not (state.enabled or stop.wait(0.1)):
             pass
 
 
@@ -37,19 +40,26 @@ class Source:
     rotate: int = 0  # degrees clockwise
     patient: bool = True  # wait for a camera that is not there at the start
     clock: MediaClock = field(default_factory=MediaClock)
+    packets: PacketStream = field(default_factory=PacketStream)
+    # The media time for its packets, where they go with another source's frames.
+    packet_clock: Callable[[], float] | None = None
+
+    def __post_init__(self) -> None:
+        self.reader.tap = PacketTap(self.packets, self.packet_clock or self.clock.now)
 
     @property
     def live(self) -> bool:
         return self.paced or self.reader.live
 
-    def frames(self, stop: threading.Event, metrics: CameraMetrics) -> Iterator[Frame | None]:
-        """Blocks. Counts each frame as decoded, and keeps the camera's status.
+    def frames(self, stop: threading.Event, camera: CameraMonitor) -> Iterator[Frame | None]:
+        """Read frames, which blocks. Counts each as decoded, and keeps the camera's status.
 
         None marks a break: the camera has gone offline, or been switched off.
         """
+        metrics, state = camera.metrics, camera.state
         backoff, pacer, was_online = Backoff(), Pacer(), False
         while not stop.is_set():
-            yield from _while_switched_off(stop, metrics)
+            yield from _while_switched_off(stop, state)
             cause, first_at, began = "the stream ended.", None, time.monotonic()
             try:
                 for frame in self._one_pass(stop, metrics, pacer):
@@ -59,14 +69,14 @@ class Source:
                             metrics.add("reconnects", int(was_online))
                             log.info("%s is online, at %dx%d.", self.name, *frame.size)
                         was_online = True
-                        metrics.set_status("online")
+                        state.set_status("online")
                     yield frame
-                    if not metrics.enabled:
+                    if not state.enabled:
                         if self.reader.live:  # hang up, which saves the decoding too
                             break
-                        yield from _while_switched_off(stop, metrics)
-                        if metrics.enabled:
-                            metrics.set_status("online")
+                        yield from _while_switched_off(stop, state)
+                        if state.enabled:
+                            state.set_status("online")
             except Exception as error:
                 if not self.reader.live or not (self.patient or was_online):
                     raise
@@ -76,10 +86,10 @@ class Source:
             if not self.reader.live:
                 if not (self.loop and self.reader.repeats) or first_at is None:
                     return
-            elif metrics.enabled and not stop.is_set():
-                if cause != metrics.cause:
+            elif state.enabled and not stop.is_set():
+                if cause != state.cause:
                     log.warning("%s is offline: %s Trying again.", self.name, cause)
-                metrics.set_status("offline", cause)
+                state.set_status("offline", cause)
                 yield None
                 if first_at and time.monotonic() - first_at > _STEADY_SECONDS:
                     backoff.reset()

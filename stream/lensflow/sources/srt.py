@@ -12,7 +12,8 @@ from functools import cache
 from lensflow.core.address import Address
 from lensflow.core.errors import SourceError
 
-_COPY = "-f concat -safe 0 -protocol_whitelist pipe,srt -i pipe:0 -map 0:v -c copy -f mpegts"
+_COPY = "-f concat -safe 0 -protocol_whitelist pipe,srt -i pipe:0 -map 0:v -map 0:a? -c copy"
+_TO_US = "-f mpegts -max_interleave_delta 100000 -flush_packets 1 pipe:1"
 
 
 @cache
@@ -42,7 +43,7 @@ def receiving(
     quoted = address.secret_url().replace("'", r"'\''")
     script = [f"file '{quoted}'", *(f"option {key} {value}" for key, value in options.items())]
     flags = [word for key, value in probing.items() for word in (f"-{key}", value)]
-    command = [find_ffmpeg(), "-nostdin", *flags, *_COPY.split(), "-flush_packets", "1", "pipe:1"]
+    command = [find_ffmpeg(), "-nostdin", *flags, *_COPY.split(), *_TO_US.split()]
     with subprocess.Popen(
         command,
         stdin=subprocess.PIPE,

@@ -84,7 +84,9 @@ def read_recording(
                     frames += 1
                     yield decoded
                 if tap:
-                    tap(stream, packet, untimed=False)
+                    tap.add_video(stream, packet, untimed=False)
+            elif tap and packet.size:
+                tap.add_other(packet)
     except av.FFmpegError as error:
         if isinstance(error, OSError | av.ExitError):  # the disk or the network, not the file
             cause = "it stopped sending" if isinstance(error, av.ExitError) else describe(error)

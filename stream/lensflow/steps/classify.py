@@ -1,68 +1,85 @@
-"""Names what a frame shows, or what each detected object is."""
+"""The step `classify`."""
 
 from __future__ import annotations
 
-import asyncio
 import math
-from collections.abc import Callable
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from typing import Annotated, Any
 
-from lensflow.core.compute import compute
+from lensflow.core.detection import Detection, TopLabels, Track
 from lensflow.core.frame import Frame, Pixels
-from lensflow.core.result import Detection, Result, TopLabels
+from lensflow.core.result import Result
+from lensflow.core.step import Declaration
+from lensflow.inference.engine import Tensor
 from lensflow.models.kinds.classifier import Classifier
 from lensflow.models.loading import Runner
-from lensflow.steps.model_step import ModelStep
+from lensflow.schema.options import Option
 from lensflow.steps.options import Count, Seconds
+from lensflow.steps.per_object import Inference, PerObjectStep, Subject
 
 _CONTEXT = 1.15  # classifiers learn from pictures with some room around their subject
 
 
-class Classify(ModelStep[Classifier]):
-    """With `objects`, a tracked one is looked at again `every` so many seconds."""
+class Classify(PerObjectStep[Classifier, None, None]):
+    """Names what the whole frame shows, or what each object is, in `top_labels`."""
 
-    name = "classify"
-    needs = Classifier
+    model_type = Classifier
+    seconds_per_frame = 0.1
 
     def __init__(
         self,
         runner: Runner[Classifier],
         *,
-        top: Count = 3,
-        objects: bool = False,
-        every: Seconds = 2,
+        top: Annotated[Count, Option("How many labels to give.")] = 3,
+        objects: Annotated[bool, Option("Classify each object, and not the frame.")] = False,
+        every: Annotated[Seconds, Option("Seconds until a tracked object is looked at again.")] = 2,
     ) -> None:
         super().__init__(runner)
-        self.stateful = objects
-        self._top, self._every = top, every
-        self._known: dict[int | None, tuple[TopLabels, float]] = {}  # by track, and when
+        self._top, self._objects, self._every = top, objects, every
+        self._decoded: dict[int | None, tuple[Inference[None], TopLabels]] = {}  # by track
+
+    @classmethod
+    def declare(cls, name: str, options: Mapping[str, Any]) -> Declaration:
+        return Declaration(name, ["objects"] if options["objects"] else [], [])
 
     async def process(self, result: Result) -> Result:
-        frame = result.frame
-        if not self.stateful:
-            return replace(result, top_labels=await self._name(lambda: frame.bgr))
-        objects = await asyncio.gather(*(self._named(frame, found) for found in result.objects))
-        tracks = {each.last.track for each in result._present}
-        self._known = {track: known for track, known in self._known.items() if track in tracks}
-        present = tuple(
-            replace(
-                each, last=replace(each.last, top_labels=self._known.get(each.last.track, ((),))[0])
-            )
-            for each in result._present
+        if self._objects:
+            return await super().process(result)
+        outputs, _ = await self.infer(result.frame)
+        return replace(result, top_labels=self.model.decode(outputs, self._top))
+
+    def new_state(self) -> None:
+        return None
+
+    def select(self, result: Result, known: Collection[int]) -> Sequence[Detection]:
+        return result.objects
+
+    def crop(
+        self, frame: Frame, detection: Detection, state: None, latest: Inference[None] | None
+    ) -> tuple[None, Sequence[Tensor] | None]:
+        if latest and frame.media_time - latest.media_time < self._every:
+            return None, None
+        return None, self.model.prepare(_around(frame.bgr, detection))[0]
+
+    def decode(self, result: Result, subjects: Sequence[Subject[None, None]]) -> Result:
+        objects = []
+        for subject in subjects:
+            inference, labels = self._decoded.get(subject.detection.track, (None, ()))
+            if inference is not subject.inference:
+                labels = self.model.decode(subject.inference.outputs, self._top)
+                self._decoded[subject.detection.track] = subject.inference, labels
+            objects.append(replace(subject.detection, top_labels=labels))
+        # An object that is not seen just now keeps its labels, for its events.
+        alive = {track.detection.track for track in result.tracks}
+        self._decoded = {track: each for track, each in self._decoded.items() if track in alive}
+        return replace(
+            result, objects=tuple(objects), tracks=tuple(map(self._named, result.tracks))
         )
-        return replace(result, objects=tuple(objects), _present=present)
 
-    async def _named(self, frame: Frame, found: Detection) -> Detection:
-        labels, when = self._known.get(found.track, ((), -math.inf))
-        if found.track is None or frame.media_time - when >= self._every:
-            labels = await self._name(lambda: _around(frame.bgr, found))
-            self._known[found.track] = labels, frame.media_time
-        return replace(found, top_labels=labels)
-
-    async def _name(self, picture: Callable[[], Pixels]) -> TopLabels:
-        model = self.runner.model
-        tensors, _ = await compute(lambda: model.prepare(picture()))
-        return model.decode(await self.runner.queue.infer(tensors), self._top)
+    def _named(self, track: Track) -> Track:
+        _, labels = self._decoded.get(track.detection.track, (None, ()))
+        return replace(track, detection=replace(track.detection, top_labels=labels))
 
 
 def _around(picture: Pixels, found: Detection) -> Pixels:

@@ -8,9 +8,9 @@ from __future__ import annotations
 import math
 from typing import Literal
 
+from lensflow.core.detection import Box, Point
 from lensflow.core.frame import Size
-from lensflow.core.result import Box
-from lensflow.vision.regions import Point, Polygon, Segment
+from lensflow.vision.regions import Polygon, Segment
 
 _LEAVING_SECONDS = 0.35  # legs that are hidden for a moment move the box's foot
 

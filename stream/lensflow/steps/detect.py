@@ -1,4 +1,4 @@
-"""Finds objects in the whole frame."""
+"""The step `detect`."""
 
 from __future__ import annotations
 
@@ -6,18 +6,25 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Annotated
 
-from pydantic import Field
-
 from lensflow.core.compute import ComputePool
+from lensflow.core.detection import Detection
 from lensflow.core.errors import ConfigError, suggest
 from lensflow.core.events import Event
 from lensflow.core.frame import Frame, Size
-from lensflow.core.result import Detection, Result
+from lensflow.core.info import DetectorInfo, PipelineInfo
+from lensflow.core.result import Result
+from lensflow.core.step import Declaration
 from lensflow.models.loading import Runner
 from lensflow.models.manifest import ImageManifest
 from lensflow.models.model import Detector
+from lensflow.schema.options import Option
 from lensflow.steps.model_step import ModelStep
-from lensflow.steps.options import Areas, Labels, Score, Share
+from lensflow.steps.options import (
+    Ignore,
+    Labels,
+    Score,
+    Share,
+)
 from lensflow.vision.boxes import new_among
 from lensflow.vision.regions import Polygon, bottom_centre
 from lensflow.vision.template_tracking import TemplateTracker
@@ -38,30 +45,42 @@ def _known(labels: Sequence[str], manifest: ImageManifest) -> tuple[str, ...]:
 
 
 class Detect(ModelStep[Detector]):
-    """The model rests for `follow` seconds, for as long as all that it found can be followed.
+    """Finds objects in the whole frame."""
 
-    With `close_ups`, a still picture in which nothing is found is looked at again, smaller.
-    """
-
-    name = "detect"
-    needs = Detector
+    model_type = Detector
+    provides = ("objects",)
+    seconds_per_frame = 0.033
 
     def __init__(
         self,
         runner: Runner[Detector],
         *,
-        min_score: Score = 0.5,
-        weak_score: Score = 1,
-        labels: Labels = (),
-        min_area: Share = 0,
-        max_area: Share = 1,
-        ignore: Areas = (),
-        follow: Annotated[float, Field(ge=0, le=1)] = 0,
-        close_ups: bool = False,
+        min_score: Annotated[
+            Score, Option("The least score that starts a track.", "every", "0..1")
+        ] = 0.5,
+        weak_score: Annotated[
+            Score, Option("Down to this score, a detection can keep a track going.")
+        ] = 1,
+        labels: Annotated[Labels, Option("Keep only these kinds of object.", "every", "A,B")] = (),
+        min_area: Annotated[
+            Share, Option("The least share of the frame that a box may have.", "every", "0..1")
+        ] = 0,
+        max_area: Annotated[
+            Share, Option("The largest share of the frame that a box may have.", "every", "0..1")
+        ] = 1,
+        ignore: Ignore = (),
+        follow: Annotated[
+            Share, Option("Seconds for which the model rests, if its objects can be followed.")
+        ] = 0,
+        close_ups: Annotated[
+            bool, Option("Look again, smaller, at a still picture in which nothing was found.")
+        ] = False,
     ) -> None:
         super().__init__(runner)
         self.stateful = follow > 0
-        self.labels = _known(labels, runner.model.manifest)  # empty is all
+        self._kept = _known(labels, runner.model.manifest)  # empty is all
+        # A topic for each of eighty classes would be noise. The others come as they are seen.
+        self.labels = self._kept or runner.model.manifest.labels[:1]
         self._min_score = min_score
         self._weak_score = min(weak_score, min_score)
         if min_area > max_area:
@@ -72,6 +91,31 @@ class Detect(ModelStep[Detector]):
         self._templates = TemplateTracker(follow)
         self._close_ups = close_ups
         self._compute = ComputePool()
+
+    @classmethod
+    def order_fault(cls, before: Sequence[Declaration], after: Sequence[Declaration]) -> str | None:
+        if not any("gate" in step.provides for step in before):
+            return None
+        takers = [step for step in after if "objects" in step.requires]
+        # Even a tracker carries only the sure faces through a rest.
+        if any("redaction" in step.provides for step in takers):
+            return "behind 'gate', a still scene would uncover hidden faces. Remove 'gate'."
+        if not (takers and "tracks" in takers[0].provides):
+            return "behind 'gate', 'detect' finds nothing in a still scene. Put 'track' after it."
+        return None
+
+    def connect(self, upstream: PipelineInfo) -> PipelineInfo:
+        own = DetectorInfo(
+            model=self.model.manifest.name,
+            labels=self.model.manifest.labels,
+            recipe_labels=self.recipe_labels,
+            has_keypoints=len(self.model.keypoint_names) >= 4,
+        )
+        return replace(
+            super().connect(upstream),
+            more_labels=upstream.more_labels or not self._kept,
+            detectors=(*upstream.detectors, own),
+        )
 
     async def process(self, result: Result) -> Result:
         if result._gated:
@@ -109,7 +153,7 @@ class Detect(ModelStep[Detector]):
             left, top, right, bottom = each.box
             share = (right - left) * (bottom - top) / (size[0] * size[1])
             if (
-                (not self.labels or each.label in self.labels)
+                (not self._kept or each.label in self._kept)
                 and self._areas[0] <= share <= self._areas[1]
                 and not any(area.contains(bottom_centre(each.box)) for area in ignored)
             ):

@@ -1,21 +1,27 @@
-"""Turns tracks into events: arriving, leaving, zones and lines."""
+"""The step `events`."""
 
 from __future__ import annotations
 
 import time
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Annotated
 
 from lensflow.core.compute import compute
-from lensflow.core.events import Event, EventType, Snapshot, unique_id
+from lensflow.core.detection import Detection, Track
+from lensflow.core.events import OBJECT_EVENTS, Event, Snapshot, unique_id
 from lensflow.core.frame import Frame, Size
+from lensflow.core.info import PipelineInfo, ZoneInfo
 from lensflow.core.lazy import Lazy
-from lensflow.core.result import Annotation, Detection, Result, Track
-from lensflow.core.stages import Step
+from lensflow.core.result import Annotation, Result
+from lensflow.core.step import Step
+from lensflow.schema.options import Option
 from lensflow.steps.crossings import LinePassage, ZoneVisit, margin_for
-from lensflow.steps.options import Lines, Zones
+from lensflow.steps.options import (
+    Lines,
+    Zones,
+)
 from lensflow.vision.regions import Polygon, Segment, bottom_centre
 from lensflow.vision.snapshots import encode_snapshot, shrink, snapshot_quality
 
@@ -35,23 +41,37 @@ class ObjectState:
     object_id: str = field(default_factory=unique_id)
     announced: bool = False
     # What it did before it was confirmed, which is told after its `new`.
-    held: list[tuple[EventType, dict[str, str | float]]] = field(default_factory=list)
+    held: list[tuple[str, dict[str, str | float]]] = field(default_factory=list)
     snapshot_quality: float = 0.0
     snapshot: Snapshot | None = None
     told: tuple[Snapshot | None, float] = (None, 0.0)  # the snapshot last sent, and when
 
 
 class EventStep(Step):
-    name = "events"
+    """Turns tracks into events: arriving, leaving, entering zones and crossing lines."""
+
+    requires = ("tracks",)
+    event_types = OBJECT_EVENTS
     stateful = True
 
-    def __init__(self, *, zones: Zones | None = None, lines: Lines | None = None) -> None:
+    def __init__(
+        self,
+        *,
+        zones: Annotated[Zones | None, Option("Polygons by name.", "every")] = None,
+        lines: Annotated[Lines | None, Option("Pairs of points by name.", "every")] = None,
+    ) -> None:
         self.zones, self.lines = zones or {}, lines or {}
-        self.takes_snapshots = False  # until someone is there to want them
         self._objects: dict[int | None, ObjectState] = {}
-        self._crossings: Counter[tuple[str, object]] = Counter()
         self._size: Size | None = None
         self._camera, self._time, self._media_time = "", 0.0, 0.0
+
+    def connect(self, upstream: PipelineInfo) -> PipelineInfo:
+        zones = {name: ZoneInfo(zone.points, zone.dwell) for name, zone in self.zones.items()}
+        return replace(
+            super().connect(upstream),
+            zones={**upstream.zones, **zones},
+            lines={**upstream.lines, **self.lines},
+        )
 
     async def process(self, result: Result) -> Result:
         frame = result.frame
@@ -60,20 +80,23 @@ class EventStep(Step):
             self._size = frame.size
             self._polygons = {n: Polygon(zone.points, frame.size) for n, zone in self.zones.items()}
             self._segments = {n: Segment.on(points, frame.size) for n, points in self.lines.items()}
-        for each in result._present:
-            if each.last.track not in self._objects:
-                self._objects[each.last.track] = self._begin(each.last)
-        if self.takes_snapshots and (better := list(self._better_pictures(result))):
+        for each in result.tracks:
+            if each.detection.track not in self._objects:
+                self._objects[each.detection.track] = self._begin(each.detection)
+        if self.context.snapshots and (better := list(self._better_pictures(result))):
             await compute(self._photograph, frame, better)
         # Nothing is awaited from here on, so no event is made and then lost to a cancellation.
-        gone = self._objects.keys() - {each.last.track for each in result._present}
+        gone = self._objects.keys() - {each.detection.track for each in result.tracks}
         events = [
             event for track in gone for event in self._close(self._objects.pop(track), "gone")
         ]
-        for each in result._present:
-            events += self._follow(self._objects[each.last.track], each, result)
+        for each in result.tracks:
+            events += self._follow(self._objects[each.detection.track], each, result)
         return replace(
-            result, _events=(*result._events, *events), _annotations=tuple(self._annotations())
+            result,
+            tracks=tuple(map(self._identified, result.tracks)),
+            _events=(*result._events, *events),
+            _annotations=(*result._annotations, *self._annotations()),
         )
 
     def interrupt(self) -> Sequence[Event]:
@@ -81,20 +104,24 @@ class EventStep(Step):
         states, self._objects = self._objects.values(), {}
         return [event for state in states for event in self._close(state, "stream_ended")]
 
+    def _identified(self, track: Track) -> Track:
+        state = self._objects[track.detection.track]
+        return replace(track, object_id=state.object_id) if state.announced else track
+
     def _begin(self, found: Detection) -> ObjectState:
         zones = {name: ZoneVisit(zone.dwell) for name, zone in self.zones.items()}
         lines = {name: LinePassage() for name in self.lines}
         return ObjectState(found, self._media_time, self._media_time, zones, lines)
 
     def _better_pictures(self, result: Result) -> Iterator[tuple[ObjectState, Detection]]:
-        for each in result._present:
+        for each in result.tracks:
             state, worth = (
-                self._objects[each.last.track],
-                snapshot_quality(each.last, result.frame.size),
+                self._objects[each.detection.track],
+                snapshot_quality(each.detection, result.frame.size),
             )
             if each.seen and worth > _BETTER * state.snapshot_quality:
                 state.snapshot_quality = worth
-                yield state, each.last
+                yield state, each.detection
 
     def _photograph(self, frame: Frame, subjects: Sequence[tuple[ObjectState, Detection]]) -> None:
         picture = shrink(frame.bgr)
@@ -103,12 +130,12 @@ class EventStep(Step):
                 jpeg=Lazy(partial(encode_snapshot, picture, found, frame.size))
             )
 
-    def _follow(self, state: ObjectState, presence: Track, result: Result) -> Iterator[Event]:
-        state.last = presence.last
-        if presence.seen or presence.last in result.objects:  # or held there by a still scene
+    def _follow(self, state: ObjectState, track: Track, result: Result) -> Iterator[Event]:
+        state.last = track.detection
+        if track.seen or track.detection in result.objects:  # or held there by a still scene
             state.seen_at = self._media_time
             state.held += self._moves(state, result.frame.size)
-        if not presence.confirmed:
+        if not track.confirmed:
             return
         if not state.announced:
             state.announced = True
@@ -116,7 +143,7 @@ class EventStep(Step):
         while state.held:
             kind, details = state.held.pop(0)
             if kind == "line_cross":
-                self._crossings[str(details["line"]), details["direction"]] += 1
+                self.context.line_totals[str(details["line"]), str(details["direction"])] += 1
             yield self._event(state, kind, **details)
         snapshot, told_at = state.told
         if state.snapshot is not snapshot and self._media_time - told_at >= _UPDATE_SECONDS:
@@ -124,11 +151,11 @@ class EventStep(Step):
 
     def _moves(
         self, state: ObjectState, size: Size
-    ) -> Iterator[tuple[EventType, dict[str, str | float]]]:
+    ) -> Iterator[tuple[str, dict[str, str | float]]]:
         point, margin = bottom_centre(state.last.box), margin_for(state.last.box, size)
         for name, visit in state.zones.items():
             if visit.update(self._polygons[name], point, margin, self._media_time):
-                kind: EventType = "zone_enter" if visit.inside else "zone_leave"
+                kind = "zone_enter" if visit.inside else "zone_leave"
                 yield kind, {"zone": name, "dwell": round(visit.seconds, 2)}
         for name, passage in state.lines.items():
             line = self._segments[name]
@@ -146,7 +173,7 @@ class EventStep(Step):
             duration = round(state.seen_at - state.began_at, 2)
             yield self._event(state, "end", duration=duration, reason=reason)
 
-    def _event(self, state: ObjectState, kind: EventType, **details: str | float) -> Event:
+    def _event(self, state: ObjectState, kind: str, **details: str | float) -> Event:
         state.told = state.snapshot, self._media_time
         return Event(
             type=kind,
@@ -164,5 +191,6 @@ class EventStep(Step):
             inside = sum(s.announced and s.zones[name].inside for s in self._objects.values())
             yield Annotation(f"{name}: {inside}", zone.points, lit=inside > 0)
         for name, points in self.lines.items():
-            counts = ", ".join(f"{way} {self._crossings[name, way]}" for way in ("in", "out"))
+            totals = self.context.line_totals
+            counts = ", ".join(f"{way} {totals[name, way]}" for way in ("in", "out"))
             yield Annotation(f"{name}: {counts}", points)

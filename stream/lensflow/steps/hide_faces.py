@@ -1,16 +1,25 @@
-"""Covers every face, and goes on covering one that the detector has lost."""
+"""The step `hide-faces`."""
 
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Annotated
 
 import numpy as np
 
 from lensflow.core.compute import compute
+from lensflow.core.detection import Box
 from lensflow.core.frame import Frame, Pixels
-from lensflow.core.result import Box, Result
-from lensflow.core.stages import Step
-from lensflow.steps.options import Colour, Seconds
+from lensflow.core.info import PipelineInfo
+from lensflow.core.result import Result
+from lensflow.core.step import Step
+from lensflow.schema.options import Option
+from lensflow.steps.face_input import require_faces
+from lensflow.steps.options import (
+    EFFECT_COLOUR,
+    Colour,
+    Seconds,
+)
 from lensflow.vision.boxes import iou
 from lensflow.vision.effects import hide
 
@@ -20,14 +29,24 @@ _SAME_FACE = 0.25  # intersection over union
 
 
 class HideFaces(Step):
-    """Without a `colour` it pixelates. Doubtful faces are covered too, and ignored ones."""
+    """Covers every face, doubtful ones too. Without a `colour` it pixelates them."""
 
-    name = "hide-faces"
+    requires = ("objects",)
+    provides = ("redaction",)
     stateful = True
 
-    def __init__(self, *, colour: Colour | None = None, hold: Seconds = 1.5) -> None:
+    def __init__(
+        self,
+        *,
+        colour: Annotated[Colour | None, EFFECT_COLOUR] = None,
+        hold: Annotated[Seconds, Option("How long a face that is lost stays covered.")] = 1.5,
+    ) -> None:
         self._colour, self._hold = colour, hold
         self._seen: list[tuple[Box, float]] = []  # each face where it last was, and when
+
+    def connect(self, upstream: PipelineInfo) -> PipelineInfo:
+        require_faces(self.name, upstream, keypoints=False)
+        return super().connect(upstream)
 
     async def process(self, result: Result) -> Result:
         frame, now = result.frame, result.frame.media_time

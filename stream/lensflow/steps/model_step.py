@@ -2,22 +2,47 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import ClassVar, Generic, TypeVar
 
-from lensflow.core.stages import Step
+from lensflow.core.compute import compute
+from lensflow.core.frame import Frame
+from lensflow.core.info import PipelineInfo
+from lensflow.core.step import Step
+from lensflow.core.transform import Transform
+from lensflow.inference.engine import Tensor
 from lensflow.models.loading import Runner
-from lensflow.models.model import Model
+from lensflow.models.model import ImageModel, Model
 
 M = TypeVar("M", bound=Model)
+F = TypeVar("F", bound=ImageModel)
 
 
 class ModelStep(Step, Generic[M]):
-    """A recipe gives it a `model`, and its constructor's keyword arguments are its options."""
+    """A step to which its recipe gives a `model`, and perhaps `weights` and a `device`."""
 
-    needs: ClassVar[type[Model]]
+    model_type: ClassVar[type[Model]]  # what that model has to be
+
+    recipe_labels: tuple[str, ...] = ()  # of the recipe's model, which a setting may have replaced
 
     def __init__(self, runner: Runner[M]) -> None:
         self.runner = runner
+
+    @property
+    def model(self) -> M:
+        return self.runner.model
+
+    async def infer(self: ModelStep[F], frame: Frame) -> tuple[Sequence[Tensor], Transform]:
+        """Run the model on the whole frame. Returns its outputs, and the map to its input."""
+        runner = await self.runner.for_frame(frame.size)
+        tensors, transform = await compute(lambda: runner.model.prepare(frame.bgr))
+        return await runner.queue.infer(tensors), transform
+
+    def connect(self, upstream: PipelineInfo) -> PipelineInfo:
+        engine = self.runner.engine
+        own = {self.model.manifest.name: {"device": engine.device, "precision": engine.precision}}
+        return replace(super().connect(upstream), models={**upstream.models, **own})
 
     async def close(self) -> None:
         for variant in self.runner.variants():

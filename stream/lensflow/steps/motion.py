@@ -6,13 +6,22 @@ import math
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Annotated
 
 from lensflow.core.compute import ComputePool
+from lensflow.core.detection import Detection, Track
 from lensflow.core.events import Event
 from lensflow.core.frame import Frame, Pixels
-from lensflow.core.result import Detection, Result, Track
-from lensflow.core.stages import Step
-from lensflow.steps.options import Areas, Seconds, Share, Threshold
+from lensflow.core.result import Result
+from lensflow.core.step import Step
+from lensflow.schema.options import Option
+from lensflow.steps.options import (
+    Areas,
+    Ignore,
+    MotionThreshold,
+    Patience,
+    Share,
+)
 from lensflow.vision.frame_difference import blank_out, changed, extent, thumbnail
 
 _LEAST_PIXELS = 4  # of the thumbnail
@@ -49,19 +58,24 @@ class _Scene:
 
 
 class MotionGate(Step):
-    """Marks a frame as still if it is the same as the last one that was let through.
+    """Rests the detectors after it while nothing in the picture changes.
 
     It looks at pictures and times only, so its choices do not depend on `num_requests`.
     """
 
-    name = "gate"
+    provides = ("gate",)
+    seconds_per_frame = 0.002
     stateful = True
     # Open for long enough after a change to confirm what came, and to miss what went.
     _LINGER_SECONDS, _LINGER_FRAMES = 1.5, 3
     _RECHECK_SECONDS = 5.0
 
     def __init__(
-        self, *, motion_gate: bool = True, motion_threshold: Threshold = 10, ignore: Areas = ()
+        self,
+        *,
+        motion_gate: Annotated[bool, Option("Rest the detector in a still scene.", "every")] = True,
+        motion_threshold: MotionThreshold = 10,
+        ignore: Ignore = (),
     ) -> None:
         self._enabled = motion_gate
         self._scene = _Scene(motion_threshold, ignore)
@@ -90,9 +104,10 @@ class MotionGate(Step):
 
 
 class Motion(Step):
-    """Each episode of motion is one object, whose box holds all that moves."""
+    """Reports each episode of motion as one tracked object, whose box holds all that moves."""
 
-    name = "motion"
+    provides = ("objects", "tracks")
+    seconds_per_frame = 0.002
     stateful = True
     labels = ("motion",)
     _SLOW_SECONDS = 2.0  # the reference may grow this old, so that slow movement adds up
@@ -101,15 +116,17 @@ class Motion(Step):
     def __init__(
         self,
         *,
-        motion_threshold: Threshold = 10,
-        min_change: Share = 0.001,
-        patience: Seconds = 3,
-        ignore: Areas = (),
+        motion_threshold: MotionThreshold = 10,
+        min_change: Annotated[
+            Share, Option("The share of the frame that has to change.", "every", "0..1")
+        ] = 0.001,
+        patience: Patience = 3,
+        ignore: Ignore = (),
     ) -> None:
         self._scene = _Scene(motion_threshold, ignore)
         self._min_change = min_change
         self._patience = patience
-        self._episodes = 0
+        self._number = 0
         self._current: Track | None = None
         self._changes: deque[float] = deque(maxlen=self._CHANGES)
 
@@ -124,11 +141,11 @@ class Motion(Step):
             self._current = replace(self._current, seen=False)
         else:
             self._current = None
-        seen = (self._current.last,) if self._current and self._current.seen else ()
+        seen = (self._current.detection,) if self._current and self._current.seen else ()
         if seen or now - self._scene.renewed_at > self._SLOW_SECONDS or mask is None:
             self._scene.renew(now)
-        present = (self._current,) if self._current else ()
-        return replace(result, objects=(*result.objects, *seen), _present=present)
+        tracks = (self._current,) if self._current else ()
+        return replace(result, objects=(*result.objects, *seen), tracks=(*result.tracks, *tracks))
 
     def interrupt(self) -> Sequence[Event]:
         self._scene.reference = self._current = None
@@ -136,13 +153,13 @@ class Motion(Step):
 
     def _moving(self, mask: Pixels, frame: Frame) -> Track:
         if self._current is None:
-            self._episodes += 1
+            self._number = next(self.track_numbers)
             self._changes.clear()
         self._changes.append(frame.media_time)
         found = Detection(
             label=self.labels[0],
             score=float(mask.mean()),
             box=extent(mask, frame.size),
-            track=self._episodes,
+            track=self._number,
         )
         return Track(found, confirmed=len(self._changes) == self._CHANGES, seen=True)

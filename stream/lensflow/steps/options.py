@@ -1,4 +1,4 @@
-"""Types of the options that steps share with the configuration file."""
+"""The types of steps' options, and the options that several steps have."""
 
 from __future__ import annotations
 
@@ -9,9 +9,11 @@ import numpy as np
 from PIL import ImageColor
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from lensflow.core.detection import Point
 from lensflow.core.names import checked_name
+from lensflow.schema.options import Option
 from lensflow.schema.validation import Names, Section
-from lensflow.vision.regions import Point, crosses_itself
+from lensflow.vision.regions import crosses_itself
 
 MAX_POINTS = 5000
 
@@ -102,3 +104,18 @@ class Zone(Section):
 
 
 Zones = dict[Name, Zone]
+
+Ignore = Annotated[
+    Areas, Option("Polygons in which neither objects nor motion count.", shorthand="every")
+]
+MotionThreshold = Annotated[
+    Threshold, Option("The least change that is motion, in levels of 255.", "every", "LEVELS")
+]
+Patience = Annotated[
+    Seconds, Option("How long an object may go unseen before it has gone.", "every", "SECONDS")
+]
+EffectClasses = Annotated[
+    Labels, Option("What an effect applies to, such as hair,lips.", "last", "A,B")
+]
+EFFECT_COLOUR = Option("An effect's colour.", "last", "NAME", flag_aliases=("--color",))
+Strength = Annotated[Score, Option("An effect's strength.", "last", "0..1")]

@@ -1,4 +1,4 @@
-"""Gives each object a track number that it keeps from frame to frame."""
+"""The step `track`."""
 
 from __future__ import annotations
 
@@ -6,43 +6,47 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from lensflow.core.compute import ComputePool
+from lensflow.core.detection import Track
 from lensflow.core.events import Event
-from lensflow.core.result import Result, Track
-from lensflow.core.stages import Step
-from lensflow.steps.options import Seconds
+from lensflow.core.result import Result
+from lensflow.core.step import Step
+from lensflow.steps.options import (
+    Patience,
+)
 from lensflow.steps.tracker import Tracker
 
 
 class TrackObjects(Step):
-    """`patience` is how long an object may go unseen before it has gone."""
+    """Gives each object a track number that it keeps from frame to frame."""
 
-    name = "track"
+    requires = ("objects",)
+    provides = ("tracks",)
     stateful = True
 
-    def __init__(self, *, patience: Seconds = 3) -> None:
-        self._tracker = Tracker(patience)
+    def __init__(self, *, patience: Patience = 3) -> None:
+        self._tracker = Tracker(patience, lambda: next(self.track_numbers))
         self._size = (0, 0)
         self._compute = ComputePool()
 
     async def process(self, result: Result) -> Result:
-        frame, tracker = result.frame, self._tracker
+        frame, tracker, now = result.frame, self._tracker, result.frame.media_time
         if frame._is_still:  # unrelated pictures
             return result
         if frame.size != self._size:  # the tracks' pixels are not this frame's
             self._size, tracker.tracks = frame.size, []
-        if result._gated or not (result.objects or tracker.tracks):
-            objects = tracker.hold(frame.media_time)
-        elif tracker.is_plain(frame.media_time, result.objects):
-            objects = tracker.carry_on(frame.media_time, result.objects[0])
+        taken = {track.detection.track for track in result.tracks}  # by an earlier step
+        others = tuple(each for each in result.objects if each.track in taken)
+        found = [each for each in result.objects if each.track not in taken]
+        if result._gated or not (found or tracker.tracks):
+            objects = tracker.hold(now)
+        elif tracker.is_plain(now, found):
+            objects = tracker.carry_on(now, found[0])
         else:
             objects = await self._compute.run(
-                lambda: tracker.update(frame.bgr, frame.media_time, result.objects, result._weak)
+                lambda: tracker.update(frame.bgr, now, found, result._weak)
             )
-        present = tuple(
-            Track(track.last, confirmed=track.confirmed, seen=track.seen_at == frame.media_time)
-            for track in tracker.tracks
-        )
-        return replace(result, objects=tuple(objects), _present=present)
+        tracks = (Track(each.last, each.confirmed, each.seen_at == now) for each in tracker.tracks)
+        return replace(result, objects=(*others, *objects), tracks=(*result.tracks, *tracks))
 
     def interrupt(self) -> Sequence[Event]:
         self._tracker.tracks = []

@@ -6,16 +6,15 @@ build of OpenCV, which overwrites the headless one.
 
 from __future__ import annotations
 
-import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import cv2
 import numpy as np
 
+from lensflow.core.detection import Box, Detection
 from lensflow.core.frame import Pixels
-from lensflow.core.result import Box, Detection
 from lensflow.core.transform import Floats
 from lensflow.vision.boxes import iou
 
@@ -122,10 +121,10 @@ class KalmanTrack:
 
 
 class Tracker:
-    def __init__(self, patience: float) -> None:
+    def __init__(self, patience: float, new_number: Callable[[], int]) -> None:
         self.tracks: list[KalmanTrack] = []
         self._patience = patience
-        self._numbers = itertools.count(1)
+        self._new_number = new_number
         self._now = 0.0
 
     def update(
@@ -143,7 +142,7 @@ class Tracker:
             track.correct(found[index], appearance[index], now, strong=index < len(strong))
         for index, each in enumerate(strong):
             if index not in owners and not self._is_a_double(each):
-                owners[index] = KalmanTrack(next(self._numbers), each, appearance[index], now)
+                owners[index] = KalmanTrack(self._new_number(), each, appearance[index], now)
                 self.tracks.append(owners[index])
         self._expire()
         return [owners[index].last for index in sorted(owners)]

@@ -1,21 +1,25 @@
-"""Replaces the frame with a larger one, which later steps and all outputs then see."""
+"""The step `upscale`."""
 
 from __future__ import annotations
 
 import asyncio
 from dataclasses import replace
+from typing import Annotated
 
 import numpy as np
 
 from lensflow.core.compute import compute
 from lensflow.core.errors import SourceError
 from lensflow.core.frame import Frame, Pixels, Size
-from lensflow.core.result import Detection, Result
+from lensflow.core.masks import Mask
+from lensflow.core.result import Result
+from lensflow.core.transform import Transform
 from lensflow.models.kinds.upscaler import Scale, Upscaler
 from lensflow.models.loading import Runner
+from lensflow.schema.options import Option
 from lensflow.steps.model_step import ModelStep
-from lensflow.steps.segment import with_patches
 from lensflow.vision.annotate import side_by_side
+from lensflow.vision.masks import mask_from_patches, matte_from_layer
 from lensflow.vision.resampling import bicubic, bleed_colours
 
 _MEGAPIXELS_OF_A_PICTURE, _MEGAPIXELS_OF_A_VIDEO = 400, 40
@@ -23,13 +27,20 @@ _TILES_UNDER_WAY = 3  # one is put together while the others are inferred
 
 
 class Upscale(ModelStep[Upscaler]):
-    """`scale` has already chosen the runner's weights. `compare` puts bicubic at the left."""
+    """Replaces the frame with a larger one, which later steps and all outputs then see."""
 
-    name = "upscale"
-    needs = Upscaler
+    model_type = Upscaler
+    provides = ("enlargement",)
+    seconds_per_frame = 0.1
 
     def __init__(
-        self, runner: Runner[Upscaler], *, scale: Scale | None = None, compare: bool = False
+        self,
+        runner: Runner[Upscaler],
+        *,
+        scale: Annotated[  # which has already chosen the runner's weights
+            Scale | None, Option("Upscale by 2, 3 or 4, and not by the model's own.", "every", "N")
+        ] = None,
+        compare: Annotated[bool, Option("Put bicubic beside the upscaled.", "every")] = False,
     ) -> None:
         super().__init__(runner)
         self.scale = runner.model.scale
@@ -98,23 +109,23 @@ def _colours_of(frame: Frame) -> Pixels:
 def _moved_to(frame: Frame, result: Result, scale: int) -> Result:
     """What earlier steps found keeps its place in the larger frame, or in its left half."""
 
-    def moved(found: Detection) -> Detection:
-        left, top, right, bottom = (edge * scale for edge in found.box)
-        keypoints = tuple((x * scale, y * scale) for x, y in found.keypoints)
-        return replace(found, box=(left, top, right, bottom), keypoints=keypoints)
+    def moved(transform: Transform) -> Transform:
+        return transform.from_region(0, 0, 1 / scale, 1 / scale)
 
-    result = replace(
+    def moved_mask(mask: Mask) -> Mask:
+        patches = [replace(patch, transform=moved(patch.transform)) for patch in mask._patches]
+        return mask_from_patches(patches, mask.classes, frame.size, [mask.segments])
+
+    return replace(
         result,
         frame=frame,
-        objects=tuple(map(moved, result.objects)),
-        _weak=tuple(map(moved, result._weak)),
-        _ignored=tuple(map(moved, result._ignored)),
-        _present=tuple(replace(each, last=moved(each.last)) for each in result._present),
+        objects=tuple(each._scaled(scale) for each in result.objects),
+        tracks=tuple(replace(t, detection=t.detection._scaled(scale)) for t in result.tracks),
+        masks=tuple(map(moved_mask, result.masks)),
+        mattes={
+            name: matte_from_layer(matte._layer, moved(matte._transform), frame.size)
+            for name, matte in result.mattes.items()
+        },
+        _weak=tuple(each._scaled(scale) for each in result._weak),
+        _ignored=tuple(each._scaled(scale) for each in result._ignored),
     )
-    if result._mask is None:
-        return result
-    patches = [
-        replace(patch, transform=patch.transform.from_region(0, 0, 1 / scale, 1 / scale))
-        for patch in result._patches
-    ]
-    return with_patches(result, patches, [result.segments])

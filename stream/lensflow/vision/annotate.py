@@ -9,10 +9,15 @@ from functools import cache
 import cv2
 import numpy as np
 
+from lensflow.core.detection import Detection
 from lensflow.core.frame import Frame, ImageMetadata, Pixels
-from lensflow.core.result import Annotation, Detection, Result
+from lensflow.core.masks import Patch
+from lensflow.core.result import Annotation, Display, Result
 from lensflow.core.transform import Floats
-from lensflow.vision.patches import Patch
+from lensflow.vision.patches import (
+    smooth_labels,
+    weight_at,
+)
 from lensflow.vision.preprocess import paste_back
 
 _OPACITY = 0.55
@@ -45,8 +50,9 @@ def palette(classes: tuple[str, ...]) -> Pixels:
 def paint(result: Result, *, readout: bool = False, mirror: bool = False) -> Pixels:
     """A new BGR picture with the coloured mask on it, or else the objects' boxes."""
     picture = result.frame.bgr.copy()
-    for patch in result._patches:
-        _tint(picture, patch, result.classes)
+    for mask in result.masks[-1:]:
+        for patch in mask._patches:
+            _tint(picture, patch, mask.classes)
     if mirror:  # before any lettering, which has to stay readable
         picture = cv2.flip(picture, 1)
     for annotation in result._annotations:
@@ -58,7 +64,8 @@ def paint(result: Result, *, readout: bool = False, mirror: bool = False) -> Pix
         named = ", ".join(f"{label} {score:.2f}" for label, score in result.top_labels)
         _caption(picture, named, 0, len(picture), above=True)
     if readout:
-        rate = f"{result._fps:.1f} fps  " if result._fps else ""
+        fps = result._display.fps if result._display else None
+        rate = f"{fps:.1f} fps  " if fps else ""
         _caption(picture, f"{rate}{result.latency_ms:.0f} ms", 0, 0)
     return picture
 
@@ -70,12 +77,16 @@ def side_by_side(left: Pixels, right: Pixels, captions: tuple[str, str]) -> Pixe
     return both
 
 
-def shown(result: Result, *, readout: bool = False, mirror: bool = False) -> Frame:
-    """The result's frame as outputs show it: painted, unless its recipe says not."""
-    frame = result.frame
-    if result._paints:
-        return frame._showing(paint(result, readout=readout, mirror=mirror), ImageMetadata())
-    return frame._showing(cv2.flip(frame.bgr, 1), ImageMetadata()) if mirror else frame
+def render(result: Result, *, readout: bool = False, mirror: bool = False) -> Frame:
+    """The result's frame as outputs show it. Those that want the same picture share one."""
+    display, frame = result._display or Display(), result.frame
+    if not display.paints:
+        return frame._showing(cv2.flip(frame.bgr, 1), ImageMetadata()) if mirror else frame
+    with display.lock:
+        if (readout, mirror) not in display.renderings:
+            picture = paint(result, readout=readout, mirror=mirror)
+            display.renderings[readout, mirror] = frame._showing(picture, ImageMetadata())
+        return display.renderings[readout, mirror]
 
 
 def legend(
@@ -93,8 +104,10 @@ def legend(
 def _tint(picture: Pixels, patch: Patch, classes: tuple[str, ...]) -> None:
     """The colours are laid out on the patch's grid, and blended on their way to the frame."""
     size = patch.size_in_frame(_OVERLAY_SIDE)
-    layer: Pixels = _tints(classes).take(patch.fine(size)).view(np.uint8).reshape(*size[::-1], 4)
-    if (weight := patch.weight_at(size)) is not None:
+    layer: Pixels = (
+        _tints(classes).take(smooth_labels(patch, size)).view(np.uint8).reshape(*size[::-1], 4)
+    )
+    if (weight := weight_at(patch, size)) is not None:
         fading = cv2.convertScaleAbs(weight, alpha=255)
         layer = cv2.multiply(layer, cv2.merge([fading] * 4), scale=1 / 255)
     frame = picture.shape[1], len(picture)

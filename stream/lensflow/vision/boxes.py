@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from lensflow.core.result import Detection
+from lensflow.core.detection import Detection
 from lensflow.core.transform import Floats
 
 

@@ -9,10 +9,14 @@ from typing import TypeAlias
 import cv2
 import numpy as np
 
+from lensflow.core.detection import Box
 from lensflow.core.frame import Pixels
-from lensflow.core.result import Box
+from lensflow.core.masks import Patch
 from lensflow.core.transform import Floats
-from lensflow.vision.patches import Patch
+from lensflow.vision.patches import (
+    probability,
+    weight_at,
+)
 from lensflow.vision.preprocess import paste_back, warp_crop
 from lensflow.vision.tiles import Region
 
@@ -33,8 +37,8 @@ def mattes(
         size = patch.size_in_frame(_MATTE_SIDE)
         transform = patch.transform_to(size)
         guide = cv2.cvtColor(warp_crop(picture, transform, size, pad=None), cv2.COLOR_BGR2GRAY)
-        matte = guided_filter(patch.chance(classes, size), guide)
-        if (weight := patch.weight_at(size)) is not None:
+        matte = guided_filter(probability(patch, classes, size), guide)
+        if (weight := weight_at(patch, size)) is not None:
             matte *= weight
         levels = cv2.convertScaleAbs(matte.clip(0, 1), alpha=255)
         yield from paste_back(levels, transform, (picture.shape[1], len(picture)), blend=True)

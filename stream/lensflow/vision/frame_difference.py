@@ -7,9 +7,8 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from lensflow.core.detection import Box, Point
 from lensflow.core.frame import Pixels, Size
-from lensflow.core.result import Box
-from lensflow.vision.regions import Point
 
 _SIDE = 160
 _NEIGHBOURHOOD = (31, 31)  # light varies over more than this, and objects have edges within it

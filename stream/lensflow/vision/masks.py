@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import combinations
@@ -12,9 +13,15 @@ import cv2
 import numpy as np
 
 from lensflow.core.frame import Pixels, Size
-from lensflow.core.transform import Floats
+from lensflow.core.lazy import Lazy
+from lensflow.core.masks import Mask, Matte, Patch
+from lensflow.core.transform import Floats, Transform
 from lensflow.vision import fovea
-from lensflow.vision.patches import Patch
+from lensflow.vision.patches import (
+    nearest_labels,
+    smooth_labels,
+    weight_at,
+)
 from lensflow.vision.preprocess import paste_back
 from lensflow.vision.tiles import Region
 
@@ -33,7 +40,7 @@ def resolve_overlaps(faces: Sequence[Patch]) -> list[Patch]:
     """
     weights = [_rim() for _ in faces]
     if len(faces) > 1:
-        claims = [_centrality() * (face.rough(_CLAIMS) > 0) for face in faces]
+        claims = [_centrality() * (nearest_labels(face, _CLAIMS) > 0) for face in faces]
         maps = [face.transform_to(_CLAIMS) for face in faces]
         centres = [each.to_frame(np.divide(_CLAIMS, 2)) for each in maps]
         for pair in combinations(range(len(faces)), 2):
@@ -49,6 +56,38 @@ def resolve_overlaps(faces: Sequence[Patch]) -> list[Patch]:
     return [replace(face, weight=weight) for face, weight in zip(faces, weights, strict=True)]
 
 
+def mask_from_patches(
+    patches: Sequence[Patch],
+    classes: Sequence[str],
+    frame: Size,
+    counted: Sequence[Mapping[str, float]] | None = None,
+) -> Mask:
+    """`counted` are the patches' shares of the frame, where those are known already."""
+    if counted is None:
+        counted = [shares(patch, frame, classes) for patch in patches]
+    total = Counter[str]()
+    for each in counted:
+        total.update(each)
+    return Mask(
+        classes=tuple(classes),
+        segments={name: total[name] for name in classes if name in total},
+        _patches=tuple(patches),
+        _labels=Lazy(lambda: compose(patches, frame)),
+    )
+
+
+def matte_from_layer(layer: Pixels, transform: Transform, frame: Size) -> Matte:
+    """From uint8 opacity at any resolution, to which the transform leads from the frame."""
+
+    def enlarged() -> Pixels:
+        alpha = np.zeros(frame[::-1], np.uint8)
+        for region, part in paste_back(layer, transform, frame, blend=True):
+            alpha[region] = part
+        return alpha
+
+    return Matte(_layer=layer, _transform=transform, _alpha=Lazy(enlarged))
+
+
 def compose(patches: Sequence[Patch], frame: Size) -> Pixels:
     """One mask of the whole frame, at its own resolution."""
     mask = np.zeros(frame[::-1], np.uint8)
@@ -60,7 +99,7 @@ def compose(patches: Sequence[Patch], frame: Size) -> Pixels:
 def shares(patch: Patch, frame: Size, classes: Sequence[str]) -> dict[str, float]:
     """Each class's share of the frame, counted on an even grid near the model's own."""
     size = _COUNTED if patch.fovea else patch.size
-    labels, transform = _kept(patch, patch.rough(size)), patch.transform_to(size)
+    labels, transform = _kept(patch, nearest_labels(patch, size)), patch.transform_to(size)
     places = cv2.transform(fovea.grid(*size, 0), cv2.invertAffineTransform(transform.matrix))
     inside = cv2.inRange(places, (0, 0), frame)
     counts = cv2.calcHist([labels], [0], inside, [len(classes)], [0, len(classes)]).ravel().tolist()
@@ -72,12 +111,12 @@ def _in_frame(patches: Sequence[Patch], frame: Size) -> Iterator[tuple[Region, P
     for patch in patches:
         size = patch.size_in_frame(_FINEST)
         yield from paste_back(
-            _kept(patch, patch.fine(size)), patch.transform_to(size), frame, blend=False
+            _kept(patch, smooth_labels(patch, size)), patch.transform_to(size), frame, blend=False
         )
 
 
 def _kept(patch: Patch, labels: Pixels) -> Pixels:
-    weight = patch.weight_at((labels.shape[1], labels.shape[0]))
+    weight = weight_at(patch, (labels.shape[1], labels.shape[0]))
     return labels if weight is None else labels * (weight >= 0.5)
 
 

@@ -5,15 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import cv2
 import numpy as np
 
+from lensflow.core.detection import Box, Point
 from lensflow.core.frame import Size
-from lensflow.core.result import Box
-
-Point: TypeAlias = tuple[float, float]
 
 
 def bottom_centre(box: Box) -> Point:

@@ -16,7 +16,7 @@ _SHIFT, _ZOOM, _TURN = 0.025, 0.08, 0.08
 _SETTLING_SECONDS = 2.0
 
 _MEMORY_SECONDS = 0.25
-_GLIMPSE = 64  # the least pixels a side
+_THUMBNAIL_SIDE = 64  # the least pixels a side
 _MOST_NOISE, _CHANGE = 2.0, 7.0  # grey levels
 _MEAN, _NEIGHBOURS = np.full((1, 3), 1 / 3), np.ones((3, 3), np.uint8)
 
@@ -37,15 +37,17 @@ def smooth_alignment(last: FaceAlignment, seen: FaceAlignment, seconds: float) -
     )
 
 
-def glimpse(crop: Pixels) -> Floats:
+def crop_thumbnail(crop: Pixels) -> Floats:
     """A crop with its noise averaged out, for comparing with another."""
-    while min(crop.shape[:2]) >= 2 * _GLIMPSE:  # halving is several times as fast as any other step
+    while (
+        min(crop.shape[:2]) >= 2 * _THUMBNAIL_SIDE
+    ):  # halving is several times as fast as any other step
         crop = cv2.resize(crop, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     return crop.astype("f")
 
 
 def looks_the_same(one: Floats, other: Floats) -> bool:
-    """Of two glimpses: nowhere has enough changed for a parser to have anything new to say."""
+    """Of two thumbnails: nowhere has enough changed for a parser to have anything new to say."""
     return bool(_change(one, other).max() < _CHANGE)
 
 
@@ -61,7 +63,7 @@ class ScoreSmoother:
         self._last: tuple[Floats, Floats] | None = None  # the scores, and the picture they are of
 
     def blend(self, scores: Floats, picture: Floats, seconds: float) -> Floats:
-        """`picture` is a glimpse of the crop."""
+        """`picture` is a thumbnail of the crop."""
         if picture.shape[:2] != scores.shape[1:]:
             picture = cv2.resize(picture, scores.shape[:0:-1], interpolation=cv2.INTER_AREA)
         if self._last is not None:

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
 
 import cv2
 
+from lensflow.core.detection import Detection
 from lensflow.core.frame import Pixels, Size
-from lensflow.core.result import Detection
 from lensflow.vision.annotate import outline
 
 _SIDE = 960
@@ -32,11 +31,11 @@ def shrink(picture: Pixels, side: int = _SIDE) -> Pixels:
     )
 
 
-def encode_snapshot(picture: Pixels, found: Detection, frame: Size) -> bytes:
+def encode_snapshot(picture: Pixels, found: Detection | None, frame: Size) -> bytes:
     """A JPEG of the whole scene, with this object's box."""
     scale, picture = picture.shape[1] / frame[0], picture.copy()
-    left, top, right, bottom = (edge * scale for edge in found.box)
-    outline(picture, replace(found, box=(left, top, right, bottom)))
+    if found:
+        outline(picture, found._scaled(scale))
     return as_jpeg(picture)
 
 

@@ -8,8 +8,8 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from lensflow.core.detection import Detection
 from lensflow.core.frame import Frame, Pixels
-from lensflow.core.result import Detection
 from lensflow.vision.boxes import new_among, same_objects
 
 _BRIDGE_SECONDS = 1.0
@@ -74,7 +74,7 @@ class Template:
         down = (y + _summit(fit[y - 1 : y + 2, x]) - _REACH) * self._step[1]
         moves = zip(self.found.box, (across, down) * 2, picture.shape[1::-1] * 2, strict=True)
         left, top, right, bottom = (min(max(edge + by, 0.0), most) for edge, by, most in moves)
-        keypoints = tuple((x + across, y + down) for x, y in self.found.keypoints)
+        keypoints = self.found.keypoints._mapped(shift=(across, down))
         return replace(self.found, box=(left, top, right, bottom), keypoints=keypoints)
 
     def _sample(self, picture: Pixels, margin: int) -> Pixels:

@@ -14,7 +14,7 @@ from prometheus_client.core import (
 )
 
 from lensflow.core.metrics import LATENCY_STEP, Count, Totals
-from lensflow.core.statistics import Statistics
+from lensflow.core.monitor import SiteMonitor
 
 CONTENT_TYPE = CONTENT_TYPE_PLAIN_0_0_4
 
@@ -32,18 +32,18 @@ _BUCKETS_MS = (5, 10, 20, 35, 50, 100, 200, 500, 1000, 2500)
 
 
 class Metrics:
-    def __init__(self, statistics: Statistics) -> None:
-        self._statistics = statistics
+    def __init__(self, monitor: SiteMonitor) -> None:
+        self._monitor = monitor
 
     def text(self) -> bytes:
         return generate_latest(self)
 
     def collect(self) -> Iterator[Metric]:
-        cameras = self._statistics.cameras.copy()
-        all_totals = {name: camera.totals() for name, camera in cameras.items()}
+        cameras = self._monitor.cameras
+        all_totals = {name: camera.metrics.totals() for name, camera in cameras.items()}
         online = GaugeMetricFamily("lensflow_camera_online", "1 or 0.", labels=["camera"])
         for name, camera in cameras.items():
-            online.add_metric([name], camera.status == "online")
+            online.add_metric([name], camera.state.status == "online")
         yield online
         for count, (metric, meaning) in _COUNTS.items():
             counter = CounterMetricFamily(f"lensflow_{metric}", meaning, labels=["camera"])
@@ -54,7 +54,7 @@ class Metrics:
         for what in ("failed", "dropped"):
             meaning = f"Writes to an output that {what}."
             counter = CounterMetricFamily(f"lensflow_output_{what}", meaning, labels=["output"])
-            for name, output in self._statistics.outputs.copy().items():
+            for name, output in self._monitor.outputs.copy().items():
                 counter.add_metric([name], getattr(output, what))
             yield counter
 

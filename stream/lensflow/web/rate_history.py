@@ -6,7 +6,8 @@ import asyncio
 from collections import deque
 from typing import Any
 
-from lensflow.core.statistics import Intervals, Statistics
+from lensflow.core.monitor import SiteMonitor
+from lensflow.core.statistics import Intervals, summarise
 
 _SECONDS = 2
 _POINTS = 60
@@ -14,14 +15,14 @@ _RATES = ("fps", "latency_ms", "stage_ms")
 
 
 class RateHistory:
-    def __init__(self, statistics: Statistics) -> None:
-        self._statistics = statistics
+    def __init__(self, monitor: SiteMonitor) -> None:
+        self._monitor = monitor
         self._latest: dict[str, Any] = {}
         # Frames a second, p95 latency in milliseconds, and drops a second.
         self.points: dict[str, deque[tuple[float, float | None, float]]] = {}
 
     async def keep(self) -> None:
-        intervals = Intervals(self._statistics)
+        intervals = Intervals(self._monitor)
         while True:
             await asyncio.sleep(_SECONDS)
             before, self._latest = self._latest, intervals.read()["cameras"]
@@ -32,7 +33,7 @@ class RateHistory:
 
     def report(self) -> dict[str, Any]:
         """Counts and statuses as they are now, with the last interval's rates."""
-        report = self._statistics.summary()
+        report = summarise(self._monitor)
         for name, camera in report["cameras"].items():
             camera |= {key: self._latest.get(name, camera)[key] for key in _RATES}
         return report

@@ -1,22 +1,15 @@
-"""Serving pictures and clips that are on other machines."""
+"""Serving clips that are on other machines."""
 
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import Protocol
 
 from aiohttp import web
-
-from lensflow.sinks.previews import PreviewSource
 
 _PIECE = 1 << 20
 
 Part = tuple[bytes, int] | None  # some of a clip, and its whole size
-
-
-class Elsewhere(PreviewSource, Protocol):
-    async def clip(self, camera: str, name: str, start: int, most: int) -> Part: ...
 
 
 async def relay_clip(
@@ -24,7 +17,7 @@ async def relay_clip(
 ) -> web.StreamResponse:
     """Piece by piece, and only the range that is asked for."""
     if (found := await read(0, 0)) is None:
-        raise web.HTTPNotFound(text="There is no such clip on any node that has a worker.\n")
+        raise web.HTTPNotFound(text="There is no such clip. Old ones are removed.\n")
     size, start, stop = found[1], 0, 0
     with suppress(ValueError):
         start, stop, _ = request.http_range.indices(size)

@@ -4,21 +4,25 @@ from __future__ import annotations
 
 import asyncio
 import time
+from dataclasses import asdict
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from urllib.parse import quote
 
 from aiohttp import web
 
-from lensflow.core.events import Record
-from lensflow.core.result import timestamp
-from lensflow.core.statistics import Statistics
+from lensflow.core.info import CameraInfo
+from lensflow.core.monitor import SiteMonitor
+from lensflow.core.records import Record, timestamp
+from lensflow.sinks.previews import MediaSource
 from lensflow.storage import media_store
+from lensflow.storage.database import SEARCHABLE
+from lensflow.storage.ledger import HISTORY_EVENTS
+from lensflow.storage.store import SiteStore
+from lensflow.vision.annotate import legend
 from lensflow.web import metrics
 from lensflow.web.rate_history import RateHistory
-from lensflow.web.recent import RecentEvents
-from lensflow.web.remote_clips import Elsewhere, relay_clip
+from lensflow.web.remote_clips import relay_clip
 from lensflow.web.viewers import Viewers, number_in
 
 _PAGE = Path(__file__).with_name("page")
@@ -29,17 +33,20 @@ _TYPES = {
     ".js": "text/javascript",
     ".svg": "image/svg+xml",
 }
-_FILTERS = ("camera", "label", "type", "object_id")
 _NAME = "{camera:[^/]+}"
 
 
 class Routes:
     def __init__(
-        self, statistics: Statistics, history: RateHistory, recent: RecentEvents, state_dir: Path
+        self,
+        monitor: SiteMonitor,
+        history: RateHistory,
+        store: SiteStore,
+        media: MediaSource,
+        state_dir: Path,
     ) -> None:
-        self._statistics, self._history, self._recent = statistics, history, recent
-        self._state_dir = state_dir
-        self.elsewhere: Elsewhere | None = None
+        self._monitor, self._history, self._store = monitor, history, store
+        self._media, self._state_dir = media, state_dir
         self._started = timestamp(time.time())
 
     def table(self, viewers: Viewers) -> list[web.RouteDef]:
@@ -62,32 +69,29 @@ class Routes:
         ]
 
     async def _metrics(self, _: web.Request) -> web.Response:
-        text = await asyncio.to_thread(metrics.Metrics(self._statistics).text)
+        text = await asyncio.to_thread(metrics.Metrics(self._monitor).text)
         return web.Response(body=text, headers={"Content-Type": metrics.CONTENT_TYPE})
 
     async def _stats(self, _: web.Request) -> web.Response:
         return web.json_response(self._history.report())
 
     async def _events(self, request: web.Request) -> web.Response:
-        wanted = {key: request.query[key] for key in _FILTERS if key in request.query}
-        found = (
-            record
-            for record in self._recent.newest_first()
-            if all(record.get(key) == value for key, value in wanted.items())
+        wanted = {key: request.query[key] for key in SEARCHABLE if key in request.query}
+        limit = min(number_in(request, "limit", 100), HISTORY_EVENTS)
+        return web.json_response(
+            list(map(_with_addresses, await self._store.latest(wanted, limit)))
         )
-        chosen = islice(found, number_in(request, "limit", 100))
-        return web.json_response([_with_addresses(record) for record in chosen])
 
     async def _state(self, _: web.Request) -> web.Response:
         """All that the page polls for."""
-        metrics, reports = self._statistics.cameras.copy(), self._history.report()["cameras"]
+        known, reports = self._monitor.cameras, self._history.report()["cameras"]
         cameras = [
             {"name": name, "history": list(self._history.points.get(name, ())), **report}
-            | dict(metrics[name].layout)
+            | _layout(known[name].info)
             for name, report in reports.items()
-            if name in metrics
+            if name in known
         ]
-        latest = next((record["id"] for record in self._recent.newest_first()), None)
+        latest = next((record["id"] for record in await self._store.latest({}, 1)), None)
         return web.json_response(
             {"cameras": cameras, "latest_event": latest, "started": self._started}
         )
@@ -98,8 +102,8 @@ class Routes:
             # A clip may still be growing.
             keeping = "private, max-age=86400" if kind == "snapshot" else "no-cache"
             return web.FileResponse(path, headers={"Cache-Control": keeping})
-        if kind == "clip" and self.elsewhere and media_store.is_ours(name, kind):
-            return await relay_clip(request, partial(self.elsewhere.clip, camera, name))
+        if kind == "clip" and media_store.is_ours(name, kind):
+            return await relay_clip(request, partial(self._media.remote_clip, camera, name))
         raise web.HTTPNotFound(text=f"There is no such {kind}. Old ones are removed.\n")
 
 
@@ -110,6 +114,24 @@ async def _alive(_: web.Request) -> web.Response:
 async def _fixed(path: Path, _: web.Request) -> web.Response:
     content = await asyncio.to_thread(path.read_bytes)
     return web.Response(body=content, content_type=_TYPES[path.suffix], charset="utf-8")
+
+
+def _layout(camera: CameraInfo | None) -> Record:
+    """The camera's legend, zones and lines."""
+    if camera is None:
+        return {}
+    info = camera.pipeline
+    many = info.more_labels and any(len(each.labels) > 1 for each in info.detectors)
+    classes, labels = (
+        info.masks[-1] if info.masks else (),
+        ["object"] if many else info.event_labels,
+    )
+    entries = legend(classes, labels, marked=bool(info.zones or info.lines))
+    return {
+        "legend": entries if camera.paints else [],
+        "zones": [{"name": name, **asdict(zone)} for name, zone in info.zones.items()],
+        "lines": [{"name": name, "points": points} for name, points in info.lines.items()],
+    }
 
 
 def _with_addresses(record: Record) -> Record:

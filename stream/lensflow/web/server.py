@@ -12,12 +12,11 @@ from aiohttp import web
 
 from lensflow.config.web import WebSettings
 from lensflow.core.errors import OutputError, describe
-from lensflow.core.statistics import Statistics
-from lensflow.sinks.previews import Previews, PreviewSink, PreviewSource
+from lensflow.core.monitor import SiteMonitor
+from lensflow.sinks.previews import MediaSource
+from lensflow.storage.store import SiteStore
 from lensflow.web.authentication import Authenticator
 from lensflow.web.rate_history import RateHistory
-from lensflow.web.recent import RecentEvents
-from lensflow.web.remote_clips import Elsewhere
 from lensflow.web.routes import Routes
 from lensflow.web.viewers import Viewers
 
@@ -27,27 +26,33 @@ log = logging.getLogger("lensflow")
 _SILENT = logging.Logger("lensflow.web", logging.CRITICAL)
 
 
-class WebServer(PreviewSink):
-    def __init__(self, settings: WebSettings, statistics: Statistics, state_dir: Path) -> None:
-        super().__init__(Previews(), statistics)
-        self._settings = settings
-        self._guard = Authenticator(settings)
-        self._source: PreviewSource = self._previews
-        self._history = RateHistory(statistics)
-        # Processes that share a state folder cannot share a port.
-        self.recent = RecentEvents(state_dir / f"web-events-{settings.port}.jsonl")
-        self._routes = Routes(statistics, self._history, self.recent, state_dir)
+class WebServer:
+    """Serves the page and the routes."""
+
+    name = "web"
+
+    def __init__(
+        self, settings: WebSettings, monitor: SiteMonitor, store: SiteStore, state_dir: Path
+    ) -> None:
+        self._settings, self._monitor = settings, monitor
+        self._store, self._state_dir = store, state_dir
+        self._authenticator = Authenticator(settings)
+        self._history = RateHistory(monitor)
         self._sampling: asyncio.Task[None] | None = None
 
+    def show(self, media: MediaSource) -> None:
+        """Say where the cameras' pictures come from, before it opens."""
+        self._media = media
+
     async def open(self) -> None:
-        app = web.Application(middlewares=[self._guard.admit], client_max_size=4096)
-        app.on_response_prepare.append(self._guard.add_headers)
-        app.add_routes(self._routes.table(Viewers(self._source, self._statistics)))
+        routes = Routes(self._monitor, self._history, self._store, self._media, self._state_dir)
+        app = web.Application(middlewares=[self._authenticator.admit], client_max_size=4096)
+        app.on_response_prepare.append(self._authenticator.add_headers)
+        app.add_routes(routes.table(Viewers(self._media, self._monitor)))
         self._runner = web.AppRunner(
             app, access_log=None, logger=_SILENT, handler_cancellation=True, shutdown_timeout=0.1
         )
         await self._runner.setup()
-        await asyncio.to_thread(self.recent.load)
         try:
             await web.TCPSite(self._runner, self._settings.host, self._settings.port).start()
         except OSError as error:
@@ -59,10 +64,6 @@ class WebServer(PreviewSink):
         self._sampling = asyncio.create_task(self._history.keep())
         log.info("The live view is at %s", self._settings.url)
 
-    def use(self, elsewhere: Elsewhere) -> None:
-        """Before it opens."""
-        self._source = self._routes.elsewhere = elsewhere
-
     async def close(self) -> None:
         if self._sampling:
             self._sampling.cancel()
@@ -71,4 +72,3 @@ class WebServer(PreviewSink):
             if connection.transport:
                 connection.transport.abort()
         await self._runner.cleanup()
-        self._previews.close()

@@ -9,8 +9,8 @@ from contextlib import suppress
 
 from aiohttp import web
 
-from lensflow.core.statistics import Statistics
-from lensflow.sinks.previews import PreviewSource
+from lensflow.core.monitor import SiteMonitor
+from lensflow.sinks.previews import MediaSource
 
 _FULL_SIZE = 1 << 16
 _STALLED_SECONDS = 60
@@ -26,13 +26,13 @@ def number_in(request: web.Request, name: str, default: int) -> int:
 
 
 class Viewers:
-    def __init__(self, previews: PreviewSource, statistics: Statistics) -> None:
+    def __init__(self, previews: MediaSource, monitor: SiteMonitor) -> None:
         self._previews = previews
-        self._statistics = statistics
+        self._monitor = monitor
 
     async def latest(self, request: web.Request) -> web.Response:
         name, side = self._camera_in(request), number_in(request, "size", _FULL_SIZE)
-        camera = self._statistics.cameras[name]
+        camera = self._monitor.cameras[name].state
         if camera.status == "online" or camera.cause == "starting":  # an old picture would mislead
             with suppress(TimeoutError):
                 async with asyncio.timeout(_FRAME_SECONDS):
@@ -48,7 +48,7 @@ class Viewers:
         with suppress(ConnectionError, TimeoutError):
             await response.prepare(request)
             await response.write(_BOUNDARY)
-            while name in self._statistics.cameras:  # a reload may remove it
+            while name in self._monitor.cameras:  # a reload may remove it
                 try:
                     async with asyncio.timeout(_FRAME_SECONDS):
                         preview = await self._previews.following(name, number, side)
@@ -87,9 +87,7 @@ class Viewers:
                         int(wish["after"]),
                         max(int(wish["size"]), 16),
                     )
-                    if name in self._statistics.cameras and (
-                        name not in asked or asked[name].done()
-                    ):
+                    if name in self._monitor.cameras and (name not in asked or asked[name].done()):
                         asked[name] = asyncio.create_task(answer(name, after, side))
         finally:
             for task in asked.values():
@@ -98,7 +96,7 @@ class Viewers:
 
     def _camera_in(self, request: web.Request) -> str:
         name = request.match_info["camera"]
-        if name not in self._statistics.cameras:
+        if name not in self._monitor.cameras:
             raise web.HTTPNotFound(text="There is no such camera. /api/stats lists them.\n")
         return name
 

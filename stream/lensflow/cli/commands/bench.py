@@ -6,26 +6,24 @@ import asyncio
 import logging
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import cv2
 import yaml
 
-from lensflow.config.recipe import load_recipe
-from lensflow.config.resolve import Request, resolve
-from lensflow.config.settings import CameraSettings
+from lensflow.config.resolve import resolve
+from lensflow.config.spec import CameraSpec, Request
 from lensflow.core.errors import ConfigError, InferenceError, describe
 from lensflow.core.frame import Frame
-from lensflow.core.result import timestamp
+from lensflow.core.records import timestamp
 from lensflow.core.terminal import print_table
 from lensflow.inference.openvino.devices import list_devices
 from lensflow.inference.selection import can_reshape, check_device
-from lensflow.runtime.background import BackgroundLoop
-from lensflow.site.allocation import Workload, alone
+from lensflow.runtime.background import run_blocking
+from lensflow.site.allocation import Workload, allocate_alone
 from lensflow.site.assembly import Assembler
-from lensflow.site.readers import reader_for, steps_for
+from lensflow.site.readers import reader_for
 from lensflow.tools.bench.sweep import sweep
 from lensflow.tools.bench.timings_file import TimingsFile
 from lensflow.tools.bench.trial import Trial, first_frame, measure, output_for
@@ -53,23 +51,22 @@ def bench(
         log.info("Using the small sample clip. Name a video of your own for figures at its size.")
     sources = [source or sample_clip()]
 
-    def settings(device: str, precision: str | None) -> tuple[str, CameraSettings]:
+    def settings(device: str, precision: str | None) -> tuple[str, CameraSpec]:
         request = Request(sources=sources, flags=flags | {"device": device, "precision": precision})
         [(name, camera)] = resolve(request).cameras.items()
-        recipe = load_recipe(camera.pipeline)
-        supply = Workload.of(reader_for(camera), recipe, camera.model, paced=False)
-        return name, alone(camera.under(recipe), supply)
+        workload = Workload.of(reader_for(camera), camera.pipeline, paced=False)
+        return name, allocate_alone(camera, workload)
 
     name, reference = settings("CPU", "f32")
-    if reference.weights and not can_reshape(reference.weights, reference.target()):
+    weights = reference.settings.weights
+    if weights and not can_reshape(weights, reference.settings.target()):
         devices, precisions = devices or ["CPU"], ()  # a compiled file has its own device
     cameras = [settings(*pair)[1] for pair in _pairs(devices, precisions)]
     for camera in cameras:
-        check_device(camera.device)
+        check_device(camera.settings.device)
     reader_for(reference).check()
     file = TimingsFile(csv, _COLUMNS) if csv else None
-    with closing(BackgroundLoop()) as loop:
-        loop.submit(_compare(name, reference, cameras, seconds, file, sweep)).result()
+    run_blocking(_compare(name, reference, cameras, seconds, file, sweep))
 
 
 def _pairs(devices: Sequence[str], precisions: Sequence[str]) -> Iterator[tuple[str, str | None]]:
@@ -82,15 +79,15 @@ def _pairs(devices: Sequence[str], precisions: Sequence[str]) -> Iterator[tuple[
 
 async def _compare(
     name: str,
-    reference: CameraSettings,
-    cameras: Sequence[CameraSettings],
+    reference: CameraSpec,
+    cameras: Sequence[CameraSpec],
     seconds: float,
     file: TimingsFile | None,
     sweeping: bool,
 ) -> None:
-    recipe, example = load_recipe(reference.pipeline), await first_frame(reference)
-    steps = steps_for(reference, recipe, Assembler())  # which also fetches the models
-    wanted = await output_for(example, steps) if recipe.upscales else None
+    pipeline, example = reference.pipeline, await first_frame(reference)
+    steps = Assembler().assemble(reference).steps  # which also fetches the models
+    wanted = await output_for(example, steps) if pipeline.provides("enlargement") else None
     await asyncio.gather(*(step.close() for step in steps))
     rows, failures, usable = [], [], []
     for camera in cameras:
@@ -98,11 +95,15 @@ async def _compare(
             trial = await measure(camera, example, seconds)
         except (ConfigError, InferenceError) as error:  # the other devices are still worth timing
             failures.append(error)
-            log.warning("%s in %s: %s", camera.device, camera.precision, describe(error))
+            log.warning(
+                "%s in %s: %s", camera.settings.device, camera.settings.precision, describe(error)
+            )
             continue
-        print_table([(f"{recipe.name} on {camera.device}", trial.precision), *_details(trial)])
+        print_table(
+            [(f"{pipeline.name} on {camera.settings.device}", trial.precision), *_details(trial)]
+        )
         print(flush=True)
-        rows.append({"source": name, "pipeline": recipe.name, **_row(trial, wanted)})
+        rows.append({"source": name, "pipeline": pipeline.name, **_row(trial, wanted)})
         if rows[-1].get("verdict") != "fails" and trial.models:
             usable.append(trial)
         if file:
@@ -113,7 +114,7 @@ async def _compare(
     print_table([shown, *([str(row[column]) for column in shown] for row in rows)])
     if sweeping and usable:
         best = max(usable, key=lambda trial: trial.fps)
-        chosen = {key: getattr(best.camera, key) for key in _CHOSEN}
+        chosen = {key: getattr(best.camera.settings, key) for key in _CHOSEN}
         log.info("Trying other settings. --no-sweep leaves this out.")
         chosen |= await sweep(best, example, seconds)
         print("\n# The quickest for one such source. It goes under a camera, or 'defaults'.")
@@ -126,7 +127,7 @@ def _details(trial: Trial) -> Iterator[tuple[str, str]]:
     for model in trial.models:
         spent = f"{1000 * model.seconds:.1f} ms, {model.calls:.1f} times a frame"
         yield f"  model {model.name} ({model.precision})", spent
-    yield "  end to end", f"{trial.fps:.1f} fps, with {trial.camera.num_requests} requests"
+    yield "  end to end", f"{trial.fps:.1f} fps, with {trial.camera.settings.num_requests} requests"
     if trial.models:
         reached = f"{trial.fps * trial.model_seconds:.0%} of it reached"
         yield "  model-only limit", f"{1 / trial.model_seconds:.1f} fps, {reached}"
@@ -136,8 +137,8 @@ def _row(trial: Trial, wanted: Frame | None) -> dict[str, object]:
     row: dict[str, object] = {
         "time": timestamp(time.time()),
         "model": " ".join(model.name for model in trial.models),
-        "num_requests": trial.camera.num_requests,
-        "device": trial.models[-1].device if trial.models else trial.camera.device,
+        "num_requests": trial.camera.settings.num_requests,
+        "device": trial.models[-1].device if trial.models else trial.camera.settings.device,
         "precision": trial.precision,
         "compile_s": round(trial.compile_seconds, 2),
         "warm_ms": round(trial.warm_ms, 1),

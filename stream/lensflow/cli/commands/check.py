@@ -1,8 +1,8 @@
-"""`lensflow check`: tries each camera, model and the broker, and writes nothing."""
+"""`lensflow check`: tries each camera, model and output, and the broker, and writes nothing."""
 
 from __future__ import annotations
 
-import os
+import logging
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -12,33 +12,40 @@ from pathlib import Path
 
 import numpy as np
 
-from lensflow.api.pipeline import close_steps, run_steps, still_result
-from lensflow.config.recipe import load_recipe
-from lensflow.config.resolve import Deployment, Request, resolve
-from lensflow.config.settings import CameraSettings
-from lensflow.core.address import Address
-from lensflow.core.errors import LensflowError, OutputError, SourceError, describe
+from lensflow.api.pipeline import still_result
+from lensflow.config.resolve import resolve_what_is_sound
+from lensflow.config.spec import CameraSpec, Request, SiteSpec
+from lensflow.core.errors import ConfigError, LensflowError, SourceError, describe
+from lensflow.core.files import check_writable
 from lensflow.core.metrics import CameraMetrics
+from lensflow.core.step import close_steps, run_steps
 from lensflow.runtime.background import BackgroundLoop
+from lensflow.schema.validation import Faults
 from lensflow.sinks.mqtt.probe import try_broker
-from lensflow.sinks.rtsp import probe_server
 from lensflow.site.assembly import Assembler
-from lensflow.site.clips import check_clips
-from lensflow.site.destinations import Destination, check_destinations, record_files
-from lensflow.site.readers import clip_reader_for, reader_for, steps_for
-from lensflow.site.services import state_dir_of
+from lensflow.site.output_checks import check_outputs
+from lensflow.site.readers import reader_for, record_reader_for
 from lensflow.sources.reader import Reader
-from lensflow.steps.model_step import ModelStep
+
+log = logging.getLogger("lensflow")
 
 _CAMERAS_AT_ONCE = 16
 
+Attempt = tuple[str, Callable[[], str]]  # its subject, and what gives its finding or raises
+
 
 def check(config: Path) -> int:
-    """Prints a line for each thing tried, and returns the exit status."""
-    deployment = resolve(Request(config=config))
-    print(f"ok    {config}")
-    status = 0
-    for subject, attempt in _attempts(deployment):
+    """Print a line for each thing tried, and return the exit status.
+
+    Every fault of the file is reported, and all that is sound in it is still tried.
+    """
+    faults = Faults()
+    spec = resolve_what_is_sound(Request(config=config), faults)
+    for fault in faults.messages:
+        log.error("%s", describe(ConfigError(fault)))
+    print(f"FAIL  {config}" if faults.messages else f"ok    {config}", flush=True)
+    status = ConfigError.exit_status if faults.messages else 0
+    for subject, attempt in _attempts(spec):
         try:
             print(f"ok    {subject}: {attempt()}", flush=True)
         except LensflowError as error:
@@ -47,69 +54,75 @@ def check(config: Path) -> int:
     return status
 
 
-def _attempts(deployment: Deployment) -> Iterator[tuple[str, Callable[[], str]]]:
-    assembler, loop, cameras = Assembler(), BackgroundLoop(), deployment.cameras
+def _attempts(spec: SiteSpec) -> Iterator[Attempt]:
+    assembler, loop = Assembler(), BackgroundLoop()
     pool = ThreadPoolExecutor(_CAMERAS_AT_ONCE)  # a dead camera takes seconds to say so
-    frames = {name: pool.submit(_try_camera, camera) for name, camera in cameras.items()}
+    frames = {name: pool.submit(_try_camera, camera) for name, camera in spec.cameras.items()}
     pool.shutdown(wait=False)  # nor may it hold up Ctrl-C
-    for name, camera in cameras.items():
+    for name, camera in spec.cameras.items():
         yield f"camera {name}", frames[name].result
-        if camera.clip_source:
-            yield f"clip_source of {name}", partial(_try_camera, camera, clip_reader_for)
-        yield f"pipeline of {name}", partial(_try_pipeline, name, camera, assembler, loop)
-    yield "outputs", partial(_try_outputs, deployment)
-    if mqtt := deployment.settings.mqtt:
+        if camera.settings.clip_source:
+            yield f"clip_source of {name}", partial(_try_camera, camera, record_reader_for)
+        yield f"pipeline of {name}", partial(_try_pipeline, camera, assembler, loop)
+    yield from _output_attempts(spec)
+    if mqtt := spec.settings.mqtt:
         yield f"broker {mqtt.address.server}", lambda: loop.submit(try_broker(mqtt)).result()
     loop.close()
 
 
-def _try_camera(
-    camera: CameraSettings, read: Callable[[CameraSettings], Reader] = reader_for
-) -> str:
-    reader, metrics = read(camera), CameraMetrics()
+def _try_camera(camera: CameraSpec, read: Callable[[CameraSpec], Reader] = reader_for) -> str:
+    reader, metrics, rotate = read(camera), CameraMetrics(), camera.settings.rotate
     reader.check()
     for decoded in reader.read(threading.Event(), metrics):
-        width, height = (decoded.rotated(camera.rotate) if camera.rotate else decoded).size
+        width, height = (decoded.rotated(rotate) if rotate else decoded).size
         return f"{width}x{height}, {metrics.decoder} decoding"
     raise SourceError("it ended without a frame. Check that it plays.")
 
 
-def _try_pipeline(
-    name: str, camera: CameraSettings, assembler: Assembler, loop: BackgroundLoop
-) -> str:
-    recipe = load_recipe(camera.pipeline)
-    steps = steps_for(camera, recipe, assembler, fall_back=False)
+def _try_pipeline(camera: CameraSpec, assembler: Assembler, loop: BackgroundLoop) -> str:
+    assembly = assembler.assemble(camera, fall_back=False)
+    blank = still_result(np.zeros((360, 640, 3), np.uint8), 0)
     try:
-        if camera.wants_clips:
-            check_clips(name, steps)
-        loop.submit(run_steps(steps, still_result(np.zeros((360, 640, 3), np.uint8), 0))).result()
+        loop.submit(run_steps(assembly.steps, blank)).result()
+    except LensflowError:
+        raise
+    except Exception as error:  # in another package's step
+        raise LensflowError(f"a blank picture failed: {describe(error)}") from error
     finally:
-        loop.submit(close_steps(steps)).result()
-    devices = dict.fromkeys(s.runner.engine.device for s in steps if isinstance(s, ModelStep))
-    return f"{recipe.name} runs on {' and '.join(devices) or 'CPU'}"
+        loop.submit(close_steps(assembly.steps)).result()
+    if camera.settings.wants_clips and not assembly.info.event_types:
+        log.warning("The pipeline of %s makes no events, so it has no clips.", camera.name)
+    devices = dict.fromkeys(model["device"] for model in assembly.info.models.values())
+    return f"{camera.pipeline.name} runs on {' and '.join(devices) or 'CPU'}"
 
 
-def _try_outputs(deployment: Deployment) -> str:
-    settings, several = deployment.settings, len(deployment.cameras) > 1
-    routes = {}
-    for name, camera in deployment.cameras.items():
-        with suppress(SourceError):  # it has had its own line
-            routes[name] = reader_for(camera), Destination.of(settings, name if several else None)
-    check_destinations(settings, routes, deployment.files_read())
-    clips = any(camera.wants_clips for camera in deployment.cameras.values())
-    state = (
-        state_dir_of(settings)
-        if settings.mqtt or settings.web or settings.events or clips
-        else None
-    )
-    for path in (*record_files(settings).values(), settings.output, settings.masks, state):
-        if isinstance(path, Address):
-            try:
-                probe_server(path)
-            except OutputError as error:
-                raise OutputError(f"RTSP server {path.server}: {error}") from None
-        elif path:
-            nearest = next(p for p in (path, *path.absolute().parents) if os.access(p, os.F_OK))
-            if not os.access(nearest, os.W_OK) or (nearest != path and not nearest.is_dir()):
-                raise OutputError(f"Cannot write {path}. Check {nearest} and its permissions.")
-    return "can be written"
+def _output_attempts(spec: SiteSpec) -> Iterator[Attempt]:
+    """One line for each fault, or else one for all of them."""
+    failures: dict[str, LensflowError] = {}
+    for probe in _probes(spec):
+        try:
+            probe()
+        except LensflowError as error:
+            failures[str(error)] = error
+    for failure in failures.values():
+        yield "outputs", partial(_raise, failure)
+    if not failures:
+        yield "outputs", lambda: "can be written"
+
+
+def _probes(spec: SiteSpec) -> Iterator[Callable[[], None]]:
+    settings, cameras, readers = spec.settings, spec.cameras.values(), {}
+    for camera in cameras:
+        with suppress(LensflowError):  # it has had its own line
+            readers[camera.name] = reader_for(camera)
+    yield partial(check_outputs, spec, readers)
+    paths = [*settings.record_files.values(), settings.masks]
+    clips = any(camera.settings.wants_clips for camera in cameras)
+    if settings.mqtt or settings.web or settings.events or clips:
+        paths.append(settings.state_folder)
+    yield from (partial(check_writable, path) for path in paths if path)
+    yield from (target.probe for camera in cameras for target in camera.outputs)
+
+
+def _raise(error: LensflowError) -> str:
+    raise error

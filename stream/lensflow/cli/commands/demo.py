@@ -11,7 +11,7 @@ import cv2
 
 from lensflow.api.job import Job
 from lensflow.cli.commands.run import run
-from lensflow.config.resolve import Request
+from lensflow.config.spec import Request
 from lensflow.core.errors import OutputError, SourceError
 from lensflow.core.result import Result
 from lensflow.sinks.window import Window

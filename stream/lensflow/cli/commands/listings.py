@@ -34,7 +34,7 @@ def list_pipelines() -> None:
     rows = [("pipeline", "main model", "what it does")]
     for recipe in map(load_recipe, bundled_names("pipelines")):
         choice = recipe.main.choice if recipe.main else None
-        rows.append((recipe.name, choice.model if choice else "", recipe.description))
+        rows.append((recipe.name, (choice and choice.model) or "", recipe.file.description))
     print_table(rows)
 
 

@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Coroutine
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from lensflow.api.job import Job
 from lensflow.cli.commands.run import run
-from lensflow.config.resolve import Request, resolve
-from lensflow.config.settings import CameraSettings
+from lensflow.config.resolve import resolve
+from lensflow.config.spec import CameraSpec, Request
+from lensflow.core.address import resembles_address
 from lensflow.core.errors import ConfigError, SourceError
 from lensflow.core.files import identity, prepare_file
-from lensflow.runtime.background import BackgroundLoop
+from lensflow.runtime.background import run_blocking
 from lensflow.sinks import video
-from lensflow.site.destinations import Destination
+from lensflow.sinks.pictures import FolderTarget, PictureTarget
 from lensflow.site.readers import reader_for
 from lensflow.sources.picture_file import is_picture, read_header
 from lensflow.sources.video_file import VideoFile
@@ -30,54 +29,48 @@ log = logging.getLogger("lensflow")
 
 def upscale(source: str, flags: dict[str, Any], *, retry_failed: bool, overwrite: bool) -> None:
     flags = flags | {"pipeline": "upscale"}
-    deployment = resolve(Request(sources=[source], flags=flags))
-    [camera] = deployment.cameras.values()
-    assert camera.source is not None
-    path = Path(camera.source.get_secret_value())
+    output = Path(flags["output"]).expanduser()
+    if Path(source).expanduser().is_dir() and not resembles_address(str(flags["output"])):
+        flags["output"] = f"{output}/"  # whatever its name ends in
+    spec = resolve(Request(sources=[source], flags=flags))
+    [camera] = spec.cameras.values()
+    [target] = camera.outputs
+    path, cluster = Path(camera.settings.source_text), spec.settings.cluster
     if path.is_dir():
-        output = Path(flags["output"]).expanduser()
-        if output.is_file() or not isinstance(deployment.settings.output, Path):
+        if output.is_file() or not isinstance(target, FolderTarget):
             raise ConfigError("The input is a folder, so --output has to be one too.")
-        _folder(
-            path,
-            output,
-            camera,
-            deployment.settings.cluster,
-            retry_failed=retry_failed,
-            overwrite=overwrite,
-        )
+        _folder(path, output, camera, cluster, retry_failed=retry_failed, overwrite=overwrite)
         return
-    if retry_failed or deployment.settings.cluster:
+    if retry_failed or cluster:
         raise ConfigError("--retry-failed and --cluster are for a folder. Leave them out.")
-    reader, to = reader_for(camera), Destination.of(deployment.settings, None)
-    if to.output and path.is_file() and is_picture(path) and to.kind != "video":
-        _picture(
-            path, to.output / writable_name(path.name) if to.kind == "folder" else to.output, camera
-        )
+    reader = reader_for(camera)
+    if path.is_file() and is_picture(path) and isinstance(target, FolderTarget | PictureTarget):
+        into_folder = isinstance(target, FolderTarget)
+        _picture(path, output / writable_name(path.name) if into_folder else output, camera)
         return
-    if to.kind == "picture":
+    if isinstance(target, PictureTarget):
         raise ConfigError("One picture cannot hold a video. Give --output a name such as out.mp4.")
-    if to.output and to.kind == "folder" and isinstance(reader, VideoFile):
+    if isinstance(target, FolderTarget) and isinstance(reader, VideoFile):
         writable = path.suffix.lower() in video.FORMATS
-        flags["output"] = to.output / (path.name if writable else f"{path.name}.mp4")
+        flags["output"] = output / (path.name if writable else f"{path.name}.mp4")
     run(job := Job(Request(sources=[source], flags=flags)))
-    if job.stopped_by_user and not job.live:  # the video plays, but it is not the whole
+    if job.site.stopped_by_user and not job.live:  # the video plays, but it is not the whole
         raise KeyboardInterrupt
 
 
-def _picture(source: Path, target: Path, camera: CameraSettings) -> None:
+def _picture(source: Path, target: Path, camera: CameraSpec) -> None:
     if identity(source) == identity(target):
         raise ConfigError(f"--output would overwrite its input, {source}. Choose another path.")
     read_header(source)  # before a download that would be for nothing
     worker = Worker(camera)
     width, height = worker.size_of_result(source)
     prepare_file(target)
-    _complete(worker.upscale(source, target))
+    run_blocking(worker.upscale(source, target))
     log.info("Wrote %s, at %dx%d.", target, width, height)
 
 
 def _folder(
-    folder: Path, output: Path, camera: CameraSettings, cluster: str | None, **which: bool
+    folder: Path, output: Path, camera: CameraSpec, cluster: str | None, **which: bool
 ) -> None:
     found = survey(folder, output)
     if not found.items and not found.unreadable:
@@ -86,7 +79,7 @@ def _folder(
     chosen = batch.choose(**which)
     try:
         with Meter(chosen.values()) as meter:
-            _complete(batch.work(chosen, meter))
+            run_blocking(batch.work(chosen, meter))
     except KeyboardInterrupt:
         log.info("Stopped. The same command goes on from here.")
         raise
@@ -95,15 +88,9 @@ def _folder(
     batch.conclude()
 
 
-def _worker(camera: CameraSettings, cluster: str | None) -> Worker:
+def _worker(camera: CameraSpec, cluster: str | None) -> Worker:
     if cluster is None:
         return Worker(camera)
     from lensflow.tools.batch.cluster_worker import ClusterWorker
 
     return ClusterWorker(camera, cluster)
-
-
-def _complete(work: Coroutine[Any, Any, None]) -> None:
-    """On a loop of its own, so that Ctrl-C waits for no picture."""
-    with closing(BackgroundLoop()) as loop:
-        loop.submit(work).result()

@@ -11,13 +11,16 @@ from pydantic import Field
 
 from lensflow.core.errors import ConfigError
 from lensflow.core.frame import Pixels
+from lensflow.core.masks import Patch
 from lensflow.core.transform import Transform
 from lensflow.inference.engine import Output, Tensor
 from lensflow.models.manifest import FittedInput, LabelledManifest
 from lensflow.models.model import ImageModel
 from lensflow.models.signature import IMAGENET, Draft, Signature
 from lensflow.schema.validation import Lower
-from lensflow.vision.patches import Patch
+from lensflow.vision.patches import (
+    patch_from_scores,
+)
 from lensflow.vision.preprocess import FaceAlignment, warp_crop
 
 
@@ -94,7 +97,7 @@ class Segmenter(ImageModel):
         strength, transform = self.manifest.input.fovea, self._onto(found, transform)
         if found.ndim == 2:
             return Patch(found, transform, fovea=strength)
-        return Patch.of_scores(found, transform, strength)
+        return patch_from_scores(found, transform, strength)
 
     def moved(self, patch: Patch, transform: Transform) -> Patch:
         """The same answer, for another crop."""

@@ -9,8 +9,8 @@ from typing import Self
 import numpy as np
 from pydantic import model_validator
 
+from lensflow.core.detection import Detection
 from lensflow.core.frame import Size
-from lensflow.core.result import Detection
 from lensflow.core.transform import Transform
 from lensflow.inference.engine import Output, Tensor
 from lensflow.models.boxes import detections

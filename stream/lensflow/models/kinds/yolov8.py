@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from lensflow.core.detection import Detection
 from lensflow.core.frame import Size
-from lensflow.core.result import Detection
 from lensflow.core.transform import Transform
 from lensflow.inference.engine import Output, Tensor
 from lensflow.models.boxes import detections

@@ -7,8 +7,8 @@ from functools import cache
 
 import numpy as np
 
+from lensflow.core.detection import Detection
 from lensflow.core.frame import Size
-from lensflow.core.result import Detection
 from lensflow.core.transform import Floats, Transform
 from lensflow.inference.engine import Output, Tensor
 from lensflow.models.boxes import detections

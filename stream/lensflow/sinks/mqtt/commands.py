@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import logging
 
-from lensflow.core.statistics import Statistics
+from lensflow.core.control import SiteControl
+from lensflow.core.monitor import SiteMonitor
 
 log = logging.getLogger("lensflow")
 
@@ -15,21 +16,21 @@ def pattern(prefix: str) -> str:
     return f"{prefix}/+/+/set"
 
 
-def obey(topic: str, payload: bytes, *, retained: bool, statistics: Statistics) -> None:
-    """A command that is not understood is logged and ignored."""
+def obey(
+    topic: str, payload: bytes, monitor: SiteMonitor, control: SiteControl, *, retained: bool
+) -> None:
+    """Carry out a command. One that is not understood is logged and ignored."""
     name, setting, _ = topic.split("/")[-3:]
-    camera, wanted = statistics.cameras.get(name), _SWITCH.get(payload[:16].strip().upper())
+    camera, wanted = monitor.cameras.get(name), _SWITCH.get(payload[:16].strip().upper())
     if retained:
         fault = "it is retained, and would be obeyed at every start. Publish it without retain."
     elif camera is None:
-        fault = f"there is no such camera. There are: {', '.join(statistics.cameras)}."
+        fault = f"there is no such camera. There are: {', '.join(monitor.cameras)}."
     elif setting != "enabled":
         fault = "the only command is enabled/set."
     elif wanted is None:
         fault = "its payload must be ON or OFF."
     else:
-        if camera.enabled != wanted:
-            log.info("%s is switched %s.", name, "on" if wanted else "off")
-        camera.enabled = wanted
+        control.set_enabled(name, wanted)
         return
     log.warning("Ignored the command %r: %s", topic[:200], fault)

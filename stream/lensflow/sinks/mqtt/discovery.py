@@ -6,9 +6,9 @@ import hashlib
 import json
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any, get_args
+from typing import Any
 
-from lensflow.core.events import EventType, Watchlist
+from lensflow.core.info import PipelineInfo
 from lensflow.core.names import safe_name
 
 Component = dict[str, Any]
@@ -23,11 +23,11 @@ def identifier(*parts: str) -> str:
     return f"{re.sub(r'[^a-z0-9]+', '_', ' '.join(parts).lower()).strip('_')}_{digest}"
 
 
-def device(prefix: str, camera: str, labels: Sequence[str], watchlist: Watchlist) -> dict[str, Any]:
+def device(prefix: str, camera: str, labels: Sequence[str], info: PipelineInfo) -> dict[str, Any]:
     ours = {"topic": f"{prefix}/available"}
     seeing = [ours, {"topic": f"{prefix}/{camera}/status"}]
     components = {}
-    for key, component in _components(prefix, camera, labels, watchlist):
+    for key, component in _components(prefix, camera, labels, info):
         # A count of 0 from a camera that is down means "unknown", and not "nobody".
         counts_now = component.get("state_class") == "measurement" or "occupancy" in key
         components[identifier(*key)] = {
@@ -49,7 +49,7 @@ def device(prefix: str, camera: str, labels: Sequence[str], watchlist: Watchlist
 
 
 def _components(
-    prefix: str, camera: str, labels: Sequence[str], watchlist: Watchlist
+    prefix: str, camera: str, labels: Sequence[str], info: PipelineInfo
 ) -> Iterator[tuple[tuple[str, ...], Component]]:
     def entity(platform: str, name: str, topic: str, **more: Any) -> Component:
         state = "image_topic" if platform == "image" else "state_topic"
@@ -63,22 +63,22 @@ def _components(
     yield ("status",), status | {"entity_category": "diagnostic"}
     command = f"{prefix}/{camera}/enabled/set"
     yield ("enabled",), entity("switch", "Enabled", "enabled", command_topic=command)
-    if labels or watchlist.open_ended:
-        yield ("events",), _events(prefix, camera)
+    if info.event_types:
+        yield ("events",), _events(prefix, camera, info.event_types)
     for label in labels:
         level, title = safe_name(label), label.capitalize()
         yield from presence(title, f"count/{level}", label)
         picture = entity("image", f"{title} snapshot", f"snapshot/{level}")
         yield ("snapshot", label), picture | {"content_type": "image/jpeg"}
-        for zone in watchlist.zones:
+        for zone in info.zones:
             yield from presence(f"{zone} {label}", f"zone/{zone}/{level}", "zone", zone, label)
-    for line in watchlist.lines:
+    for line in info.lines:
         for way in ("in", "out"):
             total = entity("sensor", f"{line} {way}", f"line/{line}/{way}")
             yield ("line", line, way), total | {"state_class": "total_increasing"}
 
 
-def _events(prefix: str, camera: str) -> Component:
+def _events(prefix: str, camera: str, types: Sequence[str]) -> Component:
     """All cameras share one topic. The template gives nothing for the others' events."""
     name = json.dumps(camera, ensure_ascii=False)  # as a string in the template, whatever it holds
     event = "{{ dict(value_json, event_type=value_json.type) | to_json }}"
@@ -86,6 +86,6 @@ def _events(prefix: str, camera: str) -> Component:
         "platform": "event",
         "name": "Events",
         "state_topic": f"{prefix}/events",
-        "event_types": list(get_args(EventType)),
+        "event_types": list(types),
         "value_template": f"{{% if value_json.camera == {name} %}}{event}{{% endif %}}",
     }

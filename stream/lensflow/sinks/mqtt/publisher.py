@@ -6,10 +6,12 @@ import asyncio
 import logging
 from collections.abc import Mapping
 
+from lensflow.core.compute import compute
 from lensflow.core.names import fits_a_topic
 from lensflow.sinks.mqtt.connection import Client
-from lensflow.sinks.mqtt.outbox import Outbox
 from lensflow.sinks.mqtt.retained import CameraTopics, Payload, Retained
+from lensflow.storage.ledger import MQTT
+from lensflow.storage.store import SiteStore
 
 log = logging.getLogger("lensflow")
 
@@ -20,13 +22,13 @@ _SMALL = 100  # bytes
 class RetainedPublisher:
     """Sends only what has changed. Belongs to the event loop."""
 
-    def __init__(self, retained: Retained, outbox: Outbox, *, whole_site: bool) -> None:
+    def __init__(self, retained: Retained, store: SiteStore, *, whole_site: bool) -> None:
         """Only a run of the `whole_site` knows that a camera which it lacks has been removed."""
-        self._retained, self._outbox, self._whole_site = retained, outbox, whole_site
+        self._retained, self._store, self._whole_site = retained, store, whole_site
         self.hang_ups = 0  # connections in a row that were lost while it was sending
         self._small_only = False
         self._afresh = True
-        self._standings: Mapping[str, CameraTopics] = {}
+        self._cameras: Mapping[str, CameraTopics] = {}
         self._sent: dict[str, Payload] = {}
         self._refused: set[str] = set()
 
@@ -45,29 +47,32 @@ class RetainedPublisher:
         afresh, self._afresh = self._afresh, False
         if afresh:
             self._sent = {}
-        before, now = self._standings, self._retained.standings()
+        before, now = self._cameras, self._retained.cameras()
         changed = {name: each for name, each in now.items() if each != before.get(name)}
         if (
             afresh
             or now.keys() != before.keys()
-            or any(each.outline != before[name].outline for name, each in changed.items())
+            or any(each.layout != before[name].layout for name, each in changed.items())
         ):
             await self._publish_all(client, now)
         else:
             await self._send(client, self._retained.state(changed))
-        self._standings = now
+        self._cameras = now
 
     async def _publish_all(self, client: Client, cameras: Mapping[str, CameraTopics]) -> None:
         # One that an earlier release let through would make the broker hang up.
-        earlier = list(filter(fits_a_topic, self._outbox.note("topics", list[str]())))
-        topics, notes = await asyncio.to_thread(self._retained.everything, cameras, earlier)
+        earlier = list(filter(fits_a_topic, self._store.get(MQTT, "topics", list[str]())))
+        topics, notes = await compute(self._retained.everything, cameras, earlier)
         others = [topic for topic in earlier if topic not in topics]
         # Noted before they are published, so that a crash leaves none that is never cleared.
-        await asyncio.to_thread(self._outbox.add, (), notes | {"topics": [*topics, *others]})
+        await self._note(notes | {"topics": [*topics, *others]})
         stale = dict.fromkeys(others if self._whole_site else (), "")
         await self._send(client, topics | stale)
         if stale:
-            await asyncio.to_thread(self._outbox.add, (), {"topics": list(topics)})
+            await self._note({"topics": list(topics)})
+
+    async def _note(self, notes: Mapping[str, object]) -> None:
+        await asyncio.shield(asyncio.wrap_future(self._store.set(MQTT, notes)))
 
     async def _send(self, client: Client, topics: Mapping[str, Payload]) -> None:
         if self.hang_ups >= _REFUSALS and not self._small_only:

@@ -56,7 +56,7 @@ class MqttSettings(Section):
 
     @property
     def identity(self) -> str:
-        """What an outbox belongs to."""
+        """The broker and the prefix, which only one process may use."""
         return f"{self.address.host.lower()}:{self.port}/{self.prefix}"
 
     @property

@@ -6,25 +6,25 @@ import asyncio
 import json
 import logging
 from collections import deque
-from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 
 import aiomqtt
 
 from lensflow.core.backoff import Backoff
-from lensflow.core.events import Record
+from lensflow.core.control import SiteControl
+from lensflow.core.monitor import SiteMonitor
+from lensflow.core.records import Record
 from lensflow.core.result import Result
-from lensflow.core.stages import Sink
-from lensflow.core.statistics import Intervals, Statistics
+from lensflow.core.sink import Sink
+from lensflow.core.statistics import Intervals
 from lensflow.core.throttled_log import ThrottledLog
 from lensflow.sinks.mqtt import commands
 from lensflow.sinks.mqtt.connection import Client, Connector, new_identifier
-from lensflow.sinks.mqtt.database import outbox_path, warn_of_orphans
-from lensflow.sinks.mqtt.outbox import Outbox
 from lensflow.sinks.mqtt.publisher import RetainedPublisher
 from lensflow.sinks.mqtt.retained import Retained
 from lensflow.sinks.mqtt.settings import MqttSettings
+from lensflow.storage.ledger import MQTT
+from lensflow.storage.store import SiteStore
 
 log = logging.getLogger("lensflow")
 
@@ -36,8 +36,11 @@ _REFUSED_SECONDS = 10  # before a refused event is offered again
 
 
 class MqttSink(Sink):
-    """Nothing waits for the broker. While it is away, events wait in the outbox, and results and
-    statistics are let go. The retained state is sent afresh on each connection."""
+    """Publishes events, state, statistics and results, and passes on commands.
+
+    Nothing waits for the broker. While it is away, events wait in the store, and results and
+    statistics are dropped. The retained state is sent afresh on each connection.
+    """
 
     name = "mqtt"
     lossless = False
@@ -45,22 +48,25 @@ class MqttSink(Sink):
     def __init__(
         self,
         settings: MqttSettings,
-        statistics: Statistics,
-        state_dir: Path,
+        monitor: SiteMonitor,
+        store: SiteStore,
+        control: SiteControl,
         *,
         whole_site: bool = True,
     ) -> None:
-        self._whole_site = whole_site
         self._settings = settings
         self._tls = settings.tls_context()
-        self._statistics = statistics
-        self._metrics = statistics.output(self.name)
-        self._path = outbox_path(state_dir, settings.identity)
+        self._monitor = monitor
+        self._metrics = monitor.output(self.name)
+        self._store, self._control = store, control
+        self._retained = Retained(settings, monitor, store)
+        self._state = RetainedPublisher(self._retained, store, whole_site=whole_site)
         self._passing: deque[tuple[str, str]] = deque(maxlen=_WAITING_MESSAGES)
         self._tasks: list[asyncio.Task[None]] = []
         self._connected = self._closing = False
         self._state_changed = self._events_waiting = True
         self._said_online = False
+        self._delivered: int | None = None  # the latest event, until the store is told
         self._refused_until = 0.0
         self._refusals = ThrottledLog(f"MQTT broker {settings.address.server}")
         self._work = asyncio.Event()
@@ -68,9 +74,14 @@ class MqttSink(Sink):
 
     async def open(self) -> None:
         self._loop = asyncio.get_running_loop()
-        await asyncio.to_thread(self._open_outbox)
-        self._intervals = Intervals(self._statistics)
-        self._statistics.status_watchers.append(self._wake)
+        # By this a broker knows that a new connection replaces one that it has not seen break.
+        self._identifier = self._store.get(MQTT, "client", new_identifier())
+        self._store.set(MQTT, {"client": self._identifier})
+        for name in self._monitor.cameras.keys() & self._store.switched_off():
+            log.info("%s is switched off. Send ON to %s.", name, self._topic(f"{name}/enabled/set"))
+        self._intervals = Intervals(self._monitor)
+        self._unsubscribe = self._monitor.subscribe(self._wake)
+        self._store.subscribe(self._on_events)
         self._tasks = [asyncio.create_task(f()) for f in (self._stay_connected, self._report)]
         # A short file could be over before a broker that is there has answered.
         with suppress(TimeoutError):
@@ -82,40 +93,25 @@ class MqttSink(Sink):
                 self._metrics.add_drop()
             self._pass_on(f"{result.frame.camera}/results", result.to_dict())
 
-    def keep(self, events: Sequence[tuple[Record, bytes | None]]) -> None:
-        """Blocks until they are on disk."""
-        self._outbox.add([record for record, _ in events], self._retained.take(events))
-        self._events_waiting = True
-        self._wake()
-
-    def left_open(self) -> list[Record]:
-        return self._outbox.left_open()
+    def note_snapshot(self, event: Record, jpeg: bytes) -> None:
+        """Take the picture of an event that is about to be stored."""
+        self._retained.note_snapshot(event, jpeg)
 
     async def close(self) -> None:
         if not self._tasks:
             return
-        self._statistics.status_watchers.remove(self._wake)
+        self._unsubscribe()
         self._pass_on("stats", self._intervals.read())
         self._closing = True
         self._work.set()
         await asyncio.wait(self._tasks[:1], timeout=_GOODBYE_SECONDS if self._connected else 0)
         for task in self._tasks:
             task.cancel()
-        if left := await asyncio.to_thread(self._outbox.close):
-            log.warning("%d events wait in %s, for the next run to deliver.", left, self._path)
+        self._acknowledge()  # now, since the store may be closed before they have unwound
 
-    def _open_outbox(self) -> None:
-        metrics = self._statistics.output("outbox")
-        self._outbox = Outbox(self._path, self._settings.outbox_events, metrics)
-        warn_of_orphans(self._path)
-        # By this a broker knows that a new connection replaces one that it has not seen break.
-        self._identifier = self._outbox.note("client", new_identifier())
-        self._outbox.add((), {"client": self._identifier})
-        self._retained = Retained(self._settings, self._statistics, self._outbox)
-        self._state = RetainedPublisher(self._retained, self._outbox, whole_site=self._whole_site)
-        for name in self._statistics.cameras.keys() & self._outbox.note("off", list[str]()):
-            log.info("%s is switched off. Send ON to %s.", name, self._topic(f"{name}/enabled/set"))
-            self._statistics.cameras[name].enabled = False
+    def _on_events(self) -> None:
+        self._events_waiting = True
+        self._wake()
 
     def _wake(self) -> None:
         """From any thread."""
@@ -179,7 +175,7 @@ class MqttSink(Sink):
                 if payload != b"online" and not message.retain:
                     self._said_online = False
             elif topic != self._settings.birth_topic:
-                commands.obey(topic, payload, retained=message.retain, statistics=self._statistics)
+                commands.obey(topic, payload, self._monitor, self._control, retained=message.retain)
             elif payload == b"online" and not message.retain:
                 self._state.start_afresh()
             self._wake()
@@ -226,17 +222,20 @@ class MqttSink(Sink):
         """One at a time, each acknowledged before the next: that is what keeps them in order."""
         if self._loop.time() < self._refused_until:
             return
-        waiting, done = await asyncio.to_thread(self._outbox.waiting, _EVENTS_AT_ONCE), None
         try:
-            for sequence, text in waiting:
+            for sequence, text in await self._store.waiting(MQTT, _EVENTS_AT_ONCE):
                 if reason := await client.deliver(self._topic("events"), text, qos=1):
                     self._hold_events(reason)
                     break
-                done = sequence
+                self._delivered = sequence
         finally:
-            if done is not None:
-                self._events_waiting = True  # there may be more
-                await asyncio.to_thread(self._outbox.delivered, done)
+            self._acknowledge()
+
+    def _acknowledge(self) -> None:
+        if self._delivered is not None:
+            self._events_waiting = True  # there may be more
+            self._store.acknowledge(MQTT, self._delivered)
+            self._delivered = None
 
     def _hold_events(self, reason: str) -> None:
         def offer_again() -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from lensflow.cluster import connection
 from lensflow.cluster.bundles import Bundler, CameraBundle
-from lensflow.config.settings import CameraSettings
+from lensflow.config.spec import CameraSpec
 from lensflow.core.errors import LensflowError, describe
 from lensflow.runtime.background import BackgroundLoop
 from lensflow.tools.batch.worker import Worker
@@ -23,13 +23,11 @@ class ClusterWorker(Worker):
 
     pixels_at_once = float("inf")  # Ray holds each node to its own memory
 
-    def __init__(self, settings: CameraSettings, address: str) -> None:
+    def __init__(self, camera: CameraSpec, address: str) -> None:
         connection.connect(address)
-        super().__init__(settings)
+        super().__init__(camera)
         self.pictures_at_once = max(round(2 * sum(node.cores for node in connection.nodes())), 1)
-        self._bundle = Bundler().pack(
-            settings.model_copy(update={"threads": settings.threads or 1})
-        )
+        self._bundle = Bundler().pack(camera.with_settings(threads=camera.settings.threads or 1))
         self._task = connection.ray().remote(_upscale)
 
     async def upscale(self, source: Path, target: Path) -> None:
@@ -48,7 +46,7 @@ def _upscale(bundle: CameraBundle, source: Path, target: Path) -> str | None:
     try:
         if not source.exists():
             return f"{connection.own_node()} has no {source}. Mount the folder at that path there."
-        if (key := repr(bundle.settings)) not in _loaded:
+        if (key := repr((bundle.spec, sorted(bundle.folders)))) not in _loaded:
             _loaded[key] = Worker(bundle.unpack())
         _loop().submit(_loaded[key].upscale(source, target)).result()
     except Exception as error:

@@ -7,16 +7,14 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from lensflow.config.recipe import load_recipe
-from lensflow.config.settings import CameraSettings
+from lensflow.config.spec import CameraSpec
 from lensflow.core.errors import SourceError
 from lensflow.core.files import prepare_folder
 from lensflow.core.frame import Frame, Size, still_frame
 from lensflow.core.result import Result
 from lensflow.media.picture_writer import write_picture
-from lensflow.site.allocation import Workload, alone
+from lensflow.site.allocation import Workload, allocate_alone
 from lensflow.site.assembly import Assembler
-from lensflow.site.readers import steps_for
 from lensflow.sources.picture_file import MAX_MEGAPIXELS, read_header, read_picture
 from lensflow.sources.reader import MAX_SIDE
 from lensflow.steps.upscale import Upscale
@@ -29,9 +27,8 @@ class Worker:
     pictures_at_once = 3
     pixels_at_once = 40e6
 
-    def __init__(self, settings: CameraSettings) -> None:
-        settings = alone(settings, Workload.PICTURES)
-        [step] = steps_for(settings, load_recipe(settings.pipeline), Assembler())
+    def __init__(self, camera: CameraSpec) -> None:
+        [step] = Assembler().assemble(allocate_alone(camera, Workload.PICTURES)).steps
         assert isinstance(step, Upscale)
         self.step = step
 

@@ -22,9 +22,9 @@ async def sweep(plain: Trial, example: Frame, seconds: float) -> dict[str, Any]:
     """The best changes to the trial's settings."""
     best: tuple[float, dict[str, Any]] = plain.fps, {}
     rows = [("settings", "fps", "p95_ms"), ("as above", f"{plain.fps:.1f}", f"{plain.p95_ms:.0f}")]
-    for changes in _variations(plain.camera.device):
+    for changes in _variations(plain.camera.settings.device):
         try:
-            fps, p95_ms = await rate_of(plain.camera.model_copy(update=changes), example, seconds)
+            fps, p95_ms = await rate_of(plain.camera.with_settings(**changes), example, seconds)
         except (ConfigError, InferenceError) as error:
             log.debug("%s: %s", changes, describe(error))
             continue

@@ -8,21 +8,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from lensflow.api.pipeline import run_steps
-from lensflow.config.recipe import load_recipe
-from lensflow.config.settings import CameraSettings
+from lensflow.config.spec import CameraSpec
 from lensflow.core.errors import SourceError
 from lensflow.core.frame import Frame
+from lensflow.core.monitor import SiteMonitor
 from lensflow.core.result import Result
-from lensflow.core.stages import Sink, Step
-from lensflow.core.statistics import Statistics
+from lensflow.core.sink import Sink
+from lensflow.core.statistics import summarise
+from lensflow.core.step import Step, run_steps
 from lensflow.inference.engine import Engine, Tensor
 from lensflow.inference.recording_queue import RecordingQueue
 from lensflow.models.loading import Loader
 from lensflow.runtime.camera import CameraPlan
-from lensflow.runtime.supervisor import Site
+from lensflow.runtime.supervisor import Supervisor
 from lensflow.site.assembly import Assembler
-from lensflow.site.readers import reader_for, steps_for
+from lensflow.site.readers import reader_for
 from lensflow.sources.source import Source
 from lensflow.steps.model_step import ModelStep
 
@@ -38,7 +38,7 @@ class ModelTime:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Trial:
-    camera: CameraSettings
+    camera: CameraSpec
     compile_seconds: float
     warm_ms: float  # one frame through all the steps, with no other under way
     stage_ms: dict[str, float]
@@ -64,7 +64,7 @@ class _LastFrame(Sink):
         self.frame = result.frame
 
 
-async def first_frame(camera: CameraSettings) -> Frame:
+async def first_frame(camera: CameraSpec) -> Frame:
     keeper = _LastFrame()
     await _play(CameraPlan(source=_source(camera), sinks=[keeper], max_frames=1), None)
     return keeper.frame
@@ -78,10 +78,10 @@ async def output_for(example: Frame, steps: Sequence[Step]) -> Frame:
     return result.frame
 
 
-async def measure(camera: CameraSettings, example: Frame, seconds: float) -> Trial:
+async def measure(camera: CameraSpec, example: Frame, seconds: float) -> Trial:
     """Its models are compiled afresh, and must already be on this machine."""
     start, assembler = time.perf_counter(), Assembler(Loader(reuse_compiled=False))
-    steps = steps_for(camera, load_recipe(camera.pipeline), assembler)
+    steps = assembler.assemble(camera).steps
     compile_seconds = time.perf_counter() - start
     output = await output_for(example, steps)  # which also warms them
     runners = [each for s in steps if isinstance(s, ModelStep) for each in s.runner.variants()]
@@ -99,13 +99,15 @@ async def measure(camera: CameraSettings, example: Frame, seconds: float) -> Tri
             runner.model.manifest.name,
             runner.engine.device,
             runner.engine.precision,
-            await seconds_for_each(runner.engine, queue.fed[0], camera.num_requests, seconds),
+            await seconds_for_each(
+                runner.engine, queue.fed[0], camera.settings.num_requests, seconds
+            ),
             queue.calls / singly["processed"],
         )
         for runner, queue in watched
         if queue.calls
     ]
-    whole = await play(camera.num_requests)
+    whole = await play(camera.settings.num_requests)
     return Trial(
         camera=camera,
         compile_seconds=compile_seconds,
@@ -118,26 +120,31 @@ async def measure(camera: CameraSettings, example: Frame, seconds: float) -> Tri
     )
 
 
-async def rate_of(camera: CameraSettings, example: Frame, seconds: float) -> tuple[float, float]:
+async def rate_of(camera: CameraSpec, example: Frame, seconds: float) -> tuple[float, float]:
     """Only the frames a second, and the 95th percentile of latency."""
-    steps = steps_for(camera, load_recipe(camera.pipeline), Assembler(Loader(reuse_compiled=False)))
+    steps = Assembler(Loader(reuse_compiled=False)).assemble(camera).steps
     await output_for(example, steps)
-    plan = CameraPlan(source=_source(camera), steps=steps, num_requests=camera.num_requests)
+    plan = CameraPlan(
+        source=_source(camera), steps=steps, num_requests=camera.settings.num_requests
+    )
     report = await _play(plan, seconds)
     return report["fps"], report["latency_ms"]["p95"]
 
 
-def _source(camera: CameraSettings) -> Source:
+def _source(camera: CameraSpec) -> Source:
     return Source(name="bench", reader=reader_for(camera), loop=True, patient=False)
 
 
 async def _play(plan: CameraPlan, seconds: float | None) -> dict[str, Any]:
-    statistics = Statistics()
-    site = Site([plan], [], statistics)
-    await site.run(seconds)
-    if error := site.cameras["bench"].error:
+    monitor = SiteMonitor()
+    supervisor = Supervisor(monitor)
+    await supervisor.change((), [plan])
+    if seconds:
+        asyncio.get_running_loop().call_later(seconds, supervisor.stop)
+    await supervisor.wait()
+    if error := supervisor.cameras["bench"].error:
         raise error
-    report: dict[str, Any] = statistics.summary()["cameras"]["bench"]
+    report: dict[str, Any] = summarise(monitor)["cameras"]["bench"]
     if not report["processed"]:
         raise SourceError("No frame was processed. Check the source, or give more --seconds.")
     return report

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lensflow.config.settings import CameraSettings
+from lensflow.config.spec import CameraSpec
 from lensflow.core.frame import Pixels
 from lensflow.core.metrics import CameraMetrics
 from lensflow.site.readers import reader_for
@@ -18,7 +18,7 @@ from lensflow.sources.pictures import Pictures
 _CAMERA_SECONDS = 0.5  # between frames, so that they differ
 
 
-def sample(camera: CameraSettings, count: int) -> Iterator[Pixels]:
+def sample(camera: CameraSpec, count: int) -> Iterator[Pixels]:
     """Spread evenly over a folder or a video."""
     reader, metrics = reader_for(camera), CameraMetrics()
     reader.check()

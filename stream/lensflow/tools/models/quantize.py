@@ -14,17 +14,15 @@ from typing import Any
 
 import numpy as np
 
-from lensflow.api.pipeline import run_steps
-from lensflow.config.recipe import load_recipe
-from lensflow.config.resolve import Request, resolve
-from lensflow.config.settings import CameraSettings
+from lensflow.config.resolve import resolve
+from lensflow.config.spec import CameraSpec, Request
 from lensflow.core.errors import ConfigError, SourceError
 from lensflow.core.extras import extra
 from lensflow.core.files import identity, prepare_file, write_atomically
 from lensflow.core.frame import Pixels, still_frame
 from lensflow.core.registry import MODEL_KINDS
 from lensflow.core.result import Result
-from lensflow.core.stages import Step
+from lensflow.core.step import Step, run_steps
 from lensflow.core.terminal import print_table
 from lensflow.inference.engine import Contract, Tensor
 from lensflow.inference.openvino.graph import read_fitted
@@ -37,7 +35,6 @@ from lensflow.models.manifest import load_manifest
 from lensflow.models.store import fetch_weights
 from lensflow.runtime.background import BackgroundLoop
 from lensflow.site.assembly import Assembler
-from lensflow.site.readers import steps_for
 from lensflow.steps.model_step import ModelStep
 from lensflow.tools.bench.trial import seconds_for_each
 from lensflow.tools.models.agreement import agreement
@@ -55,8 +52,8 @@ class _Loaded:
     runner: Runner[Any]
 
     @classmethod
-    def of(cls, camera: CameraSettings) -> _Loaded:
-        steps = steps_for(camera, load_recipe(camera.pipeline), Assembler(), fall_back=False)
+    def of(cls, camera: CameraSpec) -> _Loaded:
+        steps = Assembler().assemble(camera, fall_back=False).steps
         runner = next(step.runner for step in reversed(steps) if isinstance(step, ModelStep))
         runner.resize = None  # one size is calibrated, and is what an NPU compiler takes
         return cls(steps, runner)
@@ -72,11 +69,11 @@ def quantize(
         raise ConfigError("Give --output a name that ends in .xml, or --npy a name, or both.")
     kind = load_manifest(flags["model"]).kind
     flags["pipeline"] = flags["pipeline"] or MODEL_KINDS.load(kind).pipeline
-    [camera] = resolve(Request(sources=[calibration], flags=flags)).cameras.values()
+    camera = _camera(calibration, flags)
     if output:
         extra("nncf", "Quantizing", "quantize")
     original = _Loaded.of(camera)
-    weights = Weights.at(camera.weights or fetch_weights(original.runner.model.manifest))
+    weights = Weights.at(camera.settings.weights or fetch_weights(original.runner.model.manifest))
     if output and weights.decrypted:
         raise ConfigError(
             f"{weights} would be written in the clear. Quantize first, and then encrypt."
@@ -92,14 +89,19 @@ def quantize(
             _write_samples(npy, fed, contract)
         if output:
             save(_quantized(weights, contract, fed), output, half=False)
-            small = _Loaded.of(camera.model_copy(update={"weights": output}))
+            small = _Loaded.of(_camera(calibration, flags | {"weights": output}))
             loop.submit(
                 _report([(original, weights.path), (small, output)], fed[0], apart)
             ).result()
 
 
+def _camera(source: str, flags: dict[str, Any]) -> CameraSpec:
+    [camera] = resolve(Request(sources=[source], flags=flags)).cameras.values()
+    return camera
+
+
 async def _calibrate(
-    loaded: _Loaded, camera: CameraSettings, count: int
+    loaded: _Loaded, camera: CameraSpec, count: int
 ) -> tuple[list[Sequence[Tensor]], list[Pixels]]:
     """What the model was fed, and some other frames."""
     loaded.runner.queue = recording = RecordingQueue(loaded.runner.queue, keep=2 * count)

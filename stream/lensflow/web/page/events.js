@@ -29,8 +29,9 @@ function storyOf(events) {
   const latest = (key) => events.find((event) => event[key] != null)?.[key];
   const places = new Set(events.map((event) => event.zone ?? event.line).filter(Boolean));
   const picture = events.find((event) => event.snapshot_url && !event.description) ?? events[0];
-  // A crash leaves some without an end.
-  const ended = events.some((event) => event.type === "end") || events[0].time < serverStarted;
+  // A step's own event need not be about an object, and the first release left some without an end.
+  const tracked = events.some((event) => Object.hasOwn(STEPS, event.type) || event.type === "update");
+  const ended = events.some((event) => event.type === "end") || events[0].time < serverStarted || !tracked;
   const lasted = latest("duration") == null ? "" : length(latest("duration"));
   return {
     events,
@@ -65,8 +66,8 @@ function showMedia({ snapshot, clips, title }, index = 0) {
 function open(story) {
   byId("event-title").textContent = story.title;
   byId("event-description").textContent = story.description;
-  const steps = story.events.filter((event) => event.type in STEPS).reverse();
-  byId("event-steps").replaceChildren(...steps.map((event) => html("li", {}, html("time", {}, clock(event.time)), STEPS[event.type](event))));
+  const steps = story.events.filter((event) => event.type !== "update").reverse();
+  byId("event-steps").replaceChildren(...steps.map((event) => html("li", {}, html("time", {}, clock(event.time)), Object.hasOwn(STEPS, event.type) ? STEPS[event.type](event) : event.type.replaceAll("_", " "))));
   showMedia(story);
   dialog.showModal();
 }

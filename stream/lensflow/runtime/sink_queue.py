@@ -9,7 +9,7 @@ from lensflow.core.channel import Channel
 from lensflow.core.errors import OutputClosedError
 from lensflow.core.metrics import CameraMetrics, OutputMetrics
 from lensflow.core.result import Result
-from lensflow.core.stages import Sink
+from lensflow.core.sink import Sink
 
 _WAITING_RESULTS = 2  # where the source waits, more would only take memory
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from lensflow.core.channel import Channel
 from lensflow.core.frame import Frame
-from lensflow.core.metrics import CameraMetrics
+from lensflow.core.monitor import CameraMonitor, CameraState
 from lensflow.sources.source import Source
 
 # Two, so that a pair of frames which the network delivers together are both kept.
@@ -43,12 +43,12 @@ class Arrival(NamedTuple):
 class FrameReader:
     """Fills `arrivals`, and closes it when the source ends."""
 
-    def __init__(self, source: Source, fps: float, metrics: CameraMetrics, least: int = 0) -> None:
+    def __init__(self, source: Source, fps: float, camera: CameraMonitor, least: int = 0) -> None:
         self.arrivals: Channel[Arrival] = Channel(max(_WAITING_FRAMES, least), self._dropped)
         self.error: Exception | None = None
         self._source = source
         self._limit = RateLimit(fps)
-        self._metrics = metrics
+        self._camera, self._metrics = camera, camera.metrics
         self._stop = threading.Event()
         # A daemon, because nothing can interrupt FFmpeg while it waits for a silent camera.
         self._thread = threading.Thread(target=self._run, name=f"read {source.name}", daemon=True)
@@ -77,7 +77,7 @@ class FrameReader:
     def _run(self) -> None:
         arrivals, outages = self.arrivals, 0
         try:
-            for frame in self._source.frames(self._stop, self._metrics):
+            for frame in self._source.frames(self._stop, self._camera):
                 hand_over = arrivals.offer if self._source.live else arrivals.put_blocking
                 if frame is None:
                     outages += 1
@@ -90,8 +90,16 @@ class FrameReader:
             arrivals.close()
 
 
-def record_stream_reader(source: Source, camera: CameraMetrics) -> FrameReader:
-    """Nobody takes its frames or sees its counts. It is switched off and on with the camera."""
-    metrics = CameraMetrics()
-    metrics.switch = camera.switch
-    return FrameReader(source, 0, metrics)
+class _FollowerState(CameraState):
+    def __init__(self, leader: CameraState) -> None:
+        super().__init__()
+        self._leader = leader
+
+    @property
+    def enabled(self) -> bool:
+        return self._leader.enabled
+
+
+def record_stream_reader(source: Source, camera: CameraState) -> FrameReader:
+    """Reads a camera's second stream for its packets, while the camera is switched on."""
+    return FrameReader(source, 0, CameraMonitor(_FollowerState(camera)))

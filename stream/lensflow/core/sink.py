@@ -1,4 +1,4 @@
-"""The two things that a Result passes through: steps, then sinks."""
+"""The ways out of the process: for results, and for events."""
 
 from __future__ import annotations
 
@@ -12,26 +12,6 @@ from lensflow.core.events import Event
 from lensflow.core.result import Result
 
 T = TypeVar("T")
-
-
-class Step(ABC):
-    """Adds to a Result. An instance belongs to one camera."""
-
-    name: str
-    # A stateful step gets one frame at a time, in order. Frames overlap in the others.
-    stateful = False
-    # Frames overlap in such a step too, but each runs up to its first `await` in order.
-    begins_in_order = False
-
-    @abstractmethod
-    async def process(self, result: Result) -> Result: ...
-
-    def interrupt(self) -> Sequence[Event]:
-        """The stream has stalled or ended, with no frame under way. Close what is open."""
-        return ()
-
-    async def close(self) -> None:  # noqa: B027
-        """Release what the step holds."""
 
 
 class Sink(ABC):
@@ -52,20 +32,10 @@ class Sink(ABC):
 
 
 class EventSink(Protocol):
-    """Events pass through no channel, since a channel may drop them."""
-
-    name: str
-    reader_gone: bool  # whoever was reading has left, so the run is over
-
-    async def open(self) -> None: ...
+    """Takes the cameras' events. They pass through no channel, since a channel may drop them."""
 
     def submit(self, events: Sequence[Event]) -> asyncio.Future[Any]:
-        """Takes them at once, in order. The future ends when they are stored."""
-
-    def hurry(self) -> None:
-        """The user is waiting for the end, so `close` may wait for nothing optional."""
-
-    async def close(self) -> None: ...
+        """Take them at once, in order. The future ends when they are stored."""
 
 
 class EventMarker(Protocol):

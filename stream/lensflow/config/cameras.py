@@ -1,0 +1,115 @@
+"""Merges each camera's defaults, own keys and flags into a CameraSpec."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+
+from lensflow.config.overrides import MODEL_KEYS, Layer, pipeline_spec
+from lensflow.config.recipe import Recipe, load_recipe
+from lensflow.config.settings import CameraSettings, RunSettings
+from lensflow.config.spec import CameraSpec
+from lensflow.core.errors import suggest
+from lensflow.schema.validation import Faults
+from lensflow.schema.yaml_file import Document
+
+
+def camera_specs(
+    defaults: Layer,
+    own: Mapping[str, Layer],
+    flags: Layer,
+    site: RunSettings,
+    sole: str | None,
+    faults: Faults,
+) -> dict[str, CameraSpec]:
+    """Those that are sound. The others are noted in `faults`."""
+    merged = {
+        name: defaults.settings.overridden_by(layer.settings).overridden_by(flags.settings)
+        for name, layer in own.items()
+    }
+    recipes, read = dict[str, Recipe](), cache(load_recipe)
+    for name, camera in merged.items():
+        with faults.collecting():
+            recipes[name] = read(camera.pipeline)
+    if own and not faults.messages:
+        for layer in (defaults, flags):
+            _check_step_keys(layer, list(recipes.values()), faults)
+    # A flag that suits no camera is kept, to be refused.
+    in_vain = flags.settings.model_fields_set.difference(*(r.model_keys for r in recipes.values()))
+    specs = {}
+    for name, recipe in recipes.items():
+        layers = defaults, own[name], flags
+        camera = _without_misplaced_models(merged[name], recipe, layers, in_vain)
+        _check_step_keys(own[name], [recipe], faults)
+        if camera.source is None:
+            faults.add(own[name].error(f"the camera '{name}' needs a 'source'."))
+        with faults.collecting():
+            spec = _camera_spec(name, camera, recipe, layers, site, sole=name == sole)
+            if camera.wants_clips and spec.pipeline.provides("redaction"):
+                fault = f"Clips of {name} would show the faces that it hides. Turn them off."
+                raise own[name].error(fault, "clips")
+            if camera.source:
+                specs[name] = spec
+    return specs
+
+
+def lone_camera(flags: Layer) -> CameraSpec:
+    """A camera that belongs to no site, and may have no source: for running steps on arrays."""
+    camera, faults = flags.settings, Faults()
+    recipe, nothing = load_recipe(camera.pipeline), Layer(CameraSettings(), Document())
+    _check_step_keys(flags, [recipe], faults)
+    faults.raise_any()
+    return _camera_spec(
+        "array", camera, recipe, (nothing, nothing, flags), RunSettings(), sole=True
+    )
+
+
+def _camera_spec(
+    name: str,
+    camera: CameraSettings,
+    recipe: Recipe,
+    layers: tuple[Layer, Layer, Layer],
+    site: RunSettings,
+    *,
+    sole: bool,
+) -> CameraSpec:
+    _, own, flags = (layer.settings.model_fields_set for layer in layers)
+    private = camera.outputs if "outputs" in own - flags else ()
+    shared = site.output if private else site.output + camera.outputs
+    if not sole:
+        shared = tuple(target.for_camera(name) for target in shared)
+    return CameraSpec(
+        name=name,
+        settings=camera.over(recipe.file.inference),
+        pipeline=pipeline_spec(recipe, camera, layers),
+        fps=recipe.file.fps if camera.fps is None else camera.fps,
+        outputs=shared + private,
+        masks=site.masks if sole or not site.masks else site.masks / name,
+        sole=sole,
+    )
+
+
+def _check_step_keys(layer: Layer, recipes: Sequence[Recipe], faults: Faults) -> None:
+    keys = {step.key for recipe in recipes for step in recipe.steps}
+    for key in layer.settings.steps:
+        if key not in keys:
+            fault = f"the pipeline has no step '{key}'. {suggest(key, keys)}"
+            faults.add(layer.error(fault, "steps", key))
+
+
+def _without_misplaced_models(
+    camera: CameraSettings, recipe: Recipe, layers: tuple[Layer, Layer, Layer], in_vain: set[str]
+) -> CameraSettings:
+    """A camera inherits no model that its pipeline has no place for. Its own keys are kept."""
+    dropped = MODEL_KEYS - recipe.model_keys - layers[1].settings.model_fields_set - in_vain
+    if recipe.main and recipe.main is recipe.detector:
+        dropped |= _outranked([layer.settings for layer in layers])
+    return camera.model_copy(update=dict.fromkeys(dropped & camera.model_fields_set))
+
+
+def _outranked(layers: Sequence[CameraSettings]) -> set[str]:
+    """Where `model` and `detector` name one step, either overrides the other in a lower layer."""
+    rank = {key: n for n, layer in enumerate(layers) for key in layer.model_fields_set}
+    top = max(rank.get("model", 0), rank.get("detector", 0))
+    rivals = MODEL_KEYS if rank.get("detector") == top else {"detector"}
+    return {key for key in rivals if rank.get(key, top) < top}

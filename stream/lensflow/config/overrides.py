@@ -1,0 +1,174 @@
+"""Lays a camera's settings over its recipe."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+from lensflow.config.recipe import (
+    ModelChoice,
+    Recipe,
+    RecipeStep,
+    load_recipe,
+    order_faults,
+    parse_step_options,
+)
+from lensflow.config.settings import CameraSettings
+from lensflow.config.shorthands import shorthands
+from lensflow.config.spec import ModelSpec, PipelineSpec, StepSpec
+from lensflow.core.errors import ConfigError
+from lensflow.core.registry import MODEL_KINDS
+from lensflow.models.manifest import load_manifest
+from lensflow.schema.validation import Faults
+from lensflow.schema.yaml_file import Document, Location
+
+MODEL_KEYS = frozenset({"model", "weights", "detector"})
+
+
+@dataclass(frozen=True, slots=True)
+class Layer:
+    """The defaults, one camera's own keys, or the flags; and where they were written."""
+
+    settings: CameraSettings
+    document: Document
+    at: Location = ()
+
+    def error(self, message: str, *keys: str) -> ConfigError:
+        return self.document.error((*self.at, *keys), message)
+
+
+def pipeline_spec(recipe: Recipe, camera: CameraSettings, layers: Sequence[Layer]) -> PipelineSpec:
+    """`camera` is all the `layers` merged. Each layer overrides those before it."""
+    spec = _Overrides(recipe, camera, layers).apply()
+    if recipe.file.fallback and not camera.detector:
+        with suppress(ConfigError):  # it is only a fallback, and these settings were not for it
+            fallback = _Overrides(load_recipe(recipe.file.fallback), camera, layers).apply()
+            return replace(spec, fallback=fallback)
+    return spec
+
+
+class _Overrides:
+    def __init__(self, recipe: Recipe, camera: CameraSettings, layers: Sequence[Layer]) -> None:
+        self._recipe, self._camera, self._layers = recipe, camera, layers
+        self._steps = {step.key: step for step in recipe.steps}
+        self._warnings: list[str] = []
+        self._faults = Faults()
+        choosing = (layer for layer in reversed(layers) if self._chooses_a_model(layer))
+        self._model_layer = next(choosing, layers[-1])
+
+    def apply(self) -> PipelineSpec:
+        for layer in self._layers:
+            self._apply_shorthands(layer.settings)
+            if layer is self._model_layer:
+                with self._faults.collecting():
+                    self._apply_model_keys()
+            for key in layer.settings.steps.keys() & self._steps.keys():
+                with self._faults.collecting():
+                    self._apply_to_one_step(layer, key)
+        for _, fault in order_faults(list(self._steps.values())):
+            self._faults.add(f"In the pipeline '{self._recipe.name}', {fault}")
+        steps = []
+        for written in self._recipe.steps:
+            with self._faults.collecting():
+                steps.append(_step_spec(self._steps[written.key], written))
+        self._faults.raise_any()
+        return PipelineSpec(
+            name=self._recipe.name,
+            steps=tuple(steps),
+            paint=self._recipe.file.paint,
+            fallback=None,
+            warnings=tuple(dict.fromkeys(self._warnings)),
+        )
+
+    def _chooses_a_model(self, layer: Layer) -> bool:
+        return any(getattr(self._camera, k) for k in layer.settings.model_fields_set & MODEL_KEYS)
+
+    def _apply_shorthands(self, settings: CameraSettings) -> None:
+        pipeline = self._recipe.name
+        for name, parameter in shorthands().items():
+            if name not in settings.model_fields_set:
+                continue
+            keys = [key for key, step in self._steps.items() if name in step.options]
+            if not keys:
+                self._warnings.append(f"'{name}' has no effect in the pipeline '{pipeline}'.")
+            elif len(keys) > 1 and parameter.option and parameter.option.shorthand == "last":
+                self._warnings.append(
+                    f"In the pipeline '{pipeline}', '{name}' goes to the step '{keys[-1]}' only. "
+                    f"For another, use --step-option {keys[0]}.{name}=VALUE, or a camera's 'steps'."
+                )
+                keys = keys[-1:]
+            for key in keys:
+                self._set_options(key, {name: getattr(settings, name)})
+
+    def _apply_model_keys(self) -> None:
+        camera, main, detector = self._camera, self._recipe.main, self._recipe.detector
+        for fault in self._model_faults():
+            raise self._model_layer.error(fault)
+        if detector and camera.detector:
+            self._choose(detector.key, {"model": camera.detector, "weights": None})
+        if main and (camera.model or camera.weights):
+            model = {"model": camera.model} if camera.model else {}
+            self._choose(main.key, {**model, "weights": camera.weights})
+
+    def _model_faults(self) -> Iterator[str]:
+        recipe, camera = self._recipe, self._camera
+        if recipe.main is None and (camera.model or camera.weights):
+            yield f"The pipeline '{recipe.name}' has no model. Leave out 'model' and 'weights'."
+        if recipe.detector is None and camera.detector:
+            yield f"The pipeline '{recipe.name}' detects nothing. Leave out 'detector'."
+        if recipe.main is recipe.detector and camera.model and camera.detector:
+            yield (
+                f"In the pipeline '{recipe.name}', 'model' and 'detector' name the same step. "
+                "Keep one."
+            )
+
+    def _apply_to_one_step(self, layer: Layer, key: str) -> None:
+        given, at = layer.settings.steps[key] or {}, (*layer.at, "steps", key)
+        factory = self._steps[key].factory
+        options, choice = parse_step_options(factory, layer.document, at, given, optional=True)
+        self._set_options(key, {name: getattr(options, name) for name in options.model_fields_set})
+        if choice:
+            chosen = choice.model_dump(exclude_unset=True)
+            self._choose(key, {"weights": None, **chosen} if choice.model else chosen)
+
+    def _set_options(self, key: str, options: dict[str, Any]) -> None:
+        step = self._steps[key]
+        self._steps[key] = replace(step, options={**step.options, **options})
+
+    def _choose(self, key: str, changes: dict[str, Any]) -> None:
+        step = self._steps[key]
+        assert step.choice is not None
+        self._steps[key] = replace(step, choice=step.choice.model_copy(update=changes))
+
+
+def _step_spec(step: RecipeStep, written: RecipeStep) -> StepSpec:
+    model = None
+    if step.choice and written.choice:
+        model = _model_spec(step, step.choice, written.choice)
+    return StepSpec(
+        name=step.name,
+        factory=step.factory,
+        step_type=step.step_type,
+        options=step.options,
+        model=model,
+    )
+
+
+def _model_spec(step: RecipeStep, choice: ModelChoice, written: ModelChoice) -> ModelSpec:
+    assert choice.model and written.model
+    manifest = original = load_manifest(choice.model, step.options)
+    kind, wanted = MODEL_KINDS.load(manifest.kind), step.factory.model_type  # type: ignore[attr-defined]
+    if not issubclass(kind, wanted):
+        raise ConfigError(
+            f"The step '{step.name}' needs a model for {wanted.job}, and '{choice.model}' is for "
+            f"{kind.job}. Choose another --model or --pipeline; see 'lensflow models list'."
+        )
+    if written.model != choice.model:
+        with suppress(ConfigError):  # it is not going to be run
+            original = load_manifest(written.model)
+    labels = getattr(original, "labels", ())
+    return ModelSpec(
+        manifest=manifest, weights=choice.weights, device=choice.device, recipe_labels=labels
+    )

@@ -1,0 +1,101 @@
+"""What is to run, with every file read and every override applied."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from lensflow.config.settings import CameraSettings, ConfigFile
+from lensflow.core.step import Feature, Step
+from lensflow.models.manifest import Manifest
+from lensflow.schema.options import Factory
+from lensflow.sinks.function import NamedSink
+from lensflow.sinks.output import OutputTarget
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ModelSpec:
+    manifest: Manifest
+    weights: Path | None  # in place of the manifest's files
+    device: str | None  # in place of the camera's
+    recipe_labels: tuple[str, ...]  # of the recipe's own model, which this may have replaced
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class StepSpec:
+    name: str
+    factory: Factory
+    step_type: type[Step]
+    options: Mapping[str, Any] = field(repr=False)
+    model: ModelSpec | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class PipelineSpec:
+    name: str
+    steps: tuple[StepSpec, ...]
+    paint: bool
+    fallback: PipelineSpec | None  # to run if a model other than the main one cannot be had
+    warnings: tuple[str, ...] = ()  # of settings that do not do all that they seem to
+
+    @property
+    def main(self) -> StepSpec | None:
+        """The last step that has a model."""
+        return next((step for step in reversed(self.steps) if step.model), None)
+
+    def provides(self, feature: Feature) -> bool:
+        return any(feature in step.step_type.provides for step in self.steps)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CameraSpec:
+    """One camera. If two are equal, a reload need not restart it."""
+
+    name: str
+    settings: CameraSettings  # for its source, its clips and its engine
+    pipeline: PipelineSpec
+    fps: float
+    outputs: tuple[OutputTarget, ...] = ()
+    masks: Path | None = None
+    sole: bool = False  # it was the only one at the start, so its outputs do not carry its name
+
+    def with_settings(self, **changes: Any) -> CameraSpec:
+        """With other settings for its source or its engine. They are not checked."""
+        return replace(self, settings=self.settings.model_copy(update=changes))
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Request:
+    """What the user asked for, kept so that the file can be read again."""
+
+    sources: Sequence[Any] = field(default=(), repr=False)
+    config: Path | None = None
+    flags: Mapping[str, Any] = field(default_factory=dict, repr=False)  # None is "not given"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SiteSpec:
+    config: Path | None
+    settings: ConfigFile  # with the flags applied, and without cameras, defaults and sinks
+    cameras: Mapping[str, CameraSpec]
+    sinks: tuple[NamedSink, ...]  # which all cameras share
+    whole_site: bool  # the cameras are the file's, and not sources from the command line
+    other_broker: bool  # a flag has replaced the file's
+    sole_camera: str | None
+
+    @property
+    def live(self) -> bool:
+        return any(camera.settings.is_live for camera in self.cameras.values())
+
+    def files_read(self) -> Iterator[Path]:
+        """All inputs apart from the sources."""
+        if self.config:
+            yield self.config
+        for camera in self.cameras.values():
+            own = camera.settings
+            names = [own.model, own.detector, own.pipeline]
+            yield from (Path(name) for name in names if name and Path(name).is_file())
+            models = (step.model for step in camera.pipeline.steps)
+            yield from (model.weights for model in models if model and model.weights)

@@ -1,0 +1,51 @@
+"""What a camera can report, as its steps have declared it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from lensflow.core.detection import Point
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class DetectorInfo:
+    model: str
+    labels: tuple[str, ...]  # all that the model has
+    recipe_labels: tuple[str, ...]  # those of the recipe's own model, which it may have replaced
+    has_keypoints: bool
+
+
+@dataclass(frozen=True, slots=True)
+class ZoneInfo:
+    points: tuple[Point, ...]
+    dwell: float
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class PipelineInfo:
+    """What the results hold after some steps. Each step is given one, and returns the next."""
+
+    labels: tuple[str, ...] = ()  # of objects
+    more_labels: bool = False  # others may turn up
+    detectors: tuple[DetectorInfo, ...] = ()
+    masks: tuple[tuple[str, ...], ...] = ()  # each one's classes
+    mattes: tuple[str, ...] = ()
+    event_types: tuple[str, ...] = ()
+    zones: Mapping[str, ZoneInfo] = field(default_factory=dict)
+    lines: Mapping[str, tuple[Point, ...]] = field(default_factory=dict)
+    models: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # device and precision
+
+    @property
+    def event_labels(self) -> tuple[str, ...]:
+        """The labels of the objects that get events."""
+        return self.labels if "new" in self.event_types else ()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CameraInfo:
+    """What stays the same until the camera is reloaded."""
+
+    pipeline: PipelineInfo = field(default_factory=PipelineInfo)
+    live: bool = False
+    paints: bool = True

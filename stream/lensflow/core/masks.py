@@ -1,0 +1,72 @@
+"""Masks and mattes. Each is kept at its model's resolution, and enlarged only when it is read."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from lensflow.core.frame import Pixels, Size, read_only
+from lensflow.core.lazy import Lazy
+from lensflow.core.transform import Floats, Transform
+
+_SIDE_STEP = 64  # so that few sizes of grid are ever made
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Patch:
+    """Class numbers for one crop of a frame, on a model's grid.
+
+    `transform` leads from the frame to an even grid of the same size and extent.
+    """
+
+    labels: Pixels
+    transform: Transform
+    scores: Floats | None = None  # (classes, height, width), where the grid is a coarse one
+    fovea: float = 0
+    weight: Floats | None = None  # how much it counts, from 0 to 1, on an even grid of any size
+
+    @property
+    def size(self) -> Size:
+        return self.labels.shape[1], self.labels.shape[0]
+
+    def transform_to(self, size: Size) -> Transform:
+        return self.transform.scaled(size[0] / self.size[0], size[1] / self.size[1])
+
+    def size_in_frame(self, most: int) -> Size:
+        """A grid as fine as the frame's own pixels, but with at most `most` of them a side."""
+        factor = min(1 / self.transform.scale, most / max(self.size))
+        if self.scores is None and not self.fovea:
+            return self.size
+        width, height = (math.ceil(side * factor / _SIDE_STEP) * _SIDE_STEP for side in self.size)
+        return width, height
+
+
+@dataclass(frozen=True, slots=True, kw_only=True, eq=False)
+class Mask:
+    """A class for each pixel, from one step."""
+
+    classes: tuple[str, ...]  # the name of each number; 0 is the background
+    segments: Mapping[str, float]  # each class's share of the frame, without the background
+
+    _patches: tuple[Patch, ...] = field(repr=False)
+    _labels: Lazy[Pixels] = field(repr=False)
+
+    @property
+    def labels(self) -> Pixels:
+        """(height, width) uint8 class numbers, at the frame's size."""
+        return read_only(self._labels())
+
+
+@dataclass(frozen=True, slots=True, kw_only=True, eq=False)
+class Matte:
+    """How fully each pixel belongs to one thing, such as a person."""
+
+    _layer: Pixels = field(repr=False)
+    _transform: Transform = field(repr=False)  # from the frame to the layer
+    _alpha: Lazy[Pixels] = field(repr=False)
+
+    @property
+    def alpha(self) -> Pixels:
+        """(height, width) uint8 opacity, at the frame's size."""
+        return read_only(self._alpha())

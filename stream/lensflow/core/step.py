@@ -1,0 +1,172 @@
+"""A step of a pipeline: what it needs, what it gives, and its work on each frame."""
+
+from __future__ import annotations
+
+import asyncio
+import itertools
+import logging
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, ClassVar, Literal, TypeAlias, TypeVar
+
+from lensflow.core.errors import describe
+from lensflow.core.events import Event
+from lensflow.core.info import PipelineInfo
+from lensflow.core.result import Result
+
+log = logging.getLogger("lensflow")
+
+T = TypeVar("T")
+
+Feature: TypeAlias = Literal[
+    "objects",
+    "tracks",
+    "mask",  # or a matte
+    "gate",  # marks the frames in which nothing has moved
+    "redaction",  # covers what must not be seen
+    "enlargement",
+]
+
+
+@dataclass(frozen=True, slots=True)
+class Declaration:
+    """What one step of a recipe needs and gives. It is known before any model is loaded."""
+
+    name: str
+    requires: Collection[Feature]
+    provides: Collection[Feature]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class StepContext:
+    """What a camera gives its steps."""
+
+    snapshots: bool = False  # someone wants a picture with each event
+    # By line and direction. They outlast the steps, so that a reload does not reset them.
+    line_totals: Counter[tuple[str, str]] = field(default_factory=Counter)
+
+
+class Step(ABC):
+    """Adds to a Result. An instance belongs to one camera.
+
+    The keyword-only parameters of its constructor are its options.
+    """
+
+    requires: ClassVar[tuple[Feature, ...]] = ()  # from the steps before it
+    provides: ClassVar[tuple[Feature, ...]] = ()
+    seconds_per_frame: ClassVar[float] = 0  # of one core, roughly, for placing it on a cluster
+
+    name = "step"  # as the recipe has it
+    labels: tuple[str, ...] = ()  # of the objects that it finds
+    mask_classes: tuple[str, ...] = ()  # of the mask that it sets, the background first
+    matte_names: tuple[str, ...] = ()
+    event_types: tuple[str, ...] = ()
+
+    # A stateful step gets one frame at a time, in order. Frames overlap in the others.
+    stateful = False
+    # Frames overlap in such a step too, but each runs up to its first `await` in order.
+    begins_in_order = False
+
+    @abstractmethod
+    async def process(self, result: Result) -> Result:
+        """Return the result with this step's part added. It runs on the event loop."""
+
+    async def close(self) -> None:  # noqa: B027
+        """Release what the step holds."""
+
+    @cached_property
+    def context(self) -> StepContext:
+        return StepContext()
+
+    @cached_property
+    def track_numbers(self) -> Iterator[int]:
+        """Numbers for new tracks, which no other step of this camera is given."""
+        return itertools.count(1)
+
+    @classmethod
+    def declare(cls, name: str, options: Mapping[str, Any]) -> Declaration:
+        """For a step to override, if its needs depend on its options."""
+        return Declaration(name, cls.requires, cls.provides)
+
+    @classmethod
+    def order_fault(cls, before: Sequence[Declaration], after: Sequence[Declaration]) -> str | None:
+        """Why it cannot stand there in a recipe, although its needs are met."""
+        return None
+
+    def connect(self, upstream: PipelineInfo) -> PipelineInfo:
+        """Learn what the earlier steps give, and add to that. Raises ConfigError at a misfit."""
+        masks = (tuple(self.mask_classes),) if self.mask_classes else ()
+        return replace(
+            upstream,
+            labels=_joined(upstream.labels, self.labels),
+            masks=upstream.masks + masks,
+            mattes=_joined(upstream.mattes, self.matte_names),
+            event_types=_joined(upstream.event_types, self.event_types),
+        )
+
+    def interrupt(self) -> Sequence[Event]:
+        """The stream has stalled or ended, with no frame under way. Close what is open."""
+        return ()
+
+
+class BlockingStep(Step):
+    """A step of plain calls. It has a thread of its own, so that if it sticks, it sticks alone."""
+
+    stateful = True
+
+    __thread: ThreadPoolExecutor | None = None
+    __latest: Future[Any] | None = None
+
+    @abstractmethod
+    def apply(self, result: Result) -> Result:
+        """As `process`, on the step's thread."""
+
+    def finish(self) -> None:
+        """As `close`, on the step's thread."""
+
+    async def process(self, result: Result) -> Result:
+        return await self._on_own_thread(lambda: self.apply(result))
+
+    async def close(self) -> None:
+        await self._finish_with(self.finish)
+
+    def _on_own_thread(self, function: Callable[[], T]) -> asyncio.Future[T]:
+        self.__thread = self.__thread or ThreadPoolExecutor(1, f"lensflow-{self.name}")
+        self.__latest = self.__thread.submit(function)
+        return asyncio.wrap_future(self.__latest)
+
+    def _finish_with(self, function: Callable[[], T]) -> asyncio.Future[T]:
+        if self.__latest and not self.__latest.done():  # it is stuck in a frame
+            self.__leave_thread()
+        finished = self._on_own_thread(function)
+        self.__leave_thread()
+        return finished
+
+    def __leave_thread(self) -> None:
+        if self.__thread:
+            self.__thread.shutdown(wait=False)
+        self.__thread = None
+
+
+async def run_steps(steps: Sequence[Step], result: Result) -> Result:
+    """Pass one result through the steps, with no other under way."""
+    for step in steps:
+        result = await step.process(result)
+    return result
+
+
+async def close_steps(steps: Sequence[Step]) -> None:
+    """Close each step, and log whichever fail to."""
+    for step in steps:
+        try:
+            await step.close()
+        except Exception as error:
+            log.error("%s", describe(error))
+
+
+def _joined(first: Sequence[str], second: Sequence[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys([*first, *second]))

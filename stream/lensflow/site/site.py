@@ -1,0 +1,172 @@
+"""A running site: its cameras on a host, its shared services, and the commands that it takes."""
+
+from __future__ import annotations
+
+import asyncio
+import concurrent.futures
+import logging
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+from lensflow.config.resolve import resolve
+from lensflow.config.spec import Request, SiteSpec
+from lensflow.core.errors import describe
+from lensflow.core.monitor import SiteMonitor
+from lensflow.core.records import Record
+from lensflow.runtime.background import BackgroundLoop
+from lensflow.site.fallbacks import Fallbacks
+from lensflow.site.host import CameraHost, Changes, HostContext, PendingChange, diff
+from lensflow.site.output_locks import OutputLocks
+from lensflow.site.services import Services
+from lensflow.sources.logins import retry_logins
+
+log = logging.getLogger("lensflow")
+
+_FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 10.0, 300.0
+
+
+class Site:
+    """Is the SiteControl. It runs on an event loop of its own, and any thread may call.
+
+    The constructor loads models and checks outputs, and blocks while it does.
+    """
+
+    def __init__(
+        self,
+        request: Request,
+        spec: SiteSpec,
+        make_host: Callable[[HostContext], CameraHost],
+        on_event: Callable[[Record], object] | None = None,
+    ) -> None:
+        """`spec` is what the `request` has resolved to. A reload resolves that again."""
+        self.spec, self.monitor = spec, SiteMonitor()
+        self.stopped_by_user = False
+        self._request = request
+        self._started = threading.Event()  # a reload waits for this
+        self._locks, self._changing = OutputLocks(), threading.Lock()
+        self._services = Services(spec, self.monitor, self, on_event, self._interrupt)
+        self.host = make_host(self._services.host_context())
+        try:
+            self._first: PendingChange | None = self._prepare(spec, diff({}, spec.cameras))
+        except Exception:
+            self._locks.release()
+            self.host.discard()
+            raise
+
+    def start(self) -> concurrent.futures.Future[None]:
+        self._loop = BackgroundLoop()
+        self.finished = self._loop.submit(self._run())
+        self.finished.add_done_callback(lambda _: self._loop.close())
+        if self._fallbacks or self.spec.config:
+            threading.Thread(target=self._retry_downloads, name="downloads", daemon=True).start()
+        return self.finished
+
+    def wait_closed(self) -> None:
+        if self.finished.done():
+            self._loop.wait_closed()
+
+    def set_enabled(self, camera: str, enabled: bool) -> None:
+        state = self.monitor.cameras[camera].state
+        if state.enabled != enabled:
+            log.info("%s is switched %s.", camera, "on" if enabled else "off")
+            self._services.store_switch(camera, enabled)
+            state.set_enabled(enabled)
+
+    def reload(self) -> None:
+        retry_logins()
+        with self._changing:
+            self._change(partial(resolve, self._request, self.spec), self._fallbacks.download())
+
+    def stop(self) -> None:
+        """Safe from a signal handler too."""
+        self.stopped_by_user = True
+        self._loop.call(self._interrupt)
+
+    async def _run(self) -> None:
+        try:
+            async with self._services.running(self.host):
+                first, self._first = self._first, None
+                assert first is not None
+                await first.apply()
+                self._started.set()
+                if duration := self.spec.settings.duration:
+                    asyncio.get_running_loop().call_later(duration, self.host.stop)
+                await self.host.wait()
+        finally:
+            self._started.set()
+            if self._first:
+                await asyncio.to_thread(self._first.discard)
+            self._locks.release()
+
+    def _interrupt(self) -> None:
+        self.host.stop(hurry=True)
+        self._services.hurry()
+
+    def _prepare(self, spec: SiteSpec, changes: Changes) -> PendingChange:
+        pending = self.host.prepare(spec, changes)
+        try:
+            self._locks.take(spec)  # now that their folders are there
+        except Exception:
+            pending.discard()
+            raise
+        self._fallbacks = Fallbacks(spec.cameras)
+        return pending
+
+    def _retry_downloads(self) -> None:
+        """For the whole run, since a reload may add a camera whose model cannot be had."""
+        seconds = _FIRST_RETRY_SECONDS
+        while not concurrent.futures.wait([self.finished], seconds).done:
+            with self._changing:
+                if self._fallbacks:
+                    seconds = min(2 * seconds, _LONGEST_RETRY_SECONDS)
+                    if ready := self._fallbacks.download():
+                        self._change(lambda: self.spec, ready)
+
+    def _change(self, wanted: Callable[[], SiteSpec], restart: Sequence[str]) -> None:
+        self._started.wait()
+        try:
+            new = wanted()
+            spec = replace(self.spec, cameras=new.cameras)
+            broken = [name for name, outcome in self.host.outcomes().items() if outcome.error]
+            changes = diff(self.host.cameras, spec.cameras, [*restart, *broken])
+            pending = self._prepare(spec, changes)
+        except Exception as error:
+            log.error("Not reloaded, so the old configuration goes on. %s", describe(error))
+            return
+        if self._apply(pending):
+            self.spec = spec
+            started, removed = (
+                ", ".join(each) or "none" for each in (changes.start, changes.remove)
+            )
+            log.info("Reloaded. Started: %s. Removed: %s.", started, removed)
+            if fixed := _needing_a_restart(spec, new):
+                log.warning("A change to %s needs a restart.", ", ".join(fixed))
+
+    def _apply(self, pending: PendingChange) -> bool:
+        """Whether it was done."""
+        begun = threading.Event()
+
+        async def apply() -> None:
+            begun.set()
+            await pending.apply()
+
+        applied: concurrent.futures.Future[None] = concurrent.futures.Future()
+        if not self.finished.done():
+            applied = self._loop.submit(apply())
+        concurrent.futures.wait([applied, self.finished], return_when="FIRST_COMPLETED")
+        if not applied.done() or applied.cancelled():  # the run has ended
+            self._loop.wait_closed()
+            if not begun.is_set():
+                pending.discard()
+            return False
+        if fault := applied.exception():
+            log.error("The reload failed part of the way. Restart lensflow. %s", describe(fault))
+        return fault is None
+
+
+def _needing_a_restart(running: SiteSpec, read: SiteSpec) -> list[str]:
+    """The keys that have changed, and that a reload does not apply."""
+    before, after = (dict(spec.settings) | {"sinks": spec.sinks} for spec in (running, read))
+    return [key for key in before if before[key] != after[key]]

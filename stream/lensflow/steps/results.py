@@ -1,0 +1,97 @@
+"""Adding a mask, a matte or an event to a Result."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from lensflow.core.detection import Detection
+from lensflow.core.errors import ConfigError
+from lensflow.core.events import OBJECT_EVENTS, Event, Snapshot, unique_id
+from lensflow.core.frame import Frame, Pixels
+from lensflow.core.lazy import Lazy
+from lensflow.core.masks import Mask, Patch
+from lensflow.core.records import json_safe
+from lensflow.core.result import Result
+from lensflow.core.transform import Transform
+from lensflow.vision.masks import mask_from_patches, matte_from_layer
+from lensflow.vision.snapshots import encode_snapshot, shrink
+
+
+def add_mask(result: Result, mask: Mask) -> Result:
+    masks = (*result.masks, mask)
+    return replace(result, masks=masks, classes=mask.classes, segments=mask.segments)
+
+
+def with_mask(result: Result, labels: Pixels, classes: Sequence[str]) -> Result:
+    """A copy of the result with one more mask.
+
+    `labels` is a (height, width) array of class numbers or booleans, of any size, which is
+    stretched over the frame. `classes` names the numbers, with the background first.
+    """
+    transform = _over_the_frame(labels, result.frame, "mask")
+    if labels.dtype.kind not in "bui" or labels.min() < 0 or labels.max() >= min(len(classes), 256):
+        raise ConfigError(
+            f"A mask holds whole numbers from 0 to {len(classes) - 1}, one for each of at most 256 "
+            f"classes. This one has {labels.dtype} values from {labels.min()} to {labels.max()}."
+        )
+    patch = Patch(labels.astype(np.uint8, order="C"), transform)
+    return add_mask(result, mask_from_patches([patch], classes, result.frame.size))
+
+
+def with_matte(result: Result, name: str, alpha: Pixels) -> Result:
+    """A copy of the result with a matte of that name, which effects can take as a class.
+
+    `alpha` is a (height, width) array of any size, which is stretched over the frame: uint8 from
+    0 to 255, or floats from 0 to 1.
+    """
+    transform = _over_the_frame(alpha, result.frame, "matte")
+    if alpha.dtype.kind in "bf":
+        alpha = (255 * np.nan_to_num(alpha).clip(0, 1)).round()
+    layer = alpha.clip(0, 255).astype(np.uint8, order="C")
+    matte = matte_from_layer(layer, transform, result.frame.size)
+    return replace(result, mattes={**result.mattes, name: matte})
+
+
+def with_event(
+    result: Result,
+    type: str,
+    subject: Detection | None = None,
+    data: Mapping[str, Any] | None = None,
+) -> Result:
+    """A copy of the result that raises an event, with this frame as its snapshot.
+
+    An event about a tracked `subject` has that object's `object_id`. One without a subject is
+    labelled with its type, and its box is the whole frame.
+    """
+    if type in OBJECT_EVENTS or not re.fullmatch(r"[a-z][a-z0-9_]{0,39}", type):
+        raise ConfigError(
+            f"'{type}' cannot be an event's type. Use up to 40 small letters, digits and _, and "
+            f"none of {', '.join(OBJECT_EVENTS)}."
+        )
+    frame = result.frame
+    about = subject or Detection(label=type, score=1, box=(0, 0, *frame.size))
+    known = {track.detection.track: track.object_id for track in result.tracks}
+    event = Event(
+        type=type,
+        camera=frame.camera,
+        time=frame.time,
+        media_time=frame.media_time,
+        object_id=known.get(about.track) or unique_id(),
+        subject=replace(about, data={**about.data, **json_safe(data or {})}),
+        snapshot=Snapshot(
+            jpeg=Lazy(lambda: encode_snapshot(shrink(frame.bgr), subject, frame.size))
+        ),
+    )
+    return replace(result, _events=(*result._events, event))
+
+
+def _over_the_frame(array: Pixels, frame: Frame, what: str) -> Transform:
+    shape: tuple[int, ...] = getattr(array, "shape", ())
+    if len(shape) != 2 or 0 in shape:
+        raise ConfigError(f"A {what} is a NumPy array of (height, width), and this has {shape}.")
+    return Transform(np.array([[shape[1] / frame.width, 0, 0], [0, shape[0] / frame.height, 0]]))

@@ -1,0 +1,278 @@
+"""A site's events and state: in memory as they are now, and on disk as soon as may be."""
+
+from __future__ import annotations
+
+import json
+import logging
+import math
+import sqlite3
+import time
+from collections import OrderedDict, defaultdict, deque
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
+from typing import Any, TypeVar
+
+from lensflow.core.errors import OutputError
+from lensflow.core.metrics import OutputMetrics
+from lensflow.core.records import Record, json_safe
+from lensflow.core.throttled_log import ThrottledLog
+from lensflow.storage.database import Database, StateKey, Transaction, is_damage
+from lensflow.storage.open_objects import OpenObjects
+
+log = logging.getLogger("lensflow")
+
+T = TypeVar("T")
+
+HISTORY_EVENTS = 1000  # that are kept once they are delivered
+OBJECTS, LINE_TOTALS, LABELS, SWITCHES = "objects", "line_totals", "labels", "switches"
+MQTT = "mqtt"  # the name of that consumer, and of its section of the state
+
+_EVENTS_AT_ONCE = 100  # in one transaction
+_RETRY_SECONDS = 1.0  # before events are offered again to a disk that has refused them
+
+
+@dataclass(frozen=True, slots=True)
+class Consumer:
+    """A reader of events, which acknowledges them in order."""
+
+    name: str
+    durable: bool  # what it has not acknowledged waits for its next run
+    limit: float = math.inf  # beyond this many waiting, the oldest are given up
+
+
+class Ledger:
+    """Belongs to the store's thread. Others may only `get`, and read `objects` and `backlog`.
+
+    While the disk takes no events, they wait in memory and are delivered from there. Switches,
+    totals and the ends of objects are still saved then, since those need no more room.
+    """
+
+    def __init__(
+        self, database: Database, consumers: Sequence[Consumer], metrics: OutputMetrics
+    ) -> None:
+        self._database, self._consumers, self._metrics = database, consumers, metrics
+        self._evictions = ThrottledLog("outbox", logging.WARNING)
+        self._state = database.state()
+        stored = {k[1]: self._state.pop(k) for k in list(self._state) if k[0] == OBJECTS}
+        self.objects = OpenObjects(stored)
+        # As of the events that are saved or delivered. A next run must know of no others.
+        self._settled_objects = OpenObjects(stored)
+        self._last = database.last_sequence()
+        self._queues: defaultdict[str, deque[int]] = defaultdict(deque)
+        for sequence, name in database.pending():
+            self._queues[name].append(sequence)
+        self._positions: defaultdict[str, int] = defaultdict(int)  # the last that each is done with
+        self._saved_positions: defaultdict[str, int] = defaultdict(int)
+        self._expired = 0  # the sequence number up to which the history has been cut
+        self._unsaved: OrderedDict[int, tuple[Record, Collection[str]]] = OrderedDict()
+        self._unsaved_state: dict[StateKey, Any] = {}
+        self._unsettled: deque[tuple[int, Record]] = deque()
+        self._retry_at = -math.inf
+        for consumer in consumers:
+            if not consumer.durable:
+                self._advance(consumer.name, self._last)
+
+    def get(self, section: str, key: str, default: T) -> T:
+        """A value, which must not be changed."""
+        value: T = self._state.get((section, key), default)
+        return value
+
+    def section(self, section: str) -> dict[str, Any]:
+        return {key: value for (own, key), value in self._state.copy().items() if own == section}
+
+    def backlog(self, consumer: str) -> int:
+        return len(self._queues.get(consumer, ()))
+
+    @property
+    def is_saved(self) -> bool:
+        return not (self._unsaved or self._unsaved_state)
+
+    def set(self, section: str, values: Mapping[str, Any]) -> None:
+        for key, value in values.items():
+            self._set(section, key, json_safe(value))
+        self.save()
+
+    def append(self, events: Iterable[Record]) -> None:
+        """Add events for every consumer. They are on disk when this returns, if it takes them."""
+        names = [consumer.name for consumer in self._consumers]
+        for event in map(json_safe, events):
+            self._add(event, names)
+            self._count(event)
+            self.objects.update(self.objects.changes_for([event]))
+            self._unsettled.append((self._last, event))
+        self._evict()
+        self.save()
+
+    def adopt(
+        self,
+        events: Iterable[tuple[Record, Collection[str]]],
+        objects: Mapping[str, Record],
+        state: Mapping[StateKey, Any],
+        set_aside: Sequence[tuple[str, str]],
+    ) -> bool:
+        """Take in another file's content as it is, in one transaction. Whether that was saved."""
+        for event, consumers in events:
+            self._add(event, consumers)
+        for (section, key), value in state.items():
+            self._set(section, key, value)
+        for each in (self.objects, self._settled_objects):
+            each.update(objects)
+        self._unsaved_state |= {(OBJECTS, subject): entry for subject, entry in objects.items()}
+        return self._commit(len(self._unsaved), set_aside)
+
+    def waiting(self, consumer: str, most: int) -> list[tuple[int, str]]:
+        """A consumer's oldest events, as JSON, with their sequence numbers."""
+        while sequences := list(islice(self._queues[consumer], most)):
+            on_disk = [sequence for sequence in sequences if sequence not in self._unsaved]
+            texts = self._attempt(partial(self._database.texts, on_disk))
+            if texts is None:
+                break
+            texts |= {n: json.dumps(self._unsaved[n][0]) for n in sequences if n in self._unsaved}
+            if texts:
+                return sorted(texts.items())
+            self._metrics.dropped += self._advance(consumer, sequences[-1])  # lost to damage
+        return []
+
+    def acknowledge(self, consumer: str, sequence: int) -> None:
+        self._advance(consumer, sequence)
+        self.save()
+
+    def latest(self, filters: Mapping[str, str], limit: int) -> list[Record]:
+        """Events, newest first."""
+        unsaved = (event for event, _ in reversed(self._unsaved.values()))
+        found = list(islice((e for e in unsaved if filters.items() <= e.items()), limit))
+        return found + (
+            self._attempt(lambda: self._database.latest(filters, limit - len(found))) or []
+        )
+
+    def save(self, *, now: bool = False) -> None:
+        """Write what has changed. After a refusal, events are tried at once only with `now`."""
+        if now or time.monotonic() >= self._retry_at:
+            while saved := self._commit(_EVENTS_AT_ONCE):
+                if not self._unsaved:
+                    break
+            if saved:
+                return
+            self._retry_at = time.monotonic() + _RETRY_SECONDS
+        self._settle_delivered()
+        self._commit(0)
+
+    def close(self) -> None:
+        """Save, and count the events that are lost."""
+        self.save(now=True)
+        self._database.close()
+        waiting = [self._queues[each.name] for each in self._consumers if each.durable]
+        if lost := len({number for queue in waiting for number in queue} & self._unsaved.keys()):
+            self._metrics.dropped += lost
+            self._metrics.failed += 1
+            message = "%d waiting events are lost, since %s could not take them. Free some space."
+            log.error(message, lost, self._database.path)
+        for queue in waiting:
+            while queue and queue[-1] in self._unsaved:
+                queue.pop()
+
+    def _add(self, event: Record, consumers: Collection[str]) -> None:
+        self._last += 1
+        self._unsaved[self._last] = event, consumers
+        for name in consumers:
+            self._queues[name].append(self._last)
+
+    def _set(self, section: str, key: str, value: Any) -> None:
+        if self._state.get((section, key)) != value:
+            self._state[section, key] = self._unsaved_state[section, key] = value
+
+    def _count(self, event: Record) -> None:
+        camera = event["camera"]
+        if event["type"] == "line_cross":
+            totals = self.get(LINE_TOTALS, camera, dict[str, int]())
+            way = f"{event['line']}/{event['direction']}"
+            self._set(LINE_TOTALS, camera, {**totals, way: totals.get(way, 0) + 1})
+        elif event["type"] == "new":
+            labels = dict.fromkeys([*self.get(LABELS, camera, list[str]()), event["label"]])
+            self._set(LABELS, camera, list(labels))
+
+    def _advance(self, consumer: str, sequence: int) -> int:
+        """Move a consumer past that event. Returns how many it has left behind."""
+        queue, before = self._queues[consumer], self.backlog(consumer)
+        while queue and queue[0] <= sequence:
+            self._positions[consumer] = queue.popleft()
+        return before - len(queue)
+
+    def _evict(self) -> None:
+        for consumer in self._consumers:
+            while self.backlog(consumer.name) > consumer.limit:
+                self._advance(consumer.name, self._queues[consumer.name][0])
+                self._metrics.add_drop()
+                self._evictions.add(f"full at {consumer.limit} events, so the oldest was given up.")
+
+    def _first_waiting(self, consumers: Iterable[Consumer]) -> int:
+        queues = (self._queues[consumer.name] for consumer in consumers)
+        return min((queue[0] for queue in queues if queue), default=self._last + 1)
+
+    def _settle_delivered(self) -> None:
+        """Events that were delivered have happened, even if they are never saved."""
+        first, delivered = self._first_waiting(c for c in self._consumers if c.durable), []
+        while self._unsettled and self._unsettled[0][0] < first:
+            delivered.append(self._unsettled.popleft()[1])
+        changes = self._settled_objects.changes_for(delivered)
+        self._settled_objects.update(changes)
+        self._unsaved_state |= {(OBJECTS, subject): entry for subject, entry in changes.items()}
+        needed = min(self._first_waiting(self._consumers), self._last - HISTORY_EVENTS + 1)
+        while self._unsaved and (oldest := next(iter(self._unsaved))) < needed:
+            del self._unsaved[oldest]
+
+    def _commit(self, most: int, set_aside: Sequence[tuple[str, str]] = ()) -> bool:
+        """Write the state, the consumers' positions, and at most so many of the events."""
+        events = [
+            (number, event, [name for name in consumers if self._positions[name] < number])
+            for number, (event, consumers) in islice(self._unsaved.items(), most)
+        ]
+        reached = events[-1][0] if events else 0
+        settling = [event for number, event in islice(self._unsettled, most) if number <= reached]
+        objects = self._settled_objects.changes_for(settling)
+        moved = {
+            name: (self._saved_positions[name], position)
+            for name, position in self._positions.items()
+            if position > self._saved_positions[name]
+        }
+        if not (events or moved or self._unsaved_state or set_aside):
+            return True
+        horizon = max(self._expired, reached - HISTORY_EVENTS)
+        expired = [(self._expired, horizon), *((a, min(b, horizon)) for a, b in moved.values())]
+        changes = Transaction(events, {}, moved, expired, set_aside)
+        ended = {(OBJECTS, subject): entry for subject, entry in objects.items()}
+
+        def write() -> bool:  # which may be tried again, with more state, in a new file
+            self._database.commit(replace(changes, state=self._unsaved_state | ended))
+            return True
+
+        if not self._attempt(write):
+            return False
+        for number, _, _ in events:
+            del self._unsaved[number]
+        for _ in settling:
+            self._unsettled.popleft()
+        self._settled_objects.update(objects)
+        self._saved_positions |= {name: position for name, (_, position) in moved.items()}
+        self._unsaved_state, self._expired = {}, horizon
+        return True
+
+    def _attempt(self, work: Callable[[], T]) -> T | None:
+        """None if the file failed, which is counted and logged."""
+        try:
+            try:
+                return work()
+            except sqlite3.Error as error:
+                if not is_damage(error):
+                    raise
+                self._database.start_afresh(error)
+                entries = self._settled_objects.entries.items()
+                self._unsaved_state = self._state | {(OBJECTS, key): each for key, each in entries}
+                return work()
+        except (sqlite3.Error, OutputError) as error:
+            cause = f"Cannot use {self._database.path}: {error}."
+            remedy = "Events wait in memory meanwhile. Free some space."
+            self._metrics.add_failure(OutputError(f"{cause} {remedy}"))
+            return None

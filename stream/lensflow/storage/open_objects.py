@@ -1,0 +1,68 @@
+"""The objects that have had their `new` event and not yet their `end`."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping
+
+from lensflow.core.events import OBJECT_EVENTS, unique_id
+from lensflow.core.records import Record, timestamp
+
+_OF_ONE_EVENT = ("zone", "dwell", "line", "direction", "description")
+
+
+class OpenObjects:
+    """Follows events. One thread may change it, and any may read.
+
+    Each entry is JSON, and is replaced whole: the object's `last` event, and the `zones` it is in.
+    """
+
+    def __init__(self, entries: Mapping[str, Record] | None = None) -> None:
+        self._entries = dict(entries or {})
+
+    @property
+    def entries(self) -> dict[str, Record]:
+        return self._entries.copy()
+
+    def changes_for(self, events: Iterable[Record]) -> dict[str, Record | None]:
+        """What these events would make of each object that they touch; None if it ends."""
+        changes: dict[str, Record | None] = {}
+        for event in events:
+            subject, kind = event["object_id"], event["type"]
+            entry = changes.get(subject, self._entries.get(subject))
+            # A description may come after its object's end.
+            if kind not in OBJECT_EVENTS or (entry is None and kind != "new"):
+                continue
+            zones = entry["zones"] if entry else []
+            if kind in ("zone_enter", "zone_leave"):
+                zones = [zone for zone in zones if zone != event["zone"]]
+            if kind == "zone_enter":
+                zones.append(event["zone"])
+            changes[subject] = None if kind == "end" else {"last": event, "zones": zones}
+        return changes
+
+    def update(self, changes: Mapping[str, Record | None]) -> None:
+        for subject, entry in changes.items():
+            if entry is None:
+                self._entries.pop(subject, None)
+            else:
+                self._entries[subject] = entry
+
+    def counts(self) -> Counter[tuple[str, str | None, str]]:
+        """How many there are, by camera, zone and label. A zone of None is the whole picture."""
+        return Counter(
+            (entry["last"]["camera"], zone, entry["last"]["label"])
+            for entry in self.entries.values()
+            for zone in (None, *entry["zones"])
+        )
+
+    def endings(self, reason: str, only: Collection[str] | None = None) -> Iterator[Record]:
+        """The events that would close them all, or `only` those with these ids."""
+        for subject, entry in self.entries.items():
+            if only is None or subject in only:
+                last = {k: v for k, v in entry["last"].items() if k not in _OF_ONE_EVENT}
+                last |= {"time": timestamp(time.time()), "reason": reason}
+                for zone in entry["zones"]:
+                    yield last | {"id": unique_id(), "type": "zone_leave", "zone": zone}
+                yield last | {"id": unique_id(), "type": "end"}

@@ -1,0 +1,157 @@
+"""A site's one store, for its events and whatever else outlasts a run."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, TypeVar
+
+from lensflow.core.errors import OutputError
+from lensflow.core.metrics import OutputMetrics
+from lensflow.core.records import Record
+from lensflow.storage import first_release
+from lensflow.storage.database import Database
+from lensflow.storage.identity import SiteIdentity, claim_store, warn_of_orphans
+from lensflow.storage.ledger import LINE_TOTALS, MQTT, SWITCHES, Consumer, Ledger
+
+log = logging.getLogger("lensflow")
+
+T = TypeVar("T")
+
+_RETRY_SECONDS = 5  # for saving what a full disk has refused, when nothing else happens
+
+
+class SiteStore:
+    """Does its work on a thread of its own, in the order in which it is asked.
+
+    Any thread may call, between `open` and `close`. Without an identity, it is kept in memory.
+    """
+
+    name = "outbox"  # in the statistics
+
+    def __init__(
+        self,
+        state_dir: Path,
+        identity: SiteIdentity | None,
+        consumers: Sequence[Consumer],
+        metrics: OutputMetrics,
+    ) -> None:
+        self.path: Path | None = None
+        self._state_dir, self._identity = state_dir, identity
+        self._consumers, self._metrics = consumers, metrics
+        self._subscribers: list[Callable[[], None]] = []
+        self._resources = ExitStack()
+        self._thread = ThreadPoolExecutor(1, "lensflow-store")
+        self._retrying: asyncio.Task[None] | None = None
+
+    async def open(self) -> None:
+        """Take the site's file, and end the objects that a crash left open in it."""
+        await self._run(self._open)
+        self._retrying = asyncio.create_task(self._retry())
+
+    async def close(self) -> None:
+        if self._retrying:
+            self._retrying.cancel()
+        closed = self._run(self._resources.close)
+        self._thread.shutdown(wait=False)
+        await closed
+        if self._retrying and self.path and (left := self.backlog(MQTT)):
+            log.warning("%d events wait in %s, for the next run to deliver.", left, self.path)
+
+    def subscribe(self, callback: Callable[[], None]) -> None:
+        """Call back, on the store's thread, whenever events have been stored."""
+        self._subscribers.append(callback)
+
+    def append(self, events: Sequence[Record]) -> Future[None]:
+        return self._thread.submit(self._append, events)
+
+    def end_objects(self, object_ids: Collection[str], reason: str) -> Future[None]:
+        """Give an `end` to those of these objects that are still open."""
+        return self._thread.submit(
+            lambda: self._append(list(self._ledger.objects.endings(reason, object_ids)))
+        )
+
+    async def waiting(self, consumer: str, most: int) -> list[tuple[int, str]]:
+        """A consumer's oldest events, as JSON, with their sequence numbers."""
+        return await self._run(lambda: self._ledger.waiting(consumer, most))
+
+    def acknowledge(self, consumer: str, sequence: int) -> Future[None]:
+        """The consumer is done with that event, and with all before it."""
+        return self._thread.submit(self._ledger.acknowledge, consumer, sequence)
+
+    def backlog(self, consumer: str) -> int:
+        return self._ledger.backlog(consumer)
+
+    async def latest(self, filters: Mapping[str, str], limit: int) -> list[Record]:
+        """Events, newest first. They can be filtered by camera, type, label and object_id."""
+        return await self._run(lambda: self._ledger.latest(filters, limit))
+
+    def get(self, section: str, key: str, default: T) -> T:
+        """A stored value, which must not be changed."""
+        return self._ledger.get(section, key, default)
+
+    def set(self, section: str, values: Mapping[str, Any]) -> Future[None]:
+        return self._thread.submit(self._ledger.set, section, values)
+
+    def object_counts(self) -> Counter[tuple[str, str | None, str]]:
+        """How many are there now, by camera, zone and label. None is the whole picture."""
+        return self._ledger.objects.counts()
+
+    def line_totals(self, camera: str) -> dict[tuple[str, str], int]:
+        """Crossings so far, by line and direction."""
+        stored = self.get(LINE_TOTALS, camera, dict[str, int]()).items()
+        return {(way.partition("/")[0], way.partition("/")[2]): total for way, total in stored}
+
+    def switched_off(self) -> list[str]:
+        return [camera for camera, on in self._ledger.section(SWITCHES).items() if not on]
+
+    def _run(self, work: Callable[[], T]) -> asyncio.Future[T]:
+        return asyncio.shield(asyncio.wrap_future(self._thread.submit(work)))
+
+    def _open(self) -> None:
+        identity, earlier = self._identity, []
+        if identity:
+            earlier = first_release.earlier_files(self._state_dir, identity)
+            database = self._open_file(identity, established=bool(earlier))
+        else:
+            database = Database(None)
+        self.path = database.path
+        self._ledger = Ledger(database, self._consumers, self._metrics)
+        self._resources.callback(self._ledger.close)
+        if self.path and earlier:
+            first_release.import_files(earlier, self._ledger)
+        if self.path and identity and identity.broker:
+            first_release.warn_of_old_outboxes(self._state_dir)
+            warn_of_orphans(self.path)
+        self._append(list(self._ledger.objects.endings("crash")))
+
+    def _open_file(self, identity: SiteIdentity, *, established: bool) -> Database:
+        try:
+            if claim := claim_store(self._state_dir, identity, established=established):
+                self._resources.callback(claim.lock.release)
+                return Database(claim.path)
+            log.debug(
+                "Another copy of this site has its store, so this one keeps its own in memory."
+            )
+        except OutputError as error:
+            if identity.broker:
+                raise
+            log.warning("%s Until then, nothing about events outlasts this run.", error)
+        return Database(None)
+
+    def _append(self, events: Sequence[Record]) -> None:
+        if events:
+            self._ledger.append(events)
+            for subscriber in self._subscribers:
+                subscriber()
+
+    async def _retry(self) -> None:
+        while True:
+            await asyncio.sleep(_RETRY_SECONDS)
+            if not self._ledger.is_saved:
+                await self._run(self._ledger.save)

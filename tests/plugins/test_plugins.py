@@ -1,0 +1,162 @@
+"""`package/` is installed outside the tree, and used as its users would."""
+
+import ast
+import json
+import shutil
+import signal
+import sys
+import tomllib
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import lensflow
+from lensflow import plugins
+from support.media import read_lines, read_picture, result_of, write_video
+from support.needs import wait_for
+
+PACKAGE = Path(__file__).with_name("package")
+MANIFEST = """\
+kind: peak
+radius: 4
+input: {size: 32x24, std: 255}
+labels: [spot]
+files: [name: red.npy]
+"""
+RECIPE = """\
+paint: false
+steps:
+  - detect: {model: peak.yaml, device: numpy}
+  - track
+  - events
+  - brightness: {model: peak.yaml, device: NUMPY}
+  - find-red
+  - show-only: {classes: red, colour: blue}
+"""
+
+
+def scene(red):
+    picture = np.full((96, 128, 3), 90, np.uint8)
+    if red:
+        picture[32:64, 64:96] = 0, 0, 255
+    return picture
+
+
+@pytest.fixture
+def installed(tmp_path, monkeypatch):
+    folder = tmp_path / "site-packages"
+    (info := folder / "redspot-1.dist-info").mkdir(parents=True)
+    shutil.copy(PACKAGE / "redspot.py", folder)
+    groups = tomllib.loads((PACKAGE / "pyproject.toml").read_text())["project"]["entry-points"]
+    with (info / "entry_points.txt").open("w") as file:
+        for group, entries in groups.items():
+            print(f"[{group}]", *(f"{k} = {v}" for k, v in entries.items()), sep="\n", file=file)
+    (info / "METADATA").write_text("Name: redspot\nVersion: 1\n")
+    monkeypatch.setenv("PYTHONPATH", str(folder), prepend=":")
+    monkeypatch.syspath_prepend(folder)
+    monkeypatch.delitem(sys.modules, "redspot", raising=False)
+    np.save(tmp_path / "red.npy", np.float32([1, -0.5, -0.5]))
+    (tmp_path / "peak.yaml").write_text(MANIFEST)
+    (tmp_path / "mine.yaml").write_text(RECIPE)
+    write_video(tmp_path / "v.mp4", [scene(index >= 5) for index in range(25)])
+
+
+def test_the_package_imports_only_public_names():
+    public = {"lensflow": lensflow.__all__, "lensflow.plugins": plugins.__all__}
+    for node in ast.walk(ast.parse((PACKAGE / "redspot.py").read_text())):
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("lensflow"):
+            assert {each.name for each in node.names} <= set(public[node.module])
+        assert not (isinstance(node, ast.Attribute) and node.attr.startswith("_"))
+
+
+def test_its_step_sink_kind_and_engine_reach_every_output(installed, command, broker, tmp_path):
+    seen = broker.start().subscribe()
+    (tmp_path / "site.yaml").write_text(
+        f"mqtt: {{url: '{broker.url}'}}\nresults: r.jsonl\nmasks: masks\nsummary: s.json\n"
+        "cameras:\n  hall:\n    source: v.mp4\n    pipeline: mine.yaml\n    clips: true\n"
+        "    steps: {find-red: {least: 120}}\n"
+        "    outputs: [last.png, counts: {path: counts.txt}]\n"
+    )
+    assert "mine runs on NUMPY" in command("check", "--config", "site.yaml").finish().out
+    command("run", "--config", "site.yaml").finish()
+    record = read_lines(tmp_path / "r.jsonl")[-1]
+    assert record["segments"] == {"red": pytest.approx(1 / 12, rel=0.05)}
+    assert record["data"] == pytest.approx({"reddest": 255, "heat": 1}, rel=0.05)
+    [spot] = record["objects"]
+    assert (spot["label"], spot["track"], spot["box"][2] - spot["box"][0]) == ("spot", 1, 32)
+    assert read_picture(tmp_path / record["mask_file"])[48, [10, 80]].tolist() == [0, 1]
+    shown = read_picture(tmp_path / "last.png")[48, [10, 80]]
+    assert shown == pytest.approx(np.array([[255, 0, 0], [0, 0, 255]]), abs=6)
+    assert (tmp_path / "counts.txt").read_text().splitlines() == ["hall 0"] * 5 + ["hall 1"] * 20
+    models = json.loads((tmp_path / "s.json").read_text())["cameras"]["hall"]["models"]
+    assert models["peak"]["device"] == "NUMPY"
+    wait_for(lambda: seen.last("lensflow/available") == b"offline")
+    events = seen.json("lensflow/events")
+    assert [event["type"] for event in events] == ["red_seen", "new", "end"]
+    assert events[0]["data"] == {"pixels": pytest.approx(1024, rel=0.05)}
+    assert read_picture(tmp_path / events[0]["snapshot"]).shape == (96, 128, 3)
+    assert Path(events[0]["clip"]).is_file()
+    assert any(b'"red_seen"' in m.payload for m in seen.messages if m.topic.endswith("/config"))
+    assert seen.last("lensflow/hall/count/spot") == b"0"
+    assert "NUMPY" in command("devices").finish().out
+
+
+def test_an_effect_takes_a_matte_and_both_keep_their_place_when_upscaled(installed, tmp_path):
+    (tmp_path / "glow.yaml").write_text(
+        "steps: [find-red, upscale: {model: upscaler}, show-only: {classes: glow}]"
+    )
+    with lensflow.Pipeline(tmp_path / "glow.yaml") as pipeline:
+        result = pipeline(scene(red=True))
+    assert result.mattes["glow"].alpha[96, [20, 160]].tolist() == [0, 128]
+    assert result.mask[96, [20, 160]].tolist() == [0, 1]
+    assert result.frame.bgr[96, [20, 160], 2] == pytest.approx([0, 128], abs=3)
+
+
+def test_a_refused_reload_closes_what_it_had_made(installed, command, tmp_path):
+    (tmp_path / "site-packages/redspot.py").write_text(
+        (PACKAGE / "redspot.py").read_text()
+        + "FindRed.finish = lambda step: print('closed', step.least, flush=True)\n"
+    )
+    (tmp_path / "good.yaml").write_text("steps: [find-red: {least: 1}]")
+    (tmp_path / "bad.yaml").write_text("steps: [find-red: {least: 2}, show-only: {classes: hair}]")
+    site = "defaults: {source: v.mp4, live: true, loop: true, pipeline: none}\ncameras: {a: {}%s}"
+    (tmp_path / "site.yaml").write_text(site % "")
+    run = command("run", "--config", "site.yaml", "--results", "r.jsonl")
+    run.until(lambda: read_lines(tmp_path / "r.jsonl"))
+    (tmp_path / "site.yaml").write_text(
+        site % ", b: {pipeline: good.yaml}, c: {pipeline: bad.yaml}"
+    )
+    run.process.send_signal(signal.SIGHUP)
+    run.until(lambda: "Not reloaded" in run.log)
+    assert sorted(run.out.splitlines()) == ["closed 1", "closed 2"]
+
+
+def test_an_event_about_a_tracked_object_has_its_id(installed, tmp_path):
+    def greet(result):
+        if result.frame.index == 20:
+            return plugins.with_event(result, "greeted", result.objects[0])
+        return result
+
+    events = []
+    lensflow.run(
+        tmp_path / "v.mp4", pipeline=tmp_path / "mine.yaml", steps=[greet], on_event=events.append
+    )
+    own = [event["type"] for event in events if event["object_id"] == events[-1]["object_id"]]
+    assert own == ["new", "greeted", "end"]
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda r: plugins.with_mask(r, np.zeros((4, 4, 3), np.uint8), "ab"), "height, width"),
+        (lambda r: plugins.with_mask(r, np.full((4, 4), 2), "ab"), "from 0 to 1"),
+        (lambda r: plugins.with_mask(r, np.zeros((4, 4)), "ab"), "whole numbers"),
+        (lambda r: plugins.with_matte(r, "a", [[1]]), "NumPy array"),
+        (lambda r: plugins.with_event(r, "end"), "cannot be an event's type"),
+        (lambda r: plugins.with_event(r, "Door bell"), "cannot be an event's type"),
+    ],
+)
+def test_a_wrong_mask_matte_or_event_is_explained(call, message):
+    with pytest.raises(lensflow.ConfigError, match=message):
+        call(result_of())

@@ -1,0 +1,133 @@
+"""Which store a site gets, and what it takes in from the first release."""
+
+import hashlib
+import json
+import sqlite3
+from contextlib import asynccontextmanager, closing
+
+import pytest
+
+from lensflow.core.errors import OutputError
+from lensflow.core.metrics import OutputMetrics
+from lensflow.storage.identity import SiteIdentity
+from lensflow.storage.ledger import Consumer
+from lensflow.storage.store import SiteStore
+from support.needs import ROOT
+
+BROKER = "localhost:1883/lensflow"
+HOME = {"launch": "/etc/home.yaml", "whole_site": True, "broker": BROKER, "port": 8080}
+
+
+@pytest.fixture
+def store(tmp_path):
+    @asynccontextmanager
+    async def store(**changes):
+        identity, consumers = SiteIdentity(**HOME | changes), [Consumer("mqtt", durable=True)]
+        opened = SiteStore(tmp_path, identity, consumers, OutputMetrics("outbox"))
+        try:
+            await opened.open()
+            yield opened
+        finally:
+            await opened.close()
+
+    return store
+
+
+def event(name, **more):
+    return {
+        "id": name,
+        "type": "update",
+        "object_id": "b",
+        "camera": "door",
+        "label": "cat",
+        **more,
+    }
+
+
+async def waiting(store):
+    return [json.loads(text) for _, text in await store.waiting("mqtt", 999)]
+
+
+def old_outbox(folder, broker=BROKER):
+    path = folder / f"outbox-{hashlib.sha256(broker.encode()).hexdigest()[:12]}.sqlite"
+    database = sqlite3.connect(path, isolation_level=None)
+    database.executescript((ROOT / "tests/released/outbox-format-1.sql").read_text())
+    return closing(database)
+
+
+@pytest.mark.parametrize(
+    ("changes", "same"),
+    [
+        ({"broker": "127.0.0.1:1883/lensflow"}, True),
+        ({"broker": "127.0.0.1:1883/lensflow", "port": None}, True),
+        ({"broker": "localhost:1883/home", "prefix": "home"}, True),
+        ({"broker": None}, True),
+        ({"launch": "/srv/moved.yaml", "port": 9090}, True),
+        ({"launch": "/etc/shop.yaml", "broker": "other:1883/lensflow"}, False),
+        ({"launch": "/etc/shop.yaml", "broker": None}, False),
+        ({"broker": "localhost:1883/shop", "prefix": "shop", "port": 9090}, False),
+    ],
+)
+async def test_a_site_keeps_its_store_through_a_change_and_another_gets_its_own(
+    store, changes, same
+):
+    async with store() as first:
+        first.set("switches", {"door": False})
+    async with store(**changes) as second:
+        assert (second.path == first.path, second.switched_off() == ["door"]) == (same, same)
+
+
+async def test_sites_that_share_a_folder_run_together_and_keep_to_their_own(store):
+    shop = {"broker": "other:1883/lensflow", "port": 9090}  # from one file, by a variable
+    async with store() as home, store(**shop) as other:
+        with pytest.raises(OutputError, match="in use by another lensflow"):
+            async with store(launch="/etc/copy.yaml"):
+                pass
+    async with store(**shop) as second, store() as first:
+        assert (first.path, second.path) == (home.path, other.path) and home.path != other.path
+
+
+async def test_a_second_copy_of_a_site_without_mqtt_keeps_its_own_in_memory(store):
+    async with store(broker=None, port=None) as first, store(broker=None, port=None) as second:
+        assert first.path and not second.path
+
+
+async def test_events_for_another_broker_are_pointed_out(store, tmp_path, caplog):
+    with old_outbox(tmp_path, "gone:1883/lensflow"):
+        pass
+    async with store() as first:
+        first.append([event("a"), event("b")])
+    async with store(launch="/etc/shop.yaml", broker="other:1883/lensflow"):
+        assert "holds 1 events for another broker" in caplog.text
+        assert "holds 2 events for another broker" in caplog.text
+
+
+async def test_the_first_releases_files_are_taken_in_once_despite_bad_rows(store, tmp_path):
+    with old_outbox(tmp_path) as outbox:
+        for text in (json.dumps(event("nan", score=float("nan"))), "{cut", json.dumps(event("z"))):
+            outbox.execute("INSERT INTO events (record) VALUES (?)", [text])
+        outbox.execute("INSERT INTO notes VALUES ('crossings', '{\"door/line/gate/in\": 7}')")
+    lines = [json.dumps(event(name)) for name in ("old", "z")]
+    (tmp_path / "web-events-8080.jsonl").write_text("\n".join([*lines, '{"id": "cut']))
+    for _ in range(2):
+        async with store() as opened:
+            *events, ending = await waiting(opened)
+            assert [each["id"] for each in events] == ["first", "nan", "z"]
+            assert (ending["type"], ending["object_id"], ending["reason"]) == ("end", "a", "crash")
+            listed = [each["id"] for each in await opened.latest({}, 99)]
+            assert listed[1:] == ["z", "nan", "first", "old"]
+            assert (opened.switched_off(), opened.line_totals("door")) == (
+                ["door"],
+                {("gate", "in"): 7},
+            )
+    assert len(list(tmp_path.glob("*.imported"))) == 2
+
+
+async def test_an_outbox_that_the_first_release_is_using_is_left_to_it(store, tmp_path):
+    with old_outbox(tmp_path) as outbox:
+        outbox.execute("BEGIN EXCLUSIVE")
+        with pytest.raises(OutputError, match="in use by another lensflow"):
+            async with store():
+                pass
+    async with store() as opened:
+        assert (await waiting(opened))[0]["id"] == "first"
