@@ -21,8 +21,9 @@ from parser_network import MEAN, SIDE, STD, Parser
 def export(network: Parser, faces: Portraits, path: Path, calibration_pictures: int = 200) -> None:
     network = copy.deepcopy(network).eval()
     with torch.no_grad():  # swapping the first weights once spares swapping every picture
-        for first in (network.encoder.conv1, network.detail[0][0]):
-            first.weight.copy_(first.weight.flip(1))
+        for layer in network.modules():
+            if isinstance(layer, torch.nn.Conv2d) and layer.in_channels == 3:
+                layer.weight.copy_(layer.weight.flip(1))
     buffer, names = io.BytesIO(), {"input_names": ["input"], "output_names": ["logits"]}
     torch.onnx.export(network, torch.zeros(1, 3, SIDE, SIDE), buffer, dynamo=False, **names)
     random = np.random.default_rng(0)
@@ -36,6 +37,7 @@ def export(network: Parser, faces: Portraits, path: Path, calibration_pictures: 
         onnx.load_from_string(buffer.getvalue()),
         nncf.Dataset(pictures, feed),
         subset_size=calibration_pictures,
+        model_type=nncf.ModelType.TRANSFORMER if hasattr(network, "backbone") else None,
         preset=nncf.QuantizationPreset.MIXED,
         # Seven-bit weights: eight can saturate on a processor without VNNI.
         advanced_parameters=nncf.AdvancedQuantizationParameters(

@@ -19,7 +19,7 @@ STD = torch.tensor([58.395, 57.12, 57.375]).view(1, 3, 1, 1)
 ENCODER = "timm/resnet18.a1_in1k"
 
 
-def _unit(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
+def unit(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
     return nn.Sequential(
         nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False),
         nn.BatchNorm2d(outputs),
@@ -27,11 +27,11 @@ def _unit(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Seq
     )
 
 
-def _double(features: Tensor) -> Tensor:
+def double(features: Tensor) -> Tensor:
     return functional.interpolate(features, scale_factor=2, mode="bilinear")
 
 
-class _Residual(nn.Module):
+class Residual(nn.Module):
     """A residual block whose parameters are named as in the published weights."""
 
     def __init__(self, inputs: int, outputs: int) -> None:
@@ -58,9 +58,9 @@ class Encoder(nn.Module):
         super().__init__()
         self.conv1 = nn.Conv2d(3, 64, 7, 2, 3, bias=False)
         self.bn1 = nn.BatchNorm2d(64)
-        self.layer1 = nn.Sequential(_Residual(64, 64))
-        self.layer2 = nn.Sequential(_Residual(64, 128))
-        self.layer3 = nn.Sequential(_Residual(128, 256), _Residual(256, 256))
+        self.layer1 = nn.Sequential(Residual(64, 64))
+        self.layer2 = nn.Sequential(Residual(64, 128))
+        self.layer3 = nn.Sequential(Residual(128, 256), Residual(256, 256))
 
     def load_pretrained(self) -> None:
         published = load_file(hf_hub_download(ENCODER, "model.safetensors"))
@@ -81,22 +81,32 @@ class Parser(nn.Module):
         super().__init__()
         self.encoder = Encoder()
         self.context = nn.Conv2d(256, 64, 1)
-        self.from_coarse, self.from_middle = _unit(256, 64, 1), _unit(128, 64, 1)
-        self.from_fine = _unit(64, 48, 1)
-        self.mix_middle, self.mix_fine = _unit(64, 48), _unit(48, 24)
-        self.refine, self.sharpen = _Residual(48, 48), _unit(24, 24)
-        self.detail = nn.Sequential(_unit(3, 16, stride=2), _unit(16, 24, stride=2))
+        self.from_coarse, self.from_middle = unit(256, 64, 1), unit(128, 64, 1)
+        self.from_fine = unit(64, 48, 1)
+        self.mix_middle, self.mix_fine = unit(64, 48), unit(48, 24)
+        self.refine, self.sharpen = Residual(48, 48), unit(24, 24)
+        self.detail = nn.Sequential(unit(3, 16, stride=2), unit(16, 24, stride=2))
         nn.init.constant_(self.refine.bn2.weight, 0.1)
         nn.init.constant_(self.sharpen[1].weight, 0.3)
-        self.head = nn.Sequential(_unit(24, 32), nn.Conv2d(32, CLASSES, 1))
+        self.head = nn.Sequential(unit(24, 32), nn.Conv2d(32, CLASSES, 1))
 
-    def forward(self, picture: Tensor) -> Tensor:
+    def features(
+        self, picture: Tensor, at_16: Tensor | None = None, at_32: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """What the head reads, at 64x64, and edges at 128x128. Hints are added on the way."""
         # The same as 2x2 average pooling, whose INT8 kernel is very slow on three channels.
         half = functional.interpolate(picture, scale_factor=0.5, mode="bilinear")
         fine, middle, coarse = self.encoder(half)
         whole = self.context(torch.mean(coarse, (2, 3), keepdim=True))
-        features = _double(self.from_coarse(coarse) + whole)
-        features = _double(self.mix_middle(features + self.from_middle(middle)))
-        features = _double(self.mix_fine(self.refine(features + self.from_fine(fine))))
-        logits: Tensor = self.head(features + self.sharpen(features + self.detail(picture)))
+        features = double(self.from_coarse(coarse) + whole) + self.from_middle(middle)
+        features = double(self.mix_middle(features if at_16 is None else features + at_16))
+        features = features + self.from_fine(fine)
+        features = double(
+            self.mix_fine(self.refine(features if at_32 is None else features + at_32))
+        )
+        edges = self.detail[0](picture)
+        return features + self.sharpen(features + self.detail[1](edges)), edges
+
+    def forward(self, picture: Tensor) -> Tensor:
+        logits: Tensor = self.head(self.features(picture)[0])
         return logits

@@ -26,10 +26,23 @@ from parser_export import export
 from parser_network import CLASSES, MEAN, STD, Parser
 
 BATCH = 8
-RATES = 1e-3, 3e-3  # the encoder's, and the rest's
+WIDE_LAYERS = "encoder.", "adapter."
+RATES = 1e-3, 3e-3  # the wide layers', and the rest's
 WARM_UP = 150
 CHECKPOINT_EVERY = 500
 DICE_BATCHES = 200
+
+
+def new_network(*, large: bool) -> Parser:
+    if not large:
+        return Parser()
+    from parser_large import LargeParser
+
+    return LargeParser()
+
+
+def learnt_state(network: Parser) -> dict[str, Tensor]:
+    return {k: v for k, v in network.state_dict().items() if not k.startswith("backbone.")}
 
 
 def as_batch(samples: Sequence[tuple[Pixels, Pixels]]) -> tuple[Tensor, Tensor]:
@@ -89,7 +102,7 @@ def weights_in(path: Path) -> dict[str, Tensor]:
 
 def save_in_half(network: Parser, path: Path) -> None:
     """The float weights without the optimisers' state: small enough to keep, and to start from."""
-    state = network.state_dict().items()
+    state = learnt_state(network).items()
     save_file({k: (v.half() if v.is_floating_point() else v).contiguous() for k, v in state}, path)
 
 
@@ -98,23 +111,29 @@ def train(options: argparse.Namespace) -> None:
     cv2.setNumThreads(1)
     faces = Portraits(options.data, options.scenes, options.hands)
     held_out = Portraits([options.report_on], mend=False) if options.report_on else None
-    network = Parser().to(memory_format=torch.channels_last)
-    fresh = [p for name, p in network.named_parameters() if not name.startswith("encoder.")]
+    network = new_network(large=options.large).to(memory_format=torch.channels_last)
+    learning = [(name, p) for name, p in network.named_parameters() if p.requires_grad]
+    wide = [p for name, p in learning if name.startswith(WIDE_LAYERS)]
+    fresh = [p for name, p in learning if not name.startswith(WIDE_LAYERS)]
     # Second-order steps go further, but are cheap only on the small layers.
     optimisers = (
-        torch.optim.AdamW(network.encoder.parameters(), weight_decay=0.1, fused=True),
+        torch.optim.AdamW(wide, weight_decay=0.1, fused=True),
         SOAP(fresh, betas=(0.95, 0.99), weight_decay=0.03, precondition_frequency=20),
     )
     done = 0
     if options.checkpoint.exists():
         saved = torch.load(options.checkpoint)
-        network.load_state_dict(saved["network"])
+        network.load_state_dict(network.state_dict() | saved["network"])
         for optimiser, state in zip(optimisers, saved["optimisers"], strict=True):
             optimiser.load_state_dict(state)
         done = saved["step"]
     elif options.start_from:
         learnt, blank = weights_in(options.start_from), network.state_dict()
-        fitting = {name: old for name, old in learnt.items() if old.shape == blank[name].shape}
+        fitting = {
+            name: old
+            for name, old in learnt.items()
+            if name in blank and old.shape == blank[name].shape
+        }
         network.load_state_dict(fitting, strict=False)
     else:
         network.encoder.load_pretrained()
@@ -142,7 +161,7 @@ def train(options: argparse.Namespace) -> None:
             print(f"step {step}, {minutes:.1f} min, loss {loss.item():.3f}", flush=True)
         if step % CHECKPOINT_EVERY == 0 or step == options.steps:
             states = [optimiser.state_dict() for optimiser in optimisers]
-            state = {"network": network.state_dict(), "optimisers": states}
+            state = {"network": learnt_state(network), "optimisers": states}
             partial = options.checkpoint.with_suffix(".partial")
             torch.save({**state, "step": step}, partial)
             partial.replace(options.checkpoint)
@@ -162,6 +181,7 @@ def main() -> None:
     parser.add_argument("--hands", type=Path, help="what cut_hands.py wrote, to hold before faces")
     parser.add_argument("--start-from", type=Path, help="another run's .safetensors or checkpoint")
     parser.add_argument("--checkpoint", type=Path, default=Path("face-parser.pt"))
+    parser.add_argument("--large", action="store_true", help="train face-parser-large")
     parser.add_argument("--steps", type=int, default=11_000)
     parser.add_argument("--pace", type=float, default=1, help="scales the learning rates")
     parser.add_argument("--seed", type=int, default=0)

@@ -84,12 +84,12 @@ class RayHost:
             for task in done:
                 if not task.cancelled():
                     task.result()
+        await self._inbox.close()  # the last records, while the site's sinks are still open
 
     def stop(self, *, hurry: bool = False) -> None:
         self._pool.stop(hurry=hurry)
 
-    async def close(self) -> None:
-        await self._inbox.close()
+    async def close(self) -> None: ...
 
     def outcomes(self) -> Mapping[str, Outcome]:
         return {
