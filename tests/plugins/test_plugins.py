@@ -2,6 +2,8 @@
 
 import ast
 import json
+import os
+import re
 import shutil
 import signal
 import sys
@@ -14,7 +16,7 @@ import pytest
 import lensflow
 from lensflow import plugins
 from support.media import read_lines, read_picture, result_of, write_video
-from support.needs import wait_for
+from support.needs import ROOT, wait_for
 
 PACKAGE = Path(__file__).with_name("package")
 MANIFEST = """\
@@ -43,19 +45,24 @@ def scene(red):
     return picture
 
 
+def install(project_file, folder, monkeypatch):
+    """Leave what pip would, for modules that are in the folder already."""
+    project = tomllib.loads(project_file.read_text())["project"]
+    (info := folder / f"{project['name']}-1.dist-info").mkdir()
+    with (info / "entry_points.txt").open("w") as file:
+        for group, entries in project["entry-points"].items():
+            print(f"[{group}]", *(f"{k} = {v}" for k, v in entries.items()), sep="\n", file=file)
+    (info / "METADATA").write_text(f"Name: {project['name']}\nVersion: 1\n")
+    monkeypatch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
+    monkeypatch.syspath_prepend(folder)
+    monkeypatch.delitem(sys.modules, project["name"], raising=False)
+
+
 @pytest.fixture
 def installed(tmp_path, monkeypatch):
-    folder = tmp_path / "site-packages"
-    (info := folder / "redspot-1.dist-info").mkdir(parents=True)
+    (folder := tmp_path / "site-packages").mkdir()
     shutil.copy(PACKAGE / "redspot.py", folder)
-    groups = tomllib.loads((PACKAGE / "pyproject.toml").read_text())["project"]["entry-points"]
-    with (info / "entry_points.txt").open("w") as file:
-        for group, entries in groups.items():
-            print(f"[{group}]", *(f"{k} = {v}" for k, v in entries.items()), sep="\n", file=file)
-    (info / "METADATA").write_text("Name: redspot\nVersion: 1\n")
-    monkeypatch.setenv("PYTHONPATH", str(folder), prepend=":")
-    monkeypatch.syspath_prepend(folder)
-    monkeypatch.delitem(sys.modules, "redspot", raising=False)
+    install(PACKAGE / "pyproject.toml", folder, monkeypatch)
     np.save(tmp_path / "red.npy", np.float32([1, -0.5, -0.5]))
     (tmp_path / "peak.yaml").write_text(MANIFEST)
     (tmp_path / "mine.yaml").write_text(RECIPE)
@@ -160,3 +167,14 @@ def test_an_event_about_a_tracked_object_has_its_id(installed, tmp_path):
 def test_a_wrong_mask_matte_or_event_is_explained(call, message):
     with pytest.raises(lensflow.ConfigError, match=message):
         call(result_of())
+
+
+def test_the_example_in_the_docs_works(tmp_path, monkeypatch):
+    blocks = re.findall(r"```\w+\n# (\S+)\n(.*?)```", (ROOT / "docs/plugins.md").read_text(), re.S)
+    for name, content in blocks:
+        (tmp_path / name).write_text(content)
+    install(tmp_path / "pyproject.toml", tmp_path, monkeypatch)
+    clip = write_video(tmp_path / "v.mp4", [scene(False), np.full_like(scene(False), 255)] * 2)
+    events = []
+    lensflow.run(clip, pipeline=tmp_path / "glare.yaml", on_event=events.append)
+    assert [(event["type"], event["data"]) for event in events] == [("glare", {"share": 1})] * 2
