@@ -98,7 +98,7 @@ def run(
     ] = None,
     output: Annotated[
         list[str] | None,
-        option("PATH", "A painted video, picture, folder or rtsp://. May be repeated."),
+        option("PATH", "A video, picture, folder, rtsp://, virtual-camera or -. Repeatable."),
     ] = None,
     readout: Annotated[Switch, switch("--readout/--no-readout", "Paint FPS and latency.")] = None,
     results: Annotated[Text, option("FILE", "JSON Lines; - is standard output.")] = None,

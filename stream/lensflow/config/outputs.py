@@ -52,8 +52,6 @@ def _target(value: Any, info: ValidationInfo) -> OutputTarget:
         schemes = ", ".join(form for form in forms if form.endswith("://"))
         raise ValueError(f"the address must begin with {schemes}")
     refuse_address(text, "write an address as rtsp://user:password@host:8554/path")
-    if text == "-":
-        raise ValueError("pictures cannot go to standard output. Name a file or a folder")
     path = beside_the_file(Path(text), info)
     is_folder = text.endswith(("/", "\\")) or not path.suffix or os.path.isdir(path)  # noqa: PTH112
     for kind in kinds:

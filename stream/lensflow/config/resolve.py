@@ -22,6 +22,7 @@ from lensflow.schema.options import options_of
 from lensflow.schema.validation import Faults, Section, parse, validate
 from lensflow.schema.yaml_file import Document, read_yaml
 from lensflow.sinks.function import NamedSink
+from lensflow.sinks.json_lines import STANDARD_OUTPUT
 from lensflow.sinks.mqtt.settings import MqttSettings
 from lensflow.sources.standard_input import STANDARD_INPUT
 from lensflow.sources.webcam_devices import webcam_name
@@ -69,6 +70,7 @@ def resolve_what_is_sound(
             sole_camera=sole,
         )
         _check_standard_input(spec, document, faults)
+        _check_local_outputs(spec, faults)
         return spec
     raise ConfigError(*faults.messages)
 
@@ -148,6 +150,18 @@ def _check_standard_input(spec: SiteSpec, document: Document, faults: Faults) ->
     if len(piped) > 1 or (piped and spec.settings.cluster):
         fault = "standard input can feed only one camera, and none on a cluster. Give an address."
         faults.add(document.error(("cameras", piped[-1]), fault))
+
+
+def _check_local_outputs(spec: SiteSpec, faults: Faults) -> None:
+    settings = spec.settings
+    local = [target for each in spec.cameras.values() for target in each.outputs if target.local]
+    if local and settings.cluster:
+        faults.add("A cluster has no standard output or virtual camera. Use an rtsp:// output.")
+    if len(set(local)) < len(local):
+        faults.add("Standard output, and each virtual camera, can be given only once. Keep one.")
+    records = settings.results, settings.events, settings.summary
+    if STANDARD_OUTPUT in records and any(target.takes_standard_output for target in local):
+        faults.add("Standard output cannot carry both video and records. Give the records a file.")
 
 
 def _shared_sinks(file: ConfigFile, document: Document, faults: Faults) -> tuple[NamedSink, ...]:

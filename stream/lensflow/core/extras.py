@@ -16,6 +16,7 @@ _NO_TELEMETRY = {
     "transformers": {"HF_HUB_DISABLE_TELEMETRY": "1"},
     "ray": {"RAY_USAGE_STATS_ENABLED": "0"},
 }
+_NOT_ON_3_15 = ("onnxruntime", "quantize", "cluster", "virtual-camera")
 
 
 def optional(module: str, purpose: str, remedy: str) -> Any:
@@ -34,6 +35,6 @@ def optional(module: str, purpose: str, remedy: str) -> Any:
 def extra(module: str, purpose: str, name: str) -> Any:
     """One that comes with an extra of ours."""
     remedy = f"Install lensflow again with that extra; in a clone, pip install '.[{name}]'"
-    if sys.version_info >= (3, 15) and name in ("onnxruntime", "quantize", "cluster"):
+    if sys.version_info >= (3, 15) and name in _NOT_ON_3_15:
         remedy += ", on Python 3.14 or earlier"
     return optional(module, purpose, remedy)

@@ -81,6 +81,8 @@ SINKS = Registry(
     "sink",
     "lensflow.sinks",
     {
+        "standard-output": "sinks.raw_video:StandardOutputTarget",
+        "virtual-camera": "sinks.virtual_camera:VirtualCameraTarget",
         "rtsp-stream": "sinks.rtsp:RtspTarget",
         "video-file": "sinks.video:VideoTarget",
         "picture-file": "sinks.pictures:PictureTarget",

@@ -29,12 +29,13 @@ class OutputContext:
     name: str  # in the statistics
     metrics: OutputMetrics
     render: Renderer
+    fps_limit: float  # the most frames that it gets in a second; 0 is all
     earlier: Earlier
     read_to_end: Callable[[], bool]  # whether the camera has had all of its file
     kept: dict[Hashable, Any]
 
     def keep(self, key: Hashable, make: Callable[[], T]) -> T:
-        """Something that lasts for the whole run, across cameras and reloads."""
+        """Something that lasts across cameras and reloads. Any `close()` is called at the end."""
         if key not in self.kept:
             self.kept[key] = make()
         value: T = self.kept[key]
@@ -46,6 +47,8 @@ class OutputTarget(ABC):
 
     forms: ClassVar[tuple[str, ...]] = ()  # endings or schemes, for messages
     paced: ClassVar[bool] = False  # a file has to be played into it at its own pace
+    local: ClassVar[bool] = False  # it is of this process or machine, so not for a cluster
+    takes_standard_output: ClassVar[bool] = False
 
     @classmethod
     def from_address(cls, text: str) -> Self | None:

@@ -75,7 +75,7 @@ class CameraBuilder:
         self, settings: ConfigFile, monitor: SiteMonitor, extras: Extras, *, snapshots: bool
     ) -> None:
         self.memories: defaultdict[str, CameraMemory] = defaultdict(CameraMemory)
-        self.clips: MediaStore | None = None
+        self._clips: MediaStore | None = None
         self._settings, self._monitor = settings, monitor
         self._extras, self._snapshots = extras, snapshots
         self._assembler = Assembler()
@@ -106,6 +106,14 @@ class CameraBuilder:
         """Close cameras that are not going to run."""
         steps = [step for plan in plans for step in plan.steps]
         self._close(_Made(steps, [sink for plan in plans for sink in plan.sinks]))
+
+    async def close(self) -> None:
+        """Release what the cameras have shared, once they have all ended."""
+        for kept in self._kept_by_outputs.values():
+            if hasattr(kept, "close"):
+                kept.close()
+        if self._clips:
+            await self._clips.close()
 
     def _close(self, made: _Made) -> None:
         discard(made.steps)
@@ -176,6 +184,7 @@ class CameraBuilder:
                 name=name,
                 metrics=self._monitor.output(name),
                 render=renderer,
+                fps_limit=spec.fps,
                 earlier=self._earlier(spec),
                 read_to_end=lambda: self._monitor.camera(spec.name).state.read_to_end,
                 kept=self._kept_by_outputs,
@@ -189,14 +198,14 @@ class CameraBuilder:
 
     def _clip_store(self) -> MediaStore:
         settings = self._settings
-        self.clips = self.clips or MediaStore(
+        self._clips = self._clips or MediaStore(
             settings.state_folder,
             "clip",
             self._monitor.output("clips"),
             megabytes=settings.clip_megabytes,
             days=settings.clip_days,
         )
-        return self.clips
+        return self._clips
 
 
 def _is_paced(camera: CameraSpec) -> bool:

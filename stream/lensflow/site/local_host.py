@@ -90,8 +90,7 @@ class LocalHost:
         self._supervisor.stop(hurry=hurry)
 
     async def close(self) -> None:
-        if self._builder.clips:
-            await self._builder.clips.close()
+        await self._builder.close()
         for sink in reversed(self._sinks):
             await close_counting(sink, self._context.monitor)
 
