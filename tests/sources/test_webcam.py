@@ -38,7 +38,7 @@ def device(monkeypatch):
                 av.logging.log(av.logging.INFO, "dshow", piece)
             raise av.ExitError(0, "Immediate exit requested")
         assert container_options["fflags"] == "+4"
-        general = {*webcam._NONBLOCKING, *webcam._LITTLE_PROBING}
+        general = {*webcam._NONBLOCKING, *webcam._MINIMAL_PROBING}
         state.asked.append(
             (format, name, {k: v for k, v in container_options.items() if k not in general})
         )

@@ -38,7 +38,7 @@ class BlockingEngine(Engine):
             raise ConfigError(
                 f"{target.device} cannot run {weights}: {describe(error)}. Check the file."
             ) from error
-        with shapes.fitting(weights, contract):
+        with shapes.reporting_mismatch(weights, contract):
             names = list(first)
             self._names = [names[shapes.output_position(names, o)] for o in contract.outputs]
             for name, wanted in zip(self._names, contract.outputs, strict=True):

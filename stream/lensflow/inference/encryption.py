@@ -31,7 +31,10 @@ _SHORTEST_KEY, _LONGEST_KEY = 16, 4096
 
 
 def read_key(file: Path | None) -> bytes:
-    """Text is the same key however it was typed or saved. Other bytes stay as they are."""
+    """Read the model key from a file or the environment.
+
+    Text is the same key however it was typed or saved. Other bytes stay as they are.
+    """
     named = os.environ.get(f"{KEY_VARIABLE}_FILE")
     file = file or (Path(named) if named else None)
     try:
@@ -55,6 +58,7 @@ def read_key(file: Path | None) -> bytes:
 
 
 def seal(suffix: str, parts: Sequence[bytes], key: bytes) -> bytes:
+    """Encrypt a model's files into the format above."""
     salt, nonce = os.urandom(16), os.urandom(12)
     cipher, check = _derive(key, salt)
     head = MAGIC + bytes([_VERSION]) + salt + check + nonce
@@ -64,7 +68,7 @@ def seal(suffix: str, parts: Sequence[bytes], key: bytes) -> bytes:
 
 
 def unseal(path: Path, key: bytes) -> tuple[str, list[bytes]]:
-    """The model's suffix and its files, in memory only."""
+    """Decrypt a model, in memory only, and return its suffix and its files."""
     content = path.read_bytes()
     damaged = ConfigError(
         f"{path} has been changed or cut short since it was encrypted. Copy it again."

@@ -21,7 +21,7 @@ Colour: TypeAlias = Literal["RGB", "BGR", "LUMA"]
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class PictureInput:
-    """What the network takes. The engine is fed (1, height, width, 3) uint8 BGR, and converts."""
+    """A network's image input. The engine is fed (1, height, width, 3) uint8 BGR, and converts."""
 
     size: Size
     layout: Layout
@@ -45,7 +45,7 @@ class PictureInput:
 
 @dataclass(frozen=True, slots=True)
 class Levels:
-    """Each channel's values in 0..255 are the network's, times `gain`, plus `offset`."""
+    """Maps a network's output to 0..255: each channel's values, times `gain`, plus `offset`."""
 
     gain: tuple[float, ...]
     offset: tuple[float, ...]
@@ -80,7 +80,7 @@ class Contract:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Target:
-    """Where and how to run."""
+    """The device on which a model runs, and the runtime's settings."""
 
     device: str = "CPU"
     precision: Precision | None = None  # None leaves it to the device
@@ -92,7 +92,7 @@ class Target:
 
 
 class InferQueue(Protocol):
-    """One stream's requests. Use it from one event loop."""
+    """Runs one stream's inference requests. Use it from one event loop."""
 
     async def infer(self, tensors: Sequence[Tensor]) -> list[Tensor]:
         """Wait for a free request and run it. Tensors are in the Contract's order."""
@@ -103,7 +103,7 @@ class InferQueue(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Device:
-    """A row of `lensflow devices`."""
+    """An inference device, as `lensflow devices` lists it."""
 
     name: str
     description: str
@@ -136,7 +136,7 @@ class Engine(ABC):
 
     @classmethod
     def devices(cls) -> list[Device]:
-        """Those that its runtime offers on this machine."""
+        """List the devices that its runtime offers on this machine."""
         return []
 
     @abstractmethod

@@ -41,13 +41,14 @@ _FOR_A_GPU = (
 
 
 def runtime(purpose: str, *, gpu: bool = False) -> Any:
+    """Import ONNX Runtime, or raise an error that says how to install it."""
     if gpu:
         return optional("onnxruntime", purpose, _FOR_A_GPU)
     return extra("onnxruntime", purpose, "onnxruntime")
 
 
 def provider_of(device: str) -> str:
-    """`CUDA.1`, `TENSORRT`, `ORT`, or `ORT.` and a provider's name."""
+    """The execution provider for `CUDA.1`, `TENSORRT`, `ORT`, or `ORT.` and a provider's name."""
     family, _, rest = device.partition(".")
     gpu = family != "ORT"
     ort = runtime(f"The device {device}", gpu=gpu)
@@ -92,20 +93,22 @@ class OnnxRuntimeEngine(Engine):
         self.device = target.device
         half = self._provider == _TENSORRT and target.precision != "f32"
         self._session = session = self._load(weights, target, half, cache_folder)
-        with shapes.fitting(weights, contract):
+        with shapes.reporting_mismatch(weights, contract):
             ports = session.get_inputs()
             order = shapes.inputs_in_order([port.name for port in ports], contract.inputs)
             self._inputs = [ports[position] for position in order]
             for port, picture in zip(self._inputs, contract.inputs, strict=True):
-                shapes.check_input(shapes.known(port.shape), picture)
-                shapes.check_any_size(shapes.known(port.shape), picture)
+                shapes.check_input(shapes.normalise(port.shape), picture)
+                shapes.check_any_size(shapes.normalise(port.shape), picture)
                 shapes.check_input_type(_type_of(port), picture)
             names = [port.name for port in session.get_outputs()]
             self._outputs = [names[shapes.output_position(names, o)] for o in contract.outputs]
             try:
                 first = self._raw(blank_inputs(contract.inputs))
             except Exception as error:
-                raise shapes.MisfitError(f"a first run failed ({describe(error)})") from error
+                raise shapes.ShapeMismatchError(
+                    f"a first run failed ({describe(error)})"
+                ) from error
             for found, wanted in zip(first, contract.outputs, strict=True):
                 shapes.check_output(found.shape, wanted)
                 shapes.check_output_type(found.dtype, wanted)
@@ -133,9 +136,8 @@ class OnnxRuntimeEngine(Engine):
         settings = ort.SessionOptions()
         settings.log_severity_level = 2 if log.isEnabledFor(logging.DEBUG) else 4
         settings.intra_op_num_threads = target.threads or 0
-        settings.add_session_config_entry(
-            "session.intra_op.allow_spinning", "0"
-        )  # decoders need cores
+        # Decoders need the cores.
+        settings.add_session_config_entry("session.intra_op.allow_spinning", "0")
         reports = hasattr(ort.InferenceSession, "get_provider_graph_assignment_info")
         if provider != _CPU:
             key = "record_ep_graph_assignment_info" if reports else "disable_cpu_ep_fallback"
@@ -178,6 +180,7 @@ def _type_of(port: Any) -> np.dtype[Any]:
 
 
 def _check_placement(session: Any, provider: str, *, reports: bool) -> None:
+    """Raise ConfigError if the model, or its heavy operators, fell back to the CPU."""
     if provider not in session.get_providers():
         raise ConfigError(
             f"{provider} did not start, and the model would run on the CPU. Check that its "
@@ -194,7 +197,7 @@ def _check_placement(session: Any, provider: str, *, reports: bool) -> None:
 
 
 def _fingerprint(weights: Weights, contract: Contract, target: Target, ort: Any) -> str:
-    """A cached engine holds for one model, precision, card, ONNX Runtime and TensorRT."""
+    """The TensorRT cache key: a digest of the model, precision, card, ONNX Runtime and TensorRT."""
     cards = b""
     with suppress(OSError, subprocess.SubprocessError):
         asking = ["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv"]

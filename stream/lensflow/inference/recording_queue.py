@@ -1,4 +1,4 @@
-"""Looks over a queue's shoulder."""
+"""An InferQueue wrapper that records its inputs, for calibration and benchmarks."""
 
 from __future__ import annotations
 

@@ -47,7 +47,7 @@ def check_device(device: str) -> None:
 
 
 def list_devices() -> list[Device]:
-    """Of every engine. Another package's is listed by its name, if it names none of its own."""
+    """List every engine's devices. A plug-in engine that lists none appears under its name."""
     found: list[Device] = []
     built_in = ENGINES.built_in()
     for engine in dict.fromkeys(built_in.values()):

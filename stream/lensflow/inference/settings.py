@@ -13,6 +13,8 @@ Device = Annotated[str, Upper]
 
 
 class InferenceSettings(Section):
+    """The device, precision and parallelism with which a model runs."""
+
     device: Device = "CPU"
     precision: Annotated[Precision, also_spelt({"fp32": "f32", "fp16": "f16"})] | None = None
     performance: Annotated[Literal["LATENCY", "THROUGHPUT"], Upper] = "LATENCY"

@@ -1,4 +1,4 @@
-"""Holding a network's tensors against its Contract, in the same words on every engine."""
+"""Checks a network's tensors against its Contract, with the same messages on every engine."""
 
 from __future__ import annotations
 
@@ -16,26 +16,27 @@ from lensflow.inference.engine import Contract, Output, PictureInput
 Shape: TypeAlias = Sequence[int | None]  # None is any length
 
 _EIGHT_BITS = (np.int8, np.uint8)
-_FEWEST_LEVELS = 16
+_MIN_LEVELS = 16
 
 
-class MisfitError(ValueError):
-    """What was expected, and what was found."""
+class ShapeMismatchError(ValueError):
+    """A network's tensors do not match its Contract. It gives what was expected and found."""
 
 
 @contextmanager
-def fitting(weights: object, contract: Contract) -> Iterator[None]:
+def reporting_mismatch(weights: object, contract: Contract) -> Iterator[None]:
+    """Turn a ShapeMismatchError in the block into a ConfigError that names the weights."""
     try:
         yield
-    except MisfitError as error:
+    except ShapeMismatchError as error:
         raise ConfigError(
             f"{weights} does not fit the model '{contract.model}': {error}. Choose the --model "
             "that these weights belong to; 'lensflow models inspect' drafts a manifest for them."
         ) from error
 
 
-def known(shape: Sequence[object]) -> tuple[int | None, ...]:
-    """Runtimes write a free length as -1, as None, or as a name."""
+def normalise(shape: Sequence[object]) -> tuple[int | None, ...]:
+    """The shape with None for each dynamic dimension. Runtimes write -1, None or a name."""
     return tuple(side if isinstance(side, int) and side >= 0 else None for side in shape)
 
 
@@ -52,26 +53,28 @@ def inputs_in_order(names: Sequence[str], pictures: Sequence[PictureInput]) -> l
     """For each picture, the position of its input."""
     if len(names) != len(pictures):
         wanted = "1 input" if len(pictures) == 1 else f"{len(pictures)} inputs"
-        raise MisfitError(f"expected {wanted}, found {len(names)}: {list(names)}")
+        raise ShapeMismatchError(f"expected {wanted}, found {len(names)}: {list(names)}")
     for picture in pictures:
         if picture.name is not None and picture.name not in names:
-            raise MisfitError(f"expected an input {picture.name!r}, found only {list(names)}")
+            raise ShapeMismatchError(
+                f"expected an input {picture.name!r}, found only {list(names)}"
+            )
     return [n if p.name is None else list(names).index(p.name) for n, p in enumerate(pictures)]
 
 
 def check_input(found: Shape, picture: PictureInput) -> None:
-    wanted = known(picture.shape(-1, -1) if picture.any_size else picture.shape(*picture.size))
+    wanted = normalise(picture.shape(-1, -1) if picture.any_size else picture.shape(*picture.size))
     if not fits(found, wanted):
-        raise MisfitError(f"expected an input of {text(wanted)}, found {text(found)}")
+        raise ShapeMismatchError(f"expected an input of {text(wanted)}, found {text(found)}")
 
 
 def check_any_size(found: Shape, picture: PictureInput) -> None:
-    """For a runtime that cannot reshape."""
-    free = known(picture.shape(-1, -1))
+    """Refuse a fixed-size input where any size is wanted, for a runtime that cannot reshape."""
+    free = normalise(picture.shape(-1, -1))
     if picture.any_size and any(
         w is None and f is not None for f, w in zip(found, free, strict=True)
     ):
-        raise MisfitError(f"it takes only {text(found)}, so the manifest needs that 'size'")
+        raise ShapeMismatchError(f"it takes only {text(found)}, so the manifest needs that 'size'")
 
 
 def output_position(names: Sequence[str], wanted: Output) -> int:
@@ -79,27 +82,28 @@ def output_position(names: Sequence[str], wanted: Output) -> int:
         return list(names).index(str(wanted.key))
     if isinstance(wanted.key, int) and wanted.key < len(names):
         return wanted.key
-    raise MisfitError(f"expected an output {wanted.key!r}, found only {list(names)}")
+    raise ShapeMismatchError(f"expected an output {wanted.key!r}, found only {list(names)}")
 
 
 def check_output(found: Shape, wanted: Output) -> None:
-    def lean(shape: Shape) -> Shape:
+    def squeezed(shape: Shape) -> Shape:
         return [length for length in shape if length != 1]
 
     if not (
-        fits(found, wanted.shape) or (wanted.ones_vary and fits(lean(found), lean(wanted.shape)))
+        fits(found, wanted.shape)
+        or (wanted.ones_vary and fits(squeezed(found), squeezed(wanted.shape)))
     ):
-        raise MisfitError(f"expected an output of {text(wanted.shape)}, found {text(found)}")
+        raise ShapeMismatchError(f"expected an output of {text(wanted.shape)}, found {text(found)}")
 
 
 def check_input_type(found: np.dtype[Any], picture: PictureInput) -> None:
-    """Normalised values would be cut down to a few whole numbers, or wrap around."""
+    """Refuse an 8-bit input whose normalised values would wrap around, or keep too few levels."""
     if found not in _EIGHT_BITS:
         return
     limits = np.iinfo(found)
     for mean, std in zip(picture.mean, picture.std, strict=True):
         black, white = -mean / std, (255 - mean) / std
-        if black < limits.min - 1 or white > limits.max + 1 or white - black < _FEWEST_LEVELS:
+        if black < limits.min - 1 or white > limits.max + 1 or white - black < _MIN_LEVELS:
             raise ConfigError(
                 f"The model takes {found} values, and its manifest makes {black:.3g} of black and "
                 f"{white:.3g} of white. Give its input 'mean: {-limits.min}' and 'std: 1'."
@@ -114,8 +118,11 @@ def check_output_type(found: np.dtype[Any], wanted: Output) -> None:
         )
 
 
-def solved(shape: Shape, count: int, like: Size) -> tuple[int, ...] | None:
-    """The whole shape of `count` values. Two free lengths are in the proportion of `like`."""
+def resolve_dynamic(shape: Shape, count: int, like: Size) -> tuple[int, ...] | None:
+    """Fill in a shape's dynamic dimensions so that it holds `count` values, or return None.
+
+    Two of them are in the proportion of `like`.
+    """
     rest, over = divmod(count, math.prod(length or 1 for length in shape))
     free = {0: [], 1: [rest]}.get(list(shape).count(None))
     if free is None:

@@ -1,4 +1,4 @@
-"""What OpenVINO folds into the graph, for the engines that cannot."""
+"""Pre- and post-processing in NumPy, for engines that cannot fold it into the graph."""
 
 from __future__ import annotations
 
@@ -17,7 +17,9 @@ def _as_floats(values: Tensor) -> Tensor:
 
 
 def to_network(bgr: Tensor, picture: PictureInput, recode: Recode = _as_floats) -> Tensor:
-    """From (1, h, w, 3) uint8. `recode` gives the network's own type, or quantizes.
+    """Normalise (1, h, w, 3) uint8 BGR into the network's input.
+
+    `recode` gives the network's own type, or quantizes.
 
     Each channel has only 256 values, so the arithmetic is done on those and looked up.
     """
@@ -27,7 +29,9 @@ def to_network(bgr: Tensor, picture: PictureInput, recode: Recode = _as_floats) 
         planes = [recode((luma - mean[0]) / std[0])]
     else:
         tables = recode((np.arange(256) - mean[:, None]) / std[:, None])
-        channels = cv2.split(bgr[0])[:: -1 if picture.colour == "RGB" else 1]
+        channels = cv2.split(bgr[0])
+        if picture.colour == "RGB":
+            channels = channels[::-1]
         planes = [table.take(channel) for table, channel in zip(tables, channels, strict=True)]
     return np.stack(planes, picture.layout.index("C") - 1)[None]
 
@@ -35,11 +39,14 @@ def to_network(bgr: Tensor, picture: PictureInput, recode: Recode = _as_floats) 
 def from_network(
     values: Tensor, wanted: Output, picture: PictureInput, decode: Recode = _as_floats
 ) -> Tensor:
-    """`decode` gives floats, and keeps the order of values: so the argmax can come before it."""
+    """Convert a raw output into the form that `wanted` describes.
+
+    `decode` gives floats, and keeps the order of values, so the argmax can come before it.
+    """
     if wanted.channels_last:
         values = values.transpose(0, 3, 1, 2)
     if wanted.as_labels and values.shape[2:] == picture.size[::-1]:
-        return _best_of(values[0])[None]
+        return _argmax(values[0])[None]
     if not wanted.as_picture:
         return np.ascontiguousarray(decode(values))
     levels = decode(values if picture.layout == "NHWC" else values.transpose(0, 2, 3, 1))
@@ -49,7 +56,7 @@ def from_network(
     return np.ascontiguousarray(levels.clip(0, 255).round(), np.uint8)
 
 
-def _best_of(planes: Tensor) -> Tensor:
+def _argmax(planes: Tensor) -> Tensor:
     """An argmax, plane by plane. NumPy's own would first move the classes to the last axis."""
     best, labels = planes[0].copy(), np.zeros(planes.shape[1:], np.uint8)
     for number, plane in enumerate(planes[1:], 1):
@@ -59,5 +66,5 @@ def _best_of(planes: Tensor) -> Tensor:
 
 
 def blank_inputs(pictures: tuple[PictureInput, ...]) -> list[Tensor]:
-    """For a first run, which shows shapes that are not declared."""
+    """Black inputs for a first run, which shows shapes that are not declared."""
     return [np.zeros((1, *picture.size[::-1], 3), np.uint8) for picture in pictures]

@@ -11,7 +11,7 @@ from lensflow.inference.engine import Tensor
 
 
 class ThreadedQueue:
-    """Each request is a thread, which stays busy even if its caller is cancelled."""
+    """Runs each request on a thread, which stays busy even if its caller is cancelled."""
 
     def __init__(
         self, run: Callable[[Sequence[Tensor]], list[Tensor]], num_requests: int, model: str

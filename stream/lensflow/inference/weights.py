@@ -10,13 +10,15 @@ from lensflow.inference import encryption
 
 
 def files_of(path: Path) -> list[Path]:
-    """IR keeps its numbers, if it has any, beside its graph."""
+    """A model's files: the path itself and, for IR, any `.bin` of weights beside it."""
     numbers = path.with_suffix(".bin")
     return [path, numbers] if path.suffix.lower() == ".xml" and numbers.is_file() else [path]
 
 
 @dataclass(frozen=True, slots=True)
 class Weights:
+    """A model's file, with its decrypted content if it is encrypted."""
+
     path: Path
     suffix: str  # of the model itself, in lower case
     # Of an encrypted model: the graph, and for IR its numbers. They must never reach a disk.

@@ -1,4 +1,4 @@
-"""BGR pictures into a container's video stream."""
+"""Encodes BGR pictures into a container's video stream."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ _ROUNDED = Interpolation.BILINEAR | Interpolation.ACCURATE_RND  # or every copy 
 
 
 class Encoder:
-    """Pictures of another size are letterboxed into `size`."""
+    """Encodes and muxes one video stream. Pictures of another size are letterboxed into `size`."""
 
     def __init__(self, container: OutputContainer, codec: Codec, size: Size, period: float) -> None:
         rate = Fraction(1 / (period or 0.04)).limit_denominator(1001)

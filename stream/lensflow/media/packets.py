@@ -17,7 +17,7 @@ S = TypeVar("S", av.VideoStream, av.AudioStream)
 
 
 def copy_of(stream: av.VideoStream, into: OutputContainer | None = None) -> av.VideoStream:
-    """Its parameters and a fresh decoder, which outlast the stream's container."""
+    """Copy a video stream's parameters, with a fresh decoder, to outlast its container."""
     copy = (into or av.open(io.BytesIO(), "w", "nut")).add_stream_from_template(stream, opaque=True)
     # The template has only what probing found, and not what the decoder has learnt since.
     own, learnt = copy.codec_context, stream.codec_context
@@ -31,13 +31,16 @@ def copy_of(stream: av.VideoStream, into: OutputContainer | None = None) -> av.V
 
 
 def copy_of_audio(stream: av.AudioStream) -> av.AudioStream:
-    """Its parameters, which outlast the stream's container."""
+    """Copy an audio stream's parameters, to outlast its container."""
     return av.open(io.BytesIO(), "w", "nut").add_stream_from_template(stream, opaque=True)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
 class EncodedPacket(Generic[S]):
-    """One packet. `dts` and `pts` are seconds, on a line that sound shares and that never jumps."""
+    """One compressed packet.
+
+    `dts` and `pts` are seconds, on a timeline that video and audio share and that never jumps.
+    """
 
     data: bytes
     key: bool
@@ -83,13 +86,14 @@ class PacketStream:
         video: Callable[[VideoPacket], None],
         audio: Callable[[AudioPacket], None] | None = None,
     ) -> Callable[[], None]:
-        """Returns the function that ends the subscription. Any thread may call either."""
+        """Add a subscriber, and return the function that removes it. Any thread may call either."""
         self._subscribers.append(subscriber := _Subscriber(video, audio))
         return lambda: self._subscribers.remove(subscriber)
 
     def publish_video(self, packet: VideoPacket) -> None:
         for subscriber in self._subscribers.copy():
-            subscriber.started |= packet.key
+            if packet.key:
+                subscriber.started = True
             if subscriber.started:
                 self._deliver(subscriber.video, packet)
 

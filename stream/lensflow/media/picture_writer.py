@@ -42,7 +42,7 @@ def write_mask(path: Path, mask: Pixels) -> None:
 
 
 def write_picture(path: Path, frame: Frame) -> None:
-    """In the format that the name gives, with as many of the frame's traits as that can hold."""
+    """Write a frame in the format that the name gives, with as much metadata as that can hold."""
     kind, metadata = _FORMATS[path.suffix.lower()], frame._metadata
     image, options = _image_of(frame), dict(_OPTIONS.get(kind, {}))
     if metadata.alpha is not None and kind in _WITH_ALPHA:

@@ -33,7 +33,10 @@ def _main_sound(source: InputContainer) -> av.AudioStream:
 
 
 class Soundtrack:
-    """Follows the frames: the sound up to each frame's end is written beside that frame."""
+    """Copies or transcodes a file's audio, in step with the video frames that are written.
+
+    The sound up to each frame's end is written beside that frame.
+    """
 
     def __init__(self, path: Path, source: InputContainer, output: OutputContainer) -> None:
         self._path = path
@@ -59,7 +62,7 @@ class Soundtrack:
 
     @classmethod
     def of(cls, path: Path, output: OutputContainer) -> Soundtrack | None:
-        """None if the file has no sound."""
+        """Open a file's soundtrack. None if it has no sound."""
         if not path.is_file():
             return None
         source = open_input(f"file:{path}")
@@ -69,7 +72,7 @@ class Soundtrack:
         return None
 
     def follow(self, file_time: float, output_time: float, duration: float) -> None:
-        """A frame from `file_time` in the source has been written at `output_time`."""
+        """Write the sound for a frame from `file_time` in the source, written at `output_time`."""
         if file_time < self._file_time - duration:  # the file has looped
             self._source.close()
             self._source = open_input(f"file:{self._path}")
@@ -78,7 +81,7 @@ class Soundtrack:
         self._write_until(file_time + duration)
 
     def close(self, *, to_the_end: bool) -> None:
-        """Sound often runs on after the last frame."""
+        """Finish the track. `to_the_end` includes the sound that runs on after the last frame."""
         with self._source:
             if to_the_end:
                 self._write_until(math.inf)

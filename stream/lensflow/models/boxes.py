@@ -18,7 +18,7 @@ _SAME_OBJECT = 0.5  # intersection over union
 def detections(
     corners: Floats, scores: Floats, classes: Tensor, labels: Sequence[str], frame: Size
 ) -> list[Detection]:
-    """From (n, 2, 2) corners in the frame: the best box of each object, best first."""
+    """Apply non-maximum suppression to (n, 2, 2) corners in the frame. The best come first."""
     boxes = np.clip(corners, 0, frame).reshape(-1, 4)
     rectangles = np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]])
     numbers = classes.astype(int).tolist()

@@ -23,11 +23,14 @@ _TRIAL_SIDE = 256
 
 @dataclass(frozen=True, slots=True)
 class Conversion:
+    """How closely a converted model matches its original."""
+
     difference: float | None  # the largest, as a share of the output's range
     not_compared: str = ""  # and why
 
 
 def convert(source: str, output: Path, shape: Sequence[int] | None, *, half: bool) -> Conversion:
+    """Convert a model to IR at `output`, and compare the two on random inputs."""
     if output.suffix.lower() != ".xml":
         raise ConfigError("IR is an .xml file, with a .bin beside it. End --output in .xml.")
     original = open_original(source, shape)
@@ -52,7 +55,10 @@ def convert(source: str, output: Path, shape: Sequence[int] | None, *, half: boo
 
 
 def save(network: Any, path: Path, *, half: bool) -> None:
-    """The graph goes last, so that a half-written model is never taken for a whole one."""
+    """Write the network as IR.
+
+    The graph goes last, so that a half-written model is never taken for a whole one.
+    """
     with writing(path), tempfile.TemporaryDirectory(prefix=".lensflow-", dir=path.parent) as folder:
         ov.save_model(network, Path(folder, "model.xml"), compress_to_fp16=half)
         path.unlink(missing_ok=True)
@@ -66,21 +72,24 @@ def save_labels(model: Path, labels: Sequence[str]) -> None:
 
 
 def trial_shape(port: Any) -> list[int]:
-    """A free batch is 1, and any other free length a usual side."""
+    """An input's shape for a trial: a dynamic batch is 1, and other dimensions a usual side."""
     shape = shape_of(port)
     return [length or (_TRIAL_SIDE if axis else 1) for axis, length in enumerate(shape)]
 
 
 def _compared(original: Original, network: Any) -> Conversion:
-    """A file does not say what range its input has, and rounding can upset a network that is fed
-    another. So the nearer of two trials counts; a wrong conversion fails both."""
+    """Compare the converted network with its original, on random inputs.
+
+    A file does not say what range its input has, and rounding can upset a network that is fed
+    another. So the nearer of two trials counts; a wrong conversion fails both.
+    """
     try:
         compiled = core().compile_model(network, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
         trials = [_noise(network, white) for white in (1, 255)]
         pairs = [(original.run(inputs), list(compiled(inputs).values())) for inputs in trials]
     except Exception as error:
         return Conversion(None, describe(error))
-    return Conversion(min(_furthest(*pair) for pair in pairs))
+    return Conversion(min(_max_difference(*pair) for pair in pairs))
 
 
 def _noise(network: Any, white: float) -> list[Tensor]:
@@ -92,15 +101,21 @@ def _noise(network: Any, white: float) -> list[Tensor]:
     return inputs
 
 
-def _furthest(before: Sequence[Tensor], after: Sequence[Tensor]) -> float:
-    """Frameworks order outputs in their own ways, so each is held against its nearest."""
+def _max_difference(before: Sequence[Tensor], after: Sequence[Tensor]) -> float:
+    """The largest relative difference between two models' outputs.
+
+    Frameworks order outputs in their own ways, so each is compared with its nearest.
+    """
     return max(
-        min((_apart(old, new) for old in before if old.size == new.size), default=np.inf)
+        min(
+            (_relative_difference(old, new) for old in before if old.size == new.size),
+            default=np.inf,
+        )
         for new in after
     )
 
 
-def _apart(old: Tensor, new: Tensor) -> float:
+def _relative_difference(old: Tensor, new: Tensor) -> float:
     old, new = old.astype(np.float64).ravel(), new.astype(np.float64).ravel()
-    apart = np.abs(old - new).max(initial=0) / max(np.abs(old).max(initial=0), 1e-9)
-    return float(np.nan_to_num(apart, nan=np.inf))
+    difference = np.abs(old - new).max(initial=0) / max(np.abs(old).max(initial=0), 1e-9)
+    return float(np.nan_to_num(difference, nan=np.inf))

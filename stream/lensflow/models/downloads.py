@@ -28,7 +28,7 @@ def sha256_of(path: Path) -> str:
 
 
 def download(file: StoredFile, folder: Path) -> None:
-    """Try each source in turn."""
+    """Download a file into the folder, trying each of its origins in turn."""
     faults = []
     for origin in file.origins:
         log.info("Downloading %s.", origin)
@@ -91,7 +91,7 @@ def _from_url(url: str, target: Path, bar: _Bar) -> None:
 
 
 def _from_wheel(wheel: Wheel, target: Path) -> None:
-    """pip honours the user's index, proxy and certificates."""
+    """Extract a file from a wheel, fetched by pip for the user's index, proxy and certificates."""
     folder = target.with_name("wheel")
     command = [sys.executable, "-m", "pip", "download", "--no-deps", "--only-binary", ":all:"]
     command += ["--platform", wheel.platform, "--python-version", "3.11", "--dest", str(folder)]

@@ -18,6 +18,8 @@ _SAME_FACE = 0.3  # intersection over union
 
 
 class FaceDetectorManifest(LabelledManifest):
+    """A face detector's manifest, which has one label."""
+
     @model_validator(mode="after")
     def _has_one_label(self) -> Self:
         if len(self.labels) > 1:
@@ -33,7 +35,10 @@ class FaceDetector(Detector):
 
 
 def faces_from(points: Floats, scores: Floats, frame: Size, model: FaceDetector) -> list[Detection]:
-    """`points` are (candidates, n, 2) in the frame: two corners, and then the key points."""
+    """Merge overlapping candidates into faces, by weighted non-maximum suppression.
+
+    `points` are (candidates, n, 2) in the frame: two corners, and then the key points.
+    """
     faces = []
     for same in nms(points[:, :2].reshape(-1, 4), scores, _SAME_FACE):
         # Averaging the candidates that saw a face is steadier than keeping the best one.

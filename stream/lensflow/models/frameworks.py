@@ -20,6 +20,8 @@ Inputs = Sequence[Tensor]
 
 @dataclass(frozen=True, slots=True)
 class Original:
+    """A model in its own framework, ready to be converted or run."""
+
     model: Any  # as `openvino.convert_model` takes it
     run: Callable[[Inputs], list[Tensor]]  # raises if the framework is not installed
     hints: dict[str, Any] = field(default_factory=dict)

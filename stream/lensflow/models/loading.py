@@ -25,12 +25,12 @@ log = logging.getLogger("lensflow")
 
 M = TypeVar("M", bound=Model)
 
-_MOST_SIZES = 4  # each takes memory, and some videos change size again and again
+_MAX_SIZES = 4  # each takes memory, and some videos change size again and again
 
 
 @dataclass(slots=True)
 class Runner(Generic[M]):
-    """One camera's use of a model."""
+    """One camera's use of a model: the Model, its shared Engine, and the camera's own queue."""
 
     model: M
     engine: Engine
@@ -40,12 +40,12 @@ class Runner(Generic[M]):
     _resized: dict[Size, asyncio.Task[Runner[M] | None]] = field(default_factory=dict)
 
     async def for_frame(self, frame: Size) -> Runner[M]:
-        """The quickest for such a frame. Each size is compiled when a frame first needs it."""
+        """The quickest runner for a frame of this size. Each size is compiled when first needed."""
         size = self.model.size_for(frame)
         if self.resize is None or size == self.model.size:
             return self
         if size not in self._resized:
-            if len(self._resized) >= _MOST_SIZES:
+            if len(self._resized) >= _MAX_SIZES:
                 return self
             self._resized[size] = asyncio.create_task(asyncio.to_thread(self.resize, size))
         return await asyncio.shield(self._resized[size]) or self
@@ -62,19 +62,25 @@ def load_model(manifest: Manifest, weights: Path | None = None) -> Model:
 
 
 class Loader:
-    """Blocks while it downloads and compiles. An engine lasts as long as some camera uses it."""
+    """Loads models into Runners, and blocks while it downloads and compiles.
+
+    An engine lasts as long as some camera uses it.
+    """
 
     def __init__(self, *, reuse_compiled: bool = True) -> None:
         self._reuse_compiled = reuse_compiled
         self._engines: WeakValueDictionary[object, Engine] = WeakValueDictionary()
         self._fetched: dict[object, Path] = {}
         self._compiling = threading.Lock()
-        self._misfits: set[tuple[Path, Size, Target]] = set()
+        self._unsupported_sizes: set[tuple[Path, Size, Target]] = set()
 
     def runner(
         self, model: M, weights: Path | None, target: Target, num_requests: int
     ) -> Runner[M]:
-        """Raises WrongFileError if the device cannot run the model's kind of file."""
+        """Make one camera's Runner, compiling the model unless an engine for it exists.
+
+        Raises WrongFileError if the device cannot run the model's kind of file.
+        """
         selection.check_device(target.device)  # before a download that would be for nothing
         manifest = model.manifest
         path = weights or self._fetch(manifest)
@@ -94,13 +100,17 @@ class Loader:
 
         def resize(size: Size) -> Runner[M] | None:
             try:
-                if (path, size, target) not in self._misfits and path.stat().st_mtime == written:
+                if (
+                    path,
+                    size,
+                    target,
+                ) not in self._unsupported_sizes and path.stat().st_mtime == written:
                     # The cache stays bounded if it has only the sizes that a manifest lists.
                     listed = size in model.listed_sizes
                     return run(type(model)(manifest, size), keep=built_in and listed)
             except Exception as error:  # it saves time, and nothing depends on it
                 log.debug("The model cannot be compiled for %dx%d: %s", *size, str(error))
-                self._misfits.add((path, size, target))
+                self._unsupported_sizes.add((path, size, target))
             return None
 
         first, written = run(model), path.stat().st_mtime

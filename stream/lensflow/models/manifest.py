@@ -30,7 +30,7 @@ OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, str | int
 
 
 def _numbered(labels: Any) -> Any:
-    """A count stands for that many, with made-up names."""
+    """Expand a count of labels into that many made-up names."""
     if isinstance(labels, str) and labels.isdecimal() and int(labels) <= 100_000:
         return [f"class_{number}" for number in range(int(labels))]
     return labels
@@ -46,6 +46,8 @@ class Wheel(Section):
 
 
 class Origin(Section):
+    """Where a file can be downloaded: a URL or a wheel."""
+
     url: Annotated[str, Field(pattern=r"^https?://")] | None = None
     wheel: Wheel | None = None
 
@@ -61,6 +63,8 @@ class Origin(Section):
 
 
 class StoredFile(Section):
+    """One of a model's files, with its checksum and origins."""
+
     name: str
     sha256: Sha256 | None = None
     origins: tuple[Origin, ...] = ()
@@ -153,6 +157,8 @@ class ImageManifest(Manifest):
 
 
 class LabelledManifest(ImageManifest):
+    """The manifest of a model that must have labels."""
+
     @model_validator(mode="after")
     def _has_labels(self) -> Self:
         if bool(self.labels) == bool(self.labels_file):
@@ -161,7 +167,7 @@ class LabelledManifest(ImageManifest):
 
 
 def refuse_keys(section: Section, keys: Iterable[str], cause: str) -> None:
-    """Raise for any of these that was given, since nothing would read it."""
+    """Raise for any of these keys that was given, since nothing would read it."""
     for key in keys:
         if key in section.model_fields_set:
             raise key_fault(key, f"'{key}' has no effect with '{cause}'. Remove it.")

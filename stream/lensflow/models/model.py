@@ -81,7 +81,7 @@ class ImageModel(Model):
         return self.manifest.input.smaller_sizes
 
     def size_for(self, frame: Size) -> Size:
-        """The least input that holds the frame as large as the full one does."""
+        """The smallest listed input size that holds the frame at the same scale as the full one."""
         scale = min(self.size[0] / frame[0], self.size[1] / frame[1])
         width, height = round(frame[0] * scale), round(frame[1] * scale)
         fitting = [(w, h) for w, h in self.listed_sizes if w >= width and h >= height]

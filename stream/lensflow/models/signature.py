@@ -15,7 +15,7 @@ ZERO_TO_ONE = MappingProxyType({"mean": "0", "std": "255"})
 
 @dataclass(frozen=True, slots=True)
 class Port:
-    """One input or output."""
+    """One input or output of a network."""
 
     name: str
     type: str
@@ -34,12 +34,12 @@ class Signature:
 
     @property
     def shape(self) -> list[int]:
-        """Of the first output."""
+        """The first output's shape."""
         return [length or 1 for length in self.outputs[0].tried]
 
     @property
     def squeezed(self) -> list[int]:
-        """The same, without its lengths of 1."""
+        """The first output's shape, without its dimensions of 1."""
         return [length for length in self.shape if length != 1]
 
 

@@ -32,6 +32,7 @@ def find_weights(manifest: Manifest) -> Path | None:
 
 
 def fetch_weights(manifest: Manifest) -> Path:
+    """Return the path of the model's weights, downloading or converting them if need be."""
     if not manifest.files:
         raise ConfigError(f"The model '{manifest.name}' names no 'files'. Add them, or --weights.")
     if manifest.convert_from and not find_weights(manifest):
@@ -50,7 +51,10 @@ def _original(manifest: Manifest) -> Path | None:
 
 
 def _cache_of(manifest: Manifest) -> Path:
-    """A conversion has no checksum to know it by, so its folder is named after its original."""
+    """The model's folder in the cache.
+
+    A conversion has no checksum to know it by, so its folder is named after its original.
+    """
     folder = cache_folder(manifest.name)
     if not manifest.convert_from:
         return folder
@@ -62,7 +66,7 @@ def _cache_of(manifest: Manifest) -> Path:
 
 
 def with_labels(manifest: Manifest, weights: Path | None) -> Manifest:
-    """With its `labels_file` read."""
+    """The manifest, with the labels read from its `labels_file`."""
     if not isinstance(manifest, ImageManifest) or manifest.labels_file is None:
         return manifest
     path = manifest.folder / manifest.labels_file
@@ -82,7 +86,7 @@ def with_labels(manifest: Manifest, weights: Path | None) -> Manifest:
 def fetch(
     name: str, files: Sequence[StoredFile], *, beside: Path | None = None, cache: Path | None = None
 ) -> Path:
-    """The path of the first file, with the others in the same folder."""
+    """Find or download the files into one folder, and return the path of the first."""
     if folder := _own_folder(files, beside):
         for file in files:
             if file.sha256 and sha256_of(folder / file.name) != file.sha256:

@@ -14,16 +14,16 @@ from lensflow.media.packets import VideoPacket, copy_of
 
 _PLAYABLE = ("h264", "vp9", "av1")
 _PLAIN_PIXELS = ("yuv420p", "yuvj420p", None)
-_LONGEST_SIDE = 1920  # of what has to be encoded again
+_LONGEST_SIDE = 1920  # of what has to be transcoded
 _UPRIGHT = np.diag([1 << 16, 1 << 16, 1 << 30])  # in fixed point, as MP4 has it
 _QUARTER_TURN = np.array([[0, 1, 0], [-1, 0, 0], [0, 0, 1]])
 
 
 class ClipFile:
-    """Packets are copied if browsers play their codec, and otherwise encoded again as H.264."""
+    """Writes one MP4 clip, remuxed if browsers play the codec and otherwise transcoded to H.264."""
 
     def __init__(self, path: Path, first: VideoPacket, *, copy_hevc: bool, rotate: int) -> None:
-        """Players turn the picture `rotate` degrees clockwise."""
+        """Open the file. Players will turn the picture `rotate` degrees clockwise."""
         options = {**MP4_FRAGMENTS, "flush_packets": "1"}
         self._container = av.open(f"file:{path}", "w", "mp4", container_options=options)
         self._start = first.pts
@@ -58,16 +58,16 @@ class ClipFile:
             packet.stream = self._stream
             self._container.mux(packet)
         else:
-            self._encode_again(packet)
+            self._transcode(packet)
 
     def close(self) -> None:
         with self._container:
             if not self._copying:
-                self._encode_again(None)
+                self._transcode(None)
             if self._encoder:
                 self._encoder.flush()
 
-    def _encode_again(self, packet: av.Packet[Any] | None) -> None:
+    def _transcode(self, packet: av.Packet[Any] | None) -> None:
         for frame in _decode(self._stream.codec_context, packet):
             width = frame.width * (self._stream.codec_context.sample_aspect_ratio or 1)
             share = min(_LONGEST_SIDE / max(width, frame.height), 1)
@@ -94,7 +94,7 @@ def _decode(decoder: av.VideoCodecContext, packet: av.Packet[Any] | None) -> lis
 
 
 def _display_matrix(frame: av.VideoFrame | None, degrees: int) -> list[int]:
-    """The frame's own, followed by a clockwise turn."""
+    """The frame's own display matrix, followed by a clockwise rotation."""
     own = frame.side_data.get("DISPLAYMATRIX") if frame else None
     matrix = _UPRIGHT if own is None else np.frombuffer(bytes(own), "i4").reshape(3, 3)
     turned: list[int] = (

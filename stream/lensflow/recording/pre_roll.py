@@ -6,11 +6,14 @@ from collections import deque
 
 from lensflow.media.packets import VideoPacket
 
-_MOST_BYTES = 64e6  # a webcam's raw frames would fill any memory
+_MAX_BYTES = 64e6  # a webcam's raw frames would fill any memory
 
 
 class PreRollBuffer:
-    """Holds whole groups of pictures, since a clip has to begin with a key frame."""
+    """Buffers the latest packets in whole groups of pictures.
+
+    A clip has to begin with a key frame.
+    """
 
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
@@ -33,11 +36,12 @@ class PreRollBuffer:
         self._bytes += len(encoded.data)
         horizon = encoded.media_time - self._seconds
         while self._groups and (
-            self._groups[0][-1].media_time < horizon or self._bytes > _MOST_BYTES
+            self._groups[0][-1].media_time < horizon or self._bytes > _MAX_BYTES
         ):
             self._bytes -= sum(len(each.data) for each in self._groups.popleft())
 
     def since(self, moment: float) -> list[VideoPacket]:
+        """The packets from the group of pictures that includes this media time onwards."""
         return [
             encoded for group in self._groups if group[-1].media_time >= moment for encoded in group
         ]

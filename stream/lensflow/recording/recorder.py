@@ -20,13 +20,17 @@ from lensflow.recording.pre_roll import PreRollBuffer
 from lensflow.recording.writer import ClipWriter
 from lensflow.storage.media_store import MediaStore
 
-_LONGEST_SECONDS = 60  # after an object's latest event, so that a parked car is not filmed all day
+_LONGEST_SECONDS = (
+    60  # after an object's latest event, so that a parked car is not recorded all day
+)
 _FILE_SECONDS = 300  # a busy scene goes on in another file, so that the old one can be removed
 _SILENT_SECONDS = 3
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ClipPlan:
+    """How one camera's clips are recorded. Times are in seconds."""
+
     before: float
     after: float
     lag: float  # how long after its packet an event may come
@@ -37,13 +41,18 @@ class ClipPlan:
 
 @dataclass(slots=True)
 class _Clip:
+    """The clip that is being recorded, and the buffer of the stream that feeds it."""
+
     path: Path
     buffer: PreRollBuffer
     began: float
 
 
 class ClipRecorder:
-    """Films one camera's events. Packets come on the sources' threads, and events on the loop."""
+    """Records clips of one camera's events.
+
+    Packets come on the sources' threads, and events on the event loop.
+    """
 
     def __init__(self, camera: str, store: MediaStore, plan: ClipPlan) -> None:
         self._camera, self._store, self._plan = camera, store, plan
@@ -53,9 +62,9 @@ class ClipRecorder:
         self._problems = ThrottledLog("clips", logging.WARNING)
         self._lock = threading.Lock()
         self._clip: _Clip | None = None
-        self._heard_at = 0.0
-        self._until = -math.inf  # the media time to which the latest event is to be filmed
-        self._present: dict[str, float] = {}  # objects, and how long each is worth filming
+        self._last_packet_at = 0.0
+        self._until = -math.inf  # the media time to which the latest event is to be recorded
+        self._present: dict[str, float] = {}  # objects, and how long each is worth recording
 
     def start(self) -> None:
         self._store.start()
@@ -70,7 +79,7 @@ class ClipRecorder:
         self._take(self._record_stream, encoded)
 
     def mark(self, events: Sequence[Event]) -> list[Event]:
-        """The same events, each with the path of the clip that shows it."""
+        """Start or extend a clip for the events, and return them with that clip's path."""
         with self._lock:
             return [self._marked(event) for event in events]
 
@@ -89,7 +98,7 @@ class ClipRecorder:
                 return
             if self._clip.buffer is not buffer:
                 if buffer is self._own and self._best_buffer(encoded.media_time) is buffer:
-                    self._begin(encoded.media_time)  # the sharper stream has gone
+                    self._begin(encoded.media_time)  # the record stream has gone
             elif encoded.media_time > max([self._until, *self._present.values()]):
                 self._end()
             elif self._plan.live and self._writer.far_behind:
@@ -101,7 +110,7 @@ class ClipRecorder:
             ):
                 self._begin(encoded.media_time, before=0)
             else:
-                self._heard_at = time.monotonic()
+                self._last_packet_at = time.monotonic()
                 self._writer.add(self._clip.path, encoded)
 
     def _marked(self, event: Event) -> Event:
@@ -132,7 +141,7 @@ class ClipRecorder:
         packets = buffer.since(moment - (self._plan.before if before is None else before))
         if packets and not (self._plan.live and self._writer.far_behind):
             path = self._store.place(self._camera, unique_id())
-            self._clip, self._heard_at = _Clip(path, buffer, moment), time.monotonic()
+            self._clip, self._last_packet_at = _Clip(path, buffer, moment), time.monotonic()
             for encoded in packets:
                 self._writer.add(path, encoded)
 
@@ -142,8 +151,8 @@ class ClipRecorder:
         self._clip = None
 
     def _end_if_silent(self) -> None:
-        """A camera that has gone offline sends no shot to end its clip."""
+        """End the clip of a camera that has gone offline, and so sends no packet to end it."""
         with self._lock:
-            quiet = time.monotonic() - self._heard_at
+            quiet = time.monotonic() - self._last_packet_at
             if self._plan.live and quiet > (_LONGEST_SECONDS if self._present else _SILENT_SECONDS):
                 self._end()

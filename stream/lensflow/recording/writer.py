@@ -14,11 +14,14 @@ from lensflow.media.packets import VideoPacket
 from lensflow.recording.clip_file import ClipFile
 from lensflow.storage.media_store import MediaStore
 
-_MOST_BYTES = 128e6
+_MAX_BYTES = 128e6
 
 
 class ClipWriter:
-    """Takes one clip's packets and then its end, and then the next clip's. It never blocks."""
+    """Writes clips on its own thread, so that its callers never block.
+
+    It takes one clip's packets and then its end, and then the next clip's.
+    """
 
     def __init__(
         self,
@@ -38,7 +41,7 @@ class ClipWriter:
 
     @property
     def far_behind(self) -> bool:
-        return self._given - self._written > _MOST_BYTES
+        return self._given - self._written > _MAX_BYTES
 
     def add(self, path: Path, encoded: VideoPacket) -> None:
         self._given += len(encoded.data)
@@ -48,7 +51,7 @@ class ClipWriter:
         self._work.put((path, None))
 
     def stop(self) -> None:
-        """The thread ends when all that it was given is written."""
+        """Let the thread end, once all that it was given is written."""
         self._work.put(None)
 
     def _run(self) -> None:

@@ -7,8 +7,8 @@ import threading
 import time
 
 _JUMP_SECONDS = 2.0
-_STRAY_SECONDS = 0.25
-_LEAST_STEP = 0.001
+_REORDERING_SECONDS = 0.25
+_MIN_STEP = 0.001
 
 
 class MediaClock:
@@ -22,21 +22,27 @@ class MediaClock:
         self._ticked_at = time.monotonic()
 
     def now(self, *, running_on: bool = False) -> float:
-        """At the latest frame; or, `running_on`, at this moment. Any thread may ask."""
+        """The media time of the latest frame or, with `running_on`, of this moment.
+
+        Any thread may call.
+        """
         return (self._now or 0.0) + (time.monotonic() - self._ticked_at if running_on else 0)
 
     def resume(self, now: float) -> None:
         """Go on from another clock's time."""
         if now >= self.now():
             self._now, self._offset, self._arrival = now, None, time.monotonic()
-            self._duration = _LEAST_STEP
+            self._duration = _MIN_STEP
 
     def restart(self) -> None:
-        """The next stamp has nothing to do with the last."""
+        """Mark a discontinuity: the next time stamp is unrelated to the last."""
         self._offset = None
 
     def tick(self, stamp: float | None, duration: float, arrival: float | None = None) -> float:
-        """`arrival` is the monotonic time, for a camera. A file's forward gaps are believed."""
+        """Advance the clock by one frame, and return that frame's media time.
+
+        `arrival` is the monotonic time, for a camera. A file's forward gaps are believed.
+        """
         waited = 0.0 if arrival is None else arrival - self._arrival
         if self._now is None:
             now = 0.0
@@ -44,11 +50,11 @@ class MediaClock:
             now = self._now + max(self._duration, waited)
         else:
             now = stamp + self._offset
-            leap = math.inf if arrival is None else waited + self._duration + _JUMP_SECONDS
-            if not -_STRAY_SECONDS < now - self._now < leap:
+            max_gap = math.inf if arrival is None else waited + self._duration + _JUMP_SECONDS
+            if not -_REORDERING_SECONDS < now - self._now < max_gap:
                 now, self._offset = self._now + max(self._duration, waited), None
             # Stamps a little out of order come right again, and must not stretch the video.
-            now = max(now, self._now + _LEAST_STEP)
+            now = max(now, self._now + _MIN_STEP)
         if stamp is not None and self._offset is None:
             self._offset = now - stamp
         self._now, self._duration, self._arrival = now, duration, arrival or 0.0
@@ -73,7 +79,7 @@ class Backlog:
     """Notices when decoding is slower than the camera, so that video piles up in the socket."""
 
     _LIMIT_SECONDS = 1.0
-    _A_REAL_WAIT = 0.015
+    _BLOCKED_READ_SECONDS = 0.015
 
     def __init__(self) -> None:
         self._seconds = 0.0
@@ -81,8 +87,11 @@ class Backlog:
         self._skipping = False
 
     def should_skip(self, stamp: float, arrival: float, waited: float, *, keyframe: bool) -> bool:
-        """Asked of each packet. Once behind, skip until a key frame that is recent."""
-        if self._last is None or waited > self._A_REAL_WAIT or stamp < self._last[0] - 1:
+        """Whether to drop this packet. Once behind, all are dropped until a recent key frame.
+
+        Call it for every packet.
+        """
+        if self._last is None or waited > self._BLOCKED_READ_SECONDS or stamp < self._last[0] - 1:
             self._seconds = 0.0  # a read that had to wait found the socket empty
         else:
             self._seconds = max(self._seconds + arrival - self._last[1] - stamp + self._last[0], 0)

@@ -1,4 +1,4 @@
-"""Opens a network address: the options and the second tries that each protocol needs."""
+"""Opens a network address: the options and the fallbacks that each protocol needs."""
 
 from __future__ import annotations
 
@@ -20,8 +20,8 @@ from lensflow.core.address import Address
 from lensflow.core.errors import LoginError, SourceError, SuspectedLoginError
 from lensflow.sources import srt
 from lensflow.sources.decoding import QUICK_PROBING, Opener
-from lensflow.sources.digest import unanswerable_digest
-from lensflow.sources.faults import network_fault, silence
+from lensflow.sources.digest import unsupported_digest
+from lensflow.sources.faults import network_fault, timeout_fault
 from lensflow.sources.logins import has_login
 
 Transport = Literal["tcp", "udp"]
@@ -33,6 +33,8 @@ _UDP = {"buffer_size": str(4 << 20)}
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Endpoint:
+    """A network source's address, and how to connect to it."""
+
     address: Address
     timeout: float
     ca_file: Path | None = None
@@ -47,7 +49,7 @@ class Endpoint:
 
 @contextmanager
 def connect(endpoint: Endpoint, opener: Opener, stop: threading.Event) -> Iterator[InputContainer]:
-    """FFmpeg's errors, while opening and while reading, come out as SourceErrors."""
+    """Open the endpoint. FFmpeg's errors, in opening and in reading, become SourceErrors."""
     opened = False
     try:
         with ExitStack() as resources:
@@ -87,10 +89,10 @@ def _open_directly(endpoint: Endpoint, opener: Opener, more: dict[str, str]) -> 
         url += "#"  # is not sent, and hides the ending, for which FFmpeg would demand a length
     try:
         return opener.open(url, container_options=options, timeout=endpoint.timeout)
-    except av.InvalidDataError:  # RTSP's word for no answer, as well as for a wrong one
+    except av.InvalidDataError:  # RTSP's error for no answer, as well as for a wrong one
         if time.monotonic() < deadline:
             raise
-        raise silence(endpoint.timeout) from None
+        raise timeout_fault(endpoint.timeout) from None
 
 
 def _open_rtsp(endpoint: Endpoint, opener: Opener) -> InputContainer:
@@ -98,7 +100,7 @@ def _open_rtsp(endpoint: Endpoint, opener: Opener) -> InputContainer:
         try:
             return _open_directly(endpoint, opener, {"rtsp_transport": "tcp"})
         except av.FFmpegError as error:
-            # A camera says 461, or else answers with a transport that it was not asked for.
+            # A camera answers 461, or else answers with a transport that it was not asked for.
             refused = error.errno == errno.EPROTONOSUPPORT or isinstance(error, av.InvalidDataError)
             if endpoint.transport or not refused:
                 raise
@@ -151,15 +153,18 @@ def _open_srt(
 
 
 def _check_for_silent_refusal(error: av.FFmpegError, endpoint: Endpoint) -> None:
-    """Over HTTP some cameras refuse a login with a page and a 200. RTMP servers just hang up."""
+    """Raise SuspectedLoginError if the error may be a refused login.
+
+    Over HTTP some cameras refuse a login with a page and a 200. RTMP servers just disconnect.
+    """
     address = endpoint.address
     if not has_login(address):
         return
     remedy = "Check the username and password, the path, and that the stream is on."
     if address.scheme.startswith("http") and isinstance(error, av.InvalidDataError):
         raise SuspectedLoginError(f"the answer is not a video stream. {remedy}") from None
-    hung_up = isinstance(error, av.EOFError) or error.errno == errno.EIO
-    if address.scheme in _RTMP_PORTS and hung_up:
+    disconnected = isinstance(error, av.EOFError) or error.errno == errno.EIO
+    if address.scheme in _RTMP_PORTS and disconnected:
         place = address.host.strip("[]"), address.port or _RTMP_PORTS[address.scheme]
         with suppress(OSError):  # a host that is not found gives the same error
             socket.create_connection(place, endpoint.timeout).close()
@@ -173,7 +178,7 @@ def _explain(error: av.FFmpegError, endpoint: Endpoint) -> SourceError:
     if error.errno == errno.EADDRINUSE:
         return SourceError(f"port {address.port} is in use. Close the program that has it.")
     refused = isinstance(error, av.HTTPUnauthorizedError) and address.password
-    if refused and (algorithm := unanswerable_digest(address, endpoint.timeout)):
+    if refused and (algorithm := unsupported_digest(address, endpoint.timeout)):
         newer = ", or use Python 3.12 or later" if algorithm.upper().startswith("SHA-256") else ""
         return LoginError(
             f"it asks for the password as a {algorithm} digest, which this FFmpeg cannot make. "

@@ -35,12 +35,16 @@ class Opener:
         self, hardware: str | None = None, *, exact_colours: bool = False, skim: bool = False
     ) -> None:
         """With `skim`, only the packets are wanted, and the first frame stands in for the rest."""
-        self.skim = skim
+        self.packets_only = skim
         self.exact_colours = exact_colours
         self._wanted = hardware
         self._warned = False
         self._device: str | None = None
-        self._untried = hwdevices_available() if hardware == "auto" else [hardware] * bool(hardware)
+        self._untried: list[str] = []
+        if hardware == "auto":
+            self._untried = hwdevices_available()
+        elif hardware:
+            self._untried = [hardware]
 
     def open(self, url: str, **settings: Any) -> InputContainer:
         while self._device is None and self._untried:
@@ -53,7 +57,10 @@ class Opener:
         return open_input(url, **settings)
 
     def decoder_of(self, frame: av.VideoFrame) -> str:
-        """FFmpeg falls back to software without a word; only the frame itself tells."""
+        """Name what decoded this frame: a hardware device, or "software".
+
+        FFmpeg falls back to software silently, and only the frame shows it.
+        """
         if self._device and frame.sw_format is not None:
             return self._device
         if self._wanted and not self._warned:
@@ -81,6 +88,7 @@ def _works(device: str) -> bool:
 
 
 def video_stream(container: InputContainer, what: str) -> av.VideoStream:
+    """Choose the container's main video stream. Raises SourceError if it is unusable."""
     # FFmpeg offers an album's cover, and even a text file, as video.
     streams = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
     if not streams or container.format.name == "tty":
@@ -95,7 +103,7 @@ def video_stream(container: InputContainer, what: str) -> av.VideoStream:
 
 
 class Decoder:
-    """A bad packet is counted and passed over, so that it does not end the stream."""
+    """Decodes one video stream. A bad packet is counted and skipped, and does not end it."""
 
     def __init__(
         self, stream: av.VideoStream, opener: Opener, metrics: CameraMetrics, *, live: bool
@@ -103,7 +111,7 @@ class Decoder:
         self.fault: str | None = None  # what was wrong with the latest bad packet
         self.tick = float(stream.time_base or 0)  # seconds; Fractions are slow
         self._stream = stream
-        self._stand_in: Decoded | None = None
+        self._placeholder: Decoded | None = None
         self._opener = opener
         self._metrics = metrics
         self._converter = Converter(exact=opener.exact_colours)
@@ -111,19 +119,22 @@ class Decoder:
         context = stream.codec_context
         context.options = _pixel_limit()
         # Frame threads each add a frame of delay, and are not worth having for a small picture.
-        large = context.width * context.height > 1920 * 1088 and not opener.skim
+        large = context.width * context.height > 1920 * 1088 and not opener.packets_only
         context.thread_type = "SLICE" if live and not large else "AUTO"
         cores = usable_cores() if large else max(usable_cores() - 1, 1)  # one is for the steps
-        context.thread_count = min(cores, 16) if not live else 2 if large else 1
+        if live:
+            context.thread_count = 2 if large else 1
+        else:
+            context.thread_count = min(cores, 16)
         # The container's aspect outranks the codec's, but only the codec's follows a new size.
         from_codec = stream.sample_aspect_ratio == context.sample_aspect_ratio
         self._aspect = None if from_codec else stream.sample_aspect_ratio
         self._known: tuple[object, float] = None, 1.0  # a frame's size, and its pixels' aspect
 
     def decode(self, packet: av.Packet[Any] | None) -> Iterator[Decoded]:
-        """None, or an empty packet, gives out what the decoder still holds."""
-        if self._stand_in:
-            yield self._stand_in
+        """Yield a packet's frames. None, or an empty packet, flushes the decoder."""
+        if self._placeholder:
+            yield self._placeholder
             return
         start, context = time.perf_counter(), self._stream.codec_context
         fault = "a packet is incomplete" if packet is not None and packet.is_corrupt else None
@@ -140,8 +151,8 @@ class Decoder:
         for frame in frames:
             self._metrics.add_time("decode", seconds / len(frames))
             decoded = self._wrap(frame)
-            if self._opener.skim:
-                self._stand_in = replace(decoded, stamp=None)
+            if self._opener.packets_only:
+                self._placeholder = replace(decoded, stamp=None)
             yield decoded
 
     def _wrap(self, frame: av.VideoFrame) -> Decoded:

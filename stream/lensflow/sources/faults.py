@@ -1,4 +1,4 @@
-"""Words for what goes wrong with a camera."""
+"""Error messages for camera faults."""
 
 from __future__ import annotations
 
@@ -22,12 +22,12 @@ _STATUSES: dict[type[Exception], int] = {
 }
 
 
-def silence(timeout: float) -> SourceError:
+def timeout_fault(timeout: float) -> SourceError:
     return SourceError(f"no video for {timeout:g} s. Check the camera and its connection.")
 
 
 def http_fault(status: int) -> SourceError:
-    """RTSP has the same statuses."""
+    """The error for an HTTP or RTSP status code."""
     if status in _LOGINS:
         return LoginError(_LOGINS[status])
     return SourceError(f"{_PATHS.get(status, f'it answered {status}.')} {_WRONG_PATH}")
@@ -36,9 +36,9 @@ def http_fault(status: int) -> SourceError:
 def network_fault(
     error: av.FFmpegError, timeout: float, *, checks_certificate: bool
 ) -> SourceError:
-    """FFmpeg's own text has the password."""
+    """Reword FFmpeg's error as a SourceError, since its own text has the password."""
     if isinstance(error, av.ExitError | TimeoutError):
-        return silence(timeout)
+        return timeout_fault(timeout)
     if status := _STATUSES.get(type(error)):
         return http_fault(status)
     if isinstance(error, ConnectionRefusedError):

@@ -15,7 +15,7 @@ _FORMATS = "jpeg_pipe,png_pipe,bmp_pipe,tiff_pipe,webp_pipe,image2"
 
 
 def read_flawed(path: Path, megapixels: int) -> Image.Image | None:
-    """The upright picture, or None if FFmpeg finds a fault in the pixels too."""
+    """Decode the picture with FFmpeg, upright. None if the pixels are damaged too."""
     strict = {"err_detect": "explode", "max_pixels": str(megapixels * 10**6)}
     try:
         with open_input(
@@ -32,8 +32,13 @@ def read_flawed(path: Path, megapixels: int) -> Image.Image | None:
         return None
     parts = frame.format.components
     transparent = frame.format.has_palette or any(part.is_alpha for part in parts)
-    form = "rgba" if transparent else "gray" if len(parts) == 1 else "rgb24"
-    pixels = frame.to_ndarray(format=form)
+    if transparent:
+        pixel_format = "rgba"
+    elif len(parts) == 1:
+        pixel_format = "gray"
+    else:
+        pixel_format = "rgb24"
+    pixels = frame.to_ndarray(format=pixel_format)
     if (matrix := frame.side_data.get("DISPLAYMATRIX")) is not None:
         pixels = Orientation.from_display_matrix(bytes(matrix)).apply(pixels)
     image = Image.fromarray(np.ascontiguousarray(pixels))

@@ -20,20 +20,23 @@ from requests.auth import AuthBase, HTTPBasicAuth, HTTPDigestAuth
 from lensflow.core.address import Address
 from lensflow.core.errors import LoginError, SourceError
 from lensflow.media.containers import open_input
-from lensflow.sources.faults import NOT_VIDEO, http_fault, silence
+from lensflow.sources.faults import NOT_VIDEO, http_fault, timeout_fault
 
 # FFmpeg's own connections cannot be mixed with ours.
 OPTIONS = {"http_persistent": "0", "http_multiple": "0"}
 
 _PLAYLIST = b"#EXTM3U"
-_MOST_MEGABYTES = 256
+_MAX_MEGABYTES = 256
 _REFERENCE = re.compile(rb'(?m)^[^#\s][^\r\n]*|(?<=URI=")[^"]*')
 
 warnings.filterwarnings("ignore", "Unverified HTTPS request", module="urllib3")
 
 
 class HlsFetcher:
-    """For one connection. FFmpeg cannot take an exception from us, so the latest is in `fault`."""
+    """Fetches the playlists and segments of one HLS connection for FFmpeg.
+
+    FFmpeg cannot take an exception from us, so the latest is in `fault`.
+    """
 
     def __init__(self, address: Address, ca_file: Path | None, timeout: float) -> None:
         self.url = f"{address.scheme}://{address.server}{address.path}"
@@ -46,7 +49,7 @@ class HlsFetcher:
         self._begun = False
 
     def open(self, url: str, flags: int, options: dict[str, str]) -> io.BytesIO:
-        """PyAV's `io_open`. What cannot be had is given as empty."""
+        """Fetch a URL, as PyAV's `io_open`. A failed fetch gives an empty file."""
         try:
             content = self._fetch(url.removeprefix("crypto+"), options)
             if url.startswith("crypto+"):
@@ -72,7 +75,7 @@ class HlsFetcher:
                     raise http_fault(answer.status_code)
                 content = self._read(answer)
         except requests.Timeout:
-            raise silence(self._timeout) from None
+            raise timeout_fault(self._timeout) from None
         except requests.exceptions.SSLError:
             raise SourceError("its certificate is not trusted. Check 'ca_file'.") from None
         except requests.RequestException:  # whose text has the address
@@ -107,14 +110,14 @@ class HlsFetcher:
             content += chunk
             if not (self._begun or content.startswith(_PLAYLIST[: len(content)])):
                 raise SourceError(NOT_VIDEO)
-            if len(content) > _MOST_MEGABYTES * 1e6:
-                raise SourceError(f"a segment is over {_MOST_MEGABYTES} MB. Make them shorter.")
+            if len(content) > _MAX_MEGABYTES * 1e6:
+                raise SourceError(f"a segment is over {_MAX_MEGABYTES} MB. Make them shorter.")
         self._begun = True
         return bytes(content)
 
 
 def _decrypted(content: bytes, options: dict[str, str]) -> bytes:
-    """An AES-128 segment, by way of FFmpeg's own `crypto` protocol."""
+    """Decrypt an AES-128 segment, through FFmpeg's own `crypto` protocol."""
     inline = f"crypto+data:video/mp2t;base64,{base64.b64encode(content).decode()}"
     keys = {name: options[name] for name in ("key", "iv")}
     try:

@@ -16,7 +16,7 @@ from lensflow.core.errors import SourceError
 from lensflow.core.metrics import CameraMetrics
 from lensflow.sources.clock import Backlog
 from lensflow.sources.decoding import MAX_MEGAPIXELS, Decoder, Opener, video_stream
-from lensflow.sources.faults import silence
+from lensflow.sources.faults import timeout_fault
 from lensflow.sources.packet_tap import PacketTap
 from lensflow.sources.reader import Decoded
 
@@ -39,7 +39,7 @@ def read_live(
     tap: PacketTap | None = None,
     prepare: Prepare = lambda packet: packet,
 ) -> Iterator[Decoded]:
-    """Yields until the camera hangs up. FFmpeg's errors are left for the caller to word.
+    """Yield frames until the camera disconnects. FFmpeg's errors are left to the caller.
 
     Each packet goes through `prepare`, and nothing keeps the original.
     """
@@ -53,7 +53,7 @@ def read_live(
         for packet in packets:
             now = time.monotonic()
             if now > packet_due:  # even with a packet: a time-out first flushes the parser's last
-                raise silence(timeout)
+                raise timeout_fault(timeout)
             if packet is None or not packet.size:
                 continue
             if packet.stream_index != stream.index:
@@ -80,7 +80,7 @@ def read_live(
             idle_from = time.monotonic()
             packet_due = idle_from + timeout
     if time.monotonic() > packet_due:  # some protocols report a time-out as the end
-        raise silence(timeout)
+        raise timeout_fault(timeout)
     yield from decoder.decode(None)
 
 
@@ -89,14 +89,14 @@ def is_untimed(container: InputContainer) -> bool:
 
 
 def is_picture_format(container: InputContainer) -> bool:
-    """It holds one picture, or several with nothing between them."""
+    """Whether the container is one image, or several with nothing between them."""
     return container.format.name in ("image2", "mjpeg") or container.format.name.endswith("_pipe")
 
 
 def _packets(
     container: InputContainer, stop: threading.Event, prepare: Prepare
 ) -> Generator[av.Packet[Any] | None]:
-    """None stands for "nothing yet", which a webcam answers in place of waiting."""
+    """Demux until stopped. None means "nothing yet", which a webcam answers in place of waiting."""
     while not stop.is_set():
         try:
             for packet in map(prepare, container.demux()):

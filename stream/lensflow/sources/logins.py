@@ -1,4 +1,4 @@
-"""Rations failed logins, since cameras lock an account or an address after five to seven."""
+"""Rate-limits failed logins, since cameras lock an account or an address after five to seven."""
 
 from __future__ import annotations
 
@@ -25,8 +25,8 @@ _changed = threading.Condition()
 
 
 @dataclass(eq=False)
-class _Refusals:
-    """In a row, of one stream or of all that share an account."""
+class _LoginFailures:
+    """Counts consecutive failed logins, of one stream or of all that share an account."""
 
     count: int = 0
     cause: str = ""
@@ -52,8 +52,8 @@ class _Refusals:
             raise LoginError(f"{self.cause} {_PAUSED}")
 
 
-_accounts: WeakValueDictionary[object, _Refusals] = WeakValueDictionary()
-_everyone: WeakSet[_Refusals] = WeakSet()
+_accounts: WeakValueDictionary[object, _LoginFailures] = WeakValueDictionary()
+_all_failures: WeakSet[_LoginFailures] = WeakSet()
 
 
 def has_login(address: Address) -> bool:
@@ -63,7 +63,7 @@ def has_login(address: Address) -> bool:
 def retry_logins() -> None:
     """Give each paused login in this process one more try."""
     with _changed:
-        for refusals in _everyone:
+        for refusals in _all_failures:
             refusals.paused_until = -math.inf
 
 
@@ -80,12 +80,15 @@ class Login:
         in_query = _PASSWORD_IN_QUERY.search(address.path)
         key = address.server, address.username, address.password, in_query and in_query[0]
         with _changed:
-            self._own, self._account = _Refusals(), _accounts.setdefault(key, _Refusals())
-            _everyone.update((self._own, self._account))
+            self._own, self._account = _LoginFailures(), _accounts.setdefault(key, _LoginFailures())
+            _all_failures.update((self._own, self._account))
 
     @contextmanager
     def attempt(self) -> Iterator[None]:
-        """Open the stream inside this. During a pause it raises LoginError at once."""
+        """Count the block, which opens the stream, as one login attempt.
+
+        During a pause it raises LoginError at once.
+        """
         account = self._account
         if not self._sends_one:
             yield
@@ -120,6 +123,7 @@ class Login:
 
     @contextmanager
     def connected(self) -> Iterator[None]:
+        """Mark the account as known to be good while the block runs."""
         with _changed:
             self._account.connected += 1
             _changed.notify_all()

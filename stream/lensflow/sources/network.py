@@ -25,6 +25,8 @@ SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "http", "https", *SOCKET_SCHEMES)
 
 
 class NetworkStream(Reader):
+    """Reads a network address: a live stream, a video file, or a snapshot URL to poll."""
+
     live = True
 
     def __init__(self, endpoint: Endpoint, opener: Opener, *, poll_fps: float = 0) -> None:

@@ -19,13 +19,15 @@ _EXACT = Interpolation.BICUBIC | Interpolation.ACCURATE_RND | Interpolation.FULL
 
 @dataclass(frozen=True, slots=True)
 class Orientation:
+    """A rotation or mirroring, as a transpose followed by flips."""
+
     transpose: bool = False
     flip_x: bool = False
     flip_y: bool = False
 
     @classmethod
     def from_display_matrix(cls, matrix: bytes) -> Orientation:
-        """The matrix sends (x, y) to (ax + cy, bx + dy). The nearest quarter turn is taken."""
+        """The quarter turn nearest to a matrix that sends (x, y) to (ax + cy, bx + dy)."""
         a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist()
         return cls(True, c < 0, b < 0) if abs(b) > abs(a) else cls(False, a < 0, d < 0)
 
@@ -36,13 +38,17 @@ class Orientation:
     def apply(self, pixels: Pixels) -> Pixels:
         if self.transpose:
             pixels = cv2.transpose(pixels)
-        if self.flip_x or self.flip_y:
-            pixels = cv2.flip(pixels, -1 if self.flip_x and self.flip_y else int(self.flip_x))
+        if self.flip_x and self.flip_y:
+            return cv2.flip(pixels, -1)
+        if self.flip_x:
+            return cv2.flip(pixels, 1)
+        if self.flip_y:
+            return cv2.flip(pixels, 0)
         return pixels
 
 
 class Converter:
-    """One for each stream. The conversion runs later, on whichever thread wants the pixels."""
+    """Converts one stream's frames to BGR, lazily, on whichever thread wants the pixels."""
 
     def __init__(self, *, exact: bool = False) -> None:
         # FFmpeg's exact way is five times as fast to planes, and packing those is quick.
@@ -52,7 +58,7 @@ class Converter:
         self._lock = threading.Lock()
 
     def defer(self, frame: av.VideoFrame, aspect: float) -> tuple[Size, Lazy[Pixels]]:
-        """The display size, and the pixels to come."""
+        """Return the frame's display size, and its pixels, which are converted on first use."""
         if (matrix := frame.side_data.get("DISPLAYMATRIX")) is not None:
             self._orientation = Orientation.from_display_matrix(bytes(matrix))
         orientation = self._orientation

@@ -36,13 +36,13 @@ def _prepare_pillow() -> None:
     pillow_heif.register_heif_opener()
 
 
-def _examine(path: Path, look: Callable[[Image.Image], T], *, lenient: bool = True) -> T:
-    """Apply `look` to the picture, of which only the header has been read."""
+def _read_image(path: Path, extract: Callable[[Image.Image], T], *, lenient: bool = True) -> T:
+    """Open the image, reading only its header, and return what `extract` makes of it."""
     _prepare_pillow()
     try:
         with Image.open(path, formats=_FORMATS) as image:
             check_size(str(path), image.size, MAX_MEGAPIXELS)
-            return look(image)
+            return extract(image)
     except SourceError:
         raise
     except Image.DecompressionBombError:
@@ -52,7 +52,7 @@ def _examine(path: Path, look: Callable[[Image.Image], T], *, lenient: bool = Tr
         if not lenient or (whole := read_flawed(path, MAX_MEGAPIXELS)) is None:
             raise unreadable(path, error) from error
     check_size(str(path), whole.size, MAX_MEGAPIXELS)
-    return look(whole)
+    return extract(whole)
 
 
 def unreadable(path: Path, error: Exception) -> SourceError:
@@ -62,32 +62,34 @@ def unreadable(path: Path, error: Exception) -> SourceError:
 
 
 def is_picture(path: Path) -> bool:
-    """By its name. A GIF counts, though on its own it is read as a video."""
+    """Whether the name is a picture's. A GIF counts, though alone it is read as a video."""
     return path.suffix.lower() in (*SUFFIXES, ".gif") and not path.name.startswith(".")
 
 
 @dataclass(frozen=True, slots=True)
 class Header:
+    """What a picture file tells without being decoded."""
+
     size: Size  # upright
     several: bool  # it has frames or pages
 
 
 def read_header(path: Path) -> Header:
-    return _examine(path, _header)
+    return _read_image(path, _header)
 
 
 def _header(image: Image.Image) -> Header:
     # A phone's JPEG or HEIF may hold further pictures too, but they are previews.
-    moves = image.format not in ("MPO", "HEIF") and getattr(image, "is_animated", False)
-    # Pillow turns a TIFF's size itself, and would decode a PNG to look for late notes.
-    noted = image.format != "TIFF" and (image.format != "PNG" or "exif" in image.info)
-    turned = noted and image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
-    return Header(image.size[::-1] if turned else image.size, moves)
+    animated = image.format not in ("MPO", "HEIF") and getattr(image, "is_animated", False)
+    # Pillow turns a TIFF's size itself, and would decode a PNG to find late EXIF data.
+    has_exif = image.format != "TIFF" and (image.format != "PNG" or "exif" in image.info)
+    turned = has_exif and image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+    return Header(image.size[::-1] if turned else image.size, animated)
 
 
 def read_picture(path: Path) -> tuple[Pixels, ImageMetadata]:
-    """Upright 8-bit BGR, with the colours that lie under any transparency."""
-    return _examine(path, _picture)
+    """Read a picture as upright 8-bit BGR, with the colours that lie under any transparency."""
+    return _read_image(path, _picture)
 
 
 def _picture(image: Image.Image) -> tuple[Pixels, ImageMetadata]:
@@ -99,8 +101,8 @@ def _picture(image: Image.Image) -> tuple[Pixels, ImageMetadata]:
 
 
 def read_labels(path: Path) -> Pixels:
-    """Class numbers, from a grey picture or a palette's indices."""
-    labels = np.atleast_3d(_examine(path, np.asarray, lenient=False))
+    """Read a mask's class numbers, from a grey picture or a palette's indices."""
+    labels = np.atleast_3d(_read_image(path, np.asarray, lenient=False))
     if labels.shape[2] > 2 and np.ptp(labels[..., :3], axis=2).any():
         raise SourceError(f"{path} is in colour. A mask has one channel, of class numbers.")
     return labels[..., 0].astype(np.int32)
@@ -112,13 +114,13 @@ def _colours(image: Image.Image) -> Pixels:
         return cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR)
     if image.mode == "F" and np.asarray(image).max() <= 1:
         return cv2.cvtColor(cv2.convertScaleAbs(np.asarray(image), alpha=255), cv2.COLOR_GRAY2BGR)
-    if image.mode == "CMYK" and (inks := image.info.get("icc_profile")):
+    if image.mode == "CMYK" and (cmyk_profile := image.info.get("icc_profile")):
         from PIL import ImageCms
 
         with suppress(ImageCms.PyCMSError):
             screen = ImageCms.createProfile("sRGB")
             image = (
-                ImageCms.profileToProfile(image, io.BytesIO(inks), screen, outputMode="RGB")
+                ImageCms.profileToProfile(image, io.BytesIO(cmyk_profile), screen, outputMode="RGB")
                 or image
             )
     rgb = np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
@@ -134,7 +136,7 @@ def _alpha(image: Image.Image) -> Pixels | None:
 def _exif(image: Image.Image) -> bytes | None:
     if image.format == "TIFF":  # its tags describe the file's own layout
         return None
-    with suppress(Exception):  # damaged notes are no reason to lose the picture
+    with suppress(Exception):  # damaged EXIF data is no reason to lose the picture
         if exif := image.getexif():
             photo = exif.get_ifd(ExifTags.IFD.Exif)
             for side in (ExifTags.Base.ExifImageWidth, ExifTags.Base.ExifImageHeight):

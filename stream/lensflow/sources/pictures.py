@@ -16,13 +16,13 @@ from lensflow.sources.reader import Decoded, Reader
 
 log = logging.getLogger("lensflow")
 
-_MOST_DIGITS = 32
+_MAX_DIGITS = 32
 # A point begins a fraction after a time stamp, as in 1700000000.25, and not in cam1.10.
 _NUMBER = re.compile(r"[0-9]{6,}\.[0-9]+|[0-9]+")
 
 
 def pictures_in(folder: Path) -> list[Path]:
-    """In name order, with 2 before 10, and without subfolders or hidden files."""
+    """List a folder's pictures, with 2 before 10, and without subfolders or hidden files."""
     try:
         paths = sorted(folder.iterdir(), key=lambda path: natural_order(path.name))
     except OSError as error:
@@ -35,13 +35,16 @@ def natural_order(name: str) -> tuple[str, str]:
 
     def padded(number: re.Match[str]) -> str:
         whole, _, fraction = number[0].partition(".")
-        return whole.zfill(_MOST_DIGITS) + fraction.ljust(_MOST_DIGITS, "0")
+        return whole.zfill(_MAX_DIGITS) + fraction.ljust(_MAX_DIGITS, "0")
 
     return _NUMBER.sub(padded, name), name
 
 
 def unique_stems(paths: Sequence[Path]) -> list[str]:
-    """`a.png` and `a.jpg` keep their endings. Case is no difference, as on Windows and macOS."""
+    """Give each path a distinct stem for its output files.
+
+    `a.png` and `a.jpg` keep their suffixes. Case is ignored, as on Windows and macOS.
+    """
     counts = Counter(path.stem.casefold() for path in paths)
     taken = {stem for stem, count in counts.items() if count == 1}
     stems = []
@@ -58,7 +61,7 @@ def unique_stems(paths: Sequence[Path]) -> list[str]:
 
 
 class Pictures(Reader):
-    """Unrelated pictures, a second of media time apart. In a folder, a bad one is passed over."""
+    """Reads unrelated pictures, a second of media time apart. In a folder, bad ones are skipped."""
 
     def __init__(self, path: Path) -> None:
         self.path = path

@@ -20,7 +20,7 @@ MAX_SIDE = 32_000  # OpenCV's warps use 16-bit coordinates
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Decoded:
-    """A picture that has not yet been given its place in the stream."""
+    """A decoded picture, before it is given an index and a media time as a Frame."""
 
     size: Size
     pixels: Callable[[], Pixels]
@@ -31,7 +31,7 @@ class Decoded:
     metadata: ImageMetadata = field(default_factory=ImageMetadata)
 
     def rotated(self, degrees: int) -> Decoded:
-        """Turned clockwise by 90, 180 or 270."""
+        """A copy, rotated clockwise by 90, 180 or 270 degrees."""
         turn, alpha = Orientation.clockwise(degrees).apply, self.metadata.alpha
         return replace(
             self,
@@ -55,7 +55,10 @@ class Reader(ABC):
 
     @abstractmethod
     def read(self, stop: threading.Event, metrics: CameraMetrics) -> Iterator[Decoded]:
-        """Blocks. One thread opens, reads and closes. Raises SourceError."""
+        """Yield decoded pictures, blocking for each. Raises SourceError.
+
+        One thread opens, reads and closes.
+        """
 
 
 def check_size(what: str, size: Size, megapixels: int) -> None:

@@ -33,6 +33,8 @@ def _while_switched_off(stop: threading.Event, state: CameraState) -> Iterator[N
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Source:
+    """One camera's series of Frames, with its reader, media clock and packet stream."""
+
     name: str
     reader: Reader
     paced: bool = False  # play a file as if it were a camera
@@ -66,13 +68,14 @@ class Source:
                     if first_at is None:
                         first_at = time.monotonic()
                         if self.reader.live:
-                            metrics.add("reconnects", int(was_online))
+                            if was_online:
+                                metrics.add("reconnects")
                             log.info("%s is online, at %dx%d.", self.name, *frame.size)
                         was_online = True
                         state.set_status("online")
                     yield frame
                     if not state.enabled:
-                        if self.reader.live:  # hang up, which saves the decoding too
+                        if self.reader.live:  # disconnect, which saves the decoding too
                             break
                         yield from _while_switched_off(stop, state)
                         if state.enabled:

@@ -12,8 +12,8 @@ from functools import cache
 from lensflow.core.address import Address
 from lensflow.core.errors import SourceError
 
-_COPY = "-f concat -safe 0 -protocol_whitelist pipe,srt -i pipe:0 -map 0:v -map 0:a? -c copy"
-_TO_US = "-f mpegts -max_interleave_delta 100000 -flush_packets 1 pipe:1"
+_REMUX_FLAGS = "-f concat -safe 0 -protocol_whitelist pipe,srt -i pipe:0 -map 0:v -map 0:a? -c copy"
+_OUTPUT_FLAGS = "-f mpegts -max_interleave_delta 100000 -flush_packets 1 pipe:1"
 
 
 @cache
@@ -23,6 +23,7 @@ def _has_srt(program: str) -> bool:
 
 
 def find_ffmpeg() -> str:
+    """Return the path of an `ffmpeg` program that has SRT. Raises SourceError."""
     program = shutil.which("ffmpeg")
     if not (program and _has_srt(program)):
         raise SourceError(
@@ -36,14 +37,17 @@ def find_ffmpeg() -> str:
 def receiving(
     address: Address, timeout: float, probing: dict[str, str], stop: threading.Event
 ) -> Iterator[int]:
-    """A descriptor that gives the video as MPEG-TS, and ends after `timeout` seconds of silence."""
+    """Run FFmpeg as a relay, and yield a file descriptor that gives the video as MPEG-TS.
+
+    It ends after `timeout` seconds of silence.
+    """
     microseconds = str(round(timeout * 1e6))
     options = {**probing, "timeout": microseconds, "listen_timeout": microseconds}
     # The address goes in a script, because anyone could read its passphrase in a command line.
     quoted = address.secret_url().replace("'", r"'\''")
     script = [f"file '{quoted}'", *(f"option {key} {value}" for key, value in options.items())]
     flags = [word for key, value in probing.items() for word in (f"-{key}", value)]
-    command = [find_ffmpeg(), "-nostdin", *flags, *_COPY.split(), *_TO_US.split()]
+    command = [find_ffmpeg(), "-nostdin", *flags, *_REMUX_FLAGS.split(), *_OUTPUT_FLAGS.split()]
     with subprocess.Popen(
         command,
         stdin=subprocess.PIPE,
@@ -52,7 +56,7 @@ def receiving(
         start_new_session=True,  # Ctrl-C is for us
     ) as relay:
         assert relay.stdin and relay.stdout
-        threading.Thread(target=_end_on, args=(stop, relay), name="srt", daemon=True).start()
+        threading.Thread(target=_kill_on_stop, args=(stop, relay), name="srt", daemon=True).start()
         try:
             with relay.stdin:
                 relay.stdin.write("\n".join(script).encode())
@@ -61,8 +65,11 @@ def receiving(
             relay.kill()
 
 
-def _end_on(stop: threading.Event, relay: subprocess.Popen[bytes]) -> None:
-    """The reader may be blocked on the relay, which would outlive us and keep its port."""
+def _kill_on_stop(stop: threading.Event, relay: subprocess.Popen[bytes]) -> None:
+    """Kill the relay when `stop` is set.
+
+    The reader may be blocked on the relay, which would outlive us and keep its port.
+    """
     while relay.poll() is None:
         if stop.wait(0.2):
             relay.kill()

@@ -14,7 +14,7 @@ import av
 from lensflow.core.errors import SourceError
 from lensflow.core.metrics import CameraMetrics
 from lensflow.sources.decoding import QUICK_PROBING, Opener
-from lensflow.sources.faults import silence
+from lensflow.sources.faults import timeout_fault
 from lensflow.sources.live import is_untimed
 from lensflow.sources.reader import Decoded, Reader
 from lensflow.sources.video_file import read_recording
@@ -23,6 +23,8 @@ STANDARD_INPUT = "-"
 
 
 class StandardInput(Reader):
+    """Reads a video from standard input, once."""
+
     repeats = False
 
     def __init__(self, opener: Opener, *, as_camera: bool = False) -> None:
@@ -73,7 +75,7 @@ class PipedCamera(StandardInput):
             while isinstance(arrival := self._arrivals.get(timeout=self._timeout), Decoded):
                 yield arrival
         except queue.Empty:
-            raise silence(self._timeout) from None
+            raise timeout_fault(self._timeout) from None
         self.live = False  # it has ended, and is not to be tried again
         if arrival:
             raise arrival

@@ -1,4 +1,4 @@
-"""A video that has an end."""
+"""Reads video files, and other videos that have an end."""
 
 from __future__ import annotations
 
@@ -23,6 +23,8 @@ _MISSING_SECONDS = 0.5  # headers round the length, and edit lists change it
 
 
 class VideoFile(Reader):
+    """Reads a local video file."""
+
     def __init__(self, path: Path, opener: Opener) -> None:
         self.path = path
         self._opener = opener
@@ -63,7 +65,7 @@ def read_recording(
     warn: bool = True,
     tap: PacketTap | None = None,
 ) -> Iterator[Decoded]:
-    """Every frame that can be had. A damaged or truncated video gets one warning."""
+    """Yield every frame that can be decoded. A damaged or truncated video gets one warning."""
     stream = video_stream(container, what)
     decoder = Decoder(stream, opener, metrics, live=False)
     length = (container.duration or 0) / av.time_base

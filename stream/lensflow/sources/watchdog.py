@@ -8,22 +8,25 @@ from collections.abc import Callable, Iterator
 
 from lensflow.sources.reader import Decoded
 
-_MOST_STUCK = 3
+_MAX_STUCK = 3
 
 
 class Watchdog:
-    """Reads on a thread apart, which it leaves behind if that is stuck.
+    """Reads frames on a separate thread, and abandons that thread if it is stuck.
 
     Such a thread closes its device itself, if the call ever returns.
     """
 
     def __init__(self) -> None:
-        self._threads = threading.Semaphore(_MOST_STUCK)
+        self._threads = threading.Semaphore(_MAX_STUCK)
 
     def read(
         self, read: Callable[[threading.Event], Iterator[Decoded]], *, first: float, then: float
     ) -> Iterator[Decoded]:
-        """Raises TimeoutError after `first` seconds with no frame, or `then` between two."""
+        """Yield the frames of `read`, under a time-out.
+
+        Raises TimeoutError after `first` seconds with no frame, or `then` between two.
+        """
         if not self._threads.acquire(timeout=then):
             raise TimeoutError
         abandoned, taken = threading.Event(), threading.Semaphore(0)

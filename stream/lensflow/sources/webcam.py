@@ -15,7 +15,7 @@ from lensflow.core.errors import SourceError, describe
 from lensflow.core.frame import Size
 from lensflow.core.metrics import CameraMetrics
 from lensflow.sources.decoding import Opener
-from lensflow.sources.faults import silence
+from lensflow.sources.faults import timeout_fault
 from lensflow.sources.live import read_live
 from lensflow.sources.reader import Decoded, Reader
 from lensflow.sources.watchdog import Watchdog
@@ -24,13 +24,15 @@ from lensflow.sources.webcam_devices import JOIN_THE_GROUP, LISTING, capture_for
 # FFmpeg's time-out does nothing for a device. With this flag a read returns when there is no frame.
 _NONBLOCKING = {"fflags": "+4"}
 # Probing would spin while it waits for frames, so it is asked to find out no more than it must.
-_LITTLE_PROBING = {"max_ts_probe": "0", "fpsprobesize": "0"}
+_MINIMAL_PROBING = {"max_ts_probe": "0", "fpsprobesize": "0"}
 _USUAL_RATES = (60, 59.94, 50, 30, 29.97, 25, 24, 20, 15, 10, 7.5, 5)
 _HIGHEST_RATE = 1000
 _PERMISSION_SECONDS = 30  # for someone to answer macOS's question
 
 
 class Webcam(Reader):
+    """Reads a local camera, at the size and frame rate asked for if it has them."""
+
     live = True
 
     def __init__(
@@ -55,7 +57,7 @@ class Webcam(Reader):
             else:
                 yield from self._read(stop, metrics)
         except (av.ExitError, TimeoutError):
-            raise silence(self._timeout) from None
+            raise timeout_fault(self._timeout) from None
         except av.FFmpegError as error:
             raise self._explain(error) from None
 
@@ -73,7 +75,7 @@ class Webcam(Reader):
             )
 
     def _requests(self) -> list[dict[str, str]]:
-        """What to ask for, from all that is wanted down to whatever the camera has."""
+        """The capture options to try in turn, from the preferred mode down to any mode."""
         size, rate = {"video_size": "{}x{}".format(*self._size)}, {"framerate": f"{self._fps:g}"}
         if capture_format() == "v4l2":  # USB 2 carries 720p at 30 fps only as MJPEG
             return [{**size, **rate, "input_format": "mjpeg"}, size | rate, {}]
@@ -81,10 +83,10 @@ class Webcam(Reader):
             return [{**request, "rtbufsize": "32M"} for request in (size | rate, size, rate, {})]
         # AVFoundation has to be given a rate, and takes only one that is some mode's highest.
         rates = sorted({self._fps, *_USUAL_RATES}, key=lambda fps: abs(fps - self._fps))
-        return [{**wish, "framerate": f"{fps:g}"} for wish in (size, {}) for fps in rates]
+        return [{**mode, "framerate": f"{fps:g}"} for mode in (size, {}) for fps in rates]
 
     def _open(self) -> tuple[InputContainer, float]:
-        """The camera, and the rate that it was asked for."""
+        """Open the camera, and return it with the frame rate that it was asked for."""
         device, requests = find_webcam(self._source), self._requests()
         while True:
             request = requests.pop(0)
@@ -92,7 +94,7 @@ class Webcam(Reader):
                 container = self._opener.open(
                     device,
                     format=capture_format(),
-                    container_options=request | _NONBLOCKING | _LITTLE_PROBING,
+                    container_options=request | _NONBLOCKING | _MINIMAL_PROBING,
                     timeout=self._timeout,
                 )
             except av.FFmpegError as error:
@@ -116,7 +118,7 @@ class Webcam(Reader):
 
 
 def _detached(packet: av.Packet[Any], *, fps: float) -> av.Packet[Any]:
-    """A copy in our own memory, with a duration that can be believed.
+    """Copy a packet into our own memory, and give it a reliable duration.
 
     The packet points into the driver's buffer, as would a raw frame that is decoded from it. That
     is unmapped when the camera closes, while frames may still be on their way through the steps.

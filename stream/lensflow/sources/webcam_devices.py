@@ -31,7 +31,9 @@ _DSHOW_ENTRY = re.compile(r'^"(.*)" \((.*)\)\n  Alternative name "(.*)"$', re.MU
 
 
 @dataclass(frozen=True, slots=True)
-class Attached:
+class WebcamDevice:
+    """A webcam that is attached to this machine."""
+
     source: str  # what to type for it
     description: str
     device: str  # what FFmpeg opens
@@ -39,7 +41,7 @@ class Attached:
 
 
 def webcam_name(source: str) -> str | None:
-    """None if the text does not name a webcam."""
+    """The default camera name for a webcam source, or None if it is not a webcam."""
     if match := _WEBCAM.fullmatch(source):
         return safe_name(match[2]) if match[2] else f"webcam{match[1] or 0}"
     return None
@@ -49,7 +51,7 @@ def capture_format() -> str:
     return {"darwin": "avfoundation", "win32": "dshow"}.get(sys.platform, "v4l2")
 
 
-def list_webcams() -> list[Attached]:
+def list_webcams() -> list[WebcamDevice]:
     if capture_format() == "v4l2":
         return list(_v4l2_cameras())
     form = "video={}" if capture_format() == "dshow" else "{}:none"
@@ -59,11 +61,11 @@ def list_webcams() -> list[Attached]:
         # A virtual camera may declare no kind, and macOS lists the screen as a camera.
         if ("video" in kinds or not kinds) and not description.startswith("Capture screen")
     )
-    return [Attached(str(number), *camera) for number, camera in enumerate(cameras)]
+    return [WebcamDevice(str(number), *camera) for number, camera in enumerate(cameras)]
 
 
 def find_webcam(source: str) -> str:
-    """What FFmpeg opens for it. Raises SourceError."""
+    """Return the device that FFmpeg opens for a webcam source. Raises SourceError."""
     if source.startswith(BY_NAME):
         return _named(source.removeprefix(BY_NAME).strip())
     if capture_format() == "v4l2":
@@ -99,8 +101,11 @@ def _named(name: str) -> str:
     return found[0].device
 
 
-def _v4l2_cameras() -> Iterator[Attached]:
-    """FFmpeg's own list has each camera's metadata node, and lacks any that we may not open."""
+def _v4l2_cameras() -> Iterator[WebcamDevice]:
+    """List the Video4Linux capture devices.
+
+    FFmpeg's own list has each camera's metadata node, and lacks any that we may not open.
+    """
     nodes = (re.fullmatch(r"video([0-9]+)", path.name) for path in _DEV.iterdir())
     for number in sorted((node[1] for node in nodes if node), key=int):
         path = f"/dev/video{number}"
@@ -108,12 +113,12 @@ def _v4l2_cameras() -> Iterator[Attached]:
             description, captures = _query(path)
         except PermissionError:
             if _in_sysfs(number, "index") in ("", "0"):  # a device's first node is its camera
-                yield Attached(number, _in_sysfs(number, "name") or path, path, permitted=False)
+                yield WebcamDevice(number, _in_sysfs(number, "name") or path, path, permitted=False)
         except OSError:  # it has just been unplugged
             pass
         else:
             if captures:
-                yield Attached(number, description, path)
+                yield WebcamDevice(number, description, path)
 
 
 def _query(path: str) -> tuple[str, bool]:
@@ -136,7 +141,7 @@ def _in_sysfs(number: str, fact: str) -> str:
 
 
 def _ffmpeg_devices() -> list[tuple[str, list[str], str]]:
-    """Each one's description, kinds of media and name."""
+    """List FFmpeg's capture devices: each one's description, media types and name."""
     try:
         found = av.enumerate_input_devices(capture_format())
     except (av.FFmpegError, ValueError):
@@ -145,7 +150,10 @@ def _ffmpeg_devices() -> list[tuple[str, list[str], str]]:
 
 
 def _dshow_devices_in_log() -> list[tuple[str, list[str], str]]:
-    """On a PC with no microphone FFmpeg's listing fails as a whole, but it still logs cameras."""
+    """List the DirectShow devices from FFmpeg's log.
+
+    On a PC with no microphone FFmpeg's listing fails as a whole, but it still logs cameras.
+    """
     level, skipping = av.logging.get_level(), av.logging.get_skip_repeated()
     av.logging.set_level(av.logging.INFO)
     av.logging.set_skip_repeated(False)

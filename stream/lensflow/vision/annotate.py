@@ -23,8 +23,8 @@ from lensflow.vision.preprocess import paste_back
 _OPACITY = 0.55
 _OVERLAY_SIDE = 448
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
-_BOX, _INK, _PLATE = (120, 230, 80), (255, 255, 255), (30, 30, 30)
-_MARKING, _LIT = (0, 220, 255), (60, 60, 255)
+_BOX, _TEXT, _TEXT_BACKGROUND = (120, 230, 80), (255, 255, 255), (30, 30, 30)
+_ZONE, _OCCUPIED_ZONE = (0, 220, 255), (60, 60, 255)
 # RGB. Parts that touch on a face get colours that are far apart.
 _FACE_COLOURS = {
     "skin": 0xFFB347, "l_brow": 0x7B2FF7, "r_brow": 0xC04CFD, "l_eye": 0x00E5FF,
@@ -50,13 +50,14 @@ def palette(classes: tuple[str, ...]) -> Pixels:
 def paint(result: Result, *, readout: bool = False, mirror: bool = False) -> Pixels:
     """A new BGR picture with the coloured mask on it, or else the objects' boxes."""
     picture = result.frame.bgr.copy()
-    for mask in result.masks[-1:]:
+    if result.masks:
+        mask = result.masks[-1]
         for patch in mask._patches:
-            _tint(picture, patch, mask.classes)
+            _overlay_mask(picture, patch, mask.classes)
     if mirror:  # before any lettering, which has to stay readable
         picture = cv2.flip(picture, 1)
     for annotation in result._annotations:
-        _mark(picture, annotation, mirror)
+        _draw_annotation(picture, annotation, mirror)
     for found in result.objects:
         if found.segments is None:  # a parsed face needs no box
             outline(picture, found, mirror=mirror)
@@ -78,7 +79,7 @@ def side_by_side(left: Pixels, right: Pixels, captions: tuple[str, str]) -> Pixe
 
 
 def render(result: Result, *, readout: bool = False, mirror: bool = False) -> Frame:
-    """The result's frame as outputs show it. Those that want the same picture share one."""
+    """The result's frame as outputs show it. Outputs that want the same picture share one."""
     display, frame = result._display or Display(), result.frame
     if not display.paints:
         return frame._showing(cv2.flip(frame.bgr, 1), ImageMetadata()) if mirror else frame
@@ -97,15 +98,21 @@ def legend(
     if boxed := [label for label in labels if not (classes and label == "face")]:
         entries.append((", ".join(boxed), _BOX))
     if marked:
-        entries += [("zone or line", _MARKING), ("occupied zone", _LIT)]
+        entries += [("zone or line", _ZONE), ("occupied zone", _OCCUPIED_ZONE)]
     return [(name, f"#{bytes(colour[::-1]).hex()}") for name, colour in entries]
 
 
-def _tint(picture: Pixels, patch: Patch, classes: tuple[str, ...]) -> None:
-    """The colours are laid out on the patch's grid, and blended on their way to the frame."""
+def _overlay_mask(picture: Pixels, patch: Patch, classes: tuple[str, ...]) -> None:
+    """Overlay a patch's class colours on the picture, in place.
+
+    The colours are laid out on the patch's grid, and blended on their way to the frame.
+    """
     size = patch.size_in_frame(_OVERLAY_SIDE)
     layer: Pixels = (
-        _tints(classes).take(smooth_labels(patch, size)).view(np.uint8).reshape(*size[::-1], 4)
+        _overlay_colours(classes)
+        .take(smooth_labels(patch, size))
+        .view(np.uint8)
+        .reshape(*size[::-1], 4)
     )
     if (weight := weight_at(patch, size)) is not None:
         fading = cv2.convertScaleAbs(weight, alpha=255)
@@ -119,25 +126,28 @@ def _tint(picture: Pixels, patch: Patch, classes: tuple[str, ...]) -> None:
 
 
 @cache
-def _tints(classes: tuple[str, ...]) -> Pixels:
+def _overlay_colours(classes: tuple[str, ...]) -> Pixels:
     """Each class's premultiplied BGRA, as one number."""
     solid = np.column_stack([palette(classes)[0], np.arange(256).clip(0, 1) * 255])
     tints: Pixels = (solid * _OPACITY).round().astype(np.uint8)
     return tints.view(np.uint32).ravel()
 
 
-def _weight(picture: Pixels) -> int:
+def _line_width(picture: Pixels) -> int:
     return max(round(len(picture) / 360), 1)
 
 
-def _mark(picture: Pixels, annotation: Annotation, mirror: bool) -> None:
+def _draw_annotation(picture: Pixels, annotation: Annotation, mirror: bool) -> None:
+    """Draw a zone or a line, with its caption."""
+
     def place(points: Floats) -> Pixels:
         flipped = points * (-1, 1) + (picture.shape[1], 0) if mirror else points
         return flipped.round().astype(np.int32)
 
     points = np.multiply(annotation.points, picture.shape[1::-1])
-    colour, weight = _LIT if annotation.lit else _MARKING, _weight(picture)
-    cv2.polylines(picture, [place(points)], True, colour, weight + annotation.lit, cv2.LINE_AA)
+    colour, weight = _OCCUPIED_ZONE if annotation.lit else _ZONE, _line_width(picture)
+    thickness = weight + 1 if annotation.lit else weight
+    cv2.polylines(picture, [place(points)], True, colour, thickness, cv2.LINE_AA)
     if len(points) == 2:  # the arrow shows which way is "in"
         (dx, dy), middle = points[1] - points[0], points.mean(0)
         tip = middle + np.array([-dy, dx]) / np.hypot(dx, dy) * len(picture) / 20
@@ -147,10 +157,11 @@ def _mark(picture: Pixels, annotation: Annotation, mirror: bool) -> None:
 
 
 def outline(picture: Pixels, found: Detection, *, mirror: bool = False) -> None:
+    """Draw a detection's box and caption, in place."""
     left, top, right, bottom = (round(edge) for edge in found.box)
     if mirror:
         left, right = picture.shape[1] - right, picture.shape[1] - left
-    cv2.rectangle(picture, (left, top), (right, bottom), _BOX, _weight(picture))
+    cv2.rectangle(picture, (left, top), (right, bottom), _BOX, _line_width(picture))
     number = "" if found.track is None else f" #{found.track}"
     kind = f": {found.top_labels[0][0]}" if found.top_labels else ""
     _caption(picture, f"{found.label}{number} {found.score:.2f}{kind}", left, top, above=True)
@@ -161,7 +172,9 @@ def _caption(picture: Pixels, text: str, left: int, top: int, *, above: bool = F
     weight, gap = max(round(scale * 1.4), 1), round(7 * scale)
     (width, height), _ = cv2.getTextSize(text, _FONT, scale, weight)
     width, height = width + 2 * gap, height + 2 * gap
-    left, top = max(min(left, picture.shape[1] - width), 0), max(top - height * above, 0)
-    cv2.rectangle(picture, (left, top), (left + width, top + height), _PLATE, cv2.FILLED)
+    if above:
+        top -= height
+    left, top = max(min(left, picture.shape[1] - width), 0), max(top, 0)
+    cv2.rectangle(picture, (left, top), (left + width, top + height), _TEXT_BACKGROUND, cv2.FILLED)
     origin = left + gap, top + height - round(1.4 * gap)
-    cv2.putText(picture, text, origin, _FONT, scale, _INK, weight, cv2.LINE_AA)
+    cv2.putText(picture, text, origin, _FONT, scale, _TEXT, weight, cv2.LINE_AA)

@@ -42,6 +42,7 @@ def same_objects(
 
 
 def new_among(found: Sequence[Detection], known: Sequence[Detection]) -> Sequence[Detection]:
+    """The detections in `found` that match none in `known`."""
     if not known:
         return found
     rows = same_objects(found, known)

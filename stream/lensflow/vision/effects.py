@@ -32,7 +32,7 @@ _OVAL, _FEATHER = (1.45, 1.7), 0.15
 def mattes(
     picture: Pixels, patches: Sequence[Patch], classes: Sequence[int]
 ) -> Iterator[tuple[Region, Pixels]]:
-    """For each patch: where in the picture these classes are, and how fully, from 0 to 255."""
+    """Yield each patch's region of the picture, and its alpha matte (0 to 255) of these classes."""
     for patch in patches:
         size = patch.size_in_frame(_MATTE_SIDE)
         transform = patch.transform_to(size)
@@ -45,16 +45,15 @@ def mattes(
 
 
 def guided_filter(matte: Floats, guide: Pixels) -> Floats:
-    """A guided filter: near the matte's edges, it follows the picture's."""
+    """Refine a matte so that its edges follow those of the grey `guide`."""
     window = (max(guide.shape) // 128 * 2 + 3,) * 2
     light = guide.astype(np.float32) / 255
     mean_light, mean_matte = cv2.blur(light, window), cv2.blur(matte, window)
-    together = cv2.blur(light * matte, window) - mean_light * mean_matte
-    slope = together / (cv2.blur(light * light, window) - mean_light * mean_light + 0.002)
-    snapped: Floats = cv2.blur(slope, window) * light + cv2.blur(
-        mean_matte - slope * mean_light, window
-    )
-    return snapped * 1.2 - 0.1  # which clears the faint halo that the filter leaves
+    covariance = cv2.blur(light * matte, window) - mean_light * mean_matte
+    slope = covariance / (cv2.blur(light * light, window) - mean_light * mean_light + 0.002)
+    offset = mean_matte - slope * mean_light
+    refined: Floats = cv2.blur(slope, window) * light + cv2.blur(offset, window)
+    return refined * 1.2 - 0.1  # which clears the faint halo that the filter leaves
 
 
 def union(parts: Iterator[tuple[Region, Pixels]], shape: Sequence[int]) -> Pixels:
@@ -76,7 +75,7 @@ def plain(like: Pixels, colour: Colour) -> Pixels:
 
 
 def recoloured(picture: Pixels, matte: Pixels, colour: Colour) -> Pixels:
-    """What is under the matte takes the colour, and keeps its light and shade."""
+    """Recolour what is under the matte, keeping its light and shade."""
     light = cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
     usual = cv2.mean(light, (matte >= matte.max() / 2).view(np.uint8))[0]
     # The offset keeps black hair's noise from being lifted along with it.
@@ -93,7 +92,7 @@ def recoloured(picture: Pixels, matte: Pixels, colour: Colour) -> Pixels:
 
 
 def blurred(picture: Pixels, spared: Pixels, strength: float) -> Pixels:
-    """What is spared is left out of the blur, or it would glow into its surroundings."""
+    """Blur the picture. What is `spared` is left out, or it would glow into its surroundings."""
     height, width = picture.shape[:2]
     scale = min(_BLUR_SIDE / max(width, height), 1)
     size = max(round(width * scale), 1), max(round(height * scale), 1)
@@ -106,7 +105,10 @@ def blurred(picture: Pixels, spared: Pixels, strength: float) -> Pixels:
 
 
 def hide(picture: Pixels, box: Box, fill: Colour | None) -> None:
-    """Covers the head around a face's box, in place. The soft edge lies outside the oval."""
+    """Pixelate or fill the head around a face's box, in place.
+
+    The soft edge lies outside the oval.
+    """
     x, y = (box[0] + box[2]) / 2, 0.58 * box[1] + 0.42 * box[3]
     side = max(box[2] - box[0], (box[3] - box[1]) / 1.15, 4)
     across, down = (side * stretch / 2 for stretch in _OVAL)

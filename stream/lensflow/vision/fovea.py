@@ -23,7 +23,7 @@ def places(cells: int, strength: float) -> Floats:
 
 @lru_cache(16)
 def grid(width: int, height: int, strength: float) -> Floats:
-    """(height, width, 2): each pixel's x and y, in pixels of an even grid over the same area."""
+    """A (height, width, 2) map of each pixel's x and y on an even grid over the same area."""
     across, down = places(width, strength) * width, places(height, strength) * height
     return np.dstack(np.meshgrid(across, down)).astype(np.float32)
 
@@ -42,7 +42,7 @@ def nearest(pixels: int, cells: int, strength: float) -> NDArray[np.intp]:
 
 
 @lru_cache(64)
-def spreading(pixels: int, cells: int, strength: float) -> Floats:
+def upsampling_matrix(pixels: int, cells: int, strength: float) -> Floats:
     """The (pixels, cells) matrix that enlarges a row to an even one, by a Catmull-Rom spline."""
     at = cells_under(pixels, cells, strength)
     matrix, rows = np.zeros((pixels, cells), np.float32), np.arange(pixels)

@@ -13,12 +13,12 @@ from lensflow.core.frame import Pixels, Size
 _SIDE = 160
 _NEIGHBOURHOOD = (31, 31)  # light varies over more than this, and objects have edges within it
 _FLOOR = 8  # keeps ratios sensible in the dark
-_BURNT = 248
-_MOST_NOISE = 3.5  # levels, after the averaging that makes a thumbnail
+_SATURATED = 248
+_MAX_NOISE = 3.5  # levels, after the averaging that makes a thumbnail
 
 
 def thumbnail(picture: Pixels) -> Pixels:
-    """Small float32 colour. Grey would hide a red coat against a green hedge."""
+    """Downscale a frame to float32 colour. Grey would hide a red coat against a green hedge."""
     height, width = picture.shape[:2]
     scale = min(_SIDE / max(width, height), 1)
     size = max(round(width * scale), 1), max(round(height * scale), 1)
@@ -37,12 +37,12 @@ def changed(before: Pixels, now: Pixels, threshold: float) -> Pixels:
     lifted = before + _FLOOR
     local = (cv2.blur(now, _NEIGHBOURHOOD) + _FLOOR) / cv2.blur(lifted, _NEIGHBOURHOOD)
     guesses = [lifted * gain - _FLOOR, before + offset, lifted * local - _FLOOR]
-    least = np.minimum(np.minimum.reduce(guesses), _BURNT)
+    least = np.minimum(np.minimum.reduce(guesses), _SATURATED)
     most = np.maximum(np.maximum.reduce(guesses), 0)
-    most[before > _BURNT] = 255  # it may have been any amount brighter than white
+    most[before > _SATURATED] = 255  # it may have been any amount brighter than white
     excess = np.maximum(least - now, now - most)
     # With a ceiling, or something that fills most of the frame would pass for noise.
-    noise = min(np.median(np.abs(now[::4, ::4] - guesses[0][::4, ::4])), _MOST_NOISE)
+    noise = min(np.median(np.abs(now[::4, ::4] - guesses[0][::4, ::4])), _MAX_NOISE)
     # The more the light has changed, the less exactly it is explained.
     allowed = max(threshold, 5 * noise) + 0.15 * np.abs(guesses[0] - before)
     blue, green, red = cv2.split((excess > allowed).view(np.uint8))
@@ -50,12 +50,13 @@ def changed(before: Pixels, now: Pixels, threshold: float) -> Pixels:
 
 
 def blank_out(mask: Pixels, areas: Sequence[Sequence[Point]]) -> None:
-    """Areas are polygons in fractions of the frame."""
+    """Clear areas of the mask, in place. They are polygons in fractions of the frame."""
     for area in areas:
         cv2.fillPoly(mask, [np.round(np.multiply(area, mask.shape[::-1])).astype(np.int32)], 0)
 
 
 def extent(mask: Pixels, frame: Size) -> Box:
+    """The bounding box of the mask's set pixels, in frame pixels."""
     left, top, width, height = cv2.boundingRect(mask)
     x, y = frame[0] / mask.shape[1], frame[1] / mask.shape[0]
     return left * x, top * y, (left + width) * x, (top + height) * y

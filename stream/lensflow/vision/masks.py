@@ -25,34 +25,34 @@ from lensflow.vision.patches import (
 from lensflow.vision.preprocess import paste_back
 from lensflow.vision.tiles import Region
 
-_FINEST = 2048  # pixels across a patch, for the mask
-_COUNTED = 128, 128
-_CLAIMS = 64, 64
-_BACKWARDS = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+_MAX_PATCH_SIDE = 2048  # pixels across a patch, for the mask
+_COUNTING_SIZE = 128, 128
+_WEIGHT_SIZE = 64, 64
+_INVERSE_WARP = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 _BORDER = 0.04  # the width of the fade between two faces, as a share of a crop
 
 
 def resolve_overlaps(faces: Sequence[Patch]) -> list[Patch]:
-    """Each crop fades out towards a rounded rim, so that none ends in a straight cut.
+    """Give each face's patch a blending weight.
+
+    Each crop fades out towards a rounded rim, so that none ends in a straight cut.
 
     A place that two crops claim goes to the one whose centre is nearer: a parser is reliable on the
     face in the middle of its crop, and not on a neighbour at the edge.
     """
     weights = [_rim() for _ in faces]
     if len(faces) > 1:
-        claims = [_centrality() * (nearest_labels(face, _CLAIMS) > 0) for face in faces]
-        maps = [face.transform_to(_CLAIMS) for face in faces]
-        centres = [each.to_frame(np.divide(_CLAIMS, 2)) for each in maps]
+        claims = [_centrality() * (nearest_labels(face, _WEIGHT_SIZE) > 0) for face in faces]
+        maps = [face.transform_to(_WEIGHT_SIZE) for face in faces]
+        centres = [each.to_frame(np.divide(_WEIGHT_SIZE, 2)) for each in maps]
         for pair in combinations(range(len(faces)), 2):
-            if math.dist(*(centres[i] for i in pair)) < sum(
-                0.6 * _CLAIMS[0] / maps[i].scale for i in pair
-            ):
+            reach = sum(0.6 * _WEIGHT_SIZE[0] / maps[i].scale for i in pair)
+            if math.dist(*(centres[i] for i in pair)) < reach:
                 for own, other in (pair, pair[::-1]):
                     matrix = maps[own].then_back(maps[other]).between_indices()
-                    rival = cv2.warpAffine(claims[other], matrix, _CLAIMS, flags=_BACKWARDS)
-                    weights[own] = weights[own] * (0.5 + (_centrality() - rival) / _BORDER).clip(
-                        0, 1
-                    )
+                    rival = cv2.warpAffine(claims[other], matrix, _WEIGHT_SIZE, flags=_INVERSE_WARP)
+                    fade = (0.5 + (_centrality() - rival) / _BORDER).clip(0, 1)
+                    weights[own] = weights[own] * fade
     return [replace(face, weight=weight) for face, weight in zip(faces, weights, strict=True)]
 
 
@@ -62,7 +62,10 @@ def mask_from_patches(
     frame: Size,
     counted: Sequence[Mapping[str, float]] | None = None,
 ) -> Mask:
-    """`counted` are the patches' shares of the frame, where those are known already."""
+    """Make a Mask whose full-frame labels are composed on first use.
+
+    `counted` are the patches' shares of the frame, where those are known already.
+    """
     if counted is None:
         counted = [shares(patch, frame, classes) for patch in patches]
     total = Counter[str]()
@@ -77,7 +80,7 @@ def mask_from_patches(
 
 
 def matte_from_layer(layer: Pixels, transform: Transform, frame: Size) -> Matte:
-    """From uint8 opacity at any resolution, to which the transform leads from the frame."""
+    """Make a Matte of uint8 opacity at any resolution. The transform leads to it from the frame."""
 
     def enlarged() -> Pixels:
         alpha = np.zeros(frame[::-1], np.uint8)
@@ -89,7 +92,7 @@ def matte_from_layer(layer: Pixels, transform: Transform, frame: Size) -> Matte:
 
 
 def compose(patches: Sequence[Patch], frame: Size) -> Pixels:
-    """One mask of the whole frame, at its own resolution."""
+    """Paste the patches into one label mask, at the frame's resolution."""
     mask = np.zeros(frame[::-1], np.uint8)
     for region, labels in _in_frame(patches, frame):
         cv2.copyTo(labels, labels, mask[region])
@@ -98,7 +101,7 @@ def compose(patches: Sequence[Patch], frame: Size) -> Pixels:
 
 def shares(patch: Patch, frame: Size, classes: Sequence[str]) -> dict[str, float]:
     """Each class's share of the frame, counted on an even grid near the model's own."""
-    size = _COUNTED if patch.fovea else patch.size
+    size = _COUNTING_SIZE if patch.fovea else patch.size
     labels, transform = _kept(patch, nearest_labels(patch, size)), patch.transform_to(size)
     places = cv2.transform(fovea.grid(*size, 0), cv2.invertAffineTransform(transform.matrix))
     inside = cv2.inRange(places, (0, 0), frame)
@@ -109,7 +112,7 @@ def shares(patch: Patch, frame: Size, classes: Sequence[str]) -> dict[str, float
 
 def _in_frame(patches: Sequence[Patch], frame: Size) -> Iterator[tuple[Region, Pixels]]:
     for patch in patches:
-        size = patch.size_in_frame(_FINEST)
+        size = patch.size_in_frame(_MAX_PATCH_SIDE)
         yield from paste_back(
             _kept(patch, smooth_labels(patch, size)), patch.transform_to(size), frame, blend=False
         )
@@ -121,8 +124,8 @@ def _kept(patch: Patch, labels: Pixels) -> Pixels:
 
 
 def _offsets() -> tuple[Floats, Floats]:
-    """From the middle, where the crop's edges are 1."""
-    along = np.abs((np.arange(_CLAIMS[0], dtype=np.float32) + 0.5) / _CLAIMS[0] * 2 - 1)
+    """Each cell's x and y distance from the middle, where the crop's edges are 1."""
+    along = np.abs((np.arange(_WEIGHT_SIZE[0], dtype=np.float32) + 0.5) / _WEIGHT_SIZE[0] * 2 - 1)
     return along[None], along[:, None]
 
 

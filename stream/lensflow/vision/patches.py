@@ -1,4 +1,4 @@
-"""Resampling a segmenter's answer for one crop to any resolution."""
+"""Resampling a segmenter's output for one crop to any resolution."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from lensflow.vision import fovea
 
 
 def patch_from_scores(scores: Floats, transform: Transform, strength: float = 0) -> Patch:
-    """From (classes, height, width) scores, which were taken through a fovea of that strength."""
+    """Make a Patch of (classes, height, width) scores, taken through a fovea of that strength."""
     # The argmax over the first axis, which NumPy's own takes eight times as long to find.
     from_last = np.arange(len(scores), dtype=np.uint8)[::-1, None, None]
     labels = len(scores) - 1 - (~(scores < scores.max(0)) * from_last).max(0)
@@ -22,7 +22,7 @@ def patch_from_scores(scores: Floats, transform: Transform, strength: float = 0)
 
 
 def nearest_labels(patch: Patch, size: Size) -> Pixels:
-    """The nearest cell's label, on an even grid."""
+    """Resample the labels to a uniform grid, by nearest neighbour."""
     if size == patch.size and not patch.fovea:
         return patch.labels
     columns, rows = (fovea.nearest(*p, patch.fovea) for p in zip(size, patch.size, strict=True))
@@ -30,7 +30,7 @@ def nearest_labels(patch: Patch, size: Size) -> Pixels:
 
 
 def smooth_labels(patch: Patch, size: Size) -> Pixels:
-    """Labels on an even grid, from enlarged scores, which puts each edge between the coarse cells.
+    """Resample the labels to a uniform grid by upsampling the scores, for edges between cells.
 
     A class is enlarged only around the cells that it won, which is a tenth of the work.
     """
@@ -50,14 +50,14 @@ def smooth_labels(patch: Patch, size: Size) -> Pixels:
 
 
 def probability(patch: Patch, classes: Sequence[int], size: Size) -> Floats:
-    """The chance of being one of these classes, from 0 to 1, on an even grid."""
+    """The probability of being one of these classes, from 0 to 1, on a uniform grid."""
     if patch.scores is None:
         return cv2.blur(np.isin(nearest_labels(patch, size), classes).astype(np.float32), (5, 5))
     chosen = np.isin(np.arange(len(patch.scores)), classes)
     ours, others = (patch.scores[part].max(0, initial=-1e4) for part in (chosen, ~chosen))
     across, down = _interpolation(patch, size)
-    lead = down @ (ours - others).clip(-12, 12) @ across.T
-    chance: Floats = 1 / (1 + cv2.exp(-1.5 * lead))
+    margin = down @ (ours - others).clip(-12, 12) @ across.T
+    chance: Floats = 1 / (1 + cv2.exp(-1.5 * margin))
     return chance
 
 
@@ -66,5 +66,7 @@ def weight_at(patch: Patch, size: Size) -> Floats | None:
 
 
 def _interpolation(patch: Patch, size: Size) -> tuple[Floats, Floats]:
-    across, down = (fovea.spreading(*p, patch.fovea) for p in zip(size, patch.size, strict=True))
+    across, down = (
+        fovea.upsampling_matrix(*p, patch.fovea) for p in zip(size, patch.size, strict=True)
+    )
     return across, down

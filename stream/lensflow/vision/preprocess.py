@@ -42,7 +42,10 @@ def stretch(picture: Pixels, size: Size) -> tuple[Pixels, Transform]:
 
 
 def centre_crop(picture: Pixels, size: Size, share: float) -> tuple[Pixels, Transform]:
-    """`share` of the largest part that has the proportions of `size`, as classifiers are tested."""
+    """Crop the centre and resize it, as classifiers are tested.
+
+    It keeps `share` of the largest part that has the proportions of `size`.
+    """
     height, width = picture.shape[:2]
     scale = max(size[0] / width, size[1] / height) / share
     whole = int(width * scale + 1e-6), int(height * scale + 1e-6)
@@ -65,8 +68,11 @@ class FaceAlignment:
 
     @classmethod
     def of(cls, keypoints: Floats) -> FaceAlignment:
-        """The key points are the right eye, left eye, nose and mouth. Both the eye line and the
-        drop to the mouth steer it, because in profile the eyes almost meet."""
+        """Align a face by its key points: the right eye, left eye, nose and mouth.
+
+        Both the eye line and the drop to the mouth steer it, because in profile the eyes almost
+        meet.
+        """
         right_eye, left_eye, _, mouth = keypoints[:4]
         eyes = (right_eye + left_eye) / 2
         across, down = left_eye - right_eye, mouth - eyes
@@ -75,7 +81,7 @@ class FaceAlignment:
         return cls(x=x, y=y, side=side, angle=math.atan2(across[1] - down[0], across[0] + down[1]))
 
     def crop(self, size: Size, margin: float, drop: float = 0) -> Transform:
-        """`margin` times as wide as the square, and lower by `drop` of the square's side."""
+        """The transform to a crop `margin` times as wide as the square, and `drop` sides lower."""
         cos, sin = math.cos(self.angle), math.sin(self.angle)
         turn = np.array([[cos, sin], [-sin, cos]]) * min(size) / (margin * self.side)
         centre = np.array([self.x, self.y]) + drop * self.side * np.array([-sin, cos])
@@ -117,7 +123,7 @@ def warp_crop(
 def paste_back(
     layer: Pixels, transform: Transform, frame: Size, *, blend: bool
 ) -> Iterator[tuple[Region, Pixels]]:
-    """The way back: the part of the frame where the layer is not zero, if any, and the layer there.
+    """Warp a layer back to the frame, and yield its non-zero region, if any, and its pixels.
 
     Class numbers must not be blended. Of several channels, the last is the one that counts.
     """

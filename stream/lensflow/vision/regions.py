@@ -24,6 +24,8 @@ def _in_pixels(fractions: Sequence[Point], size: Size) -> list[Point]:
 
 @dataclass(frozen=True, slots=True)
 class Segment:
+    """A directed line segment."""
+
     start: Point
     end: Point
 
@@ -32,7 +34,10 @@ class Segment:
         return cls(*_in_pixels(fractions, size))
 
     def locate(self, point: Point) -> tuple[float, float]:
-        """How far along, from 0 to 1; and pixels to its right, as seen from the start."""
+        """Return how far along the point is, from 0 to 1, and its pixels to the right.
+
+        Right is as seen from the start.
+        """
         dx, dy = self.end[0] - self.start[0], self.end[1] - self.start[1]
         x, y = point[0] - self.start[0], point[1] - self.start[1]
         length = math.hypot(dx, dy) or 1e-9
@@ -58,6 +63,8 @@ def crosses_itself(corners: Sequence[Point]) -> bool:
 
 
 class Polygon:
+    """A zone's outline in frame pixels, made from corners in fractions of the frame."""
+
     def __init__(self, fractions: Sequence[Point], size: Size) -> None:
         points = _in_pixels(fractions, size)
         self.points = np.array(points, np.float32)
@@ -77,6 +84,6 @@ class Polygon:
         return cv2.pointPolygonTest(self.points, (x, y), False) >= 0
 
     def depth(self, point: Point) -> float:
-        """Pixels to the nearest boundary; negative outside."""
+        """The signed distance to the nearest boundary, in pixels; negative outside."""
         distance = min((edge.distance(point) for edge in self._boundaries), default=math.inf)
         return distance if self.contains(point) else -distance

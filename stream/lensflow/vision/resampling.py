@@ -17,14 +17,17 @@ def bicubic(picture: Pixels, scale: int) -> Pixels:
 
 
 def pixel_shuffle(cells: Pixels) -> Pixels:
-    """(h, w, n * n) cells as one (h * n, w * n, 1) picture. A cell's row moves as one number."""
+    """Rearrange (h, w, n * n) cells into one (h * n, w * n, 1) picture.
+
+    A cell's row moves as one number.
+    """
     height, width, side = *cells.shape[:2], math.isqrt(cells.shape[2])
     rows = np.ascontiguousarray(cells.view(f"u{side}").swapaxes(1, 2))
     return rows.view(np.uint8).reshape(height * side, width * side, 1)
 
 
 def merge_chroma(luma: Pixels, small: Pixels) -> Pixels:
-    """BGR, from a large luma plane and the small picture's colours."""
+    """Make BGR from a large luma plane and the small picture's chroma."""
     planes = cv2.split(cv2.cvtColor(small, cv2.COLOR_BGR2YCrCb))
     chroma = (bicubic(plane, len(luma) // len(small)) for plane in planes[1:])
     merged = cv2.merge([luma, *chroma])
@@ -32,8 +35,10 @@ def merge_chroma(luma: Pixels, small: Pixels) -> Pixels:
 
 
 def bleed_colours(picture: Pixels, alpha: Pixels) -> Pixels:
-    """Visible colours, spread a little under what is invisible. That is often black, and would
-    otherwise give the enlarged edge a dark fringe."""
+    """Spread the visible colours a little under the transparent pixels.
+
+    Those are often black, and would otherwise give the enlarged edge a dark fringe.
+    """
     visible = (alpha > 0).view(np.uint8)
     if visible.all():
         return picture

@@ -1,4 +1,4 @@
-"""Calms one face's crop and scores from frame to frame, without holding back a real movement."""
+"""Temporal smoothing of one face's crop and scores, which does not lag behind real motion."""
 
 from __future__ import annotations
 
@@ -17,12 +17,15 @@ _SETTLING_SECONDS = 2.0
 
 _MEMORY_SECONDS = 0.25
 _THUMBNAIL_SIDE = 64  # the least pixels a side
-_MOST_NOISE, _CHANGE = 2.0, 7.0  # grey levels
+_MAX_NOISE, _CHANGE = 2.0, 7.0  # grey levels
 _MEAN, _NEIGHBOURS = np.full((1, 3), 1 / 3), np.ones((3, 3), np.uint8)
 
 
 def smooth_alignment(last: FaceAlignment, seen: FaceAlignment, seconds: float) -> FaceAlignment:
-    """A difference within the detector's noise is all but ignored, and a large one is followed."""
+    """Move the last alignment towards the one just detected.
+
+    A difference within the detector's noise is all but ignored, and a large one is followed.
+    """
 
     def gain(size: float) -> float:
         return max(size**4 / (1 + size**4), min(seconds / _SETTLING_SECONDS, 1))
@@ -38,16 +41,15 @@ def smooth_alignment(last: FaceAlignment, seen: FaceAlignment, seconds: float) -
 
 
 def crop_thumbnail(crop: Pixels) -> Floats:
-    """A crop with its noise averaged out, for comparing with another."""
-    while (
-        min(crop.shape[:2]) >= 2 * _THUMBNAIL_SIDE
-    ):  # halving is several times as fast as any other step
+    """Downscale a crop to average out its noise, for comparing with another."""
+    # Halving is several times as fast as any other step.
+    while min(crop.shape[:2]) >= 2 * _THUMBNAIL_SIDE:
         crop = cv2.resize(crop, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     return crop.astype("f")
 
 
 def looks_the_same(one: Floats, other: Floats) -> bool:
-    """Of two thumbnails: nowhere has enough changed for a parser to have anything new to say."""
+    """Whether two crop thumbnails differ too little, everywhere, to change a parser's output."""
     return bool(_change(one, other).max() < _CHANGE)
 
 
@@ -63,14 +65,14 @@ class ScoreSmoother:
         self._last: tuple[Floats, Floats] | None = None  # the scores, and the picture they are of
 
     def blend(self, scores: Floats, picture: Floats, seconds: float) -> Floats:
-        """`picture` is a thumbnail of the crop."""
+        """Blend new scores into the running average. `picture` is a thumbnail of the crop."""
         if picture.shape[:2] != scores.shape[1:]:
             picture = cv2.resize(picture, scores.shape[:0:-1], interpolation=cv2.INTER_AREA)
         if self._last is not None:
             old_scores, old_picture = self._last
             change = _change(picture, old_picture)
             sample = np.sort(change[::4, ::4], axis=None)
-            noise = min(float(sample[len(sample) // 2]), _MOST_NOISE)
+            noise = min(float(sample[len(sample) // 2]), _MAX_NOISE)
             moved = (cv2.dilate(change, _NEIGHBOURS) - 2 * noise - 0.5) / _CHANGE
             fresh = moved.clip(-math.expm1(-seconds / _MEMORY_SECONDS), 1)
             scores = scores - old_scores

@@ -14,14 +14,15 @@ _SIDE = 960
 
 
 def snapshot_quality(found: Detection, frame: Size) -> float:
-    """Sure, large, and not cut off by the frame."""
+    """Score a detection for a snapshot: best if confident, large, and not cut off by the frame."""
     left, top, right, bottom = found.box
     cut_off = min(left, top, frame[0] - right, frame[1] - bottom) < 2
-    return found.score * math.sqrt(math.sqrt((right - left) * (bottom - top))) / (1 + cut_off / 2)
+    quality = found.score * math.sqrt(math.sqrt((right - left) * (bottom - top)))
+    return quality / 1.5 if cut_off else quality
 
 
 def shrink(picture: Pixels, side: int = _SIDE) -> Pixels:
-    """To at most `side` pixels each way. An open event keeps one of these in memory."""
+    """Downscale to at most `side` pixels each way. An open event keeps one of these in memory."""
     scale = side / max(picture.shape[:2])
     if scale >= 1:
         return picture

@@ -1,4 +1,4 @@
-"""Finds a detected object again in a later frame, by its looks, for much less than a detector."""
+"""Follows detected objects by template matching, which costs much less than a detector."""
 
 from __future__ import annotations
 
@@ -14,49 +14,52 @@ from lensflow.vision.boxes import new_among, same_objects
 
 _BRIDGE_SECONDS = 1.0
 _SIDE = 32  # samples across the box
-_REACH = 12  # samples that it may have moved
-_ALIKE = 0.85  # the least correlation; a turn of the head or a cut falls below it
+_SEARCH_RADIUS = 12  # samples that it may have moved
+_MIN_CORRELATION = 0.85  # a turn of the head or a cut falls below it
 
 
 class TemplateTracker:
-    """Follows all that a detector found, for so many seconds."""
+    """Follows a detector's objects by their appearance, for up to `seconds`."""
 
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
-        self._followers: list[Template] = []
+        self._templates: list[Template] = []
         self._began_at, self._size = 0.0, (0, 0)
 
     def covers(self, frame: Frame) -> bool:
+        """Whether this frame can be tracked in place of running the detector."""
         soon = frame.media_time - self._began_at + frame._duration / 2 < self._seconds
-        return bool(self._followers) and soon and frame.size == self._size
+        return bool(self._templates) and soon and frame.size == self._size
 
     def find_again(self, frame: Frame) -> list[Detection] | None:
-        """None if any is lost."""
-        found = [each for follower in self._followers if (each := follower.find(frame.bgr))]
-        return found if len(found) == len(self._followers) else None
+        """Find every object in this frame. None if any is lost."""
+        found = [each for template in self._templates if (each := template.find(frame.bgr))]
+        return found if len(found) == len(self._templates) else None
 
     def begin(self, frame: Frame, found: Sequence[Detection]) -> list[Detection]:
-        """Returns what the detector missed this time, though it plainly is still there."""
+        """Start from fresh detections, and return the missed objects that still match."""
         if self._seconds <= 1.5 * frame._duration or frame._is_still:
             return []
-        earlier = self._followers if frame.size == self._size else []
-        known = same_objects([follower.found for follower in earlier], found)
+        earlier = self._templates if frame.size == self._size else []
+        known = same_objects([template.found for template in earlier], found)
         self._began_at, self._size = frame.media_time, frame.size
-        self._followers, missed = [], []
+        self._templates, missed = [], []
         for each, matches in zip(found, known.T, strict=True):
             # What was seen only once may be a mistake, and is not carried over a miss.
             trusted = frame.media_time + (_BRIDGE_SECONDS if matches.any() else 0)
-            self._followers.append(Template(frame.bgr, each, trusted_until=trusted))
-        for follower, matches in zip(earlier, known, strict=True):
-            if not matches.any() and frame.media_time < follower.trusted_until:
-                again = follower.find(frame.bgr)
+            self._templates.append(Template(frame.bgr, each, trusted_until=trusted))
+        for template, matches in zip(earlier, known, strict=True):
+            if not matches.any() and frame.media_time < template.trusted_until:
+                again = template.find(frame.bgr)
                 if again and new_among([again], found):
-                    self._followers.append(follower)
+                    self._templates.append(template)
                     missed.append(again)
         return missed
 
 
 class Template:
+    """The grey image patch of one detection, to be matched in later frames."""
+
     def __init__(self, picture: Pixels, found: Detection, *, trusted_until: float = 0) -> None:
         self.trusted_until = trusted_until  # media time
         self.found = found
@@ -66,12 +69,16 @@ class Template:
 
     def find(self, picture: Pixels) -> Detection | None:
         """The detection, moved to where it is now; None if that is in any doubt."""
-        fit = cv2.matchTemplate(self._sample(picture, _REACH), self._pattern, cv2.TM_CCOEFF_NORMED)
+        fit = cv2.matchTemplate(
+            self._sample(picture, _SEARCH_RADIUS), self._pattern, cv2.TM_CCOEFF_NORMED
+        )
         _, best, _, (x, y) = cv2.minMaxLoc(fit)
-        if best < _ALIKE or not (0 < x < 2 * _REACH and 0 < y < 2 * _REACH):
+        if best < _MIN_CORRELATION or not (
+            0 < x < 2 * _SEARCH_RADIUS and 0 < y < 2 * _SEARCH_RADIUS
+        ):
             return None
-        across = (x + _summit(fit[y, x - 1 : x + 2]) - _REACH) * self._step[0]
-        down = (y + _summit(fit[y - 1 : y + 2, x]) - _REACH) * self._step[1]
+        across = (x + _subpixel_peak(fit[y, x - 1 : x + 2]) - _SEARCH_RADIUS) * self._step[0]
+        down = (y + _subpixel_peak(fit[y - 1 : y + 2, x]) - _SEARCH_RADIUS) * self._step[1]
         moves = zip(self.found.box, (across, down) * 2, picture.shape[1::-1] * 2, strict=True)
         left, top, right, bottom = (min(max(edge + by, 0.0), most) for edge, by, most in moves)
         keypoints = self.found.keypoints._mapped(shift=(across, down))
@@ -86,7 +93,7 @@ class Template:
         return cv2.resize(cv2.cvtColor(fine, cv2.COLOR_BGR2GRAY), (side, side))
 
 
-def _summit(three: Pixels) -> float:
-    """Where a parabola through three values peaks, from the middle one."""
+def _subpixel_peak(three: Pixels) -> float:
+    """The sub-pixel offset of a peak from the middle of three values, by a parabola."""
     before, middle, after = three.tolist()
     return float((after - before) / max(2 * (2 * middle - before - after), 1e-9))

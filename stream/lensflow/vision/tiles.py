@@ -13,6 +13,8 @@ Region = tuple[slice, slice]  # rows, columns
 
 @dataclass(frozen=True, slots=True)
 class Tile:
+    """One tile: the region that is read, and the part of it that is kept."""
+
     read: Region
     kept: Region  # of the picture. Together, the tiles keep each pixel once.
 
@@ -27,7 +29,10 @@ class Tile:
 
 
 def tiles_of(size: Size, largest: Size, overlap: int) -> list[Tile]:
-    """As few as will do, all of one size. Each reads `overlap` pixels past what it keeps."""
+    """Cover a picture with the fewest equal tiles.
+
+    Each reads `overlap` pixels past what it keeps.
+    """
     rows, columns = (_spans(size[axis], largest[axis], overlap) for axis in (1, 0))
     return [Tile((y[0], x[0]), (y[1], x[1])) for y, x in product(rows, columns)]
 

@@ -29,6 +29,8 @@ _COOKIE_SECONDS = 400 * 86_400  # the most that browsers allow
 
 
 class Authenticator:
+    """Checks each request's host, token and origin, and adds the security headers."""
+
     def __init__(self, settings: WebSettings) -> None:
         self._token = _bytes(settings.secret_token())
         # Cookies go to every port of a host, so this one is not the token itself.
@@ -97,7 +99,10 @@ def _host_in(header: str) -> str:
 
 
 def _from_our_page(request: web.Request) -> bool:
-    """Browsers let any page open a WebSocket to any host, and only say which page it is."""
+    """Whether the request's Origin, if it has one, is this server.
+
+    Browsers let any page open a WebSocket to any host, and only say which page it is.
+    """
     if "Origin" not in request.headers:
         return True
     hosts = (request.headers.get(name) for name in ("Host", "X-Forwarded-Host"))

@@ -32,6 +32,8 @@ _BUCKETS_MS = (5, 10, 20, 35, 50, 100, 200, 500, 1000, 2500)
 
 
 class Metrics:
+    """A Prometheus collector of the site's statistics."""
+
     def __init__(self, monitor: SiteMonitor) -> None:
         self._monitor = monitor
 
@@ -43,7 +45,7 @@ class Metrics:
         all_totals = {name: camera.metrics.totals() for name, camera in cameras.items()}
         online = GaugeMetricFamily("lensflow_camera_online", "1 or 0.", labels=["camera"])
         for name, camera in cameras.items():
-            online.add_metric([name], camera.state.status == "online")
+            online.add_metric([name], 1 if camera.state.status == "online" else 0)
         yield online
         for count, (metric, meaning) in _COUNTS.items():
             counter = CounterMetricFamily(f"lensflow_{metric}", meaning, labels=["camera"])

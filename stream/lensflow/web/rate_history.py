@@ -15,13 +15,15 @@ _RATES = ("fps", "latency_ms", "stage_ms")
 
 
 class RateHistory:
+    """Samples each camera's frame rate, latency and drops at intervals."""
+
     def __init__(self, monitor: SiteMonitor) -> None:
         self._monitor = monitor
         self._latest: dict[str, Any] = {}
         # Frames a second, p95 latency in milliseconds, and drops a second.
         self.points: dict[str, deque[tuple[float, float | None, float]]] = {}
 
-    async def keep(self) -> None:
+    async def sample_forever(self) -> None:
         intervals = Intervals(self._monitor)
         while True:
             await asyncio.sleep(_SECONDS)

@@ -15,7 +15,7 @@ Part = tuple[bytes, int] | None  # some of a clip, and its whole size
 async def relay_clip(
     request: web.Request, read: Callable[[int, int], Awaitable[Part]]
 ) -> web.StreamResponse:
-    """Piece by piece, and only the range that is asked for."""
+    """Stream a remote clip in chunks, and only the range that is asked for."""
     if (found := await read(0, 0)) is None:
         raise web.HTTPNotFound(text="There is no such clip. Old ones are removed.\n")
     size, start, stop = found[1], 0, 0

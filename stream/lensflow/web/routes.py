@@ -37,6 +37,8 @@ _NAME = "{camera:[^/]+}"
 
 
 class Routes:
+    """The route table, and the handlers of all but the live pictures."""
+
     def __init__(
         self,
         monitor: SiteMonitor,
@@ -52,18 +54,18 @@ class Routes:
     def table(self, viewers: Viewers) -> list[web.RouteDef]:
         files = [path for path in _PAGE.iterdir() if path.suffix in _TYPES]
         return [
-            web.get("/healthz", _alive),
+            web.get("/healthz", _health),
             web.get("/metrics", self._metrics),
             web.get("/api/stats", self._stats),
             web.get("/api/events", self._events),
             web.get(f"/cameras/{_NAME}/latest.jpg", viewers.latest),
             web.get(f"/cameras/{_NAME}/live.mjpeg", viewers.mjpeg, allow_head=False),
             *(
-                web.get(f"/{k}s/{_NAME}/{{file}}", partial(self._kept, k))
+                web.get(f"/{k}s/{_NAME}/{{file}}", partial(self._stored_media, k))
                 for k in media_store.SUFFIXES
             ),
-            web.get("/", partial(_fixed, _PAGE / "index.html")),
-            *(web.get(f"/page/{path.name}", partial(_fixed, path)) for path in files),
+            web.get("/", partial(_static_file, _PAGE / "index.html")),
+            *(web.get(f"/page/{path.name}", partial(_static_file, path)) for path in files),
             web.get("/page/state", self._state),
             web.get("/page/live", viewers.page),
         ]
@@ -83,7 +85,7 @@ class Routes:
         )
 
     async def _state(self, _: web.Request) -> web.Response:
-        """All that the page polls for."""
+        """Serve all that the page polls for."""
         known, reports = self._monitor.cameras, self._history.report()["cameras"]
         cameras = [
             {"name": name, "history": list(self._history.points.get(name, ())), **report}
@@ -96,22 +98,25 @@ class Routes:
             {"cameras": cameras, "latest_event": latest, "started": self._started}
         )
 
-    async def _kept(self, kind: media_store.Kind, request: web.Request) -> web.StreamResponse:
+    async def _stored_media(
+        self, kind: media_store.Kind, request: web.Request
+    ) -> web.StreamResponse:
+        """Serve a stored snapshot or clip, or relay a clip from another node."""
         camera, name = request.match_info["camera"], request.match_info["file"]
         if path := await asyncio.to_thread(media_store.find, self._state_dir, kind, camera, name):
             # A clip may still be growing.
-            keeping = "private, max-age=86400" if kind == "snapshot" else "no-cache"
-            return web.FileResponse(path, headers={"Cache-Control": keeping})
+            caching = "private, max-age=86400" if kind == "snapshot" else "no-cache"
+            return web.FileResponse(path, headers={"Cache-Control": caching})
         if kind == "clip" and media_store.is_ours(name, kind):
             return await relay_clip(request, partial(self._media.remote_clip, camera, name))
         raise web.HTTPNotFound(text=f"There is no such {kind}. Old ones are removed.\n")
 
 
-async def _alive(_: web.Request) -> web.Response:
+async def _health(_: web.Request) -> web.Response:
     return web.Response(text="ok\n")
 
 
-async def _fixed(path: Path, _: web.Request) -> web.Response:
+async def _static_file(path: Path, _: web.Request) -> web.Response:
     content = await asyncio.to_thread(path.read_bytes)
     return web.Response(body=content, content_type=_TYPES[path.suffix], charset="utf-8")
 
@@ -122,10 +127,8 @@ def _layout(camera: CameraInfo | None) -> Record:
         return {}
     info = camera.pipeline
     many = info.more_labels and any(len(each.labels) > 1 for each in info.detectors)
-    classes, labels = (
-        info.masks[-1] if info.masks else (),
-        ["object"] if many else info.event_labels,
-    )
+    classes = info.masks[-1] if info.masks else ()
+    labels = ["object"] if many else info.event_labels
     entries = legend(classes, labels, marked=bool(info.zones or info.lines))
     return {
         "legend": entries if camera.paints else [],

@@ -1,4 +1,4 @@
-"""The web server's life."""
+"""Starts and stops the web server."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ class WebServer:
         self._sampling: asyncio.Task[None] | None = None
 
     def show(self, media: MediaSource) -> None:
-        """Say where the cameras' pictures come from, before it opens."""
+        """Set where the cameras' pictures come from. Call it before `open`."""
         self._media = media
 
     async def open(self) -> None:
@@ -61,7 +61,7 @@ class WebServer:
             raise OutputError(
                 f"Cannot serve {self._settings.url}: {cause}. Give --web another {what}."
             ) from error
-        self._sampling = asyncio.create_task(self._history.keep())
+        self._sampling = asyncio.create_task(self._history.sample_forever())
         log.info("The live view is at %s", self._settings.url)
 
     async def close(self) -> None:

@@ -26,6 +26,8 @@ def number_in(request: web.Request, name: str, default: int) -> int:
 
 
 class Viewers:
+    """Serves live pictures: as one JPEG, as MJPEG, or over a WebSocket."""
+
     def __init__(self, previews: MediaSource, monitor: SiteMonitor) -> None:
         self._previews = previews
         self._monitor = monitor
@@ -44,7 +46,7 @@ class Viewers:
         name, side = self._camera_in(request), number_in(request, "size", _FULL_SIZE)
         kind = "multipart/x-mixed-replace; boundary=frame"
         response, number = web.StreamResponse(headers={"Content-Type": kind}), 0
-        _queue_little(request)
+        _limit_send_buffer(request)
         with suppress(ConnectionError, TimeoutError):
             await response.prepare(request)
             await response.write(_BOUNDARY)
@@ -64,35 +66,35 @@ class Viewers:
         return response
 
     async def page(self, request: web.Request) -> web.WebSocketResponse:
-        """All of a page's cameras on one socket, since a browser opens only six connections.
+        """Serve a page's cameras on one WebSocket, since a browser opens only six connections.
 
         The page asks with `{camera, after, size}`, and gets a line of JSON and then a JPEG.
         """
-        link = web.WebSocketResponse(heartbeat=20, compress=False, max_msg_size=4096)
-        await link.prepare(request)
+        websocket = web.WebSocketResponse(heartbeat=20, compress=False, max_msg_size=4096)
+        await websocket.prepare(request)
         asked: dict[str, asyncio.Task[None]] = {}
 
         async def answer(name: str, after: int, side: int) -> None:
             with suppress(ConnectionError):
                 preview = await self._previews.following(name, after, side)
                 head = json.dumps({"camera": name, "number": preview.number}).encode()
-                await link.send_bytes(head + b"\n" + preview.jpeg)
+                await websocket.send_bytes(head + b"\n" + preview.jpeg)
 
         try:
-            async for message in link:
+            async for message in websocket:
                 with suppress(ValueError, TypeError, LookupError, OverflowError, RecursionError):
-                    wish = json.loads(message.data)
+                    wanted = json.loads(message.data)
                     name, after, side = (
-                        wish["camera"],
-                        int(wish["after"]),
-                        max(int(wish["size"]), 16),
+                        wanted["camera"],
+                        int(wanted["after"]),
+                        max(int(wanted["size"]), 16),
                     )
                     if name in self._monitor.cameras and (name not in asked or asked[name].done()):
                         asked[name] = asyncio.create_task(answer(name, after, side))
         finally:
             for task in asked.values():
                 task.cancel()
-        return link
+        return websocket
 
     def _camera_in(self, request: web.Request) -> str:
         name = request.match_info["camera"]
@@ -101,8 +103,8 @@ class Viewers:
         return name
 
 
-def _queue_little(request: web.Request) -> None:
-    """Or a slow viewer would watch seconds of old frames, out of the system's buffer."""
+def _limit_send_buffer(request: web.Request) -> None:
+    """Limit the socket's unsent data, or a slow viewer would watch seconds of old frames."""
     connection = request.transport and request.transport.get_extra_info("socket")
     if connection and hasattr(socket, "TCP_NOTSENT_LOWAT"):
         with suppress(OSError):

@@ -32,12 +32,14 @@ def _interface() -> Any:
 
 
 class AscendSession:
+    """One model loaded on an Ascend card, inside the isolated worker."""
+
     def __init__(self, path: Path, contract: Contract, target: Target) -> None:
         self._contract, self._runs = contract, itertools.count(1)
         self._session = _open(path, int(target.device.partition(".")[2]))
         try:
-            with shapes.fitting(path, contract):
-                self._fit(dict(target.options))
+            with shapes.reporting_mismatch(path, contract):
+                self._check_contract(dict(target.options))
         except BaseException:
             self.close()
             raise
@@ -54,11 +56,14 @@ class AscendSession:
     def shut_down() -> None:
         _interface().InferSession.finalize()
 
-    def _fit(self, options: dict[str, str]) -> None:
-        """The runtime compares only the number of bytes, so all else is checked here."""
+    def _check_contract(self, options: dict[str, str]) -> None:
+        """Check the model against the contract, and choose its inference mode.
+
+        The runtime itself compares only the number of bytes.
+        """
         contract, ports = self._contract, self._session.get_inputs()
         self._order = shapes.inputs_in_order([port.name for port in ports], contract.inputs)
-        declared = [shapes.known(ports[position].shape) for position in self._order]
+        declared = [shapes.normalise(ports[position].shape) for position in self._order]
         for found, picture in zip(declared, contract.inputs, strict=True):
             shapes.check_input(found, picture)
             shapes.check_any_size(found, picture)
@@ -76,7 +81,7 @@ class AscendSession:
         try:
             first = self._raw(blank_inputs(contract.inputs))
         except RuntimeError as error:
-            raise shapes.MisfitError(
+            raise shapes.ShapeMismatchError(
                 f"a first run at {shapes.text(contract.inputs[0].size)} failed in the mode "
                 f"'{self._mode}' ({describe(error)}), which engine_options can change"
             ) from error
@@ -91,40 +96,46 @@ class AscendSession:
                 raise ValueError(f"expected a picture of {shapes.text(picture.size)}")
             converted = to_network(tensor, picture)
             feeds[self._order[index]] = np.ascontiguousarray(converted, self._types[index])
-        outputs = self._session.infer(feeds, self._mode, self._room_for(tensors[0]))
+        outputs = self._session.infer(feeds, self._mode, self._output_buffer_size(tensors[0]))
         if next(self._runs) % _RUNS_BETWEEN_RESETS == 0:  # it keeps every run's time
-            older = "reset_sumaryinfo"
-            getattr(
-                self._session, older if hasattr(self._session, older) else "reset_summaryinfo"
-            )()
+            if hasattr(self._session, "reset_sumaryinfo"):  # as older releases spell it
+                self._session.reset_sumaryinfo()
+            else:
+                self._session.reset_summaryinfo()
         pairs = zip(self._positions, self._contract.outputs, strict=True)
         return [self._shaped(outputs[at], wanted.shape, tensors[0]) for at, wanted in pairs]
 
     def _expected(self, shape: shapes.Shape, fed: Tensor) -> shapes.Shape:
-        """An upscaler's output grows with its input."""
+        """An output's expected shape for this input. An upscaler's grows with its input."""
         picture = self._contract.inputs[0]
         if not picture.any_size:
             return shape
-        scale = (shape[2] or 0) // picture.size[picture.layout == "NCHW"]
+        width, height = picture.size
+        scale = (shape[2] or 0) // (height if picture.layout == "NCHW" else width)
         return picture.shape(fed.shape[2] * scale, fed.shape[1] * scale)
 
-    def _room_for(self, fed: Tensor) -> int:
-        """Bytes for each output; only `dymshape` reads this."""
+    def _output_buffer_size(self, fed: Tensor) -> int:
+        """The buffer size for each output, in bytes. Only `dymshape` reads this."""
         most = max(fed.shape[1:3])
         wanted = (self._expected(output.shape, fed) for output in self._contract.outputs)
         unknown = most if self._contract.outputs[0].shape.count(None) > 1 else _UNKNOWN_ROWS
         return 8 * max(math.prod(length or unknown for length in shape) for shape in wanted)
 
     def _shaped(self, found: Tensor, shape: shapes.Shape, fed: Tensor) -> Tensor:
-        """An output whose shape cannot be queried comes back flat."""
+        """Reshape an output that came back flat, as one does if its shape cannot be queried."""
         if found.ndim > 1:
             return found
-        whole = shapes.solved(self._expected(shape, fed), found.size, (fed.shape[2], fed.shape[1]))
+        whole = shapes.resolve_dynamic(
+            self._expected(shape, fed), found.size, (fed.shape[2], fed.shape[1])
+        )
         return found.reshape(whole) if whole else found
 
 
 def _open(path: Path, device: int) -> Any:
-    """From a private copy, since it refuses links, shared files, and most characters in a path."""
+    """Load the model from a private copy of its file.
+
+    The runtime refuses links, shared files, and most characters in a path.
+    """
     session = _interface().InferSession
     with tempfile.TemporaryDirectory(prefix="lensflow-") as folder:
         copy = Path(shutil.copyfile(path, Path(folder).resolve() / "model.om"))
@@ -146,6 +157,8 @@ def _likely_mode(declared: shapes.Shape, contract: Contract) -> str:
 
 
 class AscendEngine(IsolatedEngine):
+    """Runs `.om` models on a Huawei Ascend card."""
+
     suffixes = (".om",)
     family = "ASCEND"
     package = "ais_bench"

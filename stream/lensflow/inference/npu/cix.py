@@ -38,7 +38,10 @@ def _npu() -> Any:
 
 
 def _value(call: str, answer: Any) -> Any:
-    """The older API answers with a dict, the newer with a pair, and both with a bare status."""
+    """Return a `libnoe` call's value, or raise InferenceError for its status.
+
+    The older API answers with a dict, the newer with a pair, and both with a bare status.
+    """
     if isinstance(answer, dict):
         answer = answer["ret"], answer["data"]
     status, value = answer if isinstance(answer, tuple) else (answer, None)
@@ -50,7 +53,10 @@ def _value(call: str, answer: Any) -> Any:
 
 @dataclass(frozen=True, slots=True)
 class _Port:
-    """A descriptor has neither a name nor a shape. Its quantization is not ONNX's."""
+    """An input or output tensor's descriptor.
+
+    It has neither a name nor a shape, and its quantization is not ONNX's.
+    """
 
     index: int
     dtype: np.dtype[Any]
@@ -71,14 +77,16 @@ class _Port:
 
 
 class CixSession:
+    """One model loaded on the CIX NPU, inside the isolated worker."""
+
     def __init__(self, path: Path, contract: Contract, target: Target) -> None:
         if target.options:
             raise ConfigError("CIX takes no engine_options. Remove them.")
         self._contract, self._noe = contract, _library()
         try:
-            with ExitStack() as self._resources, shapes.fitting(path, contract):
+            with ExitStack() as self._resources, shapes.reporting_mismatch(path, contract):
                 self._load(path)
-                self._fit()
+                self._match_ports()
                 self._resources = self._resources.pop_all()
         except InferenceError as error:
             raise ConfigError(
@@ -136,26 +144,35 @@ class CixSession:
             )
         return ports
 
-    def _fit(self) -> None:
-        """The manifest gives the shapes. Tensors are told apart by size, and then by order."""
+    def _match_ports(self) -> None:
+        """Match the graph's tensors to the contract's.
+
+        The manifest gives the shapes. Tensors are told apart by size, and then by order.
+        """
         pictures, ports = self._contract.inputs, self._ports(self._noe.NOE_TENSOR_TYPE_INPUT)
         if pictures[0].any_size:
-            raise shapes.MisfitError("it takes one size only, so the manifest needs that 'size'")
+            raise shapes.ShapeMismatchError(
+                "it takes one size only, so the manifest needs that 'size'"
+            )
         wanted = [picture.shape(*picture.size) for picture in pictures]
         if sorted(map(math.prod, wanted)) != sorted(port.count for port in ports):
             expected, found = " and ".join(map(shapes.text, wanted)), [p.count for p in ports]
-            raise shapes.MisfitError(f"expected an input of {expected}, found {found} values")
+            raise shapes.ShapeMismatchError(
+                f"expected an input of {expected}, found {found} values"
+            )
         self._inputs = [next(p for p in ports if p.count == math.prod(shape)) for shape in wanted]
         free = self._ports(self._noe.NOE_TENSOR_TYPE_OUTPUT)
         self._outputs = [self._take(free, output) for output in self._contract.outputs]
 
     def _take(self, free: list[_Port], wanted: Output) -> tuple[_Port, tuple[int, ...]]:
         for port in free:
-            if shape := shapes.solved(wanted.shape, port.count, self._contract.inputs[0].size):
+            if shape := shapes.resolve_dynamic(
+                wanted.shape, port.count, self._contract.inputs[0].size
+            ):
                 free.remove(port)
                 return port, shape
         found = [port.count for port in free]
-        raise shapes.MisfitError(
+        raise shapes.ShapeMismatchError(
             f"expected an output of {shapes.text(wanted.shape)}, found {found} values"
         )
 
@@ -172,6 +189,8 @@ class CixSession:
 
 
 class CixEngine(IsolatedEngine):
+    """Runs `.cix` models on a CIX NPU."""
+
     suffixes = (".cix",)
     family = "CIX"
     package = "libnoe"

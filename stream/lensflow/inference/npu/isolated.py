@@ -30,7 +30,7 @@ _numbers = itertools.count()
 
 
 class _Process:
-    """Any thread may call, and they take turns."""
+    """The client of one device's worker process. Any thread may call, and they take turns."""
 
     def __init__(self, device: str) -> None:
         self._device = device
@@ -40,7 +40,7 @@ class _Process:
         self.unwanted: list[int] = []  # added to by the garbage collector, which may take no lock
 
     def call(self, number: int, recipe: tuple[Any, ...], tensors: Sequence[Tensor] | None) -> Any:
-        """Loads the model if need be. Without tensors, returns its precision."""
+        """Run a model, loading it first if need be. Without tensors, return its precision."""
         with self._lock:
             while self.unwanted:
                 if self._loaded.pop(gone := self.unwanted.pop(), None):
@@ -86,7 +86,7 @@ _process_for = cache(_Process)
 
 
 class IsolatedEngine(Engine):
-    """An engine for a vendor's compiled files, which hands its work to that process."""
+    """An engine for a vendor's compiled files, which runs them in a worker process."""
 
     exclusive = True
     family: ClassVar[str]
@@ -95,7 +95,10 @@ class IsolatedEngine(Engine):
 
     @classmethod
     def devices(cls) -> list[Device]:
-        """An installed runtime is no proof of a card: `lensflow bench --device NAME` is."""
+        """List the device if its runtime is installed.
+
+        An installed runtime is no proof of a card: `lensflow bench --device NAME` is.
+        """
         return [Device(cls.family, f"{cls.package} is installed")] if find_spec(cls.package) else []
 
     def __init__(

@@ -15,7 +15,7 @@ from lensflow.inference.engine import Tensor
 
 
 class Session(Protocol):
-    """Made from a path, a Contract and a Target."""
+    """One model loaded in a vendor's runtime. It is made from a path, a Contract and a Target."""
 
     precision: str
 
@@ -29,6 +29,8 @@ class Session(Protocol):
 
 
 class _Worker:
+    """Holds the process's sessions by number. Each request names one of its methods."""
+
     def __init__(self) -> None:
         self._sessions: dict[int, Session] = {}
         self._kinds: set[Any] = set()

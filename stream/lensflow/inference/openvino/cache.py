@@ -21,12 +21,15 @@ from lensflow.inference.openvino.devices import core, ov
 
 log = logging.getLogger("lensflow")
 
-_SEAL_BYTES = 32
+_DIGEST_BYTES = 32
 
 
 class CompiledCache:
-    """One file for each contract and target. It begins with a digest of itself and of all that it
-    was made from, so a file that is stale or damaged is never loaded."""
+    """Caches a compiled model on disk, in one file for each contract and target.
+
+    The file begins with a digest of itself and of all that it was made from, so one that is stale
+    or damaged is never loaded.
+    """
 
     def __init__(self, folder: Path, weights: Path, contract: Contract, target: Target) -> None:
         name = hashlib.sha256(repr((contract, target)).encode()).hexdigest()[:16]
@@ -42,8 +45,8 @@ class CompiledCache:
     def load(self, settings: dict[str, Any]) -> Any | None:
         try:
             content = self._path.read_bytes()
-            blob = content[_SEAL_BYTES:]
-            if content[:_SEAL_BYTES] == self._seal(blob):
+            blob = content[_DIGEST_BYTES:]
+            if content[:_DIGEST_BYTES] == self._digest(blob):
                 return core().import_model(io.BytesIO(blob), self._device, settings)
         except (OSError, RuntimeError) as error:
             log.debug("No compiled model to reuse: %s", str(error))
@@ -53,11 +56,11 @@ class CompiledCache:
         try:
             blob = compiled.export_model().getvalue()
             prepare_folder(self._path.parent)
-            write_atomically(self._path, self._seal(blob) + blob)
+            write_atomically(self._path, self._digest(blob) + blob)
         except (OutputError, RuntimeError) as error:
             log.debug("The compiled model is not kept: %s", str(error))
 
-    def _seal(self, blob: bytes) -> bytes:
+    def _digest(self, blob: bytes) -> bytes:
         digest = self._origin.copy()
         digest.update(blob)
         return digest.digest()

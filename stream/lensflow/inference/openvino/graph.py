@@ -46,9 +46,9 @@ def refuse_unknown_operators(model: object, error: Exception) -> None:
 
 
 def read_fitted(weights: Weights, contract: Contract) -> Any:
-    """The network with the contract's inputs and outputs, in its order and at its sizes."""
+    """Read the network, with the contract's inputs and outputs, in its order and at its sizes."""
     network = read_network(weights)
-    with shapes.fitting(weights, contract):
+    with shapes.reporting_mismatch(weights, contract):
         names = [name_of(port) for port in network.inputs]
         inputs = [network.inputs[n] for n in shapes.inputs_in_order(names, contract.inputs)]
         _fit_inputs(network, inputs, contract.inputs)
@@ -59,12 +59,15 @@ def read_fitted(weights: Weights, contract: Contract) -> Any:
 
 
 def read_folded(weights: Weights, contract: Contract) -> Any:
-    """The same, with uint8 BGR inputs, and outputs as an engine gives them."""
+    """Read the network as `read_fitted` does, and fold pre- and post-processing into it.
+
+    Its inputs are then uint8 BGR, and its outputs are as an engine gives them.
+    """
     network = read_fitted(weights, contract)
     rewrite(network)
     expand_compressed_weights(network)
     results = [
-        ops.result(_finished(result.input_value(0), wanted, contract.inputs[0]))
+        ops.result(_postprocessed(result.input_value(0), wanted, contract.inputs[0]))
         for result, wanted in zip(network.get_results(), contract.outputs, strict=True)
     ]
     folding = ov.preprocess.PrePostProcessor(ov.Model(results, network.get_parameters()))
@@ -84,7 +87,7 @@ def shape_of(port: Any) -> shapes.Shape:
 
 
 def run_blank(network: Any) -> list[shapes.Shape]:
-    """The outputs' shapes, some of which are known only by running."""
+    """Run on zeros, and return the outputs' shapes, some of which are known only by running."""
     request = core().compile_model(network, "CPU").create_infer_request()
     for tensor in request.input_tensors:
         tensor.data[:] = 0
@@ -97,7 +100,7 @@ def _fit_inputs(network: Any, ports: list[Any], pictures: tuple[PictureInput, ..
     for port, picture, shape in zip(ports, pictures, wanted, strict=True):
         shapes.check_input_type(port.get_element_type().to_dtype(), picture)
         if picture.made_for:
-            _rescale_enlargements(network, np.divide(picture.size, picture.made_for)[::-1])
+            _rescale_upsampling(network, np.divide(picture.size, picture.made_for)[::-1])
             # Set here, because reshape() first checks the graph as it stands.
             port.get_node().set_partial_shape(ov.PartialShape(shape))
         else:
@@ -107,16 +110,16 @@ def _fit_inputs(network: Any, ports: list[Any], pictures: tuple[PictureInput, ..
 
 
 def _reshape(network: Any, ports: list[Any], wanted: list[tuple[int, ...]]) -> None:
-    own, other = shapes.text(shape_of(ports[0])), shapes.text(shapes.known(wanted[0]))
+    own, other = shapes.text(shape_of(ports[0])), shapes.text(shapes.normalise(wanted[0]))
     try:
         network.validate_nodes_and_infer_types()
         network.reshape({p: ov.PartialShape(s) for p, s in zip(ports, wanted, strict=True)})
     except RuntimeError as error:
-        raise shapes.MisfitError(f"it takes {own}, and cannot take {other}") from error
+        raise shapes.ShapeMismatchError(f"it takes {own}, and cannot take {other}") from error
 
 
-def _rescale_enlargements(network: Any, factors: Any) -> None:
-    """TensorFlow writes the height and width of each enlargement into the graph as a constant."""
+def _rescale_upsampling(network: Any, factors: Any) -> None:
+    """Scale the target size of each upsampling layer, which TensorFlow writes as a constant."""
     for node in network.get_ordered_ops():
         if node.get_type_name() == "Interpolate":
             sizes = node.input_value(1).get_node()
@@ -143,7 +146,8 @@ def _find_output(network: Any, wanted: Output) -> Any:
     return result
 
 
-def _finished(port: Any, wanted: Output, picture: PictureInput) -> Any:
+def _postprocessed(port: Any, wanted: Output, picture: PictureInput) -> Any:
+    """Append the post-processing that the wanted output needs."""
     if wanted.channels_last:
         port = ops.transpose(port, [0, 3, 1, 2]).output(0)
     if wanted.as_picture:
@@ -185,16 +189,18 @@ def _fold_input(port: Any, picture: PictureInput) -> None:
         port.preprocess().custom(_cast_flat)
         return
     port.preprocess().convert_element_type(ov.Type.f32)
-    repeats = (
-        3 // picture.channels
-    )  # a lone channel is normalised a value at a time, so do it first
+    # A lone channel is normalised a value at a time, so do it first.
+    repeats = 3 // picture.channels
     port.preprocess().mean(list(picture.mean) * repeats).scale(list(picture.std) * repeats)
     if picture.colour == "LUMA":
         port.preprocess().convert_color(colours.GRAY)
 
 
 def _cast_flat(pixels: Any) -> Any:
-    """Shown an axis of colours, OpenVINO would part them into planes for the cast, only to
-    interleave them again for the first convolution."""
+    """Cast the pixels to float32 as one flat array.
+
+    Given a channel axis, OpenVINO would split them into planes for the cast, only to interleave
+    them again for the first convolution.
+    """
     values = ops.convert(ops.reshape(pixels, [-1], False), "f32")
     return ops.reshape(values, list(pixels.get_shape()), False).output(0)

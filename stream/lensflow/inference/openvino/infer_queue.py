@@ -25,12 +25,14 @@ _start_async = ov.AsyncInferQueue.__base__.start_async
 
 
 def reason_of(error: RuntimeError) -> str:
-    """The last line; those before it name places in OpenVINO's source."""
+    """The last line of an OpenVINO error. Those before it name places in its source."""
     return str(error).strip().splitlines()[-1].rstrip(".")
 
 
 @dataclass(slots=True, eq=False)
 class _Job:
+    """One inference in flight."""
+
     tensors: Sequence[Tensor]  # the request reads them where they are, for as long as it runs
     answer: asyncio.Future[list[Tensor]] | None  # None once the job has ended
     on_end: Callable[[_Job, list[Tensor] | Exception], None]
@@ -40,7 +42,10 @@ class _Job:
 
 
 def _on_finished(request: Any, job: _Job) -> None:
-    """Runs on OpenVINO's thread, where an exception that got out would abort the process."""
+    """Hand a finished request's outputs to the event loop.
+
+    Runs on OpenVINO's thread, where an exception that got out would abort the process.
+    """
     outcome: list[Tensor] | Exception
     try:
         outcome = [tensor.data.copy() for tensor in request.output_tensors]  # reused by next run
@@ -63,7 +68,10 @@ class _Requests:
         self._started: set[int] = set()
 
     def idle_handle(self) -> int | None:
-        """None if it is spoilt: a failed request goes back among the idle, and raises here."""
+        """The id of an idle request, or None if the queue is broken.
+
+        A failed request goes back among the idle, and raises here.
+        """
         try:
             return int(self.queue.get_idle_request_id())
         except RuntimeError:
@@ -86,8 +94,11 @@ class _Requests:
 
 
 class OpenVinoQueue:
-    """A failed request never calls back, and spoils its queue. So each is watched and has a
-    deadline, and a spoilt queue is replaced."""
+    """An InferQueue over OpenVINO's AsyncInferQueue.
+
+    A failed request never calls back, and breaks its queue. So each is watched and has a deadline,
+    and a broken queue is replaced.
+    """
 
     def __init__(self, compiled: Any, num_requests: int, model: str) -> None:
         self._compiled = compiled

@@ -42,7 +42,7 @@ def expand_compressed_weights(network: Any) -> None:
 
 
 def _values_of(ports: list[Any]) -> list[Tensor]:
-    """Of ports that depend on constants alone."""
+    """Evaluate ports that depend on constants alone."""
     constants = ov.Model([ops.result(port) for port in ports], [])
     settings = {"NUM_STREAMS": "1", "INFERENCE_PRECISION_HINT": "f32"}
     request = core().compile_model(constants, "CPU", settings).create_infer_request()
@@ -51,13 +51,14 @@ def _values_of(ports: list[Any]) -> list[Tensor]:
 
 
 def _is_compressed(weights: Any) -> bool:
-    """Whether they are worked out from constants alone, some of them small integers."""
+    """Whether the weights are computed from constants alone, some of them small integers."""
     waiting, compressed = [weights], False
     while waiting:
         node = waiting.pop()
         if node.get_type_name() in _WEIGHTED or node.get_type_name() == "Parameter":
             return False
-        compressed |= node.get_output_element_type(0).bitwidth <= 8
+        if node.get_output_element_type(0).bitwidth <= 8:
+            compressed = True
         waiting += [port.get_node() for port in node.input_values()]
     return compressed
 

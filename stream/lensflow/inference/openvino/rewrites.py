@@ -14,15 +14,15 @@ _CORNERS = {(0, 0), (0, 1), (1, 0), (1, 1)}
 
 
 def rewrite(network: Any) -> None:
-    """In place. A network without these patterns is left as it is."""
+    """Replace slow layers, in place. A network without these patterns is left as it is."""
     for node in network.get_ordered_ops():
         kind = node.get_type_name()
         if kind == "Convolution":
-            better = _unfocused(node)
+            better = _fuse_focus(node)
         elif kind == "Transpose":
-            better = _joined_in_rows(node)
+            better = _transpose_before_concat(node)
         elif kind == "Interpolate":
-            better = _halved_by_convolving(node)
+            better = _resize_as_convolution(node)
         else:
             continue
         if better is not None:
@@ -39,9 +39,12 @@ def _constant(node: Any, position: int) -> Any | None:
     return None if source is None else source.get_data()
 
 
-def _unfocused(convolution: Any) -> Any | None:
-    """YOLOX begins by stacking the four pixels of each 2x2 cell, and convolves the stack. One
-    kernel that is twice as large, at twice the stride, does both."""
+def _fuse_focus(convolution: Any) -> Any | None:
+    """Fuse YOLOX's Focus layer into the convolution after it.
+
+    YOLOX begins by stacking the four pixels of each 2x2 cell, and convolves the stack. One kernel
+    that is twice as large, at twice the stride, does both.
+    """
     stack, kernels = _source(convolution, 0, "Concat"), _constant(convolution, 1)
     if stack is None or kernels is None or kernels.ndim != 4 or stack.get_axis() != 1:
         return None
@@ -64,7 +67,10 @@ def _unfocused(convolution: Any) -> Any | None:
 
 
 def _every_other_pixel(port: Any) -> tuple[Any, tuple[int, ...]]:
-    """What the port is sliced from, and its first row and column; -1 where it is not so sliced."""
+    """Trace stride-2 slices back to their source, and return it with the first row and column.
+
+    Those are -1 where the port is not so sliced.
+    """
     first = {2: -1, 3: -1}
     while (node := port.get_node()).get_type_name() == "Slice" and node.get_input_size() == 5:
         given: list[Any] = [_constant(node, position) for position in range(1, 5)]
@@ -81,8 +87,11 @@ def _every_other_pixel(port: Any) -> tuple[Any, tuple[int, ...]]:
     return port, (first[2], first[3])
 
 
-def _halved_by_convolving(resize: Any) -> Any | None:
-    """Halving averages each 2x2 cell. A convolution does that five times as fast, and in INT8."""
+def _resize_as_convolution(resize: Any) -> Any | None:
+    """Replace a bilinear resize to half size by a convolution.
+
+    Halving averages each 2x2 cell. A convolution does that five times as fast, and in INT8.
+    """
     given, before = resize.get_attributes(), resize.get_input_partial_shape(0)
     wanted = _constant(resize, 1)  # scales or sizes
     if resize.get_type_info().version_id != "opset11" or wanted is None or before.is_dynamic:
@@ -103,9 +112,12 @@ def _halved_by_convolving(resize: Any) -> Any | None:
     return ops.group_convolution(resize.input_value(0), quarters, [2, 2], [0, 0], [0, 0], [1, 1])
 
 
-def _joined_in_rows(transpose: Any) -> Any | None:
-    """A detector flattens its grids, joins them, and turns the whole into a row for each cell.
-    The processor holds the grids in that order already, so turning each one first is free."""
+def _transpose_before_concat(transpose: Any) -> Any | None:
+    """Move a detection head's transpose ahead of its concatenation.
+
+    A detector flattens its grids, joins them, and turns the whole into a row for each cell. The
+    processor holds the grids in that order already, so turning each one first is free.
+    """
     joined, order = _source(transpose, 0, "Concat"), _constant(transpose, 1)
     if joined is None or order is None or order.tolist() != [0, 2, 1] or joined.get_axis() != 2:
         return None

@@ -16,6 +16,8 @@ _STRIDE = 4
 
 
 class BlazeFace(FaceDetector):
+    """The BlazeFace face detector."""
+
     keypoint_names = ("right_eye", "left_eye", "nose", "mouth", "right_ear", "left_ear")
 
     def decode(

@@ -15,6 +15,8 @@ from lensflow.models.signature import IMAGENET, Draft, Signature
 
 
 class ClassifierManifest(LabelledManifest):
+    """A classifier's manifest, which has one input size."""
+
     @model_validator(mode="after")
     def _has_one_size(self) -> Self:
         refuse_keys(self.input, ["smaller_sizes"], "kind: classifier")
@@ -22,6 +24,8 @@ class ClassifierManifest(LabelledManifest):
 
 
 class Classifier(ImageModel):
+    """An image classifier, whose output is logits or probabilities."""
+
     job = "classification"
     pipeline = "classify"
     manifest_type = ClassifierManifest

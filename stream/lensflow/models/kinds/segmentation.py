@@ -25,6 +25,8 @@ from lensflow.vision.preprocess import FaceAlignment, warp_crop
 
 
 class SegmentationInput(FittedInput):
+    """A segmenter's `input` section, with the keys for cropping a face."""
+
     # How a face parser wants its crop, in sides of a CelebA-HQ portrait.
     face_margin: Annotated[float, Field(ge=0.5, le=3)] = 1.2
     face_drop: Annotated[float, Field(ge=-0.5, le=0.5)] = 0
@@ -34,12 +36,16 @@ class SegmentationInput(FittedInput):
 
 
 class SegmentationManifest(LabelledManifest):
+    """The manifest of a segmentation model or a face parser."""
+
     input: SegmentationInput
     # Scores in either layout, class numbers, or one class's probability.
     mask_format: Annotated[Literal["nchw", "nhwc", "labels", "foreground"], Lower] = "nchw"
 
 
 class Segmenter(ImageModel):
+    """A semantic segmentation model, for whole frames or face crops."""
+
     job = "segmentation"
     pipeline = "segment"
     manifest_type = SegmentationManifest
@@ -81,7 +87,7 @@ class Segmenter(ImageModel):
         ]
 
     def scores_in(self, outputs: Sequence[Tensor]) -> Tensor:
-        """(classes, h, w) scores, or else (h, w) class numbers."""
+        """Read the output as (classes, h, w) scores, or else as (h, w) class numbers."""
         found, form = outputs[0], self.manifest.mask_format
         if form == "labels":
             return np.squeeze(found).clip(0, len(self.manifest.labels) - 1).astype(np.uint8)
@@ -100,7 +106,7 @@ class Segmenter(ImageModel):
         return patch_from_scores(found, transform, strength)
 
     def moved(self, patch: Patch, transform: Transform) -> Patch:
-        """The same answer, for another crop."""
+        """Reuse a patch's labels and scores for another crop."""
         return replace(patch, transform=self._onto(patch.labels, transform))
 
     def _onto(self, grid: Tensor, transform: Transform) -> Transform:

@@ -21,6 +21,8 @@ from lensflow.models.signature import Draft, Signature, quoted
 
 
 class SsdManifest(LabelledManifest):
+    """An SSD detector's manifest, which names one output or three."""
+
     @model_validator(mode="after")
     def _has_one_output_or_three(self) -> Self:
         if len(self.outputs) not in (0, 1, 3):
@@ -29,8 +31,11 @@ class SsdManifest(LabelledManifest):
 
 
 class Ssd(Detector):
-    """Boxes as fractions of the input. Either one output, with rows of picture, class, score, left,
-    top, right and bottom; or TensorFlow's three: boxes with y first, classes, and scores."""
+    """An SSD-style detector, whose boxes are fractions of the input.
+
+    It has either one output, with rows of picture, class, score, left, top, right and bottom; or
+    TensorFlow's three: boxes with y first, classes, and scores.
+    """
 
     manifest_type = SsdManifest
 

@@ -23,7 +23,7 @@ from lensflow.vision.tiles import Tile, tiles_of
 
 # These bound a network's working memory. 640x480 at x2, and 1080p out at x3 or x4, go whole.
 _PIXELS_IN, _PIXELS_OUT = 320_000, 2_200_000
-_LEAST_SIDE = 8  # a mirrored border inside a network needs something to mirror
+_MIN_SIDE = 8  # a mirrored border inside a network needs something to mirror
 _FIXED_TILE = 256, 256
 
 Scale = Annotated[
@@ -48,6 +48,8 @@ class Upscaling(Section):
 
 
 class UpscalerManifest(Manifest):
+    """The manifest of a super-resolution model."""
+
     upscaling: Upscaling
 
     @model_validator(mode="after")
@@ -57,7 +59,7 @@ class UpscalerManifest(Manifest):
         return self
 
     def for_options(self, options: Mapping[str, Any]) -> Self:
-        """At one of its scales, which stands for `{scale}` in its files' names."""
+        """The variant for one of its scales, which stands for `{scale}` in its files' names."""
         offered = self.upscaling.scale
         scale = options.get("scale") or offered[0]
         if scale not in offered:
@@ -74,7 +76,10 @@ class UpscalerManifest(Manifest):
 
 
 class Upscaler(Model):
-    """With a size, every tile is padded to it. Without, the network takes tiles as they come."""
+    """A super-resolution model, run tile by tile.
+
+    With a size, every tile is padded to it. Without, the network takes tiles as they come.
+    """
 
     job = "upscaling"
     pipeline = "upscale"
@@ -82,8 +87,8 @@ class Upscaler(Model):
     manifest: UpscalerManifest
 
     def __init__(self, manifest: UpscalerManifest, size: Size | None = None) -> None:
-        self._facts = manifest.upscaling
-        self.scale = self._facts.scale[0]
+        self._upscaling = manifest.upscaling
+        self.scale = self._upscaling.scale[0]
         self._fixed = size or manifest.input.size
         super().__init__(manifest, self._fixed or self._rounded((64, 48)))
 
@@ -99,21 +104,24 @@ class Upscaler(Model):
         return type(self)(self.manifest, self.manifest.input.size or _FIXED_TILE)
 
     def size_for(self, frame: Size) -> Size:
-        """A network that is compiled for the one size is a tenth faster than one for any."""
+        """The frame's own size if it fits in one tile, and otherwise the model's.
+
+        A network that is compiled for the one size is a tenth faster than one for any.
+        """
         whole = self._fixed is None and len(self.tiles(frame)) == 1
         return self._rounded(frame) if whole else self.size
 
     def tiles(self, size: Size) -> list[Tile]:
         pixels = min(_PIXELS_IN, _PIXELS_OUT // self.scale**2)
         whole = size if size[0] * size[1] <= pixels else (math.isqrt(pixels),) * 2
-        return tiles_of(size, self._fixed or whole, self._facts.overlap)
+        return tiles_of(size, self._fixed or whole, self._upscaling.overlap)
 
     def prepare_tile(self, small: Pixels) -> list[Tensor]:
         height, width = small.shape[:2]
         padded = self._fixed or self._rounded((width, height))
         margins = 0, padded[1] - height, 0, padded[0] - width
         small = cv2.copyMakeBorder(small, *margins, cv2.BORDER_REPLICATE)
-        pictures = [small, bicubic(small, self.scale)] if self._facts.bicubic_input else [small]
+        pictures = [small, bicubic(small, self.scale)] if self._upscaling.bicubic_input else [small]
         return [picture[None] for picture in pictures]
 
     def decode(self, outputs: Sequence[Tensor], small: Pixels) -> Pixels:
@@ -124,22 +132,22 @@ class Upscaler(Model):
         return merge_chroma(large[..., 0], small) if large.shape[2] == 1 else large
 
     def _rounded(self, size: Size) -> Size:
-        step = self._facts.multiple
-        width, height = (math.ceil(max(side, _LEAST_SIDE) / step) * step for side in size)
+        step = self._upscaling.multiple
+        width, height = (math.ceil(max(side, _MIN_SIDE) / step) * step for side in size)
         return width, height
 
     def _inputs(self) -> tuple[PictureInput, ...]:
         small = replace(super()._inputs()[0], any_size=self._fixed is None)
-        if not self._facts.bicubic_input:
+        if not self._upscaling.bicubic_input:
             return (small,)
         large = self.size[0] * self.scale, self.size[1] * self.scale
-        return small, replace(small, size=large, name=self._facts.bicubic_input)
+        return small, replace(small, size=large, name=self._upscaling.bicubic_input)
 
     def outputs(self) -> tuple[Output, ...]:
         small = self._inputs()[0]
         levels = Levels(small.std, small.mean)
-        if self._facts.output_range:
-            black, white = self._facts.output_range
+        if self._upscaling.output_range:
+            black, white = self._upscaling.output_range
             gain = np.full(small.channels, 255 / (white - black))
             levels = Levels(tuple(gain.tolist()), tuple((-black * gain).tolist()))
         shape = small.shape(self.size[0] * self.scale, self.size[1] * self.scale)

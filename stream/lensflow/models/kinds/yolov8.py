@@ -17,7 +17,7 @@ from lensflow.models.signature import ZERO_TO_ONE, Draft, Signature
 
 
 class Yolov8(Detector):
-    """A column for each cell: the box's centre and sides, and a score for each class."""
+    """A YOLOv8 detector. Each cell has a column: the box's centre and sides, and class scores."""
 
     def decode(
         self, outputs: Sequence[Tensor], transform: Transform, frame: Size, min_score: float

@@ -27,6 +27,8 @@ def cell_grid(size: Size) -> Floats:
 
 
 class Yolox(Detector):
+    """The YOLOX object detector."""
+
     def decode(
         self, outputs: Sequence[Tensor], transform: Transform, frame: Size, min_score: float
     ) -> list[Detection]:

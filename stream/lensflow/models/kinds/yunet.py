@@ -20,6 +20,8 @@ _PARTS = {"cls": 1, "obj": 1, "bbox": 4, "kps": 10}
 
 
 class YuNetManifest(FaceDetectorManifest):
+    """YuNet's manifest, which names no outputs because their names are fixed."""
+
     @model_validator(mode="after")
     def _names_no_outputs(self) -> Self:
         refuse_keys(self, ["outputs"], "kind: yunet")
@@ -27,22 +29,24 @@ class YuNetManifest(FaceDetectorManifest):
 
 
 class YuNet(FaceDetector):
+    """The YuNet face detector."""
+
     manifest_type = YuNetManifest
     keypoint_names = ("right_eye", "left_eye", "nose", "mouth", "mouth_right", "mouth_left")
 
     def decode(
         self, outputs: Sequence[Tensor], transform: Transform, frame: Size, min_score: float
     ) -> list[Detection]:
-        kind, there, boxes, marks = (
+        class_scores, objectness, boxes, landmarks = (
             np.concatenate(outputs[first : first + len(STRIDES)], axis=1)[0]
             for first in range(0, len(outputs), len(STRIDES))
         )
-        scores = np.sqrt(kind.clip(0, 1) * there.clip(0, 1)).ravel()
+        scores = np.sqrt(class_scores.clip(0, 1) * objectness.clip(0, 1)).ravel()
         cells = np.flatnonzero(scores >= min_score)
         centres, halves = boxes[cells, None, :2], np.exp(boxes[cells, None, 2:].clip(max=10)) / 2
-        marks = marks[cells].reshape(-1, 5, 2)  # eyes, nose, and the mouth's corners
-        mouth = marks[:, 3:].mean(1, keepdims=True)
-        parts = [centres - halves, centres + halves, marks[:, :3], mouth, marks[:, 3:]]
+        landmarks = landmarks[cells].reshape(-1, 5, 2)  # eyes, nose, and the mouth's corners
+        mouth = landmarks[:, 3:].mean(1, keepdims=True)
+        parts = [centres - halves, centres + halves, landmarks[:, :3], mouth, landmarks[:, 3:]]
         grid = cell_grid(self.size)[cells, None]
         points = transform.to_frame((np.concatenate(parts, axis=1) + grid[..., :2]) * grid[..., 2:])
         return faces_from(points, scores[cells], frame, self)

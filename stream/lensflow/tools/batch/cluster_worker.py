@@ -19,7 +19,7 @@ _loop = cache(BackgroundLoop)
 
 
 class ClusterWorker(Worker):
-    """Ray tries a picture again elsewhere if its process or node dies."""
+    """Upscales each picture as a Ray task, retried elsewhere if its process or node dies."""
 
     pixels_at_once = float("inf")  # Ray holds each node to its own memory
 
@@ -42,7 +42,7 @@ class ClusterWorker(Worker):
 
 
 def _upscale(bundle: CameraBundle, source: Path, target: Path) -> str | None:
-    """Returns what went wrong, if anything."""
+    """Upscale one picture on a Ray node. Returns what went wrong, if anything."""
     try:
         if not source.exists():
             return f"{connection.own_node()} has no {source}. Mount the folder at that path there."

@@ -13,7 +13,10 @@ _HEADING = b"# lensflow failures, version 1\n"
 
 
 class FailureLog:
-    """The file follows each change, so that a killed run leaves it true. Empty, it is removed."""
+    """The pictures that failed, and why.
+
+    The file follows each change, so that a killed run leaves it true. Empty, it is removed.
+    """
 
     def __init__(self, folder: Path) -> None:
         self.path = folder / "failed.log"

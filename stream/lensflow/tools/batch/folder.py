@@ -11,26 +11,28 @@ from lensflow.core.errors import SourceError, describe
 from lensflow.core.files import prepare_folder
 from lensflow.tools.batch.failures import FailureLog
 from lensflow.tools.batch.meter import Meter
-from lensflow.tools.batch.survey import Item, Survey, remove_partial_files
+from lensflow.tools.batch.survey import FolderScan, Item, remove_partial_files
 from lensflow.tools.batch.worker import Worker, is_done
 
 log = logging.getLogger("lensflow")
 
 
 class FolderRun:
-    def __init__(self, worker: Worker, survey: Survey, output: Path) -> None:
+    """One resumable run of upscaling a folder."""
+
+    def __init__(self, worker: Worker, scan: FolderScan, output: Path) -> None:
         self._worker = worker
-        self._survey = survey
+        self._scan = scan
         self._counts: Counter[str] = Counter()
         prepare_folder(output)
         self._failures = FailureLog(output)
 
     def choose(self, *, retry_failed: bool, overwrite: bool) -> dict[Item, int]:
-        """What is to be done, and each one's pixels when it is."""
-        items, listed = self._survey.items, set(self._failures.reasons)
+        """Return the pictures to upscale, each with the number of pixels in its result."""
+        items, listed = self._scan.items, set(self._failures.reasons)
         remove_partial_files(items)
         self._failures.forget(listed - {item.name for item in items})
-        for name, reason in self._survey.unreadable.items():
+        for name, reason in self._scan.unreadable.items():
             self._fail(name, reason)
         if retry_failed:  # a listed subfolder stands for all that is in it
             items = [item for item in items if listed & _with_parents(item.name)]
@@ -67,8 +69,8 @@ class FolderRun:
 
     def summary(self) -> str:
         counts = {"upscaled": 0, **self._counts}
-        if self._survey.others:
-            counts["passed over as not pictures"] = self._survey.others
+        if self._scan.others:
+            counts["passed over as not pictures"] = self._scan.others
         return ", ".join(f"{count} {what}" for what, count in counts.items()) + "."
 
     def conclude(self) -> None:

@@ -18,7 +18,10 @@ _LOG_SECONDS = 10
 
 
 class Meter:
-    """A context manager. Time goes by pixels, so a few large pictures do not mislead it."""
+    """Shows progress, as a context manager.
+
+    The time left goes by pixels, so a few large pictures do not mislead it.
+    """
 
     def __init__(self, pixels: Collection[int]) -> None:
         self._count, self._total = len(pixels), sum(pixels)

@@ -16,28 +16,35 @@ from lensflow.sources.picture_file import is_picture, unreadable
 
 @dataclass(frozen=True, slots=True)
 class Item:
+    """One picture to upscale, and where its result goes."""
+
     name: str  # its path within the folder, with forward slashes
     source: Path
     target: Path
 
 
 @dataclass(slots=True)
-class Survey:
+class FolderScan:
+    """What a scan of a folder found."""
+
     items: list[Item] = field(default_factory=list)
     unreadable: dict[str, str] = field(default_factory=dict)  # subfolders, and why
     others: int = 0  # files that are not pictures
 
 
 def writable_name(name: str) -> str:
-    """HEIC and GIF are not written, so `a.heic` gives `a.heic.png`."""
+    """The output's name. HEIC and GIF are not written, so `a.heic` gives `a.heic.png`."""
     return name if Path(name).suffix.lower() in SUFFIXES else f"{name}.png"
 
 
-def survey(folder: Path, output: Path) -> Survey:
-    """In name order. Hidden files and folders are left out, as is the output itself."""
+def survey(folder: Path, output: Path) -> FolderScan:
+    """Scan a folder tree for pictures, in name order.
+
+    Hidden files and folders are left out, as is the output itself.
+    """
     if identity(folder) == identity(output):
         raise ConfigError(f"--output would overwrite its input, {folder}. Choose another folder.")
-    found, seen = Survey(), {identity(folder), identity(output)}
+    found, seen = FolderScan(), {identity(folder), identity(output)}
 
     def note(error: OSError) -> None:
         path = Path(error.filename)
@@ -56,7 +63,8 @@ def survey(folder: Path, output: Path) -> Survey:
         folders.sort(key=lambda name: ((here / name).is_symlink(), name))
         folders[:] = [name for name in folders if name[0] != "." and unseen(here / name)]
         pictures = sorted(name for name in files if is_picture(Path(name)))
-        found.others += sum(name[0] != "." for name in files) - len(pictures)
+        visible = [name for name in files if not name.startswith(".")]
+        found.others += len(visible) - len(pictures)
         within = here.relative_to(folder)
         for name, written in zip(pictures, _distinct_names(pictures), strict=True):
             found.items.append(
@@ -80,7 +88,7 @@ def _distinct_names(names: list[str]) -> Iterator[str]:
 
 
 def remove_partial_files(items: list[Item]) -> None:
-    """What a killed run left."""
+    """Delete the half-written files that a killed run left."""
     for folder in {item.target.parent for item in items}:
         with suppress(OSError):
             for path in folder.glob(PARTIAL_FILES):

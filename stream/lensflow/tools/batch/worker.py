@@ -21,7 +21,7 @@ from lensflow.steps.upscale import Upscale
 
 
 class Worker:
-    """The constructor loads the model, and blocks while it does."""
+    """Upscales picture files in this process. The constructor blocks while it loads the model."""
 
     # Reading and writing overlap with inference, but large pictures go one at a time.
     pictures_at_once = 3
@@ -33,7 +33,7 @@ class Worker:
         self.step = step
 
     def size_of_result(self, source: Path) -> Size:
-        """From the header alone. Raises SourceError for what cannot be done."""
+        """The upscaled size, from the header alone. Raises SourceError for what cannot be done."""
         header = read_header(source)
         if header.several:
             raise SourceError(
@@ -48,7 +48,7 @@ class Worker:
 
 
 def is_done(source: Path, target: Path, size: Size) -> bool:
-    """It is there, at the right size, and no older than its source."""
+    """Whether the target exists, at the right size, and is no older than its source."""
     try:
         fresh = target.stat().st_mtime >= source.stat().st_mtime
         if size[0] * size[1] > MAX_MEGAPIXELS * 1e6 or max(size) > MAX_SIDE:  # too large to open

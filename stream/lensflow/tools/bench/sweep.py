@@ -1,4 +1,4 @@
-"""Tries ways of dividing a device, and says which is quickest."""
+"""Tries numbers of streams, threads and requests on a device, to find the quickest."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from lensflow.core.errors import ConfigError, InferenceError, describe
 from lensflow.core.frame import Frame
 from lensflow.core.terminal import print_table
 from lensflow.inference.selection import is_openvino
-from lensflow.tools.bench.trial import Trial, rate_of
+from lensflow.tools.bench.trial import Trial, measure_throughput
 
 log = logging.getLogger("lensflow")
 
@@ -19,12 +19,14 @@ _WORTH_IT = 1.05  # a smaller gain is noise, and more requests add latency
 
 
 async def sweep(plain: Trial, example: Frame, seconds: float) -> dict[str, Any]:
-    """The best changes to the trial's settings."""
+    """Time variations of the trial's settings, print them, and return the best changes."""
     best: tuple[float, dict[str, Any]] = plain.fps, {}
     rows = [("settings", "fps", "p95_ms"), ("as above", f"{plain.fps:.1f}", f"{plain.p95_ms:.0f}")]
     for changes in _variations(plain.camera.settings.device):
         try:
-            fps, p95_ms = await rate_of(plain.camera.with_settings(**changes), example, seconds)
+            fps, p95_ms = await measure_throughput(
+                plain.camera.with_settings(**changes), example, seconds
+            )
         except (ConfigError, InferenceError) as error:
             log.debug("%s: %s", changes, describe(error))
             continue

@@ -12,8 +12,11 @@ from lensflow.core.files import prepare_file, writing
 
 
 class TimingsFile:
-    """Rows follow the columns and the separator that the file has, which a spreadsheet may have
-    changed. A file that is some other table is refused before anything is measured."""
+    """Appends rows of timings to a CSV file.
+
+    Rows follow the columns and the separator that the file has, which a spreadsheet may have
+    changed. A file that is some other table is refused before anything is measured.
+    """
 
     def __init__(self, path: Path, columns: Sequence[str]) -> None:
         prepare_file(path)
@@ -37,13 +40,13 @@ class TimingsFile:
         )
         if not self._headed:
             table.writeheader()
-        table.writerow({column: _inert(value) for column, value in row.items()})
+        table.writerow({column: _escape_formula(value) for column, value in row.items()})
         with writing(self._path), self._path.open("ab") as file:
             file.write((self._lead + lines.getvalue()).encode(errors="backslashreplace"))
         self._headed, self._lead = True, ""
 
 
-def _inert(value: object) -> object:
-    """A spreadsheet would run text that begins like a formula."""
+def _escape_formula(value: object) -> object:
+    """Escape text that begins like a formula, which a spreadsheet would run."""
     risky = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
     return f"'{value}" if risky else value

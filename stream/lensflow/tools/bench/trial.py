@@ -29,6 +29,8 @@ from lensflow.steps.model_step import ModelStep
 
 @dataclass(frozen=True, slots=True)
 class ModelTime:
+    """One model's inference time within a trial."""
+
     name: str
     device: str
     precision: str
@@ -38,6 +40,8 @@ class ModelTime:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Trial:
+    """The measurements of one pipeline with one set of settings."""
+
     camera: CameraSpec
     compile_seconds: float
     warm_ms: float  # one frame through all the steps, with no other under way
@@ -53,11 +57,13 @@ class Trial:
 
     @property
     def model_seconds(self) -> float:
-        """Of each frame."""
+        """The inference time for each frame, over all models."""
         return sum(model.seconds * model.calls for model in self.models)
 
 
 class _LastFrame(Sink):
+    """A sink that keeps the latest frame."""
+
     name = "bench"
 
     async def send(self, result: Result) -> None:
@@ -65,13 +71,16 @@ class _LastFrame(Sink):
 
 
 async def first_frame(camera: CameraSpec) -> Frame:
-    keeper = _LastFrame()
-    await _play(CameraPlan(source=_source(camera), sinks=[keeper], max_frames=1), None)
-    return keeper.frame
+    sink = _LastFrame()
+    await _play(CameraPlan(source=_source(camera), sinks=[sink], max_frames=1), None)
+    return sink.frame
 
 
 async def output_for(example: Frame, steps: Sequence[Step]) -> Frame:
-    """It compiles whatever such frames need, and leaves no track behind."""
+    """Run one frame through the steps, and return the output frame.
+
+    It compiles whatever such frames need, and leaves no track behind.
+    """
     result = await run_steps(steps, Result(frame=example))
     for step in steps:
         step.interrupt()
@@ -79,7 +88,10 @@ async def output_for(example: Frame, steps: Sequence[Step]) -> Frame:
 
 
 async def measure(camera: CameraSpec, example: Frame, seconds: float) -> Trial:
-    """Its models are compiled afresh, and must already be on this machine."""
+    """Benchmark a camera's pipeline.
+
+    Its models are compiled afresh, and must already be on this machine.
+    """
     start, assembler = time.perf_counter(), Assembler(Loader(reuse_compiled=False))
     steps = assembler.assemble(camera).steps
     compile_seconds = time.perf_counter() - start
@@ -99,7 +111,7 @@ async def measure(camera: CameraSpec, example: Frame, seconds: float) -> Trial:
             runner.model.manifest.name,
             runner.engine.device,
             runner.engine.precision,
-            await seconds_for_each(
+            await seconds_per_inference(
                 runner.engine, queue.fed[0], camera.settings.num_requests, seconds
             ),
             queue.calls / singly["processed"],
@@ -120,8 +132,10 @@ async def measure(camera: CameraSpec, example: Frame, seconds: float) -> Trial:
     )
 
 
-async def rate_of(camera: CameraSpec, example: Frame, seconds: float) -> tuple[float, float]:
-    """Only the frames a second, and the 95th percentile of latency."""
+async def measure_throughput(
+    camera: CameraSpec, example: Frame, seconds: float
+) -> tuple[float, float]:
+    """Measure only the frame rate, and the 95th percentile of latency."""
     steps = Assembler(Loader(reuse_compiled=False)).assemble(camera).steps
     await output_for(example, steps)
     plan = CameraPlan(
@@ -150,9 +164,10 @@ async def _play(plan: CameraPlan, seconds: float | None) -> dict[str, Any]:
     return report
 
 
-async def seconds_for_each(
+async def seconds_per_inference(
     engine: Engine, tensors: Sequence[Tensor], num_requests: int, seconds: float
 ) -> float:
+    """Measure the mean time for an inference, with `num_requests` kept busy."""
     queue = engine.open_queue(num_requests)
     await queue.infer(tensors)
     start, done = time.perf_counter(), 0

@@ -38,12 +38,13 @@ def _share(counts: Sequence[tuple[int, int]], what: str) -> str:
 
 
 def _pixels(first: Result, second: Result) -> tuple[int, int]:
+    """Count the foreground pixels on which two masks agree, and all foreground pixels."""
     assert first.mask is not None and second.mask is not None
     claimed = (first.mask > 0) | (second.mask > 0)
     return int((first.mask == second.mask)[claimed].sum()), int(claimed.sum())
 
 
 def _boxes(first: Result, second: Result) -> tuple[int, int]:
-    """Those of either that the other has too."""
+    """Count the boxes of either result that the other has too, and all boxes."""
     same = same_objects(first.objects, second.objects, 0.5)
     return int(same.any(0).sum() + same.any(1).sum()), sum(same.shape)

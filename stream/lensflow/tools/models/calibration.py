@@ -19,7 +19,7 @@ _CAMERA_SECONDS = 0.5  # between frames, so that they differ
 
 
 def sample(camera: CameraSpec, count: int) -> Iterator[Pixels]:
-    """Spread evenly over a folder or a video."""
+    """Yield up to `count` frames, spread evenly over a folder or a video."""
     reader, metrics = reader_for(camera), CameraMetrics()
     reader.check()
     if isinstance(reader, Pictures):

@@ -21,7 +21,10 @@ def draft(
     notes: Any,
     labels_file: str | None,
 ) -> Iterator[str]:
-    """Lines of YAML, or none. `notes` is what an exporter wrote of the labels, if anything."""
+    """Yield a draft manifest's lines of YAML, or none if no kind recognises the network.
+
+    `notes` is what an exporter wrote of the labels, if anything.
+    """
     last = picture.tried[-1] in (1, 3) and picture.tried[1] not in (1, 3)
     height, width, channels = (
         picture.tried[axis] or 1 for axis in ((1, 2, 3) if last else (2, 3, 1))

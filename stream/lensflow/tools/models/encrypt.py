@@ -11,7 +11,7 @@ from lensflow.inference import encryption
 from lensflow.inference.openvino.graph import read_network
 from lensflow.inference.weights import Weights, files_of
 
-_MOST_BYTES = 2**31 - 4096  # what AES-GCM takes in one piece
+_MAX_BYTES = 2**31 - 4096  # what AES-GCM takes in one piece
 
 
 def encrypt(path: Path, output: Path | None, key_file: Path | None) -> None:
@@ -28,7 +28,7 @@ def encrypt(path: Path, output: Path | None, key_file: Path | None) -> None:
     files = files_of(path)
     if identity(output) in map(identity, (*files, key_file or path)):
         raise ConfigError(f"--output would overwrite its input, {output}. Choose another path.")
-    if sum(file.stat().st_size for file in files) > _MOST_BYTES:
+    if sum(file.stat().st_size for file in files) > _MAX_BYTES:
         raise ConfigError(f"{path} is over the limit of 2 GB. Quantize it first.")
     parts = tuple(file.read_bytes() for file in files)
     if weights.suffix == ".onnx" and b"\n\x08location\x12" in parts[0]:

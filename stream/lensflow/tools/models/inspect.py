@@ -44,7 +44,7 @@ def inspect(path: Path, output: Path | None, key_file: Path | None) -> None:
         with suppress(RuntimeError):
             notes = network.get_rt_info(["framework", "names"]).astype(str)
         labels = path.with_suffix(".labels.txt")
-        *names, labels_name = (_seen_from(output, file) for file in (*files_of(path), labels))
+        *names, labels_name = (_path_from(output, file) for file in (*files_of(path), labels))
         drafted += draft(
             inputs[0], outputs, names, notes, labels_name if labels.is_file() else None
         )
@@ -77,8 +77,8 @@ def _table(kind: str, ports: list[Port]) -> Iterator[str]:
         yield f"# {kind:6}  {port.name!r:{width}}  {port.type:3}  {shapes.text(port.declared)}"
 
 
-def _seen_from(manifest: Path | None, file: Path) -> str:
-    """Standard output may end up anywhere."""
+def _path_from(manifest: Path | None, file: Path) -> str:
+    """A file's path relative to the manifest, or absolute if that goes to standard output."""
     with suppress(ValueError):  # another drive
         if manifest:
             return Path(os.path.relpath(file, manifest.parent)).as_posix()

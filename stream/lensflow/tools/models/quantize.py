@@ -36,18 +36,20 @@ from lensflow.models.store import fetch_weights
 from lensflow.runtime.background import BackgroundLoop
 from lensflow.site.assembly import Assembler
 from lensflow.steps.model_step import ModelStep
-from lensflow.tools.bench.trial import seconds_for_each
+from lensflow.tools.bench.trial import seconds_per_inference
 from lensflow.tools.models.agreement import agreement
 from lensflow.tools.models.calibration import sample
 
 log = logging.getLogger("lensflow")
 
-_ONE_IN = 8  # frames is kept apart, to measure the agreement on
+_HOLD_OUT_EVERY = 8  # one frame in so many is held out, to measure the agreement on
 _TIMING_SECONDS = 1.5
 
 
 @dataclass(frozen=True, slots=True)
 class _Loaded:
+    """A pipeline's steps, and the runner of its last model."""
+
     steps: list[Step]
     runner: Runner[Any]
 
@@ -83,7 +85,7 @@ def quantize(
             raise ConfigError(f"That would overwrite the original, {path}. Choose another path.")
         prepare_file(path)
     with closing(BackgroundLoop()) as loop:
-        fed, apart = loop.submit(_calibrate(original, camera, frames)).result()
+        fed, held_out = loop.submit(_calibrate(original, camera, frames)).result()
         contract = original.runner.model.contract
         if npy:
             _write_samples(npy, fed, contract)
@@ -91,7 +93,7 @@ def quantize(
             save(_quantized(weights, contract, fed), output, half=False)
             small = _Loaded.of(_camera(calibration, flags | {"weights": output}))
             loop.submit(
-                _report([(original, weights.path), (small, output)], fed[0], apart)
+                _report([(original, weights.path), (small, output)], fed[0], held_out)
             ).result()
 
 
@@ -103,13 +105,17 @@ def _camera(source: str, flags: dict[str, Any]) -> CameraSpec:
 async def _calibrate(
     loaded: _Loaded, camera: CameraSpec, count: int
 ) -> tuple[list[Sequence[Tensor]], list[Pixels]]:
-    """What the model was fed, and some other frames."""
+    """Run sample frames, and return the model's inputs and some held-out frames."""
     loaded.runner.queue = recording = RecordingQueue(loaded.runner.queue, keep=2 * count)
-    pictures, apart, used = sample(camera, count + count // (_ONE_IN - 1)), list[Pixels](), 0
+    pictures, held_out, used = (
+        sample(camera, count + count // (_HOLD_OUT_EVERY - 1)),
+        list[Pixels](),
+        0,
+    )
     log.info("Taking up to %d frames.", count)
     while (picture := await asyncio.to_thread(next, pictures, None)) is not None:
-        if (used + len(apart)) % _ONE_IN == 1:
-            apart.append(picture)
+        if (used + len(held_out)) % _HOLD_OUT_EVERY == 1:
+            held_out.append(picture)
         else:
             await loaded.result_for(picture)
             used += 1
@@ -120,10 +126,10 @@ async def _calibrate(
     if used < count / 2:
         log.warning(
             "There were only %d frames. About %d, and varied, calibrate better.",
-            used + len(apart),
+            used + len(held_out),
             count,
         )
-    return list(recording.fed), apart
+    return list(recording.fed), held_out
 
 
 def _prepared(tensors: Sequence[Tensor], contract: Contract) -> list[Tensor]:
@@ -161,16 +167,16 @@ def _quantized(weights: Weights, contract: Contract, fed: Sequence[Sequence[Tens
 
 
 async def _report(
-    models: Sequence[tuple[_Loaded, Path]], example: Sequence[Tensor], apart: Sequence[Pixels]
+    models: Sequence[tuple[_Loaded, Path]], example: Sequence[Tensor], held_out: Sequence[Pixels]
 ) -> None:
     rows = [("", "MB", "ms")]
     for loaded, path in models:
-        seconds = await seconds_for_each(loaded.runner.engine, example, 1, _TIMING_SECONDS)
+        seconds = await seconds_per_inference(loaded.runner.engine, example, 1, _TIMING_SECONDS)
         size = sum(file.stat().st_size for file in files_of(path))
         rows.append((str(path), f"{size / 1e6:.1f}", f"{1000 * seconds:.1f}"))
     print_table(rows)
     (original, _), (small, path) = models
-    pairs = [(await original.result_for(each), await small.result_for(each)) for each in apart]
+    pairs = [(await original.result_for(each), await small.result_for(each)) for each in held_out]
     if pairs:
         print(f"Agreement on {len(pairs)} other frames: {agreement(original.runner.model, pairs)}.")
     print(f"Use it with --weights {path}.")

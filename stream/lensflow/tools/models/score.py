@@ -39,7 +39,8 @@ def score(folder: Path, flags: dict[str, Any]) -> None:
                 )
             cells = truth[known].astype(np.intp) * 256 + result.mask[known]
             confusion += np.bincount(cells, minlength=256**2).reshape(256, 256)
-            empty += not result.segments
+            if not result.segments:
+                empty += 1
     print_table(_rows(confusion, classes))
     print(f"\n{len(pairs)} pictures; nothing was found in {empty}.")
 
@@ -58,11 +59,14 @@ def _pairs_in(folder: Path) -> list[tuple[Path, Path]]:
 
 
 def _rows(confusion: NDArray[np.int64], classes: Sequence[str]) -> Iterator[Sequence[str]]:
-    """The mean leaves out the background, and any class that is never labelled."""
+    """Yield the table of scores for each class, and their mean.
+
+    The mean leaves out the background, and any class that is never labelled.
+    """
     yield "class", "precision", "recall", "F1", "IoU", "labelled pixels"
     scored = []
     for number, name in enumerate(classes):
-        right, true, said = (
+        correct, true, predicted = (
             confusion[number, number],
             confusion[number].sum(),
             confusion[:, number].sum(),
@@ -71,9 +75,14 @@ def _rows(confusion: NDArray[np.int64], classes: Sequence[str]) -> Iterator[Sequ
             yield name, "-", "-", "-", "-", "0"
             continue
         figures = (
-            100 * right / np.array([max(said, 1), true, (true + said) / 2, true + said - right])
+            100
+            * correct
+            / np.array(
+                [max(predicted, 1), true, (true + predicted) / 2, true + predicted - correct]
+            )
         )
-        scored += [figures] if number else []
+        if number:
+            scored.append(figures)
         yield name, *(f"{figure:.1f}" for figure in figures), str(true)
     if scored:
         yield "mean", *(f"{figure:.1f}" for figure in np.mean(scored, axis=0)), ""
