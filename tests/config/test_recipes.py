@@ -144,6 +144,15 @@ def test_another_package_adds_a_step_and_a_sink(addon, tmp_path, clip):
     assert (tmp_path / "last").read_text() == "19"
 
 
+def test_an_option_that_a_step_requires_may_come_from_the_camera(addon, tmp_path, clip):
+    (tmp_path / "mine.yaml").write_text("steps: [buffered]")
+    with pytest.raises(lensflow.ConfigError, match=r"--step-option buffered\.path=VALUE"):
+        lensflow.run(clip, pipeline=tmp_path / "mine.yaml")
+    given = {"buffered": {"path": tmp_path / "seen"}}
+    lensflow.run(clip, pipeline=tmp_path / "mine.yaml", step_options=given)
+    assert (tmp_path / "seen").read_text() == "20 "
+
+
 @pytest.mark.parametrize("name", ["buffered", "awaited"])
 def test_what_a_plugin_makes_is_closed_once_after_its_last_frame(addon, tmp_path, clip, name):
     (tmp_path / "mine.yaml").write_text(f"steps: [{name}: {{path: {tmp_path / 'step'}}}]")

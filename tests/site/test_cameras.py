@@ -3,6 +3,10 @@ import signal
 
 import yaml
 
+from lensflow.api.job import Job
+from lensflow.config.spec import Request
+from lensflow.core.errors import OutputError
+from lensflow.site.output_locks import OutputLocks
 from support.media import read_lines, read_video
 from support.needs import wait_for
 
@@ -112,3 +116,20 @@ def test_check_says_what_works_and_what_to_fix(command, cameras, broker, tmp_pat
     broker.start()
     said = command("check", "--config", configure(tmp_path, cameras=good, **settings)).finish()
     assert "ok    camera door: 160x128" in said.out
+
+
+def test_a_reload_that_is_refused_for_an_output_in_use_adds_no_camera(clip, tmp_path, monkeypatch):
+    def in_use(locks, spec):
+        raise OutputError("in use")
+
+    config, camera = tmp_path / "site.yaml", {"source": str(clip), "live": True, "loop": True}
+    config.write_text(yaml.safe_dump({"defaults": {"pipeline": "none"}, "cameras": {"a": camera}}))
+    site = Job(Request(config=config)).site
+    site.start()
+    cameras = {"a": camera, "b": {**camera}}
+    config.write_text(yaml.safe_dump({"defaults": {"pipeline": "none"}, "cameras": cameras}))
+    monkeypatch.setattr(OutputLocks, "take", in_use)
+    site.reload()
+    site.stop()
+    site.finished.result(20)
+    assert list(site.monitor.cameras) == ["a"]

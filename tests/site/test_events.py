@@ -1,3 +1,4 @@
+import errno
 import json
 import os
 import signal
@@ -12,6 +13,7 @@ from lensflow.api.job import Job
 from lensflow.config.spec import Request
 from lensflow.plugins import with_event
 from lensflow.sinks.function import FunctionSink
+from lensflow.sinks.json_lines import JsonLines
 from support.media import read_lines, read_picture
 from support.needs import wait_for
 from support.scenes import passer_by, showing, thing
@@ -285,3 +287,19 @@ def test_cameras_that_are_blocked_in_a_step_hold_up_no_event(broker, site):
         job.site.stop()
         release.set()
         job.site.finished.result(20)
+
+
+def test_events_that_their_file_refused_are_written_when_it_has_room(tmp_path, monkeypatch):
+    refusals, append = [OSError(errno.ENOSPC, "No space left on device")], JsonLines._append
+
+    def append_unless_full(lines, file, line):
+        if refusals:
+            raise refusals.pop()
+        append(lines, file, line)
+
+    monkeypatch.setattr(JsonLines, "_append", append_unless_full)
+    seen, path = [], tmp_path / "events.jsonl"
+    clip = passer_by(tmp_path / "v.mp4")
+    with pytest.raises(lensflow.OutputError, match="1 writes to 'events' failed"):
+        lensflow.run(clip, pipeline="motion", events=path, on_event=seen.append)
+    assert seen and read_lines(path) == seen and not refusals

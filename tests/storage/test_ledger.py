@@ -230,3 +230,35 @@ def test_a_file_is_migrated_with_its_events_and_a_later_format_is_left_alone(sta
     with pytest.raises(ConfigError, match="Upgrade lensflow"):
         start()
     assert list(path.parent.glob("*.damaged-*")) == []
+
+
+def test_an_end_that_the_disk_refused_comes_again_only_for_those_that_missed_it(start):
+    both = Consumer("mqtt", durable=True), Consumer("file", durable=True)
+    opened = start(*both)
+    opened.append([event("1", "new")])
+    fill_the_disk(opened)
+    opened.append([event("2", **LARGE), event("3", "end")])
+    deliver_all(opened)
+    again = start(*both)
+    again.append(list(again.objects.endings("crash")))
+    assert (waiting(again), len(waiting(again, "file")), again.objects.entries) == ([], 2, {})
+
+
+@pytest.mark.parametrize("section", ["objects", "line_totals", "labels", "switches"])
+@pytest.mark.parametrize("value", ["7", '{"last": "x"}', "[1]"])
+def test_a_row_of_the_wrong_shape_is_set_aside(start, path, section, value):
+    start().append([event("1", "new")])
+    with closing(sqlite3.connect(path, isolation_level=None)) as file:
+        file.execute("INSERT INTO state VALUES (?, 'shed', ?)", (section, value))
+        file.execute("UPDATE events SET record = ?", (value,))
+        again = start()
+        assert file.execute("SELECT content FROM set_aside").fetchall() == [(value,), (value,)]
+    assert list(again.objects.entries) == ["a"] and "shed" not in again.section(section)
+
+
+def test_a_waiting_event_that_was_set_aside_does_not_block_the_next(start, path):
+    start().append([event("1"), event("2")])
+    with closing(sqlite3.connect(path, isolation_level=None)) as file:
+        file.execute("UPDATE events SET record = '{' WHERE sequence = 2")
+    start().append([event("3")])
+    assert waiting(start()) == ["1", "3"]

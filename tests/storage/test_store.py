@@ -22,7 +22,8 @@ HOME = {"launch": "/etc/home.yaml", "whole_site": True, "broker": BROKER, "port"
 def store(tmp_path):
     @asynccontextmanager
     async def store(**changes):
-        identity, consumers = SiteIdentity(**HOME | changes), [Consumer("mqtt", durable=True)]
+        identity = SiteIdentity(**HOME | changes)
+        consumers = [Consumer(f"mqtt {identity.broker}", durable=True)] if identity.broker else []
         opened = SiteStore(tmp_path, identity, consumers, OutputMetrics("outbox"))
         try:
             await opened.open()
@@ -45,7 +46,7 @@ def event(name, **more):
 
 
 async def waiting(store):
-    return [json.loads(text) for _, text in await store.waiting("mqtt", 999)]
+    return [json.loads(text) for _, text in await store.waiting(store.outbox, 999)]
 
 
 def old_outbox(folder, broker=BROKER):
@@ -62,6 +63,7 @@ def old_outbox(folder, broker=BROKER):
         ({"broker": "127.0.0.1:1883/lensflow", "port": None}, True),
         ({"broker": "localhost:1883/home", "prefix": "home"}, True),
         ({"broker": None}, True),
+        ({"broker": None, "port": None}, False),
         ({"launch": "/srv/moved.yaml", "port": 9090}, True),
         ({"launch": "/etc/shop.yaml", "broker": "other:1883/lensflow"}, False),
         ({"launch": "/etc/shop.yaml", "broker": None}, False),
@@ -131,3 +133,33 @@ async def test_an_outbox_that_the_first_release_is_using_is_left_to_it(store, tm
                 pass
     async with store() as opened:
         assert (await waiting(opened))[0]["id"] == "first"
+
+
+@pytest.mark.parametrize("broker", ["trial:1883/lensflow", None])
+async def test_waiting_events_outlast_a_run_with_another_broker_or_none(store, caplog, broker):
+    async with store() as first:
+        first.append([event("a")])
+    async with store(broker=broker) as trial:
+        assert await waiting(trial) == []
+    assert ("holds 1 events for another broker" in caplog.text) == bool(broker)
+    async with store(launch="/etc/home.yaml" if broker else "/srv/moved.yaml") as again:
+        assert await waiting(again) == [event("a")]
+
+
+async def test_an_upgrade_on_a_full_disk_starts_and_leaves_the_outbox_for_later(
+    store, tmp_path, monkeypatch, caplog
+):
+    def full(path):
+        connection = sqlite3.connect(path or ":memory:", check_same_thread=False)
+        connection.execute(f"PRAGMA max_page_count = {1 if path else 999}")
+        return connection
+
+    with old_outbox(tmp_path) as old:
+        old.execute("REPLACE INTO notes VALUES ('off', '[\"door\"]')")
+    with monkeypatch.context() as patch:
+        patch.setattr("lensflow.storage.database.connect", full)
+        patch.setattr("lensflow.storage.store._ROOM_FOR_A_STORE", 1 << 60)
+        async with store() as first:
+            assert (first.path, first.switched_off()) == (None, ["door"])
+    async with store() as second:
+        assert second.path and await waiting(second) and "found empty" not in caplog.text

@@ -16,7 +16,7 @@ from lensflow.config.recipe import (
     parse_step_options,
 )
 from lensflow.config.settings import CameraSettings
-from lensflow.config.shorthands import shorthands
+from lensflow.config.shorthands import flag_names, shorthands
 from lensflow.config.spec import ModelSpec, PipelineSpec, StepSpec
 from lensflow.core.errors import ConfigError
 from lensflow.core.registry import MODEL_KINDS
@@ -67,7 +67,8 @@ class _Overrides:
             for key in layer.settings.steps.keys() & self._steps.keys():
                 with self._faults.collecting():
                     self._apply_to_one_step(layer, key)
-        for _, fault in order_faults(list(self._steps.values())):
+        misplaced = [fault for _, fault in order_faults(list(self._steps.values()))]
+        for fault in (*self._missing_options(), *misplaced):
             self._faults.add(f"In the pipeline '{self._recipe.name}', {fault}")
         steps = []
         for written in self._recipe.steps:
@@ -81,6 +82,13 @@ class _Overrides:
             fallback=None,
             warnings=tuple(dict.fromkeys(self._warnings)),
         )
+
+    def _missing_options(self) -> Iterator[str]:
+        for key, step in self._steps.items():
+            for name in (name for name, value in step.options.items() if value is ...):
+                flags = flag_names(name) if name in shorthands() else ()
+                flag = flags[0] if flags else f"--step-option {key}.{name}=VALUE"
+                yield f"'{key}.{name}' is missing. Give it in the recipe, or with {flag}."
 
     def _chooses_a_model(self, layer: Layer) -> bool:
         return any(getattr(self._camera, k) for k in layer.settings.model_fields_set & MODEL_KEYS)
@@ -127,8 +135,8 @@ class _Overrides:
     def _apply_to_one_step(self, layer: Layer, key: str) -> None:
         given, at = layer.settings.steps[key] or {}, (*layer.at, "steps", key)
         factory = self._steps[key].factory
-        options, choice = parse_step_options(factory, layer.document, at, given, optional=True)
-        self._set_options(key, {name: getattr(options, name) for name in options.model_fields_set})
+        options, choice = parse_step_options(factory, layer.document, at, given)
+        self._set_options(key, options)
         if choice:
             chosen = choice.model_dump(exclude_unset=True)
             self._choose(key, {"weights": None, **chosen} if choice.model else chosen)

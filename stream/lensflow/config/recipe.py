@@ -14,7 +14,7 @@ from lensflow.core.errors import ConfigError
 from lensflow.core.registry import STEPS
 from lensflow.core.step import Declaration, Step
 from lensflow.inference.settings import Device, InferenceSettings
-from lensflow.schema.options import Factory, options_of
+from lensflow.schema.options import Factory, options_of, parameters_of
 from lensflow.schema.validation import Faults, NameOrFile, Section, UserPath, Version, parse
 from lensflow.schema.yaml_file import Document, Location, read_yaml
 from lensflow.steps.function import PluginStep
@@ -46,7 +46,7 @@ class RecipeStep:
     name: str
     key: str  # by which a camera addresses it: its name, or `NAME-2` for the second of that name
     factory: Factory
-    options: Mapping[str, Any]  # all of them, with their defaults where none was given
+    options: Mapping[str, Any]  # all of them: as given, or their defaults, or else `...`
     choice: ModelChoice | None
 
     @property
@@ -118,20 +118,18 @@ def order_faults(steps: Sequence[RecipeStep]) -> Iterator[tuple[int, str]]:
 
 
 def parse_step_options(
-    factory: Factory, document: Document, at: Location, given: Mapping[str, Any], *, optional: bool
-) -> tuple[Section, ModelChoice | None]:
-    """Check what is written under a step's name. With `optional`, anything may be left out."""
+    factory: Factory, document: Document, at: Location, given: Mapping[str, Any]
+) -> tuple[dict[str, Any], ModelChoice | None]:
+    """Check what is written under a step's name. Anything may be left out."""
     given, choice, faults = dict(given), None, Faults()
     if isinstance(factory, type) and issubclass(factory, ModelStep):
         chosen = {key: given.pop(key) for key in ModelChoice.model_fields if key in given}
         with faults.collecting():
             choice = parse(ModelChoice, document, at, chosen)
-            if not (choice.model or optional):
-                raise document.error(at, f"'{'.'.join(map(str, at))}.model' is missing. Add it.")
     with faults.collecting():
-        options = parse(options_of(factory, optional=optional), document, at, given)
+        options = parse(options_of(factory, optional=True), document, at, given)
     faults.raise_any()
-    return options, choice
+    return {name: getattr(options, name) for name in options.model_fields_set}, choice
 
 
 def _read_step(document: Document, index: int, entry: Any, seen: Counter[str]) -> RecipeStep:
@@ -146,7 +144,10 @@ def _read_step(document: Document, index: int, entry: Any, seen: Counter[str]) -
         factory = STEPS.load(name)
     except ValueError as error:
         raise document.error(at, str(error)) from error
-    options, choice = parse_step_options(factory, document, at, given or {}, optional=False)
+    options, choice = parse_step_options(factory, document, at, given or {})
+    if choice and not choice.model:
+        raise document.error(at, f"'{'.'.join(map(str, at))}.model' is missing. Add it.")
+    defaults = {option: each.default for option, each in parameters_of(factory).items()}
     seen[name] += 1
     key = name if seen[name] == 1 else f"{name}-{seen[name]}"
-    return RecipeStep(name, key, factory, dict(options), choice)
+    return RecipeStep(name, key, factory, defaults | options, choice)

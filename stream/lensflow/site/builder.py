@@ -56,6 +56,7 @@ class CameraMemory:
     clock: MediaClock = field(default_factory=MediaClock)
     line_totals: Counter[tuple[str, str]] = field(default_factory=Counter)
     masks: MaskWriter | None = None
+    info: CameraInfo | None = None  # as it was last built
     built: bool = False
     resumed: bool = False  # another process has had it, and what that wrote is kept
 
@@ -98,9 +99,16 @@ class CameraBuilder:
             self._close(made)
             raise
         for plan, info in built:
-            self.memories[plan.source.name].built = True
-            self._monitor.set_info(plan.source.name, info)
+            self.memories[plan.source.name].info = info
         return [plan for plan, _ in built]
+
+    def announce(self, plans: Sequence[CameraPlan]) -> None:
+        """Tell the monitor of cameras that are certain to run."""
+        for plan in plans:
+            memory = self.memories[plan.source.name]
+            assert memory.info is not None
+            memory.built = True
+            self._monitor.set_info(plan.source.name, memory.info)
 
     def discard(self, plans: Sequence[CameraPlan]) -> None:
         """Close cameras that are not going to run."""

@@ -9,7 +9,8 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-from lensflow.core.errors import OutputClosedError
+from lensflow.core.backoff import Backoff
+from lensflow.core.errors import OutputClosedError, OutputError
 from lensflow.core.metrics import OutputMetrics
 from lensflow.core.records import Record
 from lensflow.storage.ledger import Consumer
@@ -39,15 +40,18 @@ class EventReader:
         self._arrived, self._out_of_time = asyncio.Event(), asyncio.Event()
         self._task: asyncio.Task[None] | None = None
         self._written = 0  # the latest event's sequence number
-        self._closing = self._given_up = False
+        self._closing = asyncio.Event()
+        self._given_up = self._retries = False
+        self._refused = False  # the output did not take the latest event
 
     @property
     def far_behind(self) -> bool:
-        reading = self._task is not None and not self._task.done()
+        reading = self._task is not None and not self._task.done() and not self._refused
         return reading and self._store.backlog(self._consumer.name) > _FAR_BEHIND
 
-    def start(self, write: Callable[[Record], object]) -> None:
-        loop = asyncio.get_running_loop()
+    def start(self, write: Callable[[Record], object], *, retry: bool = False) -> None:
+        """With `retry`, an event for which `write` raises OutputError is offered again."""
+        loop, self._retries = asyncio.get_running_loop(), retry
 
         def wake() -> None:
             with suppress(RuntimeError):  # the loop has closed
@@ -64,14 +68,15 @@ class EventReader:
         """Hand over what is left. Returns False if the reader is stuck, which is counted."""
         if self._task is None:
             return True
-        self._closing = True
+        self._closing.set()
         self._arrived.set()
         deadline = asyncio.create_task(self._out_of_time.wait())
         await asyncio.wait([self._task, deadline], return_when=asyncio.FIRST_COMPLETED)
         await asyncio.wait([self._task], timeout=_LAST_SECONDS)
         deadline.cancel()
         self._thread.shutdown(wait=False)
-        if not self._task.cancel():
+        stuck = self._task.cancel()
+        if not (stuck or self._refused):
             return True
         self._given_up = True
         await asyncio.wrap_future(self._store.acknowledge(self._consumer.name, self._written))
@@ -79,13 +84,15 @@ class EventReader:
             self._metrics.failed += left
             kept = self._consumer.durable and self._store.path
             fate = "They wait for the next run" if kept else "They are lost"
-            log.error("%d events were not taken, since their reader has stalled. %s.", left, fate)
-        return False
+            cause = "their reader has stalled" if stuck else "their file cannot be written"
+            log.error("%d events were not taken, since %s. %s.", left, cause, fate)
+        return not stuck
 
     async def _run(self, write: Callable[[Record], object]) -> None:
+        backoff = Backoff()
         while True:
             self._arrived.clear()
-            closing = self._closing
+            closing = self._closing.is_set()
             if events := await self._store.waiting(self._consumer.name, _EVENTS_AT_ONCE):
                 still_there = await asyncio.wrap_future(
                     self._thread.submit(self._write_all, write, events)
@@ -94,6 +101,13 @@ class EventReader:
                 if not still_there:
                     self._on_gone()
                     return
+                if not self._refused:
+                    backoff.reset()
+                elif closing:
+                    return
+                else:
+                    with suppress(TimeoutError):
+                        await asyncio.wait_for(self._closing.wait(), backoff.next_wait())
             elif closing:
                 return
             else:
@@ -111,5 +125,8 @@ class EventReader:
                 return False
             except Exception as error:
                 self._metrics.add_failure(error)
-            self._written = sequence
+                if self._retries and isinstance(error, OutputError):
+                    self._refused = True
+                    break
+            self._written, self._refused = sequence, False
         return True

@@ -67,6 +67,8 @@ class LocalHost:
         plans = self._builder.build(
             spec, changes.start, check_sources=self._checks_sources, to_come=to_come
         )
+        if self._checks_sources:  # the first cameras, which the services expect when they open
+            self._builder.announce(plans)
         self._checks_sources = False
         return PendingChange(
             partial(self._apply, spec.cameras, plans), partial(self._builder.discard, plans)
@@ -105,6 +107,7 @@ class LocalHost:
             totals.clear()
             totals.update(self._context.line_totals(cameras[name]))
         self.cameras = cameras
+        self._builder.announce(plans)
         await self._supervisor.change(removed, plans)
         if self._extras.window:
             for name in removed:

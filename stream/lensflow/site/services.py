@@ -20,9 +20,10 @@ from lensflow.sinks.mqtt.sink import MqttSink
 from lensflow.site.dispatcher import EventDispatcher
 from lensflow.site.event_reader import EventReader
 from lensflow.site.host import CameraHost, HostContext
-from lensflow.storage.identity import SiteIdentity
-from lensflow.storage.ledger import MQTT, SWITCHES, Consumer
+from lensflow.storage.identity import SiteIdentity, digest
+from lensflow.storage.ledger import Consumer
 from lensflow.storage.media_store import MediaStore
+from lensflow.storage.sections import MQTT, SWITCHES
 from lensflow.storage.store import SiteStore
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from lensflow.web.server import WebServer
 
 _FILE, _CALLBACK = "file", "callback"  # consumers of events
+_MOST_UNWRITTEN = 100_000  # events that wait for a file which cannot be written
 
 
 class Services:
@@ -103,12 +105,13 @@ class Services:
         if settings.mqtt or settings.web:
             prepare_folder(state_dir)  # now, before any other output has been replaced
         if settings.events:  # a file's events must not turn up among the next file's
-            consumers.append(Consumer(_FILE, durable=spec.live))
+            consumers.append(Consumer(_FILE, durable=spec.live, limit=_MOST_UNWRITTEN))
         if self._on_event:
             consumers.append(Consumer(_CALLBACK, durable=False))
         readers = consumers.copy()
         if settings.mqtt:
-            consumers.append(Consumer(MQTT, durable=True, limit=settings.mqtt.outbox_events))
+            outbox = f"{MQTT} {digest(settings.mqtt.identity)}"  # no other broker gets its events
+            consumers.append(Consumer(outbox, durable=True, limit=settings.mqtt.outbox_events))
         store = SiteStore(state_dir, _identity(spec), consumers, monitor.output(SiteStore.name))
         self._store, metrics = store, monitor.output(EventDispatcher.name)
         self._readers = {
@@ -158,7 +161,7 @@ class Services:
         file = None
         if path := self._spec.settings.events:
             file = await asyncio.to_thread(JsonLines, path, keep_earlier=self._spec.live)
-            self._readers[_FILE].start(file.write)
+            self._readers[_FILE].start(file.write, retry=True)
         if self._on_event:
             self._readers[_CALLBACK].start(self._on_event)
         resources.push_async_callback(self._close_readers, file)

@@ -112,7 +112,9 @@ class Database:
         self._connection.close()
 
     def last_sequence(self) -> int:
-        return int(self._rows("SELECT coalesce(max(sequence), 0) FROM events")[0][0])
+        """The highest number in use. An event that was set aside may still be pending."""
+        query = "SELECT coalesce(max(sequence), 0) FROM "
+        return max(int(self._rows(query + table)[0][0]) for table in ("events", "pending"))
 
     def state(self) -> dict[StateKey, Any]:
         rows = self._rows("SELECT section, key, value FROM state")
@@ -185,11 +187,15 @@ class Database:
                 self._reserve_room()
         except BaseException:
             db.close()
+            if self.path and not existed:  # or the next run would take it for one that was emptied
+                self.path.unlink(missing_ok=True)
             raise
 
     def _set_bad_rows_aside(self) -> None:
-        for table, column in (("events", "record"), ("state", "value")):
-            bad = f"FROM {table} WHERE NOT json_valid({column})"
+        not_an_event = "NOT json_valid(record) OR json_type(record, '$.type') IS NULL"
+        faults = ("events", "record", not_an_event), ("state", "value", "NOT json_valid(value)")
+        for table, column, fault in faults:
+            bad = f"FROM {table} WHERE {fault}"
             if count := self._rows(f"SELECT count(*) {bad}")[0][0]:
                 with self._connection as db:
                     db.execute(f"INSERT INTO set_aside SELECT '{table}', {column} {bad}")

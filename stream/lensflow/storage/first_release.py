@@ -26,8 +26,9 @@ from lensflow.storage.database import (
     is_damage,
     move_aside,
 )
-from lensflow.storage.identity import SiteIdentity
-from lensflow.storage.ledger import LABELS, LINE_TOTALS, MQTT, SWITCHES, Ledger
+from lensflow.storage.identity import SiteIdentity, warn_of_waiting
+from lensflow.storage.ledger import Ledger
+from lensflow.storage.sections import LABELS, LINE_TOTALS, MQTT, SWITCHES
 
 log = logging.getLogger("lensflow")
 
@@ -54,16 +55,15 @@ def earlier_files(state_dir: Path, identity: SiteIdentity) -> list[Path]:
     return [path for path in paths if path.is_file()]
 
 
-def import_files(paths: list[Path], ledger: Ledger) -> None:
-    content = _Content()
-    for path in paths:
-        (_read_outbox if path.suffix == ".sqlite" else _read_page_events)(path, content)
+def import_files(paths: list[Path], ledger: Ledger, outbox: str) -> None:
+    """`outbox` is the consumer that gets the events which were waiting."""
+    content = _read(paths)
     # A crash may have come between an earlier import and its renaming of the files.
     known = {event["id"] for event in ledger.latest({}, 1 << 40)}
     listed = known | {event["id"] for event in content.waiting}
     events: list[tuple[Record, tuple[str, ...]]] = [
         *((event, ()) for event in content.history if event["id"] not in listed),
-        *((event, (MQTT,)) for event in content.waiting if event["id"] not in known),
+        *((event, (outbox,)) for event in content.waiting if event["id"] not in known),
     ]
     if content.unreadable:
         log.error("%d unreadable rows of %s are set aside.", len(content.unreadable), paths[0])
@@ -76,13 +76,25 @@ def import_files(paths: list[Path], ledger: Ledger) -> None:
             log.info("%s is taken into the site's store.", path)
 
 
+def read_state(paths: list[Path], ledger: Ledger) -> None:
+    """Take only the switches and totals, for a store in memory. The files stay for a later run."""
+    ledger.adopt([], {}, dict(_state_in(_read(paths).notes, ledger)), [])
+
+
 def warn_of_old_outboxes(state_dir: Path) -> None:
     """Point out those of other brokers or prefixes, if events wait in them."""
     for other in sorted(state_dir.glob("outbox-*.sqlite")):
         with suppress(sqlite3.Error), closing(sqlite3.connect(other, timeout=0)) as database:
             if waiting := database.execute("SELECT count(*) FROM events").fetchone()[0]:
-                message = "%s holds %d events for another broker or prefix. They wait for it."
-                log.warning(message, other, waiting)
+                warn_of_waiting(other, waiting)
+
+
+def _read(paths: list[Path]) -> _Content:
+    content = _Content()
+    for path in paths:
+        read = _read_outbox if path.suffix == ".sqlite" else _read_page_events
+        read(path, content)
+    return content
 
 
 def _read_outbox(path: Path, content: _Content) -> None:

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 log = logging.getLogger("lensflow")
 
 _VERSION = 1
-_SQL_FOR_WAITING = "SELECT count(*) FROM pending WHERE consumer = 'mqtt'"
+_SQL_FOR_WAITING = "SELECT count(*) FROM pending WHERE consumer LIKE 'mqtt%'"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -46,10 +46,12 @@ class SiteIdentity:
             "port": None if self.broker else self.port,
             f"{start} and prefix": (self.launch, self.prefix),
         }
-        return {
-            kind: hashlib.sha256(ascii(part).encode()).hexdigest()[:24] if part else None
-            for kind, part in parts.items()
-        }
+        return {kind: digest(part) if part else None for kind, part in parts.items()}
+
+
+def digest(value: object) -> str:
+    """Stands for a value that may hold a password."""
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:24]
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +78,9 @@ def claim_store(state_dir: Path, identity: SiteIdentity, *, established: bool) -
             (path, rank)
             for rank, (kind, key) in enumerate(wanted[:1] if established else wanted)
             for path, theirs in known.items()
+            # Without a port to keep them apart, a run with MQTT and one without may overlap.
             if theirs.get(kind) == key
+            and (identity.broker or not theirs.get("broker") or "port" in kind)
         ]
         unused = (folder / f"{number}.sqlite" for number in count(1))
         fresh = next(path for path in unused if path not in known and not path.exists())
@@ -108,8 +112,11 @@ def warn_of_orphans(own: Path) -> None:
             closing(sqlite3.connect(other, timeout=0)) as database,
         ):
             if waiting := database.execute(_SQL_FOR_WAITING).fetchone()[0]:
-                message = "%s holds %d events for another broker or prefix. They wait for it."
-                log.warning(message, other, waiting)
+                warn_of_waiting(other, waiting)
+
+
+def warn_of_waiting(store: Path, events: int) -> None:
+    log.warning("%s holds %d events for another broker or prefix. They wait for it.", store, events)
 
 
 def _known_sites(folder: Path) -> Iterator[tuple[Path, dict[str, str | None]]]:
@@ -121,6 +128,7 @@ def _known_sites(folder: Path) -> Iterator[tuple[Path, dict[str, str | None]]]:
 
 
 def _remember(path: Path, before: dict[str, str | None], keys: dict[str, str | None]) -> None:
+    keys = keys | {"broker": keys["broker"] or before.get("broker")}  # its events may wait here
     if before | keys != before:
         content = json.dumps({"version": _VERSION, "keys": before | keys}, indent=2)
         try:

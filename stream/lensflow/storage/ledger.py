@@ -20,14 +20,13 @@ from lensflow.core.records import Record, json_safe
 from lensflow.core.throttled_log import ThrottledLog
 from lensflow.storage.database import Database, StateKey, Transaction, is_damage
 from lensflow.storage.open_objects import OpenObjects
+from lensflow.storage.sections import LABELS, LINE_TOTALS, OBJECTS, misshapen_keys
 
 log = logging.getLogger("lensflow")
 
 T = TypeVar("T")
 
 HISTORY_EVENTS = 1000  # that are kept once they are delivered
-OBJECTS, LINE_TOTALS, LABELS, SWITCHES = "objects", "line_totals", "labels", "switches"
-MQTT = "mqtt"  # the name of that consumer, and of its section of the state
 
 _EVENTS_AT_ONCE = 100  # in one transaction
 _RETRY_SECONDS = 1.0  # before events are offered again to a disk that has refused them
@@ -55,6 +54,7 @@ class Ledger:
         self._database, self._consumers, self._metrics = database, consumers, metrics
         self._evictions = ThrottledLog("outbox", logging.WARNING)
         self._state = database.state()
+        misshapen = {key: self._state.pop(key) for key in misshapen_keys(self._state)}
         stored = {k[1]: self._state.pop(k) for k in list(self._state) if k[0] == OBJECTS}
         self.objects = OpenObjects(stored)
         # As of the events that are saved or delivered. A next run must know of no others.
@@ -73,6 +73,11 @@ class Ledger:
         for consumer in consumers:
             if not consumer.durable:
                 self._advance(consumer.name, self._last)
+        if misshapen:
+            self._unsaved_state = dict.fromkeys(misshapen)
+            self._commit(0, [("state", json.dumps(value)) for value in misshapen.values()])
+            message = "%s: %d unreadable rows are moved to 'set_aside'."
+            log.error(message, database.path, len(misshapen))
 
     def get(self, section: str, key: str, default: T) -> T:
         """A value, which must not be changed."""
@@ -85,6 +90,10 @@ class Ledger:
     def backlog(self, consumer: str) -> int:
         return len(self._queues.get(consumer, ()))
 
+    def backlogs(self) -> dict[str, int]:
+        """Of every consumer that has events waiting, in this run or not."""
+        return {name: len(queue) for name, queue in self._queues.items() if queue}
+
     @property
     def is_saved(self) -> bool:
         return not (self._unsaved or self._unsaved_state)
@@ -96,9 +105,9 @@ class Ledger:
 
     def append(self, events: Iterable[Record]) -> None:
         """Add events for every consumer. They are on disk when this returns, if it takes them."""
-        names = [consumer.name for consumer in self._consumers]
         for event in map(json_safe, events):
-            self._add(event, names)
+            told = self.objects.ended_for(event["object_id"])
+            self._add(event, [each.name for each in self._consumers if each.name not in told])
             self._count(event)
             self.objects.update(self.objects.changes_for([event]))
             self._unsettled.append((self._last, event))
@@ -197,8 +206,16 @@ class Ledger:
         """Move a consumer past that event. Returns how many it has left behind."""
         queue, before = self._queues[consumer], self.backlog(consumer)
         while queue and queue[0] <= sequence:
-            self._positions[consumer] = queue.popleft()
+            self._positions[consumer] = passed = queue.popleft()
+            if passed in self._unsaved:
+                self._note_an_end(self._unsaved[passed][0], consumer)
         return before - len(queue)
+
+    def _note_an_end(self, event: Record, consumer: str) -> None:
+        """If an end is never saved, the next run repeats it, but only for those that missed it."""
+        subject = event["object_id"]
+        if event["type"] == "end" and (entry := self._settled_objects.end_for(subject, consumer)):
+            self._unsaved_state[OBJECTS, subject] = entry
 
     def _evict(self) -> None:
         for consumer in self._consumers:

@@ -16,6 +16,7 @@ class OpenObjects:
     """Follows events. One thread may change it, and any may read.
 
     Each entry is JSON, and is replaced whole: the object's `last` event, and the `zones` it is in.
+    It may also list the consumers that it has `ended_for`, whose `end` the disk did not take.
     """
 
     def __init__(self, entries: Mapping[str, Record] | None = None) -> None:
@@ -39,8 +40,18 @@ class OpenObjects:
                 zones = [zone for zone in zones if zone != event["zone"]]
             if kind == "zone_enter":
                 zones.append(event["zone"])
-            changes[subject] = None if kind == "end" else {"last": event, "zones": zones}
+            updated = {**(entry or {}), "last": event, "zones": zones}
+            changes[subject] = None if kind == "end" else updated
         return changes
+
+    def ended_for(self, subject: str) -> list[str]:
+        return list(self._entries.get(subject, {}).get("ended_for", ()))
+
+    def end_for(self, subject: str, consumer: str) -> Record | None:
+        """Note that one consumer has had an object's end. Returns its entry, if it is open."""
+        if entry := self._entries.get(subject):
+            self._entries[subject] = {**entry, "ended_for": [*self.ended_for(subject), consumer]}
+        return self._entries.get(subject)
 
     def update(self, changes: Mapping[str, Record | None]) -> None:
         for subject, entry in changes.items():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import logging
+import shutil
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -16,14 +17,16 @@ from lensflow.core.metrics import OutputMetrics
 from lensflow.core.records import Record
 from lensflow.storage import first_release
 from lensflow.storage.database import Database
-from lensflow.storage.identity import SiteIdentity, claim_store, warn_of_orphans
-from lensflow.storage.ledger import LINE_TOTALS, MQTT, SWITCHES, Consumer, Ledger
+from lensflow.storage.identity import SiteIdentity, claim_store, warn_of_orphans, warn_of_waiting
+from lensflow.storage.ledger import Consumer, Ledger
+from lensflow.storage.sections import LINE_TOTALS, MQTT, SWITCHES
 
 log = logging.getLogger("lensflow")
 
 T = TypeVar("T")
 
 _RETRY_SECONDS = 5  # for saving what a full disk has refused, when nothing else happens
+_ROOM_FOR_A_STORE = 1 << 20  # bytes
 
 
 class SiteStore:
@@ -42,6 +45,7 @@ class SiteStore:
         metrics: OutputMetrics,
     ) -> None:
         self.path: Path | None = None
+        self.outbox = next((c.name for c in consumers if c.name.startswith(MQTT)), MQTT)
         self._state_dir, self._identity = state_dir, identity
         self._consumers, self._metrics = consumers, metrics
         self._subscribers: list[Callable[[], None]] = []
@@ -60,7 +64,7 @@ class SiteStore:
         closed = self._run(self._resources.close)
         self._thread.shutdown(wait=False)
         await closed
-        if self._retrying and self.path and (left := self.backlog(MQTT)):
+        if self._retrying and self.path and (left := self.backlog(self.outbox)):
             log.warning("%d events wait in %s, for the next run to deliver.", left, self.path)
 
     def subscribe(self, callback: Callable[[], None]) -> None:
@@ -124,10 +128,15 @@ class SiteStore:
         self._ledger = Ledger(database, self._consumers, self._metrics)
         self._resources.callback(self._ledger.close)
         if self.path and earlier:
-            first_release.import_files(earlier, self._ledger)
+            first_release.import_files(earlier, self._ledger, self.outbox)
+        elif earlier:
+            first_release.read_state(earlier, self._ledger)
         if self.path and identity and identity.broker:
             first_release.warn_of_old_outboxes(self._state_dir)
             warn_of_orphans(self.path)
+            for name, waiting in self._ledger.backlogs().items():
+                if name.startswith(MQTT) and name != self.outbox:
+                    warn_of_waiting(self.path, waiting)
         self._append(list(self._ledger.objects.endings("crash")))
 
     def _open_file(self, identity: SiteIdentity, *, established: bool) -> Database:
@@ -139,7 +148,7 @@ class SiteStore:
                 "Another copy of this site has its store, so this one keeps its own in memory."
             )
         except OutputError as error:
-            if identity.broker:
+            if identity.broker and not _is_full(self._state_dir):
                 raise
             log.warning("%s Until then, nothing about events outlasts this run.", error)
         return Database(None)
@@ -155,3 +164,7 @@ class SiteStore:
             await asyncio.sleep(_RETRY_SECONDS)
             if not self._ledger.is_saved:
                 await self._run(self._ledger.save)
+
+
+def _is_full(folder: Path) -> bool:
+    return folder.is_dir() and shutil.disk_usage(folder).free < _ROOM_FOR_A_STORE

@@ -10,7 +10,7 @@ from lensflow.core.compute import compute
 from lensflow.core.names import fits_a_topic
 from lensflow.sinks.mqtt.connection import Client
 from lensflow.sinks.mqtt.retained import CameraTopics, Payload, Retained
-from lensflow.storage.ledger import MQTT
+from lensflow.storage.sections import MQTT
 from lensflow.storage.store import SiteStore
 
 log = logging.getLogger("lensflow")

@@ -14,7 +14,7 @@ from lensflow.core.names import safe_name
 from lensflow.core.records import Record
 from lensflow.sinks.mqtt import discovery
 from lensflow.sinks.mqtt.settings import MqttSettings
-from lensflow.storage.ledger import LABELS, MQTT
+from lensflow.storage.sections import LABELS, MQTT
 from lensflow.storage.store import SiteStore
 
 Payload = str | bytes | None  # None leaves whatever an earlier run put there

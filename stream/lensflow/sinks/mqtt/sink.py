@@ -23,7 +23,7 @@ from lensflow.sinks.mqtt.connection import Client, Connector, new_identifier
 from lensflow.sinks.mqtt.publisher import RetainedPublisher
 from lensflow.sinks.mqtt.retained import Retained
 from lensflow.sinks.mqtt.settings import MqttSettings
-from lensflow.storage.ledger import MQTT
+from lensflow.storage.sections import MQTT
 from lensflow.storage.store import SiteStore
 
 log = logging.getLogger("lensflow")
@@ -223,7 +223,7 @@ class MqttSink(Sink):
         if self._loop.time() < self._refused_until:
             return
         try:
-            for sequence, text in await self._store.waiting(MQTT, _EVENTS_AT_ONCE):
+            for sequence, text in await self._store.waiting(self._store.outbox, _EVENTS_AT_ONCE):
                 if reason := await client.deliver(self._topic("events"), text, qos=1):
                     self._hold_events(reason)
                     break
@@ -234,7 +234,7 @@ class MqttSink(Sink):
     def _acknowledge(self) -> None:
         if self._delivered is not None:
             self._events_waiting = True  # there may be more
-            self._store.acknowledge(MQTT, self._delivered)
+            self._store.acknowledge(self._store.outbox, self._delivered)
             self._delivered = None
 
     def _hold_events(self, reason: str) -> None:

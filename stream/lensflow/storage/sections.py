@@ -1,0 +1,49 @@
+"""The sections of a store's state, and the shape of each one's values."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+from pydantic import BaseModel, TypeAdapter, ValidationError
+
+from lensflow.storage.database import StateKey
+
+OBJECTS, LINE_TOTALS, LABELS, SWITCHES = "objects", "line_totals", "labels", "switches"
+MQTT = "mqtt"  # which is also how the name of each broker's consumer begins
+
+
+class _LastEvent(BaseModel, defer_build=True):
+    camera: str
+    label: str
+    object_id: str
+
+
+class _OpenObject(BaseModel, defer_build=True):
+    last: _LastEvent
+    zones: list[str]
+    ended_for: list[str] = []
+
+
+_SHAPES: dict[str | StateKey, Any] = {
+    OBJECTS: _OpenObject,
+    LINE_TOTALS: dict[str, int],
+    LABELS: list[str],
+    SWITCHES: bool,
+    (MQTT, "client"): str,
+    (MQTT, "topics"): list[str],
+    (MQTT, "entities"): dict[str, dict[str, str]],
+}
+_adapter = cache(TypeAdapter)
+
+
+def misshapen_keys(state: Mapping[StateKey, Any]) -> list[StateKey]:
+    """Of the values that are JSON, but not what their section holds."""
+    found = []
+    for key, value in state.items():
+        try:
+            _adapter(_SHAPES.get(key) or _SHAPES.get(key[0], Any)).validate_python(value)
+        except ValidationError:
+            found.append(key)
+    return found
