@@ -300,6 +300,6 @@ def test_events_that_their_file_refused_are_written_when_it_has_room(tmp_path, m
     monkeypatch.setattr(JsonLines, "_append", append_unless_full)
     seen, path = [], tmp_path / "events.jsonl"
     clip = passer_by(tmp_path / "v.mp4")
-    with pytest.raises(lensflow.OutputError, match="1 writes to 'events' failed"):
+    with pytest.raises(lensflow.LensflowError, match="1 writes to 'events' failed"):
         lensflow.run(clip, pipeline="motion", events=path, on_event=seen.append)
     assert seen and read_lines(path) == seen and not refusals

@@ -21,7 +21,11 @@ _PRECISIONS = {"FP32": "f32", "BF16": "bf16", "FP16": "f16"}
 
 @cache
 def core() -> Any:
-    return ov.Core()
+    from lensflow.inference.openvino.extensions import add_extensions
+
+    made = ov.Core()
+    add_extensions(made)
+    return made
 
 
 def list_devices() -> list[Device]:
