@@ -1,8 +1,11 @@
 version: 1
-description: Blur everything but the head.
+description: Blur everything but the person.
 paint: false
+on_demand: true
+fallback: blur-around-face   # where the selfie model cannot be had
 steps:
   - detect: {model: blazeface, min_score: 0.5, weak_score: 0.3, follow: 0.3, close_ups: true}
   - track
   - parse-faces: {model: face-parser}
-  - blur-background: {classes: head}
+  - segment-person: {model: selfie}
+  - blur-background: {classes: person}

@@ -6,3 +6,4 @@ steps:
   - track
   - events
   - parse-faces: {model: face-parser}
+  - overlay

@@ -1,8 +1,10 @@
 version: 1
 description: Dye the hair, keeping its texture.
 paint: false
+on_demand: true
 steps:
   - detect: {model: blazeface, min_score: 0.5, weak_score: 0.3, follow: 0.3, close_ups: true}
   - track
   - parse-faces: {model: face-parser}
+  - segment-person: {model: selfie}
   - recolour: {classes: hair, colour: '#7a2a3c'}

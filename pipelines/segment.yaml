@@ -2,3 +2,4 @@ version: 1
 description: Give each pixel of the whole, letterboxed frame a class.
 steps:
   - segment: {model: face-parser}
+  - overlay

@@ -1,8 +1,10 @@
 version: 1
 description: Show chosen classes on a plain colour.
 paint: false
+on_demand: true
 steps:
   - detect: {model: blazeface, min_score: 0.5, weak_score: 0.3, follow: 0.3, close_ups: true}
   - track
   - parse-faces: {model: face-parser}
+  - segment-person: {model: selfie}
   - show-only: {classes: head, colour: black}

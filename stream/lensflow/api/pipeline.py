@@ -5,9 +5,7 @@ from __future__ import annotations
 import itertools
 import logging
 import os
-import threading
 import time
-import weakref
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Self
@@ -21,9 +19,8 @@ from lensflow.config.settings import CameraSettings
 from lensflow.core.errors import ConfigError, suggest
 from lensflow.core.frame import Pixels, still_frame
 from lensflow.core.result import Result
-from lensflow.core.step import Step, close_steps, run_steps
 from lensflow.inference.settings import InferenceSettings
-from lensflow.runtime.background import BackgroundLoop
+from lensflow.runtime.deferred import StepRunner
 from lensflow.site.assembly import Assembler
 from lensflow.sources.picture_file import MAX_MEGAPIXELS
 from lensflow.sources.reader import check_size
@@ -36,6 +33,7 @@ _SETTINGS = {
     *InferenceSettings.model_fields,
     *("model", "weights", "detector", "min_score", "labels", "min_area", "max_area", "ignore"),
     *("scale", "compare", "max_faces", "classes", "colour", "strength", "step_options"),
+    *("background", "opacity", "max_zoom"),
 }
 
 
@@ -73,33 +71,21 @@ class Pipeline:
             )
         camera = lone_camera(flags_layer({"pipeline": pipeline, **settings}))
         own = Assembler().assemble(camera).steps
-        self._steps = [*own, *map(FunctionStep, steps)]
+        self._runner = StepRunner([*own, *map(FunctionStep, steps)])
         self._indices = itertools.count()
-        self._lock = threading.Lock()
-        self._loop = BackgroundLoop()
-        self._close = weakref.finalize(self, _release, self._steps, self._loop)
 
     def __call__(self, bgr: Pixels) -> Result:
         """`bgr` is (height, width, 3) uint8, as OpenCV gives it; grey and BGRA are converted."""
-        with self._lock:
-            if not self._close.alive:
-                raise ConfigError("This Pipeline is closed. Make a new one.")
-            result = still_result(bgr, next(self._indices))
-            result = self._loop.submit(run_steps(self._steps, result)).result()
+        result = self._runner.run(still_result(bgr, next(self._indices)))
+        if result is None:
+            raise ConfigError("This Pipeline is closed. Make a new one.")
         return replace(result, latency_ms=1000 * (time.perf_counter() - result.frame._decoded_at))
 
     def close(self) -> None:
-        with self._lock:
-            self._close()
-            self._steps = []
+        self._runner.close()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-def _release(steps: Sequence[Step], loop: BackgroundLoop) -> None:
-    loop.submit(close_steps(steps)).add_done_callback(lambda _: loop.close())
-    loop.wait_closed()

@@ -128,4 +128,4 @@ class Stream:
 
 def paint(result: Result) -> Pixels:
     """A new BGR picture of the frame, with its mask or boxes drawn on it."""
-    return annotate.paint(result)
+    return annotate.paint(result, legend=bool(result._overlay.legend))

@@ -80,6 +80,7 @@ class _Overrides:
             steps=tuple(steps),
             paint=self._recipe.file.paint,
             fallback=None,
+            on_demand=self._recipe.file.on_demand,
             warnings=tuple(dict.fromkeys(self._warnings)),
         )
 

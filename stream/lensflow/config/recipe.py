@@ -28,6 +28,7 @@ class RecipeFile(Section):
     description: str = ""
     fps: Rate = 0
     paint: bool = True
+    on_demand: bool = False  # faces and the person are found only where something uses them
     fallback: NameOrFile | None = None  # to run if a model other than the main one cannot be had
     inference: InferenceSettings = Field(default_factory=InferenceSettings)
     steps: tuple[Any, ...]
@@ -69,7 +70,8 @@ class Recipe:
     @property
     def main(self) -> RecipeStep | None:
         """The step that `--model` and `--weights` apply to: the last that has a model."""
-        return next((step for step in reversed(self.steps) if step.choice), None)
+        with_models = (step for step in reversed(self.steps) if step.choice)
+        return min(with_models, key=lambda step: step.step_type.auxiliary, default=None)
 
     @property
     def detector(self) -> RecipeStep | None:
@@ -108,7 +110,9 @@ def order_faults(steps: Sequence[RecipeStep]) -> Iterator[tuple[int, str]]:
     for index, step in enumerate(steps):
         before, after = declared[:index], declared[index + 1 :]
         given = {feature for each in before for feature in each.provides}
-        for feature in declared[index].requires:
+        if "mask" in given:
+            given.add("person")
+        for feature in sorted(declared[index].requires):
             if feature not in given:
                 givers = (f"'{n}'" for n, s in STEPS.built_in().items() if feature in s.provides)
                 remedy = f"Put {' or '.join(givers) or 'a step that gives that'} before it."

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from lensflow.config.settings import CameraSettings, ConfigFile
-from lensflow.core.step import Feature, Step
+from lensflow.core.step import Declaration, Feature, Step
 from lensflow.models.manifest import Manifest
 from lensflow.schema.options import Factory
 from lensflow.sinks.function import NamedSink
@@ -31,6 +31,10 @@ class StepSpec:
     options: Mapping[str, Any] = field(repr=False)
     model: ModelSpec | None
 
+    @property
+    def declaration(self) -> Declaration:
+        return self.step_type.declare(self.name, self.options)
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class PipelineSpec:
@@ -38,15 +42,17 @@ class PipelineSpec:
     steps: tuple[StepSpec, ...]
     paint: bool
     fallback: PipelineSpec | None  # to run if a model other than the main one cannot be had
+    on_demand: bool = False
     warnings: tuple[str, ...] = ()  # of settings that do not do all that they seem to
 
     @property
     def main(self) -> StepSpec | None:
         """The last step that has a model."""
-        return next((step for step in reversed(self.steps) if step.model), None)
+        with_models = (step for step in reversed(self.steps) if step.model)
+        return min(with_models, key=lambda step: step.step_type.auxiliary, default=None)
 
     def provides(self, feature: Feature) -> bool:
-        return any(feature in step.step_type.provides for step in self.steps)
+        return any(feature in step.declaration.provides for step in self.steps)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -99,3 +105,5 @@ class SiteSpec:
             yield from (Path(name) for name in names if name and Path(name).is_file())
             models = (step.model for step in camera.pipeline.steps)
             yield from (model.weights for model in models if model and model.weights)
+            backgrounds = (step.options.get("background") for step in camera.pipeline.steps)
+            yield from (each for each in backgrounds if isinstance(each, Path))

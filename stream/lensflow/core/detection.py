@@ -63,9 +63,10 @@ class Detection:
             record["segments"] = rounded_shares(self.segments)
         return record | data_field(self.data)
 
-    def _scaled(self, scale: float) -> Detection:
-        left, top, right, bottom = (edge * scale for edge in self.box)
-        keypoints = self.keypoints._mapped(scale)
+    def _scaled(self, scale: float, shift: Point = (0, 0)) -> Detection:
+        moved = zip(self.box, shift * 2, strict=True)
+        left, top, right, bottom = (edge * scale + offset for edge, offset in moved)
+        keypoints = self.keypoints._mapped(scale, shift)
         return replace(self, box=(left, top, right, bottom), keypoints=keypoints)
 
 

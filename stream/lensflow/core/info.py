@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 
 from lensflow.core.detection import Point
 
+USUAL_OPACITY = 0.4
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class DetectorInfo:
@@ -23,6 +25,15 @@ class ZoneInfo:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class OverlayStyle:
+    """How a mask is drawn."""
+
+    opacity: float = USUAL_OPACITY
+    classes: tuple[str, ...] = ()  # none is the usual ones
+    legend: bool | None = None  # None is wherever the readout is on
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class PipelineInfo:
     """What the results hold after some steps. Each step is given one, and returns the next."""
 
@@ -35,6 +46,8 @@ class PipelineInfo:
     zones: Mapping[str, ZoneInfo] = field(default_factory=dict)
     lines: Mapping[str, tuple[Point, ...]] = field(default_factory=dict)
     models: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # device and precision
+    overlay: OverlayStyle = OverlayStyle()
+    private_picture: bool = False  # the last step made the frame's pixels, and nobody else has them
 
     @property
     def event_labels(self) -> tuple[str, ...]:

@@ -62,9 +62,14 @@ class Mask:
 class Matte:
     """How fully each pixel belongs to one thing, such as a person."""
 
-    _layer: Pixels = field(repr=False)
+    # Opacity as uint8, or else a model's logits, whose edges are found in the picture itself.
+    _layer: Pixels | Floats = field(repr=False)
     _transform: Transform = field(repr=False)  # from the frame to the layer
     _alpha: Lazy[Pixels] = field(repr=False)
+
+    @property
+    def _is_coarse(self) -> bool:
+        return bool(self._layer.dtype.kind == "f")
 
     @property
     def alpha(self) -> Pixels:

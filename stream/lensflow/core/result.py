@@ -18,6 +18,7 @@ from lensflow.core.detection import (
 )
 from lensflow.core.events import Event
 from lensflow.core.frame import Frame, Pixels
+from lensflow.core.info import OverlayStyle
 from lensflow.core.masks import Mask, Matte
 from lensflow.core.records import SCHEMA, Record, data_field, timestamp
 
@@ -34,14 +35,15 @@ class Annotation:
 class Display:
     """How a finished Result is to be shown, and the renderings that its outputs share."""
 
-    def __init__(self, paints: bool = True, fps: float | None = None) -> None:
+    def __init__(self, paints: bool = True, fps: float | None = None, live: bool = False) -> None:
         self.paints = paints  # the findings are drawn on the frame
         self.fps = fps  # the camera's rate, for the readout
+        self.live = live  # a file has no rate or latency that its viewer cares about
         self.renderings: dict[object, Frame] = {}
         self.lock = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Display, (self.paints, self.fps)
+        return Display, (self.paints, self.fps, self.live)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
@@ -69,6 +71,7 @@ class Result:
     _ignored: tuple[Detection, ...] = field(default=(), repr=False)  # by area, label or place
     _events: tuple[Event, ...] = field(default=(), repr=False)  # not yet handed on
     _annotations: tuple[Annotation, ...] = field(default=(), repr=False)
+    _overlay: OverlayStyle = field(default=OverlayStyle(), repr=False)
     _display: Display | None = field(default=None, repr=False)
 
     @property

@@ -15,6 +15,7 @@ from typing import Any, ClassVar, Literal, TypeAlias, TypeVar
 
 from lensflow.core.errors import describe
 from lensflow.core.events import Event
+from lensflow.core.frame import Size
 from lensflow.core.info import PipelineInfo
 from lensflow.core.result import Result
 
@@ -26,9 +27,11 @@ Feature: TypeAlias = Literal[
     "objects",
     "tracks",
     "mask",  # or a matte
+    "person",  # the whole person's matte. A face parser's mask can stand in for it
     "gate",  # marks the frames in which nothing has moved
     "redaction",  # covers what must not be seen
     "enlargement",
+    "transparency",
 ]
 
 
@@ -60,6 +63,8 @@ class Step(ABC):
     provides: ClassVar[tuple[Feature, ...]] = ()
     seconds_per_frame: ClassVar[float] = 0  # of one core, roughly, for placing it on a cluster
 
+    auxiliary: ClassVar[bool] = False  # `--model` means another step's, if another has one
+
     name = "step"  # as the recipe has it
     labels: tuple[str, ...] = ()  # of the objects that it finds
     mask_classes: tuple[str, ...] = ()  # of the mask that it sets, the background first
@@ -74,6 +79,9 @@ class Step(ABC):
     @abstractmethod
     async def process(self, result: Result) -> Result:
         """Return the result with this step's part added. It runs on the event loop."""
+
+    async def warm_up(self, size: Size) -> None:  # noqa: B027
+        """Do now whatever would delay the first frame, which will be of that size."""
 
     async def close(self) -> None:  # noqa: B027
         """Release what the step holds."""
@@ -106,6 +114,7 @@ class Step(ABC):
             masks=upstream.masks + masks,
             mattes=_joined(upstream.mattes, self.matte_names),
             event_types=_joined(upstream.event_types, self.event_types),
+            private_picture=False,
         )
 
     def interrupt(self) -> Sequence[Event]:

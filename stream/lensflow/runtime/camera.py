@@ -11,12 +11,13 @@ from typing import Protocol, TypeVar
 
 from lensflow.core.errors import LensflowError, describe
 from lensflow.core.events import Event
-from lensflow.core.frame import Frame
+from lensflow.core.frame import Frame, Size
 from lensflow.core.monitor import SiteMonitor
 from lensflow.core.result import Display, Result
 from lensflow.core.sink import EventMarker, EventSink, Sink
-from lensflow.core.step import Step
+from lensflow.core.step import Step, close_steps
 from lensflow.core.throttled_log import ThrottledLog
+from lensflow.runtime.deferred import DeferredSteps
 from lensflow.runtime.frame_reader import FrameReader, record_stream_reader
 from lensflow.runtime.sink_queue import SinkQueue
 from lensflow.sources.source import Source
@@ -38,11 +39,21 @@ _FAILURES_UNTIL_OFFLINE = 5
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class StepSwap:
+    """Steps that are to take the place of a running camera's."""
+
+    steps: Sequence[Step]
+    deferred: DeferredSteps | None
+    paints: bool
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class CameraPlan:
     """One camera's parts, built and not yet running."""
 
     source: Source
     steps: Sequence[Step] = ()
+    deferred: DeferredSteps | None = None
     sinks: Sequence[Sink] = ()  # this camera's own
     num_requests: int = 2
     fps: float = 0
@@ -80,8 +91,8 @@ async def close_counting(sink: Resource, monitor: SiteMonitor) -> None:
 class _Sequencer:
     """Lets numbered frames through one at a time, in order."""
 
-    def __init__(self) -> None:
-        self._next = 0
+    def __init__(self, first: int = 0) -> None:
+        self._next = first
         self._moved = asyncio.Event()
 
     @asynccontextmanager
@@ -94,6 +105,10 @@ class _Sequencer:
             self._next += 1
             self._moved.set()
             self._moved.clear()
+
+
+def _sequencers_for(steps: Sequence[Step], first: int) -> list[_Sequencer | None]:
+    return [_Sequencer(first) if step.stateful or step.begins_in_order else None for step in steps]
 
 
 class Camera:
@@ -131,9 +146,10 @@ class Camera:
             )
             for sink in (*plan.sinks, *shared)
         ]
-        self._sequencers = [
-            _Sequencer() if step.stateful or step.begins_in_order else None for step in plan.steps
-        ]
+        self._sequencers = _sequencers_for(plan.steps, 0)
+        self._swaps: list[StepSwap] = []  # waiting for the next frame
+        self._frame_size: Size | None = None
+        self._ended = False
         self._way_out = _Sequencer()
         self._in_flight: set[asyncio.Task[None]] = set()
         self._one_finished = asyncio.Event()
@@ -151,11 +167,20 @@ class Camera:
         """Take no more frames. `run` returns when those under way have been written."""
         self._reader.stop()
 
+    async def swap(self, swap: StepSwap) -> None:
+        """Go on with other steps from the next frame. The source and the outputs stay open."""
+        for step in swap.steps if self._frame_size else ():
+            assert self._frame_size is not None
+            await step.warm_up(self._frame_size)
+        if self._ended:
+            await close_steps(swap.steps)
+        else:
+            self._swaps.append(swap)
+
     async def run(self) -> None:
         try:
             async with AsyncExitStack() as resources:
-                for step in self._plan.steps:
-                    resources.push_async_callback(step.close)
+                resources.push_async_callback(self._close_steps)
                 for sink in self._plan.sinks:
                     resources.push_async_callback(close_counting, sink, self._monitor)
                 for sink in self._plan.sinks:
@@ -184,6 +209,20 @@ class Camera:
             self._state.set_status("offline", describe(self.error) if self.error else ending)
             self._state.set_failing(None)
 
+    async def _close_steps(self) -> None:
+        self._ended = True
+        async with AsyncExitStack() as closing:
+            for owner in (self._plan, *self._swaps):
+                for step in owner.steps:
+                    closing.push_async_callback(step.close)
+
+    def _take_swap(self, ticket: int) -> Sequence[Step]:
+        """Returns the steps that have been replaced."""
+        old, new = self._plan.steps, self._swaps.pop(0)
+        self._plan = replace(self._plan, steps=new.steps, deferred=new.deferred, paints=new.paints)
+        self._sequencers = _sequencers_for(new.steps, ticket)
+        return old
+
     async def _admit(self, tasks: asyncio.TaskGroup) -> None:
         """A frame is taken only when there is room for it, so that it is the freshest there is."""
         ticket, outages, limit = 0, 0, self._plan.max_frames or float("inf")
@@ -198,7 +237,11 @@ class Camera:
             if arrival.outages != outages or self._failing:
                 outages, self._failing = arrival.outages, False
                 await self._settle()
+            while self._swaps:
+                await self._settle()
+                tasks.create_task(close_steps(self._take_swap(ticket)))
             if arrival.frame:
+                self._frame_size = arrival.frame.size
                 task = tasks.create_task(self._process(arrival.frame, ticket))
                 self._in_flight.add(task)
                 task.add_done_callback(self._on_finished)
@@ -238,7 +281,7 @@ class Camera:
             async with self._way_out.turn(ticket):
                 finished, result = result, None
                 if finished is not None:
-                    await self._deliver(finished)
+                    await self._deliver(finished, frame)
             # Events may not be dropped, so a slow disk has to hold up frames in their place.
             if self._stored:
                 await asyncio.shield(self._stored)
@@ -268,14 +311,16 @@ class Camera:
         self._record(result._events)  # at once, or a later step's failure would lose them
         return replace(result, _events=()) if result._events else result
 
-    async def _deliver(self, result: Result) -> None:
+    async def _deliver(self, result: Result, original: Frame) -> None:
         latency_ms = 1000 * (time.perf_counter() - result.frame._decoded_at)
         self._metrics.add_processed(latency_ms)
         self._metrics.add("gated", result._gated)
         if self._failures and not result._gated:  # for which no model has run
             self._failures = 0
             self._state.set_failing(None)
-        display = Display(self._plan.paints, self._metrics.recent_fps())
+        display = Display(self._plan.paints, self._metrics.recent_fps(), self._plan.source.live)
         result = replace(result, latency_ms=latency_ms, _display=display)
+        if self._plan.deferred:
+            result = self._plan.deferred.attach(result, original)
         for queue in self._queues:
             await queue.deliver(result, live=self._plan.source.live)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import count
 
 from lensflow.config.spec import CameraSpec, ModelSpec, PipelineSpec, StepSpec
@@ -17,6 +18,8 @@ from lensflow.inference.settings import InferenceSettings
 from lensflow.models.loading import Loader, Runner, load_model
 from lensflow.models.model import Model
 from lensflow.runtime.background import run_blocking
+from lensflow.runtime.deferred import DeferredSteps
+from lensflow.site.on_demand import divide
 from lensflow.steps.function import PluginStep
 
 log = logging.getLogger("lensflow")
@@ -28,6 +31,7 @@ class Assembly:
 
     steps: list[Step]
     info: PipelineInfo
+    deferred: DeferredSteps | None = None
 
 
 def discard(steps: Sequence[Step]) -> None:
@@ -45,35 +49,61 @@ class Assembler:
         self._said: set[str] = set()
 
     def assemble(
-        self, camera: CameraSpec, context: StepContext | None = None, *, fall_back: bool = True
+        self,
+        camera: CameraSpec,
+        context: StepContext | None = None,
+        *,
+        fall_back: bool = True,
+        may_defer: bool = False,
     ) -> Assembly:
-        """If it raises, whatever it had made has been closed."""
+        """If it raises, whatever it had made has been closed.
+
+        `may_defer` says that the faces are not known to be wanted for their own sake.
+        """
         pipeline, context = camera.pipeline, context or StepContext()
         fallback = pipeline.fallback if fall_back else None
         if not (fallback and pipeline.name in self._falling_back):
             try:
-                return self._assemble(pipeline, camera.settings, context)
+                return self._assemble(pipeline, camera.settings, context, may_defer)
             except DownloadError as error:
                 if not fallback or isinstance(error, _MainModelMissingError):
                     raise
                 log.warning("%s Until then, '%s' runs in its place.", error, fallback.name)
                 self._falling_back.add(pipeline.name)
-        return self._assemble(fallback, camera.settings, context)
+        return self._assemble(fallback, camera.settings, context, may_defer)
 
     def try_downloads_again(self) -> None:
         self._falling_back.clear()
 
     def _assemble(
-        self, pipeline: PipelineSpec, settings: InferenceSettings, context: StepContext
+        self,
+        pipeline: PipelineSpec,
+        settings: InferenceSettings,
+        context: StepContext,
+        may_defer: bool,
     ) -> Assembly:
         for warning in pipeline.warnings:
             self._warn_once(warning)
+        division = divide(pipeline, may_defer=may_defer)
+        make = partial(self._steps, main=pipeline.main, settings=settings, context=context)
+        assembly = make(division.running)
+        if not division.deferred:
+            return assembly
+        return replace(assembly, deferred=DeferredSteps(lambda: make(division.deferred).steps))
+
+    def _steps(
+        self,
+        specs: Sequence[StepSpec],
+        *,
+        main: StepSpec | None,
+        settings: InferenceSettings,
+        context: StepContext,
+    ) -> Assembly:
         made: dict[int, Step] = {}
         # The main model goes first: a fault in what the user chose should not wait for a download.
-        order = sorted(enumerate(pipeline.steps), key=lambda pair: pair[1] is not pipeline.main)
         try:
-            for index, spec in order:
-                made[index] = self._step(spec, settings, main=spec is pipeline.main)
+            for index, spec in sorted(enumerate(specs), key=lambda pair: pair[1] is not main):
+                made[index] = self._step(spec, settings, main=spec is main)
             steps = [made[index] for index in sorted(made)]
             return Assembly(steps, _connect(steps, context))
         except Exception:

@@ -8,6 +8,7 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from lensflow.config.settings import ConfigFile
@@ -19,15 +20,15 @@ from lensflow.core.monitor import SiteMonitor
 from lensflow.core.sink import Sink
 from lensflow.core.step import Step, StepContext
 from lensflow.runtime.background import run_blocking
-from lensflow.runtime.camera import CameraPlan, close_counting
+from lensflow.runtime.camera import CameraPlan, StepSwap, close_counting
 from lensflow.sinks.output import Earlier, OutputContext
 from lensflow.sinks.pictures import MaskWriter
 from lensflow.sinks.window import Window, WindowSink
 from lensflow.site.allocation import Workload, allocate
-from lensflow.site.assembly import Assembler, discard
+from lensflow.site.assembly import Assembler, Assembly, discard
 from lensflow.site.clips import film
 from lensflow.site.output_checks import check_outputs
-from lensflow.site.readers import reader_for
+from lensflow.site.readers import names_pictures, reader_for
 from lensflow.sources.clock import MediaClock
 from lensflow.sources.reader import Reader
 from lensflow.sources.source import Source
@@ -102,6 +103,17 @@ class CameraBuilder:
             self.memories[plan.source.name].info = info
         return [plan for plan, _ in built]
 
+    def build_swap(self, spec: SiteSpec, name: str) -> tuple[StepSwap, CameraInfo]:
+        """Build only the steps of a camera that is running."""
+        readers = {each: reader_for(camera) for each, camera in spec.cameras.items()}
+        check_outputs(spec, readers)
+        camera, info = _allocated(spec.cameras, readers, 0)[name], self.memories[name].info
+        assert info is not None
+        steps, assembly = self._steps(camera, _Made())
+        paints = camera.pipeline.paint
+        swap = StepSwap(steps=steps, deferred=assembly.deferred, paints=paints)
+        return swap, replace(info, pipeline=assembly.info, paints=paints)
+
     def announce(self, plans: Sequence[CameraPlan]) -> None:
         """Tell the monitor of cameras that are certain to run."""
         for plan in plans:
@@ -137,12 +149,11 @@ class CameraBuilder:
             if camera.masks:
                 prepare_folder(camera.masks)
 
-    def _camera(
-        self, spec: CameraSpec, reader: Reader, made: _Made
-    ) -> tuple[CameraPlan, CameraInfo]:
+    def _steps(self, spec: CameraSpec, made: _Made) -> tuple[list[Step], Assembly]:
+        """The recipe's steps, with a program's own and the one that writes masks."""
         memory = self.memories[spec.name]
         context = StepContext(snapshots=self._snapshots, line_totals=memory.line_totals)
-        assembly = self._assembler.assemble(spec, context)
+        assembly = self._assembler.assemble(spec, context, may_defer=not self._wants_faces(spec))
         made.steps += assembly.steps
         before, after = (map(FunctionStep, f) for f in (self._extras.before, self._extras.after))
         steps = [*before, *assembly.steps, *after]
@@ -153,6 +164,22 @@ class CameraBuilder:
             metrics = self._monitor.output(MaskWriter.name)
             memory.masks = memory.masks or MaskWriter(spec.masks, metrics, self._earlier(spec))
             steps.append(memory.masks)
+        return steps, assembly
+
+    def _wants_faces(self, spec: CameraSpec) -> bool:
+        """Whether they are certain to be read, or would improve a still picture's matte."""
+        site, own = self._settings, spec.settings
+        chosen = own.model or own.weights or own.detector
+        read = site.results or site.mqtt or site.cluster or spec.masks
+        own_steps = self._extras.before or self._extras.after
+        stills = not own.is_live and names_pictures(Path(own.source_text))
+        return bool(chosen or read or own_steps or stills)
+
+    def _camera(
+        self, spec: CameraSpec, reader: Reader, made: _Made
+    ) -> tuple[CameraPlan, CameraInfo]:
+        memory = self.memories[spec.name]
+        steps, assembly = self._steps(spec, made)
         source = Source(
             name=spec.name,
             reader=reader,
@@ -172,6 +199,7 @@ class CameraBuilder:
         plan = CameraPlan(
             source=source,
             steps=steps,
+            deferred=assembly.deferred,
             sinks=made.sinks[first_sink:],
             num_requests=spec.settings.num_requests,
             fps=spec.fps,

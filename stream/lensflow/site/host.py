@@ -19,6 +19,7 @@ class Changes:
 
     start: Sequence[str]
     remove: Sequence[str]
+    steps_only: bool = False  # nothing else differs, so a host may keep their sources open
 
 
 def diff(

@@ -6,11 +6,13 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from lensflow.config.spec import CameraSpec, SiteSpec
+from lensflow.core.info import CameraInfo
 from lensflow.core.sink import Sink
 from lensflow.runtime.background import run_blocking
-from lensflow.runtime.camera import CameraPlan, Outcome, close_counting
+from lensflow.runtime.camera import CameraPlan, Outcome, StepSwap, close_counting
 from lensflow.runtime.supervisor import Supervisor
 from lensflow.sinks.previews import MediaSource, Previews, PreviewSink
+from lensflow.site.assembly import discard
 from lensflow.site.builder import CameraBuilder, Extras
 from lensflow.site.host import Changes, HostContext, PendingChange
 from lensflow.sources.clock import MediaClock
@@ -64,6 +66,11 @@ class LocalHost:
         self._builder.memories[camera].resumed = True
 
     def prepare(self, spec: SiteSpec, changes: Changes, *, to_come: int = 0) -> PendingChange:
+        if changes.steps_only:
+            [name] = changes.start
+            swap, info = self._builder.build_swap(spec, name)
+            apply = partial(self._swap, spec.cameras[name], swap, info)
+            return PendingChange(apply, partial(discard, swap.steps))
         plans = self._builder.build(
             spec, changes.start, check_sources=self._checks_sources, to_come=to_come
         )
@@ -99,6 +106,12 @@ class LocalHost:
     def outcomes(self) -> Mapping[str, Outcome]:
         cameras = self._supervisor.cameras.copy()
         return {name: Outcome(camera.error, camera.failed) for name, camera in cameras.items()}
+
+    async def _swap(self, camera: CameraSpec, swap: StepSwap, info: CameraInfo) -> None:
+        self.cameras = {**self.cameras, camera.name: camera}
+        await self._supervisor.cameras[camera.name].swap(swap)
+        self._builder.memories[camera.name].info = info
+        self._context.monitor.set_info(camera.name, info)
 
     async def _apply(self, cameras: Mapping[str, CameraSpec], plans: Sequence[CameraPlan]) -> None:
         removed = self.cameras.keys() - cameras.keys()

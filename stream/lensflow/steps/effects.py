@@ -1,46 +1,30 @@
-"""Steps that change the picture by its mask."""
+"""What all steps share that change the picture by a mask or a matte."""
 
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Annotated
-
-import cv2
+from typing import Any, TypeAlias
 
 from lensflow.core.compute import compute
 from lensflow.core.errors import ConfigError, suggest
-from lensflow.core.frame import Pixels
+from lensflow.core.frame import Frame, Pixels
 from lensflow.core.info import PipelineInfo
+from lensflow.core.masks import Patch
 from lensflow.core.result import Result
-from lensflow.core.step import Step
-from lensflow.steps.options import (
-    EFFECT_COLOUR,
-    Colour,
-    EffectClasses,
-    Strength,
-)
-from lensflow.vision import effects
+from lensflow.core.step import Declaration, Feature, Step
+from lensflow.core.transform import Floats, Transform
+from lensflow.steps.class_groups import PERSON, classes_and_groups
+from lensflow.vision.compositing import Cutout
+from lensflow.vision.patches import lead_of, weight_at
 from lensflow.vision.preprocess import paste_back
-from lensflow.vision.tiles import Region
 
-_FACE = ("skin", "l_brow", "r_brow", "l_eye", "r_eye", "eye_g", "nose", "mouth", "u_lip", "l_lip")
-_HEAD = (*_FACE, "l_ear", "r_ear", "ear_r", "hair", "hat")
-_GROUPS = {
-    "lips": ("u_lip", "l_lip"),
-    "eyes": ("l_eye", "r_eye"),
-    "brows": ("l_brow", "r_brow"),
-    "ears": ("l_ear", "r_ear"),
-    "face": _FACE,
-    "head": _HEAD,
-    "person": (*_HEAD, "neck", "neck_l", "cloth"),
-}
+# Cuts out what some logits favour, given the picture and the map from that to their grid.
+Cutter: TypeAlias = Callable[[Pixels, Floats, Transform], Cutout | None]
 
-
-def _classes_and_groups(classes: Sequence[str]) -> dict[str, tuple[str, ...]]:
-    single: dict[str, tuple[str, ...]] = {name: (name,) for name in classes[1:]}
-    return {name: parts for name, parts in _GROUPS.items() if {*parts} <= single.keys()} | single
+_GRID_SIDE = 192  # for a patch's logits. A parser's finest cells are about as large
+_RIM_SLOPE = 16.0  # logits for each unit of a patch's weight
 
 
 class Effect(Step):
@@ -52,16 +36,25 @@ class Effect(Step):
         self._wanted = classes
         self._mattes: list[str] = []
         self._numbers: dict[tuple[str, ...], list[int]] = {}  # by their mask's classes
+        self._in_place = False
+
+    @classmethod
+    def declare(cls, name: str, options: Mapping[str, Any]) -> Declaration:
+        classes = options["classes"] if isinstance(options["classes"], Sequence) else ("",)
+        needs: set[Feature] = {
+            "person" if each.lower() == PERSON else "mask" for each in classes or (PERSON,)
+        }
+        return Declaration(name, needs, cls.provides)
 
     def connect(self, upstream: PipelineInfo) -> PipelineInfo:
         """Each name is a matte's, or else a class or group of the latest mask that has it."""
         mattes = {name.lower(): name for name in upstream.mattes}
         known = {
-            name.lower(): (classes, parts)
+            name: (classes, parts)
             for classes in upstream.masks
-            for name, parts in _classes_and_groups(classes).items()
+            for name, parts in classes_and_groups(classes).items()
         }
-        for name in self._wanted:
+        for name in self._wanted or [PERSON if PERSON in mattes else "head"]:
             if name.lower() in mattes:
                 self._mattes.append(mattes[name.lower()])
             elif name.lower() in known:
@@ -70,68 +63,40 @@ class Effect(Step):
             else:
                 remedy = suggest(name, [*mattes, *known])
                 raise ConfigError(f"'{self.name}' cannot use the class '{name}'. {remedy}")
-        return super().connect(upstream)
+        self._in_place = upstream.private_picture
+        return replace(super().connect(upstream), private_picture=True)
 
     async def process(self, result: Result) -> Result:
-        frame = result.frame
-        picture = await compute(lambda: self._change(frame.bgr, self._parts(result)))
-        return replace(result, frame=frame._showing(picture, frame._metadata.in_colour()))
-
-    def _parts(self, result: Result) -> Iterator[tuple[Region, Pixels]]:
-        frame, latest = result.frame, {mask.classes: mask for mask in result.masks}
-        for classes, numbers in self._numbers.items():
-            if classes in latest:
-                yield from effects.mattes(frame.bgr, latest[classes]._patches, numbers)
-        for matte in filter(None, map(result.mattes.get, self._mattes)):
-            yield from paste_back(matte._layer, matte._transform, frame.size, blend=True)
+        return replace(result, frame=await compute(self._change, result))
 
     @abstractmethod
-    def _change(self, picture: Pixels, mattes: Iterator[tuple[Region, Pixels]]) -> Pixels: ...
+    def _change(self, result: Result) -> Frame:
+        """The changed frame. Its pixels are `_canvas`, or others that nobody else has."""
+
+    def _canvas(self, frame: Frame) -> Pixels:
+        """The frame's pixels, to be changed. Effects in a row share one copy."""
+        return frame._pixels() if self._in_place else frame.bgr.copy()
+
+    def _cutouts(self, result: Result, cut: Cutter) -> list[Cutout]:
+        """One for each face, and for each matte."""
+        return list(filter(None, self._each_cutout(result, cut)))
+
+    def _each_cutout(self, result: Result, cut: Cutter) -> Iterator[Cutout | None]:
+        frame, latest = result.frame, {mask.classes: mask for mask in result.masks}
+        for classes, numbers in self._numbers.items():
+            for patch in latest[classes]._patches if classes in latest else ():
+                yield cut(frame.bgr, *_logits_of(patch, numbers))
+        for matte in filter(None, map(result.mattes.get, self._mattes)):
+            if matte._is_coarse:
+                yield cut(frame.bgr, matte._layer, matte._transform)
+            else:
+                for part in paste_back(matte._layer, matte._transform, frame.size, blend=True):
+                    yield Cutout(*part)
 
 
-class Recolour(Effect):
-    """Gives the chosen classes a colour, and keeps their light and shade."""
-
-    def __init__(
-        self,
-        *,
-        classes: EffectClasses,
-        colour: Annotated[Colour, EFFECT_COLOUR],
-        strength: Strength = 0.75,
-    ) -> None:
-        super().__init__(classes)
-        self._colour, self._strength = colour, strength
-
-    def _change(self, picture: Pixels, mattes: Iterator[tuple[Region, Pixels]]) -> Pixels:
-        changed = picture.copy()
-        for region, matte in mattes:  # each face has its own light
-            recoloured = effects.recoloured(picture[region], matte, self._colour)
-            share = cv2.convertScaleAbs(matte, alpha=self._strength)
-            changed[region] = effects.blend(changed[region], recoloured, share)
-        return changed
-
-
-class ShowOnly(Effect):
-    """Shows the chosen classes on a plain colour."""
-
-    def __init__(
-        self, *, classes: EffectClasses, colour: Annotated[Colour, EFFECT_COLOUR] = (0, 0, 0)
-    ) -> None:
-        super().__init__(classes)
-        self._colour = colour
-
-    def _change(self, picture: Pixels, mattes: Iterator[tuple[Region, Pixels]]) -> Pixels:
-        matte = effects.union(mattes, picture.shape)
-        return effects.blend(effects.plain(picture, self._colour), picture, matte)
-
-
-class BlurBackground(Effect):
-    """Blurs everything but the chosen classes."""
-
-    def __init__(self, *, classes: EffectClasses = ("head",), strength: Strength = 0.4) -> None:
-        super().__init__(classes)
-        self._strength = strength
-
-    def _change(self, picture: Pixels, mattes: Iterator[tuple[Region, Pixels]]) -> Pixels:
-        matte = effects.union(mattes, picture.shape)
-        return effects.blend(effects.blurred(picture, matte, self._strength), picture, matte)
+def _logits_of(patch: Patch, numbers: Sequence[int]) -> tuple[Floats, Transform]:
+    size = patch.size_in_frame(max(_GRID_SIDE, *patch.size))
+    logits = lead_of(patch, numbers, size)
+    if (weight := weight_at(patch, size)) is not None:
+        logits = logits.clip(None, (weight - 0.5) * _RIM_SLOPE)
+    return logits, patch.transform_to(size)

@@ -21,7 +21,7 @@ from lensflow.steps.options import (
     Seconds,
 )
 from lensflow.vision.boxes import iou
-from lensflow.vision.effects import hide
+from lensflow.vision.redaction import hide
 
 _SPREAD = 0.5  # of its size, each way and each second, for as long as a face is not seen
 _LONGEST_SPREAD = 1.0

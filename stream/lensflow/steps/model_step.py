@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import ClassVar, Generic, TypeVar
 
 from lensflow.core.compute import compute
-from lensflow.core.frame import Frame
+from lensflow.core.frame import Frame, Size
 from lensflow.core.info import PipelineInfo
 from lensflow.core.step import Step
 from lensflow.core.transform import Transform
@@ -38,6 +38,10 @@ class ModelStep(Step, Generic[M]):
         runner = await self.runner.for_frame(frame.size)
         tensors, transform = await compute(lambda: runner.model.prepare(frame.bgr))
         return await runner.queue.infer(tensors), transform
+
+    async def warm_up(self, size: Size) -> None:
+        if "objects" not in self.requires:  # or else it is given crops
+            await self.runner.for_frame(size)
 
     def connect(self, upstream: PipelineInfo) -> PipelineInfo:
         engine = self.runner.engine

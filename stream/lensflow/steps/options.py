@@ -2,20 +2,43 @@
 
 from __future__ import annotations
 
+import os
 import re
-from typing import Annotated, Any
+from pathlib import Path
+from typing import Annotated, Any, Final, Literal
 
 import numpy as np
 from PIL import ImageColor
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PlainValidator,
+    TypeAdapter,
+    ValidationInfo,
+    model_validator,
+)
 
 from lensflow.core.detection import Point
 from lensflow.core.names import checked_name
 from lensflow.schema.options import Option
-from lensflow.schema.validation import Names, Section
+from lensflow.schema.validation import Names, Section, beside_the_file
 from lensflow.vision.regions import crosses_itself
 
 MAX_POINTS = 5000
+TRANSPARENT: Final = "transparent"
+
+_DYES = {  # which CSS lacks
+    "blonde": "#dcb978",
+    "blond": "#dcb978",
+    "platinum": "#e4dccb",
+    "ginger": "#b8602c",
+    "copper": "#b06a3b",
+    "auburn": "#83351f",
+    "chestnut": "#6b3e26",
+    "brunette": "#46301f",
+    "burgundy": "#741c32",
+}
 
 
 def _points(value: Any) -> Any:
@@ -70,7 +93,7 @@ def _colour(value: Any) -> Any:
     """As CSS writes it, or as red, green and blue. It comes out as BGR."""
     if not isinstance(value, str):
         return value[::-1] if isinstance(value, list | tuple) else value
-    text = value.strip()
+    text = _DYES.get(value.strip().lower(), value.strip())
     text = f"#{text}" if re.fullmatch(r"[0-9a-fA-F]{6}", text) else text
     try:
         return ImageColor.getrgb(f"rgb({text})" if text[:1].isdigit() else text)[2::-1]
@@ -78,10 +101,30 @@ def _colour(value: Any) -> Any:
         raise ValueError("write it as a name such as crimson, or as '#dc143c' in quotes") from None
 
 
+def _background(value: Any, info: ValidationInfo) -> Any:
+    if not isinstance(value, str | Path):
+        return TypeAdapter(Colour).validate_python(value)
+    if str(value).strip().lower() == TRANSPARENT:
+        return TRANSPARENT
+    path = beside_the_file(Path(value), info)
+    if os.path.isfile(path):  # noqa: PTH113, since Path.is_file raises for a name too long
+        return path.absolute()
+    try:
+        return _colour(str(value))
+    except ValueError:
+        raise ValueError(
+            f"there is no file {path}. Give a picture's or a video's path, a colour such as navy, "
+            "or transparent"
+        ) from None
+
+
 _Level = Annotated[int, Field(ge=0, le=255)]
 _Points = Annotated[tuple[Point, ...], BeforeValidator(_points)]
 Score = Annotated[float, Field(gt=0, le=1)]
 Colour = Annotated[tuple[_Level, _Level, _Level], BeforeValidator(_colour)]
+Background = Annotated[
+    tuple[int, int, int] | Path | Literal["transparent"], PlainValidator(_background)
+]
 Count = Annotated[int, Field(ge=1, le=1000)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Seconds = Annotated[float, Field(ge=0, le=86_400)]

@@ -1,4 +1,4 @@
-"""Adding a mask, a matte or an event to a Result."""
+"""Adding a mask, a matte or an event to a Result, and moving what it holds."""
 
 from __future__ import annotations
 
@@ -9,16 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from lensflow.core.detection import Detection
+from lensflow.core.detection import Detection, Point
 from lensflow.core.errors import ConfigError
 from lensflow.core.events import OBJECT_EVENTS, Event, Snapshot, unique_id
 from lensflow.core.frame import Frame, Pixels
 from lensflow.core.lazy import Lazy
-from lensflow.core.masks import Mask, Patch
+from lensflow.core.masks import Mask, Matte, Patch
 from lensflow.core.records import json_safe
 from lensflow.core.result import Result
 from lensflow.core.transform import Transform
-from lensflow.vision.masks import mask_from_patches, matte_from_layer
+from lensflow.vision.masks import mask_from_patches, matte_from_layer, matte_from_logits
 from lensflow.vision.snapshots import encode_snapshot, shrink
 
 
@@ -88,6 +88,37 @@ def with_event(
         ),
     )
     return replace(result, _events=(*result._events, event))
+
+
+def moved_to(frame: Frame, result: Result, scale: float, shift: Point = (0, 0)) -> Result:
+    """The result on another frame, which shows the old one scaled and then shifted."""
+
+    def moved(transform: Transform) -> Transform:
+        return transform.from_region(-shift[0] / scale, -shift[1] / scale, 1 / scale, 1 / scale)
+
+    def moved_mask(mask: Mask) -> Mask:
+        patches = [replace(patch, transform=moved(patch.transform)) for patch in mask._patches]
+        return mask_from_patches(patches, mask.classes, frame.size, [mask.segments])
+
+    def moved_matte(matte: Matte) -> Matte:
+        if matte._is_coarse:
+            return matte_from_logits(matte._layer, moved(matte._transform), frame)
+        return matte_from_layer(matte._layer, moved(matte._transform), frame.size)
+
+    def moved_all(objects: Sequence[Detection]) -> tuple[Detection, ...]:
+        return tuple(each._scaled(scale, shift) for each in objects)
+
+    tracks = (replace(t, detection=t.detection._scaled(scale, shift)) for t in result.tracks)
+    return replace(
+        result,
+        frame=frame,
+        objects=moved_all(result.objects),
+        tracks=tuple(tracks),
+        masks=tuple(map(moved_mask, result.masks)),
+        mattes={name: moved_matte(matte) for name, matte in result.mattes.items()},
+        _weak=moved_all(result._weak),
+        _ignored=moved_all(result._ignored),
+    )
 
 
 def _over_the_frame(array: Pixels, frame: Frame, what: str) -> Transform:

@@ -11,15 +11,13 @@ import numpy as np
 from lensflow.core.compute import compute
 from lensflow.core.errors import SourceError
 from lensflow.core.frame import Frame, Pixels, Size
-from lensflow.core.masks import Mask
 from lensflow.core.result import Result
-from lensflow.core.transform import Transform
 from lensflow.models.kinds.upscaler import Scale, Upscaler
 from lensflow.models.loading import Runner
 from lensflow.schema.options import Option
 from lensflow.steps.model_step import ModelStep
+from lensflow.steps.results import moved_to
 from lensflow.vision.annotate import side_by_side
-from lensflow.vision.masks import mask_from_patches, matte_from_layer
 from lensflow.vision.resampling import bicubic, bleed_colours
 
 _MEGAPIXELS_OF_A_PICTURE, _MEGAPIXELS_OF_A_VIDEO = 400, 40
@@ -63,8 +61,8 @@ class Upscale(ModelStep[Upscaler]):
         runner = self.runner if frame._is_still else await self.runner.for_frame(frame.size)
         large = await _enlarge(runner, await compute(_colours_of, frame))
         if self._compare or frame._metadata.alpha is not None:
-            return _moved_to(await compute(self._dress, frame, large), result, self.scale)
-        return _moved_to(frame._showing(large), result, self.scale)
+            return moved_to(await compute(self._dress, frame, large), result, self.scale)
+        return moved_to(frame._showing(large), result, self.scale)
 
     def _dress(self, frame: Frame, large: Pixels) -> Frame:
         alpha = frame._metadata.alpha
@@ -104,28 +102,3 @@ async def _enlarge_tile(runner: Runner[Upscaler], small: Pixels) -> Pixels:
 def _colours_of(frame: Frame) -> Pixels:
     alpha = frame._metadata.alpha
     return frame.bgr if alpha is None else bleed_colours(frame.bgr, alpha)
-
-
-def _moved_to(frame: Frame, result: Result, scale: int) -> Result:
-    """What earlier steps found keeps its place in the larger frame, or in its left half."""
-
-    def moved(transform: Transform) -> Transform:
-        return transform.from_region(0, 0, 1 / scale, 1 / scale)
-
-    def moved_mask(mask: Mask) -> Mask:
-        patches = [replace(patch, transform=moved(patch.transform)) for patch in mask._patches]
-        return mask_from_patches(patches, mask.classes, frame.size, [mask.segments])
-
-    return replace(
-        result,
-        frame=frame,
-        objects=tuple(each._scaled(scale) for each in result.objects),
-        tracks=tuple(replace(t, detection=t.detection._scaled(scale)) for t in result.tracks),
-        masks=tuple(map(moved_mask, result.masks)),
-        mattes={
-            name: matte_from_layer(matte._layer, moved(matte._transform), frame.size)
-            for name, matte in result.mattes.items()
-        },
-        _weak=tuple(each._scaled(scale) for each in result._weak),
-        _ignored=tuple(each._scaled(scale) for each in result._ignored),
-    )

@@ -11,6 +11,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from lensflow.core.frame import Size
 from lensflow.core.transform import Floats
 
 
@@ -41,14 +42,20 @@ def nearest(pixels: int, cells: int, strength: float) -> NDArray[np.intp]:
     return cells_under(pixels, cells, strength).round().astype(np.intp)
 
 
-@lru_cache(64)
-def upsampling_matrix(pixels: int, cells: int, strength: float) -> Floats:
-    """The (pixels, cells) matrix that enlarges a row to an even one, by a Catmull-Rom spline."""
-    at = cells_under(pixels, cells, strength)
-    matrix, rows = np.zeros((pixels, cells), np.float32), np.arange(pixels)
-    for offset in (-1, 0, 1, 2):
-        cell = np.floor(at).astype(int) + offset
-        gap = np.abs(at - cell)
-        near, far = (1.5 * gap - 2.5) * gap**2 + 1, ((2.5 - 0.5 * gap) * gap - 4) * gap + 2
-        matrix[rows, cell.clip(0, cells - 1)] += np.where(gap <= 1, near, far)
-    return matrix
+@lru_cache(16)
+def places_among_cells(size: Size, cells: Size, strength: float) -> tuple[Floats, Floats]:
+    """The maps with which `cv2.remap` resamples the cells to an even grid of that size."""
+    x, y = (cells_under(*pair, strength).astype("f") for pair in zip(size, cells, strict=True))
+    across, down = np.meshgrid(x, y)
+    return across, down
+
+
+def on_even_grid(points: Floats, cells: Size, strength: float) -> Floats:
+    """Map (n, 2) places among the cells to an even grid. Both measure from the outer corner."""
+    if not strength:
+        return points
+    half = np.divide(cells, 2)
+    centred = points / half - 1
+    square = centred * centred
+    even: Floats = (centred * (1 + strength * square * square) / (1 + strength) + 1) * half
+    return even

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import combinations
@@ -12,18 +12,19 @@ from itertools import combinations
 import cv2
 import numpy as np
 
-from lensflow.core.frame import Pixels, Size
+from lensflow.core.frame import Frame, Pixels, Size
 from lensflow.core.lazy import Lazy
 from lensflow.core.masks import Mask, Matte, Patch
 from lensflow.core.transform import Floats, Transform
 from lensflow.vision import fovea
+from lensflow.vision.compositing import whole_alpha
+from lensflow.vision.matting import refined_cutout
+from lensflow.vision.outlines import SHIFT, trace
 from lensflow.vision.patches import (
     nearest_labels,
-    smooth_labels,
     weight_at,
 )
 from lensflow.vision.preprocess import paste_back
-from lensflow.vision.tiles import Region
 
 _MAX_PATCH_SIDE = 2048  # pixels across a patch, for the mask
 _COUNTING_SIZE = 128, 128
@@ -91,11 +92,28 @@ def matte_from_layer(layer: Pixels, transform: Transform, frame: Size) -> Matte:
     return Matte(_layer=layer, _transform=transform, _alpha=Lazy(enlarged))
 
 
+def matte_from_logits(logits: Floats, transform: Transform, frame: Frame) -> Matte:
+    """Make a Matte of a model's logits, whose edges are refined against the frame on first use."""
+
+    def refined() -> Pixels:
+        cutout = refined_cutout(frame.bgr, logits, transform)
+        return whole_alpha([cutout] if cutout else [], frame.size)
+
+    return Matte(_layer=logits, _transform=transform, _alpha=Lazy(refined))
+
+
 def compose(patches: Sequence[Patch], frame: Size) -> Pixels:
     """Paste the patches into one label mask, at the frame's resolution."""
     mask = np.zeros(frame[::-1], np.uint8)
-    for region, labels in _in_frame(patches, frame):
-        cv2.copyTo(labels, labels, mask[region])
+    for patch in patches:
+        if patch.scores is not None:
+            for outline in trace(patch):
+                cv2.fillPoly(mask, outline.rings, outline.number, shift=SHIFT)
+            continue
+        size = patch.size_in_frame(_MAX_PATCH_SIDE)
+        kept = _kept(patch, nearest_labels(patch, size))
+        for region, labels in paste_back(kept, patch.transform_to(size), frame, blend=False):
+            cv2.copyTo(labels, labels, mask[region])
     return mask
 
 
@@ -108,14 +126,6 @@ def shares(patch: Patch, frame: Size, classes: Sequence[str]) -> dict[str, float
     counts = cv2.calcHist([labels], [0], inside, [len(classes)], [0, len(classes)]).ravel().tolist()
     whole = max(frame[0] * frame[1] * transform.scale**2, sum(counts))
     return {name: n / whole for name, n in zip(classes[1:], counts[1:], strict=True) if n}
-
-
-def _in_frame(patches: Sequence[Patch], frame: Size) -> Iterator[tuple[Region, Pixels]]:
-    for patch in patches:
-        size = patch.size_in_frame(_MAX_PATCH_SIDE)
-        yield from paste_back(
-            _kept(patch, smooth_labels(patch, size)), patch.transform_to(size), frame, blend=False
-        )
 
 
 def _kept(patch: Patch, labels: Pixels) -> Pixels:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import cv2
 import numpy as np
@@ -11,6 +11,8 @@ from lensflow.core.frame import Pixels, Size
 from lensflow.core.masks import Patch
 from lensflow.core.transform import Floats, Transform
 from lensflow.vision import fovea
+
+_CERTAIN = 12.0
 
 
 def patch_from_scores(scores: Floats, transform: Transform, strength: float = 0) -> Patch:
@@ -29,44 +31,18 @@ def nearest_labels(patch: Patch, size: Size) -> Pixels:
     return patch.labels.take(rows, 0).take(columns, 1)
 
 
-def smooth_labels(patch: Patch, size: Size) -> Pixels:
-    """Resample the labels to a uniform grid by upsampling the scores, for edges between cells.
-
-    A class is enlarged only around the cells that it won, which is a tenth of the work.
-    """
+def lead_of(patch: Patch, classes: Iterable[int], size: Size) -> Floats:
+    """By how many logits these classes are ahead of the others, on an even grid."""
     if patch.scores is None:
-        return nearest_labels(patch, size)
-    across, down = _interpolation(patch, size)
-    x, y = (fovea.cells_under(*pair, patch.fovea) for pair in zip(size, patch.size, strict=True))
-    best, labels = np.full(size[::-1], -np.inf, np.float32), np.zeros(size[::-1], np.uint8)
-    for number in np.flatnonzero(np.bincount(patch.labels.ravel())).tolist():
-        left, top, width, height = cv2.boundingRect((patch.labels == number).view(np.uint8))
-        columns = slice(*x.searchsorted([left - 1.5, left + width + 0.5]))
-        rows = slice(*y.searchsorted([top - 1.5, top + height + 0.5]))
-        scores = down[rows] @ patch.scores[number] @ across[columns].T
-        np.copyto(labels[rows, columns], number, where=scores > best[rows, columns])
-        np.maximum(best[rows, columns], scores, out=best[rows, columns])
-    return labels
-
-
-def probability(patch: Patch, classes: Sequence[int], size: Size) -> Floats:
-    """The probability of being one of these classes, from 0 to 1, on a uniform grid."""
-    if patch.scores is None:
-        return cv2.blur(np.isin(nearest_labels(patch, size), classes).astype(np.float32), (5, 5))
-    chosen = np.isin(np.arange(len(patch.scores)), classes)
+        chosen = np.isin(nearest_labels(patch, size), list(classes))
+        return cv2.blur(np.where(chosen, _CERTAIN, -_CERTAIN).astype(np.float32), (3, 3))
+    chosen = np.zeros(len(patch.scores), bool)
+    chosen[list(classes)] = True
     ours, others = (patch.scores[part].max(0, initial=-1e4) for part in (chosen, ~chosen))
-    across, down = _interpolation(patch, size)
-    margin = down @ (ours - others).clip(-12, 12) @ across.T
-    chance: Floats = 1 / (1 + cv2.exp(-1.5 * margin))
-    return chance
+    lead = (ours - others).clip(-_CERTAIN, _CERTAIN).astype(np.float32)
+    places = fovea.places_among_cells(size, patch.size, patch.fovea)
+    return cv2.remap(lead, *places, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
 
 
 def weight_at(patch: Patch, size: Size) -> Floats | None:
     return None if patch.weight is None else cv2.resize(patch.weight, size)
-
-
-def _interpolation(patch: Patch, size: Size) -> tuple[Floats, Floats]:
-    across, down = (
-        fovea.upsampling_matrix(*p, patch.fovea) for p in zip(size, patch.size, strict=True)
-    )
-    return across, down

@@ -1,4 +1,4 @@
-"""Temporal smoothing of one face's crop and scores, which does not lag behind real motion."""
+"""Temporal smoothing of crops and scores, which does not lag behind real motion."""
 
 from __future__ import annotations
 
@@ -66,7 +66,7 @@ class ScoreSmoother:
 
     def blend(self, scores: Floats, picture: Floats, seconds: float) -> Floats:
         """Blend new scores into the running average. `picture` is a thumbnail of the crop."""
-        if picture.shape[:2] != scores.shape[1:]:
+        if len(picture) > scores.shape[1]:
             picture = cv2.resize(picture, scores.shape[:0:-1], interpolation=cv2.INTER_AREA)
         if self._last is not None:
             old_scores, old_picture = self._last
@@ -76,7 +76,7 @@ class ScoreSmoother:
             moved = (cv2.dilate(change, _NEIGHBOURS) - 2 * noise - 0.5) / _CHANGE
             fresh = moved.clip(-math.expm1(-seconds / _MEMORY_SECONDS), 1)
             scores = scores - old_scores
-            scores *= fresh
+            scores *= cv2.resize(fresh, scores.shape[:0:-1])
             scores += old_scores
             picture = cv2.blendLinear(picture, old_picture, fresh, 1 - fresh)
         self._last = scores, picture

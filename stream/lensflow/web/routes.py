@@ -129,7 +129,7 @@ def _layout(camera: CameraInfo | None) -> Record:
     many = info.more_labels and any(len(each.labels) > 1 for each in info.detectors)
     classes = info.masks[-1] if info.masks else ()
     labels = ["object"] if many else info.event_labels
-    entries = legend(classes, labels, marked=bool(info.zones or info.lines))
+    entries = legend(classes, info.overlay, labels, marked=bool(info.zones or info.lines))
     return {
         "legend": entries if camera.paints else [],
         "zones": [{"name": name, **asdict(zone)} for name, zone in info.zones.items()],

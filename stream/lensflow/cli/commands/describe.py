@@ -15,7 +15,7 @@ from lensflow.schema.yaml_file import Document, read_yaml
 from lensflow.sinks.descriptions.client import Client, RateLimitedError
 from lensflow.sinks.descriptions.settings import DescribeSettings
 from lensflow.sources.picture_file import read_header, read_picture
-from lensflow.vision.effects import blend, plain
+from lensflow.vision.compositing import blend, plain
 from lensflow.vision.snapshots import as_jpeg, shrink
 
 log = logging.getLogger("lensflow")
@@ -35,7 +35,8 @@ def describe(pictures: Sequence[Path], config: Path | None, flags: dict[str, Any
         # Encoded afresh, so that the place and time in its EXIF stay here.
         picture, metadata = read_picture(path)
         if metadata.alpha is not None:
-            picture = blend(plain(picture, (255, 255, 255)), picture, metadata.alpha)
+            white = plain((picture.shape[1], len(picture)), (255, 255, 255))
+            picture = blend(white, picture, metadata.alpha)
         text = asyncio.run(_ask(settings, as_jpeg(shrink(picture))))
         print(f"{path}: {text}" if len(pictures) > 1 else text, flush=True)
 

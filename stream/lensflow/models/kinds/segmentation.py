@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated, Literal
 
+import cv2
 import numpy as np
 from pydantic import Field
 
@@ -92,12 +93,18 @@ class Segmenter(ImageModel):
         if form == "labels":
             return np.squeeze(found).clip(0, len(self.manifest.labels) - 1).astype(np.uint8)
         if form == "foreground":
-            lead = np.squeeze(found)
-            if lead.min() >= 0 and lead.max() <= 1:  # probabilities, and not logits
-                lead = np.log((lead + 1e-4) / (1 + 1e-4 - lead))
+            lead = self.foreground_logits(outputs)
             return np.stack([np.zeros_like(lead), lead])
         first: Tensor = found[0]
         return first
+
+    def foreground_logits(self, outputs: Sequence[Tensor]) -> Tensor:
+        """The (h, w) output of a `foreground` model. What is not a number is background."""
+        lead: Tensor = np.squeeze(outputs[0]).astype(np.float32)
+        probabilities = not (lead.min() < 0 or lead.max() > 1)
+        if probabilities:
+            lead = np.log((lead + 1e-4) / (1 + 1e-4 - lead))
+        return cv2.patchNaNs(lead, -10)
 
     def decode(self, found: Tensor, transform: Transform) -> Patch:
         strength, transform = self.manifest.input.fovea, self._onto(found, transform)

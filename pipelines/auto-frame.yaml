@@ -1,0 +1,7 @@
+version: 1
+description: Pan and zoom to keep the faces framed.
+paint: false
+steps:
+  - detect: {model: blazeface, min_score: 0.5, weak_score: 0.3, follow: 0.3, close_ups: true}
+  - track
+  - auto-frame

@@ -1,0 +1,10 @@
+version: 1
+description: Even out the skin, keeping its pores.
+paint: false
+on_demand: true
+steps:
+  - detect: {model: blazeface, min_score: 0.5, weak_score: 0.3, follow: 0.3, close_ups: true}
+  - track
+  - parse-faces: {model: face-parser}
+  - segment-person: {model: selfie}
+  - smooth-skin

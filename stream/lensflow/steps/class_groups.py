@@ -1,0 +1,24 @@
+"""Names for several classes at once, as options take them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+PERSON = "person"
+FACE = ("skin", "l_brow", "r_brow", "l_eye", "r_eye", "eye_g", "nose", "mouth", "u_lip", "l_lip")
+HEAD = (*FACE, "l_ear", "r_ear", "ear_r", "hair", "hat")
+_GROUPS = {
+    "lips": ("u_lip", "l_lip"),
+    "eyes": ("l_eye", "r_eye"),
+    "brows": ("l_brow", "r_brow"),
+    "ears": ("l_ear", "r_ear"),
+    "face": FACE,
+    "head": HEAD,
+    PERSON: (*HEAD, "neck", "neck_l", "cloth"),  # where no step gives the whole person's matte
+}
+
+
+def classes_and_groups(classes: Sequence[str]) -> dict[str, tuple[str, ...]]:
+    """Each name that a mask of these classes answers to, in lower case, with its classes."""
+    groups = {name: parts for name, parts in _GROUPS.items() if {*parts} <= {*classes[1:]}}
+    return groups | {name.lower(): (name,) for name in classes[1:]}

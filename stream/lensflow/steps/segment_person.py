@@ -1,0 +1,241 @@
+"""The step `segment-person`."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Annotated
+
+import cv2
+import numpy as np
+
+from lensflow.core.compute import ComputePool
+from lensflow.core.errors import ConfigError
+from lensflow.core.events import Event
+from lensflow.core.frame import Frame, Pixels, Size
+from lensflow.core.result import Result
+from lensflow.core.transform import Floats, Transform
+from lensflow.models.kinds.segmentation import Segmenter
+from lensflow.models.loading import Runner
+from lensflow.schema.options import Option
+from lensflow.steps.class_groups import HEAD, PERSON
+from lensflow.steps.model_step import ModelStep
+from lensflow.vision import silhouette
+from lensflow.vision.masks import matte_from_logits
+from lensflow.vision.patches import lead_of, weight_at
+from lensflow.vision.preprocess import shrunk
+from lensflow.vision.silhouette import LIMIT, Window
+from lensflow.vision.smoothing import ScoreSmoother, looks_the_same
+
+_CANVAS_OF_A_VIDEO, _CANVAS_OF_A_PICTURE = 320, 512
+_REST_SECONDS = 0.11  # the longest that a picture which looks the same goes without the model
+_SURVEY_SECONDS = 0.15  # between looks at the whole frame, while a small person is followed
+_SURE_IN_A_PICTURE = 0.45  # of a shape. Its four looks have already weakened any ghost
+_PARSED_GRID = 128, 128
+
+
+@dataclass(slots=True)
+class _Memory:
+    """Of a video's earlier frames."""
+
+    canvas: Size
+    smoother: ScoreSmoother = field(default_factory=ScoreSmoother)
+    logits: Floats | None = None  # None with nobody in view
+    thumbnail: Floats | None = None
+    time: float = -np.inf
+    whole: Floats | None = None  # the latest look at the whole frame
+    surveyed: float = -np.inf
+    window: Window | None = None
+
+
+class SegmentPerson(ModelStep[Segmenter]):
+    """Gives the matte `person`: everyone near the camera, with arms, hands and clothes."""
+
+    model_type = Segmenter
+    provides = ("person",)
+    matte_names = (PERSON,)
+    stateful = True
+    auxiliary = True
+    seconds_per_frame = 0.01
+
+    def __init__(
+        self,
+        runner: Runner[Segmenter],
+        *,
+        steady: Annotated[
+            bool, Option("Smooth the outline over time, and rest while the picture is the same.")
+        ] = True,
+    ) -> None:
+        super().__init__(runner)
+        manifest = runner.model.manifest
+        if manifest.mask_format != "foreground" or manifest.input.fit != "stretch":
+            raise ConfigError(
+                f"'segment-person' cannot use '{manifest.name}'. Choose selfie, or a model whose "
+                "manifest has 'mask_format: foreground' and 'fit: stretch'."
+            )
+        self._steady = steady
+        self._compute = ComputePool()
+        self._memory: _Memory | None = None
+
+    def interrupt(self) -> Sequence[Event]:
+        self._memory = None
+        return ()
+
+    async def process(self, result: Result) -> Result:
+        frame = result.frame
+        logits = await (self._in_picture(result) if frame._is_still else self._in_video(result))
+        matte = matte_from_logits(logits, _onto(logits, frame), frame)
+        return replace(result, mattes={**result.mattes, PERSON: matte})
+
+    async def _in_picture(self, result: Result) -> Floats:
+        """The mean of four looks: at it all and at the people alone, plain and mirrored."""
+        frame = result.frame
+        canvas = silhouette.canvas_size(frame.size, _CANVAS_OF_A_PICTURE)
+        whole = 0, 0, *canvas
+        logits = sum(await self._both_ways(frame, whole, canvas), np.float32(0)) / 2
+        assert isinstance(logits, np.ndarray)
+        person = silhouette.extent(logits)
+        if person and (window := silhouette.window_around(person, canvas)) != whole:
+            plain, mirrored = await self._both_ways(frame, window, canvas)
+            logits[_cells(window)] = (2 * logits[_cells(window)] + plain + mirrored) / 4
+
+        def tidy() -> None:
+            heads = _add_heads(logits, result)
+            silhouette.drop_ghosts(logits, _SURE_IN_A_PICTURE, heads)
+            silhouette.fill_doubts(logits)
+
+        await self._compute.run(tidy)
+        return logits
+
+    async def _in_video(self, result: Result) -> Floats:
+        frame = result.frame
+        canvas = silhouette.canvas_size(frame.size, _CANVAS_OF_A_VIDEO)
+        if (
+            not self._memory
+            or self._memory.canvas != canvas
+            or frame.media_time < self._memory.time
+        ):
+            self._memory = _Memory(canvas)
+        memory, seconds = self._memory, frame.media_time - self._memory.time
+        thumbnail = await self._compute.run(_thumbnail, frame, canvas)
+        may_rest = self._steady and seconds < _REST_SECONDS and memory.thumbnail is not None
+        if (
+            may_rest
+            and memory.thumbnail is not None
+            and looks_the_same(thumbnail, memory.thumbnail)
+        ):
+            return _nobody(canvas) if memory.logits is None else memory.logits
+        logits = await self._follow(frame, memory)
+
+        def tidy() -> Floats:
+            heads = _add_heads(logits, result)
+            known = heads if memory.logits is None else (memory.logits > 0).view(np.uint8)
+            if not silhouette.drop_ghosts(logits, silhouette.FIRST_PERSON, known):
+                memory.smoother, memory.logits, memory.window = ScoreSmoother(), None, None
+                return logits
+            silhouette.fill_doubts(logits)
+            memory.window = silhouette.close_up(silhouette.extent(logits), canvas, memory.window)
+            if self._steady:
+                memory.logits = memory.smoother.blend(logits[None], thumbnail, seconds)[0]
+            else:
+                memory.logits = logits
+            return memory.logits
+
+        tidied = await self._compute.run(tidy)
+        memory.thumbnail, memory.time = thumbnail, frame.media_time
+        return tidied
+
+    async def _follow(self, frame: Frame, memory: _Memory) -> Floats:
+        """A small person is looked at closely, and the rest of the frame only now and then."""
+        canvas, window = memory.canvas, memory.window
+        close = await self._look(frame, window, canvas) if window else None
+        if window and close is not None and (seen := silhouette.extent(close)):
+            left, top, right, bottom = np.add(seen, window[:2] * 2).tolist()
+            held = silhouette.holds(window, (left, top, right, bottom), canvas)
+        else:
+            held = False
+        if memory.whole is None or not held or frame.media_time - memory.surveyed > _SURVEY_SECONDS:
+            memory.whole = await self._look(frame, (0, 0, *canvas), canvas)
+            memory.surveyed = frame.media_time
+        logits = memory.whole.copy()
+        if window and close is not None and seen:
+            logits[_cells(window)] = close
+        elif memory.logits is None and silhouette.extent(logits):
+            # A ghost is seldom there in the mirror too.
+            mirrored = await self._look(frame, (0, 0, *canvas), canvas, mirror=True)
+            logits = (logits + mirrored) / 2
+        return logits
+
+    async def _both_ways(self, frame: Frame, window: Window, canvas: Size) -> list[Floats]:
+        looks = (self._look(frame, window, canvas, mirror=way) for way in (False, True))
+        return await asyncio.gather(*looks)
+
+    async def _look(
+        self, frame: Frame, window: Window, canvas: Size, *, mirror: bool = False
+    ) -> Floats:
+        """The model's logits for that window of the canvas."""
+
+        def cut() -> Pixels:
+            scales = np.divide(frame.size, canvas).tolist() * 2
+            left, top, right, bottom = (round(n * k) for n, k in zip(window, scales, strict=True))
+            part = frame.bgr[top:bottom, left:right]
+            small = (
+                shrunk(part, self.model.size)
+                if frame._is_still
+                else cv2.resize(part, self.model.size)
+            )
+            return cv2.flip(small, 1) if mirror else small
+
+        def read() -> Floats:
+            logits = self.model.foreground_logits(outputs)
+            size = window[2] - window[0], window[3] - window[1]
+            return silhouette.on_canvas(cv2.flip(logits, 1) if mirror else logits, size)
+
+        outputs = await self.runner.queue.infer([(await self._compute.run(cut))[None]])
+        return await self._compute.run(read)
+
+
+def _add_heads(logits: Floats, result: Result) -> Pixels | None:
+    """Add, in place, what a face parser has found. Returns where that is sure of a head."""
+    mask = next((each for each in reversed(result.masks) if {*HEAD} <= {*each.classes}), None)
+    if mask is None or not mask._patches:
+        return None
+    canvas, onto = (logits.shape[1], len(logits)), _onto(logits, result.frame)
+    heads = np.zeros(logits.shape, np.uint8)
+    for patch in mask._patches:
+        anyone = lead_of(patch, range(1, len(mask.classes)), _PARSED_GRID).clip(-LIMIT, LIMIT)
+        head = lead_of(patch, [mask.classes.index(name) for name in HEAD], _PARSED_GRID)
+        if (weight := weight_at(patch, _PARSED_GRID)) is not None:
+            anyone, head = anyone * weight, head * weight
+        matrix = patch.transform_to(_PARSED_GRID).then_back(onto).between_indices()
+        anyone, head = (cv2.warpAffine(each, matrix, canvas) for each in (anyone, head))
+        logits += PW * anyone
+        np.maximum(logits, 2 * head, out=logits, where=head > 1)
+        heads |= head > 2
+    logits.clip(-LIMIT, LIMIT, out=logits)
+    return heads
+
+
+import os
+
+PW = float(os.environ.get("PW", 1.5))
+
+
+def _thumbnail(frame: Frame, canvas: Size) -> Floats:
+    size = max(canvas[0] // 4, 1), max(canvas[1] // 4, 1)
+    sampled = cv2.resize(frame.bgr, (4 * size[0], 4 * size[1]))
+    return cv2.resize(sampled, size, interpolation=cv2.INTER_AREA).astype(np.float32)
+
+
+def _onto(canvas: Floats, frame: Frame) -> Transform:
+    scales = np.divide(canvas.shape[::-1], frame.size)
+    return Transform(np.column_stack([np.diag(scales), [0, 0]]))
+
+
+def _cells(window: Window) -> tuple[slice, slice]:
+    return np.s_[window[1] : window[3], window[0] : window[2]]
+
+
+def _nobody(canvas: Size) -> Floats:
+    return np.full(canvas[::-1], -LIMIT, np.float32)

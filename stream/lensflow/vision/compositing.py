@@ -1,0 +1,94 @@
+"""Blending pictures in 8 bits, and only where they have to be blended."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import cv2
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from lensflow.core.frame import Pixels, Size
+from lensflow.vision.tiles import Region
+
+Colour: TypeAlias = tuple[int, int, int]  # BGR
+
+
+@dataclass(frozen=True, slots=True)
+class Edge:
+    """Some tiles of a picture. Gathered side by side, they take one call of OpenCV for all."""
+
+    places: tuple[Pixels, Pixels]  # each one's top row, and each one's left column
+    size: Size
+
+    def gather(self, picture: Pixels) -> Pixels:
+        strip: Pixels = self._windows(picture)[self.places].swapaxes(0, 1)
+        return np.ascontiguousarray(strip).reshape(self.size[1], -1, *picture.shape[2:])
+
+    def scatter(self, strip: Pixels, picture: Pixels) -> None:
+        tiles = strip.reshape(self.size[1], -1, self.size[0], *picture.shape[2:])
+        self._windows(picture)[self.places] = tiles.swapaxes(0, 1)
+
+    def _windows(self, picture: Pixels) -> Pixels:
+        shape = *self.size[::-1], *picture.shape[2:]
+        windows = sliding_window_view(picture, shape, writeable=picture.flags.writeable)
+        return windows if picture.ndim == 2 else windows[:, :, 0]
+
+
+@dataclass(frozen=True, slots=True)
+class Cutout:
+    """A subject's opacity in one region of a picture. Elsewhere it is clear."""
+
+    region: Region
+    alpha: Pixels
+    edge: Edge | None = None  # if there is one, the alpha is 0 or 255 outside it
+    edge_colours: Pixels | None = None  # the subject's own, without the background's in them
+
+    def paste(self, picture: Pixels, onto: Pixels) -> None:
+        """Lay the subject over another picture, in place."""
+        source, target = picture[self.region], onto[self.region]
+        if self.edge is None:
+            blend(target, source, self.alpha, target)
+            return
+        alpha = self.edge.gather(self.alpha)
+        mixed = blend(self.edge.gather(target), self._without_fringe(source, alpha), alpha)
+        cv2.copyTo(source, self.alpha, target)
+        self.edge.scatter(mixed, target)
+
+    def clear_fringe(self, picture: Pixels) -> None:
+        """Take the old background's colour out of the half-clear pixels, in place."""
+        if self.edge:
+            part = picture[self.region]
+            self.edge.scatter(self._without_fringe(part, self.edge.gather(self.alpha)), part)
+
+    def _without_fringe(self, part: Pixels, alpha: Pixels) -> Pixels:
+        assert self.edge and self.edge_colours is not None
+        return blend(self.edge_colours, self.edge.gather(part), alpha)
+
+
+def blend(under: Pixels, over: Pixels, alpha: Pixels, out: Pixels | None = None) -> Pixels:
+    share = cv2.cvtColor(alpha, cv2.COLOR_GRAY2BGR)
+    shown = cv2.multiply(over, share, scale=1 / 255)
+    cv2.bitwise_not(share, share)
+    return cv2.add(shown, cv2.multiply(under, share, share, 1 / 255), out)
+
+
+def plain(size: Size, colour: Colour) -> Pixels:
+    row = np.full((1, size[0], 3), colour, np.uint8)
+    return row.repeat(size[1], 0)
+
+
+def whole_alpha(cutouts: Iterable[Cutout], frame: Size, size: Size | None = None) -> Pixels:
+    """The opacity of them all over a whole frame, at that frame's size or at a smaller."""
+    size = size or frame
+    whole = np.zeros(size[::-1], np.uint8)
+    for cutout in cutouts:
+        rows, columns = (
+            slice(part.start * small // large, -(-part.stop * small // large))
+            for part, small, large in zip(cutout.region, size[::-1], frame[::-1], strict=True)
+        )
+        part = whole[rows, columns]
+        cv2.add(part, cv2.resize(cutout.alpha, part.shape[::-1]), part)
+    return whole

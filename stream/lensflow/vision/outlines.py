@@ -1,0 +1,147 @@
+"""A patch's classes as polygons.
+
+A polygon follows the line on which its class and the next best are level, between the model's
+cells. Filling polygons takes a fraction of the time that enlarging the scores would.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+
+import cv2
+import numpy as np
+from contourpy import FillType, LineType, SerialContourGenerator, ZInterp
+
+from lensflow.core.frame import Pixels
+from lensflow.core.masks import Patch
+from lensflow.core.transform import Floats
+from lensflow.vision import fovea
+
+SHIFT = 4  # bits of a polygon's coordinates that are fractions of a pixel, as OpenCV takes them
+
+_FINEST = 1280
+_RIM_SLOPE = 40.0  # logits for each unit of a patch's weight
+
+
+@dataclass(frozen=True, slots=True)
+class Outline:
+    """All of one class in one patch."""
+
+    number: int
+    rings: list[Pixels]  # (n, 2) int32 frame pixels, shifted. A ring inside another is a hole
+    cells: list[float]  # the area within each, in the model's cells
+
+
+def trace(patch: Patch) -> list[Outline]:
+    """The outline of each class but the background, the largest first."""
+    assert patch.scores is not None
+    labels, lead = patch.labels, _lead_of_the_best(patch.scores, patch.labels)
+    if patch.weight is not None:
+        rim = (_weight_in_cells(patch) - 0.5) * _RIM_SLOPE
+        labels, lead = labels * (rim > 0), np.where(labels, np.minimum(lead, np.abs(rim)), lead)
+    if not (numbers := _largest_first(labels)):
+        return []
+    labels = cv2.copyMakeBorder(labels, 1, 1, 1, 1, cv2.BORDER_CONSTANT)
+    lead = cv2.copyMakeBorder(lead + 1e-4, 1, 1, 1, 1, cv2.BORDER_REPLICATE).astype(float)
+    x, y = _grid(*labels.shape)
+    owners, rings = [], []
+    for number in numbers:
+        own = labels == number
+        left, top, width, height = cv2.boundingRect(own.view(np.uint8))
+        box = np.s_[top - 1 : top + height + 1, left - 1 : left + width + 1]
+        found = _zero_lines(x[box], y[box], np.where(own[box], lead[box], -lead[box]))
+        rings += found
+        owners += [number] * len(found)
+    outlines = {number: Outline(number, [], []) for number in numbers}
+    for number, ring, smooth in zip(owners, rings, _in_frame(rings, patch), strict=True):
+        outlines[number].rings.append(smooth)
+        outlines[number].cells.append(cv2.contourArea(ring.astype(np.float32)))
+    return list(outlines.values())
+
+
+def trace_labels(patch: Patch) -> list[Outline]:
+    """The same for a patch that has no scores. Its outlines run through its outermost cells."""
+    labels = patch.labels
+    if patch.weight is not None:
+        labels = labels * (_weight_in_cells(patch) >= 0.5)
+    # Where cells are large, their centres are far from the edge. Finer ones are near enough.
+    repeats = min(math.ceil(1 / patch.transform.scale), max(_FINEST // max(patch.size), 1))
+    fine = cv2.resize(labels, None, fx=repeats, fy=repeats, interpolation=cv2.INTER_NEAREST)
+    outlines = []
+    for number in _largest_first(labels):
+        own = (fine == number).view(np.uint8)
+        found, _ = cv2.findContours(own, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
+        rings = [(ring[:, 0] + 0.5) / repeats for ring in found]
+        cells = [cv2.contourArea(ring) / repeats**2 for ring in found]
+        outlines.append(Outline(number, [_placed(ring, patch) for ring in rings], cells))
+    return outlines
+
+
+def _largest_first(labels: Pixels) -> list[int]:
+    counts = np.bincount(labels.ravel())
+    return [n for n in np.argsort(-counts, kind="stable").tolist() if n and counts[n]]
+
+
+def _lead_of_the_best(scores: Floats, labels: Pixels) -> Floats:
+    rest = scores.reshape(len(scores), -1).astype(np.float32)
+    winners = labels.ravel(), np.arange(labels.size)
+    best = rest[winners]
+    rest[winners] = -np.inf
+    lead: Floats = cv2.patchNaNs((best - rest.max(0)).reshape(labels.shape))
+    return lead
+
+
+def _weight_in_cells(patch: Patch) -> Floats:
+    assert patch.weight is not None
+    scale = np.divide(patch.weight.shape[::-1], patch.size).astype(np.float32)
+    x, y = cv2.split(fovea.grid(*patch.size, patch.fovea) * scale - 0.5)
+    return cv2.remap(patch.weight, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+
+@lru_cache(8)
+def _grid(height: int, width: int) -> tuple[Floats, Floats]:
+    """The centres of the cells and of their border, from the cells' outer corner."""
+    x, y = np.meshgrid(np.arange(width) - 0.5, np.arange(height) - 0.5)
+    return x, y
+
+
+def _zero_lines(x: Floats, y: Floats, heights: Floats) -> list[Floats]:
+    generator = SerialContourGenerator(
+        x,
+        y,
+        heights,
+        None,  # type: ignore[arg-type]
+        corner_mask=False,
+        line_type=LineType.Separate,
+        fill_type=FillType.OuterCode,
+        quad_as_tri=False,
+        z_interp=ZInterp.Linear,
+    )
+    return [ring[:-1] for ring in generator.lines(0.0)]  # type: ignore[index,misc]
+
+
+def _in_frame(rings: list[Floats], patch: Patch) -> list[Pixels]:
+    """Round the rings' corners and map them to the frame, all in one array for speed."""
+    lengths = np.array([len(ring) for ring in rings])
+    ends = lengths.cumsum()
+    points = np.concatenate(rings)
+    after = np.arange(1, len(points) + 1)
+    after[ends - 1] = ends - lengths
+    before = np.empty_like(after)
+    before[after] = np.arange(len(points))
+    # The four-point scheme keeps every point, and puts a new one on a curve between each two.
+    following = points.take(after, 0)
+    outer = points.take(before, 0) + following.take(after, 0)
+    between = (points + following) * (9 / 16) - outer / 16
+    placed = _placed(np.hstack([points, between]).reshape(-1, 2), patch)
+    spans = zip((2 * (ends - lengths)).tolist(), (2 * ends).tolist(), strict=True)
+    return [placed[start:end] for start, end in spans]
+
+
+def _placed(points: Floats, patch: Patch) -> Pixels:
+    even = fovea.on_even_grid(points, patch.size, patch.fovea)
+    back = (cv2.invertAffineTransform(patch.transform.matrix) - [0, 0, 0.5]) * 2**SHIFT
+    placed: Pixels = cv2.transform(even[None], back)[0].round().astype(np.int32)
+    return placed

@@ -1,0 +1,45 @@
+"""Covering a face."""
+
+from __future__ import annotations
+
+import math
+
+import cv2
+import numpy as np
+
+from lensflow.core.detection import Box
+from lensflow.core.frame import Pixels
+from lensflow.vision.compositing import Colour, blend, plain
+
+_BLOCKS = 6  # across a hidden face; more would leave it recognisable
+# A detector's box ends at the brows and the chin. The oval is this much wider and higher.
+_OVAL, _FEATHER = (1.45, 1.7), 0.15
+
+
+def hide(picture: Pixels, box: Box, fill: Colour | None) -> None:
+    """Pixelate or fill the head around a face's box, in place.
+
+    The soft edge lies outside the oval.
+    """
+    x, y = (box[0] + box[2]) / 2, 0.58 * box[1] + 0.42 * box[3]
+    side = max(box[2] - box[0], (box[3] - box[1]) / 1.15, 4)
+    across, down = (side * stretch / 2 for stretch in _OVAL)
+    left, right = (math.floor(x + way * across * (1 + _FEATHER)) for way in (-1, 1))
+    top, bottom = (math.floor(y + way * down * (1 + _FEATHER)) for way in (-1, 1))
+    left, top = max(left, 0), max(top, 0)
+    part = picture[top : max(bottom + 1, 0), left : max(right + 1, 0)]
+    if not part.size:
+        return
+    height, width = part.shape[:2]
+    if fill is None:
+        block = 2 * across / _BLOCKS
+        blocks = max(round(width / block), 1), max(round(height / block), 1)
+        coarse = cv2.resize(part, blocks, interpolation=cv2.INTER_AREA)
+        cover = cv2.resize(coarse, (width, height), interpolation=cv2.INTER_NEAREST)
+    else:
+        cover = plain((width, height), fill)
+    columns, rows = np.arange(width, dtype="f") + left - x, np.arange(height, dtype="f") + top - y
+    reach = np.hypot(columns[None] / across, rows[:, None] / down)
+    part[:] = blend(
+        part, cover, (255 * ((1 + _FEATHER - reach) / _FEATHER).clip(0, 1)).astype("u1")
+    )

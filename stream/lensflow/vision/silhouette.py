@@ -1,0 +1,122 @@
+"""Tidying a selfie model's logits into people's silhouettes.
+
+They are kept on a canvas: a grid of square cells over the whole frame. Positive is a person.
+"""
+
+from __future__ import annotations
+
+from typing import TypeAlias
+
+import cv2
+import numpy as np
+
+from lensflow.core.frame import Pixels, Size
+from lensflow.core.transform import Floats
+
+LIMIT = 9.0  # a logit that is as sure as can be
+Window: TypeAlias = tuple[int, int, int, int]  # left, top, right and bottom, in cells
+
+_SURE = 5.0
+# The model sees a person in many a chair and plant, but is sure of little of it. These are the
+# shares of a shape that have to be sure: for the first person, and for any shape beside one.
+FIRST_PERSON, ANOTHER_SHAPE = 0.8, 0.55
+_SPECK = 0.004  # of the largest shape
+_SMALL = 0.35  # of the frame: a person whose window is no larger is worth a closer look
+_SURROUNDINGS = 0.15  # of a person's longer side, in such a window
+
+
+def canvas_size(frame: Size, side: int) -> Size:
+    scale = min(side / max(frame), 1)
+    return max(round(frame[0] * scale), 1), max(round(frame[1] * scale), 1)
+
+
+def on_canvas(logits: Floats, size: Size) -> Floats:
+    """Resample the model's output, without the checkerboard that its last layer leaves."""
+    return cv2.resize(cv2.GaussianBlur(logits.clip(-LIMIT, LIMIT), (3, 3), 0), size)
+
+
+def drop_ghosts(logits: Floats, least_sure: float, known: Pixels | None = None) -> bool:
+    """Clear, in place, the shapes that are no people. Returns whether anyone is left.
+
+    A shape is believed if `least_sure` of it is sure. Less will do where it touches what is
+    `known` to be a person, and beside a shape that is believed.
+    """
+    inside = (logits > 0).view(np.uint8)
+    outlines, _ = cv2.findContours(inside, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    shapes = []
+    for outline in outlines:
+        x, y, width, height = cv2.boundingRect(outline)
+        region, own = np.s_[y : y + height, x : x + width], np.zeros((height, width), np.uint8)
+        cv2.drawContours(own, [outline], 0, 1, cv2.FILLED, offset=(-x, -y))
+        own &= inside[region]
+        area = cv2.countNonZero(own)
+        sure = cv2.countNonZero(own & (logits[region] > _SURE)) / area
+        familiar = known is not None and bool((own & known[region]).any())
+        shapes.append((region, own, area, sure, familiar))
+    believed = [
+        area
+        for _, _, area, sure, familiar in shapes
+        if sure >= (min(ANOTHER_SHAPE, least_sure) if familiar else least_sure)
+    ]
+    if max(believed, default=0) < _SPECK * logits.size / 4:
+        logits[:] = -LIMIT
+        return False
+    for region, own, area, sure, familiar in shapes:
+        least = min(ANOTHER_SHAPE, least_sure) / (2 if familiar else 1)
+        if sure < least or area < _SPECK * max(believed):
+            logits[region][own.view(bool)] = -LIMIT
+    return True
+
+
+def fill_doubts(logits: Floats) -> None:
+    """Make sure, in place, of the doubtful places that a person encloses.
+
+    A gap that the model is sure of, as between an arm and the body, stays.
+    """
+    solid = (logits > _SURE).view(np.uint8)
+    outlines, nesting = cv2.findContours(solid, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    for outline, (*_, parent) in zip(outlines, nesting[0] if outlines else (), strict=True):
+        if parent >= 0:
+            x, y, width, height = cv2.boundingRect(outline)
+            part, hole = logits[y : y + height, x : x + width], np.zeros((height, width), np.uint8)
+            cv2.drawContours(hole, [outline], 0, 1, cv2.FILLED, offset=(-x, -y))
+            if part[hole.view(bool)].min() > -_SURE:
+                part[hole.view(bool)] = LIMIT
+
+
+def extent(logits: Floats) -> Window | None:
+    x, y, width, height = cv2.boundingRect((logits > 0).view(np.uint8))
+    return (x, y, x + width, y + height) if width else None
+
+
+def window_around(person: Window, canvas: Size) -> Window:
+    left, top, right, bottom = person
+    margin = round(_SURROUNDINGS * max(right - left, bottom - top)) + 1
+    return (
+        max(left - margin, 0),
+        max(top - margin, 0),
+        min(right + margin, canvas[0]),
+        min(bottom + margin, canvas[1]),
+    )
+
+
+def close_up(person: Window | None, canvas: Size, last: Window | None) -> Window | None:
+    """Where to look closer in a video, if anywhere. The last window is kept while it serves,
+    because the outline shifts a little with each new one."""
+    if person is None:
+        return None
+    wanted = window_around(person, canvas)
+    if last and holds(last, person, canvas) and _area(last) < 1.7 * _area(wanted):
+        return last
+    small = _area(wanted) < _SMALL * canvas[0] * canvas[1] * (1.3 if last else 1)
+    return wanted if small else None
+
+
+def holds(window: Window, person: Window, canvas: Size) -> bool:
+    """Whether the person keeps clear of each side of the window that is not the frame's."""
+    room = np.subtract(person, window) * (1, 1, -1, -1)
+    return bool(((room > 2) | np.equal(window, (0, 0, *canvas))).all())
+
+
+def _area(window: Window) -> int:
+    return (window[2] - window[0]) * (window[3] - window[1])
