@@ -13,6 +13,7 @@ from collections.abc import Callable
 from typing import Any
 
 from lensflow.api.job import SHUTDOWN_SECONDS, Job
+from lensflow.api.keys import EffectKeys
 from lensflow.sources.picture_file import SUFFIXES
 
 _TICK_SECONDS = 0.05
@@ -24,6 +25,7 @@ class Foreground:
     def __init__(self, job: Job, on_tick: Callable[[], None] = lambda: None) -> None:
         self._job = job
         self._on_tick = on_tick
+        self._keys = EffectKeys(job.site)
         self._deadline = math.inf
         self._stops: queue.SimpleQueue[None] = queue.SimpleQueue()  # safe in a signal handler
         self._reload_wanted = False
@@ -42,6 +44,7 @@ class Foreground:
             if not job.site.finished.done():
                 self._stop()
                 concurrent.futures.wait([job.site.finished], self._deadline - time.monotonic())
+            self._keys.close()
             if job.window:
                 job.window.close()
 
@@ -50,7 +53,7 @@ class Foreground:
         while not job.site.finished.done() and time.monotonic() < self._deadline:
             if job.window is None:
                 concurrent.futures.wait([job.site.finished], _TICK_SECONDS)
-            elif not job.window.refresh(_TICK_SECONDS):
+            elif not job.window.refresh(_TICK_SECONDS, self._keys):
                 self._stop()
             if self._reload_wanted and not (self._reloading and self._reloading.is_alive()):
                 # It may download a model, and must not hold up the window or a shutdown.

@@ -78,12 +78,15 @@ def _camera_spec(
     shared = site.output if private else site.output + camera.outputs
     if not sole:
         shared = tuple(target.for_camera(name) for target in shared)
+    pipeline, outputs = pipeline_spec(recipe, camera, layers), shared + private
+    if pipeline.provides("transparency"):
+        outputs = tuple(target.with_transparency() for target in outputs)
     return CameraSpec(
         name=name,
         settings=camera.over(recipe.file.inference),
-        pipeline=pipeline_spec(recipe, camera, layers),
+        pipeline=pipeline,
         fps=recipe.file.fps if camera.fps is None else camera.fps,
-        outputs=shared + private,
+        outputs=outputs,
         masks=site.masks if sole or not site.masks else site.masks / name,
         sole=sole,
     )

@@ -2,7 +2,30 @@
 
 from __future__ import annotations
 
-from typing import Protocol
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+# The built-in pipelines among which a running camera can be switched, with a word for each.
+EFFECTS = {
+    "none": "off",
+    "blur-background": "blur",
+    "replace-background": "replace",
+    "video-call": "call",
+    "auto-frame": "follow",
+    "smooth-skin": "skin",
+    "recolour-hair": "hair",
+    "recolour-lips": "lips",
+    "face-parsing": "classes",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Effect:
+    """A camera's pipeline, and those of its options that can be changed while it runs."""
+
+    pipeline: str
+    options: Mapping[str, Any]
 
 
 class SiteControl(Protocol):
@@ -10,6 +33,15 @@ class SiteControl(Protocol):
 
     def set_enabled(self, camera: str, enabled: bool) -> None:
         """Switch a camera on or off, until it is switched again. Raises KeyError for no camera."""
+
+    def effects(self) -> Mapping[str, Effect]:
+        """By camera, for each one whose effect can be changed."""
+
+    def set_effect(self, camera: str, pipeline: str | None = None, **options: Any) -> None:
+        """Change the effect or its options from the next frame on, which blocks while models load.
+
+        Raises KeyError for no camera. After a LensflowError, the old effect goes on.
+        """
 
     def reload(self) -> None:
         """Read the configuration again, which blocks. Any fault leaves the old one running."""

@@ -29,6 +29,7 @@ class Totals:
     at: float = field(default_factory=time.perf_counter)
     counts: Counter[str] = field(default_factory=Counter)
     latencies: Counter[int] = field(default_factory=Counter)
+    output_latencies: Counter[tuple[str, int]] = field(default_factory=Counter)
     stage_microseconds: Counter[str] = field(default_factory=Counter)
     stage_calls: Counter[str] = field(default_factory=Counter)
 
@@ -37,9 +38,14 @@ class Totals:
             self.at,
             self.counts - earlier.counts,
             self.latencies - earlier.latencies,
+            self.output_latencies - earlier.output_latencies,
             self.stage_microseconds - earlier.stage_microseconds,
             self.stage_calls - earlier.stage_calls,
         )
+
+
+def _bucket(latency_ms: float) -> int:
+    return round(math.log(max(latency_ms, 0.01), LATENCY_STEP))
 
 
 class CameraMetrics:
@@ -64,10 +70,15 @@ class CameraMetrics:
         now = time.perf_counter()
         with self._lock:
             self._totals.counts["processed"] += 1
-            self._totals.latencies[round(math.log(max(latency_ms, 0.01), LATENCY_STEP))] += 1
+            self._totals.latencies[_bucket(latency_ms)] += 1
             self._finishes.append(now)
             if self._first_frame_at is None:
                 self._first_frame_at = now - latency_ms / 1000
+
+    def add_written(self, output: str, latency_ms: float) -> None:
+        """An output has taken a frame, this long after it was decoded."""
+        with self._lock:
+            self._totals.output_latencies[output, _bucket(latency_ms)] += 1
 
     def add_time(self, stage: str, seconds: float) -> None:
         with self._lock:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from itertools import accumulate
 from typing import get_args
 
@@ -51,12 +51,16 @@ def _report(monitor: SiteMonitor, cameras: Record) -> Record:
 def _camera_report(
     camera: CameraMonitor, total: Totals, interval: Totals, seconds: float
 ) -> Record:
+    by_output = defaultdict[str, Counter[int]](Counter)
+    for (output, bucket), count in interval.output_latencies.items():
+        by_output[output][bucket] = count
     return {
         "status": camera.state.status,
         "cause": camera.state.cause,
         **{count: total.counts[count] for count in get_args(Count)},
         "fps": round(interval.counts["processed"] / seconds, 2) if seconds > 0 else 0.0,
-        "latency_ms": {f"p{rank}": _percentile(interval.latencies, rank) for rank in (50, 95, 99)},
+        "latency_ms": _percentiles(interval.latencies),
+        "output_latency_ms": {name: _percentiles(each) for name, each in by_output.items()},
         "stage_ms": {
             stage: round(interval.stage_microseconds[stage] / calls / 1000, 2)
             for stage, calls in interval.stage_calls.items()
@@ -65,6 +69,10 @@ def _camera_report(
         "models": dict(camera.info.pipeline.models) if camera.info else {},
         **({"node": camera.node} if camera.node else {}),
     }
+
+
+def _percentiles(histogram: Counter[int]) -> Record:
+    return {f"p{rank}": _percentile(histogram, rank) for rank in (50, 95, 99)}
 
 
 def _percentile(histogram: Counter[int], rank: int) -> float | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Mapping
 from fractions import Fraction
+from typing import NamedTuple
 
 import av
 import cv2
@@ -15,14 +16,20 @@ from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoRef
 from lensflow.core.frame import Pixels, Size
 from lensflow.vision.preprocess import letterbox
 
-Codec = tuple[str, Mapping[str, str]]
+
+class Codec(NamedTuple):
+    name: str
+    options: Mapping[str, str]
+    pixel_format: str = "yuv420p"
+
 
 TICK = Fraction(1, 90_000)
-H264: Codec = "libx264", {"preset": "superfast", "tune": "zerolatency", "crf": "21"}
-VP9: Codec = (
-    "libvpx-vp9",
-    {"deadline": "realtime", "cpu-used": "8", "crf": "30", "lag-in-frames": "0"},
+H264 = Codec("libx264", {"preset": "superfast", "tune": "zerolatency", "crf": "21"})
+VP9 = Codec(
+    "libvpx-vp9", {"deadline": "realtime", "cpu-used": "8", "crf": "30", "lag-in-frames": "0"}
 )
+VP9_WITH_ALPHA = VP9._replace(pixel_format="yuva420p")
+PRORES_WITH_ALPHA = Codec("prores_ks", {"profile": "4444"}, "yuva444p10le")
 # Written in fragments, which survive a crash, and made an ordinary MP4 by a clean end.
 MP4_FRAGMENTS = {"movflags": "hybrid_fragmented+delay_moov", "frag_duration": "1000000"}
 
@@ -35,28 +42,41 @@ class Encoder:
 
     def __init__(self, container: OutputContainer, codec: Codec, size: Size, period: float) -> None:
         rate = Fraction(1 / (period or 0.04)).limit_denominator(1001)
-        stream = container.add_stream(codec[0], rate, dict(codec[1]))
+        stream = container.add_stream(codec.name, rate, dict(codec.options))
         assert isinstance(stream, av.VideoStream)
         self.stream, self._container, self._size = stream, container, size
         context = stream.codec_context
         context.width, context.height = (side + side % 2 for side in size)  # as 4:2:0 needs
-        context.pix_fmt, context.time_base = "yuv420p", TICK
+        context.pix_fmt, context.time_base = codec.pixel_format, TICK
         context.colorspace = context.color_primaries = context.color_trc = _BT709
         context.color_range = ColorRange.MPEG
         stream.time_base = TICK
+        self._pixel_format = codec.pixel_format
         self._reformatter = VideoReformatter()
         self._last_tick = -1
         self._durations: deque[int] = deque()
 
-    def add(self, picture: Pixels, seconds: float, duration: float, *, key: bool = False) -> None:
+    def add(
+        self,
+        picture: Pixels,
+        seconds: float,
+        duration: float,
+        *,
+        key: bool = False,
+        alpha: Pixels | None = None,
+    ) -> None:
+        """The `alpha` is kept if the codec has room for it."""
+        layout = "bgr24"
+        if alpha is not None and self._pixel_format.startswith("yuva"):
+            picture, layout = cv2.merge([picture, alpha]), "bgra"
         if picture.shape[1::-1] != self._size:
             picture, _ = letterbox(picture, self._size)
         width, height = self._size
         if width % 2 or height % 2:
             picture = cv2.copyMakeBorder(picture, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
         planes = self._reformatter.reformat(
-            av.VideoFrame.from_ndarray(picture, "bgr24"),
-            format="yuv420p",
+            av.VideoFrame.from_ndarray(picture, layout),
+            format=self._pixel_format,
             dst_colorspace=Colorspace.ITU709,
             dst_color_range=ColorRange.MPEG,
             interpolation=_ROUNDED,

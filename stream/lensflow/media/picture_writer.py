@@ -36,6 +36,10 @@ _WITH_EXIF = ("JPEG", "PNG", "WEBP", "AVIF")
 _MAX_EXIF_BYTES = 65_533  # all that JPEG has room for
 
 
+def holds_alpha(path: Path) -> bool:
+    return _FORMATS[path.suffix.lower()] in _WITH_ALPHA
+
+
 def write_mask(path: Path, mask: Pixels) -> None:
     # OpenCV is quicker at these than Pillow. Through bytes, for non-ASCII paths on Windows.
     write_atomically(path, cv2.imencode(".png", mask)[1].tobytes())

@@ -7,6 +7,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Protocol, TypeVar
 
 from lensflow.core.errors import LensflowError, describe
@@ -212,9 +213,8 @@ class Camera:
     async def _close_steps(self) -> None:
         self._ended = True
         async with AsyncExitStack() as closing:
-            for owner in (self._plan, *self._swaps):
-                for step in owner.steps:
-                    closing.push_async_callback(step.close)
+            for step in chain(self._plan.steps, *(swap.steps for swap in self._swaps)):
+                closing.push_async_callback(step.close)
 
     def _take_swap(self, ticket: int) -> Sequence[Step]:
         """Returns the steps that have been replaced."""

@@ -54,7 +54,9 @@ class SinkQueue:
                 except Exception as error:
                     self._output.add_failure(error)
                 else:
-                    self._camera.add_time(self._sink.name, time.perf_counter() - start)
+                    name, now = self._sink.name, time.perf_counter()
+                    self._camera.add_time(name, now - start)
+                    self._camera.add_written(name, 1000 * (now - result.frame._decoded_at))
         finally:
             self._output.dropped += len(self._results.abandon())
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self, TypeAlias, TypeVar
 
+from lensflow.core.errors import ConfigError
 from lensflow.core.files import check_writable, prepare_file
 from lensflow.core.frame import Frame
 from lensflow.core.metrics import OutputMetrics
@@ -66,6 +67,13 @@ class OutputTarget(ABC):
     def for_camera(self, camera: str) -> Self:
         """With that camera's name in it, for where several cameras are given one output."""
         return self
+
+    def with_transparency(self) -> Self:
+        """The same, keeping each frame's alpha. Raises ConfigError if it cannot."""
+        raise ConfigError(
+            "A transparent background needs an output that can hold it: .png, .webp, a folder, or "
+            "a .webm, .mkv or .mov video. For any other, choose a colour such as green."
+        )
 
     def absolute(self) -> Self:
         """The same, for a process in another folder."""

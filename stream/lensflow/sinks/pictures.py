@@ -7,7 +7,7 @@ import logging
 import re
 import threading
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -20,7 +20,7 @@ from lensflow.core.metrics import OutputMetrics
 from lensflow.core.result import Result
 from lensflow.core.sink import BlockingSink, Sink
 from lensflow.core.step import Step
-from lensflow.media.picture_writer import SUFFIXES, write_mask, write_picture
+from lensflow.media.picture_writer import SUFFIXES, holds_alpha, write_mask, write_picture
 from lensflow.sinks.output import Earlier, FileTarget, OutputContext, Stills
 
 log = logging.getLogger("lensflow")
@@ -93,12 +93,18 @@ class PictureTarget(FileTarget):
             raise ConfigError("One picture cannot hold a folder's. Give --output a folder.")
         yield self.path
 
+    def with_transparency(self) -> Self:
+        return self if holds_alpha(self.path) else super().with_transparency()
+
     def sink(self, context: OutputContext) -> Sink:
         return PictureSink(lambda _: self.path, context)
 
 
+@dataclass(frozen=True)
 class FolderTarget(FileTarget):
     """A folder, with a picture for each frame."""
+
+    all_png: bool = False
 
     @classmethod
     def from_path(cls, path: Path, *, is_folder: bool) -> Self | None:
@@ -109,7 +115,11 @@ class FolderTarget(FileTarget):
 
     def files(self, stills: Stills) -> Iterator[Path]:
         yield self.path
-        yield from (self.path / still_name(file, stem, keep_format=True) for file, stem in stills)
+        for file, stem in stills:
+            yield self.path / still_name(file, stem, keep_format=not self.all_png)
+
+    def with_transparency(self) -> Self:
+        return replace(self, all_png=True)
 
     def locked_path(self, *, stills: bool) -> Path | None:
         return None if stills else self.path  # runs may share one for pictures with their own names
@@ -118,9 +128,12 @@ class FolderTarget(FileTarget):
         prepare_folder(self.path)
 
     def sink(self, context: OutputContext) -> Sink:
+        suffix = ".png" if self.all_png else ".jpg"
         folder = context.keep(
             self,
-            lambda: PictureFolder(self.path, ".jpg", keep_format=True, earlier=context.earlier),
+            lambda: PictureFolder(
+                self.path, suffix, keep_format=not self.all_png, earlier=context.earlier
+            ),
         )
         return PictureSink(folder.place_for, context)
 

@@ -34,7 +34,9 @@ PORTS = {"rtsp": 554, "rtsps": 322}
 
 _KEY_FRAME_SECONDS = 1  # a new viewer sees nothing until the next one
 _STALLED_SECONDS = 7
-_CODEC = H264[0], {**H264[1], "forced-idr": "1", "x264-params": "repeat-headers=1"}
+_CODEC = H264._replace(
+    options={**H264.options, "forced-idr": "1", "x264-params": "repeat-headers=1"}
+)
 _CAUSES = {
     "HTTPUnauthorizedError": "wrong username or password (401). Check the login in the address.",
     "HTTPForbiddenError": "this user may not publish (403). Check the server's permissions.",

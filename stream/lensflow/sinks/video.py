@@ -6,10 +6,11 @@ import logging
 import threading
 import time
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
 from pathlib import Path
+from typing import Self
 
 import av
 
@@ -18,7 +19,15 @@ from lensflow.core.files import set_aside, writing
 from lensflow.core.frame import Frame
 from lensflow.core.result import Result
 from lensflow.core.sink import BlockingSink, Sink
-from lensflow.media.encoder import H264, MP4_FRAGMENTS, VP9, Codec, Encoder
+from lensflow.media.encoder import (
+    H264,
+    MP4_FRAGMENTS,
+    PRORES_WITH_ALPHA,
+    VP9,
+    VP9_WITH_ALPHA,
+    Codec,
+    Encoder,
+)
 from lensflow.media.soundtrack import Soundtrack
 from lensflow.sinks.output import Earlier, FileTarget, OutputContext
 
@@ -32,15 +41,16 @@ class _Format:
     container: str
     container_options: dict[str, str]
     codec: Codec
+    with_alpha: Codec | None = None
 
 
 _CLUSTERS = {"cluster_time_limit": "1000"}
 FORMATS = {
     ".mp4": _Format("mp4", MP4_FRAGMENTS, H264),
     ".m4v": _Format("mp4", MP4_FRAGMENTS, H264),
-    ".mov": _Format("mov", MP4_FRAGMENTS, H264),
-    ".mkv": _Format("matroska", _CLUSTERS, H264),
-    ".webm": _Format("webm", _CLUSTERS, VP9),
+    ".mov": _Format("mov", MP4_FRAGMENTS, H264, PRORES_WITH_ALPHA),
+    ".mkv": _Format("matroska", _CLUSTERS, H264, VP9_WITH_ALPHA),
+    ".webm": _Format("webm", _CLUSTERS, VP9, VP9_WITH_ALPHA),
     ".ts": _Format("mpegts", {}, H264),
 }
 
@@ -48,12 +58,13 @@ FORMATS = {
 class _VideoFile:
     """One file, at the size of its first frame."""
 
-    def __init__(self, path: Path, first: Frame) -> None:
+    def __init__(self, path: Path, first: Frame, *, transparent: bool) -> None:
         kind = FORMATS[path.suffix.lower()]
         # Sound is muxed in step with the frames, so nothing need wait for it.
         options = {**kind.container_options, "flush_packets": "1", "max_interleave_delta": "500000"}
         self._container = av.open(f"file:{path}", "w", kind.container, container_options=options)
-        self._encoder = Encoder(self._container, kind.codec, first.size, first._duration)
+        codec = kind.with_alpha if transparent and kind.with_alpha else kind.codec
+        self._encoder = Encoder(self._container, codec, first.size, first._duration)
         self._start = first.media_time
         has_sound = first.file and first._file_time is not None
         self._sound = (
@@ -62,7 +73,7 @@ class _VideoFile:
 
     def add(self, frame: Frame) -> None:
         seconds = frame.media_time - self._start
-        self._encoder.add(frame.bgr, seconds, frame._duration)
+        self._encoder.add(frame.bgr, seconds, frame._duration, alpha=frame._metadata.alpha)
         if self._sound and frame._file_time is not None:
             self._sound.follow(frame._file_time, seconds, frame._duration)
 
@@ -105,8 +116,9 @@ class VideoNames:
 class VideoSink(BlockingSink):
     """Writes a video. A file that has failed is kept, and the video goes on in another."""
 
-    def __init__(self, path: Path, context: OutputContext) -> None:
+    def __init__(self, path: Path, context: OutputContext, *, transparent: bool = False) -> None:
         self.name = context.name
+        self._transparent = transparent
         names = context.keep(VideoNames, VideoNames)
         names.reserve(path)
         self._next_name = partial(names.next_for, path, context.earlier)
@@ -124,7 +136,8 @@ class VideoSink(BlockingSink):
             if self._current is None or (self._file is None and _holds_data(self._current)):
                 self._current = self._next_name()
             with writing(self._current):
-                self._file = self._file or _VideoFile(self._current, frame)
+                if self._file is None:
+                    self._file = _VideoFile(self._current, frame, transparent=self._transparent)
                 self._file.add(frame)
         except Exception as error:
             self._failure = time.monotonic(), OutputError(describe(error))
@@ -139,14 +152,22 @@ class VideoSink(BlockingSink):
                 file.close(whole_source=self._read_to_end())
 
 
+@dataclass(frozen=True)
 class VideoTarget(FileTarget):
     forms = tuple(FORMATS)
+
+    transparent: bool = False
+
+    def with_transparency(self) -> Self:
+        if FORMATS[self.path.suffix.lower()].with_alpha is None:
+            return super().with_transparency()
+        return replace(self, transparent=True)
 
     def locked_path(self, *, stills: bool) -> Path | None:
         return self.path
 
     def sink(self, context: OutputContext) -> Sink:
-        return VideoSink(self.path, context)
+        return VideoSink(self.path, context, transparent=self.transparent)
 
 
 def _holds_data(path: Path) -> bool:

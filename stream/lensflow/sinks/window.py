@@ -6,7 +6,7 @@ import math
 import os
 import sys
 import threading
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 import cv2
 
@@ -15,6 +15,7 @@ from lensflow.core.frame import Pixels, Size
 from lensflow.core.result import Result
 from lensflow.core.sink import BlockingSink
 from lensflow.sinks.output import Renderer
+from lensflow.vision.lettering import lettered
 
 _NO_SCREEN = "There is no screen to open a window on. Use --no-show, and --output FILE."
 _LEAST_WIDTH = 640
@@ -23,6 +24,19 @@ _LEAST_WIDTH = 640
 def has_screen() -> bool:
     names = ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER")
     return sys.platform in ("darwin", "win32") or any(map(os.environ.get, names))
+
+
+class Hint(NamedTuple):
+    """What a key does."""
+
+    text: str
+    lit: bool = False
+
+
+class Keys(Protocol):
+    def press(self, key: str) -> None: ...
+
+    def hints(self) -> list[Hint]: ...
 
 
 class Window:
@@ -47,6 +61,7 @@ class Window:
             raise OutputError(_NO_SCREEN)
         self._pictures: dict[str, Pixels] = {}
         self._fresh = threading.Event()
+        self._hints_hidden = False
 
     def post(self, camera: str, picture: Pixels | None) -> None:
         """None takes the camera out of the window."""
@@ -56,7 +71,7 @@ class Window:
             self._pictures[camera] = picture
         self._fresh.set()
 
-    def refresh(self, wait: float) -> bool:
+    def refresh(self, wait: float, keys: Keys | None = None) -> bool:
         """Draw whatever comes within `wait` seconds. False once the user has closed the window."""
         pygame = self._pygame
         fresh = self._fresh.wait(wait)
@@ -65,9 +80,16 @@ class Window:
             pressed = event.key if event.type == pygame.KEYDOWN else None
             if event.type == pygame.QUIT or pressed in (pygame.K_ESCAPE, pygame.K_q):
                 return False
+            if pressed == pygame.K_h:
+                self._hints_hidden, fresh = not self._hints_hidden, True
+            elif pressed is not None and keys:
+                keys.press(getattr(event, "unicode", "").lower() or pygame.key.name(pressed))
             fresh |= event.type in (pygame.WINDOWSIZECHANGED, pygame.WINDOWEXPOSED)
         if fresh and (pictures := self._pictures.copy()):
             self._draw([pictures[camera] for camera in sorted(pictures)])
+            if keys and not self._hints_hidden:
+                self._draw_hints(keys.hints())
+            pygame.display.flip()
         return True
 
     def close(self) -> None:
@@ -85,7 +107,18 @@ class Window:
             row, column = divmod(index, columns)
             centre = (column + 0.5) * width, (row + 0.5) * height
             screen.blit(shown, shown.get_rect(center=centre))
-        self._pygame.display.flip()
+
+    def _draw_hints(self, hints: list[Hint]) -> None:
+        """Down the right side. They are in the window alone, and in no output."""
+        screen = self._pygame.display.get_surface()
+        size = max(screen.get_height() // 40, 12)
+        top = size // 2
+        for hint in hints:
+            label = lettered(hint.text, size)
+            label = ~label if hint.lit else label
+            shown = self._pygame.image.frombuffer(label.tobytes(), label.shape[1::-1], "BGR")
+            screen.blit(shown, (screen.get_width() - label.shape[1] - size // 2, top))
+            top += len(label) + 2
 
     def _open(self, picture: Pixels) -> Any:
         display = self._pygame.display

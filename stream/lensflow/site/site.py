@@ -6,12 +6,15 @@ import asyncio
 import concurrent.futures
 import logging
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
+from lensflow.config.effects import EffectChoice, effect_of, may_change, with_effect
 from lensflow.config.resolve import resolve
 from lensflow.config.spec import Request, SiteSpec
+from lensflow.core.control import Effect
 from lensflow.core.errors import describe
 from lensflow.core.monitor import SiteMonitor
 from lensflow.core.records import Record
@@ -44,6 +47,8 @@ class Site:
         self.spec, self.monitor = spec, SiteMonitor()
         self.stopped_by_user = False
         self._request = request
+        self._configured = spec.cameras  # without the effects that have been chosen since
+        self._choices: dict[str, EffectChoice] = {}
         self._started = threading.Event()  # a reload waits for this
         self._locks, self._changing = OutputLocks(), threading.Lock()
         self._services = Services(spec, self.monitor, self, on_event, self._interrupt)
@@ -73,6 +78,22 @@ class Site:
             log.info("%s is switched %s.", camera, "on" if enabled else "off")
             self._services.store_switch(camera, enabled)
             state.set_enabled(enabled)
+
+    def effects(self) -> Mapping[str, Effect]:
+        configured, cameras = self._configured, self.spec.cameras
+        free = {name for name, camera in configured.items() if may_change(camera.pipeline)}
+        return {name: effect_of(camera) for name, camera in cameras.items() if name in free}
+
+    def set_effect(self, camera: str, pipeline: str | None = None, **options: Any) -> None:
+        self._started.wait()
+        with self._changing:
+            configured = self._configured[camera]
+            before = self._choices.get(camera, EffectChoice(configured.pipeline.name))
+            choice = before.changed(pipeline, options)
+            cameras = {**self.spec.cameras, camera: with_effect(configured, choice)}
+            spec = replace(self.spec, cameras=cameras)
+            if self._apply(self._prepare(spec, Changes([camera], [], steps_only=True))):
+                self.spec, self._choices[camera] = spec, choice
 
     def reload(self) -> None:
         retry_logins()
@@ -122,13 +143,15 @@ class Site:
                 if self._fallbacks:
                     seconds = min(2 * seconds, _LONGEST_RETRY_SECONDS)
                     if ready := self._fallbacks.download():
-                        self._change(lambda: self.spec, ready)
+                        self._change(lambda: replace(self.spec, cameras=self._configured), ready)
 
     def _change(self, wanted: Callable[[], SiteSpec], restart: Sequence[str]) -> None:
         self._started.wait()
         try:
             new = wanted()
-            spec = replace(self.spec, cameras=new.cameras)
+            choices = self._choices_kept_in(new)
+            chosen = {name: with_effect(new.cameras[name], each) for name, each in choices.items()}
+            spec = replace(self.spec, cameras={**new.cameras, **chosen})
             broken = [name for name, outcome in self.host.outcomes().items() if outcome.error]
             changes = diff(self.host.cameras, spec.cameras, [*restart, *broken])
             pending = self._prepare(spec, changes)
@@ -136,13 +159,21 @@ class Site:
             log.error("Not reloaded, so the old configuration goes on. %s", describe(error))
             return
         if self._apply(pending):
-            self.spec = spec
+            self.spec, self._configured, self._choices = spec, new.cameras, choices
             started, removed = (
                 ", ".join(each) or "none" for each in (changes.start, changes.remove)
             )
             log.info("Reloaded. Started: %s. Removed: %s.", started, removed)
             if fixed := _needing_a_restart(spec, new):
                 log.warning("A change to %s needs a restart.", ", ".join(fixed))
+
+    def _choices_kept_in(self, new: SiteSpec) -> dict[str, EffectChoice]:
+        """A chosen effect outlasts a reload, unless the file now gives its camera another."""
+        return {
+            name: choice
+            for name, choice in self._choices.items()
+            if name in new.cameras and new.cameras[name].pipeline == self._configured[name].pipeline
+        }
 
     def _apply(self, pending: PendingChange) -> bool:
         """Whether it was done."""

@@ -91,8 +91,9 @@ class ReplaceBackground(_BackgroundEffect):
     @classmethod
     def declare(cls, name: str, options: Mapping[str, Any]) -> Declaration:
         declared = super().declare(name, options)
-        transparent = options["background"] == TRANSPARENT
-        return replace(declared, provides=("transparency",)) if transparent else declared
+        if options["background"] == TRANSPARENT:
+            return Declaration(name, declared.requires, ["transparency"])
+        return declared
 
     async def close(self) -> None:
         if self._backdrop:

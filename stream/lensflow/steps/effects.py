@@ -19,11 +19,12 @@ from lensflow.steps.class_groups import PERSON, classes_and_groups
 from lensflow.vision.compositing import Cutout
 from lensflow.vision.patches import lead_of, weight_at
 from lensflow.vision.preprocess import paste_back
+from lensflow.vision.silhouette import push_from_outline
 
 # Cuts out what some logits favour, given the picture and the map from that to their grid.
 Cutter: TypeAlias = Callable[[Pixels, Floats, Transform], Cutout | None]
 
-_GRID_SIDE = 192  # for a patch's logits. A parser's finest cells are about as large
+_MOST_CELLS = 512  # across a patch's logits
 _RIM_SLOPE = 16.0  # logits for each unit of a patch's weight
 
 
@@ -95,8 +96,9 @@ class Effect(Step):
 
 
 def _logits_of(patch: Patch, numbers: Sequence[int]) -> tuple[Floats, Transform]:
-    size = patch.size_in_frame(max(_GRID_SIDE, *patch.size))
+    size = patch.size_in_frame(min(2 * max(patch.size), _MOST_CELLS))
     logits = lead_of(patch, numbers, size)
     if (weight := weight_at(patch, size)) is not None:
         logits = logits.clip(None, (weight - 0.5) * _RIM_SLOPE)
+    push_from_outline(logits)
     return logits, patch.transform_to(size)

@@ -9,7 +9,7 @@ from typing import Annotated
 import numpy as np
 
 from lensflow.core.detection import Detection
-from lensflow.core.frame import Frame
+from lensflow.core.frame import Frame, Size
 from lensflow.core.info import PipelineInfo
 from lensflow.core.masks import Patch
 from lensflow.core.result import Result
@@ -19,10 +19,11 @@ from lensflow.models.kinds.segmentation import Segmenter
 from lensflow.models.loading import Runner
 from lensflow.schema.options import Option
 from lensflow.steps.face_input import require_faces
-from lensflow.steps.options import Count
+from lensflow.steps.options import Count, Threshold
 from lensflow.steps.per_object import Inference, PerObjectStep, Subject
 from lensflow.steps.results import add_mask
 from lensflow.vision.masks import mask_from_patches, resolve_overlaps, shares
+from lensflow.vision.patches import drawn_out
 from lensflow.vision.preprocess import FaceAlignment
 from lensflow.vision.smoothing import (
     ScoreSmoother,
@@ -33,6 +34,7 @@ from lensflow.vision.smoothing import (
 
 _FACES_IN_A_VIDEO = 4
 _REST_SECONDS = 0.11  # the longest that a face which looks the same goes unparsed
+_ONE_FRAME = 0.05  # seconds
 _HYSTERESIS = 1.3  # a face must be this much larger to take the place of one that is being parsed
 
 
@@ -67,11 +69,15 @@ class ParseFaces(PerObjectStep[Segmenter, _FaceState, _Crop]):
         steady: Annotated[
             bool, Option("Smooth each face over time, and rest while it looks the same.")
         ] = True,
+        tolerance: Annotated[
+            Threshold, Option("A change below this, in levels of 255, may wait for the next frame.")
+        ] = 18,
     ) -> None:
         super().__init__(runner)
         self.mask_classes = runner.model.manifest.labels
         self._max_faces = max_faces
         self._steady = steady
+        self._tolerance = tolerance
 
     def connect(self, upstream: PipelineInfo) -> PipelineInfo:
         require_faces(self.name, upstream, keypoints=True)
@@ -103,15 +109,19 @@ class ParseFaces(PerObjectStep[Segmenter, _FaceState, _Crop]):
         transform = self.model.crop_for(alignment)
         tensors = self.model.prepare_crop(frame.bgr, transform)
         crop = _Crop(transform, crop_thumbnail(tensors[0][0]))
-        if self._steady and latest and frame.media_time - latest.media_time < _REST_SECONDS:
-            return crop, None if looks_the_same(crop.thumbnail, latest.crop.thumbnail) else tensors
+        if (
+            self._steady
+            and latest
+            and (age := frame.media_time - latest.media_time) < _REST_SECONDS
+        ):
+            tolerance = self._tolerance if age < _ONE_FRAME else 0
+            if looks_the_same(crop.thumbnail, latest.crop.thumbnail, tolerance):
+                return crop, None
         return crop, tensors
 
     def decode(self, result: Result, subjects: Sequence[Subject[_FaceState, _Crop]]) -> Result:
-        patches, size = (
-            resolve_overlaps([self._patch(face) for face in subjects]),
-            result.frame.size,
-        )
+        size = result.frame.size
+        patches = resolve_overlaps([self._patch(face, size) for face in subjects])
         counted = [shares(patch, size, self.mask_classes) for patch in patches]
         own = {id(face.detection): each for face, each in zip(subjects, counted, strict=True)}
         objects = tuple(
@@ -121,7 +131,7 @@ class ParseFaces(PerObjectStep[Segmenter, _FaceState, _Crop]):
         mask = mask_from_patches(patches, self.mask_classes, size, counted)
         return add_mask(replace(result, objects=objects), mask)
 
-    def _patch(self, face: Subject[_FaceState, _Crop]) -> Patch:
+    def _patch(self, face: Subject[_FaceState, _Crop], frame: Size) -> Patch:
         last, patch = face.state.decoded or (None, None)
         if patch and last is face.inference:
             return self.model.moved(patch, face.crop.transform)
@@ -129,6 +139,6 @@ class ParseFaces(PerObjectStep[Segmenter, _FaceState, _Crop]):
         if self._steady and scores.ndim == 3:  # a full-size model gives only labels
             seconds = face.inference.media_time - (last or face.inference).media_time
             scores = face.state.scores.blend(scores, face.crop.thumbnail, seconds)
-        patch = self.model.decode(scores, face.crop.transform)
+        patch = drawn_out(self.model.decode(scores, face.crop.transform), frame)
         face.state.decoded = face.inference, patch
         return patch

@@ -19,7 +19,7 @@ from lensflow.core.transform import Floats, Transform
 from lensflow.models.kinds.segmentation import Segmenter
 from lensflow.models.loading import Runner
 from lensflow.schema.options import Option
-from lensflow.steps.class_groups import HEAD, PERSON
+from lensflow.steps.class_groups import FACE, HEAD, PERSON
 from lensflow.steps.model_step import ModelStep
 from lensflow.vision import silhouette
 from lensflow.vision.masks import matte_from_logits
@@ -32,7 +32,12 @@ _CANVAS_OF_A_VIDEO, _CANVAS_OF_A_PICTURE = 320, 512
 _REST_SECONDS = 0.11  # the longest that a picture which looks the same goes without the model
 _SURVEY_SECONDS = 0.15  # between looks at the whole frame, while a small person is followed
 _SURE_IN_A_PICTURE = 0.45  # of a shape. Its four looks have already weakened any ghost
+_BENEFIT_OF_THE_DOUBT = (
+    1.0  # logits. Where the looks disagree, it is more often a thing than a person
+)
+_MOST_FACES = 8  # in a picture, for which a body is looked for
 _PARSED_GRID = 128, 128
+_PARSER_WEIGHT, _SURE_OF_A_FACE = 1.5, 3.0
 
 
 @dataclass(slots=True)
@@ -93,17 +98,22 @@ class SegmentPerson(ModelStep[Segmenter]):
         frame = result.frame
         canvas = silhouette.canvas_size(frame.size, _CANVAS_OF_A_PICTURE)
         whole = 0, 0, *canvas
-        logits = sum(await self._both_ways(frame, whole, canvas), np.float32(0)) / 2
-        assert isinstance(logits, np.ndarray)
+        logits = await self._both_ways(frame, whole, canvas)
         person = silhouette.extent(logits)
         if person and (window := silhouette.window_around(person, canvas)) != whole:
-            plain, mirrored = await self._both_ways(frame, window, canvas)
-            logits[_cells(window)] = (2 * logits[_cells(window)] + plain + mirrored) / 4
+            part = logits[_cells(window)]
+            part[:] = (part + await self._both_ways(frame, window, canvas)) / 2
+        logits -= _BENEFIT_OF_THE_DOUBT
+        for face in [each for each in result.objects if each.label == "face"][:_MOST_FACES]:
+            box = _onto(logits, frame).to_model(np.reshape(face.box, (2, 2)))
+            if body := silhouette.body_of_missed(box, logits):
+                part = logits[_cells(body)]
+                np.maximum(part, await self._both_ways(frame, body, canvas), out=part)
 
         def tidy() -> None:
             heads = _add_heads(logits, result)
             silhouette.drop_ghosts(logits, _SURE_IN_A_PICTURE, heads)
-            silhouette.fill_doubts(logits)
+            silhouette.settle_doubts(logits)
 
         await self._compute.run(tidy)
         return logits
@@ -134,7 +144,7 @@ class SegmentPerson(ModelStep[Segmenter]):
             if not silhouette.drop_ghosts(logits, silhouette.FIRST_PERSON, known):
                 memory.smoother, memory.logits, memory.window = ScoreSmoother(), None, None
                 return logits
-            silhouette.fill_doubts(logits)
+            silhouette.settle_doubts(logits)
             memory.window = silhouette.close_up(silhouette.extent(logits), canvas, memory.window)
             if self._steady:
                 memory.logits = memory.smoother.blend(logits[None], thumbnail, seconds)[0]
@@ -167,9 +177,12 @@ class SegmentPerson(ModelStep[Segmenter]):
             logits = (logits + mirrored) / 2
         return logits
 
-    async def _both_ways(self, frame: Frame, window: Window, canvas: Size) -> list[Floats]:
-        looks = (self._look(frame, window, canvas, mirror=way) for way in (False, True))
-        return await asyncio.gather(*looks)
+    async def _both_ways(self, frame: Frame, window: Window, canvas: Size) -> Floats:
+        plain, mirrored = await asyncio.gather(
+            self._look(frame, window, canvas), self._look(frame, window, canvas, mirror=True)
+        )
+        mean: Floats = (plain + mirrored) / 2
+        return mean
 
     async def _look(
         self, frame: Frame, window: Window, canvas: Size, *, mirror: bool = False
@@ -197,29 +210,30 @@ class SegmentPerson(ModelStep[Segmenter]):
 
 
 def _add_heads(logits: Floats, result: Result) -> Pixels | None:
-    """Add, in place, what a face parser has found. Returns where that is sure of a head."""
+    """Add, in place, what a face parser has found. Returns where that is sure of a face."""
     mask = next((each for each in reversed(result.masks) if {*HEAD} <= {*each.classes}), None)
     if mask is None or not mask._patches:
         return None
     canvas, onto = (logits.shape[1], len(logits)), _onto(logits, result.frame)
-    heads = np.zeros(logits.shape, np.uint8)
+    groups = range(1, len(mask.classes)), [mask.classes.index(name) for name in FACE]
+    faces = np.zeros(logits.shape, bool)
     for patch in mask._patches:
-        anyone = lead_of(patch, range(1, len(mask.classes)), _PARSED_GRID).clip(-LIMIT, LIMIT)
-        head = lead_of(patch, [mask.classes.index(name) for name in HEAD], _PARSED_GRID)
-        if (weight := weight_at(patch, _PARSED_GRID)) is not None:
-            anyone, head = anyone * weight, head * weight
-        matrix = patch.transform_to(_PARSED_GRID).then_back(onto).between_indices()
-        anyone, head = (cv2.warpAffine(each, matrix, canvas) for each in (anyone, head))
-        logits += PW * anyone
-        np.maximum(logits, 2 * head, out=logits, where=head > 1)
-        heads |= head > 2
+        to_canvas = patch.transform_to(_PARSED_GRID).then_back(onto)
+        weight = weight_at(patch, _PARSED_GRID)
+        leads = (lead_of(patch, group, _PARSED_GRID).clip(-LIMIT, LIMIT) for group in groups)
+        anyone, face = (
+            cv2.warpAffine(
+                lead if weight is None else lead * weight, to_canvas.between_indices(), canvas
+            )
+            for lead in leads
+        )
+        # The parser learnt from portraits. The more the picture is like one, the more it counts.
+        closeness = min(to_canvas.scale * _PARSED_GRID[0] / max(canvas), 1.3)
+        logits += _PARSER_WEIGHT * closeness * anyone
+        faces |= face > _SURE_OF_A_FACE
+    logits[faces] = LIMIT
     logits.clip(-LIMIT, LIMIT, out=logits)
-    return heads
-
-
-import os
-
-PW = float(os.environ.get("PW", 1.5))
+    return faces.view(np.uint8)
 
 
 def _thumbnail(frame: Frame, canvas: Size) -> Floats:

@@ -20,14 +20,12 @@ def blurred(picture: Pixels, spared: Sequence[Cutout], strength: float) -> Pixel
     radius = max(strength * max(frame) * _RADIUS, 0.1)
     step = max(radius / _CELLS_IN_A_RADIUS, 1)
     size = max(round(frame[0] / step), 1), max(round(frame[1] / step), 1)
-    # Four samples of four pixels for each cell keep fine patterns from shimmering.
-    sampled = cv2.resize(picture, (2 * size[0], 2 * size[1]))
-    small = cv2.resize(sampled, size)
+    # Several samples for each cell keep fine patterns from shimmering.
+    small = cv2.resize(cv2.resize(picture, (2 * size[0], 2 * size[1])), size)
     covered = cv2.dilate(whole_alpha(spared, frame, size), np.ones((3, 3), np.uint8))
-    weight = cv2.cvtColor(1.001 - covered.astype(np.float32) / 255, cv2.COLOR_GRAY2BGR)
-    sums, total = (
-        cv2.GaussianBlur(each, (0, 0), radius / step)
-        for each in (small * weight, cv2.extractChannel(weight, 0))
-    )
+    weight = 1.001 - covered.astype(np.float32) / 255
+    weighted = cv2.multiply(small, cv2.cvtColor(weight, cv2.COLOR_GRAY2BGR), dtype=cv2.CV_32F)
+    window = (2 * round(2.5 * radius / step) + 1,) * 2
+    sums, total = (cv2.GaussianBlur(each, window, radius / step) for each in (weighted, weight))
     soft = cv2.divide(sums, cv2.cvtColor(total, cv2.COLOR_GRAY2BGR), dtype=cv2.CV_8U)
     return cv2.resize(soft, frame)

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 import cv2
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+from numpy.lib.stride_tricks import as_strided
 
 from lensflow.core.frame import Pixels, Size
 from lensflow.vision.tiles import Region
@@ -18,23 +18,29 @@ Colour: TypeAlias = tuple[int, int, int]  # BGR
 
 @dataclass(frozen=True, slots=True)
 class Edge:
-    """Some tiles of a picture. Gathered side by side, they take one call of OpenCV for all."""
+    """Some tiles of a picture. Gathered, they take one call of OpenCV for all."""
 
     places: tuple[Pixels, Pixels]  # each one's top row, and each one's left column
     size: Size
 
     def gather(self, picture: Pixels) -> Pixels:
-        strip: Pixels = self._windows(picture)[self.places].swapaxes(0, 1)
-        return np.ascontiguousarray(strip).reshape(self.size[1], -1, *picture.shape[2:])
+        """The tiles, one below another."""
+        tiles: Pixels = self._windows(picture)[self.places]
+        return tiles.view(np.uint8).reshape(-1, self.size[0], *picture.shape[2:])
 
     def scatter(self, strip: Pixels, picture: Pixels) -> None:
-        tiles = strip.reshape(self.size[1], -1, self.size[0], *picture.shape[2:])
-        self._windows(picture)[self.places] = tiles.swapaxes(0, 1)
+        windows = self._windows(picture)
+        windows[self.places] = strip.reshape(-1).view(windows.dtype).reshape(-1, self.size[1])
 
     def _windows(self, picture: Pixels) -> Pixels:
-        shape = *self.size[::-1], *picture.shape[2:]
-        windows = sliding_window_view(picture, shape, writeable=picture.flags.writeable)
-        return windows if picture.ndim == 2 else windows[:, :, 0]
+        """A view of the tile at each pixel. A tile's row is one item, which is copied at once."""
+        rows = picture.reshape(len(picture), -1)
+        width, step = self.size[0] * picture.strides[1], picture.strides[1]
+        count = len(picture) - self.size[1] + 1, picture.shape[1] - self.size[0] + 1
+        windows = as_strided(
+            rows, (*count, self.size[1], width), (rows.strides[0], step, rows.strides[0], 1)
+        )
+        return windows.view(f"V{width}")[..., 0]
 
 
 @dataclass(frozen=True, slots=True)

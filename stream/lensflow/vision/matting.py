@@ -123,15 +123,15 @@ def typical_colours(picture: Pixels, where: Pixels) -> Pixels:
 def _doubtful(levels: Pixels) -> Pixels:
     """The cells that are not sure, or that lie between two which are sure of opposite things."""
     blurred = cv2.blur(levels, (2, 2))
-    return cv2.inRange(blurred, 12, 243)  # type: ignore[call-overload,no-any-return]
+    return cv2.inRange(blurred, 12, 243)
 
 
 def _tile_colours(cells: Pixels, rows: Pixels, columns: Pixels, size: Size) -> Pixels:
     """Smooth colours for some tiles of a grid, laid out as `Edge.gather` lays out pixels."""
     windows = sliding_window_view(cells, (_CELLS, _CELLS, 3))[::_CELLS, ::_CELLS, 0]
-    strip = windows[rows, columns].swapaxes(0, 1).reshape(_CELLS, -1, 3)
-    wanted = len(rows) * size[0], size[1]
-    return cv2.resize(strip, wanted, interpolation=cv2.INTER_NEAREST)
+    strip = windows[rows, columns].reshape(-1, _CELLS, 3)
+    wide = cv2.resize(strip, (size[0], len(strip)))
+    return wide.take(np.arange(len(rows) * size[1]) * _CELLS // size[1], 0)
 
 
 def _opacity(levels: Pixels, pixels: Pixels, subject: Pixels, background: Pixels) -> Pixels:

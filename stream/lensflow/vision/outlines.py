@@ -119,7 +119,7 @@ def _zero_lines(x: Floats, y: Floats, heights: Floats) -> list[Floats]:
         quad_as_tri=False,
         z_interp=ZInterp.Linear,
     )
-    return [ring[:-1] for ring in generator.lines(0.0)]  # type: ignore[index,misc]
+    return [ring[:-1] for ring in generator.lines(0.0)]  # type: ignore[misc]
 
 
 def _in_frame(rings: list[Floats], patch: Patch) -> list[Pixels]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -21,6 +22,31 @@ def patch_from_scores(scores: Floats, transform: Transform, strength: float = 0)
     from_last = np.arange(len(scores), dtype=np.uint8)[::-1, None, None]
     labels = len(scores) - 1 - (~(scores < scores.max(0)) * from_last).max(0)
     return Patch(labels, transform, scores, strength)
+
+
+def drawn_out(patch: Patch, frame: Size) -> Patch:
+    """Give the cells at and beyond the frame's edge the scores of those just inside it.
+
+    A model sees padding there, and would let hair end a few pixels short of the edge.
+    """
+    if patch.scores is None:
+        return patch
+    inset, matrix = min(1 / patch.transform.scale, min(frame) / 4), patch.transform.matrix
+    places = cv2.transform(fovea.grid(*patch.size, patch.fovea), cv2.invertAffineTransform(matrix))
+    axes = zip(cv2.split(places), frame, strict=True)
+    inside = cv2.merge([part.clip(inset, side - inset) for part, side in axes])
+    if np.array_equal(inside, places):
+        return patch
+    steps = 8  # for each cell, in the table that leads from the even grid to the cells
+    column, row = (
+        fovea.nearest(steps * cells, cells, patch.fovea).take(
+            (part * steps).astype(int), mode="clip"
+        )
+        for part, cells in zip(cv2.split(cv2.transform(inside, matrix)), patch.size, strict=True)
+    )
+    sources = row * patch.size[0] + column
+    scores = patch.scores.reshape(len(patch.scores), -1).take(sources, 1)
+    return replace(patch, labels=patch.labels.take(sources), scores=scores)
 
 
 def nearest_labels(patch: Patch, size: Size) -> Pixels:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import math
+from functools import cache, lru_cache
+
 import cv2
 import numpy as np
 
@@ -10,8 +13,9 @@ from lensflow.core.transform import Floats
 from lensflow.vision.compositing import Colour, blend
 
 _SAMPLES = 48, 48
-_MOST_CHROMA = 50.0  # in CIELAB. No hair or lip gives back more, and beyond it they look lit up
-_YELLOW, _BROWN = np.radians(95), np.radians(62)  # hues in CIELAB
+_MOST_CHROMA = 45.0  # in CIELAB. No hair or lip gives back more, and beyond it they look lit up
+_COVER = 0.92  # a little of the old shows through, and keeps the strands different
+_YELLOW, _BROWN = math.radians(90), math.radians(57)  # hues in CIELAB
 _SKIN_CELLS = 150  # across a face. What is finer, such as a pore, is left as it is
 _BLEMISH = 22.0  # grey levels. A larger step is an edge
 
@@ -22,10 +26,12 @@ def dye(part: Pixels, alpha: Pixels, colour: Colour, strength: float) -> None:
     sampled, weights = (cv2.resize(each, _SAMPLES) for each in (part, alpha))
     if not (most := int(weights.max())):
         return
-    core = (weights > most // 2).view(np.uint8)
-    usual = _lab(np.array(cv2.mean(sampled, core)[:3]))
-    tones = _tones(usual, _lab(np.array(colour)), strength)
-    blend(part, cv2.applyColorMap(light, tones), alpha, part)
+    inside = sampled[weights > most // 2]
+    # The colour is that of the well-lit part. Matched to the mean, shadows would turn flat.
+    levels = inside.sum(1)
+    usual = _lab(inside[levels >= np.median(levels)].mean(0))
+    tones = _tones(usual, _pigment(colour), strength)
+    blend(part, cv2.applyColorMap(light, tones), cv2.convertScaleAbs(alpha, alpha=_COVER), part)
 
 
 def _lab(bgr: Floats) -> Floats:
@@ -33,35 +39,46 @@ def _lab(bgr: Floats) -> Floats:
     return cv2.cvtColor(scaled, cv2.COLOR_BGR2Lab).reshape(bgr.shape)
 
 
-def _tones(usual: Floats, wanted: Floats, strength: float) -> Pixels:
-    """(256, 1, 3): the new colour for each grey level. `usual` is the present mean, in CIELAB."""
-    own = _lab(np.arange(256).repeat(3).reshape(256, 3))[:, 0]
-    # Dark hair, or a dim room, gives a darker shade of the colour, as a real dye would.
-    reachable = (wanted[0] + 8) * ((usual[0] + 8) / (wanted[0] + 8)) ** 0.3 - 8
-    middle = usual[0] + strength * (reachable - usual[0])
-    # The offset keeps black hair's noise from being lifted along with it.
-    shade = ((own + 9) / (usual[0] + 9)) ** 0.8
-    room = max(96 - middle, 1)
-    lit = middle + room * np.tanh((shade - 1) * (middle + 9) / room)
-    lightness = np.where(shade < 1, (middle + 9) * shade - 9, lit).clip(0)
+@lru_cache(8)
+def _pigment(colour: Colour) -> Floats:
+    """The colour as hair or lips can have it, in CIELAB: less vivid, and the darker for its dye.
 
-    tint = usual[1:] + strength**0.5 * (wanted[1:] - usual[1:])
-    hue, chroma = np.arctan2(tint[1], tint[0]), np.hypot(*tint)
-    chroma = (
-        _MOST_CHROMA * np.tanh(chroma / _MOST_CHROMA) * min((middle + 30) / (wanted[0] + 30), 1)
-    )
+    Dulled in CIELAB alone, crimson would turn to coral, and in RGB alone to magenta.
+    """
+    bgr = np.array(colour, float)
+    vivid = _lab(bgr)
+    chroma = max(math.hypot(*vivid[1:]), 1)
+    kept = _MOST_CHROMA * math.tanh(chroma / _MOST_CHROMA) / chroma
+    dulled = _lab(bgr.mean() + (bgr - bgr.mean()) * kept**0.9)
+    return (dulled + vivid * (1, kept, kept)) / 2 * (1 - 0.45 * (1 - kept), 1, 1)
+
+
+def _tones(usual: Floats, pigment: Floats, strength: float) -> Pixels:
+    """(256, 1, 3): the new colour for each grey level. `usual` is the present mean, in CIELAB."""
+    # Dark hair, or a dim room, gives a darker shade of the colour, as a real dye would.
+    reachable = (pigment[0] + 8) * ((usual[0] + 8) / (pigment[0] + 8)) ** 0.3 - 8
+    middle = max(usual[0] + strength * (reachable - usual[0]), 1)
+    # The offset keeps black hair's noise from being lifted along with it.
+    shade = ((_lightness_of_greys() + 3) / (usual[0] + 3)) ** 0.8
+    room = max(94 - middle, 1)
+    gloss = np.tanh(np.log(shade.clip(1)) * max(middle, usual[0] * 1.2) / room)
+    lightness = middle * np.minimum(shade, 1) + room * gloss
+
+    tint = usual[1:] + strength**0.5 * (pigment[1:] - usual[1:])
+    hue, chroma = math.atan2(tint[1], tint[0]), math.hypot(*tint)
     # Shadows hold less colour, and a highlight is the lamp's own.
-    relative = lightness / max(middle, 1)
-    chromas = (
-        chroma
-        * np.minimum(relative**0.6, 1)
-        * (1 - ((lightness - middle) / room).clip(0, 1) ** 1.5 * 0.85)
-    )
+    chromas = chroma * np.minimum((lightness + 8) / (pigment[0] + 8), 1) ** 0.8
+    chromas *= 1 - 0.75 * gloss
     # A dark yellow is olive, and blonde hair in shadow is brown.
-    yellowness = np.exp(-(((hue - _YELLOW) / 0.45) ** 2))
-    hues = hue + yellowness * (_BROWN - hue) * ((92 - lightness) / 55).clip(0, 1)
+    yellowness = math.exp(-(((hue - _YELLOW) / 0.5) ** 2))
+    hues = hue + yellowness * (_BROWN - hue) * ((90 - lightness) / 55).clip(0, 1)
     lab = np.dstack([lightness, chromas * np.cos(hues), chromas * np.sin(hues)]).astype(np.float32)
     return cv2.convertScaleAbs(cv2.cvtColor(lab, cv2.COLOR_Lab2BGR), alpha=255).reshape(256, 1, 3)
+
+
+@cache
+def _lightness_of_greys() -> Floats:
+    return _lab(np.arange(256).repeat(3).reshape(256, 3))[:, 0]
 
 
 def smooth_skin(part: Pixels, alpha: Pixels, strength: float) -> None:

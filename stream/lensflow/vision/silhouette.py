@@ -20,7 +20,11 @@ _SURE = 5.0
 # The model sees a person in many a chair and plant, but is sure of little of it. These are the
 # shares of a shape that have to be sure: for the first person, and for any shape beside one.
 FIRST_PERSON, ANOTHER_SHAPE = 0.8, 0.55
+_DEPTH = 7, 7
+# The logits that a cell gains, by how much of that much around it is a person, from 0 to 255.
+_PUSH = np.interp(np.arange(256), (0, 15, 200, 255), (-LIMIT, 0, 0, _SURE)).astype(np.float32)
 _SPECK = 0.004  # of the largest shape
+_BODY = np.array([[-3, -1.5], [3, 5.5]])  # corners, in faces from the middle of one
 _SMALL = 0.35  # of the frame: a person whose window is no larger is worth a closer look
 _SURROUNDINGS = 0.15  # of a person's longer side, in such a window
 
@@ -68,11 +72,23 @@ def drop_ghosts(logits: Floats, least_sure: float, known: Pixels | None = None) 
     return True
 
 
-def fill_doubts(logits: Floats) -> None:
-    """Make sure, in place, of the doubtful places that a person encloses.
+def settle_doubts(logits: Floats) -> None:
+    """Leave doubt, in place, only along the outline: no pale spots inside, and no wisps outside.
 
     A gap that the model is sure of, as between an arm and the body, stays.
     """
+    _fill_enclosed(logits)
+    push_from_outline(logits)
+
+
+def push_from_outline(logits: Floats) -> None:
+    """Make surer, in place, of each cell whose neighbours all agree with it."""
+    inside = cv2.compare(logits, 0, cv2.CMP_GT)  # type: ignore[call-overload]
+    logits += cv2.LUT(cv2.blur(inside, _DEPTH), _PUSH)
+    logits.clip(-LIMIT, LIMIT, out=logits)
+
+
+def _fill_enclosed(logits: Floats) -> None:
     solid = (logits > _SURE).view(np.uint8)
     outlines, nesting = cv2.findContours(solid, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
     for outline, (*_, parent) in zip(outlines, nesting[0] if outlines else (), strict=True):
@@ -98,6 +114,21 @@ def window_around(person: Window, canvas: Size) -> Window:
         min(right + margin, canvas[0]),
         min(bottom + margin, canvas[1]),
     )
+
+
+def body_of_missed(face: Floats, logits: Floats) -> Window | None:
+    """Where the body would be, if that face's middle has been taken for background.
+
+    `face` is its box's two corners, in cells.
+    """
+    canvas = logits.shape[1], len(logits)
+    centre, side = face.mean(0), float(np.ptp(face, axis=0).max())
+    x, y = centre.clip(0, np.subtract(canvas, 1)).astype(int).tolist()
+    if logits[y, x] > 0 or side < 2:
+        return None
+    corners = (centre + side * _BODY).clip(0, canvas).round().astype(int)
+    left, top, right, bottom = corners.ravel().tolist()
+    return left, top, right, bottom
 
 
 def close_up(person: Window | None, canvas: Size, last: Window | None) -> Window | None:

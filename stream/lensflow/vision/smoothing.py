@@ -48,9 +48,12 @@ def crop_thumbnail(crop: Pixels) -> Floats:
     return crop.astype("f")
 
 
-def looks_the_same(one: Floats, other: Floats) -> bool:
-    """Whether two crop thumbnails differ too little, everywhere, to change a parser's output."""
-    return bool(_change(one, other).max() < _CHANGE)
+def looks_the_same(one: Floats, other: Floats, tolerance: float = 0) -> bool:
+    """Whether two crop thumbnails differ too little, everywhere, to change a model's output.
+
+    A `tolerance`, in grey levels, lets more pass.
+    """
+    return bool(_change(one, other).max() < max(_CHANGE, tolerance))
 
 
 def _change(one: Floats, other: Floats) -> Floats:

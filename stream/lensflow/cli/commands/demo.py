@@ -1,28 +1,24 @@
-"""`lensflow demo`: face parsing with whatever this machine has."""
+"""`lensflow demo`: face parsing and effects, with whatever this machine has."""
 
 from __future__ import annotations
 
 import logging
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
-
-import cv2
 
 from lensflow.api.job import Job
 from lensflow.cli.commands.run import run
 from lensflow.config.spec import Request
 from lensflow.core.errors import OutputError, SourceError
-from lensflow.core.result import Result
 from lensflow.sinks.window import Window
 from lensflow.sources.webcam_devices import list_webcams
+from lensflow.tools.demo_panels import RECIPE, DemoPanels
 from lensflow.tools.sample_clip import sample_clip
 
 log = logging.getLogger("lensflow")
 
 _VIDEO = Path("lensflow-demo.mp4")
 _WEBCAM_SECONDS = 10
-_ENLARGEMENT = 4
 
 
 def demo(output: Path | None, duration: float | None) -> None:
@@ -30,8 +26,8 @@ def demo(output: Path | None, duration: float | None) -> None:
     output = None if show else output or _VIDEO
     flags: dict[str, Any] = {"show": show, "output": output, "duration": duration}
     if not _on_webcam(flags):
-        flags |= {"live": show, "loop": show}
-        run(Job(Request(sources=[sample_clip()], flags=flags), before=[enlarge]))
+        flags |= {"live": show, "loop": show, "pipeline": RECIPE}
+        run(Job(Request(sources=[sample_clip()], flags=flags), after=[DemoPanels()]))
     if output:
         log.info("Wrote %s", output.absolute())
 
@@ -56,11 +52,3 @@ def _on_webcam(flags: dict[str, Any]) -> bool:
         log.warning("%s Meanwhile, this is a sample clip.", error)
         return False
     return True
-
-
-def enlarge(result: Result) -> Result:
-    """The sample is 144 pixels high, which leaves no room for the readout."""
-    frame = result.frame
-    width, height = _ENLARGEMENT * frame.width, _ENLARGEMENT * frame.height
-    pixels = cv2.resize(frame.bgr, (width, height), interpolation=cv2.INTER_CUBIC)
-    return replace(result, frame=frame._showing(pixels))
