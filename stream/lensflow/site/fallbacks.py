@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from lensflow.site.on_demand import divide
 import logging
 from collections.abc import Mapping
 
@@ -39,5 +40,5 @@ class Fallbacks:
 def _missing(pipeline: PipelineSpec) -> list[Manifest]:
     if not pipeline.fallback:
         return []
-    models = (step.model for step in pipeline.steps if step is not pipeline.main)
+    models = (step.model for step in divide(pipeline, may_defer=True).running if step is not pipeline.main)
     return [m.manifest for m in models if m and not (m.weights or find_weights(m.manifest))]

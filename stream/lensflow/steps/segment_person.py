@@ -217,6 +217,8 @@ def _add_heads(logits: Floats, result: Result) -> Pixels | None:
     canvas, onto = (logits.shape[1], len(logits)), _onto(logits, result.frame)
     groups = range(1, len(mask.classes)), [mask.classes.index(name) for name in FACE]
     faces = np.zeros(logits.shape, bool)
+    # Far from the outline it has no say: to a parser a hand is background, and a chair may be hair.
+    say = _PARSER_WEIGHT * silhouette.near_outline(logits)
     for patch in mask._patches:
         to_canvas = patch.transform_to(_PARSED_GRID).then_back(onto)
         weight = weight_at(patch, _PARSED_GRID)
@@ -229,7 +231,7 @@ def _add_heads(logits: Floats, result: Result) -> Pixels | None:
         )
         # The parser learnt from portraits. The more the picture is like one, the more it counts.
         closeness = min(to_canvas.scale * _PARSED_GRID[0] / max(canvas), 1.3)
-        logits += _PARSER_WEIGHT * closeness * anyone
+        logits += say * closeness * anyone
         faces |= face > _SURE_OF_A_FACE
     logits[faces] = LIMIT
     logits.clip(-LIMIT, LIMIT, out=logits)

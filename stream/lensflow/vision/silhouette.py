@@ -23,6 +23,7 @@ FIRST_PERSON, ANOTHER_SHAPE = 0.8, 0.55
 _DEPTH = 7, 7
 # The logits that a cell gains, by how much of that much around it is a person, from 0 to 255.
 _PUSH = np.interp(np.arange(256), (0, 15, 200, 255), (-LIMIT, 0, 0, _SURE)).astype(np.float32)
+_REACH = 0.025  # of the canvas
 _SPECK = 0.004  # of the largest shape
 _BODY = np.array([[-3, -1.5], [3, 5.5]])  # corners, in faces from the middle of one
 _SMALL = 0.35  # of the frame: a person whose window is no larger is worth a closer look
@@ -98,6 +99,14 @@ def _fill_enclosed(logits: Floats) -> None:
             cv2.drawContours(hole, [outline], 0, 1, cv2.FILLED, offset=(-x, -y))
             if part[hole.view(bool)].min() > -_SURE:
                 part[hole.view(bool)] = LIMIT
+
+
+def near_outline(logits: Floats) -> Floats:
+    """1 around each place where the model is not sure of all, fading to 0 further off."""
+    reach = (2 * round(_REACH * max(logits.shape)) + 1,) * 2
+    mean = cv2.blur(logits.clip(-_SURE, _SURE), reach)
+    nearness: Floats = (_SURE - np.abs(mean)).clip(0, 1)
+    return nearness
 
 
 def extent(logits: Floats) -> Window | None:
