@@ -19,12 +19,13 @@ from support.networks import strongest_colour
 NONE = ("--pipeline", "none")
 
 
-def test_the_demo_writes_a_painted_video_where_there_is_no_screen(command, face_clip, tmp_path):
-    run = command("demo").finish()
-    assert str(tmp_path / "lensflow-demo.mp4") in run.log
+def test_the_demo_writes_four_panels_where_there_is_no_screen(command, face_clip, tmp_path):
+    run = command("demo", "--duration", 1).finish()
+    assert str(tmp_path / "lensflow-demo.mp4") in run.log and "latency" not in run.log
     picture = read_video(tmp_path / "lensflow-demo.mp4")[0][1].astype(int)
-    hair = picture[..., 0] - picture[..., 2] > 80  # painted blue
-    assert hair[:288].mean() > 0.03
+    original, *others = (picture[y : y + 360, x : x + 640] for y in (0, 360) for x in (0, 640))
+    classes, background, hair = ((np.abs(each - original).max(2) > 15).mean() for each in others)
+    assert background > 0.4 > classes > hair > 0.005
 
 
 def test_records_have_the_documented_shape(command, face_clip):

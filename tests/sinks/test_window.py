@@ -1,7 +1,9 @@
+from types import SimpleNamespace
+
 import pytest
 
 from lensflow.core.errors import OutputError
-from lensflow.sinks.window import Window
+from lensflow.sinks.window import Hint, Window
 from support.media import numbered, quadrants
 
 
@@ -34,3 +36,18 @@ def test_q_closes_it(window):
 def test_without_a_screen_the_remedy_is_named():
     with pytest.raises(OutputError, match="Use --no-show, and --output FILE"):
         Window()
+
+
+def test_other_keys_are_passed_on_and_h_hides_their_hints(window):
+    pygame, pressed = window._pygame, []
+    keys = SimpleNamespace(press=pressed.append, hints=lambda: [Hint("1 blur")])
+
+    def hints_shown():
+        window.post("a", numbered(20))
+        window.refresh(0, keys)
+        return bool((pygame.surfarray.array3d(pygame.display.get_surface()) != 100).any())
+
+    assert hints_shown()
+    for key, character in ((pygame.K_1, "1"), (pygame.K_UP, ""), (pygame.K_h, "h")):
+        pygame.event.post(pygame.event.Event(pygame.KEYDOWN, key=key, unicode=character))
+    assert not hints_shown() and pressed == ["1", "up"]

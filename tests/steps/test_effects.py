@@ -4,6 +4,7 @@ import pytest
 
 import lensflow
 from lensflow.steps.hide_faces import HideFaces
+from lensflow.vision.retouching import smooth_skin
 from support.media import read_picture, write_video
 from support.networks import fixed_detector
 from support.scenes import YARD, play, thing
@@ -30,9 +31,47 @@ def detail(picture):
 def test_recoloured_hair_keeps_its_texture_and_the_rest_its_colour(face, colour):
     picture, inner = changed(face, "recolour-hair", colour=colour)
     blue, _, red = picture[inner("hair")].mean(0)
-    assert blue > red + 50
+    assert blue > red + 30
     assert np.corrcoef(detail(picture)[inner("hair")], detail(face)[inner("hair")])[0, 1] > 0.8
     assert (picture == face)[inner("skin", "nose", by=25)].mean() > 0.97
+
+
+@pytest.mark.parametrize("darkness", [0.4, 1])
+def test_blonde_is_never_olive(face, darkness):
+    picture, inner = changed((face * darkness).astype(np.uint8), "recolour-hair", colour="blonde")
+    blue, green, red = picture[inner("hair")].mean(0)
+    assert red > 1.1 * green > 1.2 * blue
+
+
+def test_crimson_is_not_neon(face):
+    picture, inner = changed(face, "recolour-hair", colour="crimson", strength=1)
+    lab = cv2.cvtColor(picture.astype(np.float32) / 255, cv2.COLOR_BGR2Lab)[inner("hair")]
+    assert 12 < np.hypot(lab[:, 1], lab[:, 2]).mean() < 50  # the colour itself has 78
+
+
+def test_smoothing_weakens_a_blemish_and_keeps_pores_and_edges():
+    rows, columns = np.indices((600, 600))
+    pores = np.where((rows + columns) % 2, 3, -3)
+    blemish = -16 * (np.hypot(rows - 300, columns - 150) < 8)
+    before = (np.where(columns < 400, 170, 40) + pores + blemish).astype(np.uint8)
+    after = cv2.cvtColor(before, cv2.COLOR_GRAY2BGR)
+    smooth_skin(after, np.full((600, 600), 255, np.uint8), 1)
+    assert after[298:302, 148:152].mean() > 170 - 9
+    assert after[100:120, 100:120].std() == pytest.approx(3, abs=0.3)
+    assert np.abs(after[:, 390:410, 0].astype(int) - before[:, 390:410]).max() < 4
+
+
+def test_effects_in_a_row_leave_the_callers_frame_alone(face, tmp_path):
+    (tmp_path / "both.yaml").write_text(
+        "steps: [detect: {model: blazeface}, parse-faces: {model: face-parser}, smooth-skin,"
+        " recolour: {classes: hair, colour: blue}, recolour: {classes: lips, colour: green}]"
+    )
+    before = face.copy()
+    picture, inner = changed(face, tmp_path / "both.yaml")
+    gain = picture.astype(int) - face
+    assert gain[inner("hair")][:, 0].mean() > 15
+    assert gain[inner("u_lip", "l_lip", by=3)][:, 2].mean() < -15
+    assert (face == before).all()
 
 
 def test_only_chosen_classes_are_shown_with_a_soft_edge(face):
@@ -42,8 +81,8 @@ def test_only_chosen_classes_are_shown_with_a_soft_edge(face):
     assert ((picture[..., 1] > 140) & (picture[..., 1] < 240)).sum() > 300
 
 
-def test_everything_but_the_head_is_blurred(face):
-    picture, inner = changed(face, "blur-background")
+def test_everything_but_the_head_is_blurred_when_that_is_the_class(face):
+    picture, inner = changed(face, "blur-background", classes="head")
     assert np.abs(picture.astype(int) - face)[inner("skin", "nose")].mean() < 1
     behind = inner("background", by=31)
     assert detail(picture)[behind].std() < detail(face)[behind].std() / 4

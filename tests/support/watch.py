@@ -13,7 +13,7 @@ class Watch:
         self.results = []
         request = Request(sources=sources, flags={"pipeline": "none", **flags})
         self.job = Job(request, after=after, sinks=[FunctionSink(self.results.append)])
-        camera = self.job.monitor.camera("camera1")
+        camera = next(iter(self.job.monitor.cameras.values()))
         self.metrics, self.state = camera.metrics, camera.state
         self.job.site.start()
 

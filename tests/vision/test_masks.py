@@ -1,11 +1,10 @@
-import cv2
 import numpy as np
 import pytest
 
 from lensflow.core.masks import Patch
 from lensflow.vision import fovea
 from lensflow.vision.masks import compose, resolve_overlaps, shares
-from lensflow.vision.patches import patch_from_scores, probability
+from lensflow.vision.patches import lead_of, patch_from_scores
 from lensflow.vision.preprocess import FaceAlignment, warp_crop
 
 
@@ -43,8 +42,8 @@ def test_coarse_scores_give_a_smooth_edge_in_its_right_place(strength):
     wrong = compose([patch], (900, 900)) != (inside > 0)
     assert np.abs(inside[wrong]).max() < 2.5
     assert shares(patch, (900, 900), "ab")["b"] == pytest.approx((inside > 0).mean(), rel=0.02)
-    soft = cv2.resize(probability(patch, [1], (128, 128)), (64, 64))
-    assert soft[32, 32] > 0.99 > 0.01 > soft[0, 0]
+    lead = lead_of(patch, [1], (128, 128))
+    assert lead[64, 64] > 5 and lead[0, 0] < -5
 
 
 def test_a_fovea_magnifies_the_middle_and_keeps_the_rim():

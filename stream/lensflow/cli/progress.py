@@ -22,9 +22,11 @@ _DRAW_SECONDS = 0.5
 _LOG_SECONDS = 10
 
 
-def one_line(name: str, camera: dict[str, Any]) -> str:
+def one_line(name: str, camera: dict[str, Any], monitor: SiteMonitor) -> str:
+    """A file's latency is left out: it is only the time that frames wait in full queues."""
+    info = known.info if (known := monitor.cameras.get(name)) else None
     parts = [f"{camera['processed']} frames", f"{camera['fps']:.1f} fps"]
-    if (latency := camera["latency_ms"])["p50"] is not None:
+    if info and info.live and (latency := camera["latency_ms"])["p50"] is not None:
         parts.append(f"latency {latency['p50']:.0f} ms (p95 {latency['p95']:.0f})")
     parts += [f"{camera[count]} {count}" for count in ("dropped", "failed") if camera[count]]
     return f"{name}: {', '.join(parts)}"
@@ -60,7 +62,7 @@ class Progress:
             return
         for name, camera in cameras.items():
             if camera["status"] == "online":
-                log.info("%s", one_line(name, camera))
+                log.info("%s", one_line(name, camera, self._monitor))
 
     def _table(self, cameras: dict[str, Any]) -> RenderableType:
         table = Table("camera", "status", box=None)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from lensflow.site.on_demand import divide
 import logging
 from collections.abc import Mapping
 
@@ -10,6 +9,7 @@ from lensflow.config.spec import CameraSpec, PipelineSpec
 from lensflow.core.errors import DownloadError
 from lensflow.models.manifest import Manifest
 from lensflow.models.store import fetch_weights, find_weights
+from lensflow.site.on_demand import divide
 
 log = logging.getLogger("lensflow")
 
@@ -40,5 +40,7 @@ class Fallbacks:
 def _missing(pipeline: PipelineSpec) -> list[Manifest]:
     if not pipeline.fallback:
         return []
-    models = (step.model for step in divide(pipeline, may_defer=True).running if step is not pipeline.main)
+    models = (
+        step.model for step in divide(pipeline, may_defer=True).running if step is not pipeline.main
+    )
     return [m.manifest for m in models if m and not (m.weights or find_weights(m.manifest))]

@@ -13,7 +13,7 @@ from lensflow.core.errors import OutputError, SourceError
 from lensflow.sinks.window import Window
 from lensflow.sources.webcam_devices import list_webcams
 from lensflow.tools.demo_panels import RECIPE, DemoPanels
-from lensflow.tools.sample_clip import sample_clip
+from lensflow.tools.sample_clip import demo_clip
 
 log = logging.getLogger("lensflow")
 
@@ -27,7 +27,7 @@ def demo(output: Path | None, duration: float | None) -> None:
     flags: dict[str, Any] = {"show": show, "output": output, "duration": duration}
     if not _on_webcam(flags):
         flags |= {"live": show, "loop": show, "pipeline": RECIPE}
-        run(Job(Request(sources=[sample_clip()], flags=flags), after=[DemoPanels()]))
+        run(Job(Request(sources=[demo_clip()], flags=flags), after=[DemoPanels()]))
     if output:
         log.info("Wrote %s", output.absolute())
 

@@ -35,5 +35,5 @@ def run(job: Job, *, plain: bool = False) -> None:
         Foreground(job, progress.tick).run(signals=True)
     for name, camera in summarise(job.monitor)["cameras"].items():
         if camera["decoded"]:
-            log.info("%s", one_line(name, camera))
+            log.info("%s", one_line(name, camera, job.monitor))
     job.conclude()

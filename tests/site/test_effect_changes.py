@@ -1,0 +1,81 @@
+"""Changing the effect of a camera that is running."""
+
+import pytest
+
+from lensflow import ConfigError
+from lensflow.api.keys import EffectKeys
+from support.media import write_video
+from support.needs import wait_for
+
+CORNER = 30, 460
+
+
+@pytest.fixture
+def start(watch, face, tmp_path):
+    source = write_video(tmp_path / "face.mp4", [face] * 5, rate=10)
+
+    def started(pipeline, **flags):
+        camera = watch(source, pipeline=pipeline, live=True, loop=True, **flags)
+        camera.more(1)
+        return camera, camera.job.site
+
+    return started
+
+
+def shows(camera, colour):
+    wait_for(lambda: camera.more(1).bgr[CORNER].tolist() == colour)
+
+
+def test_an_effect_changes_with_no_gap_and_no_uncovered_frame(start):
+    camera, site = start("replace-background", background="red")
+    site.set_effect("face", background="blue")
+    shows(camera, [255, 0, 0])
+    site.set_effect("face", "recolour-hair", colour="teal")
+    wait_for(lambda: camera.more(1).bgr[CORNER][1] > 100)
+    site.set_effect("face", "replace-background")
+    shows(camera, [255, 0, 0])  # each effect has kept its own options
+    corners = [tuple(each.frame.bgr[CORNER]) for each in camera.results]
+    first_blue = corners.index((255, 0, 0))
+    assert {*corners[:first_blue]} == {(0, 0, 255)}
+    indices = [each.frame.index for each in camera.results]
+    assert indices == sorted({*indices}) and camera.metrics["failed"] == 0
+    assert camera.metrics["reconnects"] == 0 and camera.state.status == "online"
+
+
+@pytest.mark.parametrize(
+    ("pipeline", "options", "message"),
+    [
+        ("blur-backgruond", {}, "Did you mean 'blur-background'"),
+        (None, {"strength": 0.5}, "has no option 'strength'"),
+        (None, {"background": "gone.jpg"}, "there is no file"),
+        (None, {"background": "transparent"}, "not opened for transparency"),
+        ("blur-background", {"strength": 7}, "strength"),
+        ("recolour-hair", {"classes": "hiar"}, "Did you mean 'hair'"),
+    ],
+)
+def test_after_a_refused_change_the_old_effect_goes_on(start, pipeline, options, message):
+    camera, site = start("replace-background", background="red")
+    with pytest.raises(ConfigError, match=message):
+        site.set_effect("face", pipeline, **options)
+    assert camera.more().bgr[CORNER].tolist() == [0, 0, 255]
+    assert site.effects()["face"].pipeline == "replace-background"
+
+
+def test_a_detector_cannot_be_switched_off_this_way(start):
+    _, site = start("faces")
+    assert not site.effects()
+    with pytest.raises(ConfigError, match="is not an effect"):
+        site.set_effect("face", "none")
+
+
+def test_keys_choose_the_effect_and_its_options_and_the_hints_follow(start):
+    camera, site = start("none")
+    keys = EffectKeys(site)
+    for key in ("1", "+", "up", "-"):
+        keys.press(key)
+    wait_for(lambda: "+/- strength 50%" in [hint.text for hint in keys.hints()])
+    assert [hint.text for hint in keys.hints() if hint.lit] == ["1 blur"]
+    for key in "2c":
+        keys.press(key)
+    shows(camera, [255, 255, 255])
+    keys.close()
