@@ -75,6 +75,8 @@ def allocate(
         streams = camera.streams or _even_split(min(camera.threads or cores, cores), int(wanted))
         enough = workloads[name].frames(streams // len(sharing))
         chosen = {"streams": streams, "num_requests": given.get(name, enough)}
+        if camera.threads is None and all(workloads[n] is Workload.LIGHT for n in sharing):
+            chosen["threads"] = max(streams, cores // 2)
         divided[name] = camera.model_copy(update=chosen)
     return divided
 

@@ -15,9 +15,11 @@ from lensflow.vision.tiles import Region
 
 Colour: TypeAlias = tuple[int, int, int]  # BGR
 
+_TILE = 32
+
 
 @dataclass(frozen=True, slots=True)
-class Edge:
+class Tiles:
     """Some tiles of a picture. Gathered, they take one call of OpenCV for all."""
 
     places: tuple[Pixels, Pixels]  # each one's top row, and each one's left column
@@ -49,7 +51,7 @@ class Cutout:
 
     region: Region
     alpha: Pixels
-    edge: Edge | None = None  # if there is one, the alpha is 0 or 255 outside it
+    edge: Tiles | None = None  # if there is one, the alpha is 0 or 255 outside it
     edge_colours: Pixels | None = None  # the subject's own, without the background's in them
 
     def paste(self, picture: Pixels, onto: Pixels) -> None:
@@ -72,6 +74,19 @@ class Cutout:
     def _without_fringe(self, part: Pixels, alpha: Pixels) -> Pixels:
         assert self.edge and self.edge_colours is not None
         return blend(self.edge_colours, self.edge.gather(part), alpha)
+
+
+def tiles_under(alpha: Pixels) -> Tiles:
+    """The tiles in which anything is not clear."""
+    height, width = (min(side, _TILE) for side in alpha.shape)
+    tops, lefts = np.arange(0, len(alpha), height), np.arange(0, alpha.shape[1], width)
+    bands = np.stack([alpha[top : top + height].max(0) for top in tops])
+    rows, columns = np.maximum.reduceat(bands, lefts, 1).nonzero()
+    places = (
+        tops[rows].clip(max=len(alpha) - height),
+        lefts[columns].clip(max=alpha.shape[1] - width),
+    )
+    return Tiles(places, (width, height))
 
 
 def blend(under: Pixels, over: Pixels, alpha: Pixels, out: Pixels | None = None) -> Pixels:

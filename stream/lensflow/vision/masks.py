@@ -19,7 +19,7 @@ from lensflow.core.transform import Floats, Transform
 from lensflow.vision import fovea
 from lensflow.vision.compositing import whole_alpha
 from lensflow.vision.matting import refined_cutout
-from lensflow.vision.outlines import SHIFT, trace
+from lensflow.vision.outlines import SHIFT, layers
 from lensflow.vision.patches import (
     nearest_labels,
     weight_at,
@@ -107,7 +107,7 @@ def compose(patches: Sequence[Patch], frame: Size) -> Pixels:
     mask = np.zeros(frame[::-1], np.uint8)
     for patch in patches:
         if patch.scores is not None:
-            for outline in trace(patch):
+            for outline in layers(patch):
                 cv2.fillPoly(mask, outline.rings, outline.number, shift=SHIFT)
             continue
         size = patch.size_in_frame(_MAX_PATCH_SIDE)

@@ -15,7 +15,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from lensflow.core.frame import Pixels, Size
 from lensflow.core.transform import Floats, Transform
-from lensflow.vision.compositing import Cutout, Edge
+from lensflow.vision.compositing import Cutout, Tiles
 from lensflow.vision.preprocess import footprint
 
 SURE = 6.0  # a logit beyond this is not overruled by colour
@@ -58,7 +58,7 @@ def refined_cutout(picture: Pixels, logits: Floats, transform: Transform) -> Cut
         np.minimum(-(-rows * size[1] // survey.tiles[1]), size[1] - height),
         np.minimum(-(-columns * size[0] // survey.tiles[0]), size[0] - width),
     )
-    edge = Edge(places, (width, height))
+    edge = Tiles(places, (width, height))
     pixels = edge.gather(picture[region])
     subject, background = (
         _tile_colours(colours, rows, columns, (width, height))
@@ -127,7 +127,7 @@ def _doubtful(levels: Pixels) -> Pixels:
 
 
 def _tile_colours(cells: Pixels, rows: Pixels, columns: Pixels, size: Size) -> Pixels:
-    """Smooth colours for some tiles of a grid, laid out as `Edge.gather` lays out pixels."""
+    """Smooth colours for some tiles of a grid, laid out as `Tiles.gather` lays out pixels."""
     windows = sliding_window_view(cells, (_CELLS, _CELLS, 3))[::_CELLS, ::_CELLS, 0]
     strip = windows[rows, columns].reshape(-1, _CELLS, 3)
     wide = cv2.resize(strip, (size[0], len(strip)))

@@ -7,6 +7,7 @@ cells. Filling polygons takes a fraction of the time that enlarging the scores w
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -18,10 +19,12 @@ from lensflow.core.frame import Pixels
 from lensflow.core.masks import Patch
 from lensflow.core.transform import Floats
 from lensflow.vision import fovea
+from lensflow.vision.tiles import Region
 
 SHIFT = 4  # bits of a polygon's coordinates that are fractions of a pixel, as OpenCV takes them
 
 _FINEST = 1280
+_SPILL = 0.45  # pixels by which OpenCV fills beyond a polygon, on average
 _RIM_SLOPE = 40.0  # logits for each unit of a patch's weight
 
 
@@ -41,21 +44,54 @@ def trace(patch: Patch) -> list[Outline]:
     if patch.weight is not None:
         rim = (_weight_in_cells(patch) - 0.5) * _RIM_SLOPE
         labels, lead = labels * (rim > 0), np.where(labels, np.minimum(lead, np.abs(rim)), lead)
-    if not (numbers := _largest_first(labels)):
-        return []
-    labels = cv2.copyMakeBorder(labels, 1, 1, 1, 1, cv2.BORDER_CONSTANT)
-    lead = cv2.copyMakeBorder(lead + 1e-4, 1, 1, 1, 1, cv2.BORDER_REPLICATE).astype(float)
-    x, y = _grid(*labels.shape)
+    heights = (
+        (number, box, np.where(labels[box] == number, lead[box] + 1e-4, -lead[box] - 1e-4))
+        for number, box in _boxes(labels)
+    )
+    return _outlines(heights, patch)
+
+
+def layers(patch: Patch) -> list[Outline]:
+    """Shapes that give the class with the best score at each pixel, if they are filled in turn.
+
+    Each is where its class beats those before it. That is truer to a thin part than `trace` is.
+    """
+    assert patch.scores is not None
+    scores, beaten = patch.scores, patch.scores[0].astype(np.float32)
+    rim = np.full_like(beaten, np.inf)
+    if patch.weight is not None:
+        rim = (_weight_in_cells(patch) - 0.5) * _RIM_SLOPE
+    heights = []
+    for number, box in _boxes(patch.labels * (rim > 0)):
+        heights.append((number, box, np.minimum(scores[number][box] - beaten[box], rim[box])))
+        np.maximum(beaten, scores[number], out=beaten)
+    return _outlines(heights, patch, inset=_SPILL)
+
+
+def _boxes(labels: Pixels) -> Iterator[tuple[int, Region]]:
+    """Each class, the largest first, with the cells that hold it and one more all round."""
+    for number in _largest_first(labels):
+        left, top, width, height = cv2.boundingRect((labels == number).view(np.uint8))
+        yield number, np.s_[max(top - 1, 0) : top + height + 1, max(left - 1, 0) : left + width + 1]
+
+
+def _outlines(
+    heights: Iterable[tuple[int, Region, Floats]], patch: Patch, inset: float = 0
+) -> list[Outline]:
+    """Around what is above zero, for each class in its box."""
+    x, y = _grid(patch.size[1] + 2, patch.size[0] + 2)
     owners, rings = [], []
-    for number in numbers:
-        own = labels == number
-        left, top, width, height = cv2.boundingRect(own.view(np.uint8))
-        box = np.s_[top - 1 : top + height + 1, left - 1 : left + width + 1]
-        found = _zero_lines(x[box], y[box], np.where(own[box], lead[box], -lead[box]))
+    for number, (rows, columns), height in heights:
+        closed = -np.abs(cv2.copyMakeBorder(height, 1, 1, 1, 1, cv2.BORDER_REPLICATE), dtype=float)
+        closed[1:-1, 1:-1] = height
+        box = np.s_[rows.start : rows.stop + 2, columns.start : columns.stop + 2]
+        found = _zero_lines(x[box], y[box], closed)
         rings += found
         owners += [number] * len(found)
-    outlines = {number: Outline(number, [], []) for number in numbers}
-    for number, ring, smooth in zip(owners, rings, _in_frame(rings, patch), strict=True):
+    if not rings:
+        return []
+    outlines = {number: Outline(number, [], []) for number in owners}
+    for number, ring, smooth in zip(owners, rings, _in_frame(rings, patch, inset), strict=True):
         outlines[number].rings.append(smooth)
         outlines[number].cells.append(cv2.contourArea(ring.astype(np.float32)))
     return list(outlines.values())
@@ -122,8 +158,11 @@ def _zero_lines(x: Floats, y: Floats, heights: Floats) -> list[Floats]:
     return [ring[:-1] for ring in generator.lines(0.0)]  # type: ignore[misc]
 
 
-def _in_frame(rings: list[Floats], patch: Patch) -> list[Pixels]:
-    """Round the rings' corners and map them to the frame, all in one array for speed."""
+def _in_frame(rings: list[Floats], patch: Patch, inset: float) -> list[Pixels]:
+    """Round the rings' corners, map them to the frame, and draw them in by so many pixels.
+
+    They are all in one array, for speed.
+    """
     lengths = np.array([len(ring) for ring in rings])
     ends = lengths.cumsum()
     points = np.concatenate(rings)
@@ -136,6 +175,10 @@ def _in_frame(rings: list[Floats], patch: Patch) -> list[Pixels]:
     outer = points.take(before, 0) + following.take(after, 0)
     between = (points + following) * (9 / 16) - outer / 16
     placed = _placed(np.hstack([points, between]).reshape(-1, 2), patch)
+    if inset:
+        along = placed[::2].take(after, 0) - placed[::2].take(before, 0)
+        inward = along[:, ::-1] * (-1, 1) / np.hypot(*along.T).clip(1)[:, None]
+        placed += (inward * inset * 2**SHIFT).round().astype(np.int32).repeat(2, 0)
     spans = zip((2 * (ends - lengths)).tolist(), (2 * ends).tolist(), strict=True)
     return [placed[start:end] for start, end in spans]
 

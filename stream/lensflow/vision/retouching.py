@@ -10,7 +10,7 @@ import numpy as np
 
 from lensflow.core.frame import Pixels
 from lensflow.core.transform import Floats
-from lensflow.vision.compositing import Colour, blend
+from lensflow.vision.compositing import Colour, blend, tiles_under
 
 _SAMPLES = 48, 48
 _MOST_CHROMA = 45.0  # in CIELAB. No hair or lip gives back more, and beyond it they look lit up
@@ -22,7 +22,6 @@ _BLEMISH = 22.0  # grey levels. A larger step is an edge
 
 def dye(part: Pixels, alpha: Pixels, colour: Colour, strength: float) -> None:
     """Give what is under `alpha` that colour, and keep its light and shade."""
-    light = cv2.cvtColor(part, cv2.COLOR_BGR2GRAY)
     sampled, weights = (cv2.resize(each, _SAMPLES) for each in (part, alpha))
     if not (most := int(weights.max())):
         return
@@ -31,7 +30,10 @@ def dye(part: Pixels, alpha: Pixels, colour: Colour, strength: float) -> None:
     levels = inside.sum(1)
     usual = _lab(inside[levels >= np.median(levels)].mean(0))
     tones = _tones(usual, _pigment(colour), strength)
-    blend(part, cv2.applyColorMap(light, tones), cv2.convertScaleAbs(alpha, alpha=_COVER), part)
+    tiles = tiles_under(alpha)
+    strip, cover = tiles.gather(part), cv2.convertScaleAbs(tiles.gather(alpha), alpha=_COVER)
+    dyed = cv2.applyColorMap(cv2.cvtColor(strip, cv2.COLOR_BGR2GRAY), tones)
+    tiles.scatter(blend(strip, dyed, cover, strip), part)
 
 
 def _lab(bgr: Floats) -> Floats:
