@@ -18,7 +18,7 @@ from lensflow.sources.pictures import Pictures
 from lensflow.sources.reader import Reader
 
 _OWN_OPTIONS = {"NUM_STREAMS", "INFERENCE_NUM_THREADS", "PERFORMANCE_HINT"}
-_SMALL_MODEL = "face-parser"
+_SMALL_MODELS = "face-parser", "selfie"
 
 
 class Workload(Enum):
@@ -52,7 +52,7 @@ class Workload(Enum):
         if pipeline.provides("enlargement"):
             return cls.UPSCALED
         model = pipeline.main.model if pipeline.main else None
-        return cls.LIGHT if model and model.manifest.name == _SMALL_MODEL else cls.VIDEO
+        return cls.LIGHT if model and model.manifest.name in _SMALL_MODELS else cls.VIDEO
 
 
 def allocate(

@@ -70,7 +70,7 @@ class ParseFaces(PerObjectStep[Segmenter, _FaceState, _Crop]):
             bool, Option("Smooth each face over time, and rest while it looks the same.")
         ] = True,
         tolerance: Annotated[
-            Threshold, Option("A change below this, in levels of 255, may wait for the next frame.")
+            Threshold, Option("A change below this, in levels of 255, may wait for a frame or two.")
         ] = 18,
     ) -> None:
         super().__init__(runner)
@@ -114,7 +114,7 @@ class ParseFaces(PerObjectStep[Segmenter, _FaceState, _Crop]):
             and latest
             and (age := frame.media_time - latest.media_time) < _REST_SECONDS
         ):
-            tolerance = self._tolerance if age < _ONE_FRAME else 0
+            tolerance = self._tolerance if age < _ONE_FRAME else self._tolerance / 2
             if looks_the_same(crop.thumbnail, latest.crop.thumbnail, tolerance):
                 return crop, None
         return crop, tensors

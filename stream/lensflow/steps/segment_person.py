@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Annotated
 
@@ -30,11 +31,12 @@ from lensflow.vision.smoothing import ScoreSmoother, looks_the_same
 
 _CANVAS_OF_A_VIDEO, _CANVAS_OF_A_PICTURE = 320, 512
 _REST_SECONDS = 0.11  # the longest that a picture which looks the same goes without the model
+# A shift within one cell is followed for a frame by refining the edge, without the model.
+_TOLERANCE, _ONE_FRAME = 16.0, 0.05  # grey levels, and seconds
 _SURVEY_SECONDS = 0.15  # between looks at the whole frame, while a small person is followed
 _SURE_IN_A_PICTURE = 0.45  # of a shape. Its four looks have already weakened any ghost
-_BENEFIT_OF_THE_DOUBT = (
-    1.0  # logits. Where the looks disagree, it is more often a thing than a person
-)
+_SURE_OF_A_FIND = 0.85  # likewise. Many things look like people, if each is looked at closely
+_BENEFIT_OF_THE_DOUBT = 1.0  # logits. Where looks disagree, it is more often a thing than a person
 _MOST_FACES = 8  # in a picture, for which a body is looked for
 _PARSED_GRID = 128, 128
 _PARSER_WEIGHT, _SURE_OF_A_FACE = 1.5, 3.0
@@ -52,6 +54,17 @@ class _Memory:
     whole: Floats | None = None  # the latest look at the whole frame
     surveyed: float = -np.inf
     window: Window | None = None
+    searches: Iterator[int] = field(default_factory=itertools.count)
+    searched: float = -np.inf
+
+    def still_serves(self, thumbnail: Floats, seconds: float) -> bool:
+        """Whether the outline cannot have moved. Words and blinks, far inside it, do not count."""
+        if self.thumbnail is None or seconds >= _REST_SECONDS:
+            return False
+        if self.logits is not None:
+            inside = silhouette.deep_inside(self.logits, thumbnail.shape[1::-1])
+            thumbnail = cv2.copyTo(self.thumbnail, inside, thumbnail.copy())
+        return looks_the_same(thumbnail, self.thumbnail, _TOLERANCE if seconds < _ONE_FRAME else 0)
 
 
 class SegmentPerson(ModelStep[Segmenter]):
@@ -129,12 +142,7 @@ class SegmentPerson(ModelStep[Segmenter]):
             self._memory = _Memory(canvas)
         memory, seconds = self._memory, frame.media_time - self._memory.time
         thumbnail = await self._compute.run(_thumbnail, frame, canvas)
-        may_rest = self._steady and seconds < _REST_SECONDS and memory.thumbnail is not None
-        if (
-            may_rest
-            and memory.thumbnail is not None
-            and looks_the_same(thumbnail, memory.thumbnail)
-        ):
+        if self._steady and memory.still_serves(thumbnail, seconds):
             return _nobody(canvas) if memory.logits is None else memory.logits
         logits = await self._follow(frame, memory)
 
@@ -160,11 +168,8 @@ class SegmentPerson(ModelStep[Segmenter]):
         """A small person is looked at closely, and the rest of the frame only now and then."""
         canvas, window = memory.canvas, memory.window
         close = await self._look(frame, window, canvas) if window else None
-        if window and close is not None and (seen := silhouette.extent(close)):
-            left, top, right, bottom = np.add(seen, window[:2] * 2).tolist()
-            held = silhouette.holds(window, (left, top, right, bottom), canvas)
-        else:
-            held = False
+        seen = window and close is not None and silhouette.extent(close)
+        held = window and close is not None and _stands_in(window, close, canvas)
         if memory.whole is None or not held or frame.media_time - memory.surveyed > _SURVEY_SECONDS:
             memory.whole = await self._look(frame, (0, 0, *canvas), canvas)
             memory.surveyed = frame.media_time
@@ -175,7 +180,20 @@ class SegmentPerson(ModelStep[Segmenter]):
             # A ghost is seldom there in the mirror too.
             mirrored = await self._look(frame, (0, 0, *canvas), canvas, mirror=True)
             logits = (logits + mirrored) / 2
+        elif memory.logits is None and frame.media_time - memory.searched > _SURVEY_SECONDS:
+            await self._search(frame, memory, logits)
         return logits
+
+    async def _search(self, frame: Frame, memory: _Memory, logits: Floats) -> None:
+        """With nobody in view, look closely at one part. Whoever is found is added in place."""
+        canvas = memory.canvas
+        window = silhouette.search_window(next(memory.searches), canvas)
+        memory.searched = frame.media_time
+        if seen := silhouette.extent(await self._look(frame, window, canvas), window[:2]):
+            window = silhouette.window_around(seen, canvas)
+            close = await self._both_ways(frame, window, canvas)
+            if silhouette.drop_ghosts(close, _SURE_OF_A_FIND) and _stands_in(window, close, canvas):
+                logits[_cells(window)] = close
 
     async def _both_ways(self, frame: Frame, window: Window, canvas: Size) -> Floats:
         plain, mirrored = await asyncio.gather(
@@ -207,6 +225,12 @@ class SegmentPerson(ModelStep[Segmenter]):
 
         outputs = await self.runner.queue.infer([(await self._compute.run(cut))[None]])
         return await self._compute.run(read)
+
+
+def _stands_in(window: Window, close: Floats, canvas: Size) -> bool:
+    """Whether the logits of that window show someone, and all of them."""
+    person = silhouette.extent(close, window[:2])
+    return person is not None and silhouette.holds(window, person, canvas)
 
 
 def _add_heads(logits: Floats, result: Result) -> Pixels | None:

@@ -19,7 +19,7 @@ Window: TypeAlias = tuple[int, int, int, int]  # left, top, right and bottom, in
 _SURE = 5.0
 # The model sees a person in many a chair and plant, but is sure of little of it. These are the
 # shares of a shape that have to be sure: for the first person, and for any shape beside one.
-FIRST_PERSON, ANOTHER_SHAPE = 0.8, 0.55
+FIRST_PERSON, ANOTHER_SHAPE = 0.7, 0.55
 _DEPTH = 7, 7
 # The logits that a cell gains, by how much of that much around it is a person, from 0 to 255.
 _PUSH = np.interp(np.arange(256), (0, 15, 200, 255), (-LIMIT, 0, 0, _SURE)).astype(np.float32)
@@ -28,6 +28,8 @@ _SPECK = 0.004  # of the largest shape
 _BODY = np.array([[-3, -1.5], [3, 5.5]])  # corners, in faces from the middle of one
 _SMALL = 0.35  # of the frame: a person whose window is no larger is worth a closer look
 _SURROUNDINGS = 0.15  # of a person's longer side, in such a window
+_SEARCHED = 0.5  # of each side
+_SEARCH_PLACES = (0.5, 1), (0.5, 0.5), (0, 1), (1, 1), (0, 0.5), (1, 0.5)
 
 
 def canvas_size(frame: Size, side: int) -> Size:
@@ -109,8 +111,15 @@ def near_outline(logits: Floats) -> Floats:
     return nearness
 
 
-def extent(logits: Floats) -> Window | None:
+def deep_inside(logits: Floats, size: tuple[int, ...]) -> Pixels:
+    """On a coarser grid, the cells that are surely a person, as are those around them."""
+    return cv2.erode((cv2.resize(logits, size) > _SURE).view(np.uint8), np.ones((5, 5), np.uint8))
+
+
+def extent(logits: Floats, origin: tuple[int, int] = (0, 0)) -> Window | None:
+    """The box around everyone. `origin` is where these logits begin on the canvas."""
     x, y, width, height = cv2.boundingRect((logits > 0).view(np.uint8))
+    x, y = x + origin[0], y + origin[1]
     return (x, y, x + width, y + height) if width else None
 
 
@@ -150,6 +159,15 @@ def close_up(person: Window | None, canvas: Size, last: Window | None) -> Window
         return last
     small = _area(wanted) < _SMALL * canvas[0] * canvas[1] * (1.3 if last else 1)
     return wanted if small else None
+
+
+def search_window(turn: int, canvas: Size) -> Window:
+    """Parts of the frame in turn, in which to look for someone too small to see in the whole."""
+    width, height = canvas
+    across, down = max(round(_SEARCHED * width), 1), max(round(_SEARCHED * height), 1)
+    x, y = _SEARCH_PLACES[turn % len(_SEARCH_PLACES)]
+    left, top = round(x * (width - across)), round(y * (height - down))
+    return left, top, left + across, top + down
 
 
 def holds(window: Window, person: Window, canvas: Size) -> bool:
