@@ -15,7 +15,8 @@ from lensflow.vision.compositing import Colour, blend, tiles_under
 _SAMPLES = 48, 48
 _MOST_CHROMA = 45.0  # in CIELAB. No hair or lip gives back more, and beyond it they look lit up
 _COVER = 0.92  # a little of the old shows through, and keeps the strands different
-_YELLOW, _BROWN = math.radians(90), math.radians(57)  # hues in CIELAB
+_YELLOW, _BROWN = math.radians(90), math.radians(65)  # hues in CIELAB
+_DARKEST, _THICKEST_HAZE = np.s_[:50], 200  # of the samples; a grey level
 _SKIN_CELLS = 150  # across a face. What is finer, such as a pore, is left as it is
 _BLEMISH = 22.0  # grey levels. A larger step is an edge
 
@@ -29,7 +30,10 @@ def dye(part: Pixels, alpha: Pixels, colour: Colour, strength: float) -> None:
     # The colour is that of the well-lit part. Matched to the mean, shadows would turn flat.
     levels = inside.sum(1)
     usual = _lab(inside[levels >= np.median(levels)].mean(0))
-    tones = _tones(usual, _pigment(colour), strength)
+    # In a hazy picture, whose blacks are grey, all colours are weak. A dye has to be so too.
+    black = float(np.sort(cv2.cvtColor(sampled, cv2.COLOR_BGR2GRAY), axis=None)[_DARKEST].mean())
+    vividness = max(1 - black / _THICKEST_HAZE, 0.55)
+    tones = _tones(usual, _pigment(colour) * (1, vividness, vividness), strength)
     tiles = tiles_under(alpha)
     strip, cover = tiles.gather(part), cv2.convertScaleAbs(tiles.gather(alpha), alpha=_COVER)
     dyed = cv2.applyColorMap(cv2.cvtColor(strip, cv2.COLOR_BGR2GRAY), tones)
