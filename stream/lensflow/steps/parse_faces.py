@@ -71,7 +71,7 @@ class ParseFaces(PerObjectStep[Segmenter, _FaceState, _Crop]):
         ] = True,
         tolerance: Annotated[
             Threshold, Option("A change below this, in levels of 255, may wait for a frame or two.")
-        ] = 18,
+        ] = 24,
     ) -> None:
         super().__init__(runner)
         self.mask_classes = runner.model.manifest.labels

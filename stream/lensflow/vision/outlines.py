@@ -15,7 +15,7 @@ import cv2
 import numpy as np
 from contourpy import FillType, LineType, SerialContourGenerator, ZInterp
 
-from lensflow.core.frame import Pixels
+from lensflow.core.frame import Pixels, Size
 from lensflow.core.masks import Patch
 from lensflow.core.transform import Floats
 from lensflow.vision import fovea
@@ -131,9 +131,16 @@ def _lead_of_the_best(scores: Floats, labels: Pixels) -> Floats:
 
 def _weight_in_cells(patch: Patch) -> Floats:
     assert patch.weight is not None
-    scale = np.divide(patch.weight.shape[::-1], patch.size).astype(np.float32)
-    x, y = cv2.split(fovea.grid(*patch.size, patch.fovea) * scale - 0.5)
-    return cv2.remap(patch.weight, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    places = _places_in(patch.weight.shape, patch.size, patch.fovea)
+    return cv2.remap(patch.weight, *places, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+
+@lru_cache(8)
+def _places_in(even: tuple[int, ...], cells: Size, strength: float) -> tuple[Floats, Floats]:
+    """Where each cell lies on an even grid of that shape."""
+    scale = np.divide(even[::-1], cells).astype(np.float32)
+    x, y = cv2.split(fovea.grid(*cells, strength) * scale - 0.5)
+    return x, y
 
 
 @lru_cache(8)
