@@ -4,7 +4,7 @@ import pytest
 from lensflow.core.masks import Patch
 from lensflow.vision import fovea
 from lensflow.vision.masks import compose, resolve_overlaps, shares
-from lensflow.vision.patches import lead_of, patch_from_scores
+from lensflow.vision.patches import lead_of, patch_from_scores, without_scrap
 from lensflow.vision.preprocess import FaceAlignment, warp_crop
 
 
@@ -56,3 +56,20 @@ def test_a_fovea_magnifies_the_middle_and_keeps_the_rim():
 def test_the_best_score_wins_and_the_first_class_wins_a_tie(classes):
     scores = np.random.default_rng(0).integers(-4, 4, (classes, 9, 13)).astype(np.float32)
     assert (patch_from_scores(scores, filled(0, 1).transform).labels == scores.argmax(0)).all()
+
+
+def test_three_classes_meet_without_a_gap_and_a_thin_one_keeps_its_area():
+    rows, columns = np.indices((64, 64), np.float32)
+    thin = 1.2 - np.abs(rows - 30.3)
+    scores = np.stack([np.full_like(rows, -9), (columns - 31) / 99, (31 - columns) / 99, thin])
+    mask = compose([patch_from_scores(scores, filled(100, 1, side=192).transform)], (200, 200))
+    assert mask[20:180, 20:180].all()
+    assert (mask[:, 90:110] == 3).sum(0).mean() == pytest.approx(2 * 1.2 * 3, abs=0.8)
+
+
+@pytest.mark.parametrize(("rows", "kept"), [(4, False), (20, True)])
+def test_a_scrap_of_one_class_goes_to_another(rows, kept):
+    scores = np.zeros((3, 64, 64), np.float32)
+    scores[1, rows:], scores[2, :rows] = 5, 5
+    patch = without_scrap(patch_from_scores(scores, filled(0, 1).transform), 2, 1, 0.2)
+    assert patch.labels[0, 0] == (2 if kept else 1) and patch.labels.all()

@@ -34,8 +34,8 @@ def test_without_opacity_only_outlines_are_drawn(face, inside, tmp_path):
     assert (change > 20).sum() > 500 and not change[inside("hair") | inside("skin")].any()
 
 
-def test_a_still_gets_a_legend_with_the_readout_and_no_latency(face, tmp_path):
-    plain, shown = painted(face, tmp_path), painted(face, tmp_path, readout=True)
+def test_a_still_gets_a_legend_and_no_latency(face, tmp_path):
+    plain, shown = painted(face, tmp_path, readout=False), painted(face, tmp_path)
     assert (plain[-15:] != shown[-15:]).mean() > 0.3 and (plain[:100] == shown[:100]).all()
 
 

@@ -100,7 +100,9 @@ def run(
         list[str] | None,
         option("PATH", "A video, picture, folder, rtsp://, virtual-camera or -. Repeatable."),
     ] = None,
-    readout: Annotated[Switch, switch("--readout/--no-readout", "Paint FPS and latency.")] = None,
+    readout: Annotated[
+        Switch, switch("--readout/--no-readout", "Paint the legend, rate and latency.")
+    ] = None,
     results: Annotated[Text, option("FILE", "JSON Lines; - is standard output.")] = None,
     events: Annotated[Text, option("FILE", "Events, as JSON Lines.")] = None,
     masks: Annotated[Text, option("DIR", "A PNG of class numbers for each frame.")] = None,

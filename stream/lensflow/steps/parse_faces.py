@@ -23,7 +23,7 @@ from lensflow.steps.options import Count, Threshold
 from lensflow.steps.per_object import Inference, PerObjectStep, Subject
 from lensflow.steps.results import add_mask
 from lensflow.vision.masks import mask_from_patches, resolve_overlaps, shares
-from lensflow.vision.patches import drawn_out
+from lensflow.vision.patches import drawn_out, without_scrap
 from lensflow.vision.preprocess import FaceAlignment
 from lensflow.vision.smoothing import (
     ScoreSmoother,
@@ -35,6 +35,7 @@ from lensflow.vision.smoothing import (
 _FACES_IN_A_VIDEO = 4
 _REST_SECONDS = 0.11  # the longest that a face which looks the same goes unparsed
 _ONE_FRAME = 0.05  # seconds
+_LEAST_HAT = 0.2  # of the hair. A smaller one is a sheen on it, and would be a hole in a dye
 _HYSTERESIS = 1.3  # a face must be this much larger to take the place of one that is being parsed
 
 
@@ -74,7 +75,9 @@ class ParseFaces(PerObjectStep[Segmenter, _FaceState, _Crop]):
         ] = 24,
     ) -> None:
         super().__init__(runner)
-        self.mask_classes = runner.model.manifest.labels
+        self.mask_classes = classes = runner.model.manifest.labels
+        has_both = "hat" in classes and "hair" in classes
+        self._hat_and_hair = (classes.index("hat"), classes.index("hair")) if has_both else None
         self._max_faces = max_faces
         self._steady = steady
         self._tolerance = tolerance
@@ -139,6 +142,9 @@ class ParseFaces(PerObjectStep[Segmenter, _FaceState, _Crop]):
         if self._steady and scores.ndim == 3:  # a full-size model gives only labels
             seconds = face.inference.media_time - (last or face.inference).media_time
             scores = face.state.scores.blend(scores, face.crop.thumbnail, seconds)
-        patch = drawn_out(self.model.decode(scores, face.crop.transform), frame)
+        patch = self.model.decode(scores, face.crop.transform)
+        if self._hat_and_hair:
+            patch = without_scrap(patch, *self._hat_and_hair, _LEAST_HAT)
+        patch = drawn_out(patch, frame)
         face.state.decoded = face.inference, patch
         return patch

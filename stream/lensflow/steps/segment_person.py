@@ -39,7 +39,9 @@ _SURE_OF_A_FIND = 0.85  # likewise. Many things look like people, if each is loo
 _BENEFIT_OF_THE_DOUBT = 1.0  # logits. Where looks disagree, it is more often a thing than a person
 _MOST_FACES = 8  # in a picture, for which a body is looked for
 _PARSED_GRID = 128, 128
-_PARSER_WEIGHT, _SURE_OF_A_FACE = 1.5, 3.0
+# The selfie model learnt from video calls, so there the parser only settles its doubts.
+_PARSER_IN_A_PICTURE, _PARSER_IN_A_VIDEO = 1.5, 0.4
+_SURE_OF_A_FACE = 3.0
 
 
 @dataclass(slots=True)
@@ -242,7 +244,8 @@ def _add_heads(logits: Floats, result: Result) -> Pixels | None:
     groups = range(1, len(mask.classes)), [mask.classes.index(name) for name in FACE]
     faces = np.zeros(logits.shape, bool)
     # Far from the outline it has no say: to a parser a hand is background, and a chair may be hair.
-    say = _PARSER_WEIGHT * silhouette.near_outline(logits)
+    say = silhouette.near_outline(logits)
+    say *= _PARSER_IN_A_PICTURE if result.frame._is_still else _PARSER_IN_A_VIDEO
     for patch in mask._patches:
         to_canvas = patch.transform_to(_PARSED_GRID).then_back(onto)
         weight = weight_at(patch, _PARSED_GRID)

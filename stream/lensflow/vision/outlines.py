@@ -24,6 +24,7 @@ from lensflow.vision.tiles import Region
 SHIFT = 4  # bits of a polygon's coordinates that are fractions of a pixel, as OpenCV takes them
 
 _FINEST = 1280
+_SMOOTHING = 0.18
 _SPILL = 0.45  # pixels by which OpenCV fills beyond a polygon, on average
 _RIM_SLOPE = 40.0  # logits for each unit of a patch's weight
 
@@ -65,7 +66,7 @@ def layers(patch: Patch) -> list[Outline]:
     for number, box in _boxes(patch.labels * (rim > 0)):
         heights.append((number, box, np.minimum(scores[number][box] - beaten[box], rim[box])))
         np.maximum(beaten, scores[number], out=beaten)
-    return _outlines(heights, patch, inset=_SPILL)
+    return _outlines(heights, patch, exact=True)
 
 
 def _boxes(labels: Pixels) -> Iterator[tuple[int, Region]]:
@@ -76,7 +77,7 @@ def _boxes(labels: Pixels) -> Iterator[tuple[int, Region]]:
 
 
 def _outlines(
-    heights: Iterable[tuple[int, Region, Floats]], patch: Patch, inset: float = 0
+    heights: Iterable[tuple[int, Region, Floats]], patch: Patch, *, exact: bool = False
 ) -> list[Outline]:
     """Around what is above zero, for each class in its box."""
     x, y = _grid(patch.size[1] + 2, patch.size[0] + 2)
@@ -91,7 +92,7 @@ def _outlines(
     if not rings:
         return []
     outlines = {number: Outline(number, [], []) for number in owners}
-    for number, ring, smooth in zip(owners, rings, _in_frame(rings, patch, inset), strict=True):
+    for number, ring, smooth in zip(owners, rings, _in_frame(rings, patch, exact), strict=True):
         outlines[number].rings.append(smooth)
         outlines[number].cells.append(cv2.contourArea(ring.astype(np.float32)))
     return list(outlines.values())
@@ -165,10 +166,10 @@ def _zero_lines(x: Floats, y: Floats, heights: Floats) -> list[Floats]:
     return [ring[:-1] for ring in generator.lines(0.0)]  # type: ignore[misc]
 
 
-def _in_frame(rings: list[Floats], patch: Patch, inset: float) -> list[Pixels]:
-    """Round the rings' corners, map them to the frame, and draw them in by so many pixels.
+def _in_frame(rings: list[Floats], patch: Patch, exact: bool) -> list[Pixels]:
+    """Round the rings' corners and map them to the frame, all in one array for speed.
 
-    They are all in one array, for speed.
+    `exact` ones cover the right pixels when filled. The others are calmer to look at.
     """
     lengths = np.array([len(ring) for ring in rings])
     ends = lengths.cumsum()
@@ -177,15 +178,17 @@ def _in_frame(rings: list[Floats], patch: Patch, inset: float) -> list[Pixels]:
     after[ends - 1] = ends - lengths
     before = np.empty_like(after)
     before[after] = np.arange(len(points))
+    if not exact:  # crossings are found along straight lines, which leaves a ripple
+        points += _SMOOTHING * (points.take(before, 0) + points.take(after, 0) - 2 * points)
     # The four-point scheme keeps every point, and puts a new one on a curve between each two.
     following = points.take(after, 0)
     outer = points.take(before, 0) + following.take(after, 0)
     between = (points + following) * (9 / 16) - outer / 16
     placed = _placed(np.hstack([points, between]).reshape(-1, 2), patch)
-    if inset:
+    if exact:
         along = placed[::2].take(after, 0) - placed[::2].take(before, 0)
         inward = along[:, ::-1] * (-1, 1) / np.hypot(*along.T).clip(1)[:, None]
-        placed += (inward * inset * 2**SHIFT).round().astype(np.int32).repeat(2, 0)
+        placed += (inward * _SPILL * 2**SHIFT).round().astype(np.int32).repeat(2, 0)
     spans = zip((2 * (ends - lengths)).tolist(), (2 * ends).tolist(), strict=True)
     return [placed[start:end] for start, end in spans]
 

@@ -24,6 +24,18 @@ def patch_from_scores(scores: Floats, transform: Transform, strength: float = 0)
     return Patch(labels, transform, scores, strength)
 
 
+def without_scrap(patch: Patch, part: int, whole: int, least_share: float) -> Patch:
+    """Give the class `part` to the class `whole`, if it has less than that share of its cells."""
+    cells = np.count_nonzero(patch.labels == part)
+    if patch.scores is None or not 0 < cells < least_share * np.count_nonzero(
+        patch.labels == whole
+    ):
+        return patch
+    scores = patch.scores.copy()
+    scores[whole], scores[part] = scores[[part, whole]].max(0), scores.min(0)
+    return patch_from_scores(scores, patch.transform, patch.fovea)
+
+
 def drawn_out(patch: Patch, frame: Size) -> Patch:
     """Give the cells at and beyond the frame's edge the scores of those just inside it.
 
