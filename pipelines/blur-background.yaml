@@ -2,7 +2,6 @@ version: 1
 description: Blur everything but the person.
 paint: false
 on_demand: true
-fallback: blur-around-face   # where the selfie model cannot be had
 steps:
   - detect: {model: blazeface, min_score: 0.5, weak_score: 0.3, follow: 0.3, close_ups: true}
   - track

@@ -4,7 +4,7 @@ import pytest
 
 from lensflow import ConfigError
 from lensflow.api.keys import EffectKeys
-from support.media import write_video
+from support.media import numbered, write_picture, write_video
 from support.needs import wait_for
 
 CORNER = 30, 460
@@ -42,27 +42,47 @@ def test_an_effect_changes_with_no_gap_and_no_uncovered_frame(start):
     assert camera.metrics["reconnects"] == 0 and camera.state.status == "online"
 
 
-@pytest.mark.parametrize(
-    ("pipeline", "options", "message"),
-    [
-        ("blur-backgruond", {}, "Did you mean 'blur-background'"),
-        (None, {"strength": 0.5}, "has no option 'strength'"),
-        (None, {"background": "gone.jpg"}, "there is no file"),
-        (None, {"background": "transparent"}, "not opened for transparency"),
-        ("blur-background", {"strength": 7}, "strength"),
-        ("recolour-hair", {"classes": "hiar"}, "Did you mean 'hair'"),
-    ],
-)
-def test_after_a_refused_change_the_old_effect_goes_on(start, pipeline, options, message):
+REFUSED = [
+    ("blur-backgruond", {}, "Did you mean 'blur-background'"),
+    (None, {"strength": 0.5}, "has no option 'strength'"),
+    (None, {"background": "gone.jpg"}, "there is no file"),
+    (None, {"background": "transparent"}, "not opened for transparency"),
+    ("blur-background", {"strength": 7}, "strength"),
+    ("blur-background", {"strength": None}, "needs a value"),
+    (None, {"background": "300,0,0"}, "background"),
+    ("recolour-hair", {"classes": "hiar"}, "Did you mean 'hair'"),
+]
+
+
+def test_after_a_refused_change_the_old_effect_goes_on(start):
     camera, site = start("replace-background", background="red")
-    with pytest.raises(ConfigError, match=message):
-        site.set_effect("face", pipeline, **options)
+    for pipeline, options, message in REFUSED:
+        with pytest.raises(ConfigError, match=message):
+            site.set_effect("face", pipeline, **options)
     assert camera.more().bgr[CORNER].tolist() == [0, 0, 255]
     assert site.effects()["face"].pipeline == "replace-background"
 
 
-def test_a_detector_cannot_be_switched_off_this_way(start):
-    _, site = start("faces")
+def test_options_can_be_given_back_as_they_were_reported(start):
+    _, site = start("replace-background", background="red")
+    site.set_effect("face", **site.effects()["face"].options)
+    assert site.effects()["face"].options["background"] == "#ff0000"
+
+
+def test_a_reload_keeps_the_chosen_background_even_if_its_file_has_gone(start, tmp_path, caplog):
+    camera, site = start("blur-background")
+    behind = write_picture(tmp_path / "behind.png", numbered(0))
+    site.set_effect("face", "replace-background", background=behind)
+    shows(camera, [20, 20, 20])
+    behind.unlink()
+    site.reload()
+    assert camera.more().bgr[CORNER].tolist() == [20, 20, 20] and "Not reloaded" not in caplog.text
+
+
+def test_a_detector_cannot_be_switched_off_this_way(start, tmp_path):
+    recipe = tmp_path / "mine.yaml"
+    recipe.write_text("paint: false\nsteps: [detect: {model: blazeface}, track, events]")
+    _, site = start(recipe)
     assert not site.effects()
     with pytest.raises(ConfigError, match="is not an effect"):
         site.set_effect("face", "none")

@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 
 import lensflow
-from lensflow.core.errors import InferenceError
+from lensflow.core.errors import DownloadError, InferenceError
 from lensflow.inference.openvino.infer_queue import OpenVinoQueue
+from lensflow.models.loading import Loader
 from lensflow.vision.blur import blurred
 from lensflow.vision.compositing import Cutout
 from support.media import (
@@ -159,3 +160,47 @@ def test_a_small_person_keeps_their_outline(face, tmp_path):
     far = cv2.copyMakeBorder(face, 360, 0, 400, 400, cv2.BORDER_CONSTANT, value=(150, 150, 150))
     near, found = kept(face), kept(far)[360:, 400:880]
     assert (near & found).sum() / (near | found).sum() > 0.85
+
+
+@pytest.mark.parametrize("order", [slice(None, None, -1), slice(None, None, 15)])
+def test_tracks_do_not_depend_on_which_results_are_read(face_clip, order):
+    def boxes(pipeline):
+        results = list(lensflow.stream(face_clip, pipeline=pipeline, max_frames=31))
+        return [(face.track, face.box) for result in results[order] for face in result.objects]
+
+    assert boxes("blur-background") == boxes("show-only")
+
+
+def test_a_selfie_model_goes_to_the_persons_step(command, video):
+    flags = "--pipeline", "blur-background", "--model", "selfie-landscape", "--max-faces", 1
+    log = command("run", video, *flags).finish().log
+    assert "selfie-landscape on" in log and "face-parser" not in log and "selfie on" not in log
+    assert "'max_faces' is for faces" in log
+
+
+def test_a_chosen_parser_is_checked_at_the_start(video):
+    with pytest.raises(lensflow.ConfigError):
+        pictures(video, "blur-background", step_options={"parse-faces": {"weights": video}})
+
+
+@pytest.mark.parametrize("pipeline", ["blur-background", "show-only"])
+def test_without_the_selfie_model_the_parser_stands_in(video, pipeline, monkeypatch, caplog):
+    runner = Loader.runner
+
+    def offline(loader, model, *rest):
+        if model.manifest.name == "selfie":
+            raise DownloadError("There is no network.")
+        return runner(loader, model, *rest)
+
+    monkeypatch.setattr(Loader, "runner", offline)
+    plain = pictures(video, "none")[-1]
+    shown = pictures(video, pipeline, classes="person", detector="blazeface")[-1]
+    assert (shown[NOSE] == plain[NOSE]).all() and "by the face parser" in caplog.text
+    assert roughness(shown[WINDOW]) < roughness(plain[WINDOW]) / 2
+
+
+@pytest.mark.parametrize("pipeline", ["blur-background", "replace-background", "video-call"])
+def test_a_picture_of_any_shape_is_taken(face_clip, pipeline):
+    with lensflow.Pipeline(pipeline) as effect:
+        for shape in ((1, 1), (2, 2), (1, 300), (301, 3)):
+            assert effect(np.zeros((*shape, 3), np.uint8)).frame.bgr.shape == (*shape, 3)

@@ -45,3 +45,8 @@ def test_a_speck_is_not_drawn():
     grey = np.full((100, 100, 3), 128, np.uint8)
     picture = paint(with_mask(result_of(grey), mask, ("background", "skin", "hair")))
     assert (picture[25, 25] != 128).any() and (picture[60:, 60:] == 128).all()
+
+
+def test_a_class_meant_for_another_model_is_only_a_warning(face, inside, tmp_path, caplog):
+    assert painted(face, tmp_path, classes="road")[inside("hair")].min() > 0
+    assert "The overlay has no class 'road'" in caplog.text

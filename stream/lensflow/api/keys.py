@@ -83,4 +83,4 @@ def _level_of(effect: Effect) -> str | None:
 def _colour_of(effect: Effect) -> str | None:
     """The option that takes a colour. A picture or a video as the background is not given up."""
     names = (name for name in ("colour", "background") if name in effect.options)
-    return next((name for name in names if isinstance(effect.options[name], tuple)), None)
+    return next((name for name in names if str(effect.options[name]).startswith("#")), None)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from lensflow.config.overrides import pipeline_spec
+from lensflow.config.overrides import pipeline_spec, with_parser_as_fallback
 from lensflow.config.recipe import load_recipe
 from lensflow.config.resolve import flags_layer
 from lensflow.config.spec import CameraSpec, PipelineSpec
@@ -32,12 +32,21 @@ def may_change(pipeline: PipelineSpec) -> bool:
     """Whether it is there for its picture. Nobody may switch off a detector or a redaction."""
     if pipeline.provides("redaction") or pipeline.provides("enlargement"):
         return False
-    return pipeline.name in EFFECTS or (not pipeline.paint and pipeline.main is not None)
+    has_effect = any({"mask", "person"} & {*step.declaration.requires} for step in pipeline.steps)
+    has_events = any(step.name == "events" for step in pipeline.steps)
+    return pipeline.name in EFFECTS or (has_effect and not pipeline.paint and not has_events)
 
 
 def effect_of(camera: CameraSpec) -> Effect:
     options = (each for step in camera.pipeline.steps for each in step.options.items())
-    return Effect(camera.pipeline.name, {key: value for key, value in options if key in _OPTIONS})
+    written = {key: _as_written(key, value) for key, value in options if key in _OPTIONS}
+    return Effect(camera.pipeline.name, written)
+
+
+def _as_written(key: str, value: Any) -> Any:
+    """So that `set_effect` reads it back as the same."""
+    is_colour = key in ("colour", "background") and isinstance(value, tuple)
+    return f"#{bytes(value[::-1]).hex()}" if is_colour else value
 
 
 def with_effect(configured: CameraSpec, choice: EffectChoice) -> CameraSpec:
@@ -71,8 +80,10 @@ def _with_options(pipeline: PipelineSpec, choice: EffectChoice) -> PipelineSpec:
     places = {key: n for n, step in enumerate(steps) for key in step.options if key in _OPTIONS}
     for key in given.keys() - places.keys():
         raise ConfigError(f"'{pipeline.name}' has no option '{key}'. {suggest(key, places)}")
+    for key in (key for key, value in given.items() if value is None):
+        raise ConfigError(f"'{key}' needs a value. Leave it out to keep the present one.")
     checked = flags_layer(given).settings
     for key in given:
         step = steps[places[key]]
         steps[places[key]] = replace(step, options={**step.options, key: getattr(checked, key)})
-    return replace(pipeline, steps=tuple(steps), warnings=())
+    return with_parser_as_fallback(replace(pipeline, steps=tuple(steps), warnings=()))

@@ -46,7 +46,16 @@ def pipeline_spec(recipe: Recipe, camera: CameraSettings, layers: Sequence[Layer
         with suppress(ConfigError):  # it is only a fallback, and these settings were not for it
             fallback = _Overrides(load_recipe(recipe.file.fallback), camera, layers).apply()
             return replace(spec, fallback=fallback)
-    return spec
+    return with_parser_as_fallback(spec)
+
+
+def with_parser_as_fallback(spec: PipelineSpec) -> PipelineSpec:
+    """Without the selfie model, an `on_demand` recipe's `person` is what its parser finds."""
+    if not (spec.on_demand and any("person" in step.declaration.requires for step in spec.steps)):
+        return spec
+    steps = tuple(step for step in spec.steps if "person" not in step.declaration.provides)
+    fallback = replace(spec, name=f"{spec.name} by the face parser", steps=steps, fallback=None)
+    return replace(spec, fallback=fallback) if fallback.provides("mask") else spec
 
 
 class _Overrides:
@@ -112,7 +121,7 @@ class _Overrides:
                 self._set_options(key, {name: getattr(settings, name)})
 
     def _apply_model_keys(self) -> None:
-        camera, main, detector = self._camera, self._recipe.main, self._recipe.detector
+        camera, main, detector = self._camera, self._step_for_the_model(), self._recipe.detector
         for fault in self._model_faults():
             raise self._model_layer.error(fault)
         if detector and camera.detector:
@@ -120,6 +129,15 @@ class _Overrides:
         if main and (camera.model or camera.weights):
             model = {"model": camera.model} if camera.model else {}
             self._choose(main.key, {**model, "weights": camera.weights})
+
+    def _step_for_the_model(self) -> RecipeStep | None:
+        """The main one, unless the model is a selfie model and the recipe has a step for those."""
+        person = next((s for s in self._recipe.steps if "person" in s.step_type.provides), None)
+        if person and person.choice and self._camera.model:
+            manifest = load_manifest(self._camera.model)
+            if getattr(manifest, "labels", ()) == ("background", "person"):
+                return person
+        return self._recipe.main
 
     def _model_faults(self) -> Iterator[str]:
         recipe, camera = self._recipe, self._camera
@@ -179,5 +197,9 @@ def _model_spec(step: RecipeStep, choice: ModelChoice, written: ModelChoice) -> 
             original = load_manifest(written.model)
     labels = getattr(original, "labels", ())
     return ModelSpec(
-        manifest=manifest, weights=choice.weights, device=choice.device, recipe_labels=labels
+        manifest=manifest,
+        weights=choice.weights,
+        device=choice.device,
+        recipe_labels=labels,
+        chosen=choice != written,
     )

@@ -21,6 +21,7 @@ class ModelSpec:
     weights: Path | None  # in place of the manifest's files
     device: str | None  # in place of the camera's
     recipe_labels: tuple[str, ...]  # of the recipe's own model, which this may have replaced
+    chosen: bool = False  # by the user, in place of the recipe's
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -212,6 +212,8 @@ class Camera:
 
     async def _close_steps(self) -> None:
         self._ended = True
+        if self._plan.deferred:
+            self._plan.deferred.release()
         async with AsyncExitStack() as closing:
             for step in chain(self._plan.steps, *(swap.steps for swap in self._swaps)):
                 closing.push_async_callback(step.close)
@@ -219,6 +221,8 @@ class Camera:
     def _take_swap(self, ticket: int) -> Sequence[Step]:
         """Returns the steps that have been replaced."""
         old, new = self._plan.steps, self._swaps.pop(0)
+        if self._plan.deferred:
+            self._plan.deferred.release()
         self._plan = replace(self._plan, steps=new.steps, deferred=new.deferred, paints=new.paints)
         self._sequencers = _sequencers_for(new.steps, ticket)
         return old
@@ -321,6 +325,6 @@ class Camera:
         display = Display(self._plan.paints, self._metrics.recent_fps(), self._plan.source.live)
         result = replace(result, latency_ms=latency_ms, _display=display)
         if self._plan.deferred:
-            result = self._plan.deferred.attach(result, original)
+            result = await self._plan.deferred.attach(result, original)
         for queue in self._queues:
             await queue.deliver(result, live=self._plan.source.live)

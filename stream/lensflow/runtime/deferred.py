@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import asyncio
 import threading
 import weakref
 from collections.abc import Callable, Sequence
-from dataclasses import fields
+from dataclasses import dataclass, fields
+from functools import partial
 from typing import Any
 
 from lensflow.core.frame import Frame
@@ -26,13 +28,11 @@ class StepRunner:
         self._loop = BackgroundLoop()
         self._close = weakref.finalize(self, _release, steps, self._loop)
 
-    def run(self, result: Result, *, afresh: bool = False) -> Result | None:
-        """None once it is closed. With `afresh`, the steps forget the earlier frames."""
+    def run(self, result: Result) -> Result | None:
+        """None once it is closed."""
         with self._lock:
             if not self._close.alive:
                 return None
-            for step in self._steps if afresh else ():
-                step.interrupt()
             return self._loop.submit(run_steps(self._steps, result)).result()
 
     def close(self) -> None:
@@ -47,28 +47,72 @@ def _release(steps: Sequence[Step], loop: BackgroundLoop) -> None:
 
 
 class DeferredSteps:
-    """Loads its steps when first asked. It lasts as long as any result that may still ask."""
+    """Loads its steps when a result is first asked for their findings.
+
+    From then on they see every frame, as they would have, so that tracks keep their meaning.
+    """
 
     def __init__(self, assemble: Callable[[], Sequence[Step]]) -> None:
-        self._runner = Lazy(lambda: StepRunner(assemble()))
-        self._last_index = -1
+        self._finder: _Finder | None = _Finder(assemble)
 
-    def attach(self, result: Result, original: Frame) -> Result:
-        """The same result, whose faces and masks will be found in `original` when they are read."""
+    async def attach(self, result: Result, original: Frame) -> Result:
+        """The same result, whose faces and masks will be found in `original`."""
+        assert self._finder is not None
+        finding = self._finder.add(original)
+        if self._finder.has_been_asked:
+            await asyncio.to_thread(self._finder.catch_up, finding)
         deferred = object.__new__(_DeferredResult)
         for each in fields(Result):
             if each.name not in _FINDINGS:
                 object.__setattr__(deferred, each.name, getattr(result, each.name))
-        object.__setattr__(deferred, "_found", Lazy(lambda: self._find(original)))
+        object.__setattr__(deferred, "_found", Lazy(partial(self._finder.read, finding)))
         return deferred
 
-    def _find(self, frame: Frame) -> Result | None:
-        last, self._last_index = self._last_index, frame.index
-        return self._runner().run(Result(frame=frame), afresh=frame.index < last)
+    def release(self) -> None:
+        """The steps are closed as soon as no result can ask for them any more."""
+        self._finder = None
+
+
+@dataclass(slots=True, weakref_slot=True)
+class _Finding:
+    frame: Frame
+    outcome: Result | Exception | None = None
+
+
+class _Finder:
+    """Runs the steps on the frames whose results still exist, in the frames' order."""
+
+    def __init__(self, assemble: Callable[[], Sequence[Step]]) -> None:
+        self.has_been_asked = False
+        self._runner = Lazy(lambda: StepRunner(assemble()))
+        self._waiting = weakref.WeakValueDictionary[int, _Finding]()
+        self._lock = threading.Lock()
+
+    def add(self, frame: Frame) -> _Finding:
+        finding = self._waiting[frame.index] = _Finding(frame)
+        return finding
+
+    def read(self, finding: _Finding) -> Result | None:
+        self.catch_up(finding)
+        if isinstance(finding.outcome, Exception):
+            raise finding.outcome
+        return finding.outcome
+
+    def catch_up(self, last: _Finding) -> None:
+        with self._lock:
+            runner, self.has_been_asked = self._runner(), True
+            for each in [reference() for reference in self._waiting.valuerefs()]:
+                if each and each.frame.index <= last.frame.index:
+                    del self._waiting[each.frame.index]
+                    try:
+                        each.outcome = runner.run(Result(frame=each.frame))
+                    except Exception as error:
+                        each.outcome = error
 
 
 class _DeferredResult(Result):
     __slots__ = ("_found",)
+    __qualname__ = "Result"  # as its repr begins
 
     def __getattr__(self, name: str) -> Any:
         """Python asks this for the slots that have been left empty."""

@@ -89,6 +89,12 @@ class Assembler:
         assembly = make(division.running)
         if not division.deferred:
             return assembly
+        of_faces = {option for step in division.deferred for option in step.options}
+        for key in sorted(of_faces & settings.model_fields_set):
+            self._warn_once(
+                f"In '{pipeline.name}', '{key}' is for faces, and the picture keeps every person. "
+                "To keep only those faces, add --classes head."
+            )
         return replace(assembly, deferred=DeferredSteps(lambda: make(division.deferred).steps))
 
     def _steps(

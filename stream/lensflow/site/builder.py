@@ -169,11 +169,10 @@ class CameraBuilder:
     def _wants_faces(self, spec: CameraSpec) -> bool:
         """Whether they are certain to be read, or would improve a still picture's matte."""
         site, own = self._settings, spec.settings
-        chosen = own.model or own.weights or own.detector
         read = site.results or site.mqtt or site.cluster or spec.masks
         own_steps = self._extras.before or self._extras.after
         stills = not own.is_live and names_pictures(Path(own.source_text))
-        return bool(chosen or read or own_steps or stills)
+        return bool(read or own_steps or stills)
 
     def _camera(
         self, spec: CameraSpec, reader: Reader, made: _Made

@@ -27,6 +27,7 @@ def divide(pipeline: PipelineSpec, *, may_defer: bool) -> Division:
     if "person" not in needs:
         later = tuple(step for step in later if "person" not in step.declaration.provides)
     has_matte = any("person" in step.declaration.provides for step in later)
-    if may_defer and has_matte and needs == {"person"}:
+    chosen = any(step.model and step.model.chosen for step in finders)  # a bad one is refused now
+    if may_defer and not chosen and has_matte and needs == {"person"}:
         return Division(finders, later)
     return Division((), finders + later)

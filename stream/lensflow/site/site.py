@@ -150,7 +150,8 @@ class Site:
         try:
             new = wanted()
             choices = self._choices_kept_in(new)
-            chosen = {name: with_effect(new.cameras[name], each) for name, each in choices.items()}
+            running = self.spec.cameras  # whose pipelines are those choices, already checked
+            chosen = {n: replace(new.cameras[n], pipeline=running[n].pipeline) for n in choices}
             spec = replace(self.spec, cameras={**new.cameras, **chosen})
             broken = [name for name, outcome in self.host.outcomes().items() if outcome.error]
             changes = diff(self.host.cameras, spec.cameras, [*restart, *broken])

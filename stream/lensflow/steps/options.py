@@ -96,9 +96,12 @@ def _colour(value: Any) -> Any:
     text = _DYES.get(value.strip().lower(), value.strip())
     text = f"#{text}" if re.fullmatch(r"[0-9a-fA-F]{6}", text) else text
     try:
-        return ImageColor.getrgb(f"rgb({text})" if text[:1].isdigit() else text)[2::-1]
+        rgb = ImageColor.getrgb(f"rgb({text})" if text[:1].isdigit() else text)
     except ValueError:
         raise ValueError("write it as a name such as crimson, or as '#dc143c' in quotes") from None
+    if max(rgb) > 255:
+        raise ValueError("red, green and blue each go from 0 to 255")
+    return rgb[2::-1]
 
 
 def _background(value: Any, info: ValidationInfo) -> Any:

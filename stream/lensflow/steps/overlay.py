@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated
 
-from lensflow.core.errors import ConfigError, suggest
+from lensflow.core.errors import suggest
 from lensflow.core.info import USUAL_OPACITY, OverlayStyle, PipelineInfo
 from lensflow.core.result import Result
 from lensflow.core.step import Step
 from lensflow.schema.options import Option
 from lensflow.steps.class_groups import classes_and_groups
 from lensflow.steps.options import EffectClasses, Share
+
+log = logging.getLogger("lensflow")
 
 
 class Overlay(Step):
@@ -43,9 +46,12 @@ class Overlay(Step):
 
 
 def single_classes(wanted: Sequence[str], classes: Sequence[str]) -> tuple[str, ...]:
-    """The classes that these names, of classes or of groups, stand for."""
+    """The classes that these names, of classes or of groups, stand for.
+
+    An unknown one is only a warning, since a site's `classes` may be meant for other cameras.
+    """
     known = classes_and_groups(classes)
     for name in wanted:
         if name.lower() not in known:
-            raise ConfigError(f"The overlay has no class '{name}'. {suggest(name, known)}")
-    return tuple(each for name in wanted for each in known[name.lower()])
+            log.warning("The overlay has no class '%s'. %s", name, suggest(name, known))
+    return tuple(each for name in wanted for each in known.get(name.lower(), ()))

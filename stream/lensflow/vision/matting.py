@@ -52,7 +52,7 @@ def refined_cutout(picture: Pixels, logits: Floats, transform: Transform) -> Cut
     doubtful = cv2.dilate(_doubtful(survey.logits), np.ones((3, 3), np.uint8))
     rows, columns = cv2.resize(doubtful, survey.tiles, interpolation=cv2.INTER_AREA).nonzero()
     if not len(rows):
-        return Cutout(region, cv2.compare(alpha, 127, cv2.CMP_GT))  # type: ignore[call-overload]
+        return Cutout(region, cv2.threshold(alpha, 127, 255, cv2.THRESH_BINARY)[1])
     width, height = (math.ceil(side / n) for side, n in zip(size, survey.tiles, strict=True))
     places = (
         np.minimum(-(-rows * size[1] // survey.tiles[1]), size[1] - height),

@@ -86,7 +86,7 @@ def settle_doubts(logits: Floats) -> None:
 
 def push_from_outline(logits: Floats) -> None:
     """Make surer, in place, of each cell whose neighbours all agree with it."""
-    inside = cv2.compare(logits, 0, cv2.CMP_GT)  # type: ignore[call-overload]
+    inside = (logits > 0) * np.uint8(255)
     logits += cv2.LUT(cv2.blur(inside, _DEPTH), _PUSH)
     logits.clip(-LIMIT, LIMIT, out=logits)
 
