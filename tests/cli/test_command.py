@@ -24,8 +24,10 @@ def test_the_demo_writes_four_panels_where_there_is_no_screen(command, face_clip
     assert str(tmp_path / "lensflow-demo.mp4") in run.log and "latency" not in run.log
     picture = read_video(tmp_path / "lensflow-demo.mp4")[0][1].astype(int)
     original, *others = (picture[y : y + 360, x : x + 640] for y in (0, 360) for x in (0, 640))
-    classes, background, hair = ((np.abs(each - original).max(2) > 15).mean() for each in others)
-    assert background > 0.4 > classes > hair > 0.005
+    changed = [np.abs(each - original).max(2) > 15 for each in others]
+    assert [each[60:, :150].mean().round() for each in changed] == [0, 1, 0]  # the wall
+    assert [each[180:260, 400:480].mean().round() for each in changed] == [1, 0, 0]  # the face
+    assert changed[2].mean() > 0.05
 
 
 def test_records_have_the_documented_shape(command, face_clip):

@@ -34,6 +34,8 @@ class Foreground:
     def run(self, *, signals: bool) -> None:
         """Start the job and stay with it. Without `signals`, Ctrl-C is raised after it stops."""
         job = self._job
+        if signals and job.site.spec.config and hasattr(signal, "SIGHUP"):
+            signal.signal(signal.SIGHUP, self._hang_up)  # before anyone can see that it runs
         job.site.start()
         try:
             if signals:
@@ -96,7 +98,5 @@ class Foreground:
         threading.Thread(target=self._exit_if_stuck, name="watchdog", daemon=True).start()
         signal.signal(signal.SIGINT, self._stop)
         signal.signal(signal.SIGTERM, self._stop)
-        if hasattr(signal, "SIGHUP"):
-            under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
-            if self._job.site.spec.config or not under_nohup:
-                signal.signal(signal.SIGHUP, self._hang_up)
+        if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
+            signal.signal(signal.SIGHUP, self._hang_up)
