@@ -26,7 +26,7 @@ from lensflow.steps.options import (
 )
 from lensflow.vision.blur import blurred
 from lensflow.vision.compositing import Cutout, plain, whole_alpha
-from lensflow.vision.matting import refined_cutout
+from lensflow.vision.matting import Refiner
 
 _GREEN_SCREEN = 64, 177, 0
 
@@ -34,8 +34,14 @@ _GREEN_SCREEN = 64, 177, 0
 class _BackgroundEffect(Effect):
     """With no subject in view, the whole frame is background."""
 
+    stateful = True
+
+    def __init__(self, classes: Sequence[str]) -> None:
+        super().__init__(classes)
+        self._refiner = Refiner()
+
     def _change(self, result: Result) -> Frame:
-        frame, cutouts = result.frame, self._cutouts(result, refined_cutout)
+        frame, cutouts = result.frame, self._cutouts(result, self._refiner)
         picture = self._background(frame, cutouts)
         for cutout in cutouts:
             cutout.paste(frame.bgr, picture)
@@ -73,8 +79,6 @@ class BlurBackground(_BackgroundEffect):
 class ReplaceBackground(_BackgroundEffect):
     """Puts the chosen classes before a picture, a video or a colour, or before nothing."""
 
-    stateful = True  # a video behind them has to be read in order
-
     def __init__(
         self,
         *,
@@ -107,7 +111,7 @@ class ReplaceBackground(_BackgroundEffect):
     def _change(self, result: Result) -> Frame:
         if not self._transparent:
             return super()._change(result)
-        frame, cutouts = result.frame, self._cutouts(result, refined_cutout)
+        frame, cutouts = result.frame, self._cutouts(result, self._refiner)
         alpha, picture = whole_alpha(cutouts, frame.size), self._canvas(frame)
         for cutout in cutouts:
             cutout.clear_fringe(picture)

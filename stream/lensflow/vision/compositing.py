@@ -25,6 +25,9 @@ class Tiles:
     places: tuple[Pixels, Pixels]  # each one's top row, and each one's left column
     size: Size
 
+    def __len__(self) -> int:
+        return len(self.places[0])
+
     def gather(self, picture: Pixels) -> Pixels:
         """The tiles, one below another."""
         tiles: Pixels = self._windows(picture)[self.places]
@@ -76,17 +79,23 @@ class Cutout:
         return blend(self.edge_colours, self.edge.gather(part), alpha)
 
 
-def tiles_under(alpha: Pixels) -> Tiles:
-    """The tiles in which anything is not clear."""
+def tiles_under(alpha: Pixels) -> tuple[Tiles, Tiles]:
+    """The tiles that are opaque throughout, and the others in which anything is not clear."""
     height, width = (min(side, _TILE) for side in alpha.shape)
-    tops, lefts = np.arange(0, len(alpha), height), np.arange(0, alpha.shape[1], width)
-    bands = np.stack([alpha[top : top + height].max(0) for top in tops])
-    rows, columns = np.maximum.reduceat(bands, lefts, 1).nonzero()
-    places = (
-        tops[rows].clip(max=len(alpha) - height),
-        lefts[columns].clip(max=alpha.shape[1] - width),
+    step = 4 if min(alpha.shape) > 12 * _TILE else 1  # a large alpha has no fine detail
+    samples = np.ascontiguousarray(alpha[::step, ::step])
+    window = np.ones((height // step, width // step), np.uint8)
+    tops = np.arange(0, len(alpha), height).clip(max=len(alpha) - height)
+    lefts = np.arange(0, alpha.shape[1], width).clip(max=alpha.shape[1] - width)
+    least, most = (
+        extreme(samples, window, anchor=(0, 0))[np.ix_(tops // step, lefts // step)]
+        for extreme in (cv2.erode, cv2.dilate)
     )
-    return Tiles(places, (width, height))
+    opaque, mixed = (
+        Tiles((tops[rows], lefts[columns]), (width, height))
+        for rows, columns in map(np.nonzero, (least == 255, (least < 255) & (most > 0)))
+    )
+    return opaque, mixed
 
 
 def blend(under: Pixels, over: Pixels, alpha: Pixels, out: Pixels | None = None) -> Pixels:

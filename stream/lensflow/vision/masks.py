@@ -18,7 +18,7 @@ from lensflow.core.masks import Mask, Matte, Patch
 from lensflow.core.transform import Floats, Transform
 from lensflow.vision import fovea
 from lensflow.vision.compositing import whole_alpha
-from lensflow.vision.matting import refined_cutout
+from lensflow.vision.matting import Refiner
 from lensflow.vision.outlines import SHIFT, layers
 from lensflow.vision.patches import (
     nearest_labels,
@@ -96,7 +96,7 @@ def matte_from_logits(logits: Floats, transform: Transform, frame: Frame) -> Mat
     """Make a Matte of a model's logits, whose edges are refined against the frame on first use."""
 
     def refined() -> Pixels:
-        cutout = refined_cutout(frame.bgr, logits, transform)
+        cutout = Refiner()(frame.bgr, logits, transform)
         return whole_alpha([cutout] if cutout else [], frame.size)
 
     return Matte(_layer=logits, _transform=transform, _alpha=Lazy(refined))

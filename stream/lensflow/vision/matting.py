@@ -17,6 +17,7 @@ from lensflow.core.frame import Pixels, Size
 from lensflow.core.transform import Floats, Transform
 from lensflow.vision.compositing import Cutout, Tiles
 from lensflow.vision.preprocess import footprint
+from lensflow.vision.tiles import Region
 
 SURE = 6.0  # a logit beyond this is not overruled by colour
 
@@ -42,8 +43,42 @@ class _Survey:
     background: Pixels
 
 
-def refined_cutout(picture: Pixels, logits: Floats, transform: Transform) -> Cutout | None:
-    """Cut out what the logits favour, pixel by pixel. `transform` leads to their grid."""
+@dataclass(frozen=True, slots=True)
+class _Trimap:
+    """What is surely a subject, what is surely not, and the tiles between."""
+
+    region: Region
+    alpha: Pixels  # 0 or 255
+    edge: Tiles
+    logits: Pixels  # of those tiles, as are the typical colours
+    subject: Pixels
+    background: Pixels
+
+    def cutout(self, picture: Pixels) -> Cutout:
+        pixels, alpha = self.edge.gather(picture[self.region]), self.alpha.copy()
+        self.edge.scatter(_opacity(self.logits, pixels, self.subject, self.background), alpha)
+        return Cutout(self.region, alpha, self.edge, self.subject)
+
+
+class Refiner:
+    """Cuts out what logits favour, pixel by pixel. Give it a video's frames in their order.
+
+    While a model rests, and gives the same logits again, most of the work is used again too.
+    """
+
+    def __init__(self) -> None:
+        self._last: tuple[Floats, Floats, _Trimap | Cutout | None] | None = None
+
+    def __call__(self, picture: Pixels, logits: Floats, transform: Transform) -> Cutout | None:
+        """`transform` leads from the picture to the logits' grid."""
+        last = self._last
+        if not (last and last[0] is logits and np.array_equal(last[1], transform.matrix)):
+            last = self._last = logits, transform.matrix, _trimap(picture, logits, transform)
+        return last[2].cutout(picture) if isinstance(last[2], _Trimap) else last[2]
+
+
+def _trimap(picture: Pixels, logits: Floats, transform: Transform) -> _Trimap | Cutout | None:
+    """A Cutout if nothing is in doubt, and None if there is no subject."""
     if (survey := _survey(picture, logits, transform)) is None:
         return None
     left, top, right, bottom = survey.box
@@ -59,19 +94,17 @@ def refined_cutout(picture: Pixels, logits: Floats, transform: Transform) -> Cut
         np.minimum(-(-columns * size[0] // survey.tiles[0]), size[0] - width),
     )
     edge = Tiles(places, (width, height))
-    pixels = edge.gather(picture[region])
     subject, background = (
         _tile_colours(colours, rows, columns, (width, height))
         for colours in (survey.subject, survey.background)
     )
-    soft = _opacity(edge.gather(alpha), pixels, subject, background)
+    doubts = edge.gather(alpha)
     cv2.threshold(alpha, 127, 255, cv2.THRESH_BINARY, alpha)
-    edge.scatter(soft, alpha)
-    return Cutout(region, alpha, edge, subject)
+    return _Trimap(region, alpha, edge, doubts, subject, background)
 
 
 def soft_cutout(picture: Pixels, logits: Floats, transform: Transform) -> Cutout | None:
-    """The same, but cell by cell. That is quicker, and fine enough for a change of tint."""
+    """As a Refiner does, but cell by cell. That is quicker, and fine enough for a tint."""
     if (survey := _survey(picture, logits, transform)) is None:
         return None
     left, top, right, bottom = survey.box

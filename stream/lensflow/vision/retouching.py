@@ -34,10 +34,15 @@ def dye(part: Pixels, alpha: Pixels, colour: Colour, strength: float) -> None:
     black = float(np.sort(cv2.cvtColor(sampled, cv2.COLOR_BGR2GRAY), axis=None)[_DARKEST].mean())
     vividness = max(1 - black / _THICKEST_HAZE, 0.55)
     tones = _tones(usual, _pigment(colour) * (1, vividness, vividness), strength)
-    tiles = tiles_under(alpha)
-    strip, cover = tiles.gather(part), cv2.convertScaleAbs(tiles.gather(alpha), alpha=_COVER)
-    dyed = cv2.applyColorMap(cv2.cvtColor(strip, cv2.COLOR_BGR2GRAY), tones)
-    tiles.scatter(blend(strip, dyed, cover, strip), part)
+    opaque, mixed = tiles_under(alpha)
+    # Both are gathered first, because the last tiles of a row overlap their neighbours.
+    for tiles, strip in [(each, each.gather(part)) for each in (opaque, mixed) if each]:
+        dyed = cv2.applyColorMap(cv2.cvtColor(strip, cv2.COLOR_BGR2GRAY), tones)
+        if tiles is opaque:
+            cv2.addWeighted(dyed, _COVER, strip, 1 - _COVER, 0, strip)
+        else:
+            blend(strip, dyed, cv2.convertScaleAbs(tiles.gather(alpha), alpha=_COVER), strip)
+        tiles.scatter(strip, part)
 
 
 def _lab(bgr: Floats) -> Floats:
