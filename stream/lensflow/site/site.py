@@ -19,6 +19,7 @@ from lensflow.core.errors import describe
 from lensflow.core.monitor import SiteMonitor
 from lensflow.core.records import Record
 from lensflow.runtime.background import BackgroundLoop
+from lensflow.runtime.opencv_threads import one_opencv_thread
 from lensflow.site.fallbacks import Fallbacks
 from lensflow.site.host import CameraHost, Changes, HostContext, PendingChange, diff
 from lensflow.site.output_locks import OutputLocks
@@ -114,7 +115,8 @@ class Site:
                 self._started.set()
                 if duration := self.spec.settings.duration:
                     asyncio.get_running_loop().call_later(duration, self.host.stop)
-                await self.host.wait()
+                with one_opencv_thread():
+                    await self.host.wait()
         finally:
             self._started.set()
             if self._first:
