@@ -23,9 +23,10 @@ def paint(
     result: Result, *, readout: bool = False, legend: bool = False, mirror: bool = False
 ) -> Pixels:
     """A new BGR picture with the coloured mask on it, or else the objects' boxes."""
-    picture = result.frame.bgr.copy()
     if result.masks:
-        overlay.draw_mask(picture, result.masks[-1], result._overlay)
+        picture = overlay.with_mask_drawn(result.frame.bgr, result.masks[-1], result._overlay)
+    else:
+        picture = result.frame.bgr.copy()
     if mirror:  # before any lettering, which has to stay readable
         picture = cv2.flip(picture, 1)
     if legend and result.masks:

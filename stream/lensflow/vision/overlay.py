@@ -68,8 +68,9 @@ def legend_entries(classes: tuple[str, ...], shown: Collection[str]) -> list[tup
     return [*parts.items(), *((n, colours[n]) for n in classes if n in shown and n not in _PART_OF)]
 
 
-def draw_mask(picture: Pixels, mask: Mask, style: OverlayStyle) -> None:
-    """Tint and outline each class, in place."""
+def with_mask_drawn(original: Pixels, mask: Mask, style: OverlayStyle) -> Pixels:
+    """A new picture, in which each class is tinted and outlined."""
+    picture, untouched = original.copy(), True
     shown, colours = shown_classes(mask.classes, style), palette(mask.classes)
     for patch in mask._patches:
         outlines = list(_tidied(patch, mask.classes, shown))
@@ -78,15 +79,16 @@ def draw_mask(picture: Pixels, mask: Mask, style: OverlayStyle) -> None:
         corners = np.concatenate([ring for each in outlines for ring in each.rings]) >> SHIFT
         x, y, width, height = cv2.boundingRect(corners)
         left, top = max(x, 0), max(y, 0)
-        part = picture[top : max(y + height + 1, 0), left : max(x + width + 1, 0)]
-        if not part.size:
+        region = np.s_[top : max(y + height + 1, 0), left : max(x + width + 1, 0)]
+        if not (part := picture[region]).size:
             continue
-        tinted, offset = part.copy(), (-left << SHIFT, -top << SHIFT)
+        before, untouched = original[region] if untouched else part.copy(), False
         for each in outlines:
-            cv2.fillPoly(tinted, each.rings, colours[each.number], cv2.LINE_8, SHIFT, offset)
-        cv2.addWeighted(part, 1 - style.opacity, tinted, style.opacity, 0, part)
+            cv2.fillPoly(picture, each.rings, colours[each.number], cv2.LINE_8, SHIFT)
+        cv2.addWeighted(before, 1 - style.opacity, part, style.opacity, 0, part)
         for each in outlines:
             cv2.polylines(picture, each.rings, True, colours[each.number], 1, cv2.LINE_AA, SHIFT)
+    return picture
 
 
 def _tidied(patch: Patch, classes: Sequence[str], shown: Collection[str]) -> Iterator[Outline]:
