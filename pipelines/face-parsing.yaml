@@ -2,7 +2,7 @@ version: 1
 description: Find every face, align it, and parse it into 19 classes.
 fallback: segment   # where the detector cannot be had
 steps:
-  - detect: {model: blazeface, min_score: 0.5, weak_score: 0.3, follow: 0.3, close_ups: true}
+  - detect: {model: blazeface, min_score: 0.5, weak_score: 0.3, follow: 0.3, close_ups: true, confirm: true}
   - track
   - events
   - parse-faces: {model: face-parser}

@@ -222,3 +222,29 @@ def test_a_frame_that_fails_lets_no_later_one_overtake(face, tmp_path, monkeypat
     with pytest.raises(lensflow.LensflowError, match="1 of 6 frames"):
         lensflow.run(write_video(tmp_path / "v.mp4", [face] * 6), sinks=[bool], num_requests=4)
     assert order == [0, 2, 3, 4, 5]
+
+
+@pytest.mark.parametrize("quarters", [1, 2, 3])
+def test_a_face_on_its_side_or_upside_down_is_parsed_as_an_upright_one(parse, face, quarters):
+    upright, turned = parse(face), parse(np.rot90(face, quarters))
+    [found] = turned.objects
+    assert found.box[0] < found.keypoints[2][0] < found.box[2]
+    assert (np.rot90(turned.mask, -quarters) == upright.mask)[upright.mask > 0].mean() > 0.85
+
+
+def lettering():
+    random = np.random.default_rng(3)
+    for index, word in enumerate(("BOOK", "Zoo", "808", "Soon", "Door") * 5):
+        ground = np.full((540, 960, 3), random.integers(30, 220, 3), np.uint8)
+        place, size = random.integers((150, 250), (500, 420)).tolist(), random.uniform(2, 6)
+        for colour, weight in (((20, 40, 110), 9), ((70, 160, 235), 5)):
+            cv2.putText(ground, word, place, index % 8, size, colour, round(weight * size))
+        yield ground
+
+
+def test_lettering_that_looks_like_a_face_gets_no_mask(parse, tmp_path):
+    with lensflow.Pipeline("faces", step_options={"detect": {"confirm": False}}) as glance:
+        ghosts = [picture for picture in lettering() if glance(picture).objects]
+    assert ghosts and not any(parse(picture).objects for picture in ghosts)
+    video = write_video(tmp_path / "v.mp4", [ghost for ghost in ghosts for _ in range(4)])
+    assert not any(result.objects for result in lensflow.stream(video))

@@ -109,6 +109,7 @@ class Detector(ImageModel):
     pipeline = "objects"
     manifest_type: ClassVar[type[Manifest]] = LabelledManifest
     keypoint_names: ClassVar[tuple[str, ...]] = ()
+    needs_confirming: ClassVar[bool] = False  # it finds faces, and sees them in other things too
 
     @abstractmethod
     def decode(

@@ -18,6 +18,7 @@ from lensflow.models.loading import Runner
 from lensflow.models.manifest import ImageManifest
 from lensflow.models.model import Detector
 from lensflow.schema.options import Option
+from lensflow.steps.face_confirmation import FaceConfirmation
 from lensflow.steps.model_step import ModelStep
 from lensflow.steps.options import (
     Ignore,
@@ -75,9 +76,15 @@ class Detect(ModelStep[Detector]):
         close_ups: Annotated[
             bool, Option("Look again, smaller, at a still picture in which nothing was found.")
         ] = False,
+        confirm: Annotated[
+            bool,
+            Option("With BlazeFace, look twice at a new face, and try a picture's other ways up."),
+        ] = False,
     ) -> None:
         super().__init__(runner)
-        self.stateful = follow > 0
+        confirm = confirm and runner.model.needs_confirming
+        self._confirmation = FaceConfirmation(runner, min_score) if confirm else None
+        self.stateful = follow > 0 or confirm
         self._kept = _known(labels, runner.model.manifest)  # empty is all
         # A topic for each of eighty classes would be noise. The others come as they are seen.
         self.labels = self._kept or runner.model.manifest.labels[:1]
@@ -125,9 +132,11 @@ class Detect(ModelStep[Detector]):
             found = await self._compute.run(self._templates.find_again, frame)
         if found is None:
             found = await self._detect(frame)
-        if self._close_ups and frame._is_still and not self._any_sure(found):
+        if self._close_ups and frame._is_still and not self._sure(found):
             farther = await self._detect(frame, _STEP_BACK)
-            found = farther if self._any_sure(farther) else found
+            found = farther if self._sure(farther) else found
+        if self._confirmation and frame._is_still:
+            found = await self._confirmation.in_picture(frame, self._sure(found))
         wanted = list(self._wanted(found, frame.size))
         aside = tuple(each for each in found if each not in wanted)
         new = new_among(wanted, result.objects)
@@ -144,8 +153,8 @@ class Detect(ModelStep[Detector]):
         self._templates = TemplateTracker(self._follow)
         return ()
 
-    def _any_sure(self, found: Sequence[Detection]) -> bool:
-        return any(each.score >= self._min_score for each in found)
+    def _sure(self, found: Sequence[Detection]) -> list[Detection]:
+        return [each for each in found if each.score >= self._min_score]
 
     def _wanted(self, found: Sequence[Detection], size: Size) -> Iterator[Detection]:
         ignored = [Polygon(area, size) for area in self._ignore]
@@ -163,9 +172,13 @@ class Detect(ModelStep[Detector]):
         runner = await self.runner.for_frame(frame.size)
         tensors, transform = await self._compute.run(lambda: runner.model.prepare(frame.bgr, fill))
         outputs = await runner.queue.infer(tensors)
-
-        def decode() -> list[Detection]:
-            found = runner.model.decode(outputs, transform, frame.size, self._weak_score)
-            return found + self._templates.begin(frame, found)
-
-        return await self._compute.run(decode)
+        decode = runner.model.decode
+        found = await self._compute.run(decode, outputs, transform, frame.size, self._weak_score)
+        if self._confirmation and not frame._is_still:
+            doubted = await self._confirmation.doubted(frame, self._sure(found))
+            found = [each for each in found if each not in doubted]
+            if self._weak_score < self._min_score:  # it may still keep a track going
+                found += [replace(each, score=self._weak_score) for each in doubted]
+        if not self._follow:
+            return found
+        return found + await self._compute.run(self._templates.begin, frame, found)

@@ -19,6 +19,7 @@ class BlazeFace(FaceDetector):
     """The BlazeFace face detector."""
 
     keypoint_names = ("right_eye", "left_eye", "nose", "mouth", "right_ear", "left_ear")
+    needs_confirming = True
 
     def decode(
         self, outputs: Sequence[Tensor], transform: Transform, frame: Size, min_score: float
