@@ -62,8 +62,10 @@ class LargeParser(Parser):
             last.weight.data *= 0.1
             last.bias.data *= 0
 
-    def forward(self, picture: Tensor) -> Tensor:
-        meaning = functional.interpolate(self.adapter(self.backbone(picture)), 16, mode="bilinear")
+    def forward(self, picture: Tensor, seen: Tensor | None = None) -> Tensor:
+        """`seen` is the backbone's output, if that is known already."""
+        seen = self.backbone(picture) if seen is None else seen
+        meaning = functional.interpolate(self.adapter(seen), 16, mode="bilinear")
         hints = self.to_middle(meaning), functional.pixel_shuffle(self.to_fine(meaning), 2)
         features, edges = self.features(picture, *hints)
         correction = self.finest(torch.cat([double(features), edges], 1))

@@ -19,6 +19,7 @@ NECK, NECKLACE, CLOTH, HAIR, HAT = 14, 15, 16, 17, 18
 WORN = {GLASSES: 0.04, EARRING: 0.05, NECKLACE: 0.04, HAT: 0.04}  # how often each is lent
 
 _EARS = (7, 8)
+_OF_SKIN = (SKIN, 2, 3, *_EARS, NOSE, 12, 13, NECK)  # with the brows and the lips
 _MIRRORED = np.arange(256, dtype=np.uint8)
 _MIRRORED[[2, 3, 4, 5, 7, 8]] = (3, 2, 5, 4, 8, 7)
 _SIZE = SOURCE_SIDE, SOURCE_SIDE
@@ -64,8 +65,11 @@ class Props:
 
     def dressed(self, face: Face, random: Generator) -> Face:
         face = Face(face.picture.copy(), face.mask.copy())
-        if random.random() < 0.25:
-            face.lay(self._texture(random), face.where(BACKGROUND), BACKGROUND)
+        if random.random() < 0.15:
+            _darken_skin(face, random)
+        if (chance := random.random()) < 0.35:
+            wall = self._texture(random) if chance < 0.23 else _grain(face, random)
+            face.lay(wall, face.where(BACKGROUND), BACKGROUND)
         for label, chance in ((CLOTH, 0.3), (HAT, 0.5), (HAIR, 0.1)):
             if random.random() < chance and (where := face.where(label)).any():
                 dyed = _dyed(face.picture, random)
@@ -129,6 +133,30 @@ class Props:
         picture = cv2.warpAffine(picture, move, _SIZE, borderMode=cv2.BORDER_REPLICATE)
         where = cv2.warpAffine(where, move, _SIZE, borderMode=cv2.BORDER_REPLICATE)
         face.lay(picture, where & face.where(NECK, CLOTH) if label == NECKLACE else where, label)
+
+
+def _darken_skin(face: Face, random: Generator) -> None:
+    """Celebrities' portraits have few dark faces. Highlights stay, as they do on dark skin."""
+    gains = 255 * random.uniform(0.45, 0.8) * (np.arange(256) / 255) ** random.uniform(0.3, 1.1)
+    gain = cv2.LUT(cv2.cvtColor(face.picture, cv2.COLOR_RGB2GRAY), gains.astype(np.uint8))
+    dark = cv2.multiply(face.picture, cv2.cvtColor(gain, cv2.COLOR_GRAY2RGB), scale=1 / 255)
+    share = cv2.blur(face.where(*_OF_SKIN), (7, 7)).astype(np.float32) / 255
+    face.picture[:] = cv2.blendLinear(dark, face.picture, share, 1 - share)
+
+
+def _grain(face: Face, random: Generator) -> Pixels:
+    """Wood, a curtain or upholstery: streaks in about the hair's colour, which are not hair."""
+    layers = (
+        cv2.resize(random.standard_normal(cells, np.float32), _SIZE, interpolation=cv2.INTER_CUBIC)
+        for cells in ((random.integers(60, 300), random.integers(4, 24)), (30, 5), (4, 4))
+    )
+    streaks = sum(layer * random.uniform(0.04, 0.25) for layer in layers)
+    angle = random.choice((0, 90)) + random.normal(0, 12)
+    turn = cv2.getRotationMatrix2D((SOURCE_SIDE / 2,) * 2, angle, 1)
+    light = cv2.exp(cv2.warpAffine(streaks, turn, _SIZE, borderMode=cv2.BORDER_REFLECT))
+    hair = np.add(cv2.mean(face.picture, face.where(HAIR))[:3], 8)
+    colour = hair * np.exp(random.normal(-0.1, 0.35) + random.normal(0, 0.06, 3))
+    return cv2.convertScaleAbs(cv2.transform(light, colour[:, None]))
 
 
 def _dyed(picture: Pixels, random: Generator) -> Pixels:

@@ -23,6 +23,7 @@ from torch.nn import functional
 
 from parser_data import LABEL_SIDE, UNLABELLED, Pixels, Portraits
 from parser_export import export
+from parser_frozen import in_int8
 from parser_network import CLASSES, MEAN, STD, Parser
 
 BATCH = 8
@@ -31,6 +32,7 @@ RATES = 1e-3, 3e-3  # the wide layers', and the rest's
 WARM_UP = 150
 CHECKPOINT_EVERY = 500
 DICE_BATCHES = 200
+TEMPERATURE = 2  # of the teacher's scores
 
 
 def new_network(*, large: bool) -> Parser:
@@ -81,6 +83,12 @@ class Loss:
         dice = self._overlap / self._total
         gain = (overlap - dice * total) / self._total
         return -(right @ weight) / weight.sum() + 1.5 * (1 - dice - gain).mean()
+
+
+def distillation_loss(logits: Tensor, teachers: Tensor) -> Tensor:
+    """How far the scores are from a teacher's, which are at twice the resolution."""
+    wanted = functional.avg_pool2d((teachers / TEMPERATURE).softmax(1), 2)
+    return TEMPERATURE**2 * functional.cross_entropy(logits.float() / TEMPERATURE, wanted)
 
 
 @torch.no_grad()
@@ -141,6 +149,14 @@ def train(options: argparse.Namespace) -> None:
     bf16 = torch.cpu._is_avx512_bf16_supported()
     with tempfile.TemporaryDirectory() as folder:  # so that a missing package does not cost the run
         export(network, faces, Path(folder, "trial.onnx"), calibration_pictures=2)
+    random = np.random.default_rng(options.seed)
+    examples, _ = as_batch([faces.sample(random) for _ in range(32)])
+    backbone = in_int8(network.backbone, examples) if options.large else None
+    teacher = None
+    if options.teacher:
+        large = new_network(large=True)
+        large.load_state_dict(large.state_dict() | weights_in(options.teacher))
+        teacher = in_int8(large, examples)
     loss_of = Loss()
     start = time.monotonic()
     for step in range(done + 1, options.steps + 1):
@@ -148,8 +164,10 @@ def train(options: argparse.Namespace) -> None:
         random = np.random.default_rng((options.seed, step))
         pictures, labels = as_batch([faces.sample(random) for _ in range(BATCH)])
         with torch.autocast("cpu", torch.bfloat16, enabled=bf16):
-            logits = network(pictures)
+            logits = network(pictures, backbone(pictures)) if backbone else network(pictures)
         loss = loss_of(logits, labels)
+        if teacher:
+            loss += distillation_loss(logits, teacher(pictures)) / 2
         network.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 2)
@@ -181,7 +199,9 @@ def main() -> None:
     parser.add_argument("--hands", type=Path, help="what cut_hands.py wrote, to hold before faces")
     parser.add_argument("--start-from", type=Path, help="another run's .safetensors or checkpoint")
     parser.add_argument("--checkpoint", type=Path, default=Path("face-parser.pt"))
-    parser.add_argument("--large", action="store_true", help="train face-parser-large")
+    size = parser.add_mutually_exclusive_group()
+    size.add_argument("--large", action="store_true", help="train face-parser-large")
+    size.add_argument("--teacher", type=Path, help="a large parser's .safetensors, to imitate")
     parser.add_argument("--steps", type=int, default=11_000)
     parser.add_argument("--pace", type=float, default=1, help="scales the learning rates")
     parser.add_argument("--seed", type=int, default=0)

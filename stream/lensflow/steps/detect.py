@@ -30,7 +30,7 @@ from lensflow.vision.boxes import new_among
 from lensflow.vision.regions import Polygon, bottom_centre
 from lensflow.vision.template_tracking import TemplateTracker
 
-_STEP_BACK = 0.55
+_STEPS_BACK = 0.55, 0.3  # shares of the input that a close-up is shrunk to
 
 
 def _known(labels: Sequence[str], manifest: ImageManifest) -> tuple[str, ...]:
@@ -132,9 +132,10 @@ class Detect(ModelStep[Detector]):
             found = await self._compute.run(self._templates.find_again, frame)
         if found is None:
             found = await self._detect(frame)
-        if self._close_ups and frame._is_still and not self._sure(found):
-            farther = await self._detect(frame, _STEP_BACK)
-            found = farther if self._sure(farther) else found
+        for fill in _STEPS_BACK if self._close_ups and frame._is_still else ():
+            if not self._sure(found):
+                farther = await self._detect(frame, fill)
+                found = farther if self._sure(farther) else found
         if self._confirmation and frame._is_still:
             found = await self._confirmation.in_picture(frame, self._sure(found))
         wanted = list(self._wanted(found, frame.size))
