@@ -5,5 +5,6 @@ steps:
   - detect: {model: blazeface, min_score: 0.5, weak_score: 0.3, follow: 0.3, close_ups: true, confirm: true}
   - track
   - events
+  - face-mesh: {model: face-mesh, on_demand: true}
   - parse-faces: {model: face-parser}
   - overlay

@@ -4,3 +4,4 @@ steps:
   - detect: {model: blazeface, min_score: 0.5, close_ups: true, confirm: true}
   - track
   - events
+  - face-mesh: {model: face-mesh, on_demand: true}

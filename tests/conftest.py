@@ -51,10 +51,24 @@ def face_clip():
 
 
 @pytest.fixture(scope="session")
-def face(face_clip):
-    for result in lensflow.stream(face_clip, pipeline="none"):
-        return cv2.resize(result.frame.bgr, (480, 360), interpolation=cv2.INTER_CUBIC)
-    raise AssertionError
+def face(frames):
+    return frames[0]
+
+
+@pytest.fixture(scope="session")
+def frames(face_clip):
+    """All of the sample clip, enlarged."""
+    results = lensflow.stream(face_clip, pipeline="none")
+    return [cv2.resize(r.frame.bgr, (480, 360), interpolation=cv2.INTER_CUBIC) for r in results]
+
+
+@pytest.fixture(scope="session")
+def mesh_models(face_clip):
+    try:
+        for name in ("face-mesh", "iris"):
+            fetch_weights(load_manifest(name))
+    except DownloadError as error:
+        missing(str(error))
 
 
 @pytest.fixture

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from lensflow.core.detection import Detection, Keypoints, Track
     from lensflow.core.errors import ConfigError, LensflowError
     from lensflow.core.frame import Frame
+    from lensflow.core.landmarks import HeadPose, Landmarks, Openness
     from lensflow.core.masks import Mask, Matte
     from lensflow.core.result import Result
 
@@ -19,10 +20,13 @@ __all__ = [
     "ConfigError",
     "Detection",
     "Frame",
+    "HeadPose",
     "Keypoints",
+    "Landmarks",
     "LensflowError",
     "Mask",
     "Matte",
+    "Openness",
     "Pipeline",
     "Result",
     "Track",
@@ -36,6 +40,9 @@ _HOMES = {
     "ConfigError": "core.errors",
     "Detection": "core.detection",
     "Keypoints": "core.detection",
+    "HeadPose": "core.landmarks",
+    "Landmarks": "core.landmarks",
+    "Openness": "core.landmarks",
     "Mask": "core.masks",
     "Matte": "core.masks",
     "Track": "core.detection",

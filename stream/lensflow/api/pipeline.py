@@ -1,91 +1,101 @@
-"""Running a pipeline on single arrays."""
+"""Running a pipeline on arrays, one call for each."""
 
 from __future__ import annotations
 
 import itertools
-import logging
-import os
-import time
-from collections.abc import Sequence
+import threading
+import time as clock
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import Self, Unpack
 
-import cv2
-import numpy as np
-
+from lensflow.api.settings import BuiltInPipeline, FileName, PipelineSettings, VideoSettings
 from lensflow.config.cameras import lone_camera
 from lensflow.config.resolve import flags_layer
 from lensflow.config.settings import CameraSettings
 from lensflow.core.errors import ConfigError, suggest
-from lensflow.core.frame import Pixels, still_frame
-from lensflow.core.result import Result
-from lensflow.inference.settings import InferenceSettings
+from lensflow.core.frame import Frame, Pixels, still_frame
+from lensflow.core.result import Display, Result
 from lensflow.runtime.deferred import StepRunner
 from lensflow.site.assembly import Assembler
-from lensflow.sources.picture_file import MAX_MEGAPIXELS
-from lensflow.sources.reader import check_size
+from lensflow.sources.arrays import FRAME_SECONDS, checked_time, copy_as_bgr
+from lensflow.sources.clock import MediaClock
 from lensflow.steps.function import FunctionStep, StepFunction
-
-log = logging.getLogger("lensflow")
-
-# A camera's other settings are about its source, or about time, and an array has neither.
-_SETTINGS = {
-    *InferenceSettings.model_fields,
-    *("model", "weights", "detector", "min_score", "labels", "min_area", "max_area", "ignore"),
-    *("scale", "compare", "max_faces", "classes", "colour", "strength", "step_options"),
-    *("background", "opacity", "max_zoom"),
-}
-
-
-def still_result(picture: Pixels, index: int) -> Result:
-    """An empty Result that holds a copy of the caller's picture."""
-    shape: tuple[int, ...] = getattr(picture, "shape", ())
-    dtype = getattr(picture, "dtype", type(picture).__name__)
-    channels = shape[2] if len(shape) == 3 else 1
-    if dtype != np.uint8 or len(shape) not in (2, 3) or channels not in (1, 3, 4) or 0 in shape:
-        raise ConfigError(
-            f"Expected a uint8 array of (height, width, 3) in BGR order, and got {dtype} {shape}."
-        )
-    height, width = shape[:2]
-    check_size("The array", (width, height), MAX_MEGAPIXELS)
-    conversion = {1: cv2.COLOR_GRAY2BGR, 4: cv2.COLOR_BGRA2BGR}.get(channels)
-    bgr = picture.copy() if conversion is None else cv2.cvtColor(picture, conversion)
-    return Result(frame=still_frame(bgr, index=index))
 
 
 class Pipeline:
-    """A pipeline, loaded once, to call on single pictures from any thread."""
+    """A pipeline, loaded once, to call on BGR arrays from any thread.
+
+    With `video=True` the arrays are the frames of one video, in order: faces and objects are
+    tracked, and masks and landmarks are steadied.
+
+        camera = cv2.VideoCapture(0)
+        with lensflow.Pipeline("face-parsing", video=True) as parse:
+            while (frame := camera.read()[1]) is not None:
+                hair = parse(frame).alpha("hair")
+    """
 
     def __init__(
         self,
-        pipeline: str | os.PathLike[str] = "face-parsing",
+        pipeline: BuiltInPipeline | FileName = "face-parsing",
         *,
+        video: bool = False,
         steps: Sequence[StepFunction] = (),
-        **settings: Any,
+        **settings: Unpack[VideoSettings],
     ) -> None:
-        for key in sorted(settings.keys() - _SETTINGS):
-            if key not in CameraSettings.model_fields:
-                raise ConfigError(f"Unknown setting '{key}'. {suggest(key, _SETTINGS)}")
-            raise ConfigError(
-                f"'{key}' has no effect on single arrays. Leave it out, or use lensflow.stream."
-            )
+        _check_keys(settings, video=video)
         camera = lone_camera(flags_layer({"pipeline": pipeline, **settings}))
-        own = Assembler().assemble(camera).steps
-        self._runner = StepRunner([*own, *map(FunctionStep, steps)])
+        assembly = Assembler().assemble(camera, may_defer=video and not steps)
+        self._runner = StepRunner([*assembly.steps, *map(FunctionStep, steps)])
+        self._deferred, self._paints = assembly.deferred, camera.pipeline.paint
+        self._clock = MediaClock() if video else None
         self._indices = itertools.count()
+        self._lock = threading.Lock()
 
-    def __call__(self, bgr: Pixels) -> Result:
-        """`bgr` is (height, width, 3) uint8, as OpenCV gives it; grey and BGRA are converted."""
-        result = self._runner.run(still_result(bgr, next(self._indices)))
-        if result is None:
-            raise ConfigError("This Pipeline is closed. Make a new one.")
-        return replace(result, latency_ms=1000 * (time.perf_counter() - result.frame._decoded_at))
+    def __call__(self, bgr: Pixels, time: float | None = None) -> Result:
+        """`bgr` is (height, width, 3) uint8, as OpenCV gives it; grey and BGRA are converted.
+
+        `time` is a video frame's, in seconds on any clock. Without it, frames are 1/30 s apart.
+        """
+        if time is not None and self._clock is None:
+            raise ConfigError("Still pictures have no time. Make the Pipeline with video=True.")
+        stamp, pixels = None if time is None else checked_time(time), copy_as_bgr(bgr)
+        with self._lock:
+            frame = self._frame_of(pixels, stamp)
+            if (result := self._runner.run(Result(frame=frame))) is None:
+                raise ConfigError("This Pipeline is closed. Make a new one.")
+            latency_ms = 1000 * (clock.perf_counter() - frame._decoded_at)
+            result = replace(
+                result, latency_ms=latency_ms, _display=result._display or Display(self._paints)
+            )
+            if deferred := self._deferred:
+                result = deferred.attach(result, frame, at_once=deferred.has_been_asked)
+            return result
 
     def close(self) -> None:
-        self._runner.close()
+        with self._lock:
+            self._runner.close()
+            self._deferred = None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _frame_of(self, pixels: Pixels, stamp: float | None) -> Frame:
+        frame = still_frame(pixels, index=next(self._indices))
+        if self._clock is None:
+            return frame
+        media_time = self._clock.tick(stamp, FRAME_SECONDS)
+        return replace(frame, media_time=media_time, _stem=None, _duration=FRAME_SECONDS)
+
+
+def _check_keys(settings: Mapping[str, object], *, video: bool) -> None:
+    """A camera's other settings are about its source, its outputs or its events."""
+    known = (VideoSettings if video else PipelineSettings).__optional_keys__
+    for key in sorted(settings.keys() - known):
+        if key not in CameraSettings.model_fields:
+            raise ConfigError(f"Unknown setting '{key}'. {suggest(key, known)}")
+        remedy = "video=True" if key in VideoSettings.__optional_keys__ else "lensflow.stream"
+        raise ConfigError(f"'{key}' has no effect on single arrays. Leave it out, or use {remedy}.")

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import asyncio
 import concurrent.futures
-import os
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from lensflow.api.foreground import Foreground
 from lensflow.api.job import SHUTDOWN_SECONDS, Job
+from lensflow.api.settings import FileName, Settings
 from lensflow.config.resolve import SourceName, resolve
 from lensflow.config.spec import Request
 from lensflow.core.channel import Channel
@@ -20,10 +21,9 @@ from lensflow.core.records import Record
 from lensflow.core.result import Result
 from lensflow.core.sink import Sink
 from lensflow.sinks.function import FunctionSink, SinkFunction
+from lensflow.sources.arrays import OnItsLoop
 from lensflow.steps.function import StepFunction
 from lensflow.vision import annotate
-
-FileName = str | os.PathLike[str]
 
 
 def _request(sources: Sequence[SourceName], config: FileName | None, flags: Any) -> Request:
@@ -38,12 +38,14 @@ def run(
     steps: Sequence[StepFunction] = (),
     sinks: Sequence[SinkFunction] = (),
     on_event: Callable[[Record], object] | None = None,
-    **settings: Any,
+    **settings: Unpack[Settings],
 ) -> dict[str, Any]:
     """Do what `lensflow run` does, and return the final statistics.
 
     `settings` are its flags, with underscores. `steps` run after the pipeline's own, and each of
     `sinks` is called with every result. `on_event` is called with every event, as a dict.
+
+        lensflow.run(0, pipeline="attention", on_event=lambda event: print(event["type"]))
     """
     request = _request(sources, config, settings)
     job = Job(request, after=steps, sinks=[FunctionSink(sink) for sink in sinks], on_event=on_event)
@@ -58,11 +60,17 @@ def stream(
     *sources: SourceName,
     config: FileName | None = None,
     steps: Sequence[StepFunction] = (),
-    **settings: Any,
+    **settings: Unpack[Settings],
 ) -> Stream:
     """The sources' results, for `for` or `async for`. Leaving the loop stops the sources.
 
-    A file waits for a slow loop. A camera does not: the loop gets its latest results.
+    A source is a webcam's number, an address, a path, or any iterable or async iterable of BGR
+    arrays, or of pairs of an array and its time in seconds. A file or an iterable waits for a slow
+    loop. A camera does not: the loop gets its latest results.
+
+        for result in lensflow.stream("talk.mp4"):
+            for face in result.objects:
+                print(face.track, face.head_pose)
     """
     if settings.get("show"):
         raise ConfigError("A window needs the main thread. Use lensflow.run for show=True.")
@@ -91,7 +99,7 @@ class Stream:
         self._steps = steps
 
     def __iter__(self) -> Iterator[Result]:
-        job, results = self._start(*self._prepare())
+        job, results = self._start(*self._prepare(self._request))
         try:
             while (result := results.get_blocking()) is not None:
                 yield result
@@ -100,17 +108,24 @@ class Stream:
         job.conclude()
 
     async def __aiter__(self) -> AsyncIterator[Result]:
-        job, results = self._start(*await asyncio.to_thread(self._prepare))
+        sources = [_on_this_loop(source) for source in self._request.sources]
+        request = replace(self._request, sources=sources)
+        job, results = self._start(*await asyncio.to_thread(self._prepare, request))
         try:
             while (result := await results.get()) is not None:
                 yield result
         finally:
+            if not job.site.finished.done():
+                job.site.stop()
+            for source in sources:
+                if isinstance(source, OnItsLoop):
+                    source.cancel()
             await asyncio.to_thread(self._stop, job, results)
         job.conclude()
 
-    def _prepare(self) -> tuple[Job, Channel[Result]]:
+    def _prepare(self, request: Request) -> tuple[Job, Channel[Result]]:
         handover = _Handover()
-        return Job(self._request, after=self._steps, sinks=[handover]), handover.results
+        return Job(request, after=self._steps, sinks=[handover]), handover.results
 
     @staticmethod
     def _start(job: Job, results: Channel[Result]) -> tuple[Job, Channel[Result]]:
@@ -126,6 +141,15 @@ class Stream:
         job.site.wait_closed()
 
 
+def _on_this_loop(source: SourceName) -> SourceName:
+    if isinstance(source, AsyncIterable):
+        return OnItsLoop(source, asyncio.get_running_loop())
+    return source
+
+
 def paint(result: Result) -> Pixels:
-    """A new BGR picture of the frame, with its mask or boxes drawn on it."""
+    """A new BGR picture of the frame, with its mask, mesh or boxes drawn on it.
+
+    cv2.imwrite("painted.jpg", lensflow.paint(result))
+    """
     return annotate.paint(result, legend=bool(result._overlay.legend))

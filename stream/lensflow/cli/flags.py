@@ -32,6 +32,9 @@ Model = Annotated[Text, option("NAME", "The pipeline's main model, or a manifest
 Weights = Annotated[Text, option("FILE", "Other weights for that model.")]
 Precision = Annotated[Text, option("f32|bf16|f16", "Default: the device's choice.")]
 Detector = Annotated[Text, option("NAME", "Another detector, such as yunet for small faces.")]
+Commercial = Annotated[
+    Switch, switch("--commercial/--no-commercial", "Use only models that are free to sell with.")
+]
 Device = Annotated[Text, option("NAME", "CPU (default), GPU, NPU, AUTO, CUDA, TENSORRT, ORT, ...")]
 Cluster = Annotated[Text, option("ADDRESS", "Use a Ray cluster: auto, or its head's HOST:PORT.")]
 KeyFile = Annotated[Path | None, option("FILE", "Holds an encrypted model's key.")]

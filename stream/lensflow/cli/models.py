@@ -107,6 +107,7 @@ def score(
     model: flags.Model = None,
     weights: flags.Weights = None,
     detector: flags.Detector = None,
+    commercial: flags.Commercial = None,
     device: flags.Device = None,
     precision: flags.Precision = None,
     key_file: flags.KeyFile = None,

@@ -9,6 +9,7 @@ from lensflow.cli import logs
 from lensflow.cli.flags import (
     PLAIN,
     Cluster,
+    Commercial,
     Detector,
     Device,
     Duration,
@@ -85,6 +86,7 @@ def run(
     model: Model = None,
     weights: Weights = None,
     detector: Detector = None,
+    commercial: Commercial = None,
     device: Device = None,
     precision: Precision = None,
     performance: Annotated[Text, option("KIND", "LATENCY (default) or THROUGHPUT.")] = None,

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from functools import cache
 
+from lensflow.config.implied_steps import with_implied_steps
 from lensflow.config.overrides import MODEL_KEYS, Layer, pipeline_spec
 from lensflow.config.recipe import Recipe, load_recipe
 from lensflow.config.settings import CameraSettings, RunSettings
@@ -30,7 +31,7 @@ def camera_specs(
     recipes, read = dict[str, Recipe](), cache(load_recipe)
     for name, camera in merged.items():
         with faults.collecting():
-            recipes[name] = read(camera.pipeline)
+            recipes[name] = with_implied_steps(read(camera.pipeline), camera)
     if own and not faults.messages:
         for layer in (defaults, flags):
             _check_step_keys(layer, list(recipes.values()), faults)
@@ -56,7 +57,8 @@ def camera_specs(
 def lone_camera(flags: Layer) -> CameraSpec:
     """A camera that belongs to no site, and may have no source: for running steps on arrays."""
     camera, faults = flags.settings, Faults()
-    recipe, nothing = load_recipe(camera.pipeline), Layer(CameraSettings(), Document())
+    recipe = with_implied_steps(load_recipe(camera.pipeline), camera)
+    nothing = Layer(CameraSettings(), Document())
     _check_step_keys(flags, [recipe], faults)
     faults.raise_any()
     return _camera_spec(

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from lensflow.config.implied_steps import with_implied_steps
 from lensflow.config.overrides import pipeline_spec, with_parser_as_fallback
 from lensflow.config.recipe import load_recipe
 from lensflow.config.resolve import flags_layer
@@ -67,11 +68,13 @@ def with_effect(configured: CameraSpec, choice: EffectChoice) -> CameraSpec:
 
 def _built_in(name: str, configured: CameraSpec) -> PipelineSpec:
     """The camera's colour and classes were meant for another effect, but its background is not."""
-    layer = flags_layer({})
+    kept = configured.settings.model_fields_set & {"commercial", "geometry"}
+    layer = flags_layer({key: getattr(configured.settings, key) for key in kept})
     if name == "replace-background" and "background" in configured.settings.model_fields_set:
         given = {"background": dict(configured.settings)["background"]}
         layer = replace(layer, settings=layer.settings.model_copy(update=given))
-    return pipeline_spec(load_recipe(name), layer.settings, [layer])
+    recipe = with_implied_steps(load_recipe(name), layer.settings)
+    return pipeline_spec(recipe, layer.settings, [layer])
 
 
 def _with_options(pipeline: PipelineSpec, choice: EffectChoice) -> PipelineSpec:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
+from lensflow.config.implied_steps import with_implied_steps
 from lensflow.config.recipe import (
     ModelChoice,
     Recipe,
@@ -44,8 +45,8 @@ def pipeline_spec(recipe: Recipe, camera: CameraSettings, layers: Sequence[Layer
     spec = _Overrides(recipe, camera, layers).apply()
     if recipe.file.fallback and not camera.detector:
         with suppress(ConfigError):  # it is only a fallback, and these settings were not for it
-            fallback = _Overrides(load_recipe(recipe.file.fallback), camera, layers).apply()
-            return replace(spec, fallback=fallback)
+            other = with_implied_steps(load_recipe(recipe.file.fallback), camera)
+            return replace(spec, fallback=_Overrides(other, camera, layers).apply())
     return with_parser_as_fallback(spec)
 
 
@@ -83,6 +84,8 @@ class _Overrides:
         for written in self._recipe.steps:
             with self._faults.collecting():
                 steps.append(_step_spec(self._steps[written.key], written))
+        if self._camera.commercial:
+            self._faults.add(*_licence_faults(steps))
         self._faults.raise_any()
         return PipelineSpec(
             name=self._recipe.name,
@@ -170,16 +173,32 @@ class _Overrides:
         self._steps[key] = replace(step, choice=step.choice.model_copy(update=changes))
 
 
+def _licence_faults(steps: Sequence[StepSpec]) -> Iterator[str]:
+    """Other weights are the user's own, and have whatever licence the user gave them."""
+    for model in (step.model for step in steps if step.model and not step.model.weights):
+        if "non-commercial" in model.manifest.licence.lower():
+            yield (
+                f"'{model.manifest.name}' is for non-commercial use only. "
+                "Choose another model or pipeline, or leave out 'commercial'."
+            )
+
+
 def _step_spec(step: RecipeStep, written: RecipeStep) -> StepSpec:
-    model = None
+    model, more = None, []
     if step.choice and written.choice:
         model = _model_spec(step, step.choice, written.choice)
+        for name in step.factory.more_models(step.options):  # type: ignore[attr-defined]
+            manifest = load_manifest(name)
+            more.append(
+                ModelSpec(manifest=manifest, weights=None, device=model.device, recipe_labels=())
+            )
     return StepSpec(
         name=step.name,
         factory=step.factory,
         step_type=step.step_type,
         options=step.options,
         model=model,
+        more_models=tuple(more),
     )
 
 

@@ -24,10 +24,11 @@ from lensflow.schema.yaml_file import Document, read_yaml
 from lensflow.sinks.function import NamedSink
 from lensflow.sinks.json_lines import STANDARD_OUTPUT
 from lensflow.sinks.mqtt.settings import MqttSettings
+from lensflow.sources.arrays import ARRAYS, Arrays, check_arrays
 from lensflow.sources.standard_input import STANDARD_INPUT
 from lensflow.sources.webcam_devices import webcam_name
 
-SourceName = str | int | os.PathLike[str]
+SourceName = str | int | os.PathLike[str] | Arrays
 
 _MOVED_INTO_THE_SPEC: dict[str, Any] = {"cameras": {}, "defaults": CameraSettings(), "sinks": {}}
 
@@ -60,10 +61,14 @@ def resolve_what_is_sound(
         sole = running.sole_camera if running else next(iter(own)) if len(own) == 1 else None
         defaults = Layer(file.defaults, document, ("defaults",))
         site = running.settings if running else settings
+        cameras = camera_specs(defaults, own, flags, site, sole, faults)
+        for name, source in zip(own, request.sources, strict=False):
+            if name in cameras and _text_of(source) == ARRAYS:
+                cameras[name] = replace(cameras[name], arrays=source)
         spec = SiteSpec(
             config=request.config,
             settings=settings.model_copy(update=_MOVED_INTO_THE_SPEC),
-            cameras=camera_specs(defaults, own, flags, site, sole, faults),
+            cameras=cameras,
             sinks=_shared_sinks(file, document, faults),
             whole_site=not request.sources,
             other_broker=bool(file.mqtt and settings.mqtt and file.mqtt.url != settings.mqtt.url),
@@ -157,6 +162,8 @@ def _check_local_outputs(spec: SiteSpec, faults: Faults) -> None:
     local = [target for each in spec.cameras.values() for target in each.outputs if target.local]
     if local and settings.cluster:
         faults.add("A cluster has no standard output or virtual camera. Use an rtsp:// output.")
+    if settings.cluster and any(each.arrays is not None for each in spec.cameras.values()):
+        faults.add("A cluster cannot reach this program's arrays. Leave out 'cluster'.")
     if len(set(local)) < len(local):
         faults.add("Standard output, and each virtual camera, can be given only once. Keep one.")
     records = settings.results, settings.events, settings.summary
@@ -199,13 +206,24 @@ def _web(file: WebSettings | None, place: str | int | None) -> WebSettings | Non
     return file
 
 
+def _text_of(source: SourceName) -> str:
+    if isinstance(source, str | os.PathLike):
+        return os.fspath(source)
+    if isinstance(source, int):
+        return str(source)
+    check_arrays(source)
+    return ARRAYS
+
+
 def _named(sources: Sequence[SourceName]) -> dict[str, CameraSettings]:
     """Name each after its file, or `webcam0` or `camera1`, since an address may be secret."""
     cameras: dict[str, CameraSettings] = {}
     streams = count(1)
     for source in sources:
-        text = str(source) if isinstance(source, int) else os.fspath(source)
-        if is_address(text.strip()):
+        text = _text_of(source)
+        if text == ARRAYS:
+            wanted = "array"
+        elif is_address(text.strip()):
             wanted = f"camera{next(streams)}"
         elif text == STANDARD_INPUT:
             wanted = "stdin"

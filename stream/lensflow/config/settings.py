@@ -85,6 +85,7 @@ class CameraSettings(InferenceSettings, Shorthands):
     model: NameOrFile | None = None
     weights: UserPath | None = None
     detector: NameOrFile | None = None
+    commercial: bool = False  # use only models whose licence allows that
     # Options for single steps of the recipe. Only the recipe can say whether they are right.
     steps: dict[str, dict[str, Any] | None] = Field(default_factory=dict, repr=False)
     fps: Rate | None = None

@@ -13,6 +13,7 @@ from lensflow.models.manifest import Manifest
 from lensflow.schema.options import Factory
 from lensflow.sinks.function import NamedSink
 from lensflow.sinks.output import OutputTarget
+from lensflow.sources.arrays import Arrays
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -31,6 +32,12 @@ class StepSpec:
     step_type: type[Step]
     options: Mapping[str, Any] = field(repr=False)
     model: ModelSpec | None
+    more_models: tuple[ModelSpec, ...] = ()
+
+    @property
+    def on_demand(self) -> bool:
+        """Its models are loaded, and run, only once its landmarks are read."""
+        return "landmarks" in self.step_type.provides and bool(self.options.get("on_demand"))
 
     @property
     def declaration(self) -> Declaration:
@@ -66,6 +73,7 @@ class CameraSpec:
     fps: float
     outputs: tuple[OutputTarget, ...] = ()
     masks: Path | None = None
+    arrays: Arrays | None = field(default=None, repr=False, compare=False)  # a program's own
     sole: bool = False  # it was the only one at the start, so its outputs do not carry its name
 
     def with_settings(self, **changes: Any) -> CameraSpec:

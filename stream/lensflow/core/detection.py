@@ -2,10 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Self, TypeAlias
 
+from lensflow.core.errors import ConfigError
+from lensflow.core.frame import Pixels
+from lensflow.core.landmarks import HeadPose, Landmarks, Openness, head_pose, openness
+from lensflow.core.lazy import constant
+from lensflow.core.masks import Mask
 from lensflow.core.records import Record, data_field, rounded
 
 Point: TypeAlias = tuple[float, float]
@@ -32,9 +38,16 @@ class Keypoints(tuple[Point, ...]):
         return Keypoints(moved, self.names)
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, slots=True, kw_only=True, repr=False)
 class Detection:
-    """One object. A face's first key points are its right eye, left eye, nose and mouth."""
+    """One object. A face's first key points are its right eye, left eye, nose and mouth.
+
+    for face in result.objects:
+        left, top, right, bottom = face.box
+        lips = face.alpha("lips")
+        if face.head_pose and abs(face.head_pose.yaw) > 30:
+            print(f"face {face.track} looks aside")
+    """
 
     label: str
     score: float
@@ -46,9 +59,47 @@ class Detection:
     top_labels: TopLabels = field(default=(), compare=False)
     data: Mapping[str, Any] = field(default_factory=dict, compare=False)  # a step's own
 
+    _mask: Callable[[], Mask] | None = field(default=None, compare=False)
+    _landmarks: Callable[[], Landmarks | None] | None = field(default=None, compare=False)
+    _shows_mesh: bool = field(default=False, compare=False)  # in place of its box
+    _geometry: Record | None = field(default=None, compare=False)  # for its record
+
     def __post_init__(self) -> None:
         if not isinstance(self.keypoints, Keypoints):
             object.__setattr__(self, "keypoints", Keypoints(self.keypoints))
+
+    @property
+    def mask(self) -> Pixels | None:
+        """As the Result's `mask`, with this face alone. None if it was not parsed."""
+        return self._mask().labels if self._mask else None
+
+    def alpha(self, name: str) -> Pixels:
+        """As the Result's `alpha`, of this face alone."""
+        return self._parsed(name)._alpha(name)
+
+    def polygons(self, name: str) -> list[Pixels]:
+        """As the Result's `polygons`, of this face alone."""
+        return self._parsed(name)._polygons(name)
+
+    @property
+    def landmarks(self) -> Landmarks | None:
+        """A face's mesh. None without the step `face-mesh`, or where that makes out no face."""
+        return self._landmarks() if self._landmarks else None
+
+    @property
+    def head_pose(self) -> HeadPose | None:
+        """`yaw`, `pitch` and `roll` in degrees. None where there are no landmarks."""
+        return head_pose(mesh.points) if (mesh := self.landmarks) else None
+
+    @property
+    def openness(self) -> Openness | None:
+        """Of the `right_eye`, `left_eye` and `mouth`. None where there are no landmarks."""
+        return openness(mesh.points) if (mesh := self.landmarks) else None
+
+    def __repr__(self) -> str:
+        box = ", ".join(f"{edge:.0f}" for edge in self.box)
+        track = "" if self.track is None else f", track={self.track}"
+        return f"Detection(label={self.label!r}, score={self.score:.2f}, box=({box}){track})"
 
     def to_dict(self) -> Record:
         """Its part of a record or an event."""
@@ -61,13 +112,31 @@ class Detection:
         }
         if self.segments is not None:
             record["segments"] = rounded_shares(self.segments)
-        return record | data_field(self.data)
+        return record | (self._geometry or {}) | data_field(self.data)
 
     def _scaled(self, scale: float, shift: Point = (0, 0)) -> Detection:
         moved = zip(self.box, shift * 2, strict=True)
         left, top, right, bottom = (edge * scale + offset for edge, offset in moved)
         keypoints = self.keypoints._mapped(scale, shift)
-        return replace(self, box=(left, top, right, bottom), keypoints=keypoints)
+        mesh = self._landmarks and partial(_mapped, self._landmarks, scale, shift)
+        return replace(self, box=(left, top, right, bottom), keypoints=keypoints, _landmarks=mesh)
+
+    def _parsed(self, name: str) -> Mask:
+        if self._mask is None:
+            raise ConfigError(
+                f"This {self.label} was not parsed, so it has no {name!r}. Check that its `mask` "
+                "is not None, or raise max_faces."
+            )
+        return self._mask()
+
+    def _self_contained(self) -> Detection:
+        """A copy that holds its mask and its landmarks itself."""
+        mask = self._mask and constant(self._mask())
+        return replace(self, _mask=mask, _landmarks=self._landmarks and constant(self.landmarks))
+
+
+def _mapped(get: Callable[[], Landmarks | None], scale: float, shift: Point) -> Landmarks | None:
+    return mesh._mapped(scale, shift) if (mesh := get()) else None
 
 
 @dataclass(frozen=True, slots=True)

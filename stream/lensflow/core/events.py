@@ -11,6 +11,11 @@ from lensflow.core.records import SCHEMA, Record, json_safe, timestamp
 
 # Those of a tracked object's life. A step may raise others.
 OBJECT_EVENTS = ("new", "update", "end", "zone_enter", "zone_leave", "line_cross")
+# What a face can be for a while, with the events that begin and end it. Its `end` ends them too.
+FACE_STATES = {
+    "eyes_closed": ("eyes_closed", "eyes_opened"),
+    "looking_away": ("looked_away", "looked_back"),
+}
 
 
 def unique_id() -> str:

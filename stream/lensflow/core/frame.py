@@ -24,6 +24,13 @@ def read_only(pixels: Pixels) -> Pixels:
     return view
 
 
+def as_jpeg(bgr: Pixels) -> bytes:
+    """For a notebook."""
+    import cv2
+
+    return cv2.imencode(".jpg", bgr)[1].tobytes()
+
+
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
 class ImageMetadata:
     """What a still picture has besides its colours, kept so that a copy of it can have them too."""
@@ -70,6 +77,9 @@ class Frame:
     def _is_still(self) -> bool:
         """A picture that has nothing to do with the frames before and after it."""
         return self._stem is not None
+
+    def _repr_jpeg_(self) -> bytes:
+        return as_jpeg(self.bgr)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """It is pickled with its pixels, in place of the decoder's frame that gives them."""

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from lensflow.core.detection import Point
+from lensflow.core.events import FACE_STATES
 
 USUAL_OPACITY = 0.4
 
@@ -40,6 +41,7 @@ class PipelineInfo:
     labels: tuple[str, ...] = ()  # of objects
     more_labels: bool = False  # others may turn up
     detectors: tuple[DetectorInfo, ...] = ()
+    landmarks: bool = False  # of faces
     masks: tuple[tuple[str, ...], ...] = ()  # each one's classes
     mattes: tuple[str, ...] = ()
     event_types: tuple[str, ...] = ()
@@ -53,6 +55,12 @@ class PipelineInfo:
     def event_labels(self) -> tuple[str, ...]:
         """The labels of the objects that get events."""
         return self.labels if "new" in self.event_types else ()
+
+    @property
+    def face_states(self) -> tuple[str, ...]:
+        return tuple(
+            state for state, (begin, _) in FACE_STATES.items() if begin in self.event_types
+        )
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

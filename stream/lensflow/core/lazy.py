@@ -28,8 +28,8 @@ class Lazy(Generic[T]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """It is pickled as its value."""
-        return _constant, (self(),)
+        return constant, (self(),)
 
 
-def _constant(value: T) -> Lazy[T]:
+def constant(value: T) -> Lazy[T]:
     return Lazy(lambda: value)

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+
+from lensflow.core.class_groups import classes_and_groups, unknown_class
 from lensflow.core.frame import Pixels, Size, read_only
 from lensflow.core.lazy import Lazy
+from lensflow.core.shapes import polygons_of
 from lensflow.core.transform import Floats, Transform
 
 _SIDE_STEP = 64  # so that few sizes of grid are ever made
@@ -42,7 +46,7 @@ class Patch:
         return width, height
 
 
-@dataclass(frozen=True, slots=True, kw_only=True, eq=False)
+@dataclass(frozen=True, slots=True, kw_only=True, eq=False, repr=False, weakref_slot=True)
 class Mask:
     """A class for each pixel, from one step."""
 
@@ -51,11 +55,36 @@ class Mask:
 
     _patches: tuple[Patch, ...] = field(repr=False)
     _labels: Lazy[Pixels] = field(repr=False)
+    _alpha_of: Callable[[Sequence[int]], Pixels] = field(repr=False)  # those classes together
+    _alphas: dict[tuple[int, ...], Pixels] = field(default_factory=dict, repr=False)
+    _parts: tuple[Mask, ...] = field(default=(), repr=False)  # one a patch, if there are several
 
     @property
     def labels(self) -> Pixels:
         """(height, width) uint8 class numbers, at the frame's size."""
         return read_only(self._labels())
+
+    def __repr__(self) -> str:
+        return f"<Mask: {', '.join(self.segments) or 'empty'}>"
+
+    def _alpha(self, name: str) -> Pixels:
+        if (numbers := self._numbers(name)) not in self._alphas:
+            self._alphas[numbers] = self._alpha_of(numbers)
+        return read_only(self._alphas[numbers])
+
+    def _polygons(self, name: str) -> list[Pixels]:
+        chosen = np.zeros(256, bool)
+        chosen[list(self._numbers(name))] = True
+        return polygons_of(chosen.take(self.labels))
+
+    def _numbers(self, name: str) -> tuple[int, ...]:
+        known = classes_and_groups(self.classes)
+        if str(name).lower() not in known:
+            raise unknown_class(name, known)
+        return tuple(map(self.classes.index, known[name.lower()]))
+
+    def _for_each_patch(self) -> tuple[Mask, ...]:
+        return (self,) if len(self._patches) == 1 else self._parts
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)

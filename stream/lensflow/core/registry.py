@@ -66,6 +66,9 @@ STEPS = Registry(
         "motion": "steps.motion:Motion",
         "events": "steps.events:EventStep",
         "parse-faces": "steps.parse_faces:ParseFaces",
+        "face-mesh": "steps.face_mesh:FaceMesh",
+        "map-faces": "steps.map_faces:MapFaces",
+        "attention": "steps.attention:Attention",
         "segment": "steps.segment:Segment",
         "segment-person": "steps.segment_person:SegmentPerson",
         "classify": "steps.classify:Classify",
@@ -78,6 +81,7 @@ STEPS = Registry(
         "overlay": "steps.overlay:Overlay",
         "hide-faces": "steps.hide_faces:HideFaces",
         "upscale": "steps.upscale:Upscale",
+        "geometry": "steps.geometry:Geometry",
     },
 )
 
@@ -105,6 +109,9 @@ MODEL_KINDS = Registry(
         "ssd": "models.kinds.ssd:Ssd",
         "yolox": "models.kinds.yolox:Yolox",
         "yolov8": "models.kinds.yolov8:Yolov8",
+        "face-mesh": "models.kinds.face_mesh:FaceMeshModel",
+        "hair": "models.kinds.hair:HairModel",
+        "iris": "models.kinds.face_mesh:IrisModel",
         "classifier": "models.kinds.classifier:Classifier",
         "upscaler": "models.kinds.upscaler:Upscaler",
         "segmentation": "models.kinds.segmentation:Segmenter",

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import pkgutil
 import threading
+from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from lensflow.core.class_groups import classes_and_groups, unknown_class
 from lensflow.core.detection import (
     Detection,
     Point,
@@ -16,11 +20,13 @@ from lensflow.core.detection import (
     rounded_shares,
     top_labels_field,
 )
+from lensflow.core.errors import ConfigError
 from lensflow.core.events import Event
-from lensflow.core.frame import Frame, Pixels
+from lensflow.core.frame import Frame, Pixels, as_jpeg
 from lensflow.core.info import OverlayStyle
 from lensflow.core.masks import Mask, Matte
 from lensflow.core.records import SCHEMA, Record, data_field, timestamp
+from lensflow.core.shapes import polygons_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,11 +52,16 @@ class Display:
         return Display, (self.paints, self.fps, self.live)
 
 
-@dataclass(frozen=True, slots=True, kw_only=True, eq=False)
+@dataclass(frozen=True, slots=True, kw_only=True, eq=False, repr=False)
 class Result:
     """A frame, and all that was found in it.
 
     Every sink gets the same one, so it is read-only: a step returns `dataclasses.replace(result)`.
+    A notebook shows it as a picture.
+
+        picture = result.frame.bgr
+        hair = result.alpha("hair")
+        cv2.imwrite("hair.png", np.dstack([picture, hair]))
     """
 
     frame: Frame
@@ -73,11 +84,43 @@ class Result:
     _annotations: tuple[Annotation, ...] = field(default=(), repr=False)
     _overlay: OverlayStyle = field(default=OverlayStyle(), repr=False)
     _display: Display | None = field(default=None, repr=False)
+    _geometry: Record | None = None  # for its record
+    _kept: tuple[object, ...] = ()  # what its objects reach only while it lives
 
     @property
     def mask(self) -> Pixels | None:
         """The last mask's (height, width) uint8 class numbers. None if no step segments."""
         return self.masks[-1].labels if self.masks else None
+
+    def alpha(self, name: str) -> Pixels:
+        """(height, width) uint8 opacity of a class, a group such as `lips`, or `person`.
+
+        It is worked out when it is first asked for, and its edges follow the picture's own.
+        """
+        holder = self._holder_of(name)
+        return holder.alpha if isinstance(holder, Matte) else holder._alpha(name)
+
+    def polygons(self, name: str) -> list[Pixels]:
+        """The outlines of what `alpha` takes, as (n, 2) int32 points, the largest first.
+
+        A ring inside another is a hole, as `cv2.fillPoly(picture, rings, colour)` takes it.
+        """
+        holder = self._holder_of(name)
+        return (
+            polygons_of(holder.alpha > 127) if isinstance(holder, Matte) else holder._polygons(name)
+        )
+
+    def showing(self, bgr: Pixels) -> Result:
+        """A copy with another picture of the same size, on which outputs draw nothing more.
+
+        Return it from a step, to send your own drawing to a file, a window or a video call.
+        """
+        wanted = self.frame.height, self.frame.width, 3
+        found = getattr(bgr, "dtype", type(bgr).__name__), getattr(bgr, "shape", ())
+        if found != ("uint8", wanted):
+            raise ConfigError(f"Expected a uint8 array of {wanted}, and got {found[0]} {found[1]}.")
+        frame = self.frame._showing(bgr.copy(), self.frame._metadata.in_colour())
+        return replace(self, frame=frame, _display=Display(paints=False))
 
     def to_dict(self) -> Record:
         """The record that `--results` writes and MQTT carries."""
@@ -96,5 +139,36 @@ class Result:
             "objects": [found.to_dict() for found in self.objects],
             "segments": rounded_shares(self.segments),
             **top_labels_field(self.top_labels),
+            **(self._geometry or {}),
             **data_field(self.data),
         }
+
+    def __repr__(self) -> str:
+        counts = Counter(each.label for each in self.objects)
+        found = [f"{count} {label}" for label, count in counts.items()] or ["no objects"]
+        if self.masks:
+            found.append(f"{len(self.segments)} classes")
+        found += [*self.mattes, *(label for label, _ in self.top_labels[:1])]
+        frame = self.frame
+        where = f"{frame.camera} frame {frame.index}, {frame.width}x{frame.height}"
+        return f"<Result: {', '.join([where, *found])}>"
+
+    def _repr_jpeg_(self) -> bytes:
+        render = pkgutil.resolve_name("lensflow.vision.annotate:render")  # which imports this
+        return as_jpeg(render(self).bgr)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """It is pickled with its faces' masks and landmarks."""
+        values: dict[str, Any] = {each.name: getattr(self, each.name) for each in fields(Result)}
+        values |= {"objects": tuple(each._self_contained() for each in self.objects), "_kept": ()}
+        return partial(Result, **values), ()
+
+    def _holder_of(self, name: str) -> Matte | Mask:
+        """A matte of that name, or else the latest mask that has it."""
+        wanted = str(name).lower()
+        known: dict[str, Matte | Mask] = {key.lower(): each for key, each in self.mattes.items()}
+        if wanted not in known:
+            known |= {key: mask for mask in self.masks for key in classes_and_groups(mask.classes)}
+        if wanted not in known:
+            raise unknown_class(name, known)
+        return known[wanted]

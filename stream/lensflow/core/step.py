@@ -26,6 +26,7 @@ T = TypeVar("T")
 Feature: TypeAlias = Literal[
     "objects",
     "tracks",
+    "landmarks",
     "mask",  # or a matte
     "person",  # the whole person's matte. A face parser's mask can stand in for it
     "gate",  # marks the frames in which nothing has moved

@@ -30,6 +30,7 @@ class PictureInput:
     std: tuple[float, ...]
     made_for: Size | None = None  # the network's own size, where it is to be run at another
     any_size: bool = False  # `size` is only an example, at which the shapes are checked
+    blank_channel: bool = False  # it has one channel more, for zeros, and takes any size
     name: str | None = None  # without one, inputs are taken in order
 
     @property

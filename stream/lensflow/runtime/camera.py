@@ -322,9 +322,12 @@ class Camera:
         if self._failures and not result._gated:  # for which no model has run
             self._failures = 0
             self._state.set_failing(None)
-        display = Display(self._plan.paints, self._metrics.recent_fps(), self._plan.source.live)
+        paints = (result._display or self._plan).paints  # a step may have drawn its own picture
+        display = Display(paints, self._metrics.recent_fps(), self._plan.source.live)
         result = replace(result, latency_ms=latency_ms, _display=display)
-        if self._plan.deferred:
-            result = await self._plan.deferred.attach(result, original)
+        if (deferred := self._plan.deferred) and deferred.has_been_asked:
+            result = await asyncio.to_thread(deferred.attach, result, original, at_once=True)
+        elif deferred:
+            result = deferred.attach(result, original, at_once=False)
         for queue in self._queues:
             await queue.deliver(result, live=self._plan.source.live)

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import asyncio
 import threading
 import weakref
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
-from functools import partial
 from typing import Any
 
 from lensflow.core.frame import Frame
@@ -16,7 +14,7 @@ from lensflow.core.result import Result
 from lensflow.core.step import Step, close_steps, run_steps
 from lensflow.runtime.background import BackgroundLoop
 
-_FINDINGS = "objects", "tracks", "masks", "segments", "classes"
+_FINDINGS = "objects", "tracks", "masks", "segments", "classes", "_kept"
 
 
 class StepRunner:
@@ -53,19 +51,24 @@ class DeferredSteps:
     """
 
     def __init__(self, assemble: Callable[[], Sequence[Step]]) -> None:
-        self._finder: _Finder | None = _Finder(assemble)
+        self._finder: Finder | None = Finder(assemble)
 
-    async def attach(self, result: Result, original: Frame) -> Result:
-        """The same result, whose faces and masks will be found in `original`."""
+    @property
+    def has_been_asked(self) -> bool:
+        """From then on, results should be attached `at_once`, which blocks."""
+        return bool(self._finder and self._finder.has_been_asked)
+
+    def attach(self, result: Result, original: Frame, *, at_once: bool) -> Result:
+        """The same result, whose faces and masks are found in `original`."""
         assert self._finder is not None
-        finding = self._finder.add(original)
-        if self._finder.has_been_asked:
-            await asyncio.to_thread(self._finder.catch_up, finding)
+        finding = self._finder.add(Result(frame=original))
+        if at_once:
+            self._finder.catch_up(finding)
         deferred = object.__new__(_DeferredResult)
         for each in fields(Result):
             if each.name not in _FINDINGS:
                 object.__setattr__(deferred, each.name, getattr(result, each.name))
-        object.__setattr__(deferred, "_found", Lazy(partial(self._finder.read, finding)))
+        object.__setattr__(deferred, "_found", Lazy(finding.read))
         return deferred
 
     def release(self) -> None:
@@ -74,45 +77,51 @@ class DeferredSteps:
 
 
 @dataclass(slots=True, weakref_slot=True)
-class _Finding:
-    frame: Frame
+class Finding:
+    """What some steps will make of a result, once that is read."""
+
+    finder: Finder
+    given: Result
     outcome: Result | Exception | None = None
 
+    def read(self) -> Result | None:
+        self.finder.catch_up(self)
+        if isinstance(self.outcome, Exception):
+            raise self.outcome
+        return self.outcome
 
-class _Finder:
+
+class Finder:
     """Runs the steps on the frames whose results still exist, in the frames' order."""
 
     def __init__(self, assemble: Callable[[], Sequence[Step]]) -> None:
         self.has_been_asked = False
         self._runner = Lazy(lambda: StepRunner(assemble()))
-        self._waiting = weakref.WeakValueDictionary[int, _Finding]()
+        self._waiting = weakref.WeakValueDictionary[int, Finding]()
         self._lock = threading.Lock()
 
-    def add(self, frame: Frame) -> _Finding:
-        finding = self._waiting[frame.index] = _Finding(frame)
+    def add(self, given: Result) -> Finding:
+        finding = self._waiting[given.frame.index] = Finding(self, given)
         return finding
 
-    def read(self, finding: _Finding) -> Result | None:
-        self.catch_up(finding)
-        if isinstance(finding.outcome, Exception):
-            raise finding.outcome
-        return finding.outcome
-
-    def catch_up(self, last: _Finding) -> None:
+    def catch_up(self, last: Finding) -> None:
         with self._lock:
             runner, self.has_been_asked = self._runner(), True
             for each in [reference() for reference in self._waiting.valuerefs()]:
-                if each and each.frame.index <= last.frame.index:
-                    del self._waiting[each.frame.index]
+                if each and _is_needed(each.given.frame, last.given.frame):
+                    del self._waiting[each.given.frame.index]
                     try:
-                        each.outcome = runner.run(Result(frame=each.frame))
+                        each.outcome = runner.run(each.given)
                     except Exception as error:
                         each.outcome = error
 
 
+def _is_needed(frame: Frame, asked: Frame) -> bool:
+    return frame is asked if asked._is_still else frame.index <= asked.index
+
+
 class _DeferredResult(Result):
     __slots__ = ("_found",)
-    __qualname__ = "Result"  # as its repr begins
 
     def __getattr__(self, name: str) -> Any:
         """Python asks this for the slots that have been left empty."""

@@ -18,7 +18,7 @@ from lensflow.sources.pictures import Pictures
 from lensflow.sources.reader import Reader
 
 _OWN_OPTIONS = {"NUM_STREAMS", "INFERENCE_NUM_THREADS", "PERFORMANCE_HINT"}
-_SMALL_MODELS = "face-parser", "selfie"
+_SMALL_MODELS = "face-parser", "selfie", "hair"
 
 
 class Workload(Enum):

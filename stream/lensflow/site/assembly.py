@@ -19,6 +19,7 @@ from lensflow.models.loading import Loader, Runner, load_model
 from lensflow.models.model import Model
 from lensflow.runtime.background import run_blocking
 from lensflow.runtime.deferred import DeferredSteps
+from lensflow.runtime.deferred_landmarks import DeferredLandmarks
 from lensflow.site.on_demand import divide
 from lensflow.steps.function import PluginStep
 
@@ -109,12 +110,20 @@ class Assembler:
         # The main model goes first: a fault in what the user chose should not wait for a download.
         try:
             for index, spec in sorted(enumerate(specs), key=lambda pair: pair[1] is not main):
-                made[index] = self._step(spec, settings, main=spec is main)
+                made[index] = self._step_or_stand_in(spec, settings, main=spec is main)
             steps = [made[index] for index in sorted(made)]
             return Assembly(steps, _connect(steps, context))
         except Exception:
             discard(list(made.values()))
             raise
+
+    def _step_or_stand_in(self, spec: StepSpec, settings: InferenceSettings, *, main: bool) -> Step:
+        chosen = spec.model and spec.model.chosen  # a bad one is refused now
+        if chosen or not spec.on_demand:
+            return self._step(spec, settings, main=main)
+        stand_in = DeferredLandmarks(lambda: [self._step(spec, settings, main=False)])
+        stand_in.name = spec.name
+        return stand_in
 
     def _step(self, spec: StepSpec, settings: InferenceSettings, *, main: bool) -> Step:
         if spec.model is None:
@@ -124,7 +133,8 @@ class Assembler:
                 runner = self._runner(spec.model, settings, main=main)
             except DownloadError as error:
                 raise _MainModelMissingError(*error.args) if main else error from None
-            made = spec.factory(runner, **spec.options)
+            more = [self._runner(each, settings, main=False) for each in spec.more_models]
+            made = spec.factory(runner, *more, **spec.options)
             made.recipe_labels = spec.model.recipe_labels
         step = made if isinstance(made, Step) else PluginStep(made)
         step.name = spec.name

@@ -169,7 +169,7 @@ class CameraBuilder:
     def _wants_faces(self, spec: CameraSpec) -> bool:
         """Whether they are certain to be read, or would improve a still picture's matte."""
         site, own = self._settings, spec.settings
-        read = site.results or site.mqtt or site.cluster or spec.masks
+        read = site.results or site.mqtt or site.cluster or spec.masks or dict(own)["geometry"]
         own_steps = self._extras.before or self._extras.after
         stills = not own.is_live and names_pictures(Path(own.source_text))
         return bool(read or own_steps or stills)

@@ -40,7 +40,6 @@ class Fallbacks:
 def _missing(pipeline: PipelineSpec) -> list[Manifest]:
     if not pipeline.fallback:
         return []
-    models = (
-        step.model for step in divide(pipeline, may_defer=True).running if step is not pipeline.main
-    )
+    running = divide(pipeline, may_defer=True).running
+    models = (step.model for step in running if step is not pipeline.main and not step.on_demand)
     return [m.manifest for m in models if m and not (m.weights or find_weights(m.manifest))]

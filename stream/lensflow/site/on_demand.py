@@ -7,7 +7,7 @@ from itertools import takewhile
 
 from lensflow.config.spec import PipelineSpec, StepSpec
 
-_FINDINGS = {"objects", "tracks", "mask"}
+_FINDINGS = {"objects", "tracks", "landmarks", "mask"}
 
 
 @dataclass(frozen=True, slots=True)

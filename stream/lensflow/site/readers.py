@@ -10,6 +10,7 @@ from lensflow.config.settings import CameraSettings
 from lensflow.config.spec import CameraSpec
 from lensflow.core.address import Address, is_address
 from lensflow.core.errors import ConfigError, SourceError
+from lensflow.sources.arrays import ArrayReader
 from lensflow.sources.connection import Endpoint
 from lensflow.sources.decoding import Opener
 from lensflow.sources.network import SCHEMES, NetworkStream
@@ -29,6 +30,8 @@ def reader_for(spec: CameraSpec) -> Reader:
     camera, source = spec.settings, spec.settings.source_text
     hardware = None if camera.hardware_decoding == "off" else camera.hardware_decoding
     opener = Opener(hardware, exact_colours=spec.pipeline.provides("enlargement"))
+    if spec.arrays is not None:
+        return ArrayReader(spec.arrays, timed_by_arrival=camera.live)
     if is_address(source):
         poll_fps = (spec.fps or _SNAPSHOT_FPS) if camera.live else 0
         return NetworkStream(_endpoint(source, camera), opener, poll_fps=poll_fps)

@@ -7,25 +7,20 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeAlias
 
+from lensflow.core.class_groups import PERSON, classes_and_groups
 from lensflow.core.compute import compute
 from lensflow.core.errors import ConfigError, suggest
 from lensflow.core.frame import Frame, Pixels
 from lensflow.core.info import PipelineInfo
-from lensflow.core.masks import Patch
 from lensflow.core.result import Result
 from lensflow.core.step import Declaration, Feature, Step
 from lensflow.core.transform import Floats, Transform
-from lensflow.steps.class_groups import PERSON, classes_and_groups
 from lensflow.vision.compositing import Cutout
-from lensflow.vision.patches import lead_of, weight_at
+from lensflow.vision.masks import class_logits
 from lensflow.vision.preprocess import paste_back
-from lensflow.vision.silhouette import push_from_outline
 
 # Cuts out what some logits favour, given the picture and the map from that to their grid.
 Cutter: TypeAlias = Callable[[Pixels, Floats, Transform], Cutout | None]
-
-_MOST_CELLS = 512  # across a patch's logits
-_RIM_SLOPE = 16.0  # logits for each unit of a patch's weight
 
 
 class Effect(Step):
@@ -86,19 +81,10 @@ class Effect(Step):
         frame, latest = result.frame, {mask.classes: mask for mask in result.masks}
         for classes, numbers in self._numbers.items():
             for patch in latest[classes]._patches if classes in latest else ():
-                yield cut(frame.bgr, *_logits_of(patch, numbers))
+                yield cut(frame.bgr, *class_logits(patch, numbers))
         for matte in filter(None, map(result.mattes.get, self._mattes)):
             if matte._is_coarse:
                 yield cut(frame.bgr, matte._layer, matte._transform)
             else:
                 for part in paste_back(matte._layer, matte._transform, frame.size, blend=True):
                     yield Cutout(*part)
-
-
-def _logits_of(patch: Patch, numbers: Sequence[int]) -> tuple[Floats, Transform]:
-    size = patch.size_in_frame(min(2 * max(patch.size), _MOST_CELLS))
-    logits = lead_of(patch, numbers, size)
-    if (weight := weight_at(patch, size)) is not None:
-        logits = logits.clip(None, (weight - 0.5) * _RIM_SLOPE)
-    push_from_outline(logits)
-    return logits, patch.transform_to(size)

@@ -1,15 +1,39 @@
-"""The check that a step for faces is given faces.
-
-Such a step passes over whatever else it gets, so a wrong detector would not show.
-"""
+"""Which faces a step for faces works on, and the check that it is given any."""
 
 from __future__ import annotations
 
+from collections.abc import Collection
+from typing import Annotated
+
+from lensflow.core.detection import Detection
 from lensflow.core.errors import ConfigError
 from lensflow.core.info import DetectorInfo, PipelineInfo
+from lensflow.core.result import Result
+from lensflow.schema.options import Option
+from lensflow.steps.options import Count
+
+_FACES_IN_A_VIDEO = 4
+_HYSTERESIS = 1.3  # a face must be this much larger to take the place of one that is known
+
+MaxFaces = Annotated[
+    Count | None, Option("Work on only the largest faces. In a video it is 4.", "every", "N")
+]
+
+
+def largest_faces(result: Result, most: int | None, known: Collection[int]) -> list[Detection]:
+    """`known` are the tracks that were chosen before."""
+
+    def prominence(face: Detection) -> float:
+        left, top, right, bottom = face.box
+        return (right - left + bottom - top) * (_HYSTERESIS if face.track in known else 1)
+
+    limit = most or (None if result.frame._is_still else _FACES_IN_A_VIDEO)
+    faces = (f for f in result.objects if f.label == "face" and len(f.keypoints) >= 4)
+    return sorted(faces, key=prominence, reverse=True)[:limit]
 
 
 def require_faces(step: str, upstream: PipelineInfo, *, keypoints: bool) -> None:
+    """Such a step passes over whatever else it gets, so a wrong detector would not show."""
     faults = [(each, fault) for each in upstream.detectors if (fault := _unfit(each, keypoints))]
     for detector, fault in faults:
         # Beside a detector that serves, another may be there for other things.

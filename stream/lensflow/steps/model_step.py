@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 from lensflow.core.compute import compute
 from lensflow.core.frame import Frame, Size
@@ -26,8 +26,14 @@ class ModelStep(Step, Generic[M]):
 
     recipe_labels: tuple[str, ...] = ()  # of the recipe's model, which a setting may have replaced
 
-    def __init__(self, runner: Runner[M]) -> None:
+    def __init__(self, runner: Runner[M], *more: Runner[Any]) -> None:
         self.runner = runner
+        self._runners = runner, *more
+
+    @classmethod
+    def more_models(cls, options: Mapping[str, Any]) -> Sequence[str]:
+        """Built-in models that it needs as well. Their runners follow its own."""
+        return ()
 
     @property
     def model(self) -> M:
@@ -44,10 +50,11 @@ class ModelStep(Step, Generic[M]):
             await self.runner.for_frame(size)
 
     def connect(self, upstream: PipelineInfo) -> PipelineInfo:
-        engine = self.runner.engine
-        own = {self.model.manifest.name: {"device": engine.device, "precision": engine.precision}}
+        engines = {runner.model.manifest.name: runner.engine for runner in self._runners}
+        own = {name: {"device": e.device, "precision": e.precision} for name, e in engines.items()}
         return replace(super().connect(upstream), models={**upstream.models, **own})
 
     async def close(self) -> None:
-        for variant in self.runner.variants():
-            await variant.queue.close()
+        for runner in self._runners:
+            for variant in runner.variants():
+                await variant.queue.close()

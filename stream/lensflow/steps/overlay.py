@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated
 
+from lensflow.core.class_groups import classes_and_groups
 from lensflow.core.errors import suggest
 from lensflow.core.info import USUAL_OPACITY, OverlayStyle, PipelineInfo
 from lensflow.core.result import Result
 from lensflow.core.step import Step
 from lensflow.schema.options import Option
-from lensflow.steps.class_groups import classes_and_groups
 from lensflow.steps.options import EffectClasses, Share
 
 log = logging.getLogger("lensflow")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Annotated
 
 import numpy as np
@@ -18,11 +18,10 @@ from lensflow.inference.engine import Tensor
 from lensflow.models.kinds.segmentation import Segmenter
 from lensflow.models.loading import Runner
 from lensflow.schema.options import Option
-from lensflow.steps.face_input import require_faces
-from lensflow.steps.options import Count, Threshold
+from lensflow.steps.face_input import MaxFaces, largest_faces, require_faces
+from lensflow.steps.options import Threshold
 from lensflow.steps.per_object import Inference, PerObjectStep, Subject
-from lensflow.steps.results import add_mask
-from lensflow.vision.masks import mask_from_patches, resolve_overlaps, shares
+from lensflow.steps.results import add_face_masks
 from lensflow.vision.patches import drawn_out, without_scrap
 from lensflow.vision.preprocess import FaceAlignment
 from lensflow.vision.smoothing import (
@@ -32,11 +31,9 @@ from lensflow.vision.smoothing import (
     smooth_alignment,
 )
 
-_FACES_IN_A_VIDEO = 4
 _REST_SECONDS = 0.11  # the longest that a face which looks the same goes unparsed
 _ONE_FRAME = 0.05  # seconds
 _LEAST_HAT = 0.2  # of the hair. A smaller one is a sheen on it, and would be a hole in a dye
-_HYSTERESIS = 1.3  # a face must be this much larger to take the place of one that is being parsed
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,9 +61,7 @@ class ParseFaces(PerObjectStep[Segmenter, _FaceState, _Crop]):
         self,
         runner: Runner[Segmenter],
         *,
-        max_faces: Annotated[
-            Count | None, Option("Parse only the largest faces. In a video it is 4.", "every", "N")
-        ] = None,
+        max_faces: MaxFaces = None,
         steady: Annotated[
             bool, Option("Smooth each face over time, and rest while it looks the same.")
         ] = True,
@@ -90,13 +85,7 @@ class ParseFaces(PerObjectStep[Segmenter, _FaceState, _Crop]):
         return _FaceState()
 
     def select(self, result: Result, known: Collection[int]) -> Sequence[Detection]:
-        def prominence(face: Detection) -> float:
-            left, top, right, bottom = face.box
-            return (right - left + bottom - top) * (_HYSTERESIS if face.track in known else 1)
-
-        limit = self._max_faces or (None if result.frame._is_still else _FACES_IN_A_VIDEO)
-        faces = (f for f in result.objects if f.label == "face" and len(f.keypoints) >= 4)
-        return sorted(faces, key=prominence, reverse=True)[:limit]
+        return largest_faces(result, self._max_faces, known)
 
     def remembered(self, result: Result, chosen: Sequence[Detection]) -> Collection[int | None]:
         return {face.track for face in chosen}  # after a gap, its old crop and scores would mislead
@@ -123,16 +112,9 @@ class ParseFaces(PerObjectStep[Segmenter, _FaceState, _Crop]):
         return crop, tensors
 
     def decode(self, result: Result, subjects: Sequence[Subject[_FaceState, _Crop]]) -> Result:
-        size = result.frame.size
-        patches = resolve_overlaps([self._patch(face, size) for face in subjects])
-        counted = [shares(patch, size, self.mask_classes) for patch in patches]
-        own = {id(face.detection): each for face, each in zip(subjects, counted, strict=True)}
-        objects = tuple(
-            replace(found, segments=own[id(found)]) if id(found) in own else found
-            for found in result.objects
-        )
-        mask = mask_from_patches(patches, self.mask_classes, size, counted)
-        return add_mask(replace(result, objects=objects), mask)
+        patches = [self._patch(face, result.frame.size) for face in subjects]
+        faces = [face.detection for face in subjects]
+        return add_face_masks(result, faces, patches, self.mask_classes)
 
     def _patch(self, face: Subject[_FaceState, _Crop], frame: Size) -> Patch:
         last, patch = face.state.decoded or (None, None)

@@ -6,7 +6,7 @@ import asyncio
 from abc import abstractmethod
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from lensflow.core.compute import ComputePool
 from lensflow.core.detection import Detection
@@ -72,8 +72,8 @@ class PerObjectStep(ModelStep[M], Generic[M, S, C]):
 
     begins_in_order = True
 
-    def __init__(self, runner: Runner[M]) -> None:
-        super().__init__(runner)
+    def __init__(self, runner: Runner[M], *more: Runner[Any]) -> None:
+        super().__init__(runner, *more)
         self._compute = ComputePool()
         self._memories: dict[int, _Memory[S, C]] = {}  # by track
         self._earlier: _Progress | None = None
@@ -94,6 +94,9 @@ class PerObjectStep(ModelStep[M], Generic[M, S, C]):
     @abstractmethod
     def decode(self, result: Result, subjects: Sequence[Subject[S, C]]) -> Result:
         """Add what the model said to the result."""
+
+    async def infer_crop(self, tensors: Sequence[Tensor]) -> list[Tensor]:
+        return await self.runner.queue.infer(tensors)
 
     def remembered(self, result: Result, chosen: Sequence[Detection]) -> Collection[int | None]:
         """The tracks whose state is kept for the next frame."""
@@ -136,7 +139,7 @@ class PerObjectStep(ModelStep[M], Generic[M, S, C]):
         subjects = []
         for (detection, memory), (crop, tensors) in zip(pairs, crops, strict=True):
             if tensors is not None:
-                future = asyncio.ensure_future(self.runner.queue.infer(tensors))
+                future = asyncio.ensure_future(self.infer_crop(tensors))
                 memory.latest = Inference(future, crop, frame.media_time)
             assert memory.latest is not None
             subjects.append(Subject(detection, memory.state, crop, memory.latest))

@@ -12,19 +12,38 @@ import numpy as np
 from lensflow.core.detection import Detection, Point
 from lensflow.core.errors import ConfigError
 from lensflow.core.events import OBJECT_EVENTS, Event, Snapshot, unique_id
+from lensflow.core.expiring import Expiring
 from lensflow.core.frame import Frame, Pixels
 from lensflow.core.lazy import Lazy
 from lensflow.core.masks import Mask, Matte, Patch
 from lensflow.core.records import json_safe
 from lensflow.core.result import Result
 from lensflow.core.transform import Transform
-from lensflow.vision.masks import mask_from_patches, matte_from_layer, matte_from_logits
+from lensflow.vision.masks import (
+    mask_from_patches,
+    matte_from_layer,
+    matte_from_logits,
+    resolve_overlaps,
+)
 from lensflow.vision.snapshots import encode_snapshot, shrink
 
 
 def add_mask(result: Result, mask: Mask) -> Result:
     masks = (*result.masks, mask)
     return replace(result, masks=masks, classes=mask.classes, segments=mask.segments)
+
+
+def add_face_masks(
+    result: Result, faces: Sequence[Detection], patches: Sequence[Patch], classes: Sequence[str]
+) -> Result:
+    """Add a mask of these patches, and give each face its own."""
+    mask = mask_from_patches(resolve_overlaps(patches), classes, result.frame)
+    own = {
+        id(face): replace(face, segments=part.segments, _mask=Expiring(part, result.frame))
+        for face, part in zip(faces, mask._for_each_patch(), strict=True)
+    }
+    objects = tuple(own.get(id(found), found) for found in result.objects)
+    return add_mask(replace(result, objects=objects), mask)
 
 
 def with_mask(result: Result, labels: Pixels, classes: Sequence[str]) -> Result:
@@ -40,7 +59,7 @@ def with_mask(result: Result, labels: Pixels, classes: Sequence[str]) -> Result:
             f"classes. This one has {labels.dtype} values from {labels.min()} to {labels.max()}."
         )
     patch = Patch(labels.astype(np.uint8, order="C"), transform)
-    return add_mask(result, mask_from_patches([patch], classes, result.frame.size))
+    return add_mask(result, mask_from_patches([patch], classes, result.frame))
 
 
 def with_matte(result: Result, name: str, alpha: Pixels) -> Result:
@@ -98,15 +117,27 @@ def moved_to(frame: Frame, result: Result, scale: float, shift: Point = (0, 0)) 
 
     def moved_mask(mask: Mask) -> Mask:
         patches = [replace(patch, transform=moved(patch.transform)) for patch in mask._patches]
-        return mask_from_patches(patches, mask.classes, frame.size, [mask.segments])
+        counted = [part.segments for part in mask._for_each_patch()]
+        return mask_from_patches(patches, mask.classes, frame, counted)
 
     def moved_matte(matte: Matte) -> Matte:
         if matte._is_coarse:
             return matte_from_logits(matte._layer, moved(matte._transform), frame)
         return matte_from_layer(matte._layer, moved(matte._transform), frame.size)
 
+    masks = tuple(map(moved_mask, result.masks))
+    parts = {
+        old: new
+        for before, after in zip(result.masks, masks, strict=True)
+        for old, new in zip(before._for_each_patch(), after._for_each_patch(), strict=True)
+    }
+
+    def moved_object(found: Detection) -> Detection:
+        part = parts.get(found._mask()) if found._mask else None
+        return replace(found._scaled(scale, shift), _mask=Expiring(part, frame) if part else None)
+
     def moved_all(objects: Sequence[Detection]) -> tuple[Detection, ...]:
-        return tuple(each._scaled(scale, shift) for each in objects)
+        return tuple(map(moved_object, objects))
 
     tracks = (replace(t, detection=t.detection._scaled(scale, shift)) for t in result.tracks)
     return replace(
@@ -114,7 +145,7 @@ def moved_to(frame: Frame, result: Result, scale: float, shift: Point = (0, 0)) 
         frame=frame,
         objects=moved_all(result.objects),
         tracks=tuple(tracks),
-        masks=tuple(map(moved_mask, result.masks)),
+        masks=masks,
         mattes={name: moved_matte(matte) for name, matte in result.mattes.items()},
         _weak=moved_all(result._weak),
         _ignored=moved_all(result._ignored),

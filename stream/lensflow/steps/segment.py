@@ -28,7 +28,7 @@ class Segment(ModelStep[Segmenter]):
 
         def decode() -> Result:
             patch = runner.model.decode(runner.model.scores_in(outputs), transform)
-            mask = mask_from_patches([patch], self.mask_classes, result.frame.size)
+            mask = mask_from_patches([patch], self.mask_classes, result.frame)
             return add_mask(result, mask)
 
         return await compute(decode)

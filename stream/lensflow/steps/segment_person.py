@@ -11,6 +11,7 @@ from typing import Annotated
 import cv2
 import numpy as np
 
+from lensflow.core.class_groups import FACE, HEAD, PERSON
 from lensflow.core.compute import ComputePool
 from lensflow.core.errors import ConfigError
 from lensflow.core.events import Event
@@ -20,7 +21,6 @@ from lensflow.core.transform import Floats, Transform
 from lensflow.models.kinds.segmentation import Segmenter
 from lensflow.models.loading import Runner
 from lensflow.schema.options import Option
-from lensflow.steps.class_groups import FACE, HEAD, PERSON
 from lensflow.steps.model_step import ModelStep
 from lensflow.vision import silhouette
 from lensflow.vision.masks import matte_from_logits

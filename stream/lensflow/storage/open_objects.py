@@ -6,17 +6,19 @@ import time
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
-from lensflow.core.events import OBJECT_EVENTS, unique_id
+from lensflow.core.events import FACE_STATES, OBJECT_EVENTS, unique_id
 from lensflow.core.records import Record, timestamp
 
 _OF_ONE_EVENT = ("zone", "dwell", "line", "direction", "description")
+_STATE_OF = {kind: state for state, kinds in FACE_STATES.items() for kind in kinds}
 
 
 class OpenObjects:
     """Follows events. One thread may change it, and any may read.
 
     Each entry is JSON, and is replaced whole: the object's `last` event, and the `zones` it is in.
-    It may also list the consumers that it has `ended_for`, whose `end` the disk did not take.
+    It may also list a face's `states`, and the consumers that it has `ended_for`, whose `end`
+    the disk did not take.
     """
 
     def __init__(self, entries: Mapping[str, Record] | None = None) -> None:
@@ -32,6 +34,11 @@ class OpenObjects:
         for event in events:
             subject, kind = event["object_id"], event["type"]
             entry = changes.get(subject, self._entries.get(subject))
+            if entry and (state := _STATE_OF.get(kind)):
+                states = [each for each in entry.get("states", ()) if each != state]
+                if kind == FACE_STATES[state][0]:
+                    states.append(state)
+                changes[subject] = {**entry, "states": states}
             # A description may come after its object's end.
             if kind not in OBJECT_EVENTS or (entry is None and kind != "new"):
                 continue
@@ -67,6 +74,11 @@ class OpenObjects:
             for entry in self.entries.values()
             for zone in (None, *entry["zones"])
         )
+
+    def states(self, camera: str) -> frozenset[str]:
+        """Those that any of the camera's faces is in."""
+        own = (entry for entry in self.entries.values() if entry["last"]["camera"] == camera)
+        return frozenset(state for entry in own for state in entry.get("states", ()))
 
     def endings(self, reason: str, only: Collection[str] | None = None) -> Iterator[Record]:
         """The events that would close them all, or `only` those with these ids."""

@@ -106,6 +106,9 @@ class SiteStore:
         """How many are there now, by camera, zone and label. None is the whole picture."""
         return self._ledger.objects.counts()
 
+    def face_states(self, camera: str) -> frozenset[str]:
+        return self._ledger.objects.states(camera)
+
     def line_totals(self, camera: str) -> dict[tuple[str, str], int]:
         """Crossings so far, by line and direction."""
         stored = self.get(LINE_TOTALS, camera, dict[str, int]()).items()

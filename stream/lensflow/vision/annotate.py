@@ -14,6 +14,7 @@ from lensflow.core.result import Annotation, Display, Result
 from lensflow.core.transform import Floats
 from lensflow.vision import overlay
 from lensflow.vision.lettering import caption
+from lensflow.vision.mesh_drawing import draw_mesh
 
 _BOX = 120, 230, 80
 _ZONE, _OCCUPIED_ZONE = (0, 220, 255), (60, 60, 255)
@@ -34,7 +35,11 @@ def paint(
     for annotation in result._annotations:
         _draw_annotation(picture, annotation, mirror)
     for found in result.objects:
-        if found.segments is None:  # a parsed face needs no box
+        if found.segments is not None:  # a parsed face needs no box
+            continue
+        if found._shows_mesh and found.landmarks:
+            draw_mesh(picture, found.landmarks, mirror=mirror)
+        else:
             outline(picture, found, mirror=mirror)
     if result.top_labels:
         words = [word for label, score in result.top_labels for word in (label, f"{score:.2f}")]

@@ -6,7 +6,7 @@ import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from itertools import combinations
 
 import cv2
@@ -20,13 +20,13 @@ from lensflow.vision import fovea
 from lensflow.vision.compositing import whole_alpha
 from lensflow.vision.matting import Refiner
 from lensflow.vision.outlines import SHIFT, layers
-from lensflow.vision.patches import (
-    nearest_labels,
-    weight_at,
-)
+from lensflow.vision.patches import lead_of, nearest_labels, weight_at
 from lensflow.vision.preprocess import paste_back
+from lensflow.vision.silhouette import push_from_outline
 
 _MAX_PATCH_SIDE = 2048  # pixels across a patch, for the mask
+_MOST_CELLS = 512  # across a patch's logits
+_RIM_SLOPE = 16.0  # logits for each unit of a patch's weight
 _COUNTING_SIZE = 128, 128
 _WEIGHT_SIZE = 64, 64
 _INVERSE_WARP = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
@@ -60,7 +60,7 @@ def resolve_overlaps(faces: Sequence[Patch]) -> list[Patch]:
 def mask_from_patches(
     patches: Sequence[Patch],
     classes: Sequence[str],
-    frame: Size,
+    frame: Frame,
     counted: Sequence[Mapping[str, float]] | None = None,
 ) -> Mask:
     """Make a Mask whose full-frame labels are composed on first use.
@@ -68,7 +68,8 @@ def mask_from_patches(
     `counted` are the patches' shares of the frame, where those are known already.
     """
     if counted is None:
-        counted = [shares(patch, frame, classes) for patch in patches]
+        counted = [shares(patch, frame.size, classes) for patch in patches]
+    pairs = zip(patches, counted, strict=True) if len(patches) > 1 else ()
     total = Counter[str]()
     for each in counted:
         total.update(each)
@@ -76,8 +77,26 @@ def mask_from_patches(
         classes=tuple(classes),
         segments={name: total[name] for name in classes if name in total},
         _patches=tuple(patches),
-        _labels=Lazy(lambda: compose(patches, frame)),
+        _labels=Lazy(lambda: compose(patches, frame.size)),
+        _alpha_of=partial(class_alpha, tuple(patches), frame),
+        _parts=tuple(mask_from_patches([patch], classes, frame, [own]) for patch, own in pairs),
     )
+
+
+def class_logits(patch: Patch, numbers: Sequence[int]) -> tuple[Floats, Transform]:
+    """The logits of these classes together on an even grid, and the map from the frame to that."""
+    size = patch.size_in_frame(min(2 * max(patch.size), _MOST_CELLS))
+    logits = lead_of(patch, numbers, size)
+    if (weight := weight_at(patch, size)) is not None:
+        logits = logits.clip(None, (weight - 0.5) * _RIM_SLOPE)
+    push_from_outline(logits)
+    return logits, patch.transform_to(size)
+
+
+def class_alpha(patches: Sequence[Patch], frame: Frame, numbers: Sequence[int]) -> Pixels:
+    """The opacity of these classes together, with edges that are the picture's own."""
+    cutouts = (Refiner()(frame.bgr, *class_logits(patch, numbers)) for patch in patches)
+    return whole_alpha(filter(None, cutouts), frame.size)
 
 
 def matte_from_layer(layer: Pixels, transform: Transform, frame: Size) -> Matte:

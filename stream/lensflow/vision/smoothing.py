@@ -14,6 +14,7 @@ from lensflow.vision.preprocess import FaceAlignment
 # What a detector's noise amounts to: shift as a share of the side, zoom, and turn in radians.
 _SHIFT, _ZOOM, _TURN = 0.025, 0.08, 0.08
 _SETTLING_SECONDS = 2.0
+_POINT_NOISE, _POINT_SECONDS = 0.004, 0.15  # a mesh's, as a share of the face; and its memory
 
 _MEMORY_SECONDS = 0.25
 _THUMBNAIL_SIDE = 64  # the least pixels a side
@@ -21,13 +22,17 @@ _MAX_NOISE, _CHANGE = 2.0, 7.0  # grey levels
 _MEAN, _NEIGHBOURS = np.full((1, 3), 1 / 3), np.ones((3, 3), np.uint8)
 
 
-def smooth_alignment(last: FaceAlignment, seen: FaceAlignment, seconds: float) -> FaceAlignment:
+def smooth_alignment(
+    last: FaceAlignment, seen: FaceAlignment, seconds: float, noise: float = 1
+) -> FaceAlignment:
     """Move the last alignment towards the one just detected.
 
     A difference within the detector's noise is all but ignored, and a large one is followed.
+    `noise` is for a steadier source than a detector, as a share of that one's.
     """
 
     def gain(size: float) -> float:
+        size /= noise
         return max(size**4 / (1 + size**4), min(seconds / _SETTLING_SECONDS, 1))
 
     shift = gain(math.dist((last.x, last.y), (seen.x, seen.y)) / last.side / _SHIFT)
@@ -40,10 +45,23 @@ def smooth_alignment(last: FaceAlignment, seen: FaceAlignment, seconds: float) -
     )
 
 
-def crop_thumbnail(crop: Pixels) -> Floats:
+def smooth_points(last: Floats, seen: Floats, side: float, seconds: float) -> Floats:
+    """Move a face's (n, 3) points towards those just seen. `side` is that of the face.
+
+    A point follows at once if it has really moved, or if the whole face has.
+    """
+    change = seen - last
+    squares = np.square(change[:, 0]) + np.square(change[:, 1])
+    evidence = np.square(np.maximum(squares / 4, squares.mean()) / (_POINT_NOISE * side) ** 2)
+    gain = np.maximum(evidence / (1 + evidence), -math.expm1(-seconds / _POINT_SECONDS))
+    smooth: Floats = last + change * gain[:, None]
+    return smooth
+
+
+def crop_thumbnail(crop: Pixels, least: int = _THUMBNAIL_SIDE) -> Floats:
     """Downscale a crop to average out its noise, for comparing with another."""
     # Halving is several times as fast as any other step.
-    while min(crop.shape[:2]) >= 2 * _THUMBNAIL_SIDE:
+    while min(crop.shape[:2]) >= 2 * least:
         crop = cv2.resize(crop, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     return crop.astype("f")
 

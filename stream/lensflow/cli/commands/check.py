@@ -12,12 +12,13 @@ from pathlib import Path
 
 import numpy as np
 
-from lensflow.api.pipeline import still_result
 from lensflow.config.resolve import resolve_what_is_sound
 from lensflow.config.spec import CameraSpec, Request, SiteSpec
 from lensflow.core.errors import ConfigError, LensflowError, SourceError, describe
 from lensflow.core.files import check_writable
+from lensflow.core.frame import still_frame
 from lensflow.core.metrics import CameraMetrics
+from lensflow.core.result import Result
 from lensflow.core.step import close_steps, run_steps
 from lensflow.runtime.background import BackgroundLoop
 from lensflow.schema.validation import Faults
@@ -81,7 +82,7 @@ def _try_camera(camera: CameraSpec, read: Callable[[CameraSpec], Reader] = reade
 
 def _try_pipeline(camera: CameraSpec, assembler: Assembler, loop: BackgroundLoop) -> str:
     assembly = assembler.assemble(camera, fall_back=False)
-    blank = still_result(np.zeros((360, 640, 3), np.uint8), 0)
+    blank = Result(frame=still_frame(np.zeros((360, 640, 3), np.uint8)))
     try:
         loop.submit(run_steps(assembly.steps, blank)).result()
     except LensflowError:

@@ -49,6 +49,8 @@ def read_fitted(weights: Weights, contract: Contract) -> Any:
     """Read the network, with the contract's inputs and outputs, in its order and at its sizes."""
     network = read_network(weights)
     with shapes.reporting_mismatch(weights, contract):
+        if contract.inputs[0].blank_channel:
+            network = _with_blank_channel(network, contract.inputs[0])
         names = [name_of(port) for port in network.inputs]
         inputs = [network.inputs[n] for n in shapes.inputs_in_order(names, contract.inputs)]
         _fit_inputs(network, inputs, contract.inputs)
@@ -93,6 +95,27 @@ def run_blank(network: Any) -> list[shapes.Shape]:
         tensor.data[:] = 0
     request.infer()
     return [tuple(tensor.shape) for tensor in request.output_tensors]
+
+
+def _with_blank_channel(network: Any, picture: PictureInput) -> Any:
+    """The same network, with an input of three channels in place of its four."""
+    shape, axis = picture.shape(*picture.size), picture.layout.index("C")
+    found = shape_of(network.inputs[0])
+    if len(network.inputs) != 1 or len(found) != 4 or found[axis] != 4:
+        raise shapes.ShapeMismatchError(
+            f"expected an input of 4 channels, found {shapes.text(found)}"
+        )
+    colours = ops.parameter(list(shape), np.float32)
+    # OpenVINO would move a swap of colours through a Pad, and lose the channel.
+    zeros = np.zeros([1 if n == axis else length for n, length in enumerate(shape)], np.float32)
+    padded = ops.concat([colours, ops.constant(zeros)], axis)
+    network.inputs[0].replace(padded.output(0))
+    try:
+        changed = ov.Model(network.get_results(), [colours])
+        changed.validate_nodes_and_infer_types()
+    except RuntimeError as error:
+        raise shapes.ShapeMismatchError(f"it cannot take {shapes.text(shape)}") from error
+    return changed
 
 
 def _fit_inputs(network: Any, ports: list[Any], pictures: tuple[PictureInput, ...]) -> None:

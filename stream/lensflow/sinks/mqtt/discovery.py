@@ -29,7 +29,10 @@ def device(prefix: str, camera: str, labels: Sequence[str], info: PipelineInfo) 
     components = {}
     for key, component in _components(prefix, camera, labels, info):
         # A count of 0 from a camera that is down means "unknown", and not "nobody".
-        counts_now = component.get("state_class") == "measurement" or "occupancy" in key
+        counts_now = component.get("state_class") == "measurement" or key[0] in (
+            "occupancy",
+            "attention",
+        )
         components[identifier(*key)] = {
             **component,
             "unique_id": identifier(prefix, camera, *key),
@@ -72,6 +75,9 @@ def _components(
         yield ("snapshot", label), picture | {"content_type": "image/jpeg"}
         for zone in info.zones:
             yield from presence(f"{zone} {label}", f"zone/{zone}/{level}", "zone", zone, label)
+    for state in info.face_states:
+        title = state.replace("_", " ").capitalize()
+        yield ("attention", state), entity("binary_sensor", title, f"attention/{state}")
     for line in info.lines:
         for way in ("in", "out"):
             total = entity("sensor", f"{line} {way}", f"line/{line}/{way}")

@@ -39,6 +39,7 @@ class CameraTopics:
     counts: Counter[tuple[str | None, str]]  # by zone, and by label as a topic has it
     line_totals: Mapping[tuple[str, str], int]
     snapshots: Mapping[str, bytes]
+    face_states: frozenset[str]
 
 
 class Retained:
@@ -67,6 +68,7 @@ class Retained:
                 counts[name],
                 self._store.line_totals(name),
                 self._snapshots.get(name, {}),
+                self._store.face_states(name),
             )
             for name, camera in self._monitor.cameras.items()
         }
@@ -133,5 +135,7 @@ def _state_of(camera: CameraTopics) -> Iterator[tuple[str, Payload]]:
     for line in info.lines:
         for way in ("in", "out"):
             yield f"line/{line}/{way}", str(camera.line_totals.get((line, way), 0))
+    for state in info.face_states:
+        yield f"attention/{state}", "ON" if state in camera.face_states else "OFF"
     yield "enabled", "ON" if camera.enabled else "OFF"
     yield "status", camera.status

@@ -10,6 +10,10 @@ let cards = new Map(); // object id -> { node, story }
 
 const STEPS = {
   new: () => "Appeared",
+  eyes_closed: () => "Eyes shut",
+  eyes_opened: () => "Eyes open again",
+  looked_away: () => "Looked away",
+  looked_back: () => "Looked back",
   zone_enter: (event) => `Entered ${event.zone}`,
   zone_leave: (event) => `Left ${event.zone}`,
   line_cross: (event) => `Crossed ${event.line}, going ${event.direction}`,

@@ -1,0 +1,130 @@
+"""The keyword arguments of `Pipeline`, `stream` and `run`, for editors and type checkers."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, TypeAlias, TypedDict
+
+FileName: TypeAlias = str | os.PathLike[str]
+Names: TypeAlias = str | Sequence[str]  # a list, or "a, b"
+Colour: TypeAlias = str | Sequence[int]  # as in CSS, or red, green and blue
+Points: TypeAlias = Sequence[Sequence[float]]  # x and y, as fractions of the frame
+BuiltInPipeline: TypeAlias = Literal[
+    "attention",
+    "auto-frame",
+    "blur-background",
+    "classify",
+    "classify-objects",
+    "face-mesh",
+    "face-parsing",
+    "faces",
+    "hide-faces",
+    "motion",
+    "none",
+    "objects",
+    "recolour-hair",
+    "recolour-lips",
+    "replace-background",
+    "segment",
+    "show-only",
+    "smooth-skin",
+    "upscale",
+    "upscale-faces",
+    "video-call",
+]
+
+
+class PipelineSettings(TypedDict, total=False):
+    """What `Pipeline` takes."""
+
+    model: FileName | None
+    weights: FileName | None
+    detector: Literal["blazeface", "yunet"] | FileName | None
+    commercial: bool
+    geometry: Names
+    step_options: Mapping[str, Mapping[str, Any]]
+
+    labels: Names
+    min_score: float
+    min_area: float
+    max_area: float
+    ignore: Sequence[Points] | Points | Mapping[str, Points]
+    max_faces: int | None
+
+    classes: Names
+    colour: Colour
+    strength: float
+    background: Colour | FileName
+    opacity: float
+    max_zoom: float
+    scale: int
+    compare: bool
+
+    device: str
+    precision: Literal["f32", "bf16", "f16"] | None
+    performance: Literal["LATENCY", "THROUGHPUT"]
+    streams: int | None
+    threads: int | None
+    num_requests: int
+    engine_options: Mapping[str, str | int | bool]
+    key_file: FileName | None
+
+
+class VideoSettings(PipelineSettings, total=False):
+    """With those that need the passing of time."""
+
+    patience: float
+    motion_gate: bool
+    motion_threshold: float
+    min_change: float
+
+
+class Settings(VideoSettings, total=False):
+    """What `stream` and `run` take."""
+
+    pipeline: BuiltInPipeline | FileName
+    fps: float | None
+    zones: Mapping[str, Points | Mapping[str, Any]]
+    lines: Mapping[str, Points]
+
+    live: bool
+    loop: bool
+    rotate: Literal[0, 90, 180, 270]
+    size: str | tuple[int, int]
+    capture_fps: float
+    username: str | None
+    password: str | None
+    ca_file: FileName | None
+    timeout: float
+    transport: Literal["tcp", "udp"] | None
+    hardware_decoding: str
+    duration: float | None
+    max_frames: int | None
+
+    output: FileName | Sequence[FileName] | None
+    outputs: Sequence[FileName | Mapping[str, Any]]
+    results: FileName | None
+    events: FileName | None
+    masks: FileName | None
+    summary: FileName | None
+    mqtt: str | None
+    mqtt_results: bool | None
+    web: str | int | None
+    show: bool | None
+    mirror: bool
+    readout: bool
+
+    state_dir: FileName | None
+    snapshot_megabytes: float
+    clips: bool | None
+    clip_source: str | None
+    clip_before: float
+    clip_after: float
+    clip_hevc: bool
+    clip_megabytes: float
+    clip_days: float
+
+    cluster: str | None
+    cost: float | None
+    node: Mapping[str, str]

@@ -1,0 +1,121 @@
+"""The step `attention`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated
+
+from pydantic import Field
+
+from lensflow.core.detection import Detection
+from lensflow.core.events import FACE_STATES, Event
+from lensflow.core.result import Result
+from lensflow.core.step import Declaration, Step
+from lensflow.schema.options import Option
+from lensflow.steps.options import Seconds, Share
+from lensflow.steps.results import with_event
+
+Degrees = Annotated[float, Field(ge=-90, le=90)]
+Angle = Annotated[float, Field(gt=0, le=90)]
+
+_BACK_SECONDS = 0.3  # a shorter break neither ends a state nor starts its count again
+_EYES_IN_VIEW = 40  # degrees of yaw or pitch, beyond which lids cannot be judged
+
+
+@dataclass(slots=True)
+class _State:
+    """Something that has to last before it counts."""
+
+    since: float | None = None
+    last_held: float = 0.0
+    told: bool = False
+
+    def update(self, holds: bool, now: float, seconds: float) -> tuple[bool, float] | None:
+        """When it begins or ends: which of those, and how long it has lasted."""
+        if holds:
+            self.since, self.last_held = now if self.since is None else self.since, now
+            if not self.told and now - self.since >= seconds:
+                self.told = True
+                return True, now - self.since
+        elif self.since is not None and now - self.last_held >= _BACK_SECONDS:
+            since, told, self.since, self.told = self.since, self.told, None, False
+            return (False, self.last_held - since) if told else None
+        return None
+
+
+class Attention(Step):
+    """Raises events when a face's eyes stay shut, and when it stays turned away."""
+
+    requires = ("landmarks", "tracks")
+    event_types = tuple(name for pair in FACE_STATES.values() for name in pair)
+    stateful = True
+
+    def __init__(
+        self,
+        *,
+        closed_seconds: Annotated[Seconds, Option("For which both eyes have to be shut.")] = 1,
+        closed_below: Annotated[Share, Option("The openness under which an eye is shut.")] = 0.25,
+        away_seconds: Annotated[Seconds, Option("For which a head has to be turned away.")] = 2,
+        max_yaw: Annotated[Angle, Option("Degrees to either side that are not yet away.")] = 25,
+        max_pitch: Annotated[Angle, Option("The same, up or down.")] = 20,
+        facing_yaw: Annotated[Degrees, Option("The yaw of a head that attends.")] = 0,
+        facing_pitch: Annotated[Degrees, Option("Its pitch: below 0 under a high camera.")] = 0,
+    ) -> None:
+        self._seconds = {"eyes_closed": closed_seconds, "looking_away": away_seconds}
+        self._closed_below = closed_below
+        self._limits, self._facing = (max_yaw, max_pitch), (facing_yaw, facing_pitch)
+        self._states: dict[int | None, dict[str, _State]] = {}
+
+    @classmethod
+    def order_fault(cls, before: Sequence[Declaration], after: Sequence[Declaration]) -> str | None:
+        if any(step.name == "events" for step in before):
+            return None
+        return "'attention' tells of faces whose events have begun. Put 'events' before it."
+
+    async def process(self, result: Result) -> Result:
+        tracks = [
+            each for each in result.tracks if each.object_id and each.detection.label == "face"
+        ]
+        self._states = {
+            each.detection.track: self._states.get(each.detection.track, {}) for each in tracks
+        }
+        in_view = {each.track: each for each in result.objects}
+        for track in tracks:
+            face = in_view.get(track.detection.track)
+            for kind, seconds in self._changes(track.detection, face, result.frame.media_time):
+                result = _with_duration(with_event(result, kind, track.detection), seconds)
+        return result
+
+    def interrupt(self) -> Sequence[Event]:
+        self._states = {}
+        return ()
+
+    def _changes(
+        self, tracked: Detection, face: Detection | None, now: float
+    ) -> Iterator[tuple[str, float]]:
+        states = self._states[tracked.track]
+        for name, holds in self._judged(face).items():
+            if change := states.setdefault(name, _State()).update(holds, now, self._seconds[name]):
+                begin, end = FACE_STATES[name]
+                yield begin if change[0] else end, change[1]
+
+    def _judged(self, face: Detection | None) -> dict[str, bool]:
+        """Of the states that can be told now. A face that has turned out of sight is away."""
+        if face is None:
+            return {"looking_away": True}
+        if not ((pose := face.head_pose) and (gaps := face.openness)):
+            return {}
+        offsets = pose.yaw - self._facing[0], pose.pitch - self._facing[1]
+        away = any(abs(offset) > most for offset, most in zip(offsets, self._limits, strict=True))
+        if max(abs(pose.yaw), abs(pose.pitch)) > _EYES_IN_VIEW:
+            return {"looking_away": away}
+        closed = max(gaps.right_eye, gaps.left_eye) < self._closed_below
+        return {"looking_away": away, "eyes_closed": closed}
+
+
+def _with_duration(result: Result, seconds: float) -> Result:
+    *earlier, event = result._events
+    return replace(
+        result, _events=(*earlier, replace(event, details={"duration": round(seconds, 2)}))
+    )

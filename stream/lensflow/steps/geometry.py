@@ -1,0 +1,104 @@
+"""The step `geometry`."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import AfterValidator
+
+from lensflow.core.detection import Detection
+from lensflow.core.errors import suggest
+from lensflow.core.frame import Pixels
+from lensflow.core.info import PipelineInfo
+from lensflow.core.masks import Mask
+from lensflow.core.records import Record
+from lensflow.core.result import Result
+from lensflow.core.shapes import polygons_of, run_lengths_of
+from lensflow.core.step import Step
+from lensflow.schema.options import Option
+from lensflow.schema.validation import Names
+
+log = logging.getLogger("lensflow")
+
+_KINDS = "keypoints", "landmarks", "pose", "polygons", "rle"
+
+
+def _known(names: tuple[str, ...]) -> tuple[str, ...]:
+    for name in names:
+        if name.lower() not in _KINDS:
+            raise ValueError(f"there is no geometry '{name}'. {suggest(name, _KINDS)}")
+    return tuple(name.lower() for name in names)
+
+
+class Geometry(Step):
+    """Adds points and shapes to the records. The setting `geometry` puts it after any recipe."""
+
+    stateful = True  # on-demand landmarks are to be read in order
+
+    def __init__(
+        self,
+        *,
+        geometry: Annotated[
+            Names,
+            AfterValidator(_known),
+            Option(f"Add these to the records: {', '.join(_KINDS)}.", "last", "A,B"),
+        ] = (),
+    ) -> None:
+        self._wanted = set(geometry)
+
+    def connect(self, upstream: PipelineInfo) -> PipelineInfo:
+        given = {"polygons", "rle"} if upstream.masks or upstream.mattes else set()
+        given |= {"landmarks", "pose"} if upstream.landmarks else set()
+        given |= {"keypoints"} if any(each.has_keypoints for each in upstream.detectors) else set()
+        for name in sorted(self._wanted - given):
+            log.warning("The pipeline finds no %s to record. 'face-parsing' does.", name)
+        return super().connect(upstream)
+
+    async def process(self, result: Result) -> Result:
+        return await asyncio.to_thread(self._add, result)  # which may wait for the mesh
+
+    def _add(self, result: Result) -> Result:
+        objects = tuple(replace(each, _geometry=self._of_object(each)) for each in result.objects)
+        whole = {name: matte.alpha > 127 for name, matte in result.mattes.items() if self._shapes}
+        if self._shapes and result.masks and not any(each._mask for each in objects):
+            whole |= _by_class(result.masks[-1])
+        return replace(result, objects=objects, _geometry=dict(self._drawn(whole)))
+
+    @property
+    def _shapes(self) -> bool:
+        return bool(self._wanted & {"polygons", "rle"})
+
+    def _of_object(self, found: Detection) -> Record:
+        record: Record = {}
+        if "keypoints" in self._wanted and found.keypoints:
+            names = found.keypoints.names or map(str, range(len(found.keypoints)))
+            record["keypoints"] = dict(zip(names, _rounded(found.keypoints, 1), strict=False))
+        if "landmarks" in self._wanted and found.landmarks:
+            record["landmarks"] = _rounded(found.landmarks, 1)
+        if "pose" in self._wanted and (pose := found.head_pose) and (gaps := found.openness):
+            record["head_pose"] = dict(zip(pose._fields, _rounded(pose, 1), strict=True))
+            record["openness"] = dict(zip(gaps._fields, _rounded(gaps, 2), strict=True))
+        if self._shapes and found._mask:
+            record |= self._drawn(_by_class(found._mask()))
+        return record
+
+    def _drawn(self, regions: Mapping[str, Pixels]) -> Iterator[tuple[str, Record]]:
+        if regions and "polygons" in self._wanted:
+            rings = {name: polygons_of(region) for name, region in regions.items()}
+            yield "polygons", {name: [r.tolist() for r in each] for name, each in rings.items()}
+        if regions and "rle" in self._wanted:
+            yield "rle", {name: run_lengths_of(region) for name, region in regions.items()}
+
+
+def _by_class(mask: Mask) -> dict[str, Pixels]:
+    regions = ((name, mask.labels == number) for number, name in enumerate(mask.classes) if number)
+    return {name: region for name, region in regions if region.any()}
+
+
+def _rounded(values: Any, digits: int) -> Any:
+    return np.asarray(values, float).round(digits).tolist()

@@ -1,0 +1,33 @@
+"""Drawing a face's landmarks."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+
+from lensflow.core.frame import Pixels
+from lensflow.core.landmarks import Landmarks
+from lensflow.core.mesh_points import MESH_POINTS, OUTLINES
+from lensflow.vision.outlines import SHIFT
+
+_LINE, _POINT, _IRIS = (120, 230, 80), (235, 235, 235), (255, 200, 60)
+_PARTS = "face", "right_brow", "left_brow", "right_eye", "left_eye", "lips", "mouth"
+_LEAST_SIDE_FOR_POINTS = 150  # pixels. On a smaller face they would hide it
+
+
+def draw_mesh(picture: Pixels, landmarks: Landmarks, *, mirror: bool = False) -> None:
+    """Draw the outlines, the irises and the points, in place."""
+    points = landmarks.points[:, :2]
+    if mirror:
+        points = points * (-1, 1) + (picture.shape[1], 0)
+    placed = ((points - 0.5) * 2**SHIFT).round().astype(np.int32)
+    side = float(np.ptp(points, axis=0).max())
+    width = max(round(side / 300), 1)
+    if side > _LEAST_SIDE_FOR_POINTS:
+        dots = placed[:MESH_POINTS, None] + np.array([[-8, 0], [8, 0]], np.int32)
+        cv2.polylines(picture, list(dots), False, _POINT, width, cv2.LINE_AA, SHIFT)
+    rings = [placed[list(OUTLINES[part])] for part in _PARTS]
+    cv2.polylines(picture, rings, True, _LINE, width, cv2.LINE_AA, SHIFT)
+    for centre, *rim in placed[MESH_POINTS:].reshape(-1, 5, 2):
+        radius = round(np.linalg.norm(rim - centre, axis=1).mean())
+        cv2.circle(picture, centre.tolist(), radius, _IRIS, width, cv2.LINE_AA, SHIFT)

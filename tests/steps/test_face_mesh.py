@@ -1,0 +1,146 @@
+import json
+import pickle
+
+import cv2
+import numpy as np
+import pytest
+
+import lensflow
+from lensflow.core.errors import DownloadError
+from lensflow.models.loading import Loader
+
+SHUT, SHOUTING = 42, 62  # frames of the sample clip
+
+
+@pytest.fixture(scope="module")
+def mesh(mesh_models):
+    with lensflow.Pipeline("face-mesh") as pipeline:
+        yield pipeline
+
+
+def turned(picture, degrees):
+    """Clockwise."""
+    return cv2.warpAffine(picture, cv2.getRotationMatrix2D((240, 180), -degrees, 1), (480, 360))
+
+
+def test_named_points_lie_on_the_parsers_classes(mesh_models, face):
+    with lensflow.Pipeline() as parse:
+        result = parse(face)
+    [found] = result.objects
+    wanted = {"nose_tip": "nose", "right_iris": "r_eye", "left_iris": "l_eye", "left_cheek": "skin"}
+    for point, part in wanted.items():
+        x, y = map(int, found.landmarks.named(point))
+        assert result.classes[result.mask[y, x]] == part
+    assert np.asarray(found.landmarks).shape == (478, 3)
+    assert found.landmarks[1, 2] < found.landmarks[234, 2]  # the nose is nearer than an ear
+    with pytest.raises(KeyError, match="Did you mean 'nose_tip'"):
+        found.landmarks.named("nosetip")
+
+
+@pytest.mark.parametrize("degrees", [-30, 15, 45, 90, 180])
+def test_roll_follows_a_turned_picture_and_the_rest_of_the_pose_stays(mesh, face, degrees):
+    before, after = (mesh(each).objects[0].head_pose for each in (face, turned(face, degrees)))
+    assert (after.roll - before.roll - degrees + 180) % 360 - 180 == pytest.approx(0, abs=2.5)
+    assert after[:2] == pytest.approx(before[:2], abs=5)
+
+
+def test_yaw_is_positive_where_the_nose_points_to_the_pictures_right(mesh, frames):
+    faces = [mesh(frame).objects[0] for frame in frames[::20]]
+    for face in (
+        min(faces, key=lambda f: f.head_pose.yaw),
+        max(faces, key=lambda f: f.head_pose.yaw),
+    ):
+        nose, right, left = (
+            np.array(face.landmarks.named(n)) for n in ("nose_tip", "right_ear", "left_ear")
+        )
+        assert np.sign((2 * nose - right - left) @ (left - right)) == np.sign(face.head_pose.yaw)
+
+
+def test_openness_tells_shut_eyes_and_a_shout(mesh, frames):
+    shut, shouting = (mesh(frames[index]).objects[0].openness for index in (SHUT, SHOUTING))
+    assert max(shut) < 0.2
+    assert min(shouting) > 0.45
+
+
+def test_a_noisy_face_at_rest_is_steadied_and_a_moving_one_is_not_left_behind(mesh_models, face):
+    random = np.random.default_rng(1)
+    shifts = [0] * 20 + [8, 16, 24, 32]
+    noisy = [
+        (np.roll(face, shift, 1) + random.normal(0, 6, face.shape)).clip(0, 255).astype(np.uint8)
+        for shift in shifts
+    ]
+
+    def points(**options):
+        results = lensflow.stream(noisy, pipeline="face-mesh", step_options={"face-mesh": options})
+        return np.array([result.objects[0].landmarks[:, :2] for result in results])
+
+    steady, raw = points(), points(steady=False)
+    jitter = [np.abs(np.diff(each[5:20], axis=0)).mean() for each in (steady, raw)]
+    assert jitter[0] < jitter[1] / 2
+    assert (steady[-1] - steady[19]).mean(0) == pytest.approx((32, 0), abs=1.5)
+
+
+def test_without_irises_there_are_468_points(mesh_models, face):
+    with lensflow.Pipeline("face-mesh", step_options={"face-mesh": {"irises": False}}) as plain:
+        landmarks = plain(face).objects[0].landmarks
+    assert len(landmarks) == 468
+    assert "left_iris" not in landmarks.names
+
+
+def test_face_parsing_loads_the_mesh_only_once_landmarks_are_read(mesh_models, frames, monkeypatch):
+    loaded, load = [], Loader.runner
+
+    def spy(self, model, *arguments):
+        loaded.append(model.manifest.name)
+        return load(self, model, *arguments)
+
+    monkeypatch.setattr(Loader, "runner", spy)
+    results = list(lensflow.stream(frames[:6]))
+    painted = lensflow.paint(results[-1])
+    assert "face-mesh" not in loaded
+    late = results[-1].objects[0].landmarks
+    at_once = [result.objects[0].landmarks for result in lensflow.stream(frames[:6])]
+    assert np.array_equal(late, at_once[-1])
+    assert np.array_equal(painted, lensflow.paint(results[-1]))
+
+
+def test_a_mesh_that_cannot_be_had_is_one_warning(face, monkeypatch, caplog):
+    def refuse(*_):
+        raise DownloadError("Cannot download it.")
+
+    with lensflow.Pipeline() as parse:
+        monkeypatch.setattr(Loader, "runner", refuse)
+        assert [parse(face).objects[0].head_pose for _ in range(2)] == [None, None]
+    assert caplog.text.count("faces have no landmarks") == 1
+
+
+def test_landmarks_and_masks_move_with_the_picture(mesh_models, face, tmp_path):
+    recipe = tmp_path / "larger.yaml"
+    recipe.write_text(
+        "steps:\n- detect: {model: blazeface}\n- face-mesh: {model: face-mesh, on_demand: true}\n"
+        "- parse-faces: {model: face-parser}\n- upscale: {model: upscaler, scale: 2}\n"
+    )
+    with lensflow.Pipeline(recipe) as enlarge:
+        result = enlarge(face)
+    [found] = result.objects
+    x, y = map(int, found.landmarks.named("nose_tip"))
+    assert found.mask.shape == (720, 960)
+    assert result.classes[found.mask[y, x]] == "nose"
+
+
+def test_a_pickled_result_keeps_its_faces_landmarks_and_masks(mesh_models, face):
+    with lensflow.Pipeline() as parse:
+        result = parse(face)
+    [copy], [found] = pickle.loads(pickle.dumps(result)).objects, result.objects
+    assert copy.head_pose == found.head_pose
+    assert np.array_equal(copy.alpha("lips"), found.alpha("lips"))
+
+
+def test_the_mesh_is_drawn_in_place_of_a_box(mesh, face):
+    result = mesh(face)
+    changed = (lensflow.paint(result) != face).any(2)
+    x, y = map(int, result.objects[0].landmarks.named("chin"))
+    left, top, _, _ = map(round, result.objects[0].box)
+    assert changed[y, x]
+    assert not changed[top, left]
+    assert "landmarks" not in json.dumps(result.to_dict())
