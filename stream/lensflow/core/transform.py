@@ -54,5 +54,4 @@ class Transform:
 
     def between_indices(self) -> Floats:
         """The matrix as OpenCV wants it, with the first pixel's centre at (0, 0)."""
-        shift = self.to_model(np.array([0.5, 0.5])) - 0.5
-        return np.column_stack([self.matrix[:, :2], shift])
+        return np.array([(a, b, c + (a + b - 1) / 2) for a, b, c in self.matrix.tolist()])

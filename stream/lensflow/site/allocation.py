@@ -18,7 +18,7 @@ from lensflow.sources.pictures import Pictures
 from lensflow.sources.reader import Reader
 
 _OWN_OPTIONS = {"NUM_STREAMS", "INFERENCE_NUM_THREADS", "PERFORMANCE_HINT"}
-_SMALL_MODELS = "face-parser", "selfie", "hair"
+_SMALL_MODELS = {"face-parser", "selfie", "selfie-landscape", "hair", "face-mesh"}
 
 
 class Workload(Enum):
@@ -51,8 +51,12 @@ class Workload(Enum):
             return cls.PICTURES
         if pipeline.provides("enlargement"):
             return cls.UPSCALED
-        model = pipeline.main.model if pipeline.main else None
-        return cls.LIGHT if model and model.manifest.name in _SMALL_MODELS else cls.VIDEO
+        running = (step.model for step in pipeline.steps if not step.on_demand)
+        names = {model.manifest.name for model in running if model}
+        after_the_detector = names - {"blazeface", "yunet"}
+        return (
+            cls.LIGHT if after_the_detector and after_the_detector <= _SMALL_MODELS else cls.VIDEO
+        )
 
 
 def allocate(

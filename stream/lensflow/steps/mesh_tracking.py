@@ -6,6 +6,7 @@ import asyncio
 import math
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from lensflow.core.detection import Detection
@@ -24,7 +25,9 @@ from lensflow.vision.smoothing import (
 
 _EYES = "right_eye", "left_eye"
 _MESH_REST, _EYE_REST = 0.11, 0.25  # seconds for which a crop that looks the same goes unread
-_MESH_TOLERANCE, _EYE_TOLERANCE = 12.0, 14.0  # grey levels
+_MESH_TOLERANCE = 20.0  # grey levels
+_EYE_TOLERANCE = 1.0  # of the crop's contrast, since a small or dim eye's blink is a faint one
+_ONE_FRAME = 0.05  # seconds, after which half that change is too much
 _STRAYED = 0.35  # of the mesh's side, from where the detector has the face
 _MESH_NOISE = 0.2  # of a detector's
 _STALE_SECONDS = 0.5
@@ -39,9 +42,9 @@ class _Reading:
     media_time: float
 
     def serves(self, thumbnail: Floats, now: float, seconds: float, tolerance: float) -> bool:
-        return now - self.media_time < seconds and looks_the_same(
-            thumbnail, self.thumbnail, tolerance
-        )
+        age = now - self.media_time
+        tolerance = tolerance if age < _ONE_FRAME else tolerance / 2
+        return age < seconds and looks_the_same(thumbnail, self.thumbnail, tolerance)
 
 
 class MeshTracker:
@@ -122,9 +125,8 @@ class MeshTracker:
         transform = iris.model.transform_for(mesh, eye)
         crop = iris.model.cut(frame.bgr, transform)
         thumbnail = crop_thumbnail(crop, least=32)
-        if not (
-            self._steady and reading and reading.serves(thumbnail, now, _EYE_REST, _EYE_TOLERANCE)
-        ):
+        tolerance = _EYE_TOLERANCE * float(cv2.meanStdDev(thumbnail)[1][1, 0])
+        if not (self._steady and reading and reading.serves(thumbnail, now, _EYE_REST, tolerance)):
             points = iris.model.decode(await iris.queue.infer([crop[None]]), eye)
             self._eyes[eye] = reading = _Reading(points, thumbnail, now)
         return transform.to_frame(reading.points)

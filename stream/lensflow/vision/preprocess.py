@@ -91,9 +91,10 @@ class FaceAlignment:
     def crop(self, size: Size, margin: float, drop: float = 0) -> Transform:
         """The transform to a crop `margin` times as wide as the square, and `drop` sides lower."""
         cos, sin = math.cos(self.angle), math.sin(self.angle)
-        turn = np.array([[cos, sin], [-sin, cos]]) * min(size) / (margin * self.side)
-        centre = np.array([self.x, self.y]) + drop * self.side * np.array([-sin, cos])
-        return Transform(np.column_stack([turn, np.array(size) / 2 - turn @ centre]))
+        x, y = self.x - drop * self.side * sin, self.y + drop * self.side * cos
+        a, b = (each * min(size) / (margin * self.side) for each in (cos, sin))
+        rows = [a, b, size[0] / 2 - a * x - b * y], [-b, a, size[1] / 2 + b * x - a * y]
+        return Transform(np.array(rows))
 
 
 def footprint(transform: Transform, size: Size, within: Size) -> tuple[int, int, int, int]:
@@ -105,13 +106,20 @@ def footprint(transform: Transform, size: Size, within: Size) -> tuple[int, int,
 
 
 def warp_crop(
-    picture: Pixels, transform: Transform, size: Size, *, pad: int | None, strength: float = 0
+    picture: Pixels,
+    transform: Transform,
+    size: Size,
+    *,
+    pad: int | None,
+    strength: float = 0,
+    max_step: float = _ALIASING_STEP,
 ) -> Pixels:
     """Sample the picture through the transform, and through a fovea of that strength.
 
-    What lies outside the picture is grey `pad`, or else its edge, drawn out.
+    What lies outside the picture is grey `pad`, or else its edge, drawn out. A crop whose pixels
+    would be more than `max_step` apart is averaged first.
     """
-    if (finest := transform.scale * (1 + strength)) < 1 / _ALIASING_STEP:
+    if (finest := transform.scale * (1 + strength)) < 1 / max_step:
         step = int(0.75 / finest)
         left, top, right, bottom = footprint(transform, size, (picture.shape[1], picture.shape[0]))
         columns, rows = (right - left) // step, (bottom - top) // step

@@ -50,7 +50,7 @@ def read_fitted(weights: Weights, contract: Contract) -> Any:
     network = read_network(weights)
     with shapes.reporting_mismatch(weights, contract):
         if contract.inputs[0].blank_channel:
-            network = _with_blank_channel(network, contract.inputs[0])
+            _drop_blank_channel(network, contract.inputs[0])
         names = [name_of(port) for port in network.inputs]
         inputs = [network.inputs[n] for n in shapes.inputs_in_order(names, contract.inputs)]
         _fit_inputs(network, inputs, contract.inputs)
@@ -97,25 +97,19 @@ def run_blank(network: Any) -> list[shapes.Shape]:
     return [tuple(tensor.shape) for tensor in request.output_tensors]
 
 
-def _with_blank_channel(network: Any, picture: PictureInput) -> Any:
-    """The same network, with an input of three channels in place of its four."""
-    shape, axis = picture.shape(*picture.size), picture.layout.index("C")
-    found = shape_of(network.inputs[0])
-    if len(network.inputs) != 1 or len(found) != 4 or found[axis] != 4:
-        raise shapes.ShapeMismatchError(
-            f"expected an input of 4 channels, found {shapes.text(found)}"
-        )
-    colours = ops.parameter(list(shape), np.float32)
-    # OpenVINO would move a swap of colours through a Pad, and lose the channel.
-    zeros = np.zeros([1 if n == axis else length for n, length in enumerate(shape)], np.float32)
-    padded = ops.concat([colours, ops.constant(zeros)], axis)
-    network.inputs[0].replace(padded.output(0))
-    try:
-        changed = ov.Model(network.get_results(), [colours])
-        changed.validate_nodes_and_infer_types()
-    except RuntimeError as error:
-        raise shapes.ShapeMismatchError(f"it cannot take {shapes.text(shape)}") from error
-    return changed
+def _drop_blank_channel(network: Any, picture: PictureInput) -> None:
+    """Zeros add nothing to a convolution, so the first one's weights for them are taken out."""
+    port = reader = network.inputs[0]
+    for _ in range(2):  # there may be a transpose before it
+        if reader.get_node().get_type_name() != "Convolution":
+            reader = next(iter(reader.get_target_inputs())).get_node().output(0)
+    convolution = reader.get_node()
+    if convolution.get_type_name() != "Convolution" or convolution.get_input_shape(1)[1] != 4:
+        raise shapes.ShapeMismatchError("expected it to begin with a convolution of 4 channels")
+    colours = ops.gather(convolution.input_value(1), [0, 1, 2], 1)
+    convolution.input(1).replace_source_output(colours.output(0))
+    port.get_node().set_partial_shape(ov.PartialShape(picture.shape(*picture.size)))
+    _reshape(network, [port], [picture.shape(*picture.size)])
 
 
 def _fit_inputs(network: Any, ports: list[Any], pictures: tuple[PictureInput, ...]) -> None:

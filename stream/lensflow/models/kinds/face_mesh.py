@@ -17,6 +17,9 @@ from lensflow.vision.preprocess import FaceAlignment, warp_crop
 
 _FACE_MARGIN, _EYE_MARGIN = 1.5, 2.3  # as the models were trained
 _FACE_IN_A_PORTRAIT, _FACE_DROP = 0.62, 0.08  # in sides of a detector's aligned square
+_MAX_STEP = (
+    8  # landmarks bear more aliasing than hair does, and averaging costs as much as the model
+)
 _LID_POINTS = [*range(9), *range(15, 8, -1)]  # the eye model's, in the order of an outline
 
 
@@ -64,7 +67,7 @@ class FaceMeshModel(ImageModel):
 
     def cut(self, picture: Pixels, square: FaceAlignment) -> tuple[Pixels, Transform]:
         transform = square.crop(self.size, _FACE_MARGIN)
-        return warp_crop(picture, transform, self.size, pad=None), transform
+        return warp_crop(picture, transform, self.size, pad=None, max_step=_MAX_STEP), transform
 
     def decode(self, outputs: Sequence[Tensor]) -> Floats | None:
         """(468, 3) points in the crop's pixels. None if it shows no face."""
@@ -85,9 +88,9 @@ class IrisModel(ImageModel):
 
     def transform_for(self, mesh: Floats, eye: str) -> Transform:
         """The map to the crop of `right_eye` or `left_eye`."""
-        outer, inner = mesh[list(OUTLINES[eye][::8]), :2]
-        across, down = (inner - outer if eye == "right_eye" else outer - inner).tolist()
-        x, y = ((outer + inner) / 2).tolist()
+        corners = OUTLINES[eye][::8] if eye == "right_eye" else OUTLINES[eye][8::-8]
+        (left, top, _), (right, bottom, _) = (mesh[corner].tolist() for corner in corners)
+        x, y, across, down = (left + right) / 2, (top + bottom) / 2, right - left, bottom - top
         side = max(math.hypot(across, down), 1)
         square = FaceAlignment(x=x, y=y, side=side, angle=math.atan2(down, across))
         matrix = square.crop(self.size, _EYE_MARGIN).matrix
@@ -96,7 +99,7 @@ class IrisModel(ImageModel):
         return Transform(matrix)
 
     def cut(self, picture: Pixels, transform: Transform) -> Pixels:
-        return warp_crop(picture, transform, self.size, pad=None)
+        return warp_crop(picture, transform, self.size, pad=None, max_step=_MAX_STEP)
 
     def decode(self, outputs: Sequence[Tensor], eye: str) -> Floats:
         """(21, 2) points in the crop: 16 around the eye, the iris's centre, and 4 around that."""
