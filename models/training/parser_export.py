@@ -15,7 +15,20 @@ import onnx
 import torch
 
 from parser_data import Portraits
-from parser_network import MEAN, SIDE, STD, Parser
+from parser_network import CLASSES, MEAN, SIDE, STD, Parser
+from parser_props import MIRRORED
+
+
+class BothWays(torch.nn.Module):
+    """The mean of the scores for a picture and for its mirror image, at twice the cost."""
+
+    def __init__(self, network: Parser) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, picture: torch.Tensor) -> torch.Tensor:
+        plain, mirrored = self.network(torch.cat([picture, picture.flip(3)])).split(1)
+        return (plain + mirrored[:, MIRRORED[:CLASSES].tolist()].flip(3)) / 2
 
 
 def export(network: Parser, faces: Portraits, path: Path, calibration_pictures: int = 200) -> None:
@@ -25,7 +38,9 @@ def export(network: Parser, faces: Portraits, path: Path, calibration_pictures: 
             if isinstance(layer, torch.nn.Conv2d) and layer.in_channels == 3:
                 layer.weight.copy_(layer.weight.flip(1))
     buffer, names = io.BytesIO(), {"input_names": ["input"], "output_names": ["logits"]}
-    torch.onnx.export(network, torch.zeros(1, 3, SIDE, SIDE), buffer, dynamo=False, **names)
+    large = hasattr(network, "backbone")
+    whole = BothWays(network).eval() if large else network
+    torch.onnx.export(whole, torch.zeros(1, 3, SIDE, SIDE), buffer, dynamo=False, **names)
     random = np.random.default_rng(0)
     pictures = [faces.sample(random)[0] for _ in range(calibration_pictures)]
 
@@ -37,7 +52,7 @@ def export(network: Parser, faces: Portraits, path: Path, calibration_pictures: 
         onnx.load_from_string(buffer.getvalue()),
         nncf.Dataset(pictures, feed),
         subset_size=calibration_pictures,
-        model_type=nncf.ModelType.TRANSFORMER if hasattr(network, "backbone") else None,
+        model_type=nncf.ModelType.TRANSFORMER if large else None,
         preset=nncf.QuantizationPreset.MIXED,
         # Seven-bit weights: eight can saturate on a processor without VNNI.
         advanced_parameters=nncf.AdvancedQuantizationParameters(

@@ -20,8 +20,8 @@ WORN = {GLASSES: 0.04, EARRING: 0.05, NECKLACE: 0.04, HAT: 0.04}  # how often ea
 
 _EARS = (7, 8)
 _OF_SKIN = (SKIN, 2, 3, *_EARS, NOSE, 12, 13, NECK)  # with the brows and the lips
-_MIRRORED = np.arange(256, dtype=np.uint8)
-_MIRRORED[[2, 3, 4, 5, 7, 8]] = (3, 2, 5, 4, 8, 7)
+MIRRORED = np.arange(256, dtype=np.uint8)
+MIRRORED[[2, 3, 4, 5, 7, 8]] = (3, 2, 5, 4, 8, 7)
 _SIZE = SOURCE_SIDE, SOURCE_SIDE
 
 
@@ -31,7 +31,7 @@ class Face:
     mask: Pixels
 
     def mirrored(self) -> Face:
-        return Face(cv2.flip(self.picture, 1), cv2.LUT(cv2.flip(self.mask, 1), _MIRRORED))
+        return Face(cv2.flip(self.picture, 1), cv2.LUT(cv2.flip(self.mask, 1), MIRRORED))
 
     def where(self, *labels: int) -> Pixels:
         table = np.zeros(256, np.uint8)
