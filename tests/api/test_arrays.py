@@ -71,6 +71,26 @@ async def test_an_async_iterable_runs_on_the_callers_loop_and_may_be_left_while_
     assert not [each for each in threading.enumerate() if each.name == "read array"]
 
 
+async def test_a_closed_stream_takes_no_more_items():
+    queue = asyncio.Queue()
+
+    async def frames():
+        while True:
+            yield await queue.get()
+
+    for _ in range(40):
+        queue.put_nowait(GREY)
+    results = aiter(lensflow.stream(frames(), pipeline="none"))
+    await anext(results)
+    await asyncio.sleep(0.3)  # for the reader to fill its channel
+    while not queue.empty():
+        queue.get_nowait()
+    await results.aclose()
+    queue.put_nowait(GREY)
+    await asyncio.sleep(0.05)
+    assert queue.qsize() == 1
+
+
 def test_an_async_iterable_serves_a_plain_loop_too():
     async def frames():
         for _ in range(2):

@@ -1,4 +1,5 @@
 import copy
+import dataclasses
 import gc
 import json
 import pickle
@@ -82,6 +83,17 @@ def test_collected_faces_do_not_keep_their_frames_for_ever(parse, face, monkeypa
     assert len(pickle.dumps(recent)) < 3000
 
 
+def test_all_faces_of_the_latest_picture_keep_it_however_large_it_is(parse, pair, monkeypatch):
+    monkeypatch.setattr(expiring, "_MOST_PIXELS", 1000)
+    faces = parse(pair).objects
+    assert [face.mask.any() for face in faces] == [True, True]
+
+
+def test_a_face_as_a_dict_is_still_json(parse, face):
+    [found] = parse(face).objects
+    assert json.loads(json.dumps(dataclasses.asdict(found)))["box"] == list(found.box)
+
+
 def test_a_result_has_a_short_repr_and_a_picture(parse, face):
     result = parse(face)
     assert "480x360, 1 face" in repr(result)
@@ -114,8 +126,11 @@ def test_records_have_the_geometry_that_is_asked_for(mesh_models, pair, tmp_path
     assert {*plain.to_dict()["objects"][0]} == {"label", "score", "box", "track", "segments"}
 
 
-def test_a_whole_frames_shapes_are_in_the_record_itself(face):
-    with lensflow.Pipeline("blur-background", geometry="rle") as blur:
-        assert {*blur(face).to_dict()["rle"]} == {"person"}
+@pytest.mark.parametrize("video", [False, True])
+def test_a_whole_frames_shapes_are_in_the_record_itself(face, video):
+    with lensflow.Pipeline("blur-background", video=video, geometry="rle") as blur:
+        record = blur(face).to_dict()
+    assert {*record["rle"]} == {"person"}
+    assert "hair" in record["objects"][0]["rle"]
     with pytest.raises(lensflow.ConfigError, match="Did you mean 'polygons'"):
         lensflow.Pipeline(geometry="polygon")

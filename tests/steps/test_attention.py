@@ -15,7 +15,10 @@ SEEN = {"o": (0, 1, 1), "-": (0, 0, 0), ";": (0, 0, 1), ">": (30, 1, 1), "]": (6
 
 
 async def events_of(story, **options):
-    """One letter for each quarter of a second; `_` is a face that is out of sight."""
+    """One letter for each quarter of a second; `_` is a face that is out of sight.
+
+    `?` is one in which the mesh makes out nothing.
+    """
     step, told = Attention(**options), []
     for index, letter in enumerate(story):
         faces = ()
@@ -23,6 +26,8 @@ async def events_of(story, **options):
             yaw, *eyes = SEEN[letter]
             pose, gaps = HeadPose(yaw, 0, 0), Openness(*eyes, 0)
             faces = (SimpleNamespace(track=1, head_pose=pose, openness=gaps),)
+        elif letter == "?":
+            faces = (replace(FACE, _landmarks=lambda: None),)
         blank = result_of()
         frame = replace(blank.frame, media_time=index / 4)
         tracks = (Track(FACE, True, bool(faces), "abc"),)
@@ -38,6 +43,9 @@ async def events_of(story, **options):
         ("o------ooo", [("eyes_closed", 1.25, 1), ("eyes_opened", 2, 1.25)]),
         ("--o---", [("eyes_closed", 1, 1)]),
         (">>>>_____oo", [("looked_away", 2, 2), ("looked_back", 2.5, 2)]),
+        ("?????????", [("looked_away", 2, 2)]),
+        ("-]]]]]]-o", []),
+        ("-----]]", [("eyes_closed", 1, 1), ("eyes_opened", 1.5, 1)]),
         ("]]]]]]]]]", [("looked_away", 2, 2)]),
     ],
 )

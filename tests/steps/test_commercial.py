@@ -37,6 +37,12 @@ def test_a_non_commercial_model_is_refused(flags):
         camera_spec(commercial=True, **flags)
 
 
+def test_another_selfie_model_is_no_parser():
+    manifest = ROOT / "models" / "selfie-landscape.yaml"
+    camera = camera_spec(pipeline="blur-background", commercial=True, model=manifest)
+    assert licences(camera.pipeline) == {"Apache-2.0"}
+
+
 def test_it_gives_the_parsers_classes_in_the_same_places(mesh_models, reference_models, frames):
     with lensflow.Pipeline() as parse, lensflow.Pipeline(commercial=True) as free:
         wanted, found = parse(frames[62]), free(frames[62])

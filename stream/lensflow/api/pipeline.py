@@ -45,7 +45,9 @@ class Pipeline:
     ) -> None:
         _check_keys(settings, video=video)
         camera = lone_camera(flags_layer({"pipeline": pipeline, **settings}))
-        assembly = Assembler().assemble(camera, may_defer=video and not steps)
+        assembly = Assembler().assemble(
+            camera, may_defer=video and not (steps or settings.get("geometry"))
+        )
         self._runner = StepRunner([*assembly.steps, *map(FunctionStep, steps)])
         self._deferred, self._paints = assembly.deferred, camera.pipeline.paint
         self._clock = MediaClock() if video else None

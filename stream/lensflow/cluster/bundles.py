@@ -14,7 +14,7 @@ from typing import Any
 from pydantic import SecretStr
 
 from lensflow.cluster.connection import ray
-from lensflow.config.spec import CameraSpec, ModelSpec, PipelineSpec
+from lensflow.config.spec import CameraSpec, ModelSpec, PipelineSpec, StepSpec
 from lensflow.core.address import is_address
 from lensflow.core.bundled import bundled_folder
 from lensflow.core.errors import ConfigError, DownloadError, describe
@@ -54,8 +54,13 @@ class CameraBundle:
 
 
 def _with_models(pipeline: PipelineSpec, change: Callable[[ModelSpec], ModelSpec]) -> PipelineSpec:
-    steps = (replace(s, model=change(s.model)) if s.model else s for s in pipeline.steps)
-    return replace(pipeline, steps=tuple(steps), fallback=None)
+    def changed(step: StepSpec) -> StepSpec:
+        more = tuple(map(change, step.more_models))
+        return replace(step, model=step.model and change(step.model), more_models=more)
+
+    # No program can ask for landmarks there, and so the mesh need not be downloaded.
+    steps = (step for step in pipeline.steps if not step.on_demand)
+    return replace(pipeline, steps=tuple(map(changed, steps)), fallback=None)
 
 
 def _store(files: Mapping[str, bytes], folder: Path) -> None:
@@ -91,7 +96,8 @@ class Bundler:
     def _pack(self, camera: CameraSpec) -> CameraBundle:
         """A worker starts in another folder, so every path that stays is made absolute."""
         pipeline, settings = _with_models(camera.pipeline, self._portable), camera.settings
-        digests = {step.model.manifest.folder.name for step in pipeline.steps if step.model} - {""}
+        models = (model for step in pipeline.steps for model in (step.model, *step.more_models))
+        digests = {model.manifest.folder.name for model in models if model} - {""}
         changes: dict[str, Any] = {"key_file": settings.key_file and settings.key_file.absolute()}
         if not (is_address(settings.source_text) or webcam_name(settings.source_text)):
             changes["source"] = SecretStr(str(Path(settings.source_text).absolute()))

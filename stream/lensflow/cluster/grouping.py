@@ -26,7 +26,9 @@ class Resources:
     @classmethod
     def of(cls, spec: CameraSpec) -> Resources:
         camera, fps = spec.settings, spec.fps or _USUAL_FPS
-        seconds = sum(step.step_type.seconds_per_frame for step in spec.pipeline.steps)
+        seconds = sum(
+            step.step_type.seconds_per_frame for step in spec.pipeline.steps if not step.on_demand
+        )
         if camera.device not in ("CPU", "AUTO", "ORT"):
             seconds /= 5
         estimate = min(_DECODING + fps * seconds, _MOST_ESTIMATED)

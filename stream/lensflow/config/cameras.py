@@ -99,6 +99,8 @@ def _check_step_keys(layer: Layer, recipes: Sequence[Recipe], faults: Faults) ->
     for key in layer.settings.steps:
         if key not in keys:
             fault = f"the pipeline has no step '{key}'. {suggest(key, keys)}"
+            if key == "parse-faces" and "map-faces" in keys:
+                fault = "'commercial' has replaced 'parse-faces'. Give options to 'face-mesh'."
             faults.add(layer.error(fault, "steps", key))
 
 

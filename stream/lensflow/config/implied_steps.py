@@ -2,40 +2,51 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from lensflow.config.recipe import ModelChoice, Recipe, RecipeStep
 from lensflow.config.settings import CameraSettings
 from lensflow.core.registry import STEPS
+from lensflow.models.manifest import Manifest, load_manifest
 from lensflow.schema.options import parameters_of
 
 
 def with_implied_steps(recipe: Recipe, camera: CameraSettings) -> Recipe:
-    own_parser = bool(camera.weights) or camera.model not in (None, "selfie", "selfie-landscape")
-    steps = list(
-        _without_the_parser(recipe) if camera.commercial and not own_parser else recipe.steps
-    )
-    if dict(camera)["geometry"] and not any(step.name == "geometry" for step in steps):
+    steps, geometry = list(recipe.steps), dict(camera)["geometry"] or ()
+    if camera.commercial and not _chooses_a_parser(camera):
+        steps = list(_without_the_parser(steps))
+    if geometry and not any(step.name == "geometry" for step in steps):
         steps.append(_built_in("geometry"))
+    if {"landmarks", "pose"} & {*geometry} or any(
+        "landmarks" in s.step_type.requires for s in steps
+    ):
+        steps = [
+            replace(s, options={**s.options, "on_demand": False}) if s.name == "face-mesh" else s
+            for s in steps
+        ]
     return replace(recipe, steps=tuple(steps))
 
 
-def _without_the_parser(recipe: Recipe) -> Iterator[RecipeStep]:
+def _chooses_a_parser(camera: CameraSettings) -> bool:
+    if camera.model is None:
+        return bool(camera.weights)
+    manifest = load_manifest(camera.model)
+    return manifest.kind == "segmentation" and not is_person_model(manifest)
+
+
+def is_person_model(manifest: Manifest) -> bool:
+    return getattr(manifest, "labels", ()) == ("background", "person")
+
+
+def _without_the_parser(steps: Sequence[RecipeStep]) -> Iterator[RecipeStep]:
     """`map-faces` takes the place of the built-in parser, and needs the mesh before it."""
-    parses = [step for step in recipe.steps if _is_the_parser(step)]
     has_mesh = False
-    for step in recipe.steps:
-        if step.name == "face-mesh" and parses:
-            step, has_mesh = replace(step, options={**step.options, "on_demand": False}), True
-        if step not in parses:
-            yield step
-            continue
-        most = {"max_faces": step.options["max_faces"]}
-        if not has_mesh:
-            yield _built_in("face-mesh", "face-mesh", **most)
-            has_mesh = True
-        yield _built_in("map-faces", "hair")
+    for step in steps:
+        if _is_the_parser(step) and not has_mesh:
+            yield _built_in("face-mesh", "face-mesh", max_faces=step.options["max_faces"])
+        has_mesh = has_mesh or step.name == "face-mesh" or _is_the_parser(step)
+        yield _built_in("map-faces", "hair") if _is_the_parser(step) else step
 
 
 def _is_the_parser(step: RecipeStep) -> bool:

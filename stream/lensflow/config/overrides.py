@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from lensflow.config.implied_steps import with_implied_steps
+from lensflow.config.implied_steps import is_person_model, with_implied_steps
 from lensflow.config.recipe import (
     ModelChoice,
     Recipe,
@@ -134,12 +134,17 @@ class _Overrides:
             self._choose(main.key, {**model, "weights": camera.weights})
 
     def _step_for_the_model(self) -> RecipeStep | None:
-        """The main one, unless the model is a selfie model and the recipe has a step for those."""
-        person = next((s for s in self._recipe.steps if "person" in s.step_type.provides), None)
-        if person and person.choice and self._camera.model:
+        """The main one, unless it is a selfie model or a mesh, which have their own steps."""
+        if self._camera.model:
             manifest = load_manifest(self._camera.model)
-            if getattr(manifest, "labels", ()) == ("background", "person"):
-                return person
+            feature = (
+                "person"
+                if is_person_model(manifest)
+                else {"face-mesh": "landmarks"}.get(manifest.kind)
+            )
+            for step in self._recipe.steps:
+                if step.choice and feature in step.step_type.provides:
+                    return step
         return self._recipe.main
 
     def _model_faults(self) -> Iterator[str]:

@@ -135,8 +135,10 @@ class Detection:
         return replace(self, _mask=mask, _landmarks=self._landmarks and constant(self.landmarks))
 
 
-def _mapped(get: Callable[[], Landmarks | None], scale: float, shift: Point) -> Landmarks | None:
-    return mesh._mapped(scale, shift) if (mesh := get()) else None
+def _mapped(
+    get: Callable[[], Landmarks | None] | None, scale: float, shift: Point
+) -> Landmarks | None:
+    return mesh._mapped(scale, shift) if get and (mesh := get()) else None
 
 
 @dataclass(frozen=True, slots=True)

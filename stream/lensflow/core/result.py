@@ -157,6 +157,9 @@ class Result:
         render = pkgutil.resolve_name("lensflow.vision.annotate:render")  # which imports this
         return as_jpeg(render(self).bgr)
 
+    def __copy__(self) -> Result:
+        return replace(self)
+
     def __reduce__(self) -> tuple[Any, ...]:
         """It is pickled with its faces' masks and landmarks."""
         values: dict[str, Any] = {each.name: getattr(self, each.name) for each in fields(Result)}

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 
 from lensflow.core.errors import DownloadError
-from lensflow.core.expiring import Expiring
+from lensflow.core.expiring import Expiring, NotCopied
 from lensflow.core.info import PipelineInfo
 from lensflow.core.landmarks import Landmarks
 from lensflow.core.lazy import constant
@@ -50,7 +50,7 @@ class DeferredLandmarks(Step):
         self._finder = None
 
 
-class _Pending:
+class _Pending(NotCopied):
     """One face's landmarks. Once they are read, it lets go of the frame."""
 
     def __init__(self, held: Callable[[], Finding], number: int) -> None:

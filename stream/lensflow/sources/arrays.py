@@ -8,6 +8,7 @@ import numbers
 import threading
 import time
 from collections.abc import AsyncIterable, Callable, Coroutine, Iterable, Iterator
+from concurrent.futures import Future
 from typing import Any, TypeAlias
 
 import cv2
@@ -74,20 +75,23 @@ class OnItsLoop:
 
     def __init__(self, items: AsyncIterable[Item], loop: asyncio.AbstractEventLoop) -> None:
         self._items, self._loop = items, loop
-        self._waiting: Any = None
+        self._waiting: Future[Item] | None = None
+        self._cancelled = False
 
     def __iter__(self) -> Iterator[Item]:
         return _pulled(self._items, self._run)
 
     def cancel(self) -> None:
-        """Stop waiting for the next item, which may never come."""
+        """Stop waiting for an item that may never come, and take no more."""
+        self._cancelled = True
         if self._waiting:
             self._waiting.cancel()
 
     def _run(self, work: Coroutine[Any, Any, Item]) -> Item:
         self._waiting = asyncio.run_coroutine_threadsafe(work, self._loop)
-        item: Item = self._waiting.result()
-        return item
+        if self._cancelled:  # before there was anything to cancel
+            self._waiting.cancel()
+        return self._waiting.result()
 
 
 class ArrayReader(Reader):
@@ -111,6 +115,8 @@ class ArrayReader(Reader):
                 duration = stamp - last
             last = stamp
             yield _decoded(copy_as_bgr(item), stamp, duration)
+            if stop.is_set():  # the next item is the caller's
+                return
 
     def _plain_items(self) -> Iterator[Item]:
         if isinstance(self._items, Iterable):

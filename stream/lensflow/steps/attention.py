@@ -101,16 +101,14 @@ class Attention(Step):
                 yield begin if change[0] else end, change[1]
 
     def _judged(self, face: Detection | None) -> dict[str, bool]:
-        """Of the states that can be told now. A face that has turned out of sight is away."""
-        if face is None:
-            return {"looking_away": True}
-        if not ((pose := face.head_pose) and (gaps := face.openness)):
-            return {}
+        """A face that has turned too far for the detector, or for the mesh, is away."""
+        if not (face and (pose := face.head_pose) and (gaps := face.openness)):
+            beyond_max_faces = face is not None and face._landmarks is None
+            return {"looking_away": not beyond_max_faces, "eyes_closed": False}
         offsets = pose.yaw - self._facing[0], pose.pitch - self._facing[1]
         away = any(abs(offset) > most for offset, most in zip(offsets, self._limits, strict=True))
-        if max(abs(pose.yaw), abs(pose.pitch)) > _EYES_IN_VIEW:
-            return {"looking_away": away}
-        closed = max(gaps.right_eye, gaps.left_eye) < self._closed_below
+        in_view = max(abs(pose.yaw), abs(pose.pitch)) < _EYES_IN_VIEW
+        closed = in_view and max(gaps.right_eye, gaps.left_eye) < self._closed_below
         return {"looking_away": away, "eyes_closed": closed}
 
 

@@ -55,6 +55,9 @@ class ModelStep(Step, Generic[M]):
         return replace(super().connect(upstream), models={**upstream.models, **own})
 
     async def close(self) -> None:
-        for runner in self._runners:
-            for variant in runner.variants():
-                await variant.queue.close()
+        for runner in self.runners():
+            await runner.queue.close()
+
+    def runners(self) -> list[Runner[Any]]:
+        """Of each of its models, at each size so far."""
+        return [variant for runner in self._runners for variant in runner.variants()]

@@ -96,7 +96,7 @@ async def measure(camera: CameraSpec, example: Frame, seconds: float) -> Trial:
     steps = assembler.assemble(camera).steps
     compile_seconds = time.perf_counter() - start
     output = await output_for(example, steps)  # which also warms them
-    runners = [each for s in steps if isinstance(s, ModelStep) for each in s.runner.variants()]
+    runners = [each for s in steps if isinstance(s, ModelStep) for each in s.runners()]
     watched = [(runner, RecordingQueue(runner.queue, keep=1)) for runner in runners]
     for runner, queue in watched:
         runner.queue = queue
