@@ -47,6 +47,60 @@ def test_yolov8_in_pixels_or_fractions_with_its_own_labels(tmp_path, unit):
     assert found_by(drafted(onnx)) == [("dog: ${x}", 0.9, [50, 25, 150, 75])]
 
 
+def test_classic_yolov5_and_a_finished_list(tmp_path):
+    anchors, rows = np.zeros((1, 252, 7)), np.zeros((1, 30, 6))
+    anchors[0, :3] = (
+        [32, 32, 32, 16, 0.9, 0, 1],
+        [33, 32, 32, 16, 0.8, 0, 1],
+        [9, 9, 4, 4, 0.6, 0.6, 0],
+    )
+    rows[0, :2] = [16, 24, 48, 40, 0.9, 1], [17, 24, 49, 40, 0.8, 1]
+    for name, output, count in (("v5", anchors, 1), ("list", rows, 2)):
+        (tmp_path / name).mkdir()
+        notes = {"names": str({0: "cat", 1: "dog"})}
+        onnx = onnx_answers(tmp_path / name / "m.onnx", (1, 3, 64, 64), notes=notes, out=output)
+        found = found_by(drafted(onnx))
+        assert (found[0], len(found)) == (("dog", 0.9, [50, 25, 150, 75]), count)
+
+
+def test_a_trained_end_to_end_export_finds_a_person(tmp_path, face):
+    (tmp_path / "m.onnx").symlink_to(shared("models/yolo26n_int8.onnx"))
+    assert drafted(tmp_path / "m.onnx")(face).objects[0].label == "person"
+
+
+@pytest.mark.parametrize("notes", [{"task": "pose", "kpt_shape": "[17, 3]"}, None])
+def test_a_pose_model_gives_named_points_and_draws_the_sure_ones(tmp_path, notes):
+    columns = np.zeros((1, 56, 84))
+    columns[0, :11, 0] = 32, 32, 32, 16, 0.9, 32, 32, 0.8, 40, 36, 0.1
+    result = drafted(onnx_answers(tmp_path / "m.onnx", (1, 3, 64, 64), notes=notes, out=columns))(
+        WIDE
+    )
+    [found], painted = result.objects, lensflow.paint(result)
+    assert found.keypoints.named("nose") == pytest.approx((100, 50))
+    assert found.keypoints.scores[:2] == pytest.approx((0.8, 0.1))
+    assert painted[50, 100].any() and not painted[62, 125].any()
+
+
+def test_an_instance_mask_ends_at_its_box(tmp_path):
+    columns, prototypes = np.zeros((1, 7, 84)), np.zeros((1, 2, 16, 16))
+    columns[0, :, 0] = 32, 32, 32, 16, 0.9, 1, -1
+    prototypes[0, 0, :, :8], prototypes[0, 1, :, 8:] = 5, 5
+    onnx = onnx_answers(tmp_path / "m.onnx", (1, 3, 64, 64), a=columns, b=prototypes)
+    result = drafted(onnx)(WIDE)
+    [found], wanted = result.objects, np.zeros((100, 200), bool)
+    wanted[25:75, 50:100] = True
+    assert (found.mask == wanted).mean() > 0.98
+    assert ((found.alpha(found.label) > 127) == wanted).mean() > 0.98
+    assert lensflow.paint(result)[50, 75].any()
+
+
+@pytest.mark.parametrize(("shape", "notes"), [((1, 300, 9), None), ((1, 20, 84), {"task": "obb"})])
+def test_what_is_not_recognised_gets_no_draft(tmp_path, shape, notes):
+    onnx = onnx_answers(tmp_path / "m.onnx", (1, 3, 64, 64), notes=notes, out=np.zeros(shape))
+    with pytest.raises(lensflow.LensflowError, match="no draft"):
+        drafted(onnx)
+
+
 def test_ssd_with_one_output_and_with_three(tmp_path):
     rows = [[0, 2, 0.75, 0.1, 0.2, 0.5, 0.8], [-1, 0, 0, 0, 0, 0, 0], [0, 1, 0.99, 0, 0, 1, 1]]
     one = onnx_answers(tmp_path / "m.onnx", (1, 3, 30, 30), found=[[rows]])

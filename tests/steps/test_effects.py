@@ -1,6 +1,7 @@
 import cv2
 import numpy as np
 import pytest
+from PIL import Image
 
 import lensflow
 from lensflow.steps.hide_faces import HideFaces
@@ -131,6 +132,28 @@ def test_no_output_shows_a_hidden_face(reference_models, face, tmp_path):
             assert not find(read_picture(path)).objects
     with pytest.raises(lensflow.ConfigError, match="would show the faces"):
         lensflow.run(clip, pipeline="hide-faces", clips=True)
+
+
+@pytest.mark.parametrize("faces", [0, 3])
+def test_a_large_photograph_loses_its_small_faces_and_its_exif(
+    reference_models, face, tmp_path, faces
+):
+    picture, small = (
+        cv2.resize(YARD, (2600, 700)),
+        cv2.resize(face, (72, 54), interpolation=cv2.INTER_AREA),
+    )
+    lefts = [20, 600, 2500][:faces]
+    for left in lefts:
+        picture[300:354, left : left + 72] = small
+    exif = Image.Exif()
+    exif[0x8825] = {1: "N", 2: (1.0, 2.0, 3.0)}
+    Image.fromarray(picture[..., ::-1]).save(tmp_path / "in.png", exif=exif, compress_level=1)
+    lensflow.run(
+        tmp_path / "in.png", pipeline="hide-faces", colour="lime", output=tmp_path / "out.png"
+    )
+    hidden = read_picture(tmp_path / "out.png")
+    assert [hidden[324, left + 34].tolist() for left in lefts] == [[0, 255, 0]] * faces
+    assert not Image.open(tmp_path / "out.png").getexif()
 
 
 @pytest.mark.parametrize("label", ["Face", "class_0"])

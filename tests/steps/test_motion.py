@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 
@@ -53,6 +54,44 @@ def test_each_episode_is_one_event_whatever_the_light_does(light):
         *(("new", 2), ("end", 7), ("new", 11), ("end", 16))
     ]
     assert events[0]["box"] == pytest.approx([200, 200, 260, 300], abs=25)
+
+
+def jolted(picture, t):
+    shift = (2.5, -4) if round(5 * t) % 3 == 0 else (0, 0)
+    move = cv2.getRotationMatrix2D((0, 0), shift[0] / 10, 1)
+    move[:, 2] = shift
+    return cv2.warpAffine(picture, move, picture.shape[1::-1], borderMode=cv2.BORDER_REFLECT)
+
+
+def glitched(picture, t):
+    return (
+        cv2.rectangle(picture, (400, 20), (600, 90), (255, 0, 255), -1) if t % 2 == 1 else picture
+    )
+
+
+def pulsing(picture, t):
+    return cv2.circle(picture, (400 + 30 * int(t % 5), 50), 14, (255, 255, 255), -1)
+
+
+@pytest.mark.parametrize("fault", [jolted, glitched, pulsing])
+def test_a_fault_of_the_camera_neither_starts_an_episode_nor_prolongs_one(fault):
+    fence = (np.indices(YARD.shape[:2]) // 24).sum(0)[..., None] % 2 * np.uint8(70)
+    walking = over_time(18, lambda t: [thing(100 * (t % 9))] if 2 <= t % 9 < 4 else [])
+    moments = [
+        (t, fault((picture // 2 + fence).astype(np.uint8), t), []) for t, picture, _ in walking
+    ]
+    _, events = play([Motion(), EventStep()], moments)
+    assert [(event["type"], round(event["media_time"])) for event in events] == [
+        *(("new", 2), ("end", 7), ("new", 11), ("end", 16))
+    ]
+
+
+def test_slow_movement_and_a_camera_that_repeats_its_frames_are_motion():
+    slow = over_time(8, lambda t: [thing(100 + 2 * t)])
+    repeating = over_time(4, lambda t: [thing(100 + 40 * (round(5 * t) // 2))])
+    for moments in (slow, repeating):
+        _, events = play([Motion(), EventStep()], [(t, picture, []) for t, picture, _ in moments])
+        assert [event["type"] for event in events] == ["new", "end"]
 
 
 def test_motion_in_an_ignored_area_is_none():

@@ -20,13 +20,16 @@ TopLabels: TypeAlias = tuple[tuple[str, float], ...]  # a classifier's best, wit
 
 
 class Keypoints(tuple[Point, ...]):
-    """A tuple of (x, y) points in frame pixels, which may have names."""
+    """A tuple of (x, y) points in frame pixels, which may have names, and scores from 0 to 1."""
 
     names: tuple[str, ...]
+    scores: tuple[float, ...]
 
-    def __new__(cls, points: Iterable[Point] = (), names: Sequence[str] = ()) -> Self:
+    def __new__(
+        cls, points: Iterable[Point] = (), names: Sequence[str] = (), scores: Sequence[float] = ()
+    ) -> Self:
         keypoints = super().__new__(cls, points)
-        keypoints.names = tuple(names)
+        keypoints.names, keypoints.scores = tuple(names), tuple(scores)
         return keypoints
 
     def named(self, name: str) -> Point:
@@ -35,7 +38,7 @@ class Keypoints(tuple[Point, ...]):
 
     def _mapped(self, scale: float = 1, shift: Point = (0, 0)) -> Keypoints:
         moved = ((x * scale + shift[0], y * scale + shift[1]) for x, y in self)
-        return Keypoints(moved, self.names)
+        return Keypoints(moved, self.names, self.scores)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, repr=False)
@@ -70,7 +73,7 @@ class Detection:
 
     @property
     def mask(self) -> Pixels | None:
-        """As the Result's `mask`, with this face alone. None if it was not parsed."""
+        """A parsed face's class numbers, or 1 where an object's instance mask is. Or None."""
         return self._mask().labels if self._mask else None
 
     def alpha(self, name: str) -> Pixels:

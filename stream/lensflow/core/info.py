@@ -17,6 +17,7 @@ class DetectorInfo:
     labels: tuple[str, ...]  # all that the model has
     recipe_labels: tuple[str, ...]  # those of the recipe's own model, which it may have replaced
     has_keypoints: bool
+    has_masks: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -106,9 +106,11 @@ MODEL_KINDS = Registry(
     {
         "blazeface": "models.kinds.blazeface:BlazeFace",
         "yunet": "models.kinds.yunet:YuNet",
+        "yolov5": "models.kinds.ultralytics:Yolov5",
         "ssd": "models.kinds.ssd:Ssd",
         "yolox": "models.kinds.yolox:Yolox",
-        "yolov8": "models.kinds.yolov8:Yolov8",
+        "yolov8": "models.kinds.ultralytics:Yolov8",
+        "yolo-end-to-end": "models.kinds.ultralytics:YoloEndToEnd",
         "face-mesh": "models.kinds.face_mesh:FaceMeshModel",
         "hair": "models.kinds.hair:HairModel",
         "iris": "models.kinds.face_mesh:IrisModel",

@@ -111,6 +111,10 @@ class Detector(ImageModel):
     keypoint_names: ClassVar[tuple[str, ...]] = ()
     needs_confirming: ClassVar[bool] = False  # it finds faces, and sees them in other things too
 
+    @property
+    def has_masks(self) -> bool:
+        return False
+
     @abstractmethod
     def decode(
         self, outputs: Sequence[Tensor], transform: Transform, frame: Size, min_score: float

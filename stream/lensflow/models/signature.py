@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import ast
 import json
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from types import MappingProxyType
 
@@ -31,6 +33,13 @@ class Signature:
     height: int
     channels_last: bool
     outputs: Sequence[Port]
+    notes: Mapping[str, str] = field(default_factory=dict)  # what its exporter wrote into the file
+
+    @property
+    def label_names(self) -> list[str]:
+        with suppress(KeyError, ValueError, SyntaxError, AttributeError):  # as Ultralytics has them
+            return [str(name) for name in ast.literal_eval(self.notes["names"]).values()]
+        return []
 
     @property
     def shape(self) -> list[int]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Annotated
 
-from lensflow.core.compute import ComputePool
+from lensflow.core.compute import ComputePool, compute
 from lensflow.core.detection import Detection
 from lensflow.core.errors import ConfigError, suggest
 from lensflow.core.events import Event
@@ -29,6 +29,7 @@ from lensflow.steps.options import (
 from lensflow.vision.boxes import new_among
 from lensflow.vision.regions import Polygon, bottom_centre
 from lensflow.vision.template_tracking import TemplateTracker
+from lensflow.vision.tiling import is_cut_off, merged, tiles_for
 
 _STEPS_BACK = 0.55, 0.3  # shares of the input that a close-up is shrunk to
 
@@ -76,6 +77,9 @@ class Detect(ModelStep[Detector]):
         close_ups: Annotated[
             bool, Option("Look again, smaller, at a still picture in which nothing was found.")
         ] = False,
+        tiles: Annotated[
+            bool, Option("Also search a large still picture in parts, down to its own resolution.")
+        ] = False,
         confirm: Annotated[
             bool,
             Option("With BlazeFace, look twice at a new face, and try a picture's other ways up."),
@@ -96,7 +100,7 @@ class Detect(ModelStep[Detector]):
         self._ignore = ignore
         self._follow = follow
         self._templates = TemplateTracker(follow)
-        self._close_ups = close_ups
+        self._close_ups, self._tiles = close_ups, tiles
         self._compute = ComputePool()
 
     @classmethod
@@ -117,6 +121,7 @@ class Detect(ModelStep[Detector]):
             labels=self.model.manifest.labels,
             recipe_labels=self.recipe_labels,
             has_keypoints=len(self.model.keypoint_names) >= 4,
+            has_masks=self.model.has_masks,
         )
         return replace(
             super().connect(upstream),
@@ -132,6 +137,8 @@ class Detect(ModelStep[Detector]):
             found = await self._compute.run(self._templates.find_again, frame)
         if found is None:
             found = await self._detect(frame)
+        if self._tiles and frame._is_still:
+            found = await self._with_tiles(frame, found)
         for fill in _STEPS_BACK if self._close_ups and frame._is_still else ():
             if not self._sure(found):
                 farther = await self._detect(frame, fill)
@@ -168,6 +175,19 @@ class Detect(ModelStep[Detector]):
                 and not any(area.contains(bottom_centre(each.box)) for area in ignored)
             ):
                 yield each
+
+    async def _with_tiles(self, frame: Frame, found: list[Detection]) -> list[Detection]:
+        more = []
+        for tile in tiles_for(frame.size, self.model.size):
+            left, top, right, bottom = tile
+            tensors, transform = await self._compute.run(
+                self.model.prepare, frame.bgr[top:bottom, left:right]
+            )
+            from_frame = transform.from_region(-left, -top, 1, 1)
+            outputs = await self.runner.queue.infer(tensors)
+            seen = self.model.decode(outputs, from_frame, frame.size, self._weak_score)
+            more += [each for each in seen if not is_cut_off(each, tile, frame.size)]
+        return await compute(merged, found + more) if more else found
 
     async def _detect(self, frame: Frame, fill: float = 1) -> list[Detection]:
         runner = await self.runner.for_frame(frame.size)

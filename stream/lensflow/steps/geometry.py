@@ -52,7 +52,8 @@ class Geometry(Step):
         self._wanted = set(geometry)
 
     def connect(self, upstream: PipelineInfo) -> PipelineInfo:
-        given = {"polygons", "rle"} if upstream.masks or upstream.mattes else set()
+        instances = any(each.has_masks for each in upstream.detectors)
+        given = {"polygons", "rle"} if upstream.masks or upstream.mattes or instances else set()
         given |= {"landmarks", "pose"} if upstream.landmarks else set()
         given |= {"keypoints"} if any(each.has_keypoints for each in upstream.detectors) else set()
         for name in sorted(self._wanted - given):
@@ -77,7 +78,10 @@ class Geometry(Step):
         record: Record = {}
         if "keypoints" in self._wanted and found.keypoints:
             names = found.keypoints.names or map(str, range(len(found.keypoints)))
-            record["keypoints"] = dict(zip(names, _rounded(found.keypoints, 1), strict=False))
+            points = _rounded(found.keypoints, 1)
+            for point, score in zip(points, found.keypoints.scores, strict=False):
+                point.append(round(score, 2))
+            record["keypoints"] = dict(zip(names, points, strict=False))
         if "landmarks" in self._wanted and found.landmarks:
             record["landmarks"] = _rounded(found.landmarks, 1)
         if "pose" in self._wanted and (pose := found.head_pose) and (gaps := found.openness):

@@ -60,9 +60,11 @@ class HideFaces(Step):
             closest = iou(np.array([box for box, _ in lost]), np.array(found)).max(1)
             lost = [each for each, fit in zip(lost, closest, strict=True) if fit < _SAME_FACE]
         self._seen = [*lost, *((box, now) for box in found)]
+        # EXIF may say where it was taken and by whom, and may hold an uncovered preview.
+        metadata = replace(frame._metadata, exif=None)
         if not self._seen:
-            return result
-        metadata = frame._metadata.in_colour() if self._colour else None
+            return replace(result, frame=replace(frame, _metadata=metadata))
+        metadata = metadata.in_colour() if self._colour else metadata
         return replace(result, frame=frame._showing(await compute(self._cover, frame), metadata))
 
     def _cover(self, frame: Frame) -> Pixels:

@@ -35,7 +35,7 @@ class _Scene:
         self.renewed_at = -math.inf
         self._threshold = threshold
         self._ignore = ignore
-        self._latest: Pixels | None = None
+        self.latest: Pixels | None = None
         self._size = (0, 0)
         self._compute = ComputePool()
 
@@ -44,17 +44,19 @@ class _Scene:
         return await self._compute.run(self._compare, frame)
 
     def _compare(self, frame: Frame) -> Pixels | None:
-        self._latest = thumbnail(frame.bgr)
+        self.latest = thumbnail(frame.bgr)
         if frame.size != self._size:
             self._size, self.reference = frame.size, None
-        if self.reference is None:
-            return None
-        mask = changed(self.reference, self._latest, self._threshold)
+        return None if self.reference is None else self.change_since(self.reference)
+
+    def change_since(self, earlier: Pixels) -> Pixels:
+        assert self.latest is not None
+        mask = changed(earlier, self.latest, self._threshold)
         blank_out(mask, self._ignore)
         return mask
 
     def renew(self, now: float) -> None:
-        self.reference, self.renewed_at = self._latest, now
+        self.reference, self.renewed_at = self.latest, now
 
 
 class MotionGate(Step):
@@ -111,7 +113,8 @@ class Motion(Step):
     stateful = True
     labels = ("motion",)
     _SLOW_SECONDS = 2.0  # the reference may grow this old, so that slow movement adds up
-    _CHANGES = 3  # a switch of light is one change, and a flash is two
+    _RUN_SECONDS = 0.7  # sudden changes that are further apart, as key frames are, are each alone
+    _CHANGES = 2  # after the first of a run
 
     def __init__(
         self,
@@ -129,20 +132,33 @@ class Motion(Step):
         self._number = 0
         self._current: Track | None = None
         self._changes: deque[float] = deque(maxlen=self._CHANGES)
+        self._sudden: tuple[Pixels, float] | None = None  # the picture before the latest, and when
+        self._time = 0.0
+        self._compute = ComputePool()
 
     async def process(self, result: Result) -> Result:
         frame, now = result.frame, result.frame.media_time
         if frame._is_still:
             return result
+        previous = self._scene.latest
         mask = await self._scene.compare(frame)
-        if mask is not None and mask.sum() >= max(self._min_change * mask.size, _LEAST_PIXELS):
+        differs = mask is not None and self._is_enough(mask)
+        if mask is None:
+            self._sudden = None
+        if (
+            mask is not None
+            and differs
+            and previous is not None
+            and await self._compute.run(self._goes_on, previous, now)
+        ):
             self._current = self._moving(mask, frame)
         elif self._current and now - self._changes[-1] < self._patience:
             self._current = replace(self._current, seen=False)
         else:
             self._current = None
         seen = (self._current.detection,) if self._current and self._current.seen else ()
-        if seen or now - self._scene.renewed_at > self._SLOW_SECONDS or mask is None:
+        self._time = now
+        if differs or now - self._scene.renewed_at > self._SLOW_SECONDS or mask is None:
             self._scene.renew(now)
         tracks = (self._current,) if self._current else ()
         return replace(result, objects=(*result.objects, *seen), tracks=(*result.tracks, *tracks))
@@ -150,6 +166,19 @@ class Motion(Step):
     def interrupt(self) -> Sequence[Event]:
         self._scene.reference = self._current = None
         return ()
+
+    def _is_enough(self, mask: Pixels) -> bool:
+        return bool(mask.sum() >= max(self._min_change * mask.size, _LEAST_PIXELS))
+
+    def _goes_on(self, previous: Pixels, now: float) -> bool:
+        """Whether a change is movement, and not one alone or the undoing of the one before."""
+        scene = self._scene
+        if previous is not scene.reference and not self._is_enough(scene.change_since(previous)):
+            return True  # it has added up slowly
+        earlier, self._sudden = self._sudden, (previous, now)
+        if earlier is None or (now - earlier[1] > self._RUN_SECONDS and earlier[1] != self._time):
+            return False
+        return self._is_enough(scene.change_since(earlier[0]))
 
     def _moving(self, mask: Pixels, frame: Frame) -> Track:
         if self._current is None:

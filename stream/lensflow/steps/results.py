@@ -14,11 +14,12 @@ from lensflow.core.errors import ConfigError
 from lensflow.core.events import OBJECT_EVENTS, Event, Snapshot, unique_id
 from lensflow.core.expiring import Expiring
 from lensflow.core.frame import Frame, Pixels
-from lensflow.core.lazy import Lazy
+from lensflow.core.lazy import Lazy, constant
 from lensflow.core.masks import Mask, Matte, Patch
 from lensflow.core.records import json_safe
 from lensflow.core.result import Result
 from lensflow.core.transform import Transform
+from lensflow.vision.instances import instance_mask
 from lensflow.vision.masks import (
     mask_from_patches,
     matte_from_layer,
@@ -133,8 +134,13 @@ def moved_to(frame: Frame, result: Result, scale: float, shift: Point = (0, 0)) 
     }
 
     def moved_object(found: Detection) -> Detection:
-        part = parts.get(found._mask()) if found._mask else None
-        return replace(found._scaled(scale, shift), _mask=Expiring(part, frame) if part else None)
+        scaled, own = found._scaled(scale, shift), found._mask() if found._mask else None
+        if own is None:
+            return scaled
+        if own in parts:
+            return replace(scaled, _mask=Expiring(parts[own], frame))
+        patch = replace(own._patches[0], transform=moved(own._patches[0].transform))
+        return replace(scaled, _mask=constant(instance_mask(patch, found.label, frame.size)))
 
     def moved_all(objects: Sequence[Detection]) -> tuple[Detection, ...]:
         return tuple(map(moved_object, objects))

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 import cv2
 import numpy as np
 
+from lensflow.core.body_points import LIMBS
 from lensflow.core.detection import Detection
 from lensflow.core.frame import Frame, ImageMetadata, Pixels
 from lensflow.core.info import OverlayStyle
@@ -40,6 +42,7 @@ def paint(
         if found._shows_mesh and found.landmarks:
             draw_mesh(picture, found.landmarks, mirror=mirror)
         else:
+            _draw_shape(picture, found, mirror)
             outline(picture, found, mirror=mirror)
     if result.top_labels:
         words = [word for label, score in result.top_labels for word in (label, f"{score:.2f}")]
@@ -82,17 +85,18 @@ def legend(
     return [(name, f"#{bytes(colour[::-1]).hex()}") for name, colour in entries]
 
 
+def _placed(picture: Pixels, mirror: bool, points: Floats) -> Pixels:
+    flipped = points * (-1, 1) + (picture.shape[1], 0) if mirror else points
+    return flipped.round().astype(np.int32)
+
+
 def _line_width(picture: Pixels) -> int:
     return max(round(len(picture) / 360), 1)
 
 
 def _draw_annotation(picture: Pixels, annotation: Annotation, mirror: bool) -> None:
     """Draw a zone or a line, with its caption."""
-
-    def place(points: Floats) -> Pixels:
-        flipped = points * (-1, 1) + (picture.shape[1], 0) if mirror else points
-        return flipped.round().astype(np.int32)
-
+    place = partial(_placed, picture, mirror)
     points = np.multiply(annotation.points, picture.shape[1::-1])
     colour, weight = _OCCUPIED_ZONE if annotation.lit else _ZONE, _line_width(picture)
     thickness = weight + 1 if annotation.lit else weight
@@ -103,6 +107,26 @@ def _draw_annotation(picture: Pixels, annotation: Annotation, mirror: bool) -> N
         start, end = place(np.array([middle, tip])).tolist()
         cv2.arrowedLine(picture, start, end, colour, weight, cv2.LINE_AA, tipLength=0.4)
     caption(picture, [annotation.caption], *place(points)[0].tolist(), above=True)
+
+
+def _draw_shape(picture: Pixels, found: Detection, mirror: bool) -> None:
+    """Draw an object's instance mask, and the key points that a pose model is sure of."""
+    place = partial(_placed, picture, mirror)
+    weight = _line_width(picture)
+    if found._mask and (rings := [place(ring) for ring in found.polygons(found.label)]):
+        left, top, width, height = cv2.boundingRect(np.concatenate(rings))
+        part = picture[top : top + height, left : left + width]
+        filled = cv2.fillPoly(part.copy(), rings, _BOX, offset=(-left, -top))
+        part[:] = cv2.addWeighted(part, 0.65, filled, 0.35, 0)
+        cv2.polylines(picture, rings, True, _BOX, weight, cv2.LINE_AA)
+    points = found.keypoints
+    scored = zip(points.names, points, points.scores, strict=False)
+    sure = {name: place(np.array(point)).tolist() for name, point, score in scored if score >= 0.5}
+    for start, end in LIMBS:
+        if start in sure and end in sure:
+            cv2.line(picture, sure[start], sure[end], _ZONE, weight, cv2.LINE_AA)
+    for point in sure.values():
+        cv2.circle(picture, point, weight + 1, _OCCUPIED_ZONE, cv2.FILLED, cv2.LINE_AA)
 
 
 def outline(picture: Pixels, found: Detection, *, mirror: bool = False) -> None:

@@ -1,4 +1,4 @@
-"""What has changed between two frames, once a change of light is allowed for."""
+"""What has changed between two frames, once light and shaking are allowed for."""
 
 from __future__ import annotations
 
@@ -9,12 +9,16 @@ import numpy as np
 
 from lensflow.core.detection import Box, Point
 from lensflow.core.frame import Pixels, Size
+from lensflow.core.transform import Floats
 
 _SIDE = 160
 _NEIGHBOURHOOD = (31, 31)  # light varies over more than this, and objects have edges within it
 _FLOOR = 8  # keeps ratios sensible in the dark
 _SATURATED = 248
 _MAX_NOISE = 3.5  # levels, after the averaging that makes a thumbnail
+_SPREAD_OF_A_JOLT = 0.15  # the least share of the frame over which its changes lie
+_JOLTS = 0.08, 6.0  # pixels of a thumbnail
+_LEAST_CORNERS = 8
 
 
 def thumbnail(picture: Pixels) -> Pixels:
@@ -30,6 +34,37 @@ def thumbnail(picture: Pixels) -> Pixels:
 
 
 def changed(before: Pixels, now: Pixels, threshold: float) -> Pixels:
+    """A mask of the pixels that neither the light nor a jolt of the camera explains."""
+    mask = _unexplained_by_light(before, now, threshold)
+    _, _, width, height = cv2.boundingRect(mask)
+    if width * height > _SPREAD_OF_A_JOLT * mask.size and (jolt := _jolt(before, now)) is not None:
+        size = mask.shape[::-1]
+        moved = cv2.warpAffine(
+            before, jolt, size, now.copy(), cv2.INTER_CUBIC, cv2.BORDER_TRANSPARENT
+        )
+        mask &= _unexplained_by_light(moved.clip(0), now, threshold)
+    return mask
+
+
+def _jolt(before: Pixels, now: Pixels) -> Floats | None:
+    """The small move that most of the picture has made, if it has made one."""
+    first, second = (
+        cv2.convertScaleAbs(cv2.cvtColor(each, cv2.COLOR_BGR2GRAY)) for each in (before, now)
+    )
+    corners = cv2.goodFeaturesToTrack(first, 40, 0.01, _SIDE // 12)
+    if corners is None or len(corners) < _LEAST_CORNERS:
+        return None
+    found, _, _ = cv2.calcOpticalFlowPyrLK(
+        first, second, corners, corners.copy(), winSize=(11, 11), maxLevel=1
+    )
+    move, agreeing = cv2.estimateAffinePartial2D(corners, found, ransacReprojThreshold=0.25)
+    if move is None or agreeing.mean() < 0.6:
+        return None
+    distance = np.abs(cv2.transform(corners, move) - corners).max()
+    return move if _JOLTS[0] < distance < _JOLTS[1] else None
+
+
+def _unexplained_by_light(before: Pixels, now: Pixels, threshold: float) -> Pixels:
     """A mask of the pixels that no gain, offset or slow gradient of light explains."""
     sample_before, sample_now = before[::4, ::4].reshape(-1, 3), now[::4, ::4].reshape(-1, 3)
     gain = np.median((sample_now + _FLOOR) / (sample_before + _FLOOR), axis=0)

@@ -11,7 +11,7 @@ from pydantic import model_validator
 from lensflow.inference.engine import Output, Tensor
 from lensflow.models.manifest import LabelledManifest, refuse_keys
 from lensflow.models.model import ImageModel
-from lensflow.models.signature import IMAGENET, Draft, Signature
+from lensflow.models.signature import IMAGENET, ZERO_TO_ONE, Draft, Signature
 
 
 class ClassifierManifest(LabelledManifest):
@@ -33,7 +33,13 @@ class Classifier(ImageModel):
     @classmethod
     def recognise(cls, network: Signature) -> Draft | None:
         if len(network.squeezed) == 1 and len(network.outputs) <= 2:
-            return Draft({**IMAGENET, "fit": "crop"}, network.squeezed[0])
+            by_ultralytics = network.notes.get("task") == "classify"
+            prepared = (
+                {**ZERO_TO_ONE, "fit": "crop", "crop": "1"}
+                if by_ultralytics
+                else {**IMAGENET, "fit": "crop"}
+            )
+            return Draft(prepared, network.squeezed[0])
         return None
 
     def decode(self, outputs: Sequence[Tensor], count: int) -> tuple[tuple[str, float], ...]:

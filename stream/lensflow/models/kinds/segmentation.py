@@ -58,6 +58,9 @@ class Segmenter(ImageModel):
         if has_anchors or len(network.squeezed) == 1:
             return None
         if len(network.squeezed) == 2:
+            rows, columns = network.squeezed
+            if not 0.8 < (columns / rows) / (network.width / network.height) < 1.25:
+                return None  # a table, and not a picture
             if network.outputs[0].type.startswith("f"):
                 return Draft(IMAGENET, 2, {"mask_format": "foreground"})
             return Draft(IMAGENET, 256, {"mask_format": "labels"})

@@ -40,9 +40,10 @@ def inspect(path: Path, output: Path | None, key_file: Path | None) -> None:
     inputs, outputs = _ports(network)
     lines, drafted = [*_table("input", inputs), *_table("output", outputs), "#"], list[str]()
     if len(inputs) == 1 and len(inputs[0].declared) == 4:
-        notes = None
-        with suppress(RuntimeError):
-            notes = network.get_rt_info(["framework", "names"]).astype(str)
+        notes = {}
+        for key in ("names", "task", "kpt_shape"):
+            with suppress(RuntimeError):
+                notes[key] = network.get_rt_info(["framework", key]).astype(str)
         labels = path.with_suffix(".labels.txt")
         *names, labels_name = (_path_from(output, file) for file in (*files_of(path), labels))
         drafted += draft(

@@ -1,0 +1,63 @@
+"""Cutting a large picture into parts that a detector sees at a useful size."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from lensflow.core.detection import Detection
+from lensflow.core.frame import Size
+
+Tile: TypeAlias = tuple[int, int, int, int]  # left, top, right, bottom
+
+_LEAST_GAIN = 1.8  # in magnification, that is worth another scale
+_STEP = 3.0  # the most from one scale to the next
+_OVERLAP = 0.25  # of a tile. What is larger than that is whole at a coarser scale
+_EDGE = 0.005  # of a tile, within which a box counts as cut off
+_PART_OF = 0.6  # of the smaller box's area
+
+
+def tiles_for(frame: Size, model: Size) -> Iterator[Tile]:
+    """From the coarsest scale below the whole picture's, down to its own resolution."""
+    shrink = max(frame[0] / model[0], frame[1] / model[1])
+    if shrink < _LEAST_GAIN:
+        return
+    scales = math.ceil(math.log(shrink, _STEP))
+    for level in reversed(range(scales)):
+        zoom = shrink ** (level / scales)
+        width, height = (min(round(m * zoom), side) for m, side in zip(model, frame, strict=True))
+        for top in _starts(frame[1], height):
+            for left in _starts(frame[0], width):
+                yield left, top, left + width, top + height
+
+
+def is_cut_off(found: Detection, tile: Tile, frame: Size) -> bool:
+    """Whether its box, in the frame, reaches a side of the tile that is not the frame's own."""
+    margin = _EDGE * max(tile[2] - tile[0], tile[3] - tile[1])
+    sides = zip(found.box, tile, (0, 0, *frame), (1, 1, -1, -1), strict=True)
+    return any(side != outer and (edge - side) * way < margin for edge, side, outer, way in sides)
+
+
+def merged(found: Sequence[Detection]) -> list[Detection]:
+    """Without those that a surer one of the same label mostly covers, or is mostly covered by."""
+    kept: list[Detection] = []
+    for each in sorted(found, key=lambda each: -each.score):
+        own = np.array(each.box)
+        others = np.array([k.box for k in kept if k.label == each.label]).reshape(-1, 4)
+        sides = np.minimum(own[2:], others[:, 2:]) - np.maximum(own[:2], others[:, :2])
+        areas = (others[:, 2:] - others[:, :2]).prod(1), (own[2:] - own[:2]).prod()
+        smaller, larger = np.minimum(*areas), np.maximum(*areas)
+        # A far smaller one is another object, in front or behind.
+        same = (sides.clip(0).prod(1) > _PART_OF * smaller) & (smaller > larger / 6)
+        if not same.any():
+            kept.append(each)
+    return kept
+
+
+def _starts(length: int, side: int) -> list[int]:
+    count = math.ceil((length - side) / (side * (1 - _OVERLAP))) + 1
+    starts: list[int] = np.linspace(0, length - side, count).round().astype(int).tolist()
+    return starts
