@@ -8,7 +8,7 @@ from lensflow.core.step import Step
 from lensflow.steps.events import EventStep
 from lensflow.steps.motion import Motion, MotionGate
 from lensflow.steps.track import TrackObjects
-from support.scenes import YARD, over_time, play, thing
+from support.scenes import YARD, over_time, play, showing, thing
 
 NOISE = np.random.default_rng(0).normal(0, 5, (3, *YARD.shape)).astype(np.float32)
 SIDEWAYS = np.linspace(0, 1, YARD.shape[1], dtype=np.float32)[None, :, None]
@@ -123,6 +123,23 @@ def test_someone_who_stands_still_is_kept_although_the_model_misses_them_at_time
     assert [(event["type"], event.get("reason")) for event in events] == [
         *(("new", None), ("end", "stream_ended"))
     ]
+
+
+@pytest.mark.parametrize(("there_after", "ends_at"), [(True, 59.8), (False, 43)])
+def test_a_parked_car_outlasts_a_lorry_in_front_of_it(there_after, ends_at):
+    car, lorry = thing(300, label="car", size=(120, 60)), thing(300, 340, size=(300, 200))
+
+    def moment(t):
+        if 12 <= t < 40:
+            return t, showing(car, lorry), []
+        return (t, showing(car), [car]) if t < 12 or there_after else (t, YARD, [])
+
+    results, events = gated([moment(step / 5) for step in range(300)])
+    assert [(event["type"], event["media_time"]) for event in events] == [
+        *(("new", 0.4), ("end", pytest.approx(ends_at, abs=0.5)))
+    ]
+    assert ["stationary" in results[n].to_dict()["objects"][0] for n in (5, 55)] == [False, True]
+    assert not any(result.objects for result in results[60:200])
 
 
 def test_a_change_of_the_whole_picture_opens_the_gate():

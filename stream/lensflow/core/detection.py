@@ -57,6 +57,7 @@ class Detection:
     box: Box
     keypoints: Keypoints = field(default_factory=Keypoints)
     track: int | None = None  # the same from frame to frame, within one camera
+    stationary: bool = field(default=False, compare=False)  # it has stood still for some seconds
     # Of a parsed face: each of its classes' share of the frame.
     segments: Mapping[str, float] | None = field(default=None, compare=False)
     top_labels: TopLabels = field(default=(), compare=False)
@@ -113,6 +114,8 @@ class Detection:
             "track": None if self.track is None else int(self.track),
             **top_labels_field(self.top_labels),
         }
+        if self.stationary:
+            record["stationary"] = True
         if self.segments is not None:
             record["segments"] = rounded_shares(self.segments)
         return record | (self._geometry or {}) | data_field(self.data)

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Annotated
 
-from lensflow.core.compute import ComputePool, compute
+from pydantic import Field
+
+from lensflow.core.compute import ComputePool
 from lensflow.core.detection import Detection
 from lensflow.core.errors import ConfigError, suggest
 from lensflow.core.events import Event
@@ -26,11 +29,13 @@ from lensflow.steps.options import (
     Score,
     Share,
 )
+from lensflow.steps.region_search import LEAST_SHRINK, RegionSearch
 from lensflow.vision.boxes import new_among
 from lensflow.vision.regions import Polygon, bottom_centre
 from lensflow.vision.template_tracking import TemplateTracker
-from lensflow.vision.tiling import is_cut_off, merged, tiles_for
+from lensflow.vision.tiling import Tile, is_cut_off, merged, tiles_for
 
+_LIKELY = 0.6  # of `min_score`, from which a small object is worth another close look
 _STEPS_BACK = 0.55, 0.3  # shares of the input that a close-up is shrunk to
 
 
@@ -47,7 +52,7 @@ def _known(labels: Sequence[str], manifest: ImageManifest) -> tuple[str, ...]:
 
 
 class Detect(ModelStep[Detector]):
-    """Finds objects in the whole frame."""
+    """Finds objects in the whole frame, and on request in parts of it."""
 
     model_type = Detector
     provides = ("objects",)
@@ -80,6 +85,11 @@ class Detect(ModelStep[Detector]):
         tiles: Annotated[
             bool, Option("Also search a large still picture in parts, down to its own resolution.")
         ] = False,
+        regions: Annotated[
+            int,
+            Field(ge=0, le=16),
+            Option("In a large video, the most close looks at small things for each frame."),
+        ] = 0,
         confirm: Annotated[
             bool,
             Option("With BlazeFace, look twice at a new face, and try a picture's other ways up."),
@@ -101,6 +111,9 @@ class Detect(ModelStep[Detector]):
         self._follow = follow
         self._templates = TemplateTracker(follow)
         self._close_ups, self._tiles = close_ups, tiles
+        self._regions, self.begins_in_order = regions, regions > 0
+        self._search: RegionSearch | None = None
+        self._searching = asyncio.Lock()
         self._compute = ComputePool()
 
     @classmethod
@@ -136,9 +149,13 @@ class Detect(ModelStep[Detector]):
         if self._templates.covers(frame):
             found = await self._compute.run(self._templates.find_again, frame)
         if found is None:
-            found = await self._detect(frame)
+            found = await (self._with_regions if self._needs_regions(frame) else self._detect)(
+                frame
+            )
         if self._tiles and frame._is_still:
-            found = await self._with_tiles(frame, found)
+            found = await self._with_tiles(
+                frame, found, list(tiles_for(frame.size, self.model.size))
+            )
         for fill in _STEPS_BACK if self._close_ups and frame._is_still else ():
             if not self._sure(found):
                 farther = await self._detect(frame, fill)
@@ -159,6 +176,7 @@ class Detect(ModelStep[Detector]):
 
     def interrupt(self) -> Sequence[Event]:
         self._templates = TemplateTracker(self._follow)
+        self._search = None
         return ()
 
     def _sure(self, found: Sequence[Detection]) -> list[Detection]:
@@ -176,18 +194,36 @@ class Detect(ModelStep[Detector]):
             ):
                 yield each
 
-    async def _with_tiles(self, frame: Frame, found: list[Detection]) -> list[Detection]:
-        more = []
-        for tile in tiles_for(frame.size, self.model.size):
+    async def _with_tiles(
+        self, frame: Frame, found: list[Detection], tiles: Sequence[Tile]
+    ) -> list[Detection]:
+        looks = [found]
+        for tile in tiles:
             left, top, right, bottom = tile
-            tensors, transform = await self._compute.run(
-                self.model.prepare, frame.bgr[top:bottom, left:right]
-            )
+            runner = await self.runner.for_frame((right - left, bottom - top))
+            part = frame.bgr[top:bottom, left:right]
+            tensors, transform = await self._compute.run(runner.model.prepare, part)
             from_frame = transform.from_region(-left, -top, 1, 1)
-            outputs = await self.runner.queue.infer(tensors)
-            seen = self.model.decode(outputs, from_frame, frame.size, self._weak_score)
-            more += [each for each in seen if not is_cut_off(each, tile, frame.size)]
-        return await compute(merged, found + more) if more else found
+            outputs = await runner.queue.infer(tensors)
+            seen = runner.model.decode(outputs, from_frame, frame.size, self._weak_score)
+            looks.append([each for each in seen if not is_cut_off(each, tile, frame.size)])
+        return await self._compute.run(merged, looks) if tiles else found
+
+    async def _with_regions(self, frame: Frame) -> list[Detection]:
+        async with self._searching:  # frames take their turns in order
+            size = self.model.size_for(frame.size)
+            if self._search is None or self._search.frame_size != frame.size:
+                self._search = RegionSearch(frame.size, size, self._regions)
+            search, found = self._search, await self._detect(frame)
+            tiles = await self._compute.run(search.choose, frame, self._sure(found))
+            found = await self._with_tiles(frame, found, tiles)
+            likely = [each for each in found if each.score >= self._min_score * _LIKELY]
+            search.remember(list(self._wanted(likely, frame.size)), tiles, frame.media_time)
+            return found
+
+    def _needs_regions(self, frame: Frame) -> bool:
+        shrink = max(side / own for side, own in zip(frame.size, self.model.size, strict=True))
+        return bool(self._regions) and not frame._is_still and shrink >= LEAST_SHRINK
 
     async def _detect(self, frame: Frame, fill: float = 1) -> list[Detection]:
         runner = await self.runner.for_frame(frame.size)

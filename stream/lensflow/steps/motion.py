@@ -22,7 +22,7 @@ from lensflow.steps.options import (
     Patience,
     Share,
 )
-from lensflow.vision.frame_difference import blank_out, changed, extent, thumbnail
+from lensflow.vision.frame_difference import SIDE, blank_out, changed, extent, thumbnail
 
 _LEAST_PIXELS = 4  # of the thumbnail
 
@@ -30,7 +30,9 @@ _LEAST_PIXELS = 4  # of the thumbnail
 class _Scene:
     """Compares frames with a reference, which the owner renews."""
 
-    def __init__(self, threshold: float, ignore: Areas) -> None:
+    def __init__(self, threshold: float, ignore: Areas, *, fine: bool = False) -> None:
+        """With `fine`, a large frame is compared in more detail, for the sake of distant things."""
+        self._fine = fine
         self.reference: Pixels | None = None
         self.renewed_at = -math.inf
         self._threshold = threshold
@@ -44,7 +46,8 @@ class _Scene:
         return await self._compute.run(self._compare, frame)
 
     def _compare(self, frame: Frame) -> Pixels | None:
-        self.latest = thumbnail(frame.bgr)
+        side = min(max(max(frame.size) // 8, SIDE), 2 * SIDE) if self._fine else SIDE
+        self.latest = thumbnail(frame.bgr, side)
         if frame.size != self._size:
             self._size, self.reference = frame.size, None
         return None if self.reference is None else self.change_since(self.reference)
@@ -80,7 +83,7 @@ class MotionGate(Step):
         ignore: Ignore = (),
     ) -> None:
         self._enabled = motion_gate
-        self._scene = _Scene(motion_threshold, ignore)
+        self._scene = _Scene(motion_threshold, ignore, fine=True)
         self._changed_at, self._frames_since = 0.0, 0
 
     async def process(self, result: Result) -> Result:

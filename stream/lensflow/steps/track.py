@@ -40,7 +40,7 @@ class TrackObjects(Step):
         if result._gated or not (found or tracker.tracks):
             objects = tracker.hold(now)
         elif tracker.is_plain(now, found):
-            objects = tracker.carry_on(now, found[0])
+            objects = tracker.carry_on(frame.bgr, now, found[0])
         else:
             objects = await self._compute.run(
                 lambda: tracker.update(frame.bgr, now, found, result._weak)

@@ -16,6 +16,7 @@ import numpy as np
 from lensflow.core.detection import Box, Detection
 from lensflow.core.frame import Pixels
 from lensflow.core.transform import Floats
+from lensflow.steps.stationary import Stillness
 from lensflow.vision.boxes import iou
 
 # Lengths are in units of the object's own size, the square root of its area.
@@ -69,6 +70,8 @@ class KalmanTrack:
         self._covariance = np.diag([_BOX_NOISE**2, _FIRST_SPEED**2])
         self._votes = {found.label: found.score}
         self._strong_hits = 1
+        self.stillness = Stillness(found.box, now)
+        self.hidden = False  # it is stationary, and thought to be there although it is not seen
 
     @property
     def box(self) -> Floats:
@@ -91,8 +94,21 @@ class KalmanTrack:
         self.sides, self._velocity = self.sides * growth, self._velocity * growth**2
         self._covariance = step @ self._covariance @ step.T + wander
 
+    def wait(self, now: float) -> None:
+        """Keep it where it stood, for as long as it is out of sight."""
+        self.centre, self.sides = _centre_and_sides(self.stillness.box)
+        self._velocity, self._growth = np.zeros(2), 0.0
+        self._covariance = np.diag([_BOX_NOISE**2, _AGILITY**2])
+        self.alive_at, self.hidden = now, True
+
     def correct(
-        self, found: Detection, appearance: Floats | None, now: float, *, strong: bool
+        self,
+        picture: Pixels,
+        found: Detection,
+        appearance: Floats | None,
+        now: float,
+        *,
+        strong: bool,
     ) -> None:
         centre, sides = _centre_and_sides(found.box)
         gain, surprise = self._covariance[:, 0] / self.spread, centre - self.centre
@@ -113,9 +129,10 @@ class KalmanTrack:
         if not self.confirmed:  # from then on its label is fixed, as its events need
             self._votes[found.label] = self._votes.get(found.label, 0) + found.score
             self.confirmed = self._strong_hits >= 2 and now - self._born_at >= _CONFIRM_SECONDS
-        self.last = replace(
-            found, label=max(self._votes, key=self._votes.__getitem__), track=self.number
-        )
+        self.stillness.seen(picture, found.box, now)
+        label, stationary = max(self._votes, key=self._votes.__getitem__), self.stillness.stationary
+        self.last = replace(found, label=label, track=self.number, stationary=stationary)
+        self.hidden = False
         self.seen_at = self.alive_at = now
         self.misses = 0
 
@@ -139,11 +156,15 @@ class Tracker:
         appearance = [appearance_of(picture, each.box) for each in found]
         owners = dict(self._match(found, appearance, len(strong))) if found and self.tracks else {}
         for index, track in owners.items():
-            track.correct(found[index], appearance[index], now, strong=index < len(strong))
+            track.correct(picture, found[index], appearance[index], now, strong=index < len(strong))
         for index, each in enumerate(strong):
             if index not in owners and not self._is_a_double(each):
                 owners[index] = KalmanTrack(self._new_number(), each, appearance[index], now)
                 self.tracks.append(owners[index])
+        for track in self.tracks:
+            track.hidden = False
+            if track.misses and track.stillness.may_be_there(picture, now, track.seen_at):
+                track.wait(now)
         self._expire()
         return [owners[index].last for index in sorted(owners)]
 
@@ -156,9 +177,9 @@ class Tracker:
         near = all(abs(new - old) < reach for new, old in zip(box, track.last.box, strict=True))
         return near and now - track.appearance_at < _APPEARANCE_SECONDS
 
-    def carry_on(self, now: float, found: Detection) -> list[Detection]:
+    def carry_on(self, picture: Pixels, now: float, found: Detection) -> list[Detection]:
         self.tracks[0].predict(now - self._now)
-        self.tracks[0].correct(found, None, now, strong=True)
+        self.tracks[0].correct(picture, found, None, now, strong=True)
         self._now = now
         return [self.tracks[0].last]
 
@@ -167,9 +188,12 @@ class Tracker:
         held = []
         for track in self.tracks:
             lately = self._now - track.alive_at < min(1, self._patience) or not track.misses
-            if lately and now - track.seen_at < _HOLD_SECONDS:
+            covered = track.hidden and track.stillness.covered
+            if lately and not covered and now - track.seen_at < _HOLD_SECONDS:
                 track.alive_at = now
                 held.append(track.last)
+            elif track.hidden:
+                track.alive_at = now
             else:
                 track.misses += 1
         self._now = now

@@ -11,7 +11,7 @@ from lensflow.core.detection import Box, Point
 from lensflow.core.frame import Pixels, Size
 from lensflow.core.transform import Floats
 
-_SIDE = 160
+SIDE = 160
 _NEIGHBOURHOOD = (31, 31)  # light varies over more than this, and objects have edges within it
 _FLOOR = 8  # keeps ratios sensible in the dark
 _SATURATED = 248
@@ -21,10 +21,10 @@ _JOLTS = 0.08, 6.0  # pixels of a thumbnail
 _LEAST_CORNERS = 8
 
 
-def thumbnail(picture: Pixels) -> Pixels:
+def thumbnail(picture: Pixels, side: int = SIDE) -> Pixels:
     """Downscale a frame to float32 colour. Grey would hide a red coat against a green hedge."""
     height, width = picture.shape[:2]
-    scale = min(_SIDE / max(width, height), 1)
+    scale = min(side / max(width, height), 1)
     size = max(round(width * scale), 1), max(round(height * scale), 1)
     # Averaging by a whole factor is several times as fast as by any other.
     if scale < 1 / 4:
@@ -51,7 +51,7 @@ def _jolt(before: Pixels, now: Pixels) -> Floats | None:
     first, second = (
         cv2.convertScaleAbs(cv2.cvtColor(each, cv2.COLOR_BGR2GRAY)) for each in (before, now)
     )
-    corners = cv2.goodFeaturesToTrack(first, 40, 0.01, _SIDE // 12)
+    corners = cv2.goodFeaturesToTrack(first, 40, 0.01, SIDE // 12)
     if corners is None or len(corners) < _LEAST_CORNERS:
         return None
     found, _, _ = cv2.calcOpticalFlowPyrLK(

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from lensflow.core.detection import Detection
+from lensflow.core.detection import Box, Detection
 from lensflow.core.frame import Size
 
 Tile: TypeAlias = tuple[int, int, int, int]  # left, top, right, bottom
@@ -41,20 +41,27 @@ def is_cut_off(found: Detection, tile: Tile, frame: Size) -> bool:
     return any(side != outer and (edge - side) * way < margin for edge, side, outer, way in sides)
 
 
-def merged(found: Sequence[Detection]) -> list[Detection]:
-    """Without those that a surer one of the same label mostly covers, or is mostly covered by."""
-    kept: list[Detection] = []
-    for each in sorted(found, key=lambda each: -each.score):
-        own = np.array(each.box)
-        others = np.array([k.box for k in kept if k.label == each.label]).reshape(-1, 4)
-        sides = np.minimum(own[2:], others[:, 2:]) - np.maximum(own[:2], others[:, :2])
-        areas = (others[:, 2:] - others[:, :2]).prod(1), (own[2:] - own[:2]).prod()
-        smaller, larger = np.minimum(*areas), np.maximum(*areas)
-        # A far smaller one is another object, in front or behind.
-        same = (sides.clip(0).prod(1) > _PART_OF * smaller) & (smaller > larger / 6)
-        if not same.any():
-            kept.append(each)
-    return kept
+def merged(looks: Sequence[Sequence[Detection]]) -> list[Detection]:
+    """Each object once, from the look that is surest of it. The best come first."""
+    ranked = sorted(
+        ((each, n) for n, look in enumerate(looks) for each in look),
+        key=lambda pair: -pair[0].score,
+    )
+    kept: list[tuple[Detection, int]] = []
+    for each, look in ranked:
+        rivals = (other.box for other, n in kept if n != look and other.label == each.label)
+        if not any(_same_object(each.box, box) for box in rivals):
+            kept.append((each, look))
+    return [each for each, _ in kept]
+
+
+def _same_object(one: Box, other: Box) -> bool:
+    """One mostly covers the other. A far smaller one is another object, in front or behind."""
+    across, down = (min(one[n + 2], other[n + 2]) - max(one[n], other[n]) for n in (0, 1))
+    if across <= 0 or down <= 0:
+        return False
+    smaller, larger = sorted((box[2] - box[0]) * (box[3] - box[1]) for box in (one, other))
+    return across * down > _PART_OF * smaller and smaller > larger / 6
 
 
 def _starts(length: int, side: int) -> list[int]:
