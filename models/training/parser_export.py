@@ -15,20 +15,7 @@ import onnx
 import torch
 
 from parser_data import Portraits
-from parser_network import CLASSES, MEAN, SIDE, STD, Parser
-from parser_props import MIRRORED
-
-
-class BothWays(torch.nn.Module):
-    """The mean of the scores for a picture and for its mirror image, at twice the cost."""
-
-    def __init__(self, network: Parser) -> None:
-        super().__init__()
-        self.network = network
-
-    def forward(self, picture: torch.Tensor) -> torch.Tensor:
-        plain, mirrored = self.network(torch.cat([picture, picture.flip(3)])).split(1)
-        return (plain + mirrored[:, MIRRORED[:CLASSES].tolist()].flip(3)) / 2
+from parser_network import MEAN, SIDE, STD, Parser
 
 
 def export(network: Parser, faces: Portraits, path: Path, calibration_pictures: int = 200) -> None:
@@ -39,8 +26,7 @@ def export(network: Parser, faces: Portraits, path: Path, calibration_pictures: 
                 layer.weight.copy_(layer.weight.flip(1))
     buffer, names = io.BytesIO(), {"input_names": ["input"], "output_names": ["logits"]}
     large = hasattr(network, "backbone")
-    whole = BothWays(network).eval() if large else network
-    torch.onnx.export(whole, torch.zeros(1, 3, SIDE, SIDE), buffer, dynamo=False, **names)
+    torch.onnx.export(network, torch.zeros(1, 3, SIDE, SIDE), buffer, dynamo=False, **names)
     random = np.random.default_rng(0)
     pictures = [faces.sample(random)[0] for _ in range(calibration_pictures)]
 
