@@ -181,6 +181,7 @@ def test_each_object_is_classified_and_its_events_say_so(tmp_path):
         write_video(tmp_path / "v.mp4", [picture] * 20),
         pipeline="classify-objects",
         on_event=events.append,
+        step_options={"detect": {"regions": 0}},  # this detector finds the two in any part
         **models,
     )
     named = {e["box"][0]: e["top_labels"][0]["label"] for e in events if e["type"] == "new"}

@@ -129,10 +129,13 @@ def test_a_new_face_is_noticed_within_a_third_of_a_second(face, tmp_path):
 
 
 def test_a_face_that_the_detector_misses_keeps_its_mask_for_a_second(face, tmp_path, monkeypatch):
-    calls, decode = [], BlazeFace.decode
-    monkeypatch.setattr(
-        BlazeFace, "decode", lambda *a: calls.append(a) or (decode(*a) if len(calls) < 3 else [])
-    )
+    sizes, decode = [], BlazeFace.decode
+
+    def twice_only(model, outputs, transform, size, score):
+        sizes.append(size)  # a second look at a new face has another
+        return decode(model, outputs, transform, size, score) if sizes.count(sizes[0]) < 3 else []
+
+    monkeypatch.setattr(BlazeFace, "decode", twice_only)
     results = lensflow.stream(write_video(tmp_path / "v.mp4", [face] * 20, rate=10))
     masked = [result.frame.media_time for result in results if result.segments]
     assert masked == pytest.approx(np.arange(len(masked)) / 10) and 1.2 < masked[-1] < 1.7
