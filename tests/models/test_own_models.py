@@ -6,7 +6,8 @@ import pytest
 import lensflow
 from lensflow.tools.models.calibration import sample
 from lensflow.tools.models.inspect import inspect
-from support.media import number_of, quadrants, write_picture, write_video
+from lensflow.vision.boxes import iou
+from support.media import number_of, quadrants, read_video, write_picture, write_video
 from support.needs import shared
 from support.networks import colour_namer, onnx_answers, onnx_colours
 from support.scenes import showing, thing
@@ -109,6 +110,23 @@ def test_ssd_with_one_output_and_with_three(tmp_path):
     parts = {"scores": [[0.75, 0.1]], "boxes": [[[0.2, 0.1, 0.8, 0.5]] * 2], "classes": [[2, 1]]}
     three = onnx_answers(tmp_path / "tf/m.onnx", (1, 30, 30, 3), **parts, count=[2])
     assert found_by(drafted(three)) == [("class_2", 0.75, [20, 20, 100, 80])]
+
+
+@pytest.mark.parametrize("number", [2000, 2004])
+def test_a_surveillance_detector_finds_the_walkers_and_is_recognised(number, tmp_path):
+    weights = shared(f"models/person-vehicle-bike-detection-{number}.xml")
+    street = read_video(shared("data/tracking/TUD-Campus.mp4"))[0][1]
+    model = {"model": f"surveillance-{number}", "weights": weights, "precision": "f32"}
+    with lensflow.Pipeline("objects", **model) as pipeline:
+        walkers = [each.box for each in pipeline(street).objects if each.label == "person"]
+    truth = np.loadtxt(shared("data/tracking/TUD-Campus.txt"), delimiter=",")
+    corners = truth[truth[:, 0] == 1, 2:6]
+    corners[:, 2:] += corners[:, :2]
+    assert (iou(corners, np.array(walkers)).max(1) > 0.5).sum() >= 3
+    for each in (weights, weights.with_suffix(".bin")):
+        (tmp_path / f"m{each.suffix}").symlink_to(each)
+    found = drafted(tmp_path / "m.xml")(street).objects
+    assert [each.box for each in found if each.label == "class_1"] == walkers
 
 
 def test_a_real_yolox_is_recognised(tmp_path, face):

@@ -35,6 +35,13 @@ def test_sources_are_tried_in_order_and_the_file_is_kept(web, cache):
     assert web.asked == ["/gone", "/good"]
 
 
+def test_a_sha384_vouches_for_a_download_as_well(web):
+    web.pages.update({"/bad": b"x", "/good": WEIGHTS})
+    origins = [{"url": f"{web.url}/{name}"} for name in ("bad", "good")]
+    file = StoredFile(name="net.onnx", sha384=hashlib.sha384(WEIGHTS).hexdigest(), origins=origins)
+    assert fetch("net", [file]).read_bytes() == WEIGHTS
+
+
 def cut_short(handler):
     handler.send_response(200)
     handler.send_header("Content-Length", str(len(WEIGHTS)))

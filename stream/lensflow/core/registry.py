@@ -106,6 +106,7 @@ MODEL_KINDS = Registry(
     {
         "blazeface": "models.kinds.blazeface:BlazeFace",
         "yunet": "models.kinds.yunet:YuNet",
+        "boxes-and-labels": "models.kinds.boxes_and_labels:BoxesAndLabels",
         "yolov5": "models.kinds.ultralytics:Yolov5",
         "ssd": "models.kinds.ssd:Ssd",
         "yolox": "models.kinds.yolox:Yolox",

@@ -67,12 +67,13 @@ class StoredFile(Section):
 
     name: str
     sha256: Sha256 | None = None
+    sha384: Annotated[str, Lower, Field(pattern=r"^[0-9a-f]{96}$")] | None = None
     origins: tuple[Origin, ...] = ()
 
     @model_validator(mode="after")
     def _safe_to_download(self) -> Self:
-        if self.origins and not self.sha256:
-            raise ValueError("a file with 'origins' needs its 'sha256'")
+        if self.origins and not (self.sha256 or self.sha384):
+            raise ValueError("a file with 'origins' needs its 'sha256' or 'sha384'")
         if self.origins and Path(self.name).name != self.name:
             raise ValueError("a file with 'origins' needs a 'name' without folders")
         return self

@@ -12,7 +12,7 @@ import platformdirs
 
 from lensflow.core.errors import ConfigError, DownloadError
 from lensflow.core.files import read_text
-from lensflow.models.downloads import download, sha256_of
+from lensflow.models.downloads import download, is_intact
 from lensflow.models.manifest import ImageManifest, Manifest, StoredFile
 
 log = logging.getLogger("lensflow")
@@ -89,14 +89,14 @@ def fetch(
     """Find or download the files into one folder, and return the path of the first."""
     if folder := _own_folder(files, beside):
         for file in files:
-            if file.sha256 and sha256_of(folder / file.name) != file.sha256:
+            if not is_intact(folder / file.name, file):
                 message = "%s differs from the published file of '%s'. Using it all the same."
                 log.warning(message, folder / file.name, name)
         return folder / files[0].name
     folder = cache or cache_folder(name)
     for file in files:
         path = folder / file.name
-        if path.is_file() and file.sha256 in (None, sha256_of(path)):
+        if path.is_file() and is_intact(path, file):
             continue
         if not file.origins:
             raise DownloadError(
