@@ -58,6 +58,7 @@ class PipelineSettings(TypedDict, total=False):
     background: Colour | FileName
     opacity: float
     max_zoom: float
+    cover: Literal["pixelate", "blur"]
     scale: int
     compare: bool
 
@@ -87,6 +88,9 @@ class Settings(VideoSettings, total=False):
     fps: float | None
     zones: Mapping[str, Points | Mapping[str, Any]]
     lines: Mapping[str, Points]
+    spare: Sequence[int]
+    mute: bool
+    contact_sheets: FileName | None
 
     live: bool
     loop: bool

@@ -20,6 +20,7 @@ from lensflow.core.step import Step, close_steps
 from lensflow.core.throttled_log import ThrottledLog
 from lensflow.runtime.deferred import DeferredSteps
 from lensflow.runtime.frame_reader import FrameReader, record_stream_reader
+from lensflow.runtime.ordering import LookAhead, Sequencer
 from lensflow.runtime.sink_queue import SinkQueue
 from lensflow.sources.source import Source
 
@@ -89,27 +90,12 @@ async def close_counting(sink: Resource, monitor: SiteMonitor) -> None:
         monitor.output(sink.name).add_failure(error)
 
 
-class _Sequencer:
-    """Lets numbered frames through one at a time, in order."""
-
-    def __init__(self, first: int = 0) -> None:
-        self._next = first
-        self._moved = asyncio.Event()
-
-    @asynccontextmanager
-    async def turn(self, ticket: int) -> AsyncIterator[None]:
-        while ticket != self._next:
-            await self._moved.wait()
-        try:
-            yield
-        finally:
-            self._next += 1
-            self._moved.set()
-            self._moved.clear()
+def _sequencers_for(steps: Sequence[Step], first: int) -> list[Sequencer | None]:
+    return [Sequencer(first) if step.stateful or step.begins_in_order else None for step in steps]
 
 
-def _sequencers_for(steps: Sequence[Step], first: int) -> list[_Sequencer | None]:
-    return [_Sequencer(first) if step.stateful or step.begins_in_order else None for step in steps]
+def _look_aheads_for(steps: Sequence[Step], first: int) -> dict[Step, LookAhead]:
+    return {step: LookAhead(step, first) for step in steps if step.frames_ahead}
 
 
 class Camera:
@@ -148,10 +134,12 @@ class Camera:
             for sink in (*plan.sinks, *shared)
         ]
         self._sequencers = _sequencers_for(plan.steps, 0)
+        self._look_aheads = _look_aheads_for(plan.steps, 0)
+        self._unhurried = False  # as its latest frame was
         self._swaps: list[StepSwap] = []  # waiting for the next frame
         self._frame_size: Size | None = None
         self._ended = False
-        self._way_out = _Sequencer()
+        self._way_out = Sequencer()
         self._in_flight: set[asyncio.Task[None]] = set()
         self._one_finished = asyncio.Event()
         self._problems = ThrottledLog(self.name)
@@ -225,13 +213,17 @@ class Camera:
             self._plan.deferred.release()
         self._plan = replace(self._plan, steps=new.steps, deferred=new.deferred, paints=new.paints)
         self._sequencers = _sequencers_for(new.steps, ticket)
+        self._look_aheads = _look_aheads_for(new.steps, ticket)
         return old
 
     async def _admit(self, tasks: asyncio.TaskGroup) -> None:
         """A frame is taken only when there is room for it, so that it is the freshest there is."""
         ticket, outages, limit = 0, 0, self._plan.max_frames or float("inf")
         while (left := limit - self._metrics["processed"]) > 0:
-            if len(self._in_flight) >= min(self._plan.num_requests, left):
+            held = sum(step.frames_ahead for step in self._look_aheads) * self._unhurried
+            if len(self._in_flight) >= min(self._plan.num_requests + held, left):
+                if len(self._in_flight) >= left:
+                    self._end_before(ticket)
                 self._one_finished.clear()
                 await self._one_finished.wait()
                 continue
@@ -240,25 +232,31 @@ class Camera:
                 break
             if arrival.outages != outages or self._failing:
                 outages, self._failing = arrival.outages, False
-                await self._settle()
+                await self._settle(ticket)
             while self._swaps:
-                await self._settle()
+                await self._settle(ticket)
                 tasks.create_task(close_steps(self._take_swap(ticket)))
             if arrival.frame:
-                self._frame_size = arrival.frame.size
+                self._frame_size, self._unhurried = arrival.frame.size, arrival.frame._is_unhurried
+                self._end_before(None)
                 task = tasks.create_task(self._process(arrival.frame, ticket))
                 self._in_flight.add(task)
                 task.add_done_callback(self._on_finished)
                 ticket += 1
         self.stop()
-        await self._settle()
+        await self._settle(ticket)
 
     def _on_finished(self, task: asyncio.Task[None]) -> None:
         self._in_flight.discard(task)
         self._one_finished.set()
 
-    async def _settle(self) -> None:
+    def _end_before(self, ticket: int | None) -> None:
+        for each in self._look_aheads.values():
+            each.end_before(ticket)
+
+    async def _settle(self, next_ticket: int) -> None:
         """Finish the frames under way, and then close their events."""
+        self._end_before(next_ticket)
         if self._in_flight:
             await asyncio.wait(self._in_flight)
         self._interrupt_steps()
@@ -276,6 +274,9 @@ class Camera:
         result: Result | None = Result(frame=frame)
         try:
             for step, sequencer in zip(self._plan.steps, self._sequencers, strict=True):
+                if step.frames_ahead:
+                    hurried = not frame._is_unhurried
+                    await self._look_aheads[step].wait(ticket, result, hurried=hurried)
                 if sequencer:  # a failed frame still takes its turn, or those behind it never would
                     async with sequencer.turn(ticket):
                         if step.stateful:

@@ -126,6 +126,7 @@ class Source:
                 _pixels=decoded.pixels,
                 _duration=decoded.duration,
                 _file_time=decoded.stamp if decoded.file else None,
+                _is_unhurried=bool(decoded.file) and decoded.stem is None and not self.live,
                 _stem=decoded.stem,
                 _metadata=decoded.metadata,
             )

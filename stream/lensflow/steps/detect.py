@@ -75,6 +75,9 @@ class Detect(ModelStep[Detector]):
         max_area: Annotated[
             Share, Option("The largest share of the frame that a box may have.", "every", "0..1")
         ] = 1,
+        min_side: Annotated[
+            Share, Option("Leave smaller boxes to another detector. A share of the longer side.")
+        ] = 0,
         ignore: Ignore = (),
         follow: Annotated[
             Share, Option("Seconds for which the model rests, if its objects can be followed.")
@@ -83,7 +86,10 @@ class Detect(ModelStep[Detector]):
             bool, Option("Look again, smaller, at a still picture in which nothing was found.")
         ] = False,
         tiles: Annotated[
-            bool, Option("Also search a large still picture in parts, down to its own resolution.")
+            bool,
+            Option(
+                "Also search a large picture or video file in parts, down to its own resolution."
+            ),
         ] = False,
         regions: Annotated[
             int,
@@ -107,7 +113,7 @@ class Detect(ModelStep[Detector]):
         if min_area > max_area:
             raise ConfigError("min_area is above max_area, so nothing could be found. Swap them.")
         self._areas = min_area, max_area
-        self._ignore = ignore
+        self._min_side, self._ignore = min_side, ignore
         self._follow = follow
         self._templates = TemplateTracker(follow)
         self._close_ups, self._tiles = close_ups, tiles
@@ -152,7 +158,7 @@ class Detect(ModelStep[Detector]):
             found = await (self._with_regions if self._needs_regions(frame) else self._detect)(
                 frame
             )
-        if self._tiles and frame._is_still:
+        if self._tiles and (frame._is_still or frame._is_unhurried):
             found = await self._with_tiles(
                 frame, found, list(tiles_for(frame.size, self.model.size))
             )
@@ -162,6 +168,8 @@ class Detect(ModelStep[Detector]):
                 found = farther if self._sure(farther) else found
         if self._confirmation and frame._is_still:
             found = await self._confirmation.in_picture(frame, self._sure(found))
+        least = self._min_side * max(frame.size)
+        found = [f for f in found if max(f.box[2] - f.box[0], f.box[3] - f.box[1]) >= least]
         wanted = list(self._wanted(found, frame.size))
         aside = tuple(each for each in found if each not in wanted)
         new = new_among(wanted, result.objects)

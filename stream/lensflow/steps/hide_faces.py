@@ -2,74 +2,137 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
 import numpy as np
+from pydantic import PositiveInt
 
 from lensflow.core.compute import compute
-from lensflow.core.detection import Box
-from lensflow.core.frame import Frame, Pixels
+from lensflow.core.detection import Box, Detection
+from lensflow.core.errors import ConfigError
+from lensflow.core.files import writing
+from lensflow.core.frame import Frame, Pixels, still_frame
 from lensflow.core.info import PipelineInfo
 from lensflow.core.result import Result
-from lensflow.core.step import Step
+from lensflow.core.step import Declaration, Step
+from lensflow.media.picture_writer import write_picture
 from lensflow.schema.options import Option
+from lensflow.schema.validation import Listed, Lower, UserPath
 from lensflow.steps.face_input import require_faces
-from lensflow.steps.options import (
-    EFFECT_COLOUR,
-    Colour,
-    Seconds,
-)
+from lensflow.steps.face_trails import FaceTrails
+from lensflow.steps.options import EFFECT_COLOUR, Colour, Seconds
 from lensflow.vision.boxes import iou
-from lensflow.vision.redaction import hide
+from lensflow.vision.contact_sheet import ContactSheet
+from lensflow.vision.redaction import Cover, hide
 
-_SPREAD = 0.5  # of its size, each way and each second, for as long as a face is not seen
-_LONGEST_SPREAD = 1.0
-_SAME_FACE = 0.25  # intersection over union
+_SPARED_FACE = 0.4  # intersection over union with a spared track's box
 
 
 class HideFaces(Step):
-    """Covers every face, doubtful ones too. Without a `colour` it pixelates them."""
+    """Covers every face, doubtful ones too. In a video file it looks ahead as well as back."""
 
     requires = ("objects",)
     provides = ("redaction",)
     stateful = True
+    frames_ahead = 12
 
     def __init__(
         self,
         *,
         colour: Annotated[Colour | None, EFFECT_COLOUR] = None,
+        cover: Annotated[
+            Literal["pixelate", "blur"] | None,
+            Lower,
+            Option("How faces are hidden without a colour.", "last", "pixelate|blur"),
+        ] = None,
         hold: Annotated[Seconds, Option("How long a face that is lost stays covered.")] = 1.5,
+        spare: Annotated[
+            tuple[PositiveInt, ...], Listed, Option("Tracks to leave uncovered.", "last", "1,2")
+        ] = (),
+        mute: Annotated[
+            bool, Option("Leave the sound out, where faces are hidden.", "last")
+        ] = False,
+        contact_sheets: Annotated[
+            UserPath | None,
+            Option("Write a sheet for reviewing the hidden faces there.", "last", "FOLDER"),
+        ] = None,
     ) -> None:
-        self._colour, self._hold = colour, hold
-        self._seen: list[tuple[Box, float]] = []  # each face where it last was, and when
+        if colour and cover:
+            raise ConfigError(f"A face cannot have both a colour and 'cover: {cover}'. Choose one.")
+        self._cover: Cover = colour or cover or "pixelate"
+        self._hold, self._spare, self._mute = hold, spare, mute
+        self._trails = FaceTrails(hold)
+        self._foreseen: set[int] = set()  # frames' indices
+        self._sheet_folder, self._sheet = contact_sheets, ContactSheet()
+        self._camera = ""
+
+    @classmethod
+    def declare(cls, name: str, options: Mapping[str, Any]) -> Declaration:
+        needs_tracks = ("tracks",) if options.get("spare") else ()
+        return Declaration(name, (*cls.requires, *needs_tracks), cls.provides)
 
     def connect(self, upstream: PipelineInfo) -> PipelineInfo:
         require_faces(self.name, upstream, keypoints=False)
         return super().connect(upstream)
 
+    def foresee(self, result: Result) -> None:
+        frame = result.frame
+        self._foreseen.add(frame.index)
+        if not frame._is_still:
+            self._trails.note(frame.media_time, frame._duration, *self._faces(result))
+
     async def process(self, result: Result) -> Result:
-        frame, now = result.frame, result.frame.media_time
-        found = [
-            f.box for f in (*result.objects, *result._weak, *result._ignored) if f.label == "face"
-        ]
-        lost = [
-            (box, at) for box, at in self._seen if now - at <= self._hold and not frame._is_still
-        ]
-        if found and lost:
-            closest = iou(np.array([box for box, _ in lost]), np.array(found)).max(1)
-            lost = [each for each, fit in zip(lost, closest, strict=True) if fit < _SAME_FACE]
-        self._seen = [*lost, *((box, now) for box in found)]
+        frame, self._camera = result.frame, result.frame.camera
+        if frame.index not in self._foreseen:
+            self.foresee(result)
+        self._foreseen.remove(frame.index)
+        if frame._is_still:
+            boxes = [box for group in self._faces(result) for box in group]
+        else:
+            boxes = self._trails.at(frame.media_time, foreseen=frame._is_unhurried)
         # EXIF may say where it was taken and by whom, and may hold an uncovered preview.
         metadata = replace(frame._metadata, exif=None)
-        if not self._seen:
-            return replace(result, frame=replace(frame, _metadata=metadata))
-        metadata = metadata.in_colour() if self._colour else metadata
-        return replace(result, frame=frame._showing(await compute(self._cover, frame), metadata))
+        frame = replace(
+            frame, _metadata=metadata, _file_time=None if self._mute else frame._file_time
+        )
+        if boxes:
+            metadata = metadata if isinstance(self._cover, str) else metadata.in_colour()
+            frame = frame._showing(await compute(self._covered, frame, boxes), metadata)
+        if self._sheet_folder:
+            await compute(self._sheet.add, frame, result.tracks)
+        return replace(result, frame=frame)
 
-    def _cover(self, frame: Frame) -> Pixels:
+    async def close(self) -> None:
+        if self._sheet_folder:
+            await compute(self._write_sheet, self._sheet_folder)
+
+    def _faces(self, result: Result) -> tuple[list[Box], list[Box]]:
+        """The sure ones and the doubtful ones, but for those that are spared."""
+        spared = np.array([each.box for each in result.objects if each.track in self._spare])
+
+        def is_spared(face: Detection) -> bool:
+            if face.track is not None or not len(spared):
+                return face.track in self._spare
+            return bool(iou(np.array([face.box]), spared).max() >= _SPARED_FACE)
+
+        sure, weak = (
+            [each.box for each in group if each.label == "face" and not is_spared(each)]
+            for group in ((*result.objects, *result._ignored), result._weak)
+        )
+        return sure, [box for box in weak if box not in sure]  # a tracker may have adopted one
+
+    def _covered(self, frame: Frame, boxes: Sequence[Box]) -> Pixels:
         picture = frame.bgr.copy()
-        for (left, top, right, bottom), at in self._seen:
-            more = _SPREAD * min(frame.media_time - at, _LONGEST_SPREAD) * (right - left)
-            hide(picture, (left - more, top - more, right + more, bottom + more), self._colour)
+        for box in boxes:
+            hide(picture, box, self._cover)
         return picture
+
+    def _write_sheet(self, folder: Path) -> None:
+        if (picture := self._sheet.picture()) is not None:
+            path = folder / f"{self._camera}.sheet.jpg"
+            with writing(path):
+                folder.mkdir(parents=True, exist_ok=True)
+                write_picture(path, still_frame(picture))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Literal, TypeAlias
 
 import cv2
 import numpy as np
@@ -11,13 +12,15 @@ from lensflow.core.detection import Box
 from lensflow.core.frame import Pixels
 from lensflow.vision.compositing import Colour, blend, plain
 
+Cover: TypeAlias = Colour | Literal["pixelate", "blur"]
+
 _BLOCKS = 6  # across a hidden face; more would leave it recognisable
 # A detector's box ends at the brows and the chin. The oval is this much wider and higher.
 _OVAL, _FEATHER = (1.45, 1.7), 0.15
 
 
-def hide(picture: Pixels, box: Box, fill: Colour | None) -> None:
-    """Pixelate or fill the head around a face's box, in place.
+def hide(picture: Pixels, box: Box, kind: Cover) -> None:
+    """Pixelate, blur or fill the head around a face's box, in place.
 
     The soft edge lies outside the oval.
     """
@@ -31,13 +34,15 @@ def hide(picture: Pixels, box: Box, fill: Colour | None) -> None:
     if not part.size:
         return
     height, width = part.shape[:2]
-    if fill is None:
+    if isinstance(kind, str):
         block = 2 * across / _BLOCKS
         blocks = max(round(width / block), 1), max(round(height / block), 1)
         coarse = cv2.resize(part, blocks, interpolation=cv2.INTER_AREA)
-        cover = cv2.resize(coarse, (width, height), interpolation=cv2.INTER_NEAREST)
+        # A blur is made from the same few blocks, so that no detail can be won back from it.
+        smoothing = cv2.INTER_CUBIC if kind == "blur" else cv2.INTER_NEAREST
+        cover = cv2.resize(coarse, (width, height), interpolation=smoothing)
     else:
-        cover = plain((width, height), fill)
+        cover = plain((width, height), kind)
     columns, rows = np.arange(width, dtype="f") + left - x, np.arange(height, dtype="f") + top - y
     reach = np.hypot(columns[None] / across, rows[:, None] / down)
     part[:] = blend(

@@ -1,0 +1,93 @@
+"""Where faces may be in a frame, from their sightings before and after it."""
+
+from __future__ import annotations
+
+import bisect
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from lensflow.core.detection import Box
+from lensflow.core.transform import Floats
+from lensflow.vision.boxes import iou
+
+_SAME_FACE = 0.25  # intersection over union
+# Of its width, each way and each second, for as long as a face is not seen. With a look ahead,
+# the gaps in which it moves on are bridged, and little need be left to chance.
+_SPREAD, _SPREAD_IF_FORESEEN, _LONGEST_SPREAD = 0.5, 0.1, 1.0
+_SPEED_SECONDS = 0.3  # over which a speed is measured, and for which it is trusted
+_REACH = 3.0  # seconds that a face may go unseen for each second that it was seen, if foreseen
+_DOUBTFUL = 0.25  # what a doubtful sighting counts for
+
+
+@dataclass(slots=True)
+class _Trail:
+    times: list[float] = field(default_factory=list)
+    boxes: list[Floats] = field(default_factory=list)
+    evidence: float = 0.0  # seconds
+
+    def carried(self, now: float) -> Floats:
+        """Its nearer end's box, moved on as it was moving there."""
+        end = 0 if now < self.times[0] else -1
+        inner = self.times[end] + (-_SPEED_SECONDS if end else _SPEED_SECONDS)
+        other = min(bisect.bisect_left(self.times, inner), len(self.times) - 1)
+        seconds = self.times[end] - self.times[other]
+        if abs(seconds) < _SPEED_SECONDS / 3:
+            return self.boxes[end]
+        shift = np.tile((self.boxes[end] - self.boxes[other]).reshape(2, 2).mean(0), 2)
+        since = min(max(now - self.times[end], -_SPEED_SECONDS), _SPEED_SECONDS)
+        moved: Floats = self.boxes[end] + shift * since / seconds
+        return moved
+
+    def forget_before(self, time: float) -> None:
+        old = max(bisect.bisect_left(self.times, time) - 1, 0)
+        del self.times[:old], self.boxes[:old]
+
+
+class FaceTrails:
+    """Note the frames in their order, and ask about them in their order."""
+
+    def __init__(self, hold: float) -> None:
+        self._hold = hold
+        self._trails: list[_Trail] = []
+        self._noted = -np.inf
+
+    def note(self, now: float, seconds: float, sure: Sequence[Box], weak: Sequence[Box]) -> None:
+        """`seconds` is for how long that frame is shown."""
+        if now < self._noted:
+            self._trails = []
+        self._noted, boxes = now, np.array([*sure, *weak])
+        open_trails = [each for each in self._trails if now - each.times[-1] <= self._hold]
+        owners: dict[int, _Trail] = {}
+        if open_trails and len(boxes):
+            fits = iou(np.array([each.carried(now) for each in open_trails]), boxes)
+            while fits.max() >= _SAME_FACE:
+                row, column = np.unravel_index(fits.argmax(), fits.shape)
+                owners[int(column)], fits[row], fits[:, column] = open_trails[row], 0, 0
+        for index, box in enumerate(boxes):
+            if (trail := owners.get(index)) is None:
+                self._trails.append(trail := _Trail())
+            trail.times.append(now)
+            trail.boxes.append(box)
+            trail.evidence += seconds * (1 if index < len(sure) else _DOUBTFUL)
+
+    def at(self, now: float, *, foreseen: bool) -> list[Box]:
+        self._trails = [each for each in self._trails if now - each.times[-1] <= self._hold]
+        for trail in self._trails:
+            trail.forget_before(now - _SPEED_SECONDS)
+        return [box for trail in self._trails for box in self._places(trail, now, foreseen)]
+
+    def _places(self, trail: _Trail, now: float, foreseen: bool) -> Iterator[Box]:
+        times = trail.times
+        unseen = min(abs(now - time) for time in times)
+        if times[0] <= now <= times[-1]:
+            box = np.array([np.interp(now, times, edge) for edge in np.transpose(trail.boxes)])
+        elif foreseen and unseen > _REACH * trail.evidence:
+            return
+        else:
+            box = trail.carried(now) if foreseen else trail.boxes[-1]
+        spread = _SPREAD_IF_FORESEEN if foreseen else _SPREAD
+        more = spread * min(unseen, _LONGEST_SPREAD) * (box[2] - box[0])
+        left, top, right, bottom = (box + more * np.array([-1, -1, 1, 1])).tolist()
+        yield left, top, right, bottom
