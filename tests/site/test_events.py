@@ -16,6 +16,7 @@ from lensflow.sinks.function import FunctionSink
 from lensflow.sinks.json_lines import JsonLines
 from support.media import read_lines, read_picture
 from support.needs import wait_for
+from support.networks import fixed_detector
 from support.scenes import passer_by, showing, thing
 
 EVENTS = "lensflow/events"
@@ -88,6 +89,24 @@ def test_a_camera_that_goes_offline_ends_its_events(command, cameras, tmp_path):
     run.until(lambda: read_lines(tmp_path / "e.jsonl"))
     cameras.stop()
     run.until(lambda: read_lines(tmp_path / "e.jsonl")[-1].get("reason") == "stream_ended")
+
+
+def test_a_parked_car_is_not_new_when_its_camera_returns(command, cameras, tmp_path):
+    def seen():
+        return [each for row in read_lines(tmp_path / "r.jsonl") for each in row["objects"]]
+
+    yard = [showing()[::6, ::8].copy()] * 30
+    cameras.start().publish(pictures=yard)
+    model = "--pipeline", "objects", "--model", fixed_detector(tmp_path, "car"), "--min-area", "0.1"
+    run = command("run", cameras.url(), *model, "--events", "e.jsonl", "--results", "r.jsonl")
+    run.until(lambda: any("stationary" in each for each in seen()))
+    cameras.stop()
+    run.until(lambda: "is offline" in run.log)
+    before = len(seen())
+    cameras.start().publish(pictures=yard)
+    run.until(lambda: len(seen()) > before + 10)
+    assert [event["type"] for event in read_lines(tmp_path / "e.jsonl")] == ["new"]
+    assert {each["track"] for each in seen()} == {1}
 
 
 def test_the_switch_is_obeyed_remembered_and_not_fooled(command, broker, cameras, site):

@@ -3,9 +3,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import lensflow
+from lensflow.core.step import Step
 from lensflow.steps.events import EventStep
 from lensflow.steps.options import Zone
 from lensflow.steps.track import TrackObjects
+from support.media import write_video
+from support.networks import fixed_detector
 from support.scenes import YARD, over_time, play, showing, thing
 
 RIGHT_HALF = [[0.5, 0], [1, 0], [1, 1], [0.5, 1]]
@@ -60,13 +64,50 @@ def test_a_flicker_is_no_event():
     assert watch(over_time(9, lambda t: [thing(99)] if t % 2 == 0 else []))[1] == []
 
 
-def test_a_vehicle_keeps_one_label_and_one_box():
+@pytest.mark.parametrize(("seconds", "labels"), [(2, "car car"), (6, "car truck truck")])
+def test_a_vehicle_has_one_box_and_the_label_and_score_of_its_whole_life(seconds, labels):
     def vehicle(t):
         both = [thing(99, label="car", score=0.8), thing(100, label="truck", score=0.6)]
         return both if t < 1 else both[1:]
 
-    _, events = watch(over_time(6, vehicle))
-    assert [(event["type"], event["label"]) for event in events] == [("new", "car"), ("end", "car")]
+    _, events = watch(over_time(seconds, vehicle))
+    assert [event["label"] for event in events] == labels.split()
+    assert len({event["object_id"] for event in events}) == 1
+    assert events[-1]["score"] == pytest.approx(0.6 + 0.2 / seconds, abs=0.001)
+
+
+def test_a_post_that_now_and_then_looks_like_a_person_raises_no_event():
+    assert watch(over_time(30, lambda t: [thing(99, score=0.2 if t % 2 else 0.6)]))[1] == []
+
+
+@pytest.mark.parametrize(
+    ("change", "visits"), [(lambda p: p[::-1, ::-1], 2), (lambda p: p // 3, 1)]
+)
+def test_a_cut_ends_the_tracks_and_a_lamp_does_not(change, visits, tmp_path):
+    clip = write_video(tmp_path / "v.mp4", [YARD] * 6 + [change(YARD).copy()] * 6, rate=5)
+    events, model = [], fixed_detector(tmp_path, "car")
+    options = {"step_options": {"detect": {"regions": 0}}, "min_area": 0.1}
+    lensflow.run(clip, pipeline="objects", model=model, on_event=events.append, **options)
+    assert kinds(events) == ["new", "end"] * visits
+
+
+@pytest.mark.parametrize("there_after", [True, False])
+def test_a_parked_car_outlasts_an_outage_and_a_walker_does_not(there_after):
+    class Outage(Step):
+        async def process(self, result):
+            if result.frame.media_time == 100:
+                paused.extend(event.to_dict() for step in steps for event in step.pause())
+            return result
+
+    car, paused = thing(500, label="car", size=(120, 60)), []
+    before = over_time(7, lambda t: [car, thing(50 + 30 * t)])
+    after = [(100 + t, *rest) for t, *rest in over_time(6, lambda t: [car] * there_after)]
+    steps = [Outage(), TrackObjects(), EventStep()]
+    _, events = play(steps, before + after)
+    assert [(event["label"], event["reason"]) for event in paused] == [("person", "stream_ended")]
+    new, end = (event for event in events if event["label"] == "car")
+    assert new["object_id"] == end["object_id"]
+    assert end["reason"] == ("stream_ended" if there_after else "gone")
 
 
 def test_a_new_frame_size_ends_what_was_open():

@@ -155,6 +155,7 @@ class Track:
     confirmed: bool  # it has lasted long enough to be worth an event
     seen: bool  # in this very frame
     object_id: str | None = None  # of its events, once it has had its `new`
+    _mean_score: float | None = field(default=None, compare=False, repr=False)  # over its life
 
 
 def top_labels_field(labels: TopLabels) -> Record:

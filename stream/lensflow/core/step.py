@@ -127,6 +127,10 @@ class Step(ABC):
         """The stream has stalled or ended, with no frame under way. Close what is open."""
         return ()
 
+    def pause(self) -> Sequence[Event]:
+        """As `interrupt`, for a camera that has only just gone offline, and may soon be back."""
+        return self.interrupt()
+
 
 class BlockingStep(Step):
     """A step of plain calls. It has a thread of its own, so that if it sticks, it sticks alone."""

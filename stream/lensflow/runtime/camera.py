@@ -38,6 +38,7 @@ class Resource(Protocol):
 S = TypeVar("S", bound=Resource)
 
 _FAILURES_UNTIL_OFFLINE = 5
+_BRIEF_OUTAGE_SECONDS = 300
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -138,6 +139,7 @@ class Camera:
         self._unhurried = False  # as its latest frame was
         self._swaps: list[StepSwap] = []  # waiting for the next frame
         self._frame_size: Size | None = None
+        self._latest_frame_at = time.monotonic()
         self._ended = False
         self._way_out = Sequencer()
         self._in_flight: set[asyncio.Task[None]] = set()
@@ -231,13 +233,16 @@ class Camera:
                 self._state.read_to_end = not (self._reader.stopped or self._reader.error)
                 break
             if arrival.outages != outages or self._failing:
+                brief = time.monotonic() - self._latest_frame_at < _BRIEF_OUTAGE_SECONDS
+                pause = brief and self._state.enabled and not self._failing
                 outages, self._failing = arrival.outages, False
-                await self._settle(ticket)
+                await self._settle(ticket, pause=pause)
             while self._swaps:
                 await self._settle(ticket)
                 tasks.create_task(close_steps(self._take_swap(ticket)))
             if arrival.frame:
                 self._frame_size, self._unhurried = arrival.frame.size, arrival.frame._is_unhurried
+                self._latest_frame_at = time.monotonic()
                 self._end_before(None)
                 task = tasks.create_task(self._process(arrival.frame, ticket))
                 self._in_flight.add(task)
@@ -254,12 +259,15 @@ class Camera:
         for each in self._look_aheads.values():
             each.end_before(ticket)
 
-    async def _settle(self, next_ticket: int) -> None:
+    async def _settle(self, next_ticket: int, *, pause: bool = False) -> None:
         """Finish the frames under way, and then close their events."""
         self._end_before(next_ticket)
         if self._in_flight:
             await asyncio.wait(self._in_flight)
-        self._interrupt_steps()
+        if pause:
+            self._record([event for step in self._plan.steps for event in step.pause()])
+        else:
+            self._interrupt_steps()
 
     def _interrupt_steps(self) -> None:
         self._record([event for step in self._plan.steps for event in step.interrupt()])

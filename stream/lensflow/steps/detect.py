@@ -183,8 +183,12 @@ class Detect(ModelStep[Detector]):
         )
 
     def interrupt(self) -> Sequence[Event]:
-        self._templates = TemplateTracker(self._follow)
         self._search = None
+        return self.pause()
+
+    def pause(self) -> Sequence[Event]:
+        """The places of small objects are kept, since a sweep would be slow to find them again."""
+        self._templates = TemplateTracker(self._follow)
         return ()
 
     def _sure(self, found: Sequence[Detection]) -> list[Detection]:

@@ -22,6 +22,7 @@ from lensflow.steps.options import (
     Lines,
     Zones,
 )
+from lensflow.steps.stationary import outlasts_an_outage
 from lensflow.vision.regions import Polygon, Segment, bottom_centre
 from lensflow.vision.snapshots import encode_snapshot, shrink, snapshot_quality
 
@@ -100,8 +101,15 @@ class EventStep(Step):
         )
 
     def interrupt(self) -> Sequence[Event]:
+        return self._end(list(self._objects))
+
+    def pause(self) -> Sequence[Event]:
+        states = self._objects.items()
+        return self._end([track for track, state in states if not outlasts_an_outage(state.last)])
+
+    def _end(self, tracks: Sequence[int | None]) -> Sequence[Event]:
         self._time = time.time()
-        states, self._objects = self._objects.values(), {}
+        states = [self._objects.pop(track) for track in tracks]
         return [event for state in states for event in self._close(state, "stream_ended")]
 
     def _identified(self, track: Track) -> Track:
@@ -131,7 +139,9 @@ class EventStep(Step):
             )
 
     def _follow(self, state: ObjectState, track: Track, result: Result) -> Iterator[Event]:
-        state.last = track.detection
+        relabelled = state.announced and track.detection.label != state.last.label
+        score = track.detection.score if track._mean_score is None else track._mean_score
+        state.last = replace(track.detection, score=score)
         if track.seen or track.detection in result.objects:  # or held there by a still scene
             state.seen_at = self._media_time
             state.held += self._moves(state, result.frame.size)
@@ -146,7 +156,8 @@ class EventStep(Step):
                 self.context.line_totals[str(details["line"]), str(details["direction"])] += 1
             yield self._event(state, kind, **details)
         snapshot, told_at = state.told
-        if state.snapshot is not snapshot and self._media_time - told_at >= _UPDATE_SECONDS:
+        is_due = self._media_time - told_at >= _UPDATE_SECONDS
+        if relabelled or (is_due and state.snapshot is not snapshot):
             yield self._event(state, "update")
 
     def _moves(

@@ -23,11 +23,12 @@ from lensflow.models.loading import Runner
 from lensflow.schema.options import Option
 from lensflow.steps.model_step import ModelStep
 from lensflow.vision import silhouette
+from lensflow.vision.cuts import differ_widely
 from lensflow.vision.masks import matte_from_logits
 from lensflow.vision.patches import lead_of, weight_at
 from lensflow.vision.preprocess import shrunk
 from lensflow.vision.silhouette import LIMIT, Window
-from lensflow.vision.smoothing import ScoreSmoother, is_a_cut, looks_the_same
+from lensflow.vision.smoothing import ScoreSmoother, looks_the_same
 
 _CANVAS_OF_A_VIDEO, _CANVAS_OF_A_PICTURE = 320, 512
 _REST_SECONDS = 0.11  # the longest that a picture which looks the same goes without the model
@@ -146,7 +147,7 @@ class SegmentPerson(ModelStep[Segmenter]):
         thumbnail = await self._compute.run(_thumbnail, frame, canvas)
         if self._steady and memory.still_serves(thumbnail, seconds):
             return _nobody(canvas) if memory.logits is None else memory.logits
-        if memory.thumbnail is not None and is_a_cut(thumbnail, memory.thumbnail):
+        if memory.thumbnail is not None and differ_widely(thumbnail, memory.thumbnail):
             memory = self._memory = _Memory(canvas)  # whoever was there vouches for nothing here
         logits = await self._follow(frame, memory)
 

@@ -7,7 +7,7 @@ import math
 import cv2
 import numpy as np
 
-from lensflow.core.detection import Box
+from lensflow.core.detection import Box, Detection
 from lensflow.core.frame import Pixels
 from lensflow.core.transform import Floats
 
@@ -19,6 +19,11 @@ HIDDEN_SECONDS, _MISSED_SECONDS = 300.0, 16.0
 _CELLS, _RING = 12, 3  # across its box, and around that
 _CHANGE = 18  # levels
 _SAME_SHARE, _HIDING_SHARE = 0.3, 0.25  # of the box's cells, and of the ring's
+
+
+def outlasts_an_outage(found: Detection) -> bool:
+    """A face before a webcam is at rest for most of the time, and is not parked."""
+    return found.stationary and found.label != "face"
 
 
 class Stillness:
@@ -49,6 +54,9 @@ class Stillness:
         due = self._picture[1] + _RENEW_SECONDS if self._picture else self._since + STILL_SECONDS
         if now >= due:
             self._picture = self._cells(picture), now
+
+    def resume(self, now: float) -> None:
+        self._in_view_at = now
 
     def may_be_there(self, picture: Pixels, now: float, seen_at: float) -> bool:
         """For a frame in which it was not found.

@@ -14,6 +14,7 @@ from lensflow.steps.options import (
     Patience,
 )
 from lensflow.steps.tracker import Tracker
+from lensflow.vision.cuts import CutDetector
 
 
 class TrackObjects(Step):
@@ -25,7 +26,8 @@ class TrackObjects(Step):
 
     def __init__(self, *, patience: Patience = 3) -> None:
         self._tracker = Tracker(patience, lambda: next(self.track_numbers))
-        self._size = (0, 0)
+        self._size, self._paused = (0, 0), False
+        self._cuts = CutDetector()
         self._compute = ComputePool()
 
     async def process(self, result: Result) -> Result:
@@ -34,6 +36,11 @@ class TrackObjects(Step):
             return result
         if frame.size != self._size:  # the tracks' pixels are not this frame's
             self._size, tracker.tracks = frame.size, []
+        if self._paused:
+            self._paused = False
+            tracker.resume(now)
+        if frame._is_unhurried and not result._gated and self._cuts.is_a_cut(frame.bgr):
+            tracker.tracks = []
         taken = {track.detection.track for track in result.tracks}  # by an earlier step
         others = tuple(each for each in result.objects if each.track in taken)
         found = [each for each in result.objects if each.track not in taken]
@@ -45,9 +52,23 @@ class TrackObjects(Step):
             objects = await self._compute.run(
                 lambda: tracker.update(frame.bgr, now, found, result._weak)
             )
-        tracks = (Track(each.last, each.confirmed, each.seen_at == now) for each in tracker.tracks)
+        tracks = (
+            Track(
+                each.last,
+                each.confirmed,
+                each.seen_at == now and not each.misses,
+                None,
+                each.mean_score,
+            )
+            for each in tracker.tracks
+        )
         return replace(result, objects=(*others, *objects), tracks=(*result.tracks, *tracks))
 
     def interrupt(self) -> Sequence[Event]:
         self._tracker.tracks = []
+        return ()
+
+    def pause(self) -> Sequence[Event]:
+        self._tracker.pause()
+        self._paused = True
         return ()

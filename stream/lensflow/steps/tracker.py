@@ -7,6 +7,7 @@ build of OpenCV, which overwrites the headless one.
 from __future__ import annotations
 
 import math
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -16,7 +17,7 @@ import numpy as np
 from lensflow.core.detection import Box, Detection
 from lensflow.core.frame import Pixels
 from lensflow.core.transform import Floats
-from lensflow.steps.stationary import Stillness
+from lensflow.steps.stationary import Stillness, outlasts_an_outage
 from lensflow.vision.boxes import iou
 
 # Lengths are in units of the object's own size, the square root of its area.
@@ -30,6 +31,8 @@ _APPEARANCE_WEIGHT = 20.0
 _APPEARANCE_SECONDS = 0.5
 
 _CONFIRM_SECONDS = 0.35
+_RECENT = 10  # sightings, of which half have to be strong for it to be confirmed
+_RELABELLING_LEAD = 2.0  # times the votes for the label that it was confirmed with
 _DOUBT_SECONDS = 0.5  # an unconfirmed track is given up after this
 _HOLD_SECONDS = 16.0  # the longest that a still scene keeps a track which the model does not see
 
@@ -69,9 +72,13 @@ class KalmanTrack:
         self._growth = 0.0  # of the logarithm of its size, a second
         self._covariance = np.diag([_BOX_NOISE**2, _FIRST_SPEED**2])
         self._votes = {found.label: found.score}
-        self._strong_hits = 1
+        self._sightings, self._strengths = 1, deque([True], _RECENT)
         self.stillness = Stillness(found.box, now)
         self.hidden = False  # it is stationary, and thought to be there although it is not seen
+
+    @property
+    def mean_score(self) -> float:
+        return sum(self._votes.values()) / self._sightings
 
     @property
     def box(self) -> Floats:
@@ -125,16 +132,31 @@ class KalmanTrack:
             )
             self.appearance_at = now
             self.appearance /= np.linalg.norm(self.appearance) or 1
-        self._strong_hits += strong
-        if not self.confirmed:  # from then on its label is fixed, as its events need
-            self._votes[found.label] = self._votes.get(found.label, 0) + found.score
-            self.confirmed = self._strong_hits >= 2 and now - self._born_at >= _CONFIRM_SECONDS
+        label = self._vote(found)
+        if not self.confirmed:
+            self._strengths.append(strong)
+            is_sure = sum(self._strengths) >= max(len(self._strengths) / 2, 2)
+            self.confirmed = is_sure and now - self._born_at >= _CONFIRM_SECONDS
         self.stillness.seen(picture, found.box, now)
-        label, stationary = max(self._votes, key=self._votes.__getitem__), self.stillness.stationary
+        stationary = self.stillness.stationary
         self.last = replace(found, label=label, track=self.number, stationary=stationary)
         self.hidden = False
         self.seen_at = self.alive_at = now
         self.misses = 0
+
+    def resume(self, now: float) -> None:
+        """After an outage, give the model as long to find it as if it had just been seen."""
+        self.wait(now)
+        self.seen_at, self.misses = now, 0
+        self.stillness.resume(now)
+
+    def _vote(self, found: Detection) -> str:
+        """Count a sighting, and return the label that its whole life speaks for."""
+        self._sightings += 1
+        self._votes[found.label] = self._votes.get(found.label, 0) + found.score
+        best, own = max(self._votes, key=self._votes.__getitem__), self.last.label
+        lead = _RELABELLING_LEAD if self.confirmed else 1
+        return best if self._votes[best] > lead * self._votes[own] else own
 
 
 class Tracker:
@@ -167,6 +189,14 @@ class Tracker:
                 track.wait(now)
         self._expire()
         return [owners[index].last for index in sorted(owners)]
+
+    def pause(self) -> None:
+        self.tracks = [track for track in self.tracks if outlasts_an_outage(track.last)]
+
+    def resume(self, now: float) -> None:
+        self._now = now
+        for track in self.tracks:
+            track.resume(now)
 
     def is_plain(self, now: float, found: Sequence[Detection]) -> bool:
         """One object, right where it just was, whose looks are fresh: `carry_on` will do."""

@@ -18,7 +18,7 @@ _POINT_NOISE, _POINT_SECONDS = 0.004, 0.15  # a mesh's, as a share of the face; 
 
 _MEMORY_SECONDS = 0.25
 _THUMBNAIL_SIDE = 64  # the least pixels a side
-_MAX_NOISE, _CHANGE, _CUT = 2.0, 7.0, 30.0  # grey levels
+_MAX_NOISE, _CHANGE = 2.0, 7.0  # grey levels
 _MEAN, _NEIGHBOURS = np.full((1, 3), 1 / 3), np.ones((3, 3), np.uint8)
 
 
@@ -72,11 +72,6 @@ def looks_the_same(one: Floats, other: Floats, tolerance: float = 0) -> bool:
     A `tolerance`, in grey levels, lets more pass.
     """
     return bool(_change(one, other).max() < max(_CHANGE, tolerance))
-
-
-def is_a_cut(one: Floats, other: Floats) -> bool:
-    """Whether two thumbnails differ so widely that they seem to be of different scenes."""
-    return bool(np.mean(cv2.mean(cv2.absdiff(one, other))[:3]) > _CUT)
 
 
 def _change(one: Floats, other: Floats) -> Floats:

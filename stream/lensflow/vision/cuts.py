@@ -1,0 +1,31 @@
+"""Cuts from one scene to another, in an edited video."""
+
+from __future__ import annotations
+
+import cv2
+
+from lensflow.core.frame import Pixels
+from lensflow.core.transform import Floats
+
+_SAMPLES, _CELLS = (64, 36), (16, 9)
+_LEAST_CHANGE = 30.0  # levels, in the mean
+_MOST_CORRELATION = 0.4  # a light that is switched on changes as much, but keeps the pattern
+
+
+def differ_widely(one: Floats, other: Floats) -> bool:
+    """Whether two thumbnails are too unlike for anything in one to vouch for the other."""
+    return bool(sum(cv2.mean(cv2.absdiff(one, other))) / 3 > _LEAST_CHANGE)
+
+
+class CutDetector:
+    """Give it a video's pictures in their order."""
+
+    def __init__(self) -> None:
+        self._last: Pixels | None = None
+
+    def is_a_cut(self, picture: Pixels) -> bool:
+        cells = cv2.resize(cv2.resize(picture, _SAMPLES), _CELLS, interpolation=cv2.INTER_AREA)
+        last, self._last = self._last, cells
+        if last is None or not differ_widely(cells, last):
+            return False
+        return bool(cv2.matchTemplate(cells, last, cv2.TM_CCOEFF_NORMED)[0, 0] < _MOST_CORRELATION)
