@@ -9,6 +9,7 @@ from lensflow.core.transform import Floats
 
 _SAMPLES, _CELLS = (64, 36), (16, 9)
 _LEAST_CHANGE = 30.0  # levels, in the mean
+_CELL_CHANGE, _MOST_CELLS = 10, 0.8  # levels; and more of the picture than a passer-by changes
 _MOST_CORRELATION = 0.4  # a light that is switched on changes as much, but keeps the pattern
 
 
@@ -26,6 +27,6 @@ class CutDetector:
     def is_a_cut(self, picture: Pixels) -> bool:
         cells = cv2.resize(cv2.resize(picture, _SAMPLES), _CELLS, interpolation=cv2.INTER_AREA)
         last, self._last = self._last, cells
-        if last is None or not differ_widely(cells, last):
+        if last is None or (cv2.absdiff(cells, last).max(2) > _CELL_CHANGE).mean() < _MOST_CELLS:
             return False
         return bool(cv2.matchTemplate(cells, last, cv2.TM_CCOEFF_NORMED)[0, 0] < _MOST_CORRELATION)
