@@ -31,7 +31,7 @@ _APPEARANCE_WEIGHT = 20.0
 _APPEARANCE_SECONDS = 0.5
 
 _CONFIRM_SECONDS = 0.35
-_RECENT = 10  # sightings, of which half have to be strong for it to be confirmed
+_RECENT = 10  # sightings, of which half have to be strong to confirm what has not moved
 _RELABELLING_LEAD = 2.0  # times the votes for the label that it was confirmed with
 _DOUBT_SECONDS = 0.5  # an unconfirmed track is given up after this
 _HOLD_SECONDS = 16.0  # the longest that a still scene keeps a track which the model does not see
@@ -72,7 +72,8 @@ class KalmanTrack:
         self._growth = 0.0  # of the logarithm of its size, a second
         self._covariance = np.diag([_BOX_NOISE**2, _FIRST_SPEED**2])
         self._votes = {found.label: found.score}
-        self._sightings, self._strengths = 1, deque([True], _RECENT)
+        self._sightings, self._strong_hits, self._strengths = 1, 1, deque([True], _RECENT)
+        self._origin = self.centre
         self.stillness = Stillness(found.box, now)
         self.hidden = False  # it is stationary, and thought to be there although it is not seen
 
@@ -135,7 +136,10 @@ class KalmanTrack:
         label = self._vote(found)
         if not self.confirmed:
             self._strengths.append(strong)
-            is_sure = sum(self._strengths) >= max(len(self._strengths) / 2, 2)
+            self._strong_hits += strong
+            has_moved = math.dist(centre, self._origin) > math.sqrt(sides.prod()) / 2
+            mostly_strong = sum(self._strengths) >= len(self._strengths) / 2
+            is_sure = self._strong_hits >= 2 and (has_moved or mostly_strong)
             self.confirmed = is_sure and now - self._born_at >= _CONFIRM_SECONDS
         self.stillness.seen(picture, found.box, now)
         stationary = self.stillness.stationary
