@@ -195,6 +195,13 @@ def test_yunet_agrees_with_opencvs_own_decoding(reference_models, face):
         assert np.abs(wanted[:, 4:10] - eyes_and_nose).max(1).min() < 3
 
 
+def test_the_large_parser_agrees_with_the_small_one(parse, face):
+    with lensflow.Pipeline(model="face-parser-large") as large:
+        result = large(face)
+    for name in ("l_eye", "r_eye", "nose", "l_lip"):
+        assert middle_of(result, name) == pytest.approx(middle_of(parse(face), name), abs=4)
+
+
 def test_a_parser_is_scored_class_by_class(command, parse, face, tmp_path):
     truth = parse(face).mask.copy()
     truth[:20] = 255
