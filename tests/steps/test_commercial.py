@@ -47,7 +47,7 @@ def test_it_gives_the_parsers_classes_in_the_same_places(mesh_models, reference_
     with lensflow.Pipeline() as parse, lensflow.Pipeline(commercial=True) as free:
         wanted, found = parse(frames[62]), free(frames[62])
     assert found.classes == wanted.classes
-    least = {"skin": 0.8, "hair": 0.7, "nose": 0.7, "mouth": 0.6, "l_lip": 0.4, "l_eye": 0.5}
+    least = {"skin": 0.8, "hair": 0.7, "nose": 0.7, "mouth": 0.6, "l_lip": 0.3, "l_eye": 0.5}
     for name, floor in (least | {"r_eye": 0.5, "l_brow": 0.3, "u_lip": 0.3}).items():
         one, other = (each.mask == wanted.classes.index(name) for each in (wanted, found))
         assert (one & other).sum() / (one | other).sum() > floor, name

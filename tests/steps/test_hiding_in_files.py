@@ -39,9 +39,9 @@ def test_a_face_is_covered_before_it_is_first_found(arrival, requests):
     assert len(covered) == 30 and not any(covered[:4]) and all(covered[14:])
 
 
-@pytest.mark.parametrize("frames", [1, 2, 13, 14])
-def test_looking_ahead_stops_with_the_frames(arrival, frames):
-    assert len(shown(arrival, max_frames=frames)) == frames
+@pytest.mark.parametrize("most", [1, 2, 13, 14])
+def test_looking_ahead_stops_with_the_frames(arrival, most):
+    assert len(shown(arrival, max_frames=most)) == most
 
 
 def test_a_camera_is_not_kept_waiting(arrival):

@@ -125,6 +125,14 @@ def test_a_value_that_json_lacks_is_cleaned_and_costs_no_other_event(start, path
     assert opened.latest({}, 3)[1] == event("b", score=None, data={"depth": None, "at": [0, 1]})
 
 
+def test_an_object_whose_label_changes_is_counted_under_the_new_one(start):
+    ledger = start()
+    labels = {"new": "car", "update": "truck"}
+    ledger.append([event(k, type=k, object_id="one", label=v) for k, v in labels.items()])
+    [(camera, _, label)] = ledger.objects.counts()
+    assert label == "truck" and ledger.get("labels", camera, []) == ["car", "truck"]
+
+
 def test_an_unreadable_row_is_set_aside_and_the_others_are_not(start, path, caplog):
     first = start()
     first.append([event(name) for name in "abc"])

@@ -198,7 +198,7 @@ class Ledger:
             totals = self.get(LINE_TOTALS, camera, dict[str, int]())
             way = f"{event['line']}/{event['direction']}"
             self._set(LINE_TOTALS, camera, {**totals, way: totals.get(way, 0) + 1})
-        elif event["type"] in ("new", "update"):
+        elif event["type"] == "new" or self.objects.is_relabelled_by(event):
             labels = dict.fromkeys([*self.get(LABELS, camera, list[str]()), event["label"]])
             self._set(LABELS, camera, list(labels))
 

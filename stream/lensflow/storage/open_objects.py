@@ -51,6 +51,10 @@ class OpenObjects:
             changes[subject] = None if kind == "end" else updated
         return changes
 
+    def is_relabelled_by(self, event: Record) -> bool:
+        entry = self._entries.get(event["object_id"]) if event["type"] == "update" else None
+        return entry is not None and entry["last"]["label"] != event["label"]
+
     def ended_for(self, subject: str) -> list[str]:
         return list(self._entries.get(subject, {}).get("ended_for", ()))
 
