@@ -76,10 +76,6 @@ def test_a_vehicle_has_one_box_and_the_label_and_score_of_its_whole_life(seconds
     assert events[-1]["score"] == pytest.approx(0.6 + 0.2 / seconds, abs=0.001)
 
 
-def test_a_post_that_now_and_then_looks_like_a_person_raises_no_event():
-    assert watch(over_time(30, lambda t: [thing(99, score=0.2 if t % 2 else 0.6)]))[1] == []
-
-
 @pytest.mark.parametrize(
     ("change", "visits"), [(lambda p: p[::-1, ::-1], 2), (lambda p: p // 3, 1)]
 )

@@ -7,7 +7,6 @@ build of OpenCV, which overwrites the headless one.
 from __future__ import annotations
 
 import math
-from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -31,7 +30,6 @@ _APPEARANCE_WEIGHT = 20.0
 _APPEARANCE_SECONDS = 0.5
 
 _CONFIRM_SECONDS = 0.35
-_RECENT = 10  # sightings, of which half have to be strong to confirm what has not moved
 _RELABELLING_LEAD = 2.0  # times the votes for the label that it was confirmed with
 _DOUBT_SECONDS = 0.5  # an unconfirmed track is given up after this
 _HOLD_SECONDS = 16.0  # the longest that a still scene keeps a track which the model does not see
@@ -72,8 +70,7 @@ class KalmanTrack:
         self._growth = 0.0  # of the logarithm of its size, a second
         self._covariance = np.diag([_BOX_NOISE**2, _FIRST_SPEED**2])
         self._votes = {found.label: found.score}
-        self._sightings, self._strong_hits, self._strengths = 1, 1, deque([True], _RECENT)
-        self._origin = self.centre
+        self._sightings = self._strong_hits = 1
         self.stillness = Stillness(found.box, now)
         self.hidden = False  # it is stationary, and thought to be there although it is not seen
 
@@ -134,13 +131,8 @@ class KalmanTrack:
             self.appearance_at = now
             self.appearance /= np.linalg.norm(self.appearance) or 1
         label = self._vote(found)
-        if not self.confirmed:
-            self._strengths.append(strong)
-            self._strong_hits += strong
-            has_moved = math.dist(centre, self._origin) > math.sqrt(sides.prod()) / 2
-            mostly_strong = sum(self._strengths) >= len(self._strengths) / 2
-            is_sure = self._strong_hits >= 2 and (has_moved or mostly_strong)
-            self.confirmed = is_sure and now - self._born_at >= _CONFIRM_SECONDS
+        self._strong_hits += strong
+        self.confirmed = self._strong_hits >= 2 and now - self._born_at >= _CONFIRM_SECONDS
         self.stillness.seen(picture, found.box, now)
         stationary = self.stillness.stationary
         self.last = replace(found, label=label, track=self.number, stationary=stationary)
