@@ -277,7 +277,8 @@ def test_a_stop_while_a_backlog_drains_is_clean_and_loses_nothing(command, broke
     arguments, events = site(yard={}), []
     settings = {"max_frames": 20, "snapshot_megabytes": 0, "on_event": events.append}
     lensflow.run(config=arguments[-1], steps=[raised], **settings)
-    seen = broker.start().subscribe()
+    # By default, a subscriber that is 1,000 behind loses some.
+    seen = broker.start(setting="max_queued_messages 100000").subscribe()
     run = command(*arguments, "--live", "--loop", constants={"sinks.mqtt.sink._GOODBYE_SECONDS": 0})
     run.until(lambda: seen.on(EVENTS))
     assert "error" not in run.stop().log

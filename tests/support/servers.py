@@ -70,7 +70,6 @@ class Broker(_Server):
 
     def start(self, *, login=None, certificate=None, setting=None):
         lines = [f"listener {self.port} 127.0.0.1", f"allow_anonymous {str(not login).lower()}"]
-        lines.append("max_queued_messages 0")  # or a subscriber that is 1,000 behind loses some
         if os.geteuid() == 0:
             lines.append("user root")
         if setting:
