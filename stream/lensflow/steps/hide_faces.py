@@ -13,7 +13,7 @@ from pydantic import PositiveInt
 from lensflow.core.compute import compute
 from lensflow.core.detection import Box, Detection
 from lensflow.core.errors import ConfigError
-from lensflow.core.files import writing
+from lensflow.core.files import prepare_folder
 from lensflow.core.frame import Frame, Pixels, still_frame
 from lensflow.core.info import PipelineInfo
 from lensflow.core.result import Result
@@ -63,7 +63,7 @@ class HideFaces(Step):
         if colour and cover:
             raise ConfigError(f"A face cannot have both a colour and 'cover: {cover}'. Choose one.")
         self._cover: Cover = colour or cover or "pixelate"
-        self._hold, self._spare, self._mute = hold, spare, mute
+        self._spare, self._mute = spare, mute
         self._trails = FaceTrails(hold)
         self._foreseen: set[int] = set()  # frames' indices
         self._sheet_folder, self._sheet = contact_sheets, ContactSheet()
@@ -132,7 +132,5 @@ class HideFaces(Step):
 
     def _write_sheet(self, folder: Path) -> None:
         if (picture := self._sheet.picture()) is not None:
-            path = folder / f"{self._camera}.sheet.jpg"
-            with writing(path):
-                folder.mkdir(parents=True, exist_ok=True)
-                write_picture(path, still_frame(picture))
+            prepare_folder(folder)
+            write_picture(folder / f"{self._camera}.sheet.jpg", still_frame(picture))
