@@ -90,7 +90,7 @@ def test_sparing_needs_tracks(face_clip, tmp_path):
 
 
 @pytest.mark.parametrize("mute", [False, True])
-def test_a_blurred_face_is_not_found_again_and_its_voice_may_go(arrival, tmp_path, mute):
+def test_a_blurred_face_loses_its_edges_and_its_voice_may_go(arrival, tmp_path, mute):
     output = tmp_path / "out.mp4"
     lensflow.run(arrival, pipeline="hide-faces", cover="blur", mute=mute, output=output)
     with av.open(output) as video:

@@ -64,14 +64,16 @@ def test_a_flicker_is_no_event():
     assert watch(over_time(9, lambda t: [thing(99)] if t % 2 == 0 else []))[1] == []
 
 
-@pytest.mark.parametrize(("seconds", "labels"), [(2, "car car"), (6, "car truck truck")])
+@pytest.mark.parametrize(
+    ("seconds", "labels"), [(2, "new:car end:car"), (6, "new:car update:truck end:truck")]
+)
 def test_a_vehicle_has_one_box_and_the_label_and_score_of_its_whole_life(seconds, labels):
     def vehicle(t):
         both = [thing(99, label="car", score=0.8), thing(100, label="truck", score=0.6)]
         return both if t < 1 else both[1:]
 
     _, events = watch(over_time(seconds, vehicle))
-    assert [event["label"] for event in events] == labels.split()
+    assert ["{type}:{label}".format(**event) for event in events] == labels.split()
     assert len({event["object_id"] for event in events}) == 1
     assert events[-1]["score"] == pytest.approx(0.6 + 0.2 / seconds, abs=0.001)
 
