@@ -23,7 +23,7 @@ from torch.nn import functional
 
 from parser_data import LABEL_SIDE, UNLABELLED, Pixels, Portraits
 from parser_export import export
-from parser_frozen import in_int8
+from parser_int8 import in_int8
 from parser_network import CLASSES, MEAN, STD, Parser
 
 BATCH = 8
