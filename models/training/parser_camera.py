@@ -32,7 +32,7 @@ def spoil(picture: Pixels, random: Generator) -> Pixels:
         cv2.line(streak, (x, y), (10 - x, 10 - y), 1)
         picture = cv2.filter2D(picture, -1, streak / streak.sum())
     if random.random() < 0.3:
-        small = int(random.uniform(56, 220))
+        small = int(random.uniform(56, 0.86 * size[0]))
         picture = cv2.resize(picture, (small, small), interpolation=cv2.INTER_AREA)
     if random.random() < 0.25:
         noise = random.standard_normal(picture.shape, np.float32) * random.uniform(2, 10)

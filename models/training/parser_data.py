@@ -16,7 +16,6 @@ from parser_network import CLASSES, SIDE
 from parser_props import SOURCE_SIDE, Face, Pixels
 
 UNLABELLED = 255
-LABEL_SIDE = SIDE // 2
 # As in the manifest. Lengths are in portraits: 1 is the side of a CelebA-HQ picture.
 MARGIN, DROP, FOVEA = 1.5, 0.08, 0.7
 
@@ -34,9 +33,6 @@ def _grid(side: int) -> NDArray[np.float32]:
     return np.dstack(np.meshgrid(places, places))
 
 
-_GRID = _grid(SIDE)
-
-
 class Portraits:
     """Folders with `images/NAME.*` and one-channel `masks/NAME.png`, aligned as CelebA-HQ is."""
 
@@ -48,7 +44,9 @@ class Portraits:
         *,
         mend: bool = True,
         clean_share: float = 0,
+        side: int = SIDE,
     ) -> None:
+        self._grid = _grid(side)
         self._clean_share = clean_share
         self.faces = [
             Face(
@@ -74,14 +72,16 @@ class Portraits:
 
     def plain(self, index: int) -> tuple[Pixels, Pixels]:
         """The crop that a perfect detector would give."""
-        return _cut(self.faces[index], _GRID * MARGIN + np.float32([0, DROP]), (114, 114, 114))
+        places = self._grid * MARGIN + np.float32([0, DROP])
+        return _cut(self.faces[index], places, (114, 114, 114))
 
     def sample(self, random: Generator) -> tuple[Pixels, Pixels]:
-        """A (256, 256, 3) RGB crop and its (128, 128) labels."""
+        """A (side, side, 3) RGB crop, and its labels at half that size."""
         face = self.faces[int(random.choice(len(self.faces), p=self._chance))]
         face = self._props.dressed(face.mirrored() if random.random() < 0.5 else face, random)
         grey = (114, 114, 114) if random.random() < 0.5 else tuple(random.uniform(0, 255, 3))
-        picture, labels = _cut(face, _view(random), grey if random.random() < 0.4 else None)
+        places = _view(self._grid, random)
+        picture, labels = _cut(face, places, grey if random.random() < 0.4 else None)
         clean = self._clean_share > 0 and random.random() < self._clean_share
         return (picture if clean else spoil(picture, random)), labels
 
@@ -98,7 +98,7 @@ def _mend_sides(face: Face) -> None:
                 face.mask[parts > 0] = sides[parts[parts > 0]]
 
 
-def _view(random: Generator) -> NDArray[np.float32]:
+def _view(grid: NDArray[np.float32], random: Generator) -> NDArray[np.float32]:
     """Where each pixel comes from, with a detector's errors and some change of shape."""
     if random.random() < 0.06:  # unaligned, for use without a detector
         span, angle, shift = random.uniform(1, 2.4), random.normal(0, 0.25), 0.1
@@ -109,8 +109,8 @@ def _view(random: Generator) -> NDArray[np.float32]:
     shape = turn @ (np.eye(2) + random.normal(0, 0.04, (2, 2))) * span
     move = np.column_stack([shape, random.normal((0, DROP), shift)])
     wobble = random.standard_normal((6, 6, 2), np.float32) * 0.008
-    return cv2.transform(_GRID, move) + cv2.resize(
-        wobble, (SIDE, SIDE), None, 0, 0, cv2.INTER_CUBIC
+    return cv2.transform(grid, move) + cv2.resize(
+        wobble, grid.shape[:2], None, 0, 0, cv2.INTER_CUBIC
     )
 
 
@@ -118,7 +118,7 @@ def _cut(
     face: Face, places: NDArray[np.float32], fill: tuple[float, ...] | None
 ) -> tuple[Pixels, Pixels]:
     """Beyond the portrait lies `fill`, as at a frame's edge, or else a made-up continuation."""
-    coarse = cv2.resize(places, (LABEL_SIDE, LABEL_SIDE))
+    coarse = cv2.resize(places, None, fx=0.5, fy=0.5)
     beyond = np.abs(coarse).max(2) > 0.5
     if fill is None:
         places, coarse = _folded(places), _folded(coarse)

@@ -6,6 +6,9 @@ thousand faces cannot teach of hats, clothes and jewellery. A last stage doubles
 
 from __future__ import annotations
 
+import copy
+from collections.abc import Callable
+
 import torch
 from peft import LoraConfig, inject_adapter_in_model
 from peft.tuners.lora import LoraLayer
@@ -13,6 +16,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from transformers import Dinov2Model
 
+from parser_int8 import in_int8
 from parser_network import CLASSES, Parser, Residual, double, unit
 
 BACKBONE = "facebook/dinov2-small"
@@ -58,7 +62,7 @@ class Backbone(nn.Module):
 
 
 class LargeParser(Parser):
-    """(n, 3, 256, 256) normalised RGB in, (n, 19, 128, 128) logits out.
+    """(n, 3, side, side) normalised RGB in, and 19 planes of logits out, at 1/2 of the side.
 
     The additions begin by adding nearly nothing, so that it can go on from the small one's weights.
     """
@@ -66,6 +70,7 @@ class LargeParser(Parser):
     def __init__(self) -> None:
         super().__init__()
         self.backbone = Backbone()
+        self._frozen_backbone: Callable[[Tensor], Tensor] | None = None
         self.adapter = nn.Sequential(unit(len(_TAPS) * _WIDTH, 192, 1), Residual(192, 192))
         self.to_middle, self.to_fine = nn.Conv2d(192, 64, 1), nn.Conv2d(192, 4 * 48, 1)
         self.finest = nn.Sequential(unit(24 + 16, 24), nn.Conv2d(24, CLASSES, 1))
@@ -73,8 +78,16 @@ class LargeParser(Parser):
             last.weight.data *= 0.1
             last.bias.data *= 0
 
+    def freeze_backbone(self, pictures: Tensor) -> None:
+        """Training then runs it in INT8, with no gradients. `pictures` calibrate it."""
+        merged = copy.deepcopy(self.backbone)
+        merged.merge_adapters()
+        self._frozen_backbone = in_int8(merged, pictures)
+
     def forward(self, picture: Tensor) -> Tensor:
-        meaning = functional.interpolate(self.adapter(self.backbone(picture)), 16, mode="bilinear")
+        backbone = (self._frozen_backbone if self.training else None) or self.backbone
+        cells = int(picture.shape[-1]) // 16
+        meaning = functional.interpolate(self.adapter(backbone(picture)), cells, mode="bilinear")
         hints = self.to_middle(meaning), functional.pixel_shuffle(self.to_fine(meaning), 2)
         features, edges = self.features(picture, *hints)
         correction = self.finest(torch.cat([double(features), edges], 1))

@@ -75,7 +75,7 @@ class Encoder(nn.Module):
 
 
 class Parser(nn.Module):
-    """(n, 3, 256, 256) normalised RGB in, (n, 19, 64, 64) logits out."""
+    """(n, 3, side, side) normalised RGB in, and 19 planes of logits out, at 1/4 of the side."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -91,19 +91,21 @@ class Parser(nn.Module):
         self.head = nn.Sequential(unit(24, 32), nn.Conv2d(32, CLASSES, 1))
 
     def features(
-        self, picture: Tensor, at_16: Tensor | None = None, at_32: Tensor | None = None
+        self, picture: Tensor, middle_hint: Tensor | None = None, fine_hint: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
-        """What the head reads, at 64x64, and edges at 128x128. Hints are added on the way."""
+        """What the head reads, at 1/4 of the side, and edges at 1/2. Hints are added on the way."""
         # The same as 2x2 average pooling, whose INT8 kernel is very slow on three channels.
         half = functional.interpolate(picture, scale_factor=0.5, mode="bilinear")
         fine, middle, coarse = self.encoder(half)
         whole = self.context(torch.mean(coarse, (2, 3), keepdim=True))
         features = double(self.from_coarse(coarse) + whole) + self.from_middle(middle)
-        features = double(self.mix_middle(features if at_16 is None else features + at_16))
+        if middle_hint is not None:
+            features = features + middle_hint
+        features = double(self.mix_middle(features))
         features = features + self.from_fine(fine)
-        features = double(
-            self.mix_fine(self.refine(features if at_32 is None else features + at_32))
-        )
+        if fine_hint is not None:
+            features = features + fine_hint
+        features = double(self.mix_fine(self.refine(features)))
         edges = self.detail[0](picture)
         return features + self.sharpen(features + self.detail[1](edges)), edges
 

@@ -21,10 +21,10 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 from torch.nn import functional
 
-from parser_data import LABEL_SIDE, UNLABELLED, Pixels, Portraits
+from parser_data import UNLABELLED, Pixels, Portraits
 from parser_export import export
 from parser_int8 import in_int8
-from parser_network import CLASSES, MEAN, STD, Parser
+from parser_network import CLASSES, MEAN, SIDE, STD, Parser
 
 BATCH = 8
 WIDE_LAYERS = "encoder.", "adapter.", "backbone."
@@ -54,8 +54,8 @@ def as_batch(samples: Sequence[tuple[Pixels, Pixels]]) -> tuple[Tensor, Tensor]:
     return (pictures.permute(0, 3, 1, 2).float() - MEAN) / STD, labels.long()
 
 
-def enlarged(logits: Tensor) -> Tensor:
-    return functional.interpolate(logits.float(), size=LABEL_SIDE, mode="bilinear")
+def enlarged(logits: Tensor, labels: Tensor) -> Tensor:
+    return functional.interpolate(logits.float(), size=labels.shape[1:], mode="bilinear")
 
 
 class Loss:
@@ -71,7 +71,8 @@ class Loss:
 
     def __call__(self, logits: Tensor, labels: Tensor) -> Tensor:
         known = (labels != UNLABELLED).flatten()
-        log_chances = enlarged(logits).permute(0, 2, 3, 1).reshape(-1, CLASSES).log_softmax(1)
+        logits = enlarged(logits, labels)
+        log_chances = logits.permute(0, 2, 3, 1).reshape(-1, CLASSES).log_softmax(1)
         truth = labels.flatten() * known
         right = log_chances.gather(1, truth[:, None])[:, 0]
         weight = known.float()
@@ -99,7 +100,7 @@ def f1_by_class(network: Parser, faces: Portraits) -> Tensor:
     confusion = torch.zeros(CLASSES**2)
     for index in range(len(faces.faces)):
         picture, labels = as_batch([faces.plain(index)])
-        pairs = labels * CLASSES + enlarged(network(picture)).argmax(1)
+        pairs = labels * CLASSES + enlarged(network(picture), labels).argmax(1)
         confusion += torch.bincount(pairs[labels != UNLABELLED], minlength=CLASSES**2)
     network.train()
     table = confusion.view(CLASSES, CLASSES)
@@ -119,8 +120,10 @@ def save_in_half(network: Parser, path: Path) -> None:
 def train(options: argparse.Namespace) -> None:
     torch.manual_seed(options.seed)
     cv2.setNumThreads(1)
-    faces = Portraits(options.data, options.scenes, options.hands, clean_share=options.clean)
-    held_out = Portraits([options.report_on], mend=False) if options.report_on else None
+    faces = Portraits(
+        options.data, options.scenes, options.hands, clean_share=options.clean, side=options.side
+    )
+    held_out = options.report_on and Portraits([options.report_on], mend=False, side=options.side)
     network = new_network(large=options.large).to(memory_format=torch.channels_last)
     learning = [(name, p) for name, p in network.named_parameters() if p.requires_grad]
     wide = [p for name, p in learning if name.startswith(WIDE_LAYERS)]
@@ -151,13 +154,15 @@ def train(options: argparse.Namespace) -> None:
     bf16 = torch.cpu._is_avx512_bf16_supported()
     with tempfile.TemporaryDirectory() as folder:  # so that a missing package does not cost the run
         export(network, faces, Path(folder, "trial.onnx"), calibration_pictures=2)
+    random = np.random.default_rng(options.seed)
+    examples, _ = as_batch([faces.sample(random) for _ in range(64)])
+    if options.freeze_backbone:
+        network.freeze_backbone(examples)
     teacher = None
     if options.teacher:
         large = new_network(large=True)
         large.load_state_dict(large.state_dict() | weights_in(options.teacher))
         large.backbone.merge_adapters()
-        random = np.random.default_rng(options.seed)
-        examples, _ = as_batch([faces.sample(random) for _ in range(32)])
         teacher = in_int8(large, examples)
     loss_of = Loss()
     start = time.monotonic()
@@ -204,11 +209,16 @@ def main() -> None:
     size = parser.add_mutually_exclusive_group()
     size.add_argument("--large", action="store_true", help="train face-parser-large")
     size.add_argument("--teacher", type=Path, help="a large parser's .safetensors, to imitate")
+    parser.add_argument("--freeze-backbone", action="store_true", help="keep DINOv2 as it is")
+    parser.add_argument("--side", type=int, default=SIDE, choices=range(256, 513, 32))
     parser.add_argument("--clean", type=float, default=0, help="share of samples left undegraded")
     parser.add_argument("--steps", type=int, default=11_000)
     parser.add_argument("--pace", type=float, default=1, help="scales the learning rates")
     parser.add_argument("--seed", type=int, default=0)
-    train(parser.parse_args())
+    options = parser.parse_args()
+    if options.freeze_backbone and not options.large:
+        parser.error("The small parser has no backbone. Add --large, or drop --freeze-backbone.")
+    train(options)
 
 
 if __name__ == "__main__":
