@@ -3,7 +3,7 @@ description: Face parsing, better and slower, for photographs and files
 licence: Non-commercial use only (learnt from CelebAMask-HQ)
 kind: segmentation
 input:
-  size: 256x256
+  size: 352x352
   colour: BGR
   mean: [103.53, 116.28, 123.675]
   std: [57.375, 57.12, 58.395]
