@@ -28,8 +28,8 @@ def frames_of(path: Path) -> Iterator[NDArray[np.uint8]]:
         yield frame
 
 
-def skeleton(joints: NDArray[np.float64], thickness: int) -> NDArray[np.uint8]:
-    drawn, points = np.zeros((SIDE, SIDE), np.uint8), joints.round().astype(np.int32)
+def skeleton(joints: NDArray[np.float64], thickness: int, side: int = SIDE) -> NDArray[np.uint8]:
+    drawn, points = np.zeros((side, side), np.uint8), joints.round().astype(np.int32)
     palm = cv2.convexHull(points[PALM])
     cv2.fillConvexPoly(drawn, palm, 255)
     for start, end in hands.HAND_CONNECTIONS:

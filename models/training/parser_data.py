@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 
 import parser_props as props
 from parser_camera import spoil
-from parser_network import CLASSES, SIDE
+from parser_network import SIDE
 from parser_props import SOURCE_SIDE, Face, Pixels
 
 UNLABELLED = 255
+_HAND_WEIGHT = 8  # a portrait with a real hand is drawn as often as this many more plain ones
 # As in the manifest. Lengths are in portraits: 1 is the side of a CelebA-HQ picture.
 MARGIN, DROP, FOVEA = 1.5, 0.08, 0.7
 
@@ -45,22 +46,28 @@ class Portraits:
         mend: bool = True,
         clean_share: float = 0,
         side: int = SIDE,
+        hand_masks: Path | None = None,
     ) -> None:
         self._grid = _grid(side)
         self._clean_share = clean_share
+        files = [path for folder in folders for path in sorted((folder / "images").iterdir())]
         self.faces = [
             Face(
                 _read(path, cv2.IMREAD_COLOR_RGB, cv2.INTER_AREA),
-                _read(folder / "masks" / f"{path.stem}.png", 0, cv2.INTER_NEAREST_EXACT),
+                _read(path.parents[1] / "masks" / f"{path.stem}.png", 0, cv2.INTER_NEAREST_EXACT),
             )
-            for folder in folders
-            for path in sorted((folder / "images").iterdir())
+            for path in files
         ]
         if mend:
             for face in self.faces:
                 _mend_sides(face)
-        areas = np.array([np.bincount(f.mask.ravel(), minlength=CLASSES) for f in self.faces])
+        areas = np.array([np.bincount(f.mask.ravel(), minlength=256) for f in self.faces])
         chance = 1.0 + (areas[:, list(props.WORN)] > 100) @ np.array([1.0, 0.5, 2.0, 1.5])
+        numbers = {path.stem: number for number, path in enumerate(files)}
+        for path in sorted(hand_masks.iterdir()) if hand_masks else []:
+            if (number := numbers.get(path.stem)) is not None:
+                _mend_hands(self.faces[number], _read(path, 0, cv2.INTER_NEAREST_EXACT))
+                chance[number] += _HAND_WEIGHT
         self._chance = chance / chance.sum()
         paths = sorted(scenes.iterdir()) if scenes else []
         pictures = [_read(path, cv2.IMREAD_COLOR_RGB, cv2.INTER_AREA) for path in paths]
@@ -96,6 +103,12 @@ def _mend_sides(face: Face) -> None:
             sides = np.where(centres[:, 0] > middle, left, right)
             if left == 7 or len(set(sides[1:])) == 2:
                 face.mask[parts > 0] = sides[parts[parts > 0]]
+
+
+def _mend_hands(face: Face, hands: Pixels) -> None:
+    """CelebAMask-HQ labels a hand as whatever lies behind it. `hands` is from `mask_hands.py`."""
+    face.mask[(hands > 0) & (face.mask != props.BACKGROUND)] = UNLABELLED
+    face.mask[hands == 255] = props.BACKGROUND
 
 
 def _view(grid: NDArray[np.float32], random: Generator) -> NDArray[np.float32]:

@@ -121,7 +121,12 @@ def train(options: argparse.Namespace) -> None:
     torch.manual_seed(options.seed)
     cv2.setNumThreads(1)
     faces = Portraits(
-        options.data, options.scenes, options.hands, clean_share=options.clean, side=options.side
+        options.data,
+        options.scenes,
+        options.hands,
+        hand_masks=options.hand_masks,
+        clean_share=options.clean,
+        side=options.side,
     )
     held_out = options.report_on and Portraits([options.report_on], mend=False, side=options.side)
     network = new_network(large=options.large).to(memory_format=torch.channels_last)
@@ -204,6 +209,7 @@ def main() -> None:
     parser.add_argument("--report-on", type=Path, help="other faces, scored but never learnt from")
     parser.add_argument("--scenes", type=Path, help="pictures without people, for backgrounds")
     parser.add_argument("--hands", type=Path, help="what cut_hands.py wrote, to hold before faces")
+    parser.add_argument("--hand-masks", type=Path, help="what mask_hands.py wrote")
     parser.add_argument("--start-from", type=Path, help="another run's .safetensors or checkpoint")
     parser.add_argument("--checkpoint", type=Path, default=Path("face-parser.pt"))
     size = parser.add_mutually_exclusive_group()
