@@ -203,6 +203,17 @@ def test_the_large_parser_agrees_with_the_small_one(parse, face):
         assert middle_of(result, name) == pytest.approx(middle_of(parse(face), name), abs=4)
 
 
+@pytest.mark.parametrize("model", ["face-parser", "face-parser-large"])
+def test_a_hand_before_the_face_is_left_out(face_clip, model):
+    video = cv2.VideoCapture(str(shared("data/clips/face-expressions.mp4")))
+    video.set(cv2.CAP_PROP_POS_FRAMES, 130)
+    with lensflow.Pipeline(model=model) as pipeline:
+        result = pipeline(video.read()[1])
+    fingers, forehead = np.s_[270:330, 365:395], np.s_[110:150, 410:490]
+    assert (result.mask[fingers] == 0).mean() > 0.9
+    assert (result.mask[forehead] == result.classes.index("skin")).mean() > 0.9
+
+
 def test_a_parser_is_scored_class_by_class(command, parse, face, tmp_path):
     truth = parse(face).mask.copy()
     truth[:20] = 255
