@@ -37,10 +37,15 @@ def skeleton(joints: NDArray[np.float64], thickness: int, side: int = SIDE) -> N
     return drawn
 
 
+def palm_length(joints: NDArray[np.float64]) -> float:
+    """From the wrist to the knuckles, or judged by the palm's width where that is foreshortened."""
+    return max(np.linalg.norm(joints[9] - joints[0]), 1.4 * np.linalg.norm(joints[5] - joints[17]))
+
+
 def cut(frame: NDArray[np.uint8], joints: NDArray[np.float64]) -> NDArray[np.uint8] | None:
     """BGRA, with the fingers up and the wrist below the middle. None if the outline is doubtful."""
     along = joints[9] - joints[0]
-    palm = max(np.linalg.norm(along), 1.4 * np.linalg.norm(joints[5] - joints[17]))
+    palm = palm_length(joints)
     angle = np.degrees(np.arctan2(along[0], -along[1]))
     move = cv2.getRotationMatrix2D(joints[9].tolist(), angle, SIDE / 4 / palm)
     move[:, 2] += np.array([SIDE / 2, SIDE * 0.4]) - joints[9]

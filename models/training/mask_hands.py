@@ -16,7 +16,7 @@ import numpy as np
 from mediapipe.python.solutions import hands
 from numpy.typing import NDArray
 
-from cut_hands import skeleton
+from cut_hands import palm_length, skeleton
 
 SIDE = 512
 BORDER = 128  # a hand that the portrait cuts off is found better with room around it
@@ -30,8 +30,7 @@ def hand_mask(picture: NDArray[np.uint8], find_hands: hands.Hands) -> NDArray[np
     mask = np.zeros((SIDE, SIDE), np.uint8)
     for hand in find_hands.process(padded).multi_hand_landmarks or []:
         joints = np.array([(j.x, j.y) for j in hand.landmark]) * len(padded) - (BORDER, 0)
-        along, across = (np.linalg.norm(joints[a] - joints[b]) for a, b in ((9, 0), (5, 17)))
-        palm = max(along, 1.4 * across)
+        palm = palm_length(joints)
         sure, doubtful = (skeleton(joints, int(palm * width), SIDE) for width in (SURE, DOUBTFUL))
         if doubtful[FACE_MIDDLE].mean() < 64:  # else it has taken the face for a hand
             mask = np.maximum(mask, sure | doubtful & 128)

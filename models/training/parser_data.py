@@ -7,12 +7,14 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import torch
 from numpy.random import Generator
 from numpy.typing import NDArray
+from torch import Tensor
 
 import parser_props as props
 from parser_camera import spoil
-from parser_network import SIDE
+from parser_network import MEAN, SIDE, STD
 from parser_props import SOURCE_SIDE, Face, Pixels
 
 UNLABELLED = 255
@@ -91,6 +93,15 @@ class Portraits:
         picture, labels = _cut(face, places, grey if random.random() < 0.4 else None)
         clean = self._clean_share > 0 and random.random() < self._clean_share
         return (picture if clean else spoil(picture, random)), labels
+
+    def batch(self, random: Generator, count: int) -> tuple[Tensor, Tensor]:
+        """That many samples, normalised as the network takes them."""
+        return as_batch([self.sample(random) for _ in range(count)])
+
+
+def as_batch(samples: Sequence[tuple[Pixels, Pixels]]) -> tuple[Tensor, Tensor]:
+    pictures, labels = (torch.from_numpy(np.stack(part)) for part in zip(*samples, strict=True))
+    return (pictures.permute(0, 3, 1, 2).float() - MEAN) / STD, labels.long()
 
 
 def _mend_sides(face: Face) -> None:

@@ -11,7 +11,7 @@ import torch
 
 from parser_data import Portraits
 from parser_int8 import quantized
-from parser_network import MEAN, STD, Parser
+from parser_network import Parser
 
 
 def export(network: Parser, faces: Portraits, path: Path, calibration_pictures: int = 200) -> None:
@@ -22,7 +22,5 @@ def export(network: Parser, faces: Portraits, path: Path, calibration_pictures: 
         for layer in network.modules():
             if isinstance(layer, torch.nn.Conv2d) and layer.in_channels == 3:
                 layer.weight.copy_(layer.weight.flip(1))
-    random = np.random.default_rng(0)
-    rgb = np.stack([faces.sample(random)[0] for _ in range(calibration_pictures)])
-    normalised = (torch.from_numpy(rgb).permute(0, 3, 1, 2) - MEAN) / STD
-    onnx.save(quantized(network, list(normalised.flip(1))), path)
+    rgb, _ = faces.batch(np.random.default_rng(0), calibration_pictures)
+    onnx.save(quantized(network, rgb.flip(1)), path)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 
@@ -17,10 +17,10 @@ from torch import Tensor, nn
 from parser_graph import linear_layers_to_convolutions
 
 
-def quantized(network: nn.Module, pictures: Sequence[Tensor]) -> onnx.ModelProto:
-    """The network for one picture at a time. The (3, h, w) `pictures` calibrate it."""
+def quantized(network: nn.Module, pictures: Tensor) -> onnx.ModelProto:
+    """The network for one picture at a time. The batch of `pictures` calibrates it."""
     buffer, names = io.BytesIO(), {"input_names": ["input"], "output_names": ["logits"]}
-    torch.onnx.export(network.eval(), pictures[0][None], buffer, dynamo=False, **names)
+    torch.onnx.export(network.eval(), pictures[:1], buffer, dynamo=False, **names)
     transformer = any(isinstance(layer, nn.Linear) for layer in network.modules())
     model = nncf.quantize(
         onnx.load_from_string(buffer.getvalue()),
@@ -40,7 +40,7 @@ def quantized(network: nn.Module, pictures: Sequence[Tensor]) -> onnx.ModelProto
 
 def in_int8(network: nn.Module, pictures: Tensor) -> Callable[[Tensor], Tensor]:
     """A function of a batch that stands in for a network that does not learn, and is faster."""
-    model = openvino.Core().read_model(quantized(network, list(pictures)).SerializeToString())
+    model = openvino.Core().read_model(quantized(network, pictures).SerializeToString())
     threads = {"INFERENCE_NUM_THREADS": torch.get_num_threads(), "ENABLE_CPU_PINNING": False}
     compiled = openvino.compile_model(model, "CPU", threads)
 

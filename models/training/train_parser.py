@@ -10,7 +10,6 @@ from __future__ import annotations
 import argparse
 import tempfile
 import time
-from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
@@ -21,10 +20,10 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 from torch.nn import functional
 
-from parser_data import UNLABELLED, Pixels, Portraits
+from parser_data import UNLABELLED, Portraits, as_batch
 from parser_export import export
 from parser_int8 import in_int8
-from parser_network import CLASSES, MEAN, SIDE, STD, Parser
+from parser_network import CLASSES, SIDE, Parser
 
 BATCH = 8
 WIDE_LAYERS = "encoder.", "adapter.", "backbone."
@@ -47,11 +46,6 @@ def learnt_state(network: Parser) -> dict[str, Tensor]:
     """All but the large parser's pretrained backbone, which is downloaded."""
     state = network.state_dict().items()
     return {k: v for k, v in state if not k.startswith("backbone.") or ".lora_" in k}
-
-
-def as_batch(samples: Sequence[tuple[Pixels, Pixels]]) -> tuple[Tensor, Tensor]:
-    pictures, labels = (torch.from_numpy(np.stack(part)) for part in zip(*samples, strict=True))
-    return (pictures.permute(0, 3, 1, 2).float() - MEAN) / STD, labels.long()
 
 
 def enlarged(logits: Tensor, labels: Tensor) -> Tensor:
@@ -159,8 +153,7 @@ def train(options: argparse.Namespace) -> None:
     bf16 = torch.cpu._is_avx512_bf16_supported()
     with tempfile.TemporaryDirectory() as folder:  # so that a missing package does not cost the run
         export(network, faces, Path(folder, "trial.onnx"), calibration_pictures=2)
-    random = np.random.default_rng(options.seed)
-    examples, _ = as_batch([faces.sample(random) for _ in range(64)])
+    examples, _ = faces.batch(np.random.default_rng(options.seed), 64)
     if options.freeze_backbone:
         network.freeze_backbone(examples)
     teacher = None
@@ -174,7 +167,7 @@ def train(options: argparse.Namespace) -> None:
     for step in range(done + 1, options.steps + 1):
         share = min(step / WARM_UP, 1, (1 - (step - 1) / options.steps) / 0.6)
         random = np.random.default_rng((options.seed, step))
-        pictures, labels = as_batch([faces.sample(random) for _ in range(BATCH)])
+        pictures, labels = faces.batch(random, BATCH)
         with torch.autocast("cpu", torch.bfloat16, enabled=bf16):
             logits = network(pictures)
         loss = loss_of(logits, labels)
