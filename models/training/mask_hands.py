@@ -43,7 +43,7 @@ def main() -> None:
     parser.add_argument("output", type=Path, help="the folder to write")
     options = parser.parse_args()
     options.output.mkdir(parents=True, exist_ok=True)
-    find_hands = hands.Hands(static_image_mode=True, min_detection_confidence=0.6)
+    find_hands = hands.Hands(static_image_mode=True, min_detection_confidence=0.3)
     for folder in options.data:
         for path in sorted((folder / "images").iterdir()):
             picture = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR)

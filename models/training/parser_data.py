@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -11,6 +13,7 @@ import torch
 from numpy.random import Generator
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.utils.data import DataLoader
 
 import parser_props as props
 from parser_camera import spoil
@@ -18,7 +21,7 @@ from parser_network import MEAN, SIDE, STD
 from parser_props import SOURCE_SIDE, Face, Pixels
 
 UNLABELLED = 255
-_HAND_WEIGHT = 8  # a portrait with a real hand is drawn as often as this many more plain ones
+_HAND_WEIGHT = 4  # a portrait with a real hand is drawn as often as this many more plain ones
 # As in the manifest. Lengths are in portraits: 1 is the side of a CelebA-HQ picture.
 MARGIN, DROP, FOVEA = 1.5, 0.08, 0.7
 
@@ -52,23 +55,19 @@ class Portraits:
     ) -> None:
         self._grid = _grid(side)
         self._clean_share = clean_share
-        files = [path for folder in folders for path in sorted((folder / "images").iterdir())]
-        self.faces = [
-            Face(
-                _read(path, cv2.IMREAD_COLOR_RGB, cv2.INTER_AREA),
-                _read(path.parents[1] / "masks" / f"{path.stem}.png", 0, cv2.INTER_NEAREST_EXACT),
-            )
-            for path in files
-        ]
-        if mend:
-            for face in self.faces:
-                _mend_sides(face)
+        files = portrait_files(folders)
+        with ThreadPoolExecutor() as pool:
+            self.faces = list(pool.map(read_face, files))
+            if mend:
+                list(pool.map(_mend_sides, self.faces))
         areas = np.array([np.bincount(f.mask.ravel(), minlength=256) for f in self.faces])
         chance = 1.0 + (areas[:, list(props.WORN)] > 100) @ np.array([1.0, 0.5, 2.0, 1.5])
         numbers = {path.stem: number for number, path in enumerate(files)}
+        with_hands = []
         for path in sorted(hand_masks.iterdir()) if hand_masks else []:
             if (number := numbers.get(path.stem)) is not None:
-                _mend_hands(self.faces[number], _read(path, 0, cv2.INTER_NEAREST_EXACT))
+                with_hands.append((self.faces[number], read_mask(path)))
+                _mend_hands(*with_hands[-1])
                 chance[number] += _HAND_WEIGHT
         self._chance = chance / chance.sum()
         paths = sorted(scenes.iterdir()) if scenes else []
@@ -77,7 +76,7 @@ class Portraits:
             cv2.cvtColor(_read(path, cv2.IMREAD_UNCHANGED, cv2.INTER_LINEAR), cv2.COLOR_BGRA2RGBA)
             for path in (sorted(hands.iterdir()) if hands else [])
         ]
-        self._props = props.Props(self.faces, pictures, cutouts)
+        self._props = props.Props(self.faces, pictures, cutouts, with_hands)
 
     def plain(self, index: int) -> tuple[Pixels, Pixels]:
         """The crop that a perfect detector would give."""
@@ -99,9 +98,48 @@ class Portraits:
         return as_batch([self.sample(random) for _ in range(count)])
 
 
+def portrait_files(folders: Sequence[Path]) -> list[Path]:
+    return [path for folder in folders for path in sorted((folder / "images").iterdir())]
+
+
+def read_face(path: Path) -> Face:
+    picture = _read(path, cv2.IMREAD_COLOR_RGB, cv2.INTER_AREA)
+    return Face(picture, read_mask(path.parents[1] / "masks" / f"{path.stem}.png"))
+
+
+def read_mask(path: Path) -> Pixels:
+    return _read(path, cv2.IMREAD_GRAYSCALE, cv2.INTER_NEAREST_EXACT)
+
+
 def as_batch(samples: Sequence[tuple[Pixels, Pixels]]) -> tuple[Tensor, Tensor]:
-    pictures, labels = (torch.from_numpy(np.stack(part)) for part in zip(*samples, strict=True))
-    return (pictures.permute(0, 3, 1, 2).float() - MEAN) / STD, labels.long()
+    return _normalised(*_stacked(samples))
+
+
+def batches(
+    faces: Portraits,
+    seeds: Sequence[tuple[int, ...]],
+    count: int,
+    workers: int,
+    device: torch.device,
+) -> Iterator[tuple[Tensor, Tensor]]:
+    """A batch of `count` for each seed, the same whatever the number of worker processes."""
+    draw, pinned = partial(_drawn, faces, count), device.type == "cuda"
+    for batch in DataLoader(seeds, None, num_workers=workers, collate_fn=draw, pin_memory=pinned):
+        yield _normalised(*(part.to(device, non_blocking=True) for part in batch))
+
+
+def _drawn(faces: Portraits, count: int, seed: tuple[int, ...]) -> list[Tensor]:
+    random = np.random.default_rng(seed)
+    return _stacked([faces.sample(random) for _ in range(count)])
+
+
+def _stacked(samples: Sequence[tuple[Pixels, Pixels]]) -> list[Tensor]:
+    return [torch.from_numpy(np.stack(part)) for part in zip(*samples, strict=True)]
+
+
+def _normalised(pictures: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+    mean, deviation = (each.to(pictures.device, non_blocking=True) for each in (MEAN, STD))
+    return (pictures.permute(0, 3, 1, 2).float() - mean) / deviation, labels.long()
 
 
 def _mend_sides(face: Face) -> None:
@@ -117,7 +155,7 @@ def _mend_sides(face: Face) -> None:
 
 
 def _mend_hands(face: Face, hands: Pixels) -> None:
-    """CelebAMask-HQ labels a hand as whatever lies behind it. `hands` is from `mask_hands.py`."""
+    """CelebAMask-HQ labels a hand as whatever lies behind it. `hands` is `outline_hands.py`'s."""
     face.mask[(hands > 0) & (face.mask != props.BACKGROUND)] = UNLABELLED
     face.mask[hands == 255] = props.BACKGROUND
 
@@ -143,7 +181,7 @@ def _cut(
 ) -> tuple[Pixels, Pixels]:
     """Beyond the portrait lies `fill`, as at a frame's edge, or else a made-up continuation."""
     coarse = cv2.resize(places, None, fx=0.5, fy=0.5)
-    beyond = np.abs(coarse).max(2) > 0.5
+    beyond = cv2.inRange(coarse, (-0.5, -0.5), (0.5, 0.5)) == 0
     if fill is None:
         places, coarse = _folded(places), _folded(coarse)
     fine, coarse = ((each + 0.5) * SOURCE_SIDE - 0.5 for each in (places, coarse))
@@ -155,10 +193,9 @@ def _cut(
 
 
 def _folded(places: NDArray[np.float32]) -> NDArray[np.float32]:
-    places = places.copy()
-    places[..., 0] /= 1 + 1.5 * np.maximum(places[..., 1] - 0.5, 0)  # shoulders widen
-    inside = places.clip(-0.5, 0.5)
-    return inside - 0.25 * (places - inside)
+    across, down = cv2.split(places)
+    places = cv2.merge([across / (1 + 1.5 * np.maximum(down - 0.5, 0)), down])  # shoulders widen
+    return cv2.addWeighted(places.clip(-0.5, 0.5), 1.25, places, -0.25, 0)
 
 
 def _read(path: Path, mode: int, interpolation: int) -> Pixels:

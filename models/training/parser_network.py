@@ -67,7 +67,8 @@ class Encoder(nn.Module):
         self.load_state_dict({name: published[name] for name in self.state_dict()})
 
     def forward(self, picture: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        with torch.no_grad():  # these edge filters suit faces too, and are slow to train
+        # These edge filters suit faces too, and a CPU is slow to train them.
+        with torch.set_grad_enabled(torch.is_grad_enabled() and picture.is_cuda):
             stem = functional.max_pool2d(self.bn1(self.conv1(picture)).relu_(), 3, 2, 1)
         fine = self.layer1(stem)
         middle = self.layer2(fine)

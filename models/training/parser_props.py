@@ -18,8 +18,8 @@ BACKGROUND, SKIN, GLASSES, EARRING, NOSE = 0, 1, 6, 9, 10
 NECK, NECKLACE, CLOTH, HAIR, HAT = 14, 15, 16, 17, 18
 WORN = {GLASSES: 0.04, EARRING: 0.05, NECKLACE: 0.04, HAT: 0.04}  # how often each is lent
 
-_EARS = (7, 8)
-_OF_SKIN = (SKIN, 2, 3, *_EARS, NOSE, 12, 13, NECK)  # with the brows and the lips
+EARS = (7, 8)
+_OF_SKIN = (SKIN, 2, 3, *EARS, NOSE, 12, 13, NECK)  # with the brows and the lips
 MIRRORED = np.arange(256, dtype=np.uint8)
 MIRRORED[[2, 3, 4, 5, 7, 8]] = (3, 2, 5, 4, 8, 7)
 _SIZE = SOURCE_SIDE, SOURCE_SIDE
@@ -54,9 +54,15 @@ class Face:
 
 class Props:
     def __init__(
-        self, faces: Sequence[Face], scenes: Sequence[Pixels], hands: Sequence[Pixels]
+        self,
+        faces: Sequence[Face],
+        scenes: Sequence[Pixels],
+        hands: Sequence[Pixels],
+        with_hands: Sequence[tuple[Face, Pixels]],
     ) -> None:
-        """`hands` are RGBA, as `cut_hands.py` frames them."""
+        """`hands` are RGBA, from `cut_hands.py`. `with_hands` have `outline_hands.py`'s masks."""
+        outlined = ((face, np.uint8(255) * (mask == 255)) for face, mask in with_hands)
+        self._with_hands = [(face, where) for face, where in outlined if where.mean() > 10]
         self._faces, self._scenes, self._hands = faces, scenes, hands
         self._wearers = {
             label: [face for face in faces if np.count_nonzero(face.mask == label) > 150]
@@ -84,8 +90,10 @@ class Props:
             centre, axes = random.uniform(50, 460, 2), random.uniform(40, 220, 2)
             cv2.ellipse(shape, (tuple(centre), tuple(axes), random.uniform(0, 180)), 255, -1)
             face.lay(self._texture(random), shape, BACKGROUND)
-        if self._hands and random.random() < 0.12:
+        if self._hands and random.random() < 0.08:
             _hold_up(self._hands[random.integers(len(self._hands))], face, random)
+        elif self._with_hands and random.random() < 0.1:
+            _lend_hand(*self._with_hands[random.integers(len(self._with_hands))], face, random)
         return face
 
     def _texture(self, random: Generator) -> Pixels:
@@ -115,7 +123,7 @@ class Props:
         where, shift, zoom = donor.where(label), (end - start) * (1, 0), random.normal(1, 0.05)
         if label == EARRING:
             side = np.s_[:, :256] if random.random() < 0.5 else np.s_[:, 256:]
-            ear = face.where(*_EARS)
+            ear = face.where(*EARS)
             where[side] = ear[side] = 0
             (x, y, width, _), (left, top, across, down) = map(cv2.boundingRect, (where, ear))
             start, zoom = np.array([x + width / 2, y]), random.uniform(0.7, 1.4)
@@ -189,6 +197,27 @@ def _hold_up(hand: Pixels, face: Face, random: Generator) -> None:
     picture, where = (cv2.warpAffine(each, move, _SIZE) for each in (picture, where))
     if random.random() < 0.6:  # the hands are from small pictures, and blur must not give them away
         cv2.GaussianBlur(face.picture, (0, 0), random.uniform(1.2, 3), face.picture)
+    _lay_with_shadow(picture, where, face, random)
+
+
+def _lend_hand(donor: Face, where: Pixels, face: Face, random: Generator) -> None:
+    """Move another portrait's sharp hand before this face. Its cut edge is drawn out as an arm."""
+    sums = cv2.moments(where)
+    centre = np.array([sums["m10"], sums["m01"]]) / sums["m00"]
+    move = cv2.getRotationMatrix2D(centre.tolist(), random.normal(0, 22), random.uniform(0.8, 1.3))
+    move[:, 2] += (np.array([256, 330]) - centre) * random.uniform(0, 0.9) + random.normal(0, 25, 2)
+    if random.random() < 0.5:
+        move[0] = (0, 0, SOURCE_SIDE) - move[0]
+    tones = cv2.mean(face.picture, face.where(SKIN))[:3], cv2.mean(donor.picture, where)[:3]
+    gain = np.divide(*np.add(tones, 1)) * random.normal(0.97, 0.1)
+    picture, where = (
+        cv2.warpAffine(each, move, _SIZE, borderMode=cv2.BORDER_REPLICATE)
+        for each in (cv2.transform(donor.picture, np.diag(gain)), where)
+    )
+    _lay_with_shadow(picture, cv2.erode(where, None), face, random)
+
+
+def _lay_with_shadow(picture: Pixels, where: Pixels, face: Face, random: Generator) -> None:
     shadow = cv2.blur(np.roll(where, random.integers(-12, 13, 2), (0, 1)), (25, 25))
     light = 1 - shadow * np.float32(random.uniform(0, 0.45) / 255)
     np.multiply(face.picture, light[..., None], out=face.picture, casting="unsafe")
