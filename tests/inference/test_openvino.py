@@ -37,6 +37,26 @@ async def test_the_graph_swaps_colours_subtracts_the_mean_and_divides(tmp_path):
     assert scores[0, :, 0, 0].tolist() == [50, 10, 10]
 
 
+@pytest.mark.parametrize(("device", "precision"), [("CPU", None), ("CPU", "bf16"), ("AUTO", None)])
+async def test_a_model_with_no_kernel_in_bf16_runs_in_f32(
+    tmp_path, monkeypatch, caplog, device, precision
+):
+    real = openvino_engine.core()
+
+    class XeonWithAmx:
+        def compile_model(self, network, name, settings):
+            if settings.get("INFERENCE_PRECISION_HINT") != "f32":
+                raise RuntimeError("No suitable implementations.")
+            return real.compile_model(network, name, settings)
+
+    monkeypatch.setattr(openvino_engine, "core", XeonWithAmx)
+    queue = runner_of(strongest_colour(tmp_path), device=device, precision=precision).queue
+    [labels] = await queue.infer(flat(0, 9, 0))
+    await queue.close()
+    assert (labels == 1).all()
+    assert ("cannot use bf16" in caplog.text) == bool(precision)
+
+
 async def test_more_callers_than_requests_each_get_their_own_answer(tmp_path):
     queue = runner_of(strongest_colour(tmp_path)).queue
     colours = [(0, 0, 9), (0, 9, 0), (9, 0, 0)] * 10

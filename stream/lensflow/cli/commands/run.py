@@ -19,7 +19,7 @@ def run(job: Job, *, plain: bool = False, signals: bool = True) -> None:
     """Without `signals`, Ctrl-C is raised once the job has stopped, and another job can follow."""
     settings = job.site.spec.settings
     in_use = {
-        f"{model} on {how['device']} in {how['precision']}": None
+        f"{model} on {how['device']} in {how['precision']}".removesuffix(" in unknown"): None
         for camera in job.monitor.cameras.values()
         if camera.info
         for model, how in camera.info.pipeline.models.items()

@@ -20,6 +20,7 @@ from lensflow.inference.weights import Weights
 log = logging.getLogger("lensflow")
 
 _KERNELS_KEPT = 100
+_PRECISION = "INFERENCE_PRECISION_HINT"
 
 
 def _compile(
@@ -29,7 +30,14 @@ def _compile(
     network = read_folded(weights, contract)
 
     def compile_with(threads: int) -> Any:
-        return core().compile_model(network, target.device, _with_threads(settings, threads))
+        wanted = _with_threads(settings, threads)
+        try:
+            return core().compile_model(network, target.device, wanted)
+        except RuntimeError:
+            if not target.device.startswith(("CPU", "AUTO")) or wanted.get(_PRECISION) == "f32":
+                raise
+            # A Xeon with AMX chooses bf16, and has no kernel in it for some INT8 convolutions.
+            return core().compile_model(network, target.device, wanted | {_PRECISION: "f32"})
 
     try:
         if target.is_left_to_us and not (target.threads or contract.inputs[0].any_size):
@@ -69,7 +77,7 @@ class OpenVinoEngine(Engine):
         if (threads := target.threads or quota_cores()) and target.device == "CPU":
             settings["INFERENCE_NUM_THREADS"] = threads
         if target.precision:
-            settings["INFERENCE_PRECISION_HINT"] = target.precision
+            settings[_PRECISION] = target.precision
         if target.device == "CPU":
             settings["ENABLE_CPU_PINNING"] = False  # decoders share these cores
             if contract.inputs[0].any_size:
@@ -88,10 +96,10 @@ class OpenVinoEngine(Engine):
                 cache.save(self._compiled, chosen)
         self._model = contract.model
         self.device = self._property("EXECUTION_DEVICES", [target.device])[0].strip("()")
-        precision = self._property("INFERENCE_PRECISION_HINT", None)
+        precision = self._property(_PRECISION, None)
         self.precision: str = precision.get_type_name() if precision is not None else "unknown"
         if target.precision and self.precision not in (target.precision, "unknown"):
-            message = "%s has no %s, so '%s' runs in %s."
+            message = "%s cannot use %s for '%s', so that runs in %s."
             log.warning(message, self.device, target.precision, self._model, self.precision)
 
     def open_queue(self, num_requests: int) -> OpenVinoQueue:
