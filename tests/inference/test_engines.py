@@ -241,6 +241,24 @@ def test_tensorrt_gets_fp16_and_a_cache_and_may_not_fall_back(monkeypatch, tmp_p
     assert cuda == ("CUDAExecutionProvider", {"device_id": 1})
 
 
+@pytest.mark.parametrize(
+    ("source_line", "reason"),
+    [
+        ("info.cc:74 operator()", "Invalid device ID: 1, must be between 0 (inclusive) and 1"),
+        ("state.cc:729 void ort::Register(Options&, const Other&)", "Please install TensorRT"),
+    ],
+)
+def test_a_failed_load_gives_the_reason_without_source_lines(monkeypatch, source_line, reason):
+    class Failing:
+        def __init__(self, *_, **__):
+            raise RuntimeError(f"[ONNXRuntimeError] : utils.h:187 Parse {source_line} {reason}.\n")
+
+    monkeypatch.setattr(onnxruntime_engine.runtime("This test"), "InferenceSession", Failing)
+    with pytest.raises(ConfigError) as caught:
+        lensflow.Pipeline("segment", device="ORT")
+    assert f"face-parser.onnx: {reason}. Check" in str(caught.value)
+
+
 def test_a_camera_overrides_its_recipes_inference_settings(tmp_path):
     (tmp_path / "r.yaml").write_text(
         "inference: {performance: throughput, threads: 1}\nsteps: [segment: {model: face-parser}]\n"

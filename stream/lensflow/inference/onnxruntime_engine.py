@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import logging
+import re
 import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
@@ -36,6 +37,7 @@ _TYPES = {
     "int8": "i1",
     "int32": "i4",
 }
+_UP_TO_A_SOURCE_LINE = re.compile(r"^.*\.(?:cc|h):\d+ (?:\S+ )?[\w:]+\([^()]*\) ")
 _FOR_A_GPU = (
     "Remove any other onnxruntime package, and run: pip install 'onnxruntime-gpu[cuda,cudnn]'"
 )
@@ -168,12 +170,17 @@ class OnnxRuntimeEngine(Engine):
             session = ort.InferenceSession(model, settings, providers=providers, enable_fallback=0)
         except Exception as error:
             raise ConfigError(
-                f"{target.device} cannot load {weights}: {' '.join(str(error).split())[-300:]}. "
+                f"{target.device} cannot load {weights}: {_reason_of(error)}. "
                 "Check the file, and the provider's libraries."
             ) from error
         session.disable_fallback()
         _check_placement(session, provider, reports=reports)
         return session
+
+
+def _reason_of(error: Exception) -> str:
+    """The end of an ONNX Runtime error. What comes before names places in its source."""
+    return _UP_TO_A_SOURCE_LINE.sub("", " ".join(str(error).split()))[-300:].rstrip(".")
 
 
 def _type_of(port: Any) -> np.dtype[Any]:
