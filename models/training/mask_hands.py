@@ -1,9 +1,9 @@
 """Mark the hands in training portraits, whose masks may label them as skin, hair or neck.
 
-    python models/training/mask_hands.py FACES/train HAND_MASKS/
+    python models/training/mask_hands.py FACES/train ROUGH_MASKS/
 
 Each portrait with a hand gets a PNG: 255 along the joints that MediaPipe finds, and 128 around
-them, where the outline is not known.
+them, where the outline is not known. `outline_hands.py` reads them.
 """
 
 from __future__ import annotations

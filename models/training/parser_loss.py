@@ -22,8 +22,17 @@ def _by_pixel(logits: Tensor, labels: Tensor) -> Tensor:
     return enlarged(logits, labels).permute(0, 2, 3, 1).reshape(-1, CLASSES)
 
 
+def _leads(logits: Tensor) -> Tensor:
+    """By how much each class is ahead of the best of the others, in each cell."""
+    best, second = logits.topk(2, 1).values.split(1, 1)
+    return logits - torch.where(logits == best, second, best)
+
+
 class Loss:
     """Cross-entropy plus Dice, which makes an eye count for as much as the hair.
+
+    Both judge each class by its lead, interpolated between cells, because that is what lensflow
+    draws. With interpolated logits, a thin lip would score well without winning a single cell.
 
     Dice is taken over the last few hundred batches. Over one batch, it would charge nothing for a
     false necklace unless the batch also had a true one.
@@ -35,12 +44,13 @@ class Loss:
 
     def __call__(self, logits: Tensor, labels: Tensor) -> Tensor:
         known = (labels != UNLABELLED).flatten()
-        log_chances = _by_pixel(logits, labels).log_softmax(1)
+        leads = _by_pixel(_leads(logits.float()), labels)
         truth = labels.flatten() * known
-        right = log_chances.gather(1, truth[:, None])[:, 0]
+        own = leads.gather(1, truth[:, None])[:, 0]
+        entropy = (functional.softplus(leads).sum(1) - own) / 2
         weight = known.float()
-        overlap = weight.new_zeros(CLASSES).index_add(0, truth, 2 * right.exp() * weight)
-        total = (weight @ log_chances.exp()).index_add(0, truth, weight) + 1
+        overlap = weight.new_zeros(CLASSES).index_add(0, truth, 2 * own.sigmoid() * weight)
+        total = (weight @ leads.sigmoid()).index_add(0, truth, weight) + 1
         self._steps += 1
         share = 1 / min(self._steps, DICE_BATCHES)
         self._overlap.lerp_(overlap.detach(), share)
@@ -48,7 +58,7 @@ class Loss:
         # This has the gradient that the batch would give to the Dice score of them all.
         dice = self._overlap / self._total
         gain = (overlap - dice * total) / self._total
-        return -(right @ weight) / weight.sum() + 1.5 * (1 - dice - gain).mean()
+        return (entropy @ weight) / weight.sum() + 1.5 * (1 - dice - gain).mean()
 
 
 def distillation_loss(logits: Tensor, teachers: Tensor, labels: Tensor) -> Tensor:

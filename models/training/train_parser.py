@@ -85,7 +85,7 @@ def resume(path: Path, network: Parser, optimisers: list[Optimizer]) -> tuple[in
 
 
 def train(network: Parser, faces: Portraits, options: argparse.Namespace) -> None:
-    device = options.device
+    device = torch.device(options.device)
     held_out = options.report_on and Portraits([options.report_on], mend=False, side=options.side)
     network.to(device, memory_format=torch.channels_last)
     optimisers = optimisers_for(network, device)
@@ -184,16 +184,16 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=11_000)
     parser.add_argument("--minutes", type=float, default=math.inf, help="fit the run into these")
     parser.add_argument("--batch", type=int, default=8, help="samples in a step")
-    parser.add_argument("--device", type=torch.device, default="cpu", help="cpu or cuda")
+    parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
     parser.add_argument("--workers", type=int, default=0, help="processes that draw the samples")
     parser.add_argument("--pace", type=float, default=1, help="scales the learning rates")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     if options.freeze_backbone and options.size == "small":
         parser.error("The small parser has no backbone. Add --large, or drop --freeze-backbone.")
-    if options.freeze_backbone and options.device.type != "cpu":
+    if options.freeze_backbone and options.device != "cpu":
         parser.error("--freeze-backbone runs on the CPU. Drop it, or drop --device.")
-    if options.device.type == "cuda" and not torch.cuda.is_available():
+    if options.device == "cuda" and not torch.cuda.is_available():
         parser.error("This PyTorch finds no GPU. Install a CUDA build, or drop --device.")
     run(options)
 
