@@ -214,6 +214,12 @@ def test_a_hand_before_the_face_is_left_out(face_clip, model):
     assert (result.mask[forehead] == result.classes.index("skin")).mean() > 0.9
 
 
+def test_a_sheen_on_dark_hair_is_no_hat(face_clip):
+    results = list(lensflow.stream(shared("data/clips/face-small.mkv")))
+    assert all("hair" in result.segments for result in results)
+    assert sum("hat" in result.segments for result in results) < 0.1 * len(results)
+
+
 def test_a_parser_is_scored_class_by_class(command, parse, face, tmp_path):
     truth = parse(face).mask.copy()
     truth[:20] = 255

@@ -34,7 +34,7 @@ from lensflow.vision.smoothing import (
 _REST_SECONDS = 0.11  # the longest that a face which looks the same goes unparsed
 _ONE_FRAME = 0.05  # seconds
 # With less than that share, a hat is a sheen on the hair, and glasses are a shadow on the skin.
-_SCRAPS = ("hat", "hair", 0.2), ("eye_g", "skin", 0.06)
+_SCRAPS = ("hat", "hair", 0.4), ("eye_g", "skin", 0.06)
 # A hand reaches in from outside, so what the face encloses is only a shadow that looks like one.
 _FACE = ("skin", "l_brow", "r_brow", "l_eye", "r_eye", "eye_g", "nose", "mouth", "u_lip", "l_lip")
 _HOLES, _MOST_HOLES = ("background", "cloth", "hat"), 0.2
