@@ -95,7 +95,7 @@ class Portraits:
 
     def batch(self, random: Generator, count: int) -> tuple[Tensor, Tensor]:
         """That many samples, normalised as the network takes them."""
-        return as_batch([self.sample(random) for _ in range(count)])
+        return _normalised(*_drawn(self, count, random))
 
 
 def portrait_files(folders: Sequence[Path]) -> list[Path]:
@@ -128,7 +128,7 @@ def batches(
         yield _normalised(*(part.to(device, non_blocking=True) for part in batch))
 
 
-def _drawn(faces: Portraits, count: int, seed: tuple[int, ...]) -> list[Tensor]:
+def _drawn(faces: Portraits, count: int, seed: tuple[int, ...] | Generator) -> list[Tensor]:
     random = np.random.default_rng(seed)
     return _stacked([faces.sample(random) for _ in range(count)])
 

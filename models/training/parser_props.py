@@ -39,8 +39,12 @@ class Face:
         return cv2.LUT(self.mask, table)
 
     def centre(self, *labels: int) -> NDArray[np.float64] | None:
-        sums = cv2.moments(self.where(*labels)[::2, ::2])
-        return 2 * np.array([sums["m10"], sums["m01"]]) / sums["m00"] if sums["m00"] else None
+        halved = self.where(*labels)[::2, ::2]
+        return 2 * _centroid(halved) if halved.any() else None
+
+    def colour(self, label: int) -> NDArray[np.float64]:
+        """The mean RGB of that class."""
+        return np.array(cv2.mean(self.picture, self.where(label))[:3])
 
     def lay(self, picture: Pixels, where: Pixels, label: int) -> None:
         """Blend `picture` in, in place."""
@@ -134,13 +138,18 @@ class Props:
         move[:, 2] += shift
         picture = donor.picture
         if label in (GLASSES, NECKLACE):  # skin shows through both
-            tones = [cv2.mean(f.picture, f.where(SKIN))[:3] for f in (face, donor)]
+            tones = face.colour(SKIN), donor.colour(SKIN)
             picture = cv2.transform(picture, np.diag(np.divide(*np.add(tones, 1))))
         elif random.random() < 0.6:
             picture = _dyed(picture, random)
         picture = cv2.warpAffine(picture, move, _SIZE, borderMode=cv2.BORDER_REPLICATE)
         where = cv2.warpAffine(where, move, _SIZE, borderMode=cv2.BORDER_REPLICATE)
         face.lay(picture, where & face.where(NECK, CLOTH) if label == NECKLACE else where, label)
+
+
+def _centroid(where: Pixels) -> NDArray[np.float64]:
+    sums = cv2.moments(where)
+    return np.array([sums["m10"], sums["m01"]]) / sums["m00"]
 
 
 def _darken_skin(face: Face, random: Generator) -> None:
@@ -162,7 +171,7 @@ def _grain(face: Face, random: Generator) -> Pixels:
     angle = random.choice((0, 90)) + random.normal(0, 12)
     turn = cv2.getRotationMatrix2D((SOURCE_SIDE / 2,) * 2, angle, 1)
     light = cv2.exp(cv2.warpAffine(streaks, turn, _SIZE, borderMode=cv2.BORDER_REFLECT))
-    hair = np.add(cv2.mean(face.picture, face.where(HAIR))[:3], 8)
+    hair = face.colour(HAIR) + 8
     colour = hair * np.exp(random.normal(-0.1, 0.35) + random.normal(0, 0.06, 3))
     return cv2.convertScaleAbs(cv2.transform(light, colour[:, None]))
 
@@ -187,7 +196,7 @@ def _hold_up(hand: Pixels, face: Face, random: Generator) -> None:
     picture[:side][own], where[:side][own] = hand[own, :3], 255
     if random.random() < 0.5:
         picture, where = cv2.flip(picture, 1), cv2.flip(where, 1)
-    tone = np.array(cv2.mean(face.picture, face.where(SKIN))[:3]) * random.normal(1, 0.12)
+    tone = face.colour(SKIN) * random.normal(1, 0.12)
     picture = cv2.transform(picture, np.diag((tone + 1) / skin * random.normal(1, 0.025, 3)))
     knuckles = np.array([0.5, 0.4]) * side
     zoom = random.uniform(520, 800) / side
@@ -202,13 +211,12 @@ def _hold_up(hand: Pixels, face: Face, random: Generator) -> None:
 
 def _lend_hand(donor: Face, where: Pixels, face: Face, random: Generator) -> None:
     """Move another portrait's sharp hand before this face. Its cut edge is drawn out as an arm."""
-    sums = cv2.moments(where)
-    centre = np.array([sums["m10"], sums["m01"]]) / sums["m00"]
+    centre = _centroid(where)
     move = cv2.getRotationMatrix2D(centre.tolist(), random.normal(0, 22), random.uniform(0.8, 1.3))
     move[:, 2] += (np.array([256, 330]) - centre) * random.uniform(0, 0.9) + random.normal(0, 25, 2)
     if random.random() < 0.5:
         move[0] = (0, 0, SOURCE_SIDE) - move[0]
-    tones = cv2.mean(face.picture, face.where(SKIN))[:3], cv2.mean(donor.picture, where)[:3]
+    tones = face.colour(SKIN), cv2.mean(donor.picture, where)[:3]
     gain = np.divide(*np.add(tones, 1)) * random.normal(0.97, 0.1)
     picture, where = (
         cv2.warpAffine(each, move, _SIZE, borderMode=cv2.BORDER_REPLICATE)

@@ -146,10 +146,11 @@ def run(options: argparse.Namespace) -> None:
         side=options.side,
     )
     network = new_network(options.size)
-    if options.start_from:
-        load_what_fits(network, options.start_from)
-    else:
-        network.encoder.load_pretrained()
+    if not options.checkpoint.exists():  # else `train` goes on from that
+        if options.start_from:
+            load_what_fits(network, options.start_from)
+        else:
+            network.encoder.load_pretrained()
     if exporting := options.output.suffix != ".safetensors":
         from parser_export import export
 
