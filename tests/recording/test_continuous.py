@@ -40,7 +40,7 @@ def packets_of(path, delay=0):
         video = container.streams.video[0]
         for packet in container.demux():
             if packet.size and packet.stream is video:
-                tap.add_video(video, packet, untimed=False)
+                tap.add_video(video, packet, live=False)
             elif packet.size:
                 tap.add_other(packet)
     since = found[0].dts - delay

@@ -140,6 +140,7 @@ class Settings(VideoSettings, total=False):
     clip_megabytes: float
     clip_days: float
     event_days: float
+    mute: bool
     record: bool
     record_dir: FileName | None
     record_megabytes: float

@@ -126,6 +126,7 @@ def run(
     ] = None,
     clips: Annotated[Switch, switch("--clips/--no-clips", "Keep a video of each event.")] = None,
     record: Annotated[Switch, switch("--record/--no-record", "Record continuously.")] = None,
+    mute: Annotated[Switch, switch("--mute/--no-mute", "Leave the sound out.")] = None,
     start_time: Annotated[Text, option("TIME", "When a file began: 2026-01-02T15:04.")] = None,
     show: Annotated[Switch, switch("--show/--no-show", "Open a window.")] = None,
     mirror: Annotated[

@@ -24,7 +24,7 @@ _TEXT_KEYS = (*_ADDRESSES, *_DOCUMENTS, "username", "password")
 EDITABLE_KEYS = (
     *_TEXT_KEYS,
     *("timeout", "transport", "rotate", "size", "capture_fps", "live", "loop", "fps", "commercial"),
-    *("clips", "clip_before", "clip_after", "clip_hevc", "record", "privacy"),
+    *("clips", "clip_before", "clip_after", "clip_hevc", "record", "mute", "privacy"),
     *("zones", "lines", "ignore", "alerts", "ground", "labels", "patience", "max_faces"),
     *("motion_gate", "motion_threshold", "min_score", "min_area", "max_area", "min_change"),
     *("classes", "colour", "strength", "max_zoom", "opacity", "geometry"),

@@ -151,10 +151,11 @@ def _own_layers(
 
 
 def _with_its_mask(camera: CameraSettings, file: ConfigFile) -> CameraSettings:
-    """A source on the command line replaces the file's cameras, and must not unmask one."""
+    """A source on the command line replaces the file's cameras, and must not unmask or unmute one."""
     for each in map(file.defaults.overridden_by, file.cameras.values()):
-        if each.privacy and each.source_text == camera.source_text:
-            return camera.model_copy(update={"privacy": each.privacy, "rotate": each.rotate})
+        if (each.privacy or each.mute) and each.source_text == camera.source_text:
+            hiding = ("privacy", "rotate", "mute") if each.privacy else ("mute",)
+            return camera.model_copy(update={key: getattr(each, key) for key in hiding})
     return camera
 
 

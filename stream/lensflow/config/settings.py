@@ -142,6 +142,8 @@ class CameraSettings(InferenceSettings, Shorthands):
     """Keep H.265 in clips instead of converting it. Not every browser plays it."""
     record: bool = False
     """Record continuously."""
+    mute: bool = False
+    """Leave the camera's sound out of its recordings, clips, live video and output files."""
     privacy: Areas = ()
     """Polygons to black out before anything else sees the frame."""
     start_time: Annotated[datetime, BeforeValidator(_a_time)] | None = None

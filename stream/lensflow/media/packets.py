@@ -23,7 +23,7 @@ def copy_of(stream: av.VideoStream, into: OutputContainer | None = None) -> av.V
     copy = (into or av.open(io.BytesIO(), "w", "nut")).add_stream_from_template(stream, opaque=True)
     # The template has only what probing found, and not what the decoder has learnt since.
     own, learnt = copy.codec_context, stream.codec_context
-    own.width, own.height = learnt.width, learnt.height
+    own.width, own.height, own.extradata = learnt.width, learnt.height, learnt.extradata
     if learnt.pix_fmt:
         own.pix_fmt = learnt.pix_fmt
     read = isinstance(stream.container, InputContainer)  # whose aspect outranks the codec's

@@ -68,6 +68,7 @@ class FilmingFactory:
                 reader=record_reader_for(spec),
                 rotate=source.rotate if source.privacy else 0,
                 privacy=source.privacy,
+                mute=source.mute,
                 packet_clock=partial(source.clock.now, running_on=True),
             )
         rotate = 0 if source.privacy else source.rotate  # masked video is encoded upright

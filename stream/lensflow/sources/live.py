@@ -24,7 +24,8 @@ from lensflow.sources.reader import Decoded
 
 # These carry no time stamps, and FFmpeg makes some up at 25 a second.
 _UNTIMED = {"mpjpeg", "h264", "hevc"}
-_KEY_FRAME_SECONDS = 20  # a new viewer sees nothing until the next key frame
+_DECODING_SECONDS = 20  # from the first key frame, until a picture must have come
+_KEY_FRAME_SECONDS = 120  # a new viewer sees nothing until the next, which smart codecs put off
 _POLL_SECONDS = 0.003
 
 Prepare: TypeAlias = "Callable[[av.Packet[Any]], av.Packet[Any]]"
@@ -53,6 +54,7 @@ def read_live(
     decode = IdleDecoder(decoder, still).decode if still and not untimed else decoder.decode
     idle_from = time.monotonic()
     packet_due, frame_due = idle_from + timeout, idle_from + max(timeout, _KEY_FRAME_SECONDS)
+    has_key_frame = False
     # Sound is demuxed too: while it flows FFmpeg's time-out never fires, so we keep our own.
     with closing(_packets(container, stop, prepare)) as packets:
         for packet in packets:
@@ -67,19 +69,27 @@ def read_live(
                 continue
             stamp = (packet.dts or 0) * decoder.tick if catch_up and not untimed else 0
             waited = now - idle_from
+            if packet.is_keyframe and not has_key_frame:
+                has_key_frame, frame_due = True, now + max(timeout, _DECODING_SECONDS)
             if stamp and backlog.should_skip(stamp, now, waited, keyframe=packet.is_keyframe):
                 metrics.add("decoded")
                 metrics.add("dropped")
-                frame_due = now + timeout
+                frame_due = max(frame_due, now + timeout)
             else:
                 for decoded in decode(packet):
                     yield replace(decoded, stamp=now) if untimed else decoded
-                    frame_due = time.monotonic() + timeout
+                    if has_key_frame:
+                        frame_due = time.monotonic() + timeout
             if tap:
-                tap.add_video(stream, packet, untimed=untimed)
+                tap.add_video(stream, packet, live=True, untimed=untimed)
+            if now > frame_due and not has_key_frame:
+                raise SourceError(
+                    f"it has sent no key frame for {_KEY_FRAME_SECONDS} s. Shorten the camera's key "
+                    "frame interval, or turn its smart codec off."
+                )
             if now > frame_due:
                 raise SourceError(
-                    f"its video cannot be decoded ({decoder.fault or 'no key frame came'}). Set "
+                    f"its video cannot be decoded ({decoder.fault or 'it gives no picture'}). Set "
                     f"the camera to H.264, H.265 or MJPEG, at up to {MAX_MEGAPIXELS} megapixels."
                 )
             idle_from = time.monotonic()

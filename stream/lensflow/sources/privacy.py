@@ -52,9 +52,9 @@ class MaskedPackets:
     Those end here. They give the timing, and the sound is passed on.
     """
 
-    def __init__(self, packets: PacketStream, media_time: Callable[[], float]) -> None:
+    def __init__(self, packets: PacketStream, media_time: Callable[[], float], mute: bool) -> None:
         self._packets, unmasked = packets, PacketStream()
-        self.tap = PacketTap(unmasked, media_time)
+        self.tap = PacketTap(unmasked, media_time, mute=mute)
         unmasked.subscribe(self._publish_frames, packets.publish_audio)
         self._frames: deque[Decoded] = deque(maxlen=_FRAMES_FROM_A_PACKET)
         self._encoder: H264Encoder | None = None

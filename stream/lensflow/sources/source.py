@@ -43,6 +43,7 @@ class Source:
     loop: bool = False
     rotate: int = 0  # degrees clockwise
     privacy: PrivacyMask | None = None
+    mute: bool = False
     start_time: float | None = None  # the Unix time of a file's first frame
     patient: bool = True  # wait for a camera that is not there at the start
     clock: MediaClock = field(default_factory=MediaClock)
@@ -54,8 +55,9 @@ class Source:
     def __post_init__(self) -> None:
         media_time = self.packet_clock or self.clock.now
         if self.privacy:
-            object.__setattr__(self, "_masked", MaskedPackets(self.packets, media_time))
-        self.reader.tap = self._masked.tap if self._masked else PacketTap(self.packets, media_time)
+            object.__setattr__(self, "_masked", MaskedPackets(self.packets, media_time, self.mute))
+        own = PacketTap(self.packets, media_time, mute=self.mute)
+        self.reader.tap = self._masked.tap if self._masked else own
 
     @property
     def live(self) -> bool:

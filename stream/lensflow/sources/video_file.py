@@ -87,7 +87,7 @@ def read_recording(
                     frames += 1
                     yield decoded
                 if tap:
-                    tap.add_video(stream, packet, untimed=False)
+                    tap.add_video(stream, packet, live=False)
             elif tap and packet.size:
                 tap.add_other(packet)
     except av.FFmpegError as error:
