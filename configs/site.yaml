@@ -2,7 +2,7 @@
 #   export CAMERA_PASSWORD=... MQTT_PASSWORD=...
 #   lensflow check --config configs/site.yaml
 version: 1
-snapshot_megabytes: 500
+name: home                                   # to which its history and its files belong
 web: 8080                                    # on this machine only; see docs/web.md
 mqtt:
   url: mqtt://homeassistant.example:1883

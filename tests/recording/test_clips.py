@@ -91,16 +91,13 @@ def test_a_clip_of_wide_pixels_is_shown_as_its_source_is(tmp_path, name, pix_fmt
         assert (stream.width * (stream.sample_aspect_ratio or 1), stream.height) == (160, 90)
 
 
-@pytest.mark.slow
-def test_a_clip_ends_after_a_minute_and_old_ones_make_room(tmp_path):
-    pacing = [cv2.resize(showing(thing(40 * (n % 15) + 20)), (160, 90)) for n in range(700)]
-    source = write_video(tmp_path / "v.mp4", pacing, rate=5)
-    events = []
-    lensflow.run(source, pipeline="motion", clips=True, state_dir=tmp_path, on_event=events.append)
-    assert 59 < read_video(events[0]["clip"])[-1][0] < 67
-    assert read_video(events[-1]["clip"])[-1][0] < 7
-    lensflow.run(source, pipeline="motion", clips=True, state_dir=tmp_path, clip_megabytes=0.001)
-    wait_for(lambda: len(list(tmp_path.glob("clips/v/*"))) == 1)  # a run does not wait for that
+def test_a_visit_of_three_minutes_is_one_clip_and_old_ones_make_room(tmp_path):
+    pacing = [cv2.resize(showing(thing(40 * (n % 15) + 20)), (96, 54)) for n in range(15)]
+    source = write_video(tmp_path / "v.mp4", pacing * 36, rate=3)
+    _, [clip] = clips_of(source, tmp_path)
+    assert len(read_video(clip)) == 540
+    _, [later] = clips_of(source, tmp_path, clip_megabytes=0.001, max_frames=9)
+    wait_for(lambda: [*map(str, tmp_path.glob("clips/v/*.mp4"))] == [later])
 
 
 def test_visits_that_overlap_get_a_clip_each_with_sound(tmp_path):
@@ -133,7 +130,7 @@ def test_clips_come_from_the_sharper_stream_or_else_the_cameras_own(command, cam
         f"    clip_source: {cameras.url('large')}\n    timeout: 60\n"
         "    pipeline: motion\n    patience: 1\n    clip_before: 1\n    clip_after: 0\n"
     )
-    patient = {f"recording.{module}.SILENT_SECONDS": 6 for module in ("feed", "clips")}
+    patient = {f"recording.{module}.SILENT_SECONDS": 6 for module in ("recorder", "clips")}
     run = command("run", "--config", "site.yaml", "--events", "e.jsonl", constants=patient)
 
     def events():

@@ -10,7 +10,7 @@ from lensflow.storage.segments import Segment
 
 
 def test_a_full_disk_leaves_no_file_and_no_descriptor(clip, tmp_path):
-    segment = Segment(camera="a", start=1e9, seconds=1, codec="h264", importance="quiet")
+    segment = Segment(folder="a", start=1e9, seconds=1, codec="h264", importance="quiet")
     file = Mp4File(tmp_path / "new.mp4", next(_packets_in(segment, clip.read_bytes())))
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     assert signal.getsignal(signal.SIGXFSZ) == signal.SIG_IGN

@@ -203,7 +203,7 @@ def test_faces_get_tracks_and_events_and_no_snapshot_unless_asked(face_clip, tmp
     assert not state.exists()
     lensflow.run(face_clip, max_frames=20, state_dir=state, on_event=events.append)
     assert [(e["type"], e["label"]) for e in events] == [("new", "face"), ("end", "face")]
-    assert [path.name for path in state.iterdir()] == ["snapshots"]
+    assert [*state.glob("snapshots/*/*.jpg")] and not [*state.glob("sites/*.sqlite")]
 
 
 def test_a_camera_stays_off_when_the_broker_is_respelt_and_when_a_reload_adds_it(

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lensflow.sources.clock import Backlog, MediaClock
+from lensflow.sources.sound_clock import SoundClock
 
 
 def times(stamps, arrivals=None):
@@ -48,3 +49,38 @@ def test_a_decoder_that_is_too_slow_skips_to_a_recent_key_frame():
 def test_a_camera_whose_clock_is_slow_is_not_taken_for_a_backlog():
     backlog = Backlog()
     assert not any(backlog.should_skip(n / 25, n / 5, 0.19, keyframe=False) for n in range(99))
+
+
+@pytest.mark.parametrize("astray", [-3, -1.5, -0.5, 0.5, 3, 9000])
+def test_stray_stamps_do_not_stretch_a_cameras_time(astray):
+    stamps = [n / 10 + astray * (n % 23 == 22) for n in range(200)]
+    assert times(stamps, [n / 10 for n in range(200)])[-1] == pytest.approx(19.9, abs=0.01)
+
+
+def test_a_gap_that_arrives_late_in_a_burst_is_believed():
+    arrivals = [0, 0.1, 4, 4, 4.1]
+    assert times([0, 0.1, 0.2, 4, 4.1], arrivals) == pytest.approx([0, 0.1, 0.2, 4, 4.1])
+
+
+@pytest.mark.parametrize(
+    "stamp_at",
+    [
+        lambda t: t,
+        lambda t: t + 50_000,
+        lambda t: 1.04 * t,
+        lambda t: 0.96 * t,
+        lambda t: t - 5 * (t > 20),
+        lambda t: t - 0.7 * (t > 20),
+        lambda t: t - 3 * (round(10 * t) % 23 == 22),
+    ],
+    ids=["right", "hours away", "fast", "slow", "stepped back", "stepped a little", "strays"],
+)
+def test_sound_stays_beside_the_video(stamp_at):
+    clock, moments = SoundClock(most_lead=1, may_drift=True), [n / 10 for n in range(600)]
+    lags = [abs(clock.place(stamp_at(t), 0.1, t, 0) - t) for t in moments]
+    assert max(lags[250:]) < 0.35
+
+
+def test_sound_that_comes_in_bursts_keeps_its_own_stamps():
+    clock, moments = SoundClock(most_lead=1, may_drift=True), [n / 10 for n in range(600)]
+    assert [clock.place(t, 0.1, t // 0.8 * 0.8, 0) for t in moments] == moments

@@ -1,21 +1,30 @@
 """A camera's packets, as subscribers get them."""
 
 import threading
+from itertools import count, islice
+from types import SimpleNamespace
 
 import av
 import numpy as np
 import pytest
 
+import lensflow
+from lensflow.core.errors import SourceError
+from lensflow.core.metrics import CameraMetrics
 from lensflow.core.monitor import CameraMonitor
 from lensflow.media.packets import copy_of_audio
 from lensflow.site.readers import reader_for
+from lensflow.sources import live
+from lensflow.sources.decoding import Opener
 from lensflow.sources.source import Source
 from support.media import write_video
 from support.specs import camera_spec
 
 
-def frames_of(address):
-    source = Source(name="door", reader=reader_for(camera_spec(address, pipeline="none")))
+def frames_of(address, **options):
+    source = Source(
+        name="door", reader=reader_for(camera_spec(address, pipeline="none")), **options
+    )
     return source.packets, source.frames(threading.Event(), CameraMonitor())
 
 
@@ -63,3 +72,36 @@ def test_a_cameras_g711_sound_comes_with_its_video(cameras):
     assert audio[0].stream.codec_context.name == "pcm_mulaw"
     assert audio[-1].pts == pytest.approx(video[-1].pts, abs=1)
     assert pitch_of(audio) == pytest.approx(440, abs=5)
+    assert np.diff([packet.dts for packet in video[1:9]]) == pytest.approx(1 / 15, abs=0.01)
+
+
+def test_a_muted_source_gives_no_sound_to_subscribers_or_to_a_file(tmp_path):
+    source = write_video(tmp_path / "v.mp4", sound="aac")
+    packets, frames = frames_of(source, mute=True)
+    packets.subscribe((seen := []).append, seen.append)
+    assert len(list(frames)) == len(seen) == 20
+    lensflow.run(source, pipeline="none", mute=True, output=tmp_path / "out.mp4")
+    with av.open(tmp_path / "out.mp4") as written:
+        assert not written.streams.audio
+
+
+def test_a_late_key_frame_is_waited_for_and_is_no_fault_of_the_codec(tmp_path, monkeypatch):
+    def frames_from(packets):
+        with av.open(str(source)) as container:
+            monkeypatch.setattr(live, "packets_of", lambda _: islice(container.demux(), *packets))
+            return list(
+                live.read_live(container, Opener(), threading.Event(), CameraMetrics(), timeout=5)
+            )
+
+    source = write_video(
+        tmp_path / "v.mp4",
+        400,
+        set_up=lambda s: s.codec_context.options.update(g="150", sc_threshold="0"),
+    )
+    clock = count(step=0.1)  # which is read twice or more for each packet
+    monkeypatch.setattr(live, "time", SimpleNamespace(monotonic=lambda: next(clock)))
+    monkeypatch.setattr(live.Backlog, "should_skip", lambda *_, **__: False)
+    assert len(frames_from([1, 160])) >= 10
+    monkeypatch.setattr(live, "_KEY_FRAME_SECONDS", 10)
+    with pytest.raises(SourceError, match="no key frame for 10 s"):
+        frames_from([1, 160])

@@ -17,7 +17,7 @@ from lensflow.storage import counts, heat, open_objects
 from lensflow.storage.database import MIGRATIONS, Database, Transaction
 from lensflow.storage.open_objects import OpenObjects
 from lensflow.storage.search import EVENT_FILTERS, Query, search
-from lensflow.storage.tables import counts_as_csv
+from lensflow.storage.tables import as_csv
 
 BEGINNING = ("new", "zone_enter")
 BERLIN, KATHMANDU = ZoneInfo("Europe/Berlin"), ZoneInfo("Asia/Kathmandu")
@@ -42,7 +42,7 @@ def holding(events):
 
 
 def counted(events, by="hour", zone=UTC, stays=(), **query):
-    return counts.rows(holding(events), Query(**query), by, zone, stays)
+    return list(counts.rows(holding(events), Query(**query), by, zone, stays))
 
 
 _FIELDS = {key: st.sampled_from("ab") for key in EVENT_FILTERS}
@@ -115,7 +115,7 @@ def test_a_stay_is_shared_among_its_hours_and_one_that_goes_on_counts_too(monkey
 def test_names_stay_text_in_a_csv():
     name = '=HYPERLINK("x"), ü'
     rows = counted([event("2026-01-01T10:45Z", camera=name, speed=s) for s in (30, 50)])
-    [row] = csv.DictReader(io.StringIO(counts_as_csv(rows).decode("utf-8-sig")))
+    [row] = csv.DictReader(io.StringIO(b"".join(as_csv(rows)).decode("utf-8-sig")))
     assert (row["camera"], row["time"]) == (f"'{name}", "2026-01-01 10:00")
     assert (row["count"], row["speed"], row["offset"]) == ("2", "40.0", "UTC+00:00")
 

@@ -10,10 +10,11 @@ from hypothesis import strategies as st
 
 from lensflow.core.errors import ConfigError
 from lensflow.core.metrics import OutputMetrics
+from lensflow.core.records import timestamp
 from lensflow.storage import database, ledger
 from lensflow.storage.database import Database
 from lensflow.storage.ledger import Consumer, Ledger
-from lensflow.storage.search import Query
+from lensflow.storage.search import Query, search
 
 LARGE = {"padding": "x" * 3_000_000}  # more than the file has in reserve
 
@@ -31,6 +32,11 @@ def event(name, kind="update", subject="a", **more):
 
 def waiting(opened, consumer="mqtt"):
     return [json.loads(text)["id"] for _, text in opened.waiting(consumer, 9999)]
+
+
+def latest(opened, query=None):
+    query = query or Query()
+    return opened.unsaved(query) + opened.read(lambda db: search(db, query, 9999))
 
 
 def deliver_all(opened):
@@ -77,7 +83,7 @@ def test_a_consumer_gets_only_the_events_of_runs_that_it_was_in(start):
     last = start(mqtt, callback)
     last.append([event("c")])
     assert (waiting(last), waiting(last, "callback")) == (["a", "c"], ["c"])
-    assert [each["id"] for each in last.latest(Query(filters={"camera": "door"}), 9)] == list("cba")
+    assert [each["id"] for each in latest(last, Query(filters={"camera": "door"}))] == list("cba")
 
 
 def test_a_full_outbox_gives_up_its_oldest_and_says_so(start, metrics, caplog):
@@ -102,7 +108,7 @@ def test_the_history_expires_and_no_waiting_event_with_it(rounds):
             while opened.expire(before=math.inf):
                 pass
             assert waiting(opened) == list(range(done, added))
-            kept = [each["id"] for each in opened.latest(Query(), 999)]
+            kept = [each["id"] for each in latest(opened)]
             assert kept[::-1] == list(range(done, added))
 
 
@@ -126,9 +132,7 @@ def test_a_value_that_json_lacks_is_cleaned_and_costs_no_other_event(start, path
     start().append([event("a"), odd, event("c", camera="caf\udce9")])
     opened = start()
     assert waiting(opened) == list("abc") and not list(path.parent.glob("*.damaged-*"))
-    assert opened.latest(Query(), 3)[1] == event(
-        "b", score=None, data={"depth": None, "at": [0, 1]}
-    )
+    assert latest(opened)[1] == event("b", score=None, data={"depth": None, "at": [0, 1]})
 
 
 def test_an_object_whose_label_changes_is_counted_under_the_new_one(start):
@@ -159,7 +163,7 @@ def test_a_full_disk_does_not_matter_until_the_reserve_is_used(start, metrics):
 def test_the_room_for_a_full_disk_is_renewed_as_the_history_grows(start, metrics):
     opened = start()
     opened.append([event("a", **LARGE)])
-    opened.reserve_room()
+    opened.tend()
     fill_the_disk(opened)
     opened.append([event("b", padding="x" * 1_000_000)])
     assert opened.is_saved and not metrics.failed
@@ -171,7 +175,7 @@ def test_while_the_disk_is_full_events_are_delivered_from_memory(start, metrics)
     fill_the_disk(opened)
     opened.append([event(name, **LARGE) for name in "bc"])
     assert (metrics.failed, waiting(opened)) == (1, list("abc"))
-    assert [each["id"] for each in opened.latest(Query(), 9)] == list("cba")
+    assert [each["id"] for each in latest(opened)] == list("cba")
     opened.acknowledge("mqtt", 2)
     fill_the_disk(opened, pages=99_999)
     opened.close()
@@ -220,23 +224,93 @@ def test_a_full_disk_is_offered_no_more_with_each_event(start, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "spoil",
+    ("spoil", "saved"),
     [
-        lambda content: b"rubbish" * 999,
-        lambda content: content[: len(content) // 2],
-        lambda content: content[:4096] + b"\xff" * (len(content) - 4096),
+        (lambda content: b"rubbish" * 999, 0),
+        (lambda content: content[: content.index(b'{"id": "250"') // 4096 * 4096], 20),
+        (lambda content: content[:4096] + b"\xff" * (len(content) - 4096), 0),
     ],
 )
-def test_a_damaged_file_is_set_aside_whole(start, path, caplog, spoil):
+def test_a_damaged_file_is_kept_whole_beside_what_could_be_saved(start, path, caplog, spoil, saved):
     first = start()
     first.append([event(str(number)) for number in range(500)])
     first.close()
     path.write_bytes(damaged := spoil(path.read_bytes()))
     opened = start()
     opened.append([event("a")])
-    [aside] = (each for each in path.parent.glob("*.damaged-*") if "journal" not in each.name)
-    assert (aside.read_bytes(), waiting(opened)) == (damaged, ["a"])
+    [aside] = (each for each in path.parent.glob("*.damaged-*") if each.name[-1].isdigit())
+    *old, new = waiting(opened)
+    assert (aside.read_bytes(), new) == (damaged, "a")
+    assert old == sorted(old, key=int) and len(old) >= saved
     assert str(aside) in caplog.text
+
+
+@pytest.fixture(scope="module")
+def filled(tmp_path_factory):
+    """A store's bytes, and how many rows of the tables that matter each page holds."""
+    path = tmp_path_factory.mktemp("filled") / "1.sqlite"
+    opened = Ledger(Database(path), [Consumer("mqtt", True)], OutputMetrics("outbox"))
+    crossing = {"type": "line_cross", "line": "gate", "direction": "in"}
+    opened.append([event(str(n), time=timestamp(1e9 + 900 * n)) | crossing for n in range(600)])
+    opened.close()
+    with closing(sqlite3.connect(path)) as file:
+        file.execute("VACUUM")
+        roots = dict(file.execute("SELECT rootpage, name FROM sqlite_master"))
+    return path.read_bytes(), roots
+
+
+@given(st.data())
+def test_one_bad_page_costs_only_the_rows_in_it(filled, tmp_path_factory, data):
+    content, roots = filled
+    page = data.draw(st.integers(2, len(content) // 4096))
+    path = tmp_path_factory.mktemp("spoilt") / "1.sqlite"
+    path.write_bytes(content[: 4096 * (page - 1)] + bytes(4096) + content[4096 * page :])
+    in_it = content[4096 * (page - 1) : 4096 * page].count(b'{"id": ')
+    with closing(Database(path)) as repaired:
+        found = repaired.read(lambda db: search(db, Query(filters={"camera": "door"}), 999))
+        [(crossings,)] = repaired.read(lambda db: db.execute("SELECT total(count) FROM counts"))
+    assert len(found) == 600 - in_it or roots.get(page) == "events"
+    assert crossings > 450 or roots.get(page) == "counts"
+
+
+def test_damage_that_is_met_in_a_run_is_repaired(start, path, monkeypatch):
+    first = start()
+    first.append([event(str(number)) for number in range(500)])
+    first.close()
+    with closing(sqlite3.connect(path)) as file:
+        [(page,)] = file.execute("SELECT rootpage FROM sqlite_master WHERE name = 'events_by_time'")
+    with path.open("r+b") as file:
+        file.seek(4096 * (page - 1))
+        file.write(bytes(4096))
+    monkeypatch.setattr(database, "_CHECKED_BYTES", 0)
+    opened = start()
+    opened.append([event("a")])
+    assert opened.is_saved and len(latest(opened)) == len(waiting(opened)) == 501
+
+
+def test_a_program_that_is_reading_the_file_holds_up_no_event(start, path, metrics):
+    opened = start()
+    with closing(sqlite3.connect(path, isolation_level=None)) as other:
+        other.execute("BEGIN")
+        other.execute("SELECT * FROM events").fetchall()
+        opened.append([event("a")])
+        opened.tend()
+        assert opened.is_saved and not metrics.failed
+        opened.close()
+    assert waiting(start()) == ["a"]
+
+
+def test_an_end_comes_once_even_if_the_file_takes_nothing_at_all(start, path):
+    opened = start()
+    opened.append([event("1", "new")])
+    deliver_all(opened)
+    opened._database._connection.execute("PRAGMA query_only = ON")
+    opened.append([event("2", "end")])
+    deliver_all(opened)
+    again = start()
+    again.append(list(again.objects.endings("crash")))
+    assert (waiting(again), again.objects.entries) == ([], {})
+    assert not list(path.parent.glob("*.ended.*"))
 
 
 def test_an_emptied_file_is_reported(start, path, caplog):

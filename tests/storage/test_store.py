@@ -8,8 +8,9 @@ from contextlib import asynccontextmanager, closing
 
 import pytest
 
-from lensflow.core.errors import OutputError
+from lensflow.core.errors import ConfigError, OutputError
 from lensflow.core.metrics import OutputMetrics
+from lensflow.core.records import time_of, timestamp
 from lensflow.storage.identity import SiteIdentity
 from lensflow.storage.ledger import Consumer
 from lensflow.storage.retention_clock import RetentionClock
@@ -120,7 +121,7 @@ async def test_the_first_releases_files_are_taken_in_once_despite_bad_rows(store
             assert [each["id"] for each in events] == ["first", "nan", "z"]
             assert (ending["type"], ending["object_id"], ending["reason"]) == ("end", "a", "crash")
             listed = [each["id"] for each in await opened.latest(Query(), 99)]
-            assert listed[1:] == ["z", "nan", "first", "old"]
+            assert [each for each in listed if each != ending["id"]] == ["z", "nan", "first", "old"]
             assert (opened.switched_off(), opened.line_totals("door")) == (
                 ["door"],
                 {("gate", "in"): 7},
@@ -152,7 +153,7 @@ async def test_waiting_events_outlast_a_run_with_another_broker_or_none(store, c
 async def test_an_upgrade_on_a_full_disk_starts_and_leaves_the_outbox_for_later(
     store, tmp_path, monkeypatch, caplog
 ):
-    def full(path):
+    def full(path, **_):
         connection = sqlite3.connect(path or ":memory:", check_same_thread=False)
         connection.execute(f"PRAGMA max_page_count = {1 if path else 999}")
         return connection
@@ -168,12 +169,11 @@ async def test_an_upgrade_on_a_full_disk_starts_and_leaves_the_outbox_for_later(
         assert second.path and await waiting(second) and "found empty" not in caplog.text
 
 
-async def test_a_run_that_only_shares_the_port_cuts_neither_history_nor_webhooks(
+async def test_a_webhook_that_is_left_out_keeps_its_events_for_as_long_as_was_last_said(
     tmp_path, monkeypatch
 ):
-    async def run(launch, consumers, events=(), **days):
-        identity = SiteIdentity(launch=launch, whole_site=bool(consumers), port=8080)
-        store = SiteStore(tmp_path, identity, consumers, OutputMetrics("outbox"), **days)
+    async def run(consumers, events=(), **days):
+        store = SiteStore(tmp_path, SiteIdentity(**HOME), consumers, OutputMetrics("o"), **days)
         await store.open()
         store.append(events).result()
         store._expire()
@@ -182,11 +182,70 @@ async def test_a_run_that_only_shares_the_port_cuts_neither_history_nor_webhooks
         return found
 
     def days_later(days):
-        monkeypatch.setattr(RetentionClock, "now", lambda _: time.time() + days * 86_400)
+        monkeypatch.setattr(RetentionClock, "surely_past", lambda _: time.time() + days * 86_400)
 
-    bell = {"id": "1", "type": "bell", "object_id": "a", "camera": "door", "label": "cat"}
-    await run("site.yaml", [Consumer("webhook shop", durable=True)], [bell], days=365)
+    await run([Consumer("webhook shop", durable=True)], [event("1", type="bell")], days=365)
     days_later(40)
-    assert await run("monday.mp4", []) == (1, 1)
+    assert await run([]) == (1, 1)
     days_later(400)
-    assert await run("monday.mp4", []) == (0, 0)
+    assert await run([]) == (0, 0)
+
+
+DOOR, TEST = {"door": "1"}, {"test": "2"}
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "same"),
+    [
+        ({}, {"launch": "/srv/moved.yaml", "cameras": DOOR | TEST}, True),
+        ({}, {"cameras": TEST}, True),
+        ({}, {"launch": "/etc/trial.yaml", "cameras": TEST}, False),
+        ({}, {"launch": "door.mp4", "whole_site": False}, False),
+        ({"broker": None}, {"launch": "/etc/trial.yaml", "broker": None, "cameras": TEST}, False),
+        ({"whole_site": False}, {"launch": "b.mp4", "whole_site": False, "cameras": TEST}, True),
+        ({}, {"name": "home"}, True),
+        ({}, {"name": "site", "launch": "/srv/new.yaml", "broker": None, "port": 1}, True),
+        ({"name": "home"}, {"name": "home", "launch": "/b.yaml", "broker": None, "port": 1}, True),
+        ({"name": "home"}, {}, True),
+        ({"name": "home"}, {"name": "shop"}, False),
+        ({"name": "home"}, {"launch": "/etc/copy.yaml"}, False),
+    ],
+)
+async def test_a_site_is_known_by_its_name_or_its_file_and_a_trial_is_another(
+    store, first, second, same
+):
+    async with store(**{"cameras": DOOR} | first) as one:
+        pass
+    async with store(**{"cameras": DOOR} | second) as other:
+        names = other.claim.owner.name, *other.claim.owner.former_names
+        assert (other.path == one.path, one.claim.owner.name in names) == (same, same)
+
+
+async def test_a_name_is_refused_to_a_second_run_and_to_a_file_of_other_cameras(store):
+    home = {"name": "home", "broker": None, "cameras": DOOR}
+    async with store(**home):
+        with pytest.raises(OutputError, match="'home' is running already"):
+            async with store(**home):
+                pass
+    with pytest.raises(ConfigError, match=r"other cameras \(door\)"):
+        async with store(**home | {"launch": "/etc/trial.yaml", "cameras": TEST}):
+            pass
+
+
+async def test_a_renamed_camera_keeps_its_events(store):
+    async with store() as opened:
+        await opened.follow_renames(DOOR)
+        opened.append([event("a")])
+        await opened.follow_renames({"front": "1"})
+        assert await opened.latest(Query(filters={"camera": "front"}), 9) == [event("a")]
+
+
+async def test_after_a_crash_an_object_ends_when_it_was_last_seen(store):
+    async with store() as first:
+        first.append([event("a", type="new", time=timestamp(time.time()))]).result()
+        seen_at = time.time() + 40
+        first._ledger.set("run", {"seen_at": seen_at})
+        first._ledger.objects.update({"b": None})  # so that closing notes no later time
+    async with store() as second:
+        [end] = await second.latest(Query(filters={"type": "end"}), 9)
+    assert (end["reason"], time_of(end)) == ("crash", pytest.approx(seen_at, abs=5))

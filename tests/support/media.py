@@ -80,6 +80,13 @@ def read_sound(path):
     return seconds, np.abs(np.fft.rfft(wave)).argmax() / seconds
 
 
+def read_subtitles(path):
+    """The distinct texts of an MP4's track."""
+    with av.open(f"file:{path}") as container:
+        texts = [bytes(packet)[2:].decode() for packet in container.demux(subtitles=0)]
+    return list(dict.fromkeys(filter(None, texts)))
+
+
 def write_picture(path, pixels):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(cv2.imencode(path.suffix, pixels)[1].tobytes())

@@ -24,7 +24,7 @@ from support.needs import program, wait_for
 def _own_ports():
     """Tests run side by side, so each process holds the first port of a block, and hands out the
     rest. They lie below those that the system picks for outgoing connections."""
-    for first in range(10_000, 20_000, 500):
+    for first in range(10_500, 20_500, 500):  # Chromium refuses 10080
         with suppress(OSError), socket.create_server(("127.0.0.1", first)):
             yield from cycle(range(first + 2, first + 500, 2))  # RTP needs even ones, in pairs
 

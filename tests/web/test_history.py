@@ -1,14 +1,19 @@
 import csv
 import io
+import re
+import resource
 import signal
 import time
+from http.client import IncompleteRead
 from urllib.parse import quote, unquote
 
+import numpy as np
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from lensflow.core.records import timestamp
-from support.media import number_of, read_picture, read_sound, read_video
+from support.library import days_ago, plant
+from support.media import number_of, read_picture, read_sound, read_video, write_video
 from support.scenes import passer_by
 from support.site import Site
 
@@ -116,7 +121,7 @@ def test_a_recording_outlasts_a_kill_and_is_exported_by_name(site, command, came
         return len(read_video(tmp_path / "so-far.mp4")) if reply.status == 200 else 0
 
     # However late its packets come, there is one segment, which the kill leaves unfinished.
-    limits = "_SEGMENT_SECONDS", "_BREAK_SECONDS", "SILENT_SECONDS"
+    limits = "_SEGMENT_SECONDS", "_BREAK_SECONDS", "_STALL_SECONDS"
     site.constants = {f"recording.continuous.{limit}": 600 for limit in limits}
     site.start({ODD: camera}, time_zone="UTC")
     site.run.until(lambda: site.json("/api/stats")["cameras"][ODD]["decoded"] > 60)
@@ -139,3 +144,76 @@ def test_a_recording_outlasts_a_kill_and_is_exported_by_name(site, command, came
     for query in ("", f"start={end}&end={start}", f"start=now&end={end}"):
         assert site.status(f"{route}?{query}") == 400
     assert site.status(f"/cameras/..%2F..%2Fx/recording.mp4?start={start}&end={end}") == 404
+
+
+def test_paused_downloads_give_way_and_a_failed_export_leaves_nothing(site, command, tmp_path):
+    noise = np.random.default_rng(0).integers(0, 255, (10, 360, 640, 3), np.uint8)
+    content = write_video(tmp_path / "noise.mp4", list(noise), rate=5).read_bytes()
+    start = round(days_ago(0.1))
+    for number in range(1, 12):
+        plant(
+            tmp_path / "state/recordings/door", "recording", "event", start + 20 * number
+        ).write_bytes(content)
+    span = timestamp(start), timestamp(start + 300)
+    route = "/cameras/door/recording.mp4?start={}&end={}".format(*span)
+    site.constants = {"web.exports._PAUSED_SECONDS": 0.5}
+    site.start({"door": {}})
+    paused = [site.run.until(lambda: (r := site.open(route)).status == 200 and r) for _ in range(5)]
+    assert paused[4].headers["Missing-Seconds"] == "80" and len(paused[4].read()) > 10 * len(
+        content
+    )
+    with pytest.raises((IncompleteRead, ConnectionError)):
+        [each.read() for each in paused]
+
+    def limited():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (len(content),) * 2)
+
+    words = "export", "door", "--start", span[0], "--end", span[1], "--output", "out/x.mp4"
+    failed = command("history", *words, "--config", "site.yaml", preexec_fn=limited).finish(1)
+    assert "Free some space" in failed.log and not [*(tmp_path / "out").iterdir()]
+    assert "is missing, from" in command("history", *words, "--config", "site.yaml").finish().log
+
+
+def test_a_backup_of_a_running_site_is_put_back(site, command, tmp_path):
+    def history(*words, status=0):
+        return command("history", *words, "--config", "site.yaml").finish(status)
+
+    site.start({"yard": {}}, name="home")
+    [event] = site.run.until(lambda: site.json("/api/events?limit=1"))
+    copy = tmp_path / history("backup", "--output", "safe").out.strip()
+    assert copy.name.startswith("home.") and [*copy.parent.iterdir()] == [copy]
+    assert copy.stat().st_mode & 0o077 == 0
+    assert "is running" in history("restore", copy, status=1).log
+    site.run.stop(signal.SIGKILL, -signal.SIGKILL)
+    (tmp_path / "state/sites/1.sqlite").write_bytes(b"lost")
+    assert "Cannot copy" in history("restore", "yard.mp4", status=1).log
+    assert "is kept as" in history("restore", copy).log
+    assert event["id"] in history("events", "--json").out
+
+
+def test_a_restart_neither_ends_an_outage_nor_spares_the_video_of_a_camera_that_records_no_more(
+    site, tmp_path
+):
+    def offline_since():
+        site.start({"door": {"source": "rtsp://127.0.0.1:1/away"}})
+        [camera] = site.json("/page/state")["cameras"]
+        return camera["since"]
+
+    old, new = (
+        plant(tmp_path / "state/recordings/door", "recording", "quiet", days_ago(d)) for d in (4, 2)
+    )
+    since = offline_since()
+    site.run.until(lambda: not old.exists())
+    site.run.stop(signal.SIGKILL, -signal.SIGKILL)
+    assert offline_since() == since and new.exists()
+
+
+def test_check_says_how_many_days_the_disk_holds_and_writes_nothing(site, command, tmp_path):
+    (tmp_path / "shop.yaml").write_text(
+        "state_dir: state\nrecord_megabytes: 100\n"
+        "cameras: {door: {source: yard.mp4, pipeline: motion, live: true, record: true}}"
+    )
+    said = command("check", "--config", "shop.yaml").finish().out
+    hours = 100e6 / ((tmp_path / "yard.mp4").stat().st_size / 5) / 3600
+    [found] = re.findall(r"the site is 'shop'.* or ([\d.]+) hours of all video", said)
+    assert float(found) == pytest.approx(hours, rel=0.3) and not (tmp_path / "state").exists()

@@ -1,7 +1,9 @@
 import json
 import re
+import tempfile
 import time
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
@@ -135,7 +137,7 @@ def test_a_recording_is_played_across_its_files_scrubbed_and_exported(page, stre
     folder, until = street.path.parent / "state/recordings", int(start + 5)
     counts = {
         each.end: len(read_video(each.path_in(folder)))
-        for each in segments_between(folder, "yard", 0, until)
+        for each in segments_between([folder / "yard"], 0, until)
     }
     whole = sum(count for end, count in counts.items() if end <= until)
     assert 0 < whole <= len(frames) <= sum(counts.values())
@@ -221,3 +223,50 @@ def test_old_events_are_filtered_paged_and_counted_and_the_list_keeps_still(page
         f"{day:%Y-%m-%d} 00:00,shed,,porch,,car,7," in saved(page, "Save as CSV").path().read_text()
     )
     assert fits_a_phone(page)
+
+
+def test_a_visit_whose_clips_are_in_parts_is_played_and_saved_from_the_recording(
+    page, street, cameras
+):
+    pacing = [picture for picture in street.pictures[:30] for _ in range(2)]
+    cameras.publish("own", pictures=[*pacing, *reversed(pacing)])
+    street.constants = {"recording.clips._FILE_SECONDS": 1}
+    camera = {"source": cameras.url("own"), "record": True, "clips": True, "patience": 5}
+    street.start({"yard": street.camera | PLACES | camera})
+
+    def in_parts():
+        events = street.json("/api/events")
+        own = [event for event in events if event["object_id"] == events[0]["object_id"]]
+        return own[0]["object_id"] if len({event.get("clip") for event in own}) > 2 else None
+
+    page.goto(f"{street.url}/#/event/{street.run.until(in_parts)}")
+    plays(page, 0)
+    press(page, "Save visit")
+    expect(page.get_by_role("dialog")).to_contain_text("still going on")
+    assert read_video(saved(page, "Save this part").path())[-1][0] > 3
+    page.get_by_role("link", name="Open in timeline").click()
+    expect(page.get_by_text("has room for")).to_be_visible()
+
+
+def test_a_disk_that_goes_is_shown_and_nothing_is_written_in_its_place(page, street, tmp_path):
+    def mount(place):
+        (tmp_path / "link").symlink_to(place)
+        (tmp_path / "link").replace(tmp_path / "video")
+
+    (bare := tmp_path / "mount point").mkdir()
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as disk:
+        mount(disk)
+        site = {"cameras": {"yard": street.camera | {"record": True}}, "record_dir": "video"}
+        street.start(**site).run.until(lambda: [*Path(disk).rglob("*.mp4")])
+        mount(bare)
+        page.goto(street.url)
+        expect(page.get_by_role("alert")).to_contain_text("is not mounted at /dev/shm")
+        street.run.stop(status=1)
+        street.start(**site).run.until(lambda: "not mounted" in street.run.log)
+        street.run.until(lambda: street.json("/api/stats").get("storage", {}).get("faults"))
+        before = {*Path(disk).rglob("*.mp4")}
+        mount(disk)
+        street.run.until(lambda: {*Path(disk).rglob("*.mp4")} - before)
+        expect(page.get_by_role("alert")).to_be_hidden()
+        street.run.stop(status=1)
+    assert not [*bare.iterdir()]

@@ -95,7 +95,6 @@ class Settings(VideoSettings, total=False):
     alerts: Mapping[str, Mapping[str, Any]]
     ground: Mapping[str, Any]
     spare: Sequence[int]
-    mute: bool
     contact_sheets: FileName | None
 
     live: bool
@@ -131,19 +130,19 @@ class Settings(VideoSettings, total=False):
     readout: bool
 
     state_dir: FileName | None
-    snapshot_megabytes: float
+    snapshot_megabytes: float | None
     clips: bool | None
     clip_source: str | None
     clip_before: float
     clip_after: float
     clip_hevc: bool
-    clip_megabytes: float
+    clip_megabytes: float | None
     clip_days: float
     event_days: float
     mute: bool
     record: bool
     record_dir: FileName | None
-    record_megabytes: float
+    record_megabytes: float | None
     record_days: float
     record_event_days: float
     record_alert_days: float

@@ -37,7 +37,7 @@ def events(
     """List events, newest first."""
     from lensflow.cli.commands.history import Past
 
-    Past(config, events).list_events(settings_in(context), limit, as_json=as_json)
+    Past(config, events).list_events(settings_in(context), limit, whole=as_json)
 
 
 @history.command()
@@ -96,3 +96,27 @@ def export(
     from lensflow.cli.commands.history import Past
 
     Past(config, None).export(camera, settings_in(context), output or Path())
+
+
+@history.command()
+def backup(
+    config: Config = None,
+    output: Annotated[Path | None, option("PATH", "A file or a folder. Default: here.")] = None,
+    verbose: Verbose = False,
+) -> None:
+    """Copy a site's events and counts to a file, even while it runs."""
+    from lensflow.cli.commands.history import Past
+
+    Past(config, None).back_up(output or Path())
+
+
+@history.command()
+def restore(
+    backup: Annotated[Path, typer.Argument(metavar="BACKUP", show_default=False)],
+    config: Annotated[Path, option("FILE", "The site's configuration.")],
+    verbose: Verbose = False,
+) -> None:
+    """Put a backup in the place of a stopped site's history."""
+    from lensflow.cli.commands.history import Past
+
+    Past(config, None).restore(backup)

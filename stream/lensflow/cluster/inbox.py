@@ -61,6 +61,7 @@ class Inbox:
                 enabled=self._monitor.camera(name).state.enabled,
                 line_totals=self._context.line_totals(bundle.spec),
                 parked=self._context.parked(name),
+                tenancy=self._context.library.tenancy,
             )
             for name, bundle in cameras.items()
             if name not in self.finished
@@ -90,6 +91,8 @@ class Inbox:
         for name, (failed_writes, dropped) in report.outputs.items():
             self._monitor.output(name).failed += failed_writes
             self._monitor.output(name).dropped += dropped
+        if report.storage:
+            self._monitor.storage[node] = report.storage
         for record in report.results:
             if camera_report := report.cameras.get(record["camera"]):
                 await self._deliver(

@@ -13,6 +13,7 @@ from lensflow.cluster.client import WorkerClient
 from lensflow.cluster.connection import ray
 from lensflow.sinks.live_video import Batch, Cursor, Quality
 from lensflow.sinks.previews import Preview
+from lensflow.storage.folders import camera_of
 from lensflow.storage.segments import Segment
 
 _FRESH_SECONDS = 0.2
@@ -83,7 +84,9 @@ class RemoteMedia:
         return [segment for found in await asyncio.gather(*asked) for segment in found or ()]
 
     async def remote_segment(self, segment: Segment) -> bytes | None:
-        for client in sorted(self._one_a_node(), key=lambda c: segment.camera not in c.cameras):
+        for client in sorted(
+            self._one_a_node(), key=lambda c: camera_of(segment.folder) not in c.cameras
+        ):
             if content := await _answer(client.actor.segment.remote(segment)):
                 return bytes(content)
         return None

@@ -10,9 +10,10 @@ from lensflow.config.spec import SiteSpec
 from lensflow.core.events import Event
 from lensflow.core.info import CameraInfo
 from lensflow.core.metrics import Totals
-from lensflow.core.monitor import Status
+from lensflow.core.monitor import Status, StorageState
 from lensflow.core.parked import ParkedObject
 from lensflow.core.records import Record
+from lensflow.recording.library import Tenancy
 
 # The driver gives up on a worker that is silent for this long, and the worker then stops too.
 LEASE_SECONDS = 10.0
@@ -40,6 +41,7 @@ class Assignment:
     enabled: bool
     line_totals: Mapping[tuple[str, str], int]
     parked: Sequence[ParkedObject]
+    tenancy: Tenancy | None  # the whole site's, if it has any files
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -76,6 +78,7 @@ class Report:
     logs: Sequence[tuple[int, str]]
     cameras: Mapping[str, CameraReport]
     outputs: Mapping[str, tuple[int, int]]  # failed and dropped, since the last Report
+    storage: StorageState | None
     faults: Mapping[str, tuple[str | None, bool]]  # why a camera ended early, and whether it failed
     refused: Collection[str] | None  # whose settings it cannot run; None while it is finding out
     ended: bool  # no camera is running, and nothing is left to tell

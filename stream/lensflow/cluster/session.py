@@ -21,6 +21,7 @@ from lensflow.cluster.messages import (
 from lensflow.cluster.uplink import EventUplink, LogUplink, ResultUplink
 from lensflow.core.errors import describe
 from lensflow.core.monitor import CameraMonitor, SiteMonitor
+from lensflow.recording.library import MediaLibrary
 from lensflow.runtime.camera import opened
 from lensflow.site.host import HostContext, PendingChange, diff
 from lensflow.site.local_host import LocalHost
@@ -41,8 +42,11 @@ class WorkerSession:
         self._results = ResultUplink()
         self._events = EventUplink(self._monitor, snapshots=config.snapshots)
         self._assignments: Mapping[str, Assignment] = {}
+        settings = config.spec.settings
+        self.library = MediaLibrary(settings.state_folder, settings.media_folders, self._monitor)
         context = HostContext(
             monitor=self._monitor,
+            library=self.library,
             sinks=[self._results] if config.results else [],
             events=self._events if config.events else None,
             end_objects=lambda *_: asyncio.sleep(0),  # which only a driver does
@@ -101,7 +105,11 @@ class WorkerSession:
         self._stop(hurry=True)
 
     async def _run(self) -> None:
-        async with opened(self._host, self._monitor), opened(self._events, self._monitor):
+        async with (
+            opened(self.library, self._monitor),
+            opened(self._host, self._monitor),
+            opened(self._events, self._monitor),
+        ):
             self._opened.set()
             await self._stopping.wait()
             await self._host.wait()
@@ -140,6 +148,8 @@ class WorkerSession:
             self._monitor.camera(name).state.set_enabled(assignment.enabled)
             if assignment.media_time is not None:
                 self._host.resume(name, assignment.media_time)
+        if tenancy := assignment.tenancy:  # snapshots are the driver's
+            self.library.move_in(replace(tenancy, writers={**tenancy.writers, "snapshot": ()}))
         camera = assignment.bundle.unpack()
         if camera.settings.threads is None and (os.cpu_count() or 1) > _MOST_THREADS:
             camera = camera.with_settings(threads=_MOST_THREADS)
@@ -185,6 +195,7 @@ class WorkerSession:
             logs=self._logs.take(),
             cameras={name: self._camera_report(name, each) for name, each in cameras.items()},
             outputs=outputs,
+            storage=self._monitor.storage.get(""),
             faults=faults,
             refused=None if changing else list(self._refused),
             ended=ended,

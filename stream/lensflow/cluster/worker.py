@@ -17,8 +17,8 @@ from lensflow.cluster.uplink import LogUplink
 from lensflow.core.tuning import tune_process
 from lensflow.sinks.live_video import Batch, Cursor, Quality
 from lensflow.sinks.previews import Preview
-from lensflow.storage import media_store
-from lensflow.storage.segments import Segment, read_segment, segments_between
+from lensflow.storage.folders import find_event_file
+from lensflow.storage.segments import Segment, read_segment
 
 _PREVIEW_SECONDS = 1
 
@@ -43,8 +43,7 @@ class Worker:
         if self._session:
             await self._session.end()
         logging.getLogger("lensflow").setLevel(config.log_level)
-        self._state_dir = config.spec.settings.state_folder
-        self._recordings = config.spec.settings.recordings_folder
+        self._roots = config.spec.settings.media_folders
         self._session = WorkerSession(name, config, self._logs)
         self._session.assign(cameras)
 
@@ -80,19 +79,21 @@ class Worker:
     async def segments(self, camera: str, start: float, end: float) -> list[Segment]:
         if self._session is None:
             return []
-        return await asyncio.to_thread(segments_between, self._recordings, camera, start, end)
+        return await asyncio.to_thread(self._session.library.segments, camera, start, end)
 
     async def segment(self, segment: Segment) -> bytes | None:
         if self._session is None:
             return None
-        return await asyncio.to_thread(read_segment, self._recordings, segment)
+        return await asyncio.to_thread(read_segment, self._roots["recording"], segment)
 
     async def clip(self, camera: str, name: str, start: int, most: int) -> tuple[bytes, int] | None:
         """Part of one of this node's clips, and its whole size."""
 
         def read() -> tuple[bytes, int] | None:
             path = (
-                media_store.find(self._state_dir, "clip", camera, name) if self._session else None
+                find_event_file(self._roots["clip"], "clip", camera, name)
+                if self._session
+                else None
             )
             if path is None:
                 return None

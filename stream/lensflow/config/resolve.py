@@ -151,7 +151,7 @@ def _own_layers(
 
 
 def _with_its_mask(camera: CameraSettings, file: ConfigFile) -> CameraSettings:
-    """A source on the command line replaces the file's cameras, and must not unmask or unmute one."""
+    """A source on the command line replaces the file's cameras, but not what they hide."""
     for each in map(file.defaults.overridden_by, file.cameras.values()):
         if (each.privacy or each.mute) and each.source_text == camera.source_text:
             hiding = ("privacy", "rotate", "mute") if each.privacy else ("mute",)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from datetime import datetime, tzinfo
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, get_args
 
 import platformdirs
 from pydantic import (
@@ -51,6 +51,7 @@ from lensflow.steps.options import (
     Areas,
     Name,
 )
+from lensflow.storage.folders import Kind
 
 Hardware = Literal[
     "off", "auto", "cuda", "qsv", "vaapi", "videotoolbox", "d3d11va", "dxva2", "amf", "drm"
@@ -250,18 +251,18 @@ class RunSettings(Section):
     state_dir: UserPath | None = None
     """The folder for the event database, snapshots, clips and recordings. The default is `lensflow`
     in the user's data folder."""
-    snapshot_megabytes: Annotated[float, Field(ge=0)] = 500
-    """Disk space for snapshots. With 0, none are taken."""
-    clip_megabytes: Annotated[float, Field(gt=0)] = 2000
-    """Disk space for clips."""
+    snapshot_megabytes: Annotated[float, Field(ge=0)] | None = None
+    """The most disk space for snapshots. If unset, what the disk has. With 0, none are taken."""
+    clip_megabytes: Annotated[float, Field(gt=0)] | None = None
+    """The most disk space for clips. If unset, what the disk has."""
     clip_days: Annotated[float, Field(gt=0)] = 14
     """Days to keep clips."""
     event_days: _Days | None = None
-    """Days to keep events. If unset, the value last used, or 30."""
+    """Days to keep events and their snapshots. If unset, the value last used, or 30."""
     record_dir: UserPath | None = None
     """The folder for recordings. The default is `recordings` in `state_dir`."""
-    record_megabytes: Annotated[float, Field(gt=0)] = 50_000
-    """Disk space for the recordings of all cameras on one machine."""
+    record_megabytes: Annotated[float, Field(gt=0)] | None = None
+    """The most disk space for the site's recordings on one machine. If unset, what the disk has."""
     record_days: _Days = 3
     """Days to keep recordings in which nothing happened."""
     record_event_days: _Days = 14
@@ -299,6 +300,8 @@ class ConfigFile(RunSettings):
 
     version: Version = 1
     """The version of the file format."""
+    name: Name | None = None
+    """The site's name, to which its history and its files belong. If unset, the file's."""
     mqtt: MqttSettings | None = None
     """The MQTT broker."""
     web: WebSettings | None = None
@@ -315,17 +318,23 @@ class ConfigFile(RunSettings):
     """The cameras, by name."""
 
     @property
+    def keeps_snapshots(self) -> bool:
+        return self.snapshot_megabytes != 0
+
+    @property
     def wants_snapshots(self) -> bool:
         """To keep, or to describe."""
-        return bool(self.snapshot_megabytes or self.describe)
+        return bool(self.keeps_snapshots or self.describe)
 
     @property
     def state_folder(self) -> Path:
         return self.state_dir or platformdirs.user_data_path("lensflow", False)
 
     @property
-    def recordings_folder(self) -> Path:
-        return (self.record_dir or self.state_folder / "recordings").absolute()
+    def media_folders(self) -> dict[Kind, Path]:
+        folders = {kind: self.state_folder / f"{kind}s" for kind in get_args(Kind)}
+        folders["recording"] = self.record_dir or folders["recording"]
+        return {kind: folder.absolute() for kind, folder in folders.items()}
 
     @property
     def zone(self) -> tzinfo:

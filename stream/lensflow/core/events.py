@@ -26,6 +26,11 @@ def unique_id() -> str:
     return uuid.uuid4().hex
 
 
+def id_of_end(object_id: str) -> str:
+    """An object's `end` has one id, so that a consumer knows it even if a later run raises it."""
+    return uuid.uuid5(uuid.NAMESPACE_OID, ascii(object_id)).hex
+
+
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
 class Snapshot:
     """An object's best picture so far. Several events may share one."""
@@ -49,7 +54,7 @@ class Event:
     def to_dict(self) -> Record:
         return {
             "schema": SCHEMA,
-            "id": self.id,
+            "id": id_of_end(self.object_id) if self.type == "end" else self.id,
             "type": self.type,
             "camera": self.camera,
             "time": timestamp(self.time),

@@ -105,25 +105,35 @@ def set_aside(path: Path) -> None:
             )
 
 
-def write_atomically(path: Path, content: bytes | memoryview, *, durable: bool = False) -> None:
-    """Write a whole file or none of it. With `durable`, that holds across a power cut too."""
+@contextmanager
+def replacing(path: Path, *, durable: bool = False) -> Iterator[Path]:
+    """Gives a path to write, which takes this one's place if all goes well, and is removed if not.
+
+    With `durable`, that holds across a power cut too.
+    """
     with writing(path):
         if path.is_symlink() or (path.exists() and not path.is_file()):
-            path.write_bytes(content)  # a rename would replace the link, or /dev/stdout, itself
+            yield path  # a rename would replace the link, or /dev/stdout, itself
             return
         partial = path.with_name(PARTIAL_FILES.replace("*", os.urandom(8).hex()))
         try:
-            with partial.open("wb") as file:
-                _copy_permissions(path, partial)
-                file.write(content)
-                if durable:
-                    file.flush()
+            partial.touch()
+            _copy_permissions(path, partial)
+            yield partial
+            if durable:
+                with partial.open("r+b") as file:
                     os.fsync(file.fileno())
             partial.replace(path)
-        except OSError:
+        except BaseException:
             with suppress(OSError):
                 partial.unlink()
             raise
+
+
+def write_atomically(path: Path, content: bytes | memoryview, *, durable: bool = False) -> None:
+    """Write a whole file or none of it."""
+    with replacing(path, durable=durable) as partial:
+        partial.write_bytes(content)
 
 
 def _copy_permissions(old: Path, new: Path) -> None:

@@ -72,11 +72,20 @@ class CameraMonitor:
     node: str | None = None  # on a cluster
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class StorageState:
+    """What one machine's disks can keep of a site's recordings, clips and snapshots."""
+
+    faults: tuple[str, ...]  # why some are not being saved
+    outlooks: tuple[str, ...]  # for each disk, how many days it holds
+
+
 class SiteMonitor:
     """The cameras and outputs of a site. Any thread may call."""
 
     def __init__(self) -> None:
         self.outputs: dict[str, OutputMetrics] = {}
+        self.storage: dict[str, StorageState] = {}  # by node, this machine being ""
         self._cameras: dict[str, CameraMonitor] = {}
         self._removed: dict[str, CameraMonitor] = {}  # if one returns, its frame count goes on
         self._switched_off: Collection[str] = ()

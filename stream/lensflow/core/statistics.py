@@ -45,7 +45,16 @@ def _report(monitor: SiteMonitor, cameras: Record) -> Record:
         for name, output in monitor.outputs.copy().items()
     }
     now = timestamp(time.time())
-    return {"schema": SCHEMA, "time": now, "cameras": cameras, "outputs": outputs}
+    report = {"schema": SCHEMA, "time": now, "cameras": cameras, "outputs": outputs}
+    return report | ({"storage": storage_report(monitor)} if monitor.storage else {})
+
+
+def storage_report(monitor: SiteMonitor) -> dict[str, list[str]]:
+    nodes = {f"{node}: " if node else "": state for node, state in monitor.storage.copy().items()}
+    return {
+        "faults": [node + text for node, state in nodes.items() for text in state.faults],
+        "outlooks": [node + text for node, state in nodes.items() for text in state.outlooks],
+    }
 
 
 def _camera_report(

@@ -32,16 +32,14 @@ class Moment(NamedTuple):
 class CarriedTracks:
     """Writes all but the picture, in step with it. A warning names what the output cannot hold."""
 
-    def __init__(
-        self, path: Path, output: OutputContainer, first_time: float, *, mute: bool
-    ) -> None:
+    def __init__(self, path: Path, output: OutputContainer, first_time: float) -> None:
         """`first_time` is that of the first frame, on the file's clock."""
         self._tracks: list[Track] = []
         self._offset = -first_time  # from the file's clock to the output's
         self._loops: int | None = None
         with open_with_all_tracks(path) as source:
             left_out = []
-            for stream in (*(() if mute else source.streams.audio), *source.streams.subtitles):
+            for stream in (*source.streams.audio, *source.streams.subtitles):
                 if track := track_for(path, stream, output):
                     self._tracks.append(track)
                 else:

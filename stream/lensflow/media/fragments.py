@@ -42,15 +42,6 @@ class Fragment:
     packet: AnyPacket  # the one that it holds
 
 
-def browsers_may_play(packet: AnyPacket) -> bool:
-    """Whether any browser does. Each has to be asked about the codec."""
-    context = packet.stream.codec_context
-    if not packet.is_video:  # a transport stream's AAC has its set-up in each packet
-        return context.codec.canonical_name == "aac" and bool(context.extradata)
-    plain = context.pix_fmt in ("yuv420p", "yuvj420p", None)
-    return plain and packet.ordered and context.codec.canonical_name in _MIME_TYPES
-
-
 class Fragmenter:
     """Gives a fragment for each packet, once the next has told how long it lasts."""
 

@@ -92,6 +92,7 @@ class AacEncoder:
 
     def __init__(self, source: av.AudioStream, wanted: tuple[int, int] | None = None) -> None:
         """`wanted` is a rate and a number of channels. By default they are the nearest."""
+        self._source = source
         self._decoder = _container_of(self).add_stream_from_template(source, True).codec_context
         nearest = next((each for each in _AAC_RATES if each >= source.rate), _AAC_RATES[-1])
         self._rate, channels = wanted or (nearest, source.channels)
@@ -100,7 +101,10 @@ class AacEncoder:
         self._offset: float | None = None  # from the count of samples to the packets' timeline
         self._samples = 0
 
-    def encode(self, packet: AudioPacket) -> list[AudioPacket]:
+    def suits(self, packet: AudioPacket) -> bool:
+        return packet.stream is self._source
+
+    def add(self, packet: AudioPacket) -> list[AudioPacket]:
         made: list[av.Packet[Any]] = []
         with suppress(av.InvalidDataError, ValueError):  # one damaged packet is a click
             for frame in self._decoder.decode(packet.for_ffmpeg(Fraction(1, self._rate))):

@@ -8,16 +8,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lensflow.core.events import OBJECT_EVENTS, Event, unique_id
-from lensflow.core.files import prepare_folder
 from lensflow.core.parked import is_parked
 from lensflow.media.packets import AnyPacket
-from lensflow.recording.feed import SILENT_SECONDS, Feed
+from lensflow.media.playable import PlayableStream, Subscription
+from lensflow.recording.library import MediaLibrary
 from lensflow.recording.mp4_file import Mp4File
-from lensflow.recording.recorder import Recorder
-from lensflow.storage.media_store import MediaStore
+from lensflow.recording.recorder import SILENT_SECONDS, CameraStreams, Recorder
+from lensflow.storage.segments import Importance
 
-_LONGEST_SECONDS = 60  # after an object's latest event
-_FILE_SECONDS = 300  # a long visit goes on in another file, so that the old one can be removed
+_LONGEST_SECONDS = 300  # after an object's latest event
+_FILE_SECONDS = 600  # a long visit goes on in another file, so that the old one can be removed
+_OUTAGE_SECONDS = 60  # for which the clip of an object that is still there waits for its camera
 _MOST_AT_ONCE = 32  # beyond which a newcomer shares the newest
 
 
@@ -30,56 +31,64 @@ class ClipPlan:
     lag: float  # how long after its packet an event may come
     live: bool
     copy_hevc: bool
-    rotate: int = 0
 
 
 @dataclass(slots=True, eq=False)
 class _Clip:
     path: Path
-    since: float  # a media time
-    until: dict[str, float]  # likewise, for each object that it is of
-    feed: Feed | None = None  # once it has begun
+    until: dict[str, float]  # a media time for each object that it is of
+    subscription: Subscription
+    importance: Importance = "event"
     file: Mp4File | None = None
 
 
 class ClipRecorder(Recorder):
     """Events come on the event loop, and say which clips there are to be."""
 
-    def __init__(self, camera: str, store: MediaStore, plan: ClipPlan) -> None:
-        super().__init__(
-            store.place(camera, "").parent,
-            store.metrics,
-            pre_roll=plan.before + plan.lag,
-            copy_hevc=plan.copy_hevc,
-            live=plan.live,
-        )
-        self._camera, self._store, self._plan = camera, store, plan
+    def __init__(self, streams: CameraStreams, library: MediaLibrary, plan: ClipPlan) -> None:
+        super().__init__(streams, library, "clip")
+        for stream in streams:
+            stream.keep(plan.before + plan.lag)
+        self._plan = plan
         self._clips: list[_Clip] = []
         self._parked: set[str] = set()
-        self._has_video = False  # arrays and pictures come with no packets
-
-    def start(self) -> None:
-        self._store.start()
-        super().start()
 
     def mark(self, events: Sequence[Event]) -> list[Event]:
         """Start or extend each event's clip, and return the events with their clips' paths."""
         with self._lock:
             return [self._marked(event) for event in events]
 
-    def _offer(self, feed: Feed, packet: AnyPacket) -> None:
-        self._has_video = True
-        super()._offer(feed, packet)
+    def step(self) -> None:
+        now, plan = self._streams.media_time, self._plan
+        for clip in self._clips.copy():
+            self._write(clip)
+        with self._lock:
+            last = max((max(clip.until.values()) for clip in self._clips), default=now)
+            # A camera that has gone offline sends no packet by which its clips could end.
+            patience = _OUTAGE_SECONDS if last > now + plan.after + plan.lag else SILENT_SECONDS
+            is_gone = plan.live and self._streams.silent_for > patience
+            over = [clip for clip in self._clips if is_gone or now > max(clip.until.values())]
+            self._clips = [clip for clip in self._clips if clip not in over]
+        for clip in over:
+            self._write(clip)
+            self._end(clip)
+
+    def finish(self) -> None:
+        for clip in self._clips.copy():
+            self._write(clip)
+            self._end(clip)
 
     def _marked(self, event: Event) -> Event:
         moment, subject = event.media_time, event.object_id
         own = (clip for clip in self._clips if moment <= clip.until.get(subject, -math.inf))
         clip = next(own, None)
-        if (seconds := self._seconds_wanted(event)) is not None and self._has_video:
+        has_video = math.isfinite(self._streams.media_time)  # arrays and pictures have no packets
+        if (seconds := self._seconds_wanted(event)) is not None and has_video:
             clip = clip or self._new_clip(moment)
             is_settled = event.type in OBJECT_EVENTS  # a step's own event shortens nothing
             least = -math.inf if is_settled else clip.until.get(subject, -math.inf)
             clip.until[subject] = max(moment + seconds, least)
+            clip.importance = "alert" if event.type == "alert" else clip.importance
         return replace(event, details={**event.details, "clip": str(clip.path)}) if clip else event
 
     def _seconds_wanted(self, event: Event) -> float | None:
@@ -96,82 +105,61 @@ class ClipRecorder(Recorder):
 
     def _new_clip(self, moment: float) -> _Clip:
         if len(self._clips) < _MOST_AT_ONCE or not self._plan.live:
-            self._clips.append(_Clip(self._new_path(), moment - self._plan.before, {}))
+            subscription = self._subscribe(self._streams.best, moment - self._plan.before)
+            self._clips.append(_Clip(self._new_path(), {}, subscription))
         return self._clips[-1]
 
+    def _subscribe(self, stream: PlayableStream, since: float) -> Subscription:
+        on_drop = self._note_a_drop if self._plan.live else None
+        return stream.subscribe(since, hevc=self._plan.copy_hevc, on_drop=on_drop)
+
     def _new_path(self) -> Path:
-        return self._store.place(self._camera, unique_id())
+        return self._library.clip_folder(self._streams.camera) / f"{unique_id()}.mp4"
 
-    def _write(self, feed: Feed, packets: Sequence[AnyPacket]) -> None:
-        for clip in self._clips.copy():
-            if clip.feed is feed:
-                self._add(clip, packets)
-            elif clip.feed is self._record_stream and self._best_feed is not clip.feed:
-                self._go_on_in_another_file(clip, self._media_time - SILENT_SECONDS)
-                clip.feed = None
-        self._begin_those_due()
+    def _write(self, clip: _Clip) -> None:
         with self._lock:
-            over = [c for c in self._clips if self._media_time > max(c.until.values())]
-            self._clips = [clip for clip in self._clips if clip not in over]
-        for clip in over:
-            self._close(clip)
-        for each in {self._own, self._record_stream} - {clip.feed for clip in self._clips.copy()}:
-            each.rest()
-
-    def _each_second(self, quiet: float) -> None:
-        """A camera that has gone offline sends no packet by which its clips could end."""
-        self._begin_those_due()
-        with self._lock:
-            last = max((max(clip.until.values()) for clip in self._clips), default=math.inf)
-        present = last > self._media_time + self._plan.after + self._plan.lag
-        if self._plan.live and quiet > (_LONGEST_SECONDS if present else SILENT_SECONDS):
-            self._finish()
-
-    def _finish(self) -> None:
-        self._begin_those_due()
-        with self._lock:
-            over, self._clips = self._clips, []
-        for clip in over:
-            self._close(clip)
-
-    def _begin_those_due(self) -> None:
-        for clip in self._clips.copy():
-            if clip.feed is None and (packets := self._best_feed.since(clip.since)):
-                clip.feed = self._best_feed
-                self._add(clip, packets)
-
-    def _add(self, clip: _Clip, packets: Sequence[AnyPacket]) -> None:
+            until = max(clip.until.values())
         with self._counting_failures():
             try:
-                for packet in packets:
-                    self._add_one(clip, packet)
+                for packet in clip.subscription.take(until=until):
+                    self._add(clip, packet)
             except Exception:
-                with self._lock:
-                    self._clips.remove(clip)
-                self._close(clip)  # what was written before the failure still plays
+                self._end(clip)  # what was written before the failure still plays
                 raise
+            streams = self._streams
+            if clip.subscription.stream is streams.sharper and streams.best is streams.own:
+                clip.subscription.close()
+                self._go_on_in_another_file(clip)
+                clip.subscription = self._subscribe(
+                    streams.own, streams.media_time - 2 * SILENT_SECONDS
+                )
 
-    def _add_one(self, clip: _Clip, packet: AnyPacket) -> None:
+    def _add(self, clip: _Clip, packet: AnyPacket) -> None:
         begins = packet.is_video and packet.key
         if clip.file and begins:
             first = clip.file.first
             if packet.stream is not first.stream or packet.dts - first.dts > _FILE_SECONDS:
-                self._go_on_in_another_file(clip, packet.media_time)
+                self._go_on_in_another_file(clip)
         if clip.file:
             clip.file.add(packet)
         elif begins:
-            prepare_folder(self._folder)
-            clip.file = Mp4File(clip.path, packet, rotate=self._plan.rotate)
+            self._library.prepare("clip", self._streams.camera)
+            clip.file = Mp4File(clip.path, packet, rotate=self._streams.rotate)
 
-    def _go_on_in_another_file(self, clip: _Clip, since: float) -> None:
-        self._close(clip)
-        clip.path, clip.since = self._new_path(), since
+    def _go_on_in_another_file(self, clip: _Clip) -> None:
+        if clip.file:
+            self._close_file(clip)
+            clip.path = self._new_path()
 
-    def _close(self, clip: _Clip) -> None:
+    def _end(self, clip: _Clip) -> None:
+        with self._lock:
+            self._clips = [each for each in self._clips if each is not clip]
+        clip.subscription.close()
+        self._close_file(clip)
+
+    def _close_file(self, clip: _Clip) -> None:
         file, clip.file = clip.file, None
-        with self._counting_failures():
-            if file:
+        if file:
+            with self._counting_failures():
                 file.close()
-        with self._counting_failures():
-            if clip.path.exists():
-                self._store.add(clip.path, clip.path.stat().st_size)
+            self._library.add("clip", clip.path, clip.importance)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
-import time
 import zlib
 from collections import deque
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
 
 from lensflow.core.events import OBJECT_EVENTS, Event
 from lensflow.core.parked import is_parked
@@ -15,111 +17,134 @@ from lensflow.core.result import Result
 from lensflow.core.sink import Sink
 from lensflow.media.containers import codec_of
 from lensflow.media.packets import AnyPacket, VideoPacket
-from lensflow.recording.feed import SILENT_SECONDS, Feed
+from lensflow.media.playable import Subscription
+from lensflow.recording.library import MediaLibrary
 from lensflow.recording.mp4_file import Mp4File
-from lensflow.recording.recorder import Recorder
-from lensflow.storage.segment_retention import SegmentRetention
-from lensflow.storage.segments import IMPORTANCES, MOTION_BITS, MOTION_SECONDS, Importance, Segment
+from lensflow.recording.recorder import SILENT_SECONDS, CameraStreams, Recorder
+from lensflow.storage.segments import (
+    IMPORTANCES,
+    MOTION_BITS,
+    MOTION_SECONDS,
+    RENAMING_SECONDS,
+    Importance,
+    Segment,
+)
 
 _SEGMENT_SECONDS = 20
 _BREAK_SECONDS = 2  # by which packets have to come late, before a new segment notes the gap
-_MARGIN_SECONDS = 5  # before and after an event, that are kept as long as it is
+_STALL_SECONDS = 10  # for which a file stays open, since a new one would need a key frame
+_MARGIN_SECONDS = 5  # before and after motion or a visit, that are kept as long as it is
 _PRE_ROLL_SECONDS = 15  # from which the camera's own stream fills in for the record stream
-_REMEMBERED_SEGMENTS = 15  # that an alert can still give a longer life
+_REMEMBERED_SEGMENTS = 180  # that an alert can still give a longer life
+
+
+class _Happening(NamedTuple):
+    """A visit, or a moment of motion. Its times are media times, which no clock's step moves."""
+
+    importance: Importance
+    since: float
+    until: float
 
 
 @dataclass(slots=True)
-class _OpenSegment:
-    segment: Segment  # as its file is named until it is finished
-    file: Mp4File
-    start: float  # Unix time, going by the packet that was least delayed
-    seconds: float = 0.0
+class _Written:
+    """A segment of this run."""
+
+    segment: Segment  # as its file is named
+    since: float  # media times
+    until: float
     importance: Importance = "quiet"
 
 
+@dataclass(slots=True, kw_only=True)
+class _Open(_Written):
+    file: Mp4File
+    start: float  # Unix time, going by the packet that was least delayed
+    seconds: float = 0.0
+
+
 class ContinuousRecorder(Recorder):
-    """Events come on the event loop, and say which segments are worth keeping for longer."""
+    """Events and motion come on the event loop, and say which segments to keep for longer."""
 
-    def __init__(
-        self, camera: str, retention: SegmentRetention, *, rotate: int, has_record_stream: bool
-    ) -> None:
-        super().__init__(
-            retention.folder,
-            retention.metrics,
-            pre_roll=_PRE_ROLL_SECONDS,
-            copy_hevc=True,
-            live=True,
-        )
-        self._camera, self._retention, self._rotate = camera, retention, rotate
-        self._awaits_record_stream = has_record_stream
-        self._feed: Feed | None = None
-        self._since: float | None = None  # the media time from which nothing has been written
-        self._current: _OpenSegment | None = None
-        self._ending: _OpenSegment | None = None  # whose last sound is still to come
-        self._finished: deque[Segment] = deque(maxlen=_REMEMBERED_SEGMENTS)
-        self._motion: deque[float] = deque(maxlen=4 * MOTION_BITS)  # Unix times
-        # By object: its importance, and the Unix times of its first event and of its end.
-        self._visits: dict[str, tuple[Importance, float, float]] = {}
+    def __init__(self, streams: CameraStreams, library: MediaLibrary) -> None:
+        super().__init__(streams, library, "recording")
+        for stream in streams:
+            stream.keep(_PRE_ROLL_SECONDS)
+        self._root = library.roots["recording"]
+        self._subscription: Subscription | None = None
+        self._first_seen: float | None = None  # media times: of its first look at the camera,
+        self._reached = -math.inf  # and of the latest packet that it has taken
+        self._current: _Open | None = None
+        self._ending: _Open | None = None  # whose last sound is still to come
+        self._finished: deque[_Written] = deque(maxlen=_REMEMBERED_SEGMENTS)
+        self._motion: deque[float] = deque(maxlen=4 * MOTION_BITS)
+        self._visits: dict[str, _Happening] = {}  # by object
 
-    def note_motion(self, moment: float) -> None:
+    def note_motion(self, media_time: float) -> None:
         with self._lock:
-            if not self._motion or moment - self._motion[-1] >= MOTION_SECONDS / 4:
-                self._motion.append(moment)
-
-    def start(self) -> None:
-        self._retention.start()
-        super().start()
+            if not self._motion or media_time - self._motion[-1] >= MOTION_SECONDS / 4:
+                self._motion.append(media_time)
 
     def mark(self, events: Sequence[Event]) -> Sequence[Event]:
         with self._lock:
             for event in events:
-                importance, since, until = self._visits.get(
-                    event.object_id, ("event", event.time, event.time)
+                now = event.media_time
+                importance, since, until = self._visits.get(event.object_id) or _Happening(
+                    "event", now, now
                 )
                 parked = is_parked(event.subject.label, stationary=event.subject.stationary)
                 if event.type in OBJECT_EVENTS:
-                    until = event.time if parked or event.type == "end" else math.inf
+                    until = now if parked or event.type == "end" else math.inf
                 importance = "alert" if event.type == "alert" else importance
-                self._visits[event.object_id] = importance, since, max(until, event.time)
+                self._visits[event.object_id] = _Happening(importance, since, max(until, now))
         return events
 
-    def _write(self, feed: Feed, packets: Sequence[AnyPacket]) -> None:
-        self._since = self._media_time if self._since is None else self._since
-        best = self._best_feed
-        if self._awaits_record_stream:
-            self._awaits_record_stream = (
-                best is self._own and self._media_time - self._since < 2 * SILENT_SECONDS
-            )
-        if self._awaits_record_stream or feed is not best:
-            return
-        if best is not self._feed:
-            self._finish()
-            if not (packets := best.since(self._since)):
-                return
-            self._feed = best
-        try:
-            for packet in packets:
-                self._add(packet)
-        except Exception:
-            self._close_files()  # and the next key frame begins another
-            raise
-        self._since = self._media_time
-
-    def _each_second(self, quiet: float) -> None:
-        self._note_importance()
-        if quiet > SILENT_SECONDS:
+    def step(self) -> None:
+        if not self._awaits_a_stream():
+            self._write()
+        if self._streams.silent_for > _STALL_SECONDS or self._library.fault_of("recording"):
             self._close_files()
+        self._note_importance()
 
-    def _finish(self) -> None:
+    def finish(self) -> None:
+        self._write()
+        self._leave_the_stream()
+
+    def _awaits_a_stream(self) -> bool:
+        """At the start, the sharper one is given a moment to connect."""
+        streams, now = self._streams, self._streams.media_time
+        if self._subscription or not math.isfinite(now):
+            return self._subscription is None
+        self._first_seen = now if self._first_seen is None else self._first_seen
+        is_late = streams.sharper is not None and streams.best is streams.own
+        return is_late and now - self._first_seen < 2 * SILENT_SECONDS
+
+    def _write(self) -> None:
+        self._drain()
+        best = self._streams.best
+        if self._subscription is None or self._subscription.stream is not best:
+            self._leave_the_stream()
+            self._subscription = best.subscribe(self._reached, hevc=True, on_drop=self._note_a_drop)
+            self._drain()
+
+    def _drain(self) -> None:
+        for packet in self._subscription.take() if self._subscription else ():
+            self._reached = packet.media_time
+            try:
+                self._add(packet)
+            except Exception:
+                self._close_files()  # and the next key frame begins another
+                raise
+
+    def _leave_the_stream(self) -> None:
         self._close_files()
-        if self._feed:
-            self._feed.rest()
-        self._feed = None
+        if self._subscription:
+            self._subscription.close()
 
     def _add(self, packet: AnyPacket) -> None:
         if packet.is_video and packet.key and self._needs_a_new_segment(packet):
-            self._close(self._ending)
-            self._ending, self._current = self._current, None
+            ended, self._ending, self._current = self._ending, self._current, None
+            self._close(ended)
             self._current = self._open(packet)
         if (current := self._current) is None:
             return
@@ -128,97 +153,109 @@ class ContinuousRecorder(Recorder):
             self._ending.file.add(packet)
             return
         if self._ending and (not packet.is_video or packet.dts - first.dts > 1):
-            ending, self._ending = self._ending, None
-            self._close(ending)
+            ended, self._ending = self._ending, None
+            self._close(ended)
         if packet is not first:
             current.file.add(packet)
         if packet.is_video:
             current.seconds = packet.dts - first.dts + packet.duration
-            current.start = min(current.start, packet.time - (packet.dts - first.dts))
+            current.until = packet.media_time
+            # A clock that is set back must not take what was recorded before along with it.
+            earlier = current.segment.start - (packet.time - (packet.dts - first.dts))
+            if earlier < RENAMING_SECONDS:
+                current.start = min(current.start, current.segment.start - earlier)
 
     def _needs_a_new_segment(self, key_frame: VideoPacket) -> bool:
         if (current := self._current) is None or key_frame.stream is not current.file.first.stream:
             return True
-        is_late = key_frame.time - (current.start + current.seconds) > _BREAK_SECONDS
-        return is_late or current.seconds >= _SEGMENT_SECONDS - key_frame.duration
+        is_astray = abs(key_frame.time - (current.start + current.seconds)) > _BREAK_SECONDS
+        return is_astray or current.seconds >= _SEGMENT_SECONDS - key_frame.duration
 
-    def _open(self, first: VideoPacket) -> _OpenSegment:
+    def _open(self, first: VideoPacket) -> _Open:
         context = first.stream.codec_context
         setup = repr((context.width, context.height, context.extradata))
         segment = Segment(
-            camera=self._camera,
+            folder=self._library.prepare("recording", self._streams.camera).name,
             start=first.time,
             seconds=0,
             codec=codec_of(first.stream),
             setup=f"{zlib.crc32(setup.encode()) & 0xFFFF:04x}",
             importance="open",
         )
-        path = segment.path_in(self._folder)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        return _OpenSegment(segment, Mp4File(path, first, rotate=self._rotate), first.time)
+        file = Mp4File(self._path_for(segment), first, rotate=self._streams.rotate)
+        return _Open(segment, first.media_time, first.media_time, file=file, start=first.time)
+
+    def _path_for(self, segment: Segment) -> Path:
+        """It makes the day's folder, and none above that, which a disk may have taken with it."""
+        path = segment.path_in(self._root)
+        path.parent.mkdir(exist_ok=True)
+        return path
 
     def _close_files(self) -> None:
         both, self._ending, self._current = (self._ending, self._current), None, None
         for each in both:
             self._close(each)
 
-    def _close(self, ending: _OpenSegment | None) -> None:
-        if ending is None:
+    def _close(self, ended: _Open | None) -> None:
+        if ended is None:
             return
         with self._counting_failures():
-            ending.file.close()
-        segment = replace(
-            ending.segment,
-            start=ending.start,
-            seconds=ending.seconds,
-            sound=ending.file.sound,
-            motion=self._motion_in(ending),
-            importance=ending.importance,
-        )
-        with self._counting_failures():
-            if self._rename(ending.segment, segment):
-                self._finished.append(segment)
-                self._note_importance()
-                self._retention.add(self._finished[-1].path_in(self._folder).stat().st_size)
-
-    def _motion_in(self, segment: _OpenSegment) -> int:
+            ended.file.close()
         with self._lock:
-            offsets = [moment - segment.start for moment in self._motion]
-        end = min(segment.seconds, MOTION_SECONDS * MOTION_BITS)
-        return sum({1 << int(offset / MOTION_SECONDS) for offset in offsets if 0 <= offset < end})
+            offsets = [moment - ended.since for moment in self._motion]
+        end = min(ended.seconds, MOTION_SECONDS * MOTION_BITS)
+        motion = sum({1 << int(each / MOTION_SECONDS) for each in offsets if 0 <= each < end})
+        written = _Written(ended.segment, ended.since, ended.until, ended.importance)
+        written.importance = _importance_of(written, self._happenings())
+        timed = replace(ended.segment, start=ended.start, seconds=ended.seconds)
+        self._rename(written, replace(timed, sound=ended.file.sound, motion=motion))
+        self._finished.append(written)
 
-    def _note_importance(self) -> None:
+    def _happenings(self) -> list[_Happening]:
+        """Those that are long over have had their effect, and are left out after this time."""
+        horizon = min(
+            (each.since for each in (self._ending, self._current) if each), default=self._reached
+        )
         with self._lock:
             visits = list(self._visits.values())
-            horizon = time.time() - 3 * _MARGIN_SECONDS
-            self._visits = {key: each for key, each in self._visits.items() if each[2] > horizon}
+            self._visits = {
+                key: visit
+                for key, visit in self._visits.items()
+                if visit.until > horizon - _MARGIN_SECONDS
+            }
+            recent = (moment for moment in self._motion if moment > horizon - 3 * _SEGMENT_SECONDS)
+            return [*visits, *(_Happening("event", moment, moment) for moment in recent)]
 
-        def importance_of(known: Importance, start: float, seconds: float) -> Importance:
-            earliest, latest = start - _MARGIN_SECONDS, start + seconds + _MARGIN_SECONDS
-            during = (kind for kind, since, until in visits if since < latest and until > earliest)
-            return max([known, *during], key=IMPORTANCES.index)
-
+    def _note_importance(self) -> None:
+        happenings = self._happenings()
         for each in filter(None, (self._ending, self._current)):
-            each.importance = importance_of(each.importance, each.start, each.seconds)
-        for index, old in enumerate(self._finished.copy()):
-            new = replace(old, importance=importance_of(old.importance, old.start, old.seconds))
-            if new != old:
-                self._finished[index] = new
-                self._rename(old, new)
+            each.importance = _importance_of(each, happenings)
+        earliest = min((each.since for each in happenings), default=math.inf) - _MARGIN_SECONDS
+        for written in (each for each in self._finished if each.until > earliest):
+            if (importance := _importance_of(written, happenings)) != written.importance:
+                written.importance = importance
+                self._rename(written, written.segment)
 
-    def _rename(self, old: Segment, new: Segment) -> bool:
-        """False if it is not there: it was never written, or has been removed."""
-        path = new.path_in(self._folder)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            old.path_in(self._folder).rename(path)
-        except FileNotFoundError:
-            return False
-        return True
+    def _rename(self, written: _Written, segment: Segment) -> None:
+        """Its file may never have been written, or have been removed, or gone with its disk."""
+        old, new = (
+            written.segment.path_in(self._root),
+            replace(segment, importance=written.importance),
+        )
+        with self._counting_failures(), suppress(FileNotFoundError):
+            path = old.rename(self._path_for(new))
+            written.segment = new
+            self._library.add("recording", path, new.importance, replaces=old)
+
+
+def _importance_of(segment: _Written, happenings: Sequence[_Happening]) -> Importance:
+    earliest, latest = segment.since - _MARGIN_SECONDS, segment.until + _MARGIN_SECONDS
+    during = (kind for kind, since, until in happenings if since < latest and until > earliest)
+    return max([segment.importance, *during], key=IMPORTANCES.index)
 
 
 class MotionMarks(Sink):
-    """Tells a recorder when something moved, for the page's timeline."""
+    """Tells a recorder when something moved."""
 
     name = "recording"
     lossless = False
@@ -228,4 +265,4 @@ class MotionMarks(Sink):
 
     async def send(self, result: Result) -> None:
         if result._moving:
-            self._recorder.note_motion(result.frame.time)
+            self._recorder.note_motion(result.frame.media_time)

@@ -23,13 +23,15 @@ from lensflow.core.times import span_in
 from lensflow.media.containers import open_input
 from lensflow.media.packet_encoders import AacEncoder, silence
 from lensflow.media.packets import AnyPacket, EncodedPacket, copy_of, copy_of_audio
-from lensflow.recording.conversion import VideoTranscoder
+from lensflow.media.transcoding import VideoTranscoder
+from lensflow.recording.coverage import Coverage, Splice
 from lensflow.recording.mp4_file import Mp4File, Pipe, kind_of
 from lensflow.storage.segments import Segment
 
 log = logging.getLogger("lensflow")
 
 _PACKETS_AT_ONCE = 25
+_NOTICE_SECONDS = 5  # for which a subtitle tells of a splice
 
 
 def recorded_span(given: Mapping[str, str | None], zone: tzinfo) -> tuple[float, float]:
@@ -54,7 +56,9 @@ def export_name(camera: str, start: float, zone: tzinfo) -> str:
 
 
 class Export:
-    """From the key frame before `start` until `end`, which are Unix times. Gaps are closed up.
+    """From the key frame before `start` until `end`, which are Unix times.
+
+    Gaps are closed up. Each is named in a subtitle, and once it is closed in `splices`.
 
     Video is copied, unless the segments differ in their codec or it is to be `transcoded`.
     What is transcoded is H.264, and begins at `start` itself.
@@ -66,6 +70,7 @@ class Export:
         segments: Sequence[Segment],
         start: float,
         end: float,
+        zone: tzinfo,
         *,
         transcoded: bool = False,
     ) -> None:
@@ -77,6 +82,12 @@ class Export:
         self._sound = max(sounds, key=sounds.__getitem__, default=None)
         self._file: Mp4File | None = None
         self._next_dts = 0.0
+        self._coverage, self._zone = Coverage(start, end), zone
+        self._notice = -math.inf, ""  # until which time stamp, and its text
+
+    @property
+    def splices(self) -> Sequence[Splice]:
+        return self._coverage.splices
 
     @property
     def has_video(self) -> bool:
@@ -94,6 +105,8 @@ class Export:
         if not video:
             return
         shift = self._next_dts - video[0].dts
+        if splice := self._coverage.add(video[0].time, video[-1].time + video[-1].duration):
+            self._notice = self._next_dts + _NOTICE_SECONDS, splice.text(self._zone)
         if self._transcoder and not self._next_dts:
             self._transcoder.earliest = self._start - segment.start + shift
         self._next_dts = video[-1].dts + shift + max(video[-1].duration, 0.001)
@@ -106,6 +119,7 @@ class Export:
                 yield True
 
     def close(self) -> None:
+        self._coverage.close()
         if self._transcoder:
             self._write(self._transcoder.flush())
         if self._file:
@@ -120,7 +134,7 @@ class Export:
             return own
         if own:
             encoder = AacEncoder(own[0].stream, self._sound)
-            return [made for packet in own for made in encoder.encode(packet)]
+            return [made for packet in own for made in encoder.add(packet)]
         quiet = silence(*self._sound)
         times = np.arange(video[0].pts, video[-1].dts + video[-1].duration, quiet.duration)
         return [replace(quiet, dts=time, pts=time) for time in times.tolist()]
@@ -130,7 +144,12 @@ class Export:
             if self._file:
                 self._file.add(packet)
             elif packet.is_video:
-                self._file = Mp4File(self._target, packet, varies=self._varies)
+                self._file = Mp4File(
+                    self._target, packet, varies=self._varies, subtitles=self._subtitle
+                )
+
+    def _subtitle(self, stamp: float) -> str:
+        return self._notice[1] if stamp < self._notice[0] else ""
 
 
 def _cut(packets: Sequence[AnyPacket], start: float, end: float) -> list[AnyPacket]:
@@ -149,7 +168,7 @@ def _packets_in(segment: Segment, content: bytes) -> Iterator[AnyPacket]:
             found.extend(_demux(container, segment))
     except (av.FFmpegError, IndexError) as error:
         if segment.importance != "open":
-            log.warning("A recording of %s is damaged: %s.", segment.camera, describe(error))
+            log.warning("A recording of %s is damaged: %s.", segment.folder, describe(error))
     return iter(sorted(found, key=lambda packet: packet.time))
 
 

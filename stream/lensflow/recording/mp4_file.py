@@ -3,23 +3,27 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import av
 import numpy as np
+from av.container import OutputContainer
 
 from lensflow.core.records import timestamp
 from lensflow.media.containers import codec_of
 from lensflow.media.encoder import MP4_FRAGMENTS, TICK
 from lensflow.media.packets import AnyPacket, AudioPacket, VideoPacket, copy_of, decoder_for
-from lensflow.recording.conversion import decode
+from lensflow.media.transcoding import decode
 
 _HEADER_BYTES = 4096
 _SOUND_SECONDS = 1.5  # of video, within which any sound shows itself
 _UPRIGHT = np.diag([1 << 16, 1 << 16, 1 << 30])  # in fixed point, as MP4 has it
 _QUARTER_TURN = np.array([[0, 1, 0], [-1, 0, 0], [0, 0, 1]])
+_TEXT_STYLE = b"[V4+ Styles]\nFormat: Name, Fontname, Fontsize, PrimaryColour, Alignment\n"
+_TEXT_STYLE += b"Style: Default,Arial,18,&Hffffff,2\n"
 # The muxer holds video back while it waits for sound, and a crash would lose that.
 _FOR_A_FILE = {**MP4_FRAGMENTS, "flush_packets": "1", "max_interleave_delta": "500000"}
 _FOR_A_PIPE = {**_FOR_A_FILE, "movflags": "delay_moov+default_base_moof"}
@@ -33,11 +37,18 @@ class Mp4File:
     """It begins at the key frame `first`. After a crash, a file plays up to its last second."""
 
     def __init__(
-        self, target: Path | Pipe, first: VideoPacket, *, rotate: int = 0, varies: bool = False
+        self,
+        target: Path | Pipe,
+        first: VideoPacket,
+        *,
+        rotate: int = 0,
+        varies: bool = False,
+        subtitles: Callable[[float], str] | None = None,
     ) -> None:
         """Players will turn the picture `rotate` degrees clockwise.
 
-        Video that `varies` has its set-up in each key frame, and that may change.
+        Video that `varies` has its set-up in each key frame, and that may change. `subtitles` gives
+        the text for the second that begins at a time stamp.
         """
         self.sound: tuple[int, int] | None = None  # its rate and channels
         self.first = first
@@ -53,6 +64,8 @@ class Mp4File:
             self._video.codec_context.codec_tag = "hev1" if varies else "hvc1"
         if rotate:
             self._video.set_display_matrix(_display_matrix(first, rotate))
+        self._subtitles, self._subtitled = subtitles, 0  # seconds so far
+        self._text: av.stream.Stream | None = None
         self._audio: av.AudioStream | None = None
         self._held: list[AnyPacket] | None = [first]  # until its tracks are known
         self._sound_until = -math.inf
@@ -78,6 +91,8 @@ class Mp4File:
     def _write_held(self) -> None:
         if self._held and self._path:
             _check_for_room(self._path)
+        if self._held and self._subtitles:
+            self._text = _text_track(self._container)
         held, self._held = self._held or [], None
         for packet in held:
             self._write(packet)
@@ -86,6 +101,7 @@ class Mp4File:
         track: av.VideoStream | av.AudioStream
         if packet.is_video:
             track, tick = self._video, TICK
+            self._write_subtitles(packet.dts)
         elif self._audio and self._fits(packet):
             track, tick = self._audio, Fraction(1, packet.stream.codec_context.rate)
             self._sound_until = packet.pts + packet.duration / 2 + 0.001
@@ -95,9 +111,26 @@ class Mp4File:
         muxed.stream = track
         self._container.mux(muxed)
 
+    def _write_subtitles(self, until: float) -> None:
+        """One for each second, most of them empty, since a fragmented track has no gaps."""
+        while self._text and self._subtitles and self._subtitled <= max(until - self.first.pts, 0):
+            text = self._subtitles(self.first.pts + self._subtitled).encode()
+            cue: av.Packet[Any] = av.Packet(len(text).to_bytes(2) + text)
+            cue.stream, cue.time_base, cue.is_keyframe = self._text, Fraction(1), True
+            cue.pts, cue.dts, cue.duration = self._subtitled, self._subtitled, 1
+            self._container.mux(cue)
+            self._subtitled += 1
+
     def _fits(self, sound: AudioPacket) -> bool:
         is_due = sound.pts >= max(self.first.pts, self._sound_until)
         return is_due and kind_of(sound) == self.sound
+
+
+def _text_track(container: OutputContainer) -> av.stream.Stream:
+    track: Any = container.add_stream("mov_text")
+    track.codec_context.subtitle_header = _TEXT_STYLE
+    track.time_base = track.codec_context.time_base = Fraction(1, 1000)
+    return cast("av.stream.Stream", track)
 
 
 def _check_for_room(path: Path) -> None:

@@ -1,125 +1,101 @@
-"""What clips and continuous recording share: two streams, and a thread that writes them."""
+"""What clips and continuous recording share: a camera's streams, and a thread that writes."""
 
 from __future__ import annotations
 
 import asyncio
 import logging
 import math
-import queue
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from dataclasses import dataclass
 
 from lensflow.core.files import writing
-from lensflow.core.metrics import OutputMetrics
 from lensflow.core.throttled_log import ThrottledLog
 from lensflow.core.tuning import release_free_memory
-from lensflow.media.packets import AnyPacket
-from lensflow.recording.feed import Feed
+from lensflow.media.playable import PlayableStream
+from lensflow.recording.library import MediaLibrary
+from lensflow.storage.folders import Kind
 
-_MAX_BYTES = 128e6  # that may wait for the thread
+SILENT_SECONDS = 3  # after which a stream is taken to have gone
+
 _TRIM_SECONDS = 60
-_BATCH_SECONDS = 0.3  # waking for each packet would cost more than writing it
+_STEP_SECONDS = 0.3  # waking for each packet would cost more than writing it
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CameraStreams:
+    camera: str
+    own: PlayableStream
+    sharper: PlayableStream | None = None  # its `clip_source`
+    rotate: int = 0  # clockwise degrees, by which players are to turn the picture
+
+    def __iter__(self) -> Iterator[PlayableStream]:
+        return filter(None, (self.own, self.sharper))
+
+    @property
+    def media_time(self) -> float:
+        """Of the latest packet."""
+        return max((each.latest.media_time for each in self if each.latest), default=-math.inf)
+
+    @property
+    def silent_for(self) -> float:
+        return time.monotonic() - max(each.heard_at for each in self)
+
+    @property
+    def best(self) -> PlayableStream:
+        latest = self.sharper.latest if self.sharper else None
+        flows = latest and latest.media_time > self.media_time - SILENT_SECONDS
+        return self.sharper if self.sharper and flows else self.own
 
 
 class Recorder(ABC):
-    """Packets come on the sources' threads. The abstract methods are called on its own."""
+    """`step` and `finish` are called on its own thread, once it has been started."""
 
-    def __init__(
-        self, folder: Path, metrics: OutputMetrics, *, pre_roll: float, copy_hevc: bool, live: bool
-    ) -> None:
-        self._folder, self._metrics, self._live = folder, metrics, live
-        self._own, self._record_stream = (Feed(pre_roll, copy_hevc=copy_hevc) for _ in range(2))
-        self._media_time = -math.inf  # of the latest packet that the thread has taken
-        self._work: queue.SimpleQueue[tuple[Feed, AnyPacket] | None] = queue.SimpleQueue()
+    def __init__(self, streams: CameraStreams, library: MediaLibrary, kind: Kind) -> None:
+        self._streams, self._library, self._kind = streams, library, kind
+        self._metrics = metrics = library.metrics_of(kind)
         self._lock, self._closing = threading.Lock(), threading.Event()
-        self._waiting_bytes = 0
-        self._skipping: set[Feed] = set()  # until their next key frame
-        self._problems = ThrottledLog(metrics.name, logging.WARNING)
+        self._drops = ThrottledLog(metrics.name, logging.WARNING)
         self._thread = threading.Thread(target=self._run, name=metrics.name, daemon=True)
 
     def start(self) -> None:
         self._thread.start()
 
-    def take(self, packet: AnyPacket) -> None:
-        while not self._live and self._waiting_bytes > _MAX_BYTES and self._thread.is_alive():
-            time.sleep(0.02)
-        self._offer(self._own, packet)
-
-    def take_from_record_stream(self, packet: AnyPacket) -> None:
-        self._offer(self._record_stream, packet)
-
     async def close(self) -> None:
-        self._work.put(None)
         self._closing.set()
         while self._thread.is_alive():
             await asyncio.sleep(0.01)
 
     @abstractmethod
-    def _write(self, feed: Feed, packets: Sequence[AnyPacket]) -> None:
-        """Called for each packet that comes, with whatever its feed has made of it."""
+    def step(self) -> None:
+        """Write what has come."""
 
     @abstractmethod
-    def _each_second(self, quiet: float) -> None:
-        """No packet has come for `quiet` seconds."""
-
-    @abstractmethod
-    def _finish(self) -> None: ...
-
-    @property
-    def _best_feed(self) -> Feed:
-        sharper = self._record_stream
-        return sharper if sharper.is_flowing(self._media_time) else self._own
+    def finish(self) -> None:
+        """Write the rest, and close every file."""
 
     @contextmanager
     def _counting_failures(self) -> Iterator[None]:
         try:
-            with writing(self._folder):
+            with writing(self._library.roots[self._kind]):
                 yield
         except Exception as error:
             self._metrics.add_failure(error)
 
-    def _offer(self, feed: Feed, packet: AnyPacket) -> None:
-        with self._lock:
-            if self._live and self._waiting_bytes > _MAX_BYTES:
-                self._skipping.add(feed)
-            elif packet.is_video and packet.key:
-                self._skipping.discard(feed)
-            if feed in self._skipping:
-                self._problems.add("the disk or the encoder is too slow, so video was left out.")
-                self._metrics.add_drop()
-            else:
-                self._waiting_bytes += len(packet.data)
-                self._work.put((feed, packet))
+    def _note_a_drop(self) -> None:
+        self._drops.add("the disk or the encoder is too slow, so video was left out.")
+        self._metrics.add_drop()
 
     def _run(self) -> None:
-        heard_at = ticked_at = trimmed_at = time.monotonic()
-        while True:
-            if self._live and self._work.empty():
-                self._closing.wait(_BATCH_SECONDS)
-            try:
-                if (work := self._work.get(timeout=1)) is None:
-                    break
-                self._take(*work)
-                heard_at = time.monotonic()
-            except queue.Empty:
-                pass
-            if (now := time.monotonic()) - ticked_at >= 1:
-                ticked_at = now
-                with self._counting_failures():
-                    self._each_second(now - heard_at)
-            if now - trimmed_at >= _TRIM_SECONDS:
-                trimmed_at = now
+        trimmed_at = time.monotonic()
+        while not self._closing.wait(_STEP_SECONDS):
+            with self._counting_failures():
+                self.step()
+            if time.monotonic() - trimmed_at >= _TRIM_SECONDS:
+                trimmed_at = time.monotonic()
                 release_free_memory()
         with self._counting_failures():
-            self._finish()
-
-    def _take(self, feed: Feed, packet: AnyPacket) -> None:
-        with self._lock:
-            self._waiting_bytes -= len(packet.data)
-        self._media_time = packet.media_time
-        with self._counting_failures():
-            self._write(feed, feed.add(packet))
+            self.finish()

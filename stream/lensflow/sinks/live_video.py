@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import json
+import math
 import threading
 import time
 from collections import deque
@@ -13,12 +14,14 @@ from dataclasses import dataclass, field
 from itertools import count, takewhile
 from typing import Literal, Protocol, TypeAlias
 
+from lensflow.core.errors import describe
 from lensflow.core.events import unique_id
 from lensflow.core.monitor import SiteMonitor
 from lensflow.core.result import Result
-from lensflow.media.fragments import Fragmenter, TrackHeader, browsers_may_play
-from lensflow.media.packet_encoders import AacEncoder
-from lensflow.media.packets import AnyPacket, AudioPacket, PacketStream, VideoPacket
+from lensflow.core.throttled_log import ThrottledLog
+from lensflow.media.fragments import Fragmenter, TrackHeader
+from lensflow.media.packets import AnyPacket
+from lensflow.media.playable import PlayableStream, is_playable
 
 Quality: TypeAlias = Literal["source", "record"]  # a camera's `source`, or its `clip_source`
 Track: TypeAlias = Literal["video", "sound", "findings", "unplayable"]
@@ -97,57 +100,56 @@ class _Backlog:
 
 
 class _Feed:
-    """Wraps one stream's packets on the camera's thread, once for all viewers."""
+    """Wraps one stream's packets on a thread of its own, once for all viewers."""
 
-    def __init__(self, packets: PacketStream) -> None:
-        self.packets, self.backlog = packets, _Backlog()
+    def __init__(self, stream: PlayableStream) -> None:
+        self.stream, self.backlog = stream, _Backlog()
         self.asked_at = time.monotonic()
-        self.sound_asked_at = -float("inf")
-        self.has_sound = False
+        self.sound_asked_at = -math.inf
         self.offset: float | None = None  # from the camera's media time to these packets'
         self._offsets: deque[float] = deque(maxlen=_OFFSETS)
         self._tracks: dict[Track, Fragmenter] = {}
-        self._encoder: tuple[object, AacEncoder] | None = None  # and the stream that it is for
-        self._loop, self._lock, self._closed = asyncio.get_running_loop(), threading.Lock(), False
-        self._unsubscribe = packets.subscribe(self._take_video, self._take_sound)
+        self._loop, self._closed = asyncio.get_running_loop(), False
+        self._problems = ThrottledLog("live video")
+        latest = stream.latest if time.monotonic() - stream.heard_at < _WAIT_SECONDS else None
+        self._subscription = stream.subscribe(
+            latest.media_time if latest else math.inf,
+            hevc=True,
+            transcode=False,
+            on_drop=lambda: None,
+        )
+        threading.Thread(target=self._run, name="live video", daemon=True).start()
 
     def close(self) -> None:
-        self._unsubscribe()
-        with self._lock:
-            self._closed = True
-            while self._tracks:
-                self._tracks.popitem()[1].close()
+        self._closed = True
+        self._subscription.close()
 
-    def _take_video(self, packet: VideoPacket) -> None:
-        self._offsets.append(packet.dts - packet.media_time)
-        self.offset = max(self._offsets)
-        if browsers_may_play(packet):
-            self._wrap("video", packet)
+    def _run(self) -> None:
+        while not self._closed:
+            self._subscription.sound = time.monotonic() - self.sound_asked_at < _LINGER_SECONDS
+            try:
+                for packet in self._subscription.take(wait=_WAIT_SECONDS):
+                    self._take(packet)
+            except Exception as error:
+                self._problems.add(describe(error), error)
+        for track in self._tracks.values():
+            track.close()
+
+    def _take(self, packet: AnyPacket) -> None:
+        if packet.is_video:
+            self._offsets.append(packet.dts - packet.media_time)
+            self.offset = max(self._offsets)
+        if is_playable(packet, hevc=True):
+            self._wrap("video" if packet.is_video else "sound", packet)
         else:
             self._post(Part(track="unplayable", key=True))
 
-    def _take_sound(self, packet: AudioPacket) -> None:
-        self.has_sound = True
-        if time.monotonic() - self.sound_asked_at > _LINGER_SECONDS:
-            self._encoder = None
-        elif browsers_may_play(packet):
-            self._wrap("sound", packet)
-        else:
-            if self._encoder is None or self._encoder[0] is not packet.stream:
-                self._encoder = packet.stream, AacEncoder(packet.stream)
-            for encoded in self._encoder[1].encode(packet):
-                self._wrap("sound", encoded)
-
     def _wrap(self, track: Track, packet: AnyPacket) -> None:
-        with self._lock:
-            if self._closed:
-                return
-            if track in self._tracks and self._tracks[track].stream is not packet.stream:
-                self._tracks.pop(track).close()
-            if track not in self._tracks:
-                self._tracks[track] = Fragmenter(packet)
-            fragment = self._tracks[track].add(packet)
-        if fragment:
+        if track in self._tracks and self._tracks[track].stream is not packet.stream:
+            self._tracks.pop(track).close()
+        if track not in self._tracks:
+            self._tracks[track] = Fragmenter(packet)
+        if fragment := self._tracks[track].add(packet):
             held = fragment.packet
             part = Part(
                 track=track,
@@ -169,10 +171,10 @@ class LiveVideo:
 
     def __init__(self, monitor: SiteMonitor) -> None:
         self._monitor = monitor
-        self._streams: dict[str, Mapping[Quality, PacketStream]] = {}
+        self._streams: dict[str, Mapping[Quality, PlayableStream]] = {}
         self._feeds: dict[tuple[str, Quality], _Feed] = {}
 
-    def offer(self, camera: str, streams: Mapping[Quality, PacketStream]) -> None:
+    def offer(self, camera: str, streams: Mapping[Quality, PlayableStream]) -> None:
         """In place of any that the camera had before."""
         self._streams[camera] = streams
         for key in [key for key in self._feeds if key[0] == camera]:
@@ -194,7 +196,9 @@ class LiveVideo:
             return Batch((), None)
         found = feed.backlog.after(cursor)
         parts = [part for _, part in found if sound or part.track != "sound"]
-        return Batch(parts, (feed.backlog.name, found[-1][0]) if found else cursor, feed.has_sound)
+        return Batch(
+            parts, (feed.backlog.name, found[-1][0]) if found else cursor, feed.stream.has_sound
+        )
 
     def post(self, result: Result) -> None:
         frame = result.frame
@@ -209,11 +213,11 @@ class LiveVideo:
 
     def _feed(self, camera: str, quality: Quality) -> _Feed | None:
         known = self._monitor.cameras.get(camera)
-        packets = self._streams.get(camera, {}).get(quality)
-        if not (known and known.info and known.info.shows_own_video and packets):
+        stream = self._streams.get(camera, {}).get(quality)
+        if not (known and known.info and known.info.shows_own_video and stream):
             return None
         if (key := (camera, quality)) not in self._feeds:
-            self._feeds[key] = _Feed(packets)
+            self._feeds[key] = _Feed(stream)
             self._close_if_unwatched(key, self._feeds[key])
         return self._feeds[key]
 

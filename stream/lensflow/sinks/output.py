@@ -35,7 +35,6 @@ class OutputContext:
     earlier: Earlier
     read_to_end: Callable[[], bool]  # whether the camera has had all of its file
     kept: dict[Hashable, Any]
-    mute: bool = False  # the camera's sound is to be left out
 
     def keep(self, key: Hashable, make: Callable[[], T]) -> T:
         """Something that lasts across cameras and reloads. Any `close()` is called at the end."""

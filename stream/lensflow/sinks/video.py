@@ -33,7 +33,7 @@ _RETRY_SECONDS = 10
 class _VideoFile:
     """One file, at the size of its first frame."""
 
-    def __init__(self, target: VideoTarget, path: Path, first: Frame, *, mute: bool) -> None:
+    def __init__(self, target: VideoTarget, path: Path, first: Frame) -> None:
         kind, hurried = CONTAINERS[path.suffix.lower()], not first._is_unhurried
         codec = target.encoding.codec_for(path, transparent=target.transparent, hurried=hurried)
         # Sound is muxed in step with the frames, so nothing need wait for it.
@@ -44,7 +44,7 @@ class _VideoFile:
         self._in_the_encoder: deque[Moment] = deque()
         self._tracks = None
         if first.file and first._file_time is not None and first.file.is_file():
-            self._tracks = CarriedTracks(first.file, self._container, first._file_time, mute=mute)
+            self._tracks = CarriedTracks(first.file, self._container, first._file_time)
 
     def add(self, frame: Frame) -> None:
         seconds = frame.media_time - self._start
@@ -99,7 +99,7 @@ class VideoSink(BlockingSink):
 
     def __init__(self, target: VideoTarget, context: OutputContext) -> None:
         self.name = context.name
-        self._target, self._mute = target, context.mute
+        self._target = target
         names = context.keep(VideoNames, VideoNames)
         names.reserve(target.path)
         self._next_name = partial(names.next_for, target.path, context.earlier)
@@ -118,7 +118,7 @@ class VideoSink(BlockingSink):
                 self._current = self._next_name()
             with writing(self._current):
                 if self._file is None:
-                    self._file = _VideoFile(self._target, self._current, frame, mute=self._mute)
+                    self._file = _VideoFile(self._target, self._current, frame)
                 self._file.add(frame)
         except Exception as error:
             self._failure = time.monotonic(), OutputError(describe(error))

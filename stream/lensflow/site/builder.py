@@ -21,6 +21,7 @@ from lensflow.core.parked import ParkedObject
 from lensflow.core.sink import Sink
 from lensflow.core.step import Step, StepContext
 from lensflow.core.times import in_zone
+from lensflow.recording.library import MediaLibrary
 from lensflow.runtime.background import run_blocking
 from lensflow.runtime.camera import CameraPlan, StepSwap, close_counting
 from lensflow.sinks.output import Earlier, OutputContext
@@ -28,7 +29,7 @@ from lensflow.sinks.pictures import MaskWriter
 from lensflow.sinks.window import Window, WindowSink
 from lensflow.site.allocation import Workload, allocate
 from lensflow.site.assembly import Assembler, Assembly, discard
-from lensflow.site.filming import FilmingFactory
+from lensflow.site.filming import film
 from lensflow.site.output_checks import check_outputs
 from lensflow.site.readers import reader_for
 from lensflow.sources.clock import MediaClock
@@ -78,11 +79,16 @@ class CameraBuilder:
     """Blocks while models load. All that can be refused is refused before anything is written."""
 
     def __init__(
-        self, settings: ConfigFile, monitor: SiteMonitor, extras: Extras, *, snapshots: bool
+        self,
+        settings: ConfigFile,
+        monitor: SiteMonitor,
+        library: MediaLibrary,
+        extras: Extras,
+        *,
+        snapshots: bool,
     ) -> None:
         self.memories: defaultdict[str, CameraMemory] = defaultdict(CameraMemory)
-        self._filming = FilmingFactory(settings, monitor)
-        self._settings, self._monitor = settings, monitor
+        self._settings, self._monitor, self._library = settings, monitor, library
         self._extras, self._snapshots = extras, snapshots
         self._assembler = Assembler()
         self._kept_by_outputs: dict[Hashable, Any] = {}
@@ -131,12 +137,11 @@ class CameraBuilder:
         steps = [step for plan in plans for step in plan.steps]
         self._close(_Made(steps, [sink for plan in plans for sink in plan.sinks]))
 
-    async def close(self) -> None:
+    def close(self) -> None:
         """Release what the cameras have shared, once they have all ended."""
         for kept in self._kept_by_outputs.values():
             if hasattr(kept, "close"):
                 kept.close()
-        await self._filming.close()
 
     def _close(self, made: _Made) -> None:
         discard(made.steps)
@@ -206,7 +211,7 @@ class CameraBuilder:
             log.warning("The pipeline of %s makes no events, so it has no clips.", spec.name)
         if spec.settings.record and not source.live:
             log.warning("%s is a file, so it is not recorded. Add 'live: true'.", spec.name)
-        filming = self._filming.film(source, spec)
+        filming = film(source, spec, self._library)
         first_sink = len(made.sinks)
         made.sinks += filming.sinks if filming else ()
         made.sinks += self._sinks(spec)  # one by one, so that none is missed if the next raises
@@ -263,7 +268,6 @@ class CameraBuilder:
                 metrics=self._monitor.output(name),
                 render=renderer,
                 fps_limit=spec.fps,
-                mute=spec.settings.mute,
                 earlier=self._earlier(spec),
                 read_to_end=lambda: self._monitor.camera(spec.name).state.read_to_end,
                 kept=self._kept_by_outputs,

@@ -5,15 +5,14 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from lensflow.core.events import Event, Snapshot
-from lensflow.core.files import prepare_folder, write_atomically
+from lensflow.core.events import Event
+from lensflow.core.files import write_atomically
 from lensflow.core.metrics import OutputMetrics
 from lensflow.core.records import Record
+from lensflow.recording.library import MediaLibrary
 from lensflow.site.event_reader import EventReader
-from lensflow.storage.media_store import MediaStore
 from lensflow.storage.store import SiteStore
 
 if TYPE_CHECKING:
@@ -32,7 +31,7 @@ class EventDispatcher:
         store: SiteStore,
         metrics: OutputMetrics,
         *,
-        snapshots: MediaStore | None,
+        snapshots: MediaLibrary | None,
         on_snapshot: Callable[[Record, bytes], None] | None,
         readers: Sequence[EventReader],
         describer: Describer | None,
@@ -46,8 +45,6 @@ class EventDispatcher:
         self._thread = ThreadPoolExecutor(1, "lensflow-events")
 
     async def open(self) -> None:
-        if self._snapshots:
-            self._snapshots.start()
         if self._describer:
             self._describer.start(self.submit)
 
@@ -74,8 +71,6 @@ class EventDispatcher:
             await self._describer.finish()
         await asyncio.shield(asyncio.wrap_future(self._thread.submit(lambda: None)))
         self._thread.shutdown(wait=False)
-        if self._snapshots:
-            await self._snapshots.close()
 
     async def _wait_for_readers(self, stored: asyncio.Future[None]) -> None:
         await asyncio.shield(stored)
@@ -97,19 +92,15 @@ class EventDispatcher:
             try:
                 if self._on_snapshot:
                     self._on_snapshot(record, event.snapshot.jpeg())
-                record["snapshot"] = str(_save(event.snapshot, event.camera, self._snapshots))
+                path = (
+                    self._snapshots.prepare("snapshot", event.camera) / f"{event.snapshot.name}.jpg"
+                )
+                if not path.exists():  # several events may share one
+                    write_atomically(path, event.snapshot.jpeg())
+                self._snapshots.add("snapshot", path, "alert" if event.type == "alert" else "event")
+                record["snapshot"] = str(path)
             except Exception as error:  # the event goes out without one
-                self._snapshots.metrics.add_failure(error)
+                self._snapshots.metrics_of("snapshot").add_failure(error)
         return (
             record | dict(self._links(record)) if self._links and event.type == "alert" else record
         )
-
-
-def _save(snapshot: Snapshot, camera: str, store: MediaStore) -> Path:
-    path = store.place(camera, snapshot.name)
-    if not store.renew(path):
-        if not path.parent.is_dir():
-            prepare_folder(path.parent)
-        write_atomically(path, snapshot.jpeg())
-        store.add(path, len(snapshot.jpeg()))
-    return path

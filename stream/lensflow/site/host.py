@@ -10,6 +10,7 @@ from lensflow.config.spec import CameraSpec, SiteSpec
 from lensflow.core.monitor import SiteMonitor
 from lensflow.core.parked import ParkedObject
 from lensflow.core.sink import EventSink, Sink
+from lensflow.recording.library import MediaLibrary
 from lensflow.runtime.camera import Outcome
 from lensflow.sinks.live_video import LiveSource
 from lensflow.sinks.previews import MediaSource
@@ -51,6 +52,7 @@ class HostContext:
     """What a site gives its host."""
 
     monitor: SiteMonitor
+    library: MediaLibrary
     sinks: Sequence[Sink]  # for every camera's results; the site opens and closes them
     events: EventSink | None  # None where nobody wants them
     end_objects: Callable[[Collection[str], str], Awaitable[object]]  # by their ids, with a reason

@@ -3,35 +3,67 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from lensflow.config.settings import ConfigFile
-from lensflow.config.spec import SiteSpec
-from lensflow.storage.identity import SiteIdentity
+from lensflow.config.settings import CameraSettings, ConfigFile
+from lensflow.config.spec import CameraSpec, SiteSpec
+from lensflow.core.address import is_address
+from lensflow.core.names import safe_name
+from lensflow.sources.webcam_devices import webcam_name
+from lensflow.storage.folders import Cameras
+from lensflow.storage.identity import SHARED_NAME, SiteIdentity, digest
+
+
+def has_a_store(spec: SiteSpec) -> bool:
+    """A run on files leaves no events for a next one, unless it serves or sends them."""
+    settings = spec.settings
+    return bool(settings.mqtt or settings.web or settings.webhooks or spec.live)
 
 
 def identity_of_run(spec: SiteSpec) -> SiteIdentity | None:
-    """None for a run on files that leaves nothing for a next one."""
-    settings = spec.settings
-    if not (settings.mqtt or settings.web or settings.webhooks or spec.live):
+    """None for a run on files that has neither a store nor a configuration of its own."""
+    if not (spec.whole_site or has_a_store(spec)):
         return None
-    launch = []
+    settings, cameras, launch = spec.settings, sources_of(spec.cameras), []
     if not spec.whole_site:
         launch += sorted(camera.settings.source_text for camera in spec.cameras.values())
     if settings.mqtt and spec.other_broker:  # a trial, which must not take the real broker's events
         launch.append(settings.mqtt.identity)
-    return identity_of(spec.config, settings, launch, whole_site=spec.whole_site)
+    return identity_of(spec.config, settings, cameras, launch, whole_site=spec.whole_site)
 
 
 def identity_of(
-    config: Path | None, settings: ConfigFile, more: Iterable[str] = (), *, whole_site: bool = True
+    config: Path | None,
+    settings: ConfigFile,
+    cameras: Cameras,
+    more: Sequence[str] = (),
+    *,
+    whole_site: bool = True,
 ) -> SiteIdentity:
+    """`more` tells a run that departs from its file from the site that the file describes."""
     mqtt, web = settings.mqtt, settings.web
     return SiteIdentity(
         launch="\n".join([os.path.abspath(config) if config else "", *more]),  # noqa: PTH100
         whole_site=whole_site,
+        name=None if more else settings.name,
+        suggested_name=safe_name(config.stem) if config and whole_site else SHARED_NAME,
+        cameras=cameras,
         broker=mqtt.identity if mqtt else None,
         prefix=mqtt.prefix if mqtt else "lensflow",
         port=web.port if web else None,
+        media=list(settings.media_folders.values()),
     )
+
+
+def sources_of(cameras: Mapping[str, CameraSpec]) -> Cameras:
+    return {name: source_digest(camera.settings) for name, camera in cameras.items()}
+
+
+def source_digest(camera: CameraSettings) -> str:
+    """It outlasts a change of password, and of the folder that lensflow is started in."""
+    source = camera.source_text
+    if is_address(source) or webcam_name(source):
+        return digest(re.sub(r"(?s)(?<=://).*@", "", source))
+    return digest(os.path.abspath(source))  # noqa: PTH100

@@ -8,7 +8,7 @@ from functools import partial
 from lensflow.config.spec import CameraSpec, SiteSpec
 from lensflow.core.info import CameraInfo
 from lensflow.core.sink import Sink
-from lensflow.media.packets import PacketStream
+from lensflow.media.playable import PlayableStream
 from lensflow.runtime.background import run_blocking
 from lensflow.runtime.camera import CameraPlan, Outcome, StepSwap, close_counting
 from lensflow.runtime.supervisor import Supervisor
@@ -38,7 +38,11 @@ class LocalHost:
         self._context, self._extras = context, extras or Extras()
         self._checks_sources = not on_a_worker
         self._builder = CameraBuilder(
-            spec.settings, context.monitor, self._extras, snapshots=context.snapshots
+            spec.settings,
+            context.monitor,
+            context.library,
+            self._extras,
+            snapshots=context.snapshots,
         )
         self._previews = previews = Previews()
         self.media: MediaSource = previews
@@ -104,7 +108,7 @@ class LocalHost:
         self._supervisor.stop(hurry=hurry)
 
     async def close(self) -> None:
-        await self._builder.close()
+        self._builder.close()
         for sink in reversed(self._sinks):
             await close_counting(sink, self._context.monitor)
 
@@ -158,7 +162,9 @@ def _look_alike(old: CameraSpec, new: CameraSpec) -> bool:
     return looks(old) == looks(new)
 
 
-def _streams_of(plan: CameraPlan) -> dict[Quality, PacketStream]:
+def _streams_of(plan: CameraPlan) -> dict[Quality, PlayableStream]:
     """A file that is read as fast as it can be is no video to watch."""
     sources: dict[Quality, Source | None] = {"source": plan.source, "record": plan.record_stream}
-    return {quality: each.packets for quality, each in sources.items() if each and plan.source.live}
+    return {
+        quality: each.playable for quality, each in sources.items() if each and plan.source.live
+    }

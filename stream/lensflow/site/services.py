@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import asyncio
 import logging
+import os
 from collections.abc import AsyncIterator, Callable, Collection, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from lensflow.config.spec import CameraSpec, SiteSpec
@@ -15,17 +17,19 @@ from lensflow.core.monitor import SiteMonitor
 from lensflow.core.parked import ParkedObject
 from lensflow.core.records import Record
 from lensflow.core.sink import Sink
+from lensflow.recording.library import MediaLibrary, Tenancy
 from lensflow.runtime.camera import close_counting, opened
 from lensflow.sinks.json_lines import JsonLines, JsonLinesSink, last_event_id
 from lensflow.sinks.mqtt.sink import MqttSink
 from lensflow.site.dispatcher import EventDispatcher
 from lensflow.site.event_reader import EventReader
 from lensflow.site.host import CameraHost, HostContext
-from lensflow.site.identity import identity_of_run
-from lensflow.storage.identity import digest
+from lensflow.site.identity import has_a_store, identity_of_run, sources_of
+from lensflow.site.tenancy import limits_of, writers_of
+from lensflow.storage.folders import Owner
+from lensflow.storage.identity import digest, owner_of
 from lensflow.storage.ledger import Consumer
-from lensflow.storage.media_store import MediaStore
-from lensflow.storage.sections import MQTT, SWITCHES, WEBHOOK
+from lensflow.storage.sections import MQTT, OFFLINE, SWITCHES, WEBHOOK
 from lensflow.storage.store import SiteStore
 
 if TYPE_CHECKING:
@@ -58,6 +62,8 @@ class Services:
         self._dispatcher: EventDispatcher | None = None
         self._readers: dict[str, EventReader] = {}
         settings = spec.settings
+        self._library = MediaLibrary(settings.state_folder, settings.media_folders, monitor)
+        self._owner: Owner | None = None
         self._webhooks: list[WebhookSender] = []
         readers = settings.mqtt, settings.web, settings.events, settings.describe, settings.webhooks
         if any(readers) or on_event or spec.keeps_history:
@@ -69,6 +75,7 @@ class Services:
         sinks: list[Sink | None] = [self._mqtt, self._results]
         return HostContext(
             monitor=self._monitor,
+            library=self._library,
             sinks=[sink for sink in sinks if sink],
             events=self._dispatcher,
             end_objects=self._end_objects,
@@ -85,7 +92,7 @@ class Services:
         # A sink of results may be stuck when it is closed, and that must cost no event.
         results = AsyncExitStack()
         results.push_async_callback(close_counting, host, self._monitor)  # even if it never opens
-        async with AsyncExitStack() as events:
+        async with opened(self._library, self._monitor), AsyncExitStack() as events:
             try:
                 # These go first: if another process has the store or the port, no file is replaced.
                 await self._open_store_and_network(events, host)
@@ -96,6 +103,12 @@ class Services:
                 yield
             finally:
                 await asyncio.gather(results.aclose(), events.aclose())
+
+    async def set_cameras(self, cameras: Mapping[str, CameraSpec]) -> None:
+        """Call it before any of them starts."""
+        if self._store:
+            await self._store.follow_renames(sources_of(cameras))
+        await asyncio.to_thread(self._move_in, replace(self._spec, cameras=cameras))
 
     def hurry(self) -> None:
         """The user is waiting for the end."""
@@ -125,6 +138,20 @@ class Services:
         if self._store:
             self._store.set(SWITCHES, {camera: enabled})
 
+    def _move_in(self, spec: SiteSpec) -> None:
+        """A site that saves no files any more still has its old ones expire."""
+        settings, store = spec.settings, self._store
+        writers = writers_of(spec.cameras, snapshots=bool(store and settings.keeps_snapshots))
+        has_files = spec.whole_site and any(map(os.path.exists, self._library.roots.values()))
+        if any(writers.values()) or has_files:
+            identity = identity_of_run(spec)
+            claimed = store.claim.owner if store and store.claim else self._owner
+            self._owner = claimed or owner_of(settings.state_folder, identity)
+            limits = limits_of(settings, store.days if store and store.path else None)
+            cameras = sources_of(spec.cameras)
+            tenancy = Tenancy(owner=self._owner, limits=limits, cameras=cameras, writers=writers)
+            self._library.move_in(tenancy)
+
     def _make_event_services(self, control: SiteControl) -> None:
         spec, settings, monitor = self._spec, self._spec.settings, self._monitor
         state_dir, consumers = settings.state_folder, list[Consumer]()
@@ -142,7 +169,7 @@ class Services:
             consumers.append(Consumer(f"{WEBHOOK} {name}", True, _MOST_UNWRITTEN, webhook.wants))
         store = SiteStore(
             state_dir,
-            identity_of_run(spec),
+            identity_of_run(spec) if has_a_store(spec) else None,
             consumers,
             monitor.output(SiteStore.name),
             days=settings.event_days,
@@ -158,18 +185,15 @@ class Services:
         if settings.web:
             from lensflow.web.server import WebServer  # aiohttp takes a while to import
 
-            self._web = WebServer(spec, monitor, store, control)
+            self._web = WebServer(spec, monitor, store, self._library, control)
         self._webhooks = self._webhook_senders(store)
         _warn_of_alerts_without_links(spec)
-        snapshots = None
-        if limit := settings.snapshot_megabytes:
-            snapshots = MediaStore(
-                state_dir, "snapshot", monitor.output("snapshots"), megabytes=limit
-            )
+        if settings.keeps_snapshots:
+            self._library.check("snapshot")
         self._dispatcher = EventDispatcher(
             store,
             metrics,
-            snapshots=snapshots,
+            snapshots=self._library if settings.keeps_snapshots else None,
             on_snapshot=self._mqtt.note_snapshot if self._mqtt else None,
             readers=list(self._readers.values()),
             describer=self._describer(),
@@ -188,7 +212,7 @@ class Services:
     @property
     def _mqtt_shows_pictures(self) -> bool:
         settings = self._spec.settings
-        wanted = settings.mqtt and settings.mqtt.picture_interval and settings.snapshot_megabytes
+        wanted = settings.mqtt and settings.mqtt.picture_interval and settings.keeps_snapshots
         return bool(wanted and self._spec.live)
 
     def _describer(self) -> Describer | None:
@@ -203,6 +227,8 @@ class Services:
             await resources.enter_async_context(opened(self._store, self._monitor))
             if self._mqtt:  # without which nothing could switch them on again
                 self._monitor.start_switched_off(self._store.switched_off())
+            if self._spec.live:
+                resources.callback(self._keep_outages(self._store))
         if self._web:
             self._web.show(host.media, host.live)
             await resources.enter_async_context(opened(self._web, self._monitor))
@@ -212,6 +238,20 @@ class Services:
             await resources.enter_async_context(opened(self._mqtt, self._monitor))
         for webhook in self._webhooks:
             await resources.enter_async_context(opened(webhook, self._monitor))
+
+    def _keep_outages(self, store: SiteStore) -> Callable[[], None]:
+        """A camera's time offline goes on across a restart. Returns the function that ends this."""
+
+        def note() -> None:
+            states = {name: camera.state for name, camera in self._monitor.cameras.items()}
+            store.set(
+                OFFLINE, {n: s.since if s.status == "offline" else None for n, s in states.items()}
+            )
+
+        for name, camera in self._monitor.cameras.items():
+            camera.state.since = store.get(OFFLINE, name, camera.state.since)
+        note()
+        return self._monitor.subscribe(note)
 
     async def _open_readers(self, resources: AsyncExitStack) -> None:
         file = None

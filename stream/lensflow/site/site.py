@@ -94,7 +94,7 @@ class Site:
             choice = before.changed(pipeline, options)
             cameras = {**self.spec.cameras, camera: with_effect(configured, choice)}
             spec = replace(self.spec, cameras=cameras)
-            if self._apply(self._prepare(spec, Changes([camera], [], steps_only=True))):
+            if self._apply(self._prepare(spec, Changes([camera], [], steps_only=True)), spec):
                 self.spec, self._choices[camera] = spec, choice
 
     def reload(self) -> None:
@@ -126,6 +126,7 @@ class Site:
                 first, self._first = self._first, None
                 assert first is not None
                 await self._services.end_parked(except_of=self.spec.cameras)
+                await self._services.set_cameras(self.spec.cameras)
                 await first.apply()
                 self._started.set()
                 if duration := self.spec.settings.duration:
@@ -193,7 +194,7 @@ class Site:
         except Exception:
             pending.discard()
             raise
-        if not self._apply(pending):
+        if not self._apply(pending, spec):
             return False
         self.spec, self._configured, self._choices = spec, new.cameras, choices
         started, removed = (", ".join(each) or "none" for each in (changes.start, changes.remove))
@@ -210,12 +211,13 @@ class Site:
             if name in new.cameras and new.cameras[name].pipeline == self._configured[name].pipeline
         }
 
-    def _apply(self, pending: PendingChange) -> bool:
+    def _apply(self, pending: PendingChange, spec: SiteSpec) -> bool:
         """Whether it was done."""
         begun = threading.Event()
 
         async def apply() -> None:
             begun.set()
+            await self._services.set_cameras(spec.cameras)
             await pending.apply()
             await self._services.end_parked(except_of=self.host.cameras)
 

@@ -17,8 +17,8 @@ from lensflow.core.cores import usable_cores
 from lensflow.core.errors import SourceError, describe
 from lensflow.core.metrics import CameraMetrics
 from lensflow.media.containers import open_input, videos_in
-from lensflow.sources.filters import Deinterlacer
-from lensflow.sources.orientation import Converter
+from lensflow.media.filters import Deinterlacer
+from lensflow.media.orientation import Converter
 from lensflow.sources.reader import Decoded, check_size
 
 log = logging.getLogger("lensflow")

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from lensflow.media.containers import open_input
-from lensflow.sources.orientation import Orientation
+from lensflow.media.orientation import Orientation
 
 _FORMATS = "jpeg_pipe,png_pipe,bmp_pipe,tiff_pipe,webp_pipe,image2"
 

@@ -84,8 +84,8 @@ def read_live(
                 tap.add_video(stream, packet, live=True, untimed=untimed)
             if now > frame_due and not has_key_frame:
                 raise SourceError(
-                    f"it has sent no key frame for {_KEY_FRAME_SECONDS} s. Shorten the camera's key "
-                    "frame interval, or turn its smart codec off."
+                    f"it has sent no key frame for {_KEY_FRAME_SECONDS} s. Shorten the camera's "
+                    "key frame interval, or turn its smart codec off."
                 )
             if now > frame_due:
                 raise SourceError(

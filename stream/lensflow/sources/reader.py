@@ -12,7 +12,7 @@ from lensflow.core.errors import SourceError
 from lensflow.core.frame import ImageMetadata, Pixels, Size
 from lensflow.core.lazy import Lazy
 from lensflow.core.metrics import CameraMetrics
-from lensflow.sources.orientation import Orientation
+from lensflow.media.orientation import Orientation
 from lensflow.sources.packet_tap import PacketTap
 
 MAX_SIDE = 32_000  # OpenCV's warps use 16-bit coordinates

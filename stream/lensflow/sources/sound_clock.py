@@ -44,7 +44,7 @@ class SoundClock:
         return stamp + offset
 
     def _drift(self, lead: float) -> float:
-        """By how much to move the sound back now. Packets come in bursts, so one lead says little."""
+        """By how much to move the sound back now. Packets come in bursts, so it takes a median."""
         self._leads.append(lead)
         if self._heard < self._window_end:
             return 0

@@ -15,6 +15,7 @@ from lensflow.core.frame import Frame
 from lensflow.core.metrics import CameraMetrics
 from lensflow.core.monitor import CameraMonitor, CameraState
 from lensflow.media.packets import PacketStream
+from lensflow.media.playable import PlayableStream
 from lensflow.sources.clock import MediaClock, Pacer
 from lensflow.sources.packet_tap import PacketTap
 from lensflow.sources.privacy import MaskedPackets, PrivacyMask
@@ -50,9 +51,11 @@ class Source:
     packets: PacketStream = field(default_factory=PacketStream)
     # The media time for its packets, where they go with another source's frames.
     packet_clock: Callable[[], float] | None = None
+    playable: PlayableStream = field(init=False)
     _masked: MaskedPackets | None = field(default=None, init=False)
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "playable", PlayableStream(self.packets))
         media_time = self.packet_clock or self.clock.now
         if self.privacy:
             object.__setattr__(self, "_masked", MaskedPackets(self.packets, media_time, self.mute))
@@ -139,7 +142,7 @@ class Source:
                 file=decoded.file,
                 _pixels=decoded.pixels,
                 _duration=decoded.duration,
-                _file_time=decoded.stamp if decoded.file else None,
+                _file_time=decoded.stamp if decoded.file and not self.mute else None,
                 _loops=loops,
                 _packet_time=self.reader.tap.pts_of(decoded.stamp) if self.reader.tap else 0.0,
                 _is_unhurried=bool(decoded.file) and decoded.stem is None and not self.live,

@@ -52,9 +52,7 @@ class HideFaces(Step):
         spare: Annotated[
             tuple[PositiveInt, ...], Listed, Option("Tracks to leave uncovered.", "last", "1,2")
         ] = (),
-        mute: Annotated[
-            bool, Option("Leave the sound out, where faces are hidden.", "last")
-        ] = False,
+        mute: Annotated[bool, Option("Leave the sound out, where faces are hidden.")] = False,
         contact_sheets: Annotated[
             UserPath | None,
             Option("Write a sheet for reviewing the hidden faces there.", "last", "FOLDER"),

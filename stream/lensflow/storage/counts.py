@@ -62,20 +62,18 @@ def quarters_of(query: Query) -> tuple[float, float]:
 
 def rows(
     db: sqlite3.Connection, query: Query, by: Period, zone: tzinfo, stays: Sequence[Stay] = ()
-) -> list[Record]:
-    """Oldest first. A period in which nothing happened has no row. `stays` have not yet ended."""
+) -> Iterator[Record]:
+    """Oldest first. A period in which nothing happened has no row. `stays` have not yet ended.
+
+    It holds no lock on the file between rows. One connection serves one such query at a time.
+    """
     db.execute("CREATE TEMP TABLE IF NOT EXISTS ongoing AS SELECT * FROM counts WHERE 0")
     db.execute("CREATE INDEX IF NOT EXISTS temp.ongoing_by_quarter ON ongoing (quarter)")
-    try:
+    with db:
+        db.execute("DELETE FROM ongoing")
         for stay in stays:
             spread = _spread(*stay)
             db.executemany("INSERT INTO ongoing VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", spread)
-        return list(_rows(db, query, by, zone))
-    finally:
-        db.rollback()
-
-
-def _rows(db: sqlite3.Connection, query: Query, by: Period, zone: tzinfo) -> Iterator[Record]:
     wanted, values = query.condition(COUNT_FILTERS)
     both = "(SELECT * FROM counts UNION ALL SELECT * FROM ongoing)"
     within = f"FROM {both} WHERE quarter >= ? AND quarter < ? AND {wanted}"

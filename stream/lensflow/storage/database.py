@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import json
 import logging
+import shutil
 import sqlite3
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
@@ -16,6 +17,7 @@ from lensflow.core.errors import ConfigError, OutputError
 from lensflow.core.files import writing
 from lensflow.core.records import Record, time_of
 from lensflow.storage import counts, heat
+from lensflow.storage.salvage import salvage
 from lensflow.storage.search import KIND_COLUMNS, kind_of, storable
 
 log = logging.getLogger("lensflow")
@@ -76,7 +78,10 @@ _EXPIRING_AT_ONCE = 2000
 _CHECKED_BYTES = 50e6  # a larger file's damage is found when it is met, so that a start is quick
 
 _NOT_AN_EVENT = "NOT json_valid(record) OR json_type(record, '$.type') IS NULL"
-_RESERVE_BYTES, _JOURNAL_BYTES = 2 << 20, 256 << 10
+_RESERVE_BYTES, _JOURNAL_BYTES = 2 << 20, 512 << 10
+_LOG_PAGES = 64  # at which the log is written back and begun again, well within the room it has
+_ROOM_FOR_A_LOG = 8 << 20
+_BUSY_SECONDS = 0.05  # that a write waits for another program's, since frames wait for it in turn
 
 T = TypeVar("T")
 StateKey: TypeAlias = tuple[str, str]  # section and key
@@ -91,6 +96,11 @@ class Transaction:
     state: Mapping[StateKey, Any] = field(default_factory=dict)  # None removes
     acknowledged: Mapping[str, Span] = field(default_factory=dict)  # by consumer
     set_aside: Sequence[tuple[str, str]] = ()
+    stored: float = field(default_factory=time.time)  # from which the events age
+
+
+class NoRoomError(OutputError):
+    """A damaged store is left as it is, since the disk cannot take what would be saved of it."""
 
 
 def is_damage(error: sqlite3.Error) -> bool:
@@ -98,18 +108,19 @@ def is_damage(error: sqlite3.Error) -> bool:
     return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
-def move_aside(path: Path, damage: Exception) -> None:
-    """Keep a damaged file under another name."""
-    aside = path.with_name(f"{path.name}.damaged-{time.time_ns()}")
+def move_aside(path: Path, reason: str = "damaged") -> Path:
+    """Keep a store under another name, which is returned."""
+    aside = path.with_name(f"{path.name}.{reason}-{time.time_ns()}")
     with writing(aside):
         path.replace(aside)
-        with suppress(FileNotFoundError):
-            Path(f"{path}-journal").replace(f"{aside}-journal")
-    log.error("%s is damaged (%s). It is kept as %s, and is not used.", path, damage, aside)
+        for ending in ("-journal", "-wal", "-shm"):
+            with suppress(FileNotFoundError):
+                Path(f"{path}{ending}").replace(f"{aside}{ending}")
+    return aside
 
 
-def connect(path: Path | None) -> sqlite3.Connection:
-    connection = sqlite3.connect(path or ":memory:", timeout=1, check_same_thread=False)
+def connect(path: Path | None, *, timeout: float = 1) -> sqlite3.Connection:
+    connection = sqlite3.connect(path or ":memory:", timeout, check_same_thread=False)
     connection.execute("PRAGMA temp_store = MEMORY")  # or a full disk would fail a query
     connection.text_factory = lambda content: content.decode(errors="replace")
     return connection
@@ -135,18 +146,45 @@ class Database:
             except sqlite3.Error as error:
                 if not is_damage(error):
                     raise
-                self.start_afresh(error)
+                self.repair(error)
         except sqlite3.Error as error:
             raise OutputError(f"Cannot open {path}: {error}. Check 'state_dir'.") from None
 
-    def start_afresh(self, damage: Exception) -> None:
-        self.close()
-        if self.path:
-            move_aside(self.path, damage)
+    def repair(self, damage: Exception) -> None:
+        """Go on in a new file, with all that can still be read. The damaged one is kept."""
+        assert self.path
+        if shutil.disk_usage(self.path.parent).free < self.path.stat().st_size + _ROOM_FOR_A_LOG:
+            raise NoRoomError(
+                f"{self.path} is damaged ({damage}), and its disk has no room for a repaired copy. "
+                "Free some space."
+            )
+        (copy := self.path.with_suffix(".repaired")).unlink(missing_ok=True)
+        self._connection.close()
+        with closing(connect(self.path)) as damaged, closing(connect(copy)) as fresh:
+            _migrate(fresh, 0)
+            lost = salvage(damaged, fresh)
+            [events] = fresh.execute("SELECT count(*) FROM events").fetchone()
+        aside = move_aside(self.path)
+        copy.replace(self.path)
+        fate = f"Parts of {', '.join(lost)} could not be read" if lost else "Nothing was lost"
+        message = "%s was damaged (%s), and is repaired, with %d events. %s. The old file is %s."
+        log.error(message, self.path, damage, events, fate, aside)
         self._open()
 
     def close(self) -> None:
+        """At rest it has a journal with room in it, so that it opens on a full disk."""
+        with suppress(sqlite3.Error):  # another program has it open
+            if self._has_a_log():
+                self._connection.execute("PRAGMA journal_mode = PERSIST")
+                self._grow(0)
         self._connection.close()
+
+    def rename_camera(self, old: str, new: str) -> None:
+        """Searches and counts go by the new name. The events stay as they were raised."""
+        with self._connection as db:
+            for table in ("kinds", "counts", "heat"):
+                sql = f"UPDATE OR IGNORE {table} SET camera = ? WHERE camera = ?"
+                db.execute(sql, (storable(new), storable(old)))
 
     def last_sequence(self) -> int:
         """The highest number in use. An event that was set aside may still be pending."""
@@ -195,7 +233,7 @@ class Database:
                 )
             for sequence, record, consumers in changes.events:
                 row = sequence, *(storable(record[key]) for key in SEARCHABLE), json.dumps(record)
-                facts = time_of(record), time.time(), _tally(db, record)
+                facts = time_of(record), changes.stored, _tally(db, record)
                 db.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row + facts)
                 db.executemany(
                     "INSERT INTO pending VALUES (?, ?)", ((sequence, c) for c in consumers)
@@ -214,9 +252,8 @@ class Database:
         existed = bool(self.path and self.path.exists())
         self._connection = db = connect(self.path)
         try:
-            # Not WAL: a crash would leave the events in a log that SQLite drops if it is damaged.
-            # A journal that persists keeps its room on a disk that fills up.
-            db.execute("PRAGMA journal_mode = PERSIST")
+            if not self._has_a_log():  # which a crash leaves
+                db.execute("PRAGMA journal_mode = PERSIST")
             db.execute("PRAGMA synchronous = FULL")  # an event must outlast a power cut too
             [version] = db.execute("PRAGMA user_version").fetchone()
             if version > len(MIGRATIONS):
@@ -226,16 +263,14 @@ class Database:
                 )
             if existed and version == 0:
                 log.error("%s was found empty. Any events that it held are lost.", self.path)
-            for number, script in enumerate(MIGRATIONS[version:], version + 1):
-                db.executescript(f"BEGIN; {script} PRAGMA user_version = {number};")
-                if number == _INDEXED_FROM:
-                    _index_earlier_events(db)
-                db.commit()
+            _migrate(db, version)
             is_small = not self.path or self.path.stat().st_size < _CHECKED_BYTES
             if is_small:
                 check_pages(db)
             self._set_bad_rows_aside(only_pending=not is_small)
-            self.reserve_room()
+            db.execute(f"PRAGMA busy_timeout = {1000 * _BUSY_SECONDS:.0f}")
+            db.execute(f"PRAGMA wal_autocheckpoint = {_LOG_PAGES}")
+            self.tend()
         except BaseException:
             db.close()
             if self.path and not existed:  # or the next run would take it for one that was emptied
@@ -254,24 +289,52 @@ class Database:
                     db.execute(f"DELETE {bad}")
                 log.error("%s: %d unreadable rows are moved to 'set_aside'.", self.path, count)
 
-    def reserve_room(self) -> None:
-        """Leave free pages in the file, and grow its journal, so that both can take a full disk."""
+    def tend(self) -> None:
+        """Call it every few seconds.
+
+        It leaves free pages in the file, and grows its write-ahead log, so that both can take a
+        full disk. With the log no reader holds up a write. What is in it is written back, because
+        SQLite drops a log from the first damage on.
+        """
+        if self.path is None:
+            return
         [(free,)], [(size,)] = self._rows("PRAGMA freelist_count"), self._rows("PRAGMA page_size")
-        if self.path and free * size < _RESERVE_BYTES / 2:
-            with suppress(sqlite3.OperationalError):  # it is full already
-                self._connection.executescript(f"""
-                    BEGIN;
-                    CREATE TABLE IF NOT EXISTS reserve (filler BLOB);
-                    INSERT INTO reserve VALUES (zeroblob({_JOURNAL_BYTES}));
-                    COMMIT;
-                    BEGIN;
-                    UPDATE reserve SET filler = randomblob({_JOURNAL_BYTES});
-                    INSERT INTO reserve VALUES (zeroblob({_RESERVE_BYTES}));
-                    COMMIT;
-                    PRAGMA secure_delete = OFF;
-                    DROP TABLE reserve;
-                """)
+        with suppress(sqlite3.OperationalError):  # it is full already, or another program has it
+            begins = not self._has_a_log() and shutil.disk_usage(self.path).free > _ROOM_FOR_A_LOG
+            if begins:
+                self._rows("PRAGMA journal_mode = WAL")
+            if (is_low := free * size < _RESERVE_BYTES / 2) or begins:
+                self._grow(_RESERVE_BYTES * is_low)
+            self._rows("PRAGMA wal_checkpoint")
+
+    def _has_a_log(self) -> bool:
+        return self._rows("PRAGMA journal_mode") == [("wal",)]
+
+    def _grow(self, more_bytes: int) -> None:
+        """Fill the log or the journal once, and add so much free room to the file."""
+        try:
+            self._connection.executescript(f"""
+                BEGIN;
+                CREATE TABLE IF NOT EXISTS reserve (filler BLOB);
+                INSERT INTO reserve VALUES (zeroblob({_JOURNAL_BYTES}));
+                COMMIT;
+                BEGIN;
+                UPDATE reserve SET filler = randomblob({_JOURNAL_BYTES});
+                INSERT INTO reserve VALUES (zeroblob({more_bytes}));
+                COMMIT;
+                PRAGMA secure_delete = OFF;
+                DROP TABLE reserve;
+            """)
+        finally:
             self._connection.rollback()
+
+
+def _migrate(db: sqlite3.Connection, version: int) -> None:
+    for number, script in enumerate(MIGRATIONS[version:], version + 1):
+        db.executescript(f"BEGIN; {script} PRAGMA user_version = {number};")
+        if number == _INDEXED_FROM:
+            _index_earlier_events(db)
+        db.commit()
 
 
 def _tally(db: sqlite3.Connection, event: Record) -> int:

@@ -28,7 +28,7 @@ from lensflow.storage.database import (
 )
 from lensflow.storage.identity import SiteIdentity, warn_of_waiting
 from lensflow.storage.ledger import Ledger
-from lensflow.storage.search import Query
+from lensflow.storage.search import Query, search
 from lensflow.storage.sections import LABELS, LINE_TOTALS, MQTT, SWITCHES
 
 log = logging.getLogger("lensflow")
@@ -61,7 +61,9 @@ def import_files(paths: list[Path], ledger: Ledger, outbox: str) -> None:
     """`outbox` is the consumer that gets the events which were waiting."""
     content = _read(paths)
     # A crash may have come between an earlier import and its renaming of the files.
-    known = {event["id"] for event in ledger.latest(Query(), _MOST_KNOWN)}
+    known = {
+        event["id"] for event in ledger.read(lambda db: search(db, Query(), _MOST_KNOWN)) or ()
+    }
     listed = known | {event["id"] for event in content.waiting}
     events: list[tuple[Record, tuple[str, ...]]] = [
         *((event, ()) for event in content.history if event["id"] not in listed),
@@ -111,7 +113,7 @@ def _read_outbox(path: Path, content: _Content) -> None:
                 _read_tables(database, content)
     except sqlite3.Error as error:
         if is_damage(error):
-            move_aside(path, error)
+            log.error("%s is damaged (%s). It is kept as %s.", path, error, move_aside(path))
         elif error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY:
             raise OutputError(f"{path} is in use by another lensflow. Stop that one.") from None
         else:

@@ -1,7 +1,7 @@
-"""Finds a site's own store, among those that share a state folder.
+"""A site's name and its store, among those that share a state folder.
 
-A site has no name. It is known by its broker and prefix, by its configuration file, and by its
-port, so that any one of those can change without its losing its store.
+A site is known by its `name`. One that has not been given any is known by its configuration file,
+or else by its sources, and gets a name at its first start.
 """
 
 from __future__ import annotations
@@ -10,32 +10,41 @@ import hashlib
 import json
 import logging
 import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, suppress
-from dataclasses import dataclass
-from itertools import count
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import asdict, dataclass, field, replace
+from itertools import chain, count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lensflow.core.errors import OutputError
+from lensflow.core.errors import ConfigError, OutputError
 from lensflow.core.files import prepare_folder, write_atomically, writing
+from lensflow.storage.folders import Cameras, Owner, sites_in
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
 log = logging.getLogger("lensflow")
 
-_VERSION = 1
+SHARED_NAME = "command-line"  # of all runs on files that have neither a store nor a configuration
+
+_VERSION = 2
 _SQL_FOR_WAITING = "SELECT count(*) FROM pending WHERE consumer LIKE 'mqtt%'"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class SiteIdentity:
+    """What a run says of its site."""
+
     launch: str  # its configuration file, or else its sources; it may hold a password
     whole_site: bool  # or else the sources are on the command line
+    name: str | None = None
+    suggested_name: str = "site"
+    cameras: Cameras = field(default_factory=dict)
     broker: str | None = None  # host, port and prefix
     prefix: str = "lensflow"
     port: int | None = None  # of its page
+    media: Sequence[Path] = ()  # folders, which it may share with sites of other state folders
 
     def keys(self) -> dict[str, str | None]:
         """Digests by their kind, the surest first."""
@@ -49,6 +58,18 @@ class SiteIdentity:
         return {kind: digest(part) if part else None for kind, part in parts.items()}
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SiteRecord:
+    """What `sites/N.json` holds. Version 1 had only the keys."""
+
+    keys: Mapping[str, str | None] = field(default_factory=dict)
+    name: str = ""
+    is_named: bool = False  # by its user
+    former_names: Sequence[str] = ()
+    cameras: Cameras = field(default_factory=dict)
+    inherited: Sequence[str] = ()  # the cameras that its store had under version 1
+
+
 def digest(value: object) -> str:
     """Stands for a value that may hold a password."""
     return hashlib.sha256(ascii(value).encode()).hexdigest()[:24]
@@ -56,58 +77,201 @@ def digest(value: object) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Claim:
-    """A store that no other process can have, until the lock is released."""
+    """A site, whose store no other process can have until the lock is released."""
 
     path: Path
-    lock: BaseFileLock
+    owner: Owner
+    lock: BaseFileLock | None  # None if another copy of this site has it
 
 
-def claim_store(state_dir: Path, identity: SiteIdentity, *, established: bool) -> Claim | None:
-    """Lock the site's store, or a new one. None if another copy of this site has it.
+def claim_site(state_dir: Path, identity: SiteIdentity, *, established: bool = False) -> Claim:
+    """Find the site, or begin a new one, and lock its store.
 
     An `established` site is known to have run beside the others, so only its surest key counts.
     """
     import filelock  # which takes a while
 
-    folder, keys = state_dir / "sites", identity.keys()
+    folder = state_dir / "sites"
     prepare_folder(folder)
     with writing(folder), filelock.FileLock(folder / "choosing.lock"):
-        known = dict(_known_sites(folder))
-        wanted = [(kind, key) for kind, key in keys.items() if key]
-        matches = [
-            (path, rank)
-            for rank, (kind, key) in enumerate(wanted[:1] if established else wanted)
-            for path, theirs in known.items()
-            # Without a port to keep them apart, a run with MQTT and one without may overlap.
-            if theirs.get(kind) == key
-            and (identity.broker or not theirs.get("broker") or "port" in kind)
-        ]
+        known = _known_sites(folder)
+        running = {path for path in known if _is_locked(path)}
+        _refuse_a_clash(identity, {path: known[path] for path in running})
+        found = _matches(known, identity, surest_only=established)
         unused = (folder / f"{number}.sqlite" for number in count(1))
         fresh = next(path for path in unused if path not in known and not path.exists())
-        for path, rank in (*matches, (fresh, len(wanted))):
-            lock = filelock.FileLock(path.with_suffix(".lock"), blocking=False, thread_local=False)
-            with suppress(filelock.Timeout):
-                lock.acquire()
-                _remember(path, known.get(path, {}), keys)
-                return Claim(path, lock)
-            if rank == 0 and identity.broker:
-                raise OutputError(
-                    f"The store {path} is in use by another lensflow. Stop that one, or give this "
-                    "one its own mqtt.prefix."
-                )
-            if rank == 0:
-                break
-    return None
+        for path in running & {*found[:1]}:
+            if known[path].cameras == identity.cameras and _keys_agree(known[path], identity):
+                return Claim(path, _owner(path, known, identity), None)
+        path = next(path for path in (*found, fresh) if path not in running)
+        lock = filelock.FileLock(path.with_suffix(".lock"), thread_local=False)
+        lock.acquire()
+        if path not in known:
+            _point_out_namesakes(identity, known)
+        before, known[path] = known.get(path), _renewed(path, known, identity)
+        _remember(path, before, known[path])
+        return Claim(path, _owner(path, known, identity), lock)
 
 
-def stores_of(state_dir: Path, identity: SiteIdentity | None) -> list[Path]:
-    """Without taking any: those of that site, the likeliest first, or else all that there are."""
-    known = {path: keys for path, keys in _known_sites(state_dir / "sites") if path.is_file()}
+def owner_of(state_dir: Path, identity: SiteIdentity | None) -> Owner:
+    """For a run that has files and no store."""
+    if identity:
+        with suppress(OutputError):  # which those who write the files will report
+            claim = claim_site(state_dir, identity)
+            if claim.lock:
+                claim.lock.release()
+            return claim.owner
+    return new_owner(state_dir, identity)
+
+
+@contextmanager
+def running_alone(state_dir: Path, identity: SiteIdentity) -> Iterator[Path]:
+    """Gives the site's store, and keeps the site from starting. Raises OutputError if it runs."""
+    import filelock
+
+    if not (sites := find_sites(state_dir, identity)):
+        raise ConfigError("That site has not run here yet. Start and stop it once, and try again.")
+    if _is_locked(store := next(iter(sites))):
+        raise OutputError("The site is running. Stop it, and try again.")
+    with filelock.FileLock(store.with_suffix(".lock")):
+        yield store
+
+
+def find_sites(state_dir: Path, identity: SiteIdentity | None) -> dict[Path, Owner]:
+    """Without taking any: the stores of that site, the likeliest first, or else all there are."""
+    known = _known_sites(state_dir / "sites")
     if identity is None:
-        return list(known)
+        return {path: _owner(path, known) for path in known}
+    return {path: _owner(path, known, identity) for path in _matches(known, identity)}
+
+
+def new_owner(state_dir: Path, identity: SiteIdentity | None) -> Owner:
+    """Of a site that has not run yet, or without an identity of runs that leave no record."""
+    known, path = _known_sites(state_dir / "sites"), Path(SHARED_NAME)
+    if identity is None:
+        return _owner(path, known | {path: SiteRecord(name=SHARED_NAME)})
+    return _owner(path, known, identity)
+
+
+def _matches(
+    known: Mapping[Path, SiteRecord], identity: SiteIdentity, *, surest_only: bool = False
+) -> list[Path]:
+    """The sites that a run may be of, the likeliest first."""
+    if named := [path for path, each in known.items() if each.name == identity.name]:
+        _refuse_a_namesake(identity, known[named[0]])
+        return named
     wanted = [(kind, key) for kind, key in identity.keys().items() if key]
-    own = (path for kind, key in wanted for path, keys in known.items() if keys.get(kind) == key)
-    return list(dict.fromkeys(own))
+    candidates = sorted(known, key=lambda path: known[path].cameras != identity.cameras)
+    found = (
+        path
+        for kind, key in (wanted[:1] if surest_only else wanted)
+        for path in candidates
+        if known[path].keys.get(kind) == key and _may_be(known[path], identity, kind)
+    )
+    return list(dict.fromkeys(found))
+
+
+def _may_be(site: SiteRecord, identity: SiteIdentity, shared: str) -> bool:
+    """Whether a run that has this one key in common with a site is that site."""
+    if site.is_named and identity.name:
+        return False
+    if site.keys.get("broker") and not identity.broker and "port" not in shared:
+        return (
+            False  # without a port to keep them apart, a run with MQTT and one without may overlap
+        )
+    if shared in ("broker", "port") and "file and prefix" in site.keys:
+        # Its file may have moved. But a trial of other cameras must not get its history and files.
+        has_its_cameras = identity.whole_site and site.cameras.keys() <= identity.cameras.keys()
+        return _has_its_file(site, identity) or (has_its_cameras and not site.is_named)
+    return True
+
+
+def _has_its_file(site: SiteRecord, identity: SiteIdentity) -> bool:
+    return any(
+        key and site.keys.get(kind) == key
+        for kind, key in identity.keys().items()
+        if "file" in kind
+    )
+
+
+def _keys_agree(site: SiteRecord, identity: SiteIdentity) -> bool:
+    return all(site.keys.get(kind) == key for kind, key in identity.keys().items() if key)
+
+
+def _refuse_a_clash(identity: SiteIdentity, running: Mapping[Path, SiteRecord]) -> None:
+    for path, site in running.items():
+        if site.name == identity.name:
+            raise OutputError(
+                f"The site '{site.name}' is running already. "
+                "Stop it, or give this one another 'name'."
+            )
+        if identity.broker and site.keys.get("broker") == identity.keys()["broker"]:
+            raise OutputError(
+                f"The store {path} is in use by another lensflow. Stop that one, or give this "
+                "one its own mqtt.prefix."
+            )
+
+
+def _refuse_a_namesake(identity: SiteIdentity, site: SiteRecord) -> None:
+    """A copy of a file that is changed for a trial may still have the real site's name."""
+    ours, theirs = ({*each, *each.values()} for each in (identity.cameras, site.cameras))
+    if ours and theirs and not ours & theirs and not _has_its_file(site, identity):
+        raise ConfigError(
+            f"The site '{site.name}' has another file and other cameras "
+            f"({', '.join(site.cameras)}). Give this one a 'name' of its own."
+        )
+
+
+def _point_out_namesakes(identity: SiteIdentity, known: Mapping[Path, SiteRecord]) -> None:
+    for site in known.values():
+        if identity.whole_site and site.name and site.cameras.items() & identity.cameras.items():
+            message = "This is a new site. To go on with the history of '%s', add 'name: %s'."
+            log.warning(message, site.name, site.name)
+
+
+def _renewed(path: Path, known: Mapping[Path, SiteRecord], identity: SiteIdentity) -> SiteRecord:
+    """A site's record, as this run leaves it."""
+    before, keys = known.get(path, SiteRecord()), identity.keys()
+    name = identity.name or before.name or _free_name(identity, known)
+    keys["broker"] = keys["broker"] or before.keys.get("broker")  # its events may wait here
+    return replace(
+        before,
+        keys={**before.keys, **keys},
+        name=name,
+        is_named=bool(identity.name),
+        former_names=sorted({*before.former_names, before.name} - {"", name}),
+        cameras=dict(identity.cameras),
+    )
+
+
+def _free_name(identity: SiteIdentity, known: Mapping[Path, SiteRecord]) -> str:
+    """A site whose state folder was lost finds its recordings again by its cameras' sources."""
+    taken = {SHARED_NAME, *chain(*((s.name, *s.former_names) for s in known.values()))}
+    marked, sources = sites_in(identity.media), {*identity.cameras.values()}
+    names = chain([identity.suggested_name], (f"{identity.suggested_name}-{n}" for n in count(2)))
+    return next(n for n in names if n not in taken and (n not in marked or marked[n] & sources))
+
+
+def _owner(
+    path: Path, known: Mapping[Path, SiteRecord], identity: SiteIdentity | None = None
+) -> Owner:
+    site = _renewed(path, known, identity) if identity else known[path]
+    return Owner(
+        name=site.name,
+        clock=f"{path.stem}.clock",
+        former_names=site.former_names,
+        inherited=site.inherited,
+        left_to_others={name for each in known if each != path for name in known[each].inherited},
+        adopts=bool(identity and identity.whole_site),
+    )
+
+
+def _is_locked(store: Path) -> bool:
+    import filelock
+
+    with suppress(filelock.Timeout), filelock.FileLock(store.with_suffix(".lock"), blocking=False):
+        return False
+    return True
 
 
 def warn_of_orphans(own: Path) -> None:
@@ -129,20 +293,37 @@ def warn_of_waiting(store: Path, events: int) -> None:
     log.warning("%s holds %d events for another broker or prefix. They wait for it.", store, events)
 
 
-def _known_sites(folder: Path) -> Iterator[tuple[Path, dict[str, str | None]]]:
+def _known_sites(folder: Path) -> dict[Path, SiteRecord]:
+    """By the paths of their stores."""
+    known = {}
     for file in sorted(folder.glob("*.json"), key=lambda path: (len(path.name), path.name)):
+        store = file.with_suffix(".sqlite")
         try:
-            yield file.with_suffix(".sqlite"), dict(json.loads(file.read_bytes())["keys"])
-        except (OSError, ValueError, LookupError, TypeError):
+            saved = json.loads(file.read_bytes())
+            if (version := saved.pop("version")) > _VERSION:
+                raise ConfigError(f"{file} is from a later lensflow. Upgrade this one.")
+            if version == 1:
+                cameras = sorted(_cameras_in(store))
+                saved |= {"inherited": cameras, "cameras": dict.fromkeys(cameras, "")}
+            known[store] = SiteRecord(
+                **saved | {key: dict(saved[key]) for key in ("keys", "cameras")}
+            )
+        except (OSError, ValueError, LookupError, TypeError, AttributeError):
             log.warning("%s cannot be read, so the store beside it is not used.", file)
+    return known
 
 
-def _remember(path: Path, before: dict[str, str | None], keys: dict[str, str | None]) -> None:
-    keys = keys | {"broker": keys["broker"] or before.get("broker")}  # its events may wait here
-    if before | keys != before:
-        content = json.dumps({"version": _VERSION, "keys": before | keys}, indent=2)
+def _cameras_in(store: Path) -> Iterator[str]:
+    if store.is_file():
+        with suppress(sqlite3.Error), closing(sqlite3.connect(store, timeout=1)) as database:
+            yield from (name for (name,) in database.execute("SELECT DISTINCT camera FROM kinds"))
+
+
+def _remember(path: Path, before: SiteRecord | None, site: SiteRecord) -> None:
+    if site != before:
+        content = json.dumps({"version": _VERSION, **asdict(site)}, indent=2)
         try:
             write_atomically(path.with_suffix(".json"), f"{content}\n".encode(), durable=True)
         except OutputError:
-            if not before:  # or else the old keys will do, until the disk has room
+            if not before:  # or else the old record will do, until the disk has room
                 raise

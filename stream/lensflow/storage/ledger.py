@@ -19,8 +19,9 @@ from lensflow.core.metrics import OutputMetrics
 from lensflow.core.records import Record, json_safe
 from lensflow.core.throttled_log import ThrottledLog
 from lensflow.storage.database import Database, StateKey, Transaction, is_damage
+from lensflow.storage.end_notes import EndNotes
 from lensflow.storage.open_objects import OpenObjects
-from lensflow.storage.search import Query, search
+from lensflow.storage.search import Query
 from lensflow.storage.sections import LABELS, LINE_TOTALS, OBJECTS, TOTALS, misshapen_keys
 
 log = logging.getLogger("lensflow")
@@ -50,13 +51,20 @@ class Ledger:
     """
 
     def __init__(
-        self, database: Database, consumers: Sequence[Consumer], metrics: OutputMetrics
+        self,
+        database: Database,
+        consumers: Sequence[Consumer],
+        metrics: OutputMetrics,
+        clock: Callable[[], float] = time.time,
     ) -> None:
+        """Events age by the `clock`."""
+        self._clock, self._end_notes = clock, EndNotes(database.path)
         self._database, self._consumers, self._metrics = database, consumers, metrics
         self._evictions = ThrottledLog("outbox", logging.WARNING)
         self._state = database.state()
         misshapen = {key: self._state.pop(key) for key in misshapen_keys(self._state)}
         stored = {k[1]: self._state.pop(k) for k in list(self._state) if k[0] == OBJECTS}
+        stored = self._end_notes.applied_to(stored)
         self.objects = OpenObjects(stored)
         # As of the events that are saved or delivered. A next run must know of no others.
         self._settled_objects = OpenObjects(stored)
@@ -67,7 +75,9 @@ class Ledger:
         self._positions: defaultdict[str, int] = defaultdict(int)  # the last that each is done with
         self._saved_positions: defaultdict[str, int] = defaultdict(int)
         self._unsaved: OrderedDict[int, tuple[Record, Collection[str]]] = OrderedDict()
-        self._unsaved_state: dict[StateKey, Any] = {}
+        self._unsaved_state: dict[StateKey, Any] = {
+            (OBJECTS, subject): entry for subject, entry in stored.items() if "ended_for" in entry
+        }
         self._unsettled: deque[tuple[int, Record]] = deque()
         self._retry_at = -math.inf
         for consumer in consumers:
@@ -150,12 +160,10 @@ class Ledger:
         self._advance(consumer, sequence)
         self.save()
 
-    def latest(self, query: Query, limit: int, offset: int = 0) -> list[Record]:
-        """Events, newest first, with those that the disk has not yet taken."""
-        unsaved = [event for event, _ in reversed(self._unsaved.values()) if query.matches(event)]
-        found, skipped = unsaved[offset : offset + limit], max(offset - len(unsaved), 0)
-        more = partial(search, query=query, limit=limit - len(found), offset=skipped)
-        return found + (self.read(more) or [])
+    def unsaved(self, query: Query) -> list[Record]:
+        """The events that the disk has not yet taken, newest first. Any thread may call."""
+        events = list(self._unsaved.values())
+        return [event for event, _ in reversed(events) if query.matches(event)]
 
     def read(self, query: Callable[[sqlite3.Connection], T]) -> T | None:
         """None if the file failed, which is counted and logged."""
@@ -172,9 +180,11 @@ class Ledger:
         last = self.read(lambda db: db.execute(sql, (consumer, before)).fetchone()[0])
         self.acknowledge(consumer, last or 0)
 
-    def reserve_room(self) -> None:
-        """The history grows into the room that is kept for a full disk, so that is renewed."""
-        self._attempt(self._database.reserve_room)
+    def tend(self) -> None:
+        self._attempt(self._database.tend)
+
+    def rename_camera(self, old: str, new: str) -> None:
+        self._attempt(lambda: self._database.rename_camera(old, new))
 
     def save(self, *, now: bool = False) -> None:
         """Write what has changed. After a refusal, events are tried at once only with `now`."""
@@ -186,7 +196,8 @@ class Ledger:
                 return
             self._retry_at = time.monotonic() + _RETRY_SECONDS
         self._settle_delivered()
-        self._commit(0)
+        if not self._commit(0):
+            self._end_notes.write()
 
     def close(self) -> None:
         """Save, and count the events that are lost."""
@@ -240,6 +251,7 @@ class Ledger:
         subject = event["object_id"]
         if event["type"] == "end" and (entry := self._settled_objects.end_for(subject, consumer)):
             self._unsaved_state[OBJECTS, subject] = entry
+            self._end_notes.add(subject, consumer)
 
     def _evict(self) -> None:
         for consumer in self._consumers:
@@ -280,7 +292,7 @@ class Ledger:
         }
         if not (events or moved or self._unsaved_state or set_aside):
             return True
-        changes = Transaction(events, {}, moved, set_aside)
+        changes = Transaction(events, {}, moved, set_aside, self._clock())
         ended = {(OBJECTS, subject): entry for subject, entry in objects.items()}
 
         def write() -> bool:  # which may be tried again, with more state, in a new file
@@ -296,6 +308,7 @@ class Ledger:
         self._settled_objects.update(objects)
         self._saved_positions |= {name: position for name, (_, position) in moved.items()}
         self._unsaved_state = {}
+        self._end_notes.clear()
         return True
 
     def _attempt(self, work: Callable[[], T]) -> T | None:
@@ -306,13 +319,15 @@ class Ledger:
             except sqlite3.Error as error:
                 if not is_damage(error):
                     raise
-                self._database.start_afresh(error)
+                self._database.repair(error)
                 entries = self._settled_objects.entries.items()
                 self._unsaved_state = self._state | {(OBJECTS, key): each for key, each in entries}
                 return work()
         except (sqlite3.Error, OutputError) as error:
             cause = f"Cannot use {self._database.path}: {error}."
-            remedy = "Events wait in memory meanwhile. Free some space."
+            busy = getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
+            remedy = "Close the program that is changing it." if busy else "Free some space."
+            remedy = f"Events wait in memory meanwhile. {remedy}"
             self._metrics.add_failure(OutputError(f"{cause} {remedy}"))
             return None
 

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from lensflow.core.detection import Detection
-from lensflow.core.events import FACE_STATES, OBJECT_EVENTS, unique_id
+from lensflow.core.events import FACE_STATES, OBJECT_EVENTS, id_of_end, unique_id
 from lensflow.core.parked import ParkedObject, is_parked
 from lensflow.core.records import Record, time_of, timestamp
 from lensflow.storage.counts import Stay
@@ -126,14 +126,14 @@ class OpenObjects:
         for subject, entry in self.entries.items():
             if only is None or subject in only:
                 last = {k: v for k, v in entry["last"].items() if k not in _OF_ONE_EVENT}
-                now = time.time() if at is None else max(at, time_of(last))
+                now = time.time() if at is None else max(at - entry.get("lag", 0), time_of(last))
                 last |= {"time": timestamp(now), "reason": reason}
                 timed = reason == "stream_ended" and "since" in entry  # else its end was not seen
                 for zone in entry["zones"]:
                     dwell = {"dwell": round(now - entry["entered"][zone], 2)} if timed else {}
                     yield last | {"id": unique_id(), "type": "zone_leave", "zone": zone} | dwell
                 duration = {"duration": round(now - entry["since"], 2)} if timed else {}
-                yield last | {"id": unique_id(), "type": "end"} | duration
+                yield last | {"id": id_of_end(subject), "type": "end"} | duration
 
 
 def _times(entry: Record | None, event: Record) -> Record:

@@ -12,6 +12,7 @@ from lensflow.storage.database import StateKey
 
 OBJECTS, LINE_TOTALS, LABELS, SWITCHES = "objects", "line_totals", "labels", "switches"
 RUN = "run"
+OFFLINE = "offline"  # for each camera that is, the Unix time since when
 TOTALS = (
     "totals"  # for each camera, by `crossings/LINE/WAY/LABEL`, `visits/ZONE/LABEL` and `dwell/…`
 )
@@ -40,6 +41,8 @@ _SHAPES: dict[str | StateKey, Any] = {
     LABELS: list[str],
     SWITCHES: bool,
     TOTALS: dict[str, float],
+    OFFLINE: float,
+    (RUN, "cameras"): dict[str, str],
     (RUN, "seen_at"): float,
     (RUN, "event_days"): float,
     (RUN, "link_key"): str,

@@ -8,10 +8,11 @@ import shutil
 import sqlite3
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from datetime import tzinfo
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
@@ -23,11 +24,18 @@ from lensflow.core.metrics import OutputMetrics
 from lensflow.core.parked import LONGEST_BREAK_SECONDS, ParkedObject
 from lensflow.core.records import Record
 from lensflow.storage import counts, first_release, heat
-from lensflow.storage.database import Database
-from lensflow.storage.identity import SiteIdentity, claim_store, warn_of_orphans, warn_of_waiting
+from lensflow.storage.database import Database, NoRoomError, check_pages, connect, is_damage
+from lensflow.storage.folders import Cameras, renames
+from lensflow.storage.identity import (
+    Claim,
+    SiteIdentity,
+    claim_site,
+    warn_of_orphans,
+    warn_of_waiting,
+)
 from lensflow.storage.ledger import Consumer, Ledger
 from lensflow.storage.retention_clock import RetentionClock
-from lensflow.storage.search import Query
+from lensflow.storage.search import Query, search
 from lensflow.storage.sections import LINE_TOTALS, MQTT, RUN, SWITCHES, TOTALS, WEBHOOK
 
 log = logging.getLogger("lensflow")
@@ -35,14 +43,17 @@ log = logging.getLogger("lensflow")
 T = TypeVar("T")
 
 _RETRY_SECONDS = 5  # for saving what a full disk has refused, when nothing else happens
-_USUAL_DAYS = 30.0
+USUAL_DAYS = 30.0
 _TURNS_BETWEEN_EXPIRIES = 12
-_HEARTBEAT_SECONDS = 60  # while any object is open, so that a next run knows how long it was away
+# While any object is open, the time is noted, so that a next run knows when this one ended.
+_HEARTBEAT_SECONDS, _PARKED_HEARTBEAT_SECONDS = 1, 60
+_READERS = 3
+_READ_SECONDS = 10  # for which a search waits on a lock
 _ROOM_FOR_A_STORE = 1 << 20  # bytes
 
 
 class SiteStore:
-    """Does its work on a thread of its own, in the order in which it is asked.
+    """Writes on a thread of its own, in the order in which it is asked. Searches have others.
 
     Any thread may call, between `open` and `close`. Without an identity, it is kept in memory.
     """
@@ -58,10 +69,8 @@ class SiteStore:
         *,
         days: float | None = None,
     ) -> None:
-        """Delivered events are kept for so many `days`, or else for as long as was last said.
-
-        A run that has only the site's port must not cut the site's history short.
-        """
+        """Delivered events are kept for so many `days`, or else for as long as was last said."""
+        self.claim: Claim | None = None
         self._days = days
         self._clock: RetentionClock | None = None
         self.path: Path | None = None
@@ -71,6 +80,7 @@ class SiteStore:
         self._subscribers: list[Callable[[], None]] = []
         self._resources = ExitStack()
         self._thread = ThreadPoolExecutor(1, "lensflow-store")
+        self._readers = ThreadPoolExecutor(_READERS, "lensflow-search")
         self._retrying: asyncio.Task[None] | None = None
 
     async def open(self) -> None:
@@ -81,6 +91,7 @@ class SiteStore:
     async def close(self) -> None:
         if self._retrying:
             self._retrying.cancel()
+        self._readers.shutdown(wait=False, cancel_futures=True)
         closed = self._run(self._resources.close)
         self._thread.shutdown(wait=False)
         await closed
@@ -116,19 +127,63 @@ class SiteStore:
 
     async def latest(self, query: Query, limit: int, offset: int = 0) -> list[Record]:
         """Events, newest first."""
-        return await self._run(lambda: self._ledger.latest(query, limit, offset))
+        unsaved = self._ledger.unsaved(query)
+        found, skipped = unsaved[offset : offset + limit], max(offset - len(unsaved), 0)
+        saved = await self.read(lambda db: search(db, query, limit - len(found), skipped))
+        listed = {event["id"] for event in found}  # which may have been saved meanwhile
+        return found + [event for event in saved if event.get("id") not in listed]
 
-    async def counts(self, query: Query, by: counts.Period, zone: tzinfo) -> list[Record]:
+    async def counts(
+        self,
+        query: Query,
+        by: counts.Period,
+        zone: tzinfo,
+        form: Callable[[Iterator[Record]], Iterator[T]],
+    ) -> AsyncIterator[T]:
+        """The pieces that `form` makes of the rows, each read only when it is wanted."""
         stays = self._ledger.objects.stays(time.time())
-        return await self.read(lambda db: counts.rows(db, query, by, zone, stays))
+
+        def pieces(db: sqlite3.Connection) -> Iterator[T]:
+            return form(counts.rows(db, query, by, zone, stays))
+
+        if self.path is None:
+            for whole in await self.read(lambda db: list(pieces(db))):
+                yield whole
+            return
+        # It is closed when it is dropped: a thread may still be using it when a viewer leaves.
+        remaining = pieces(connect(self.path, timeout=_READ_SECONDS))
+        while (piece := await self._search(lambda: next(remaining, None))) is not None:
+            yield piece
 
     async def heat(self, query: Query) -> NDArray[Any]:
         return await self.read(lambda db: heat.total(db, query))
 
     async def read(self, query: Callable[[sqlite3.Connection], T]) -> T:
-        if (answer := await self._run(lambda: self._ledger.read(query))) is None:
-            raise OutputError(f"Cannot read {self.path}. See the log.")
-        return answer
+        """Raises OutputError."""
+        if (path := self.path) is None:
+            return await self._run(lambda: self._database.read(query))
+
+        def read() -> T:
+            with closing(connect(path, timeout=_READ_SECONDS)) as db:
+                return query(db)
+
+        return await self._search(read, again=True)
+
+    @property
+    def days(self) -> float:
+        """For which events are kept."""
+        return self.get(RUN, "event_days", USUAL_DAYS)
+
+    async def follow_renames(self, cameras: Cameras) -> None:
+        """Tell it the site's cameras. One that has only a new name keeps its history."""
+
+        def follow() -> None:
+            for old, new in renames(self.get(RUN, "cameras", cameras), cameras).items():
+                self._ledger.rename_camera(old, new)
+                log.info("%s is now %s, which takes over its history and its files.", old, new)
+            self._ledger.set(RUN, {"cameras": cameras})
+
+        await self._run(follow)
 
     def totals(self, camera: str, kind: str) -> dict[tuple[str, ...], float]:
         """`crossings` by line, direction and label; or `visits` or `dwell` by zone and label."""
@@ -162,6 +217,17 @@ class SiteStore:
     def _run(self, work: Callable[[], T]) -> asyncio.Future[T]:
         return asyncio.shield(asyncio.wrap_future(self._thread.submit(work)))
 
+    async def _search(self, work: Callable[[], T], *, again: bool = False) -> T:
+        """Damage that it meets is repaired, and the work is then tried `again`."""
+        try:
+            return await asyncio.wrap_future(self._readers.submit(work))
+        except sqlite3.Error as error:
+            if is_damage(error):
+                await self._run(lambda: self._ledger.read(check_pages))
+                if again:
+                    return await self._search(work)
+            raise OutputError(f"Cannot read {self.path}: {error}. Try again.") from None
+
     def _open(self) -> None:
         identity, earlier = self._identity, []
         if identity:
@@ -169,15 +235,15 @@ class SiteStore:
             database = self._open_file(identity, established=bool(earlier))
         else:
             database = Database(None)
-        self.path = database.path
-        self._ledger = Ledger(database, self._consumers, self._metrics)
+        self.path, self._database = database.path, database
+        if self.path:
+            self._clock = RetentionClock(self.path.with_suffix(".clock"))
+            self._resources.callback(self._clock.save)
+        now = self._clock.now if self._clock else time.time
+        self._ledger = Ledger(database, self._consumers, self._metrics, now)
         self._resources.callback(self._ledger.close)
         if self._days:
             self._ledger.set(RUN, {"event_days": self._days})
-        self._seconds = 86_400 * self.get(RUN, "event_days", _USUAL_DAYS)
-        if self.path:
-            self._clock = RetentionClock(self.path.with_suffix(".clock"), self._seconds)
-            self._resources.callback(self._clock.save)
         if self.path and earlier:
             first_release.import_files(earlier, self._ledger, self.outbox)
         elif earlier:
@@ -189,29 +255,27 @@ class SiteStore:
                 if name.startswith(MQTT) and name != self.outbox:
                     warn_of_waiting(self.path, waiting)
         self._resources.callback(self._note_the_time)
-        objects, away = self._ledger.objects, time.time() - self.get(RUN, "seen_at", 0.0)
-        parked = {each.object_id for each in objects.parked()}
-        self._append(list(objects.endings("crash", objects.entries.keys() - parked)))
-        if away > LONGEST_BREAK_SECONDS + _HEARTBEAT_SECONDS:
-            self._append(list(objects.endings("stream_ended", at=time.time() - away)))
+        objects, seen_at = self._ledger.objects, self.get(RUN, "seen_at", 0.0)
+        unparked = objects.entries.keys() - {each.object_id for each in objects.parked()}
+        self._append(list(objects.endings("crash", unparked, at=seen_at)))
+        if time.time() - seen_at > LONGEST_BREAK_SECONDS + _PARKED_HEARTBEAT_SECONDS:
+            self._append(list(objects.endings("stream_ended", at=seen_at)))
 
     def _note_the_time(self, unless_within: float = 0) -> None:
-        if (
-            time.time() - self.get(RUN, "seen_at", 0.0) > unless_within
-            and self._ledger.objects.entries
-        ):
+        since = abs(time.time() - self.get(RUN, "seen_at", 0.0))
+        if since > unless_within and self._ledger.objects.entries:
             self._ledger.set(RUN, {"seen_at": time.time()})
 
     def _open_file(self, identity: SiteIdentity, *, established: bool) -> Database:
         try:
-            if claim := claim_store(self._state_dir, identity, established=established):
+            self.claim = claim = claim_site(self._state_dir, identity, established=established)
+            if claim.lock:
                 self._resources.callback(claim.lock.release)
                 return Database(claim.path)
-            log.debug(
-                "Another copy of this site has its store, so this one keeps its own in memory."
-            )
+            log.debug("Another copy of this site has its store, so this one's is in memory.")
         except OutputError as error:
-            if identity.broker and not _is_full(self._state_dir):
+            is_full = isinstance(error, NoRoomError) or _is_full(self._state_dir)
+            if (identity.broker or identity.name) and not is_full:
                 raise
             log.warning("%s Until then, nothing about events outlasts this run.", error)
         return Database(None)
@@ -220,14 +284,14 @@ class SiteStore:
         if events:
             self._ledger.append(events)
             if any("stationary" in event for event in events):
-                self._note_the_time(_HEARTBEAT_SECONDS)
+                self._note_the_time(_PARKED_HEARTBEAT_SECONDS)
             for subscriber in self._subscribers:
                 subscriber()
 
     def _expire(self) -> bool:
         if self._clock is None:
             return False
-        before = self._clock.now() - self._seconds
+        before = self._clock.surely_past() - 86_400 * self.days
         for name in self._ledger.backlogs().keys() - {each.name for each in self._consumers}:
             if name.startswith(WEBHOOK):  # which has been removed, or is not this run's
                 self._ledger.give_up(name, before)
@@ -238,10 +302,12 @@ class SiteStore:
             await asyncio.sleep(_RETRY_SECONDS)
             while turn % _TURNS_BETWEEN_EXPIRIES == 0 and await self._run(self._expire):
                 pass
-            await self._run(self._ledger.reserve_room)
+            await self._run(self._ledger.tend)
             if not self._ledger.is_saved:
                 await self._run(self._ledger.save)
-            await self._run(lambda: self._note_the_time(_HEARTBEAT_SECONDS))
+            all_parked = len(self.parked()) == len(self._ledger.objects.entries)
+            period = _PARKED_HEARTBEAT_SECONDS if all_parked else _HEARTBEAT_SECONDS
+            await self._run(partial(self._note_the_time, period))
 
 
 def _is_full(folder: Path) -> bool:

@@ -1,32 +1,49 @@
-"""Rows as CSV, for a spreadsheet."""
+"""Counts as CSV, for a spreadsheet, or as JSON. Both are made a piece at a time."""
 
 from __future__ import annotations
 
+import codecs
 import csv
 import io
-from collections.abc import Iterable, Sequence
+import json
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from lensflow.core.records import Record
 from lensflow.storage.counts import COLUMNS
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_ROWS_AT_ONCE = 1000
 
 
-def as_csv(rows: Iterable[Record], columns: Sequence[str]) -> bytes:
-    """In UTF-8, with the mark by which Excel knows that."""
-    writer = csv.writer(text := io.StringIO())
-    writer.writerow(columns)
-    writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
-    return text.getvalue().encode("utf-8-sig", errors="replace")
+def as_csv(rows: Iterable[Record]) -> Iterator[bytes]:
+    """In UTF-8, with the mark by which Excel knows that.
+
+    A spreadsheet does not read a time that has an offset, so that has a column of its own.
+    """
+    yield codecs.BOM_UTF8 + ",".join([*COLUMNS, "offset\r\n"]).encode()
+    for batch in _batches(rows):
+        csv.writer(text := io.StringIO()).writerows(
+            [
+                row["time"][:16].replace("T", " "),
+                *(_cell(row.get(column)) for column in COLUMNS[1:]),
+                f"UTC{row['time'][19:]}",
+            ]
+            for row in batch
+        )
+        yield text.getvalue().encode(errors="replace")
 
 
-def counts_as_csv(rows: Iterable[Record]) -> bytes:
-    """A spreadsheet does not read a time that has an offset, so that has a column of its own."""
-    split = (
-        row | {"time": row["time"][:16].replace("T", " "), "offset": f"UTC{row['time'][19:]}"}
-        for row in rows
-    )
-    return as_csv(split, (*COLUMNS, "offset"))
+def as_json(rows: Iterable[Record]) -> Iterator[bytes]:
+    yield b"["
+    for number, batch in enumerate(_batches(rows)):
+        yield b", " * bool(number) + json.dumps(batch)[1:-1].encode()
+    yield b"]"
+
+
+def _batches(rows: Iterable[Record]) -> Iterator[list[Record]]:
+    remaining = iter(rows)
+    return iter(lambda: list(islice(remaining, _ROWS_AT_ONCE)), [])
 
 
 def _cell(value: object) -> object:

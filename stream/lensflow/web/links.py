@@ -13,7 +13,7 @@ from urllib.parse import quote
 
 from lensflow.config.web import WebSettings
 from lensflow.core.records import Record
-from lensflow.storage.media_store import SUFFIXES
+from lensflow.storage.folders import EVENT_FILES
 from lensflow.storage.sections import RUN
 from lensflow.storage.store import SiteStore
 
@@ -55,7 +55,7 @@ class Links:
 
 
 def _paths_of(event: Record) -> Iterator[tuple[str, str]]:
-    for kind in SUFFIXES:
+    for kind in EVENT_FILES:
         if kind in event:
             yield kind, f"/{kind}s/{event.get('camera')}/{Path(str(event[kind])).name}"
 

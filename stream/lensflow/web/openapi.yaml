@@ -202,7 +202,10 @@ paths:
         - {name: end, in: query, required: true, schema: *text}
         - {name: codec, in: query, description: "With h264, it is encoded afresh.", schema: {enum: [copy, h264], default: copy}}
       responses:
-        "200": &video {description: A video., content: {video/mp4: {}}}
+        "200":
+          description: A video, whose subtitles name each gap.
+          headers: {Missing-Seconds: {description: How much of the span was not recorded., schema: {type: integer}}}
+          content: {video/mp4: {}}
         "400": *bad
         "404": *missing
         "503": {description: Four exports are under way.}
@@ -215,7 +218,7 @@ paths:
     parameters: [*name, *file]
     get:
       summary: An event's clip_url
-      responses: {"200": *video, "404": *missing, "410": *expired}
+      responses: {"200": {description: A video., content: {video/mp4: {}}}, "404": *missing, "410": *expired}
 components:
   securitySchemes:
     bearer: {type: http, scheme: bearer}

@@ -12,6 +12,7 @@ from lensflow.core.control import SiteControl
 from lensflow.core.info import CameraInfo
 from lensflow.core.monitor import SiteMonitor
 from lensflow.core.records import Record, timestamp
+from lensflow.core.statistics import storage_report
 from lensflow.storage.search import Query
 from lensflow.storage.store import SiteStore
 from lensflow.vision.annotate import legend
@@ -49,6 +50,7 @@ class PageState:
         ]
         latest = next((record["id"] for record in await self._store.latest(Query(), 1)), None)
         now = {"cameras": cameras, "latest_event": latest, "time": time.time()}
+        now["storage"] = storage_report(self._monitor)
         return web.json_response(self._constants | now | {"role": request[ROLE]})
 
 

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
+from urllib.parse import quote
 
 from aiohttp import web
 
@@ -56,3 +58,8 @@ def bad_request() -> Iterator[None]:
         yield
     except ConfigError as error:
         raise web.HTTPBadRequest(text=f"{error}\n") from None
+
+
+def saved_as(name: str) -> dict[str, str]:
+    plain, whole = re.sub(r"[^A-Za-z0-9._-]", "_", name), quote(name, safe="", errors="replace")
+    return {"Content-Disposition": f"attachment; filename=\"{plain}\"; filename*=UTF-8''{whole}"}

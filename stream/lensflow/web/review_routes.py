@@ -16,9 +16,10 @@ from lensflow.config.settings import ConfigFile
 from lensflow.core.records import Record
 from lensflow.media.boxes import HEAD_BYTES, read_head
 from lensflow.sinks.previews import MediaSource
-from lensflow.storage import media_store, visits
+from lensflow.storage import visits
+from lensflow.storage.folders import find_event_file, is_event_file
 from lensflow.storage.search import KIND_COLUMNS, Query
-from lensflow.storage.segments import MOTION_SECONDS, Segment
+from lensflow.storage.segments import MOTION_SECONDS, RENAMING_SECONDS, Segment
 from lensflow.storage.store import SiteStore
 from lensflow.web.links import Links
 from lensflow.web.recordings import Recordings
@@ -26,16 +27,20 @@ from lensflow.web.requests import CAMERA_NAME, bad_request, number_in
 
 _MOST_VISITS = 200
 _LONGEST_TIMELINE = 2 * 86_400
-_RENAMING_SECONDS = 5  # by which a segment's start may move when it is finished
 
 
 class ReviewRoutes:
     def __init__(
-        self, site: ConfigFile, store: SiteStore, media: MediaSource, links: Links
+        self,
+        site: ConfigFile,
+        store: SiteStore,
+        recordings: Recordings,
+        media: MediaSource,
+        links: Links,
     ) -> None:
-        self._zone, self._state_dir = site.zone, site.state_folder
+        self._zone, self._clips = site.zone, site.media_folders["clip"]
         self._store, self._media, self._links = store, media, links
-        self._recordings = Recordings(site.recordings_folder, media)
+        self._recordings = recordings
 
     def table(self) -> list[web.RouteDef]:
         return [
@@ -74,7 +79,7 @@ class ReviewRoutes:
     async def _segment(self, request: web.Request) -> web.StreamResponse:
         """A finished one on this machine can be had in ranges."""
         camera, start = request.match_info["camera"], float(request.match_info["start"])
-        around = await self._recordings.between(camera, start, start + _RENAMING_SECONDS)
+        around = await self._recordings.between(camera, start, start + RENAMING_SECONDS)
         if segment := min(around, key=lambda each: abs(each.start - start), default=None):
             path = segment.path_in(self._recordings.folder)
             if segment.importance != "open" and await asyncio.to_thread(path.is_file):
@@ -86,8 +91,8 @@ class ReviewRoutes:
     async def _clip(self, request: web.Request) -> web.Response:
         """When a clip begins, and whether it is finished."""
         camera, name = request.match_info["camera"], request.match_info["file"]
-        head = await asyncio.to_thread(_head_of, self._state_dir, camera, name)
-        if head is None and media_store.is_ours(name, "clip"):
+        head = await asyncio.to_thread(_head_of, self._clips, camera, name)
+        if head is None and is_event_file(name, "clip"):
             remote = await self._media.remote_clip(camera, name, 0, HEAD_BYTES)
             head = remote[0] if remote else None
         if not head:
@@ -95,8 +100,8 @@ class ReviewRoutes:
         return web.json_response(asdict(read_head(head)))
 
 
-def _head_of(state_dir: Path, camera: str, name: str) -> bytes | None:
-    if (path := media_store.find(state_dir, "clip", camera, name)) is None:
+def _head_of(clips: Path, camera: str, name: str) -> bytes | None:
+    if (path := find_event_file(clips, "clip", camera, name)) is None:
         return None
     with path.open("rb") as file:
         return file.read(HEAD_BYTES)

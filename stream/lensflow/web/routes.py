@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from aiohttp import web
 
 from lensflow.core.monitor import SiteMonitor
 from lensflow.sinks.previews import MediaSource
-from lensflow.storage import media_store
+from lensflow.storage.folders import EVENT_FILES, Kind, find_event_file, is_event_file
 from lensflow.storage.store import SiteStore
 from lensflow.web import metrics
 from lensflow.web.openapi import api_description
@@ -38,10 +39,10 @@ class Routes:
         history: RateHistory,
         store: SiteStore,
         media: MediaSource,
-        state_dir: Path,
+        roots: Mapping[Kind, Path],
     ) -> None:
         self._monitor, self._history, self._store = monitor, history, store
-        self._media, self._state_dir = media, state_dir
+        self._media, self._roots = media, roots
 
     def table(self, viewers: Viewers) -> list[web.RouteDef]:
         files = [path for path in _PAGE.rglob("*") if path.suffix in _TYPES]
@@ -53,7 +54,7 @@ class Routes:
             web.get(f"/cameras/{CAMERA_NAME}/live.mjpeg", viewers.mjpeg, allow_head=False),
             *(
                 web.get(f"/{k}s/{CAMERA_NAME}/{{file}}", partial(self._stored_media, k))
-                for k in media_store.SUFFIXES
+                for k in EVENT_FILES
             ),
             web.get("/", partial(_static_file, _PAGE / "index.html")),
             web.get("/api/openapi.json", _openapi),
@@ -72,16 +73,14 @@ class Routes:
     async def _stats(self, _: web.Request) -> web.Response:
         return web.json_response(self._history.report())
 
-    async def _stored_media(
-        self, kind: media_store.Kind, request: web.Request
-    ) -> web.StreamResponse:
+    async def _stored_media(self, kind: Kind, request: web.Request) -> web.StreamResponse:
         """Serve a stored snapshot or clip, or relay a clip from another node."""
         camera, name = request.match_info["camera"], request.match_info["file"]
-        if path := await asyncio.to_thread(media_store.find, self._state_dir, kind, camera, name):
+        if path := await asyncio.to_thread(find_event_file, self._roots[kind], kind, camera, name):
             # A clip may still be growing.
             caching = "private, max-age=86400" if kind == "snapshot" else "no-cache"
             return web.FileResponse(path, headers={"Cache-Control": caching})
-        if kind == "clip" and media_store.is_ours(name, kind):
+        if kind == "clip" and is_event_file(name, kind):
             return await relay_clip(request, partial(self._media.remote_clip, camera, name))
         raise web.HTTPNotFound(text=f"There is no such {kind}. Old ones are removed.\n")
 

@@ -15,15 +15,18 @@ from lensflow.config.spec import SiteSpec
 from lensflow.core.control import SiteControl
 from lensflow.core.errors import OutputError, describe
 from lensflow.core.monitor import SiteMonitor
+from lensflow.recording.library import MediaLibrary
 from lensflow.sinks.live_video import LiveSource
 from lensflow.sinks.previews import MediaSource
 from lensflow.storage.store import SiteStore
 from lensflow.web.authentication import Authenticator
 from lensflow.web.effect_routes import EffectRoutes
+from lensflow.web.exports import ExportRoutes
 from lensflow.web.history_routes import HistoryRoutes
 from lensflow.web.links import Links
 from lensflow.web.page_state import PageState
 from lensflow.web.rate_history import RateHistory
+from lensflow.web.recordings import Recordings
 from lensflow.web.requests import CAMERA_NAME, MOST_JSON_BYTES
 from lensflow.web.review_routes import ReviewRoutes
 from lensflow.web.routes import Routes
@@ -43,11 +46,17 @@ class WebServer:
     name = "web"
 
     def __init__(
-        self, spec: SiteSpec, monitor: SiteMonitor, store: SiteStore, control: SiteControl
+        self,
+        spec: SiteSpec,
+        monitor: SiteMonitor,
+        store: SiteStore,
+        library: MediaLibrary,
+        control: SiteControl,
     ) -> None:
         assert spec.settings.web
         self._settings, self._spec = spec.settings.web, spec
         self._monitor, self._store, self._control = monitor, store, control
+        self._library = library
         self.links = Links(self._settings, store)
         self._authenticator = Authenticator(self._settings, self.links)
         self._history = RateHistory(monitor)
@@ -84,13 +93,15 @@ class WebServer:
         site, control, history = spec.settings, self._control, self._history
         path = spec.config if spec.whole_site else None
         editor = ConfigEditor(path, control, spec.flagged_keys) if path else None
+        recordings = Recordings(self._library, media)
         return [
             *self._authenticator.table(),
-            *Routes(monitor, history, store, media, site.state_folder).table(
+            *Routes(monitor, history, store, media, site.media_folders).table(
                 Viewers(media, monitor)
             ),
             *HistoryRoutes(site, monitor, store, media, self.links).table(),
-            *ReviewRoutes(site, store, media, self.links).table(),
+            *ExportRoutes(recordings, site.zone).table(),
+            *ReviewRoutes(site, store, recordings, media, self.links).table(),
             *SetupRoutes(spec, editor).table(),
             *EffectRoutes(control, editor if spec.editable else None, site.state_folder).table(),
             web.get("/page/state", PageState(spec, monitor, history, store, control).serve),

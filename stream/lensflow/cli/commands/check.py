@@ -5,13 +5,14 @@ from __future__ import annotations
 import logging
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from lensflow.cli.commands.check_storage import bytes_a_second, storage_outlook
 from lensflow.config.resolve import resolve_what_is_sound
 from lensflow.config.spec import CameraSpec, Request, SiteSpec
 from lensflow.core.errors import ConfigError, LensflowError, SourceError, describe
@@ -24,8 +25,10 @@ from lensflow.runtime.background import BackgroundLoop
 from lensflow.schema.validation import Faults
 from lensflow.sinks.mqtt.probe import try_broker
 from lensflow.site.assembly import Assembler
+from lensflow.site.identity import has_a_store
 from lensflow.site.output_checks import check_outputs
 from lensflow.site.readers import reader_for, record_reader_for
+from lensflow.site.tenancy import writers_of
 from lensflow.sources.reader import Reader
 
 log = logging.getLogger("lensflow")
@@ -59,6 +62,13 @@ def _attempts(spec: SiteSpec) -> Iterator[Attempt]:
     assembler, loop = Assembler(), BackgroundLoop()
     pool = ThreadPoolExecutor(_CAMERAS_AT_ONCE)  # a dead camera takes seconds to say so
     frames = {name: pool.submit(_try_camera, camera) for name, camera in spec.cameras.items()}
+    writers = writers_of(
+        spec.cameras, snapshots=has_a_store(spec) and spec.settings.keeps_snapshots
+    )
+    rates = {
+        name: pool.submit(_try_bit_rate, spec.cameras[name], frames[name])
+        for name in writers["recording"]
+    }
     pool.shutdown(wait=False)  # nor may it hold up Ctrl-C
     for name, camera in spec.cameras.items():
         yield f"camera {name}", frames[name].result
@@ -66,6 +76,11 @@ def _attempts(spec: SiteSpec) -> Iterator[Attempt]:
             yield f"clip_source of {name}", partial(_try_camera, camera, record_reader_for)
         yield f"pipeline of {name}", partial(_try_pipeline, camera, assembler, loop)
     yield from _output_attempts(spec)
+    if any(writers.values()):
+        yield (
+            "storage",
+            lambda: storage_outlook(spec, writers, sum(r.result() for r in rates.values())),
+        )
     if mqtt := spec.settings.mqtt:
         yield f"broker {mqtt.address.server}", lambda: loop.submit(try_broker(mqtt)).result()
     loop.close()
@@ -78,6 +93,14 @@ def _try_camera(camera: CameraSpec, read: Callable[[CameraSpec], Reader] = reade
         width, height = (decoded.rotated(rotate) if rotate else decoded).size
         return f"{width}x{height}, {metrics.decoder} decoding"
     raise SourceError("it ended without a frame. Check that it plays.")
+
+
+def _try_bit_rate(camera: CameraSpec, tried: Future[str]) -> float:
+    """A camera that has failed has had its own line, and must not be sent a wrong login again."""
+    with suppress(LensflowError):
+        tried.result()
+        return bytes_a_second(camera)
+    return 0
 
 
 def _try_pipeline(camera: CameraSpec, assembler: Assembler, loop: BackgroundLoop) -> str:

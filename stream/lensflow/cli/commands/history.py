@@ -6,35 +6,39 @@ import json
 import logging
 import sqlite3
 import sys
+import time
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from datetime import datetime
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from lensflow.config.resolve import sound_part_of
 from lensflow.config.settings import ConfigFile
 from lensflow.core.errors import ConfigError, SourceError, suggest
-from lensflow.core.files import dated, prepare_file, write_atomically, writing
+from lensflow.core.files import dated, prepare_file, replacing
 from lensflow.core.frame import still_frame
 from lensflow.core.records import Record, time_of
 from lensflow.media.picture_writer import write_picture
+from lensflow.recording.disks import Disks
 from lensflow.recording.export import Export, export_name, nothing_recorded, recorded_span
 from lensflow.schema.validation import Faults, parse
 from lensflow.schema.yaml_file import read_yaml
-from lensflow.site.identity import identity_of
-from lensflow.storage import counts, heat
-from lensflow.storage.identity import stores_of
+from lensflow.site.identity import identity_of, source_digest
+from lensflow.storage import backup, counts, heat
+from lensflow.storage.folders import CameraFolders, Owner
+from lensflow.storage.identity import find_sites, new_owner, running_alone
 from lensflow.storage.reading import history_in_file, ongoing_stays, stored_history
 from lensflow.storage.search import EVENT_FILTERS, Query, search
 from lensflow.storage.segments import read_segment, segments_between
-from lensflow.storage.tables import counts_as_csv
+from lensflow.storage.tables import as_csv, as_json
 from lensflow.vision.heat_map import paint_heat
 
 log = logging.getLogger("lensflow")
 
-_NEEDED = ("state_dir", "record_dir", "time_zone", "events")
+_NEEDED = ("name", "state_dir", "record_dir", "time_zone", "events")
 _DETAILS = ("alert", "zone", "line", "direction", "reason")
 
 
@@ -44,13 +48,19 @@ class Past:
     def __init__(self, config: Path | None, events: Path | None) -> None:
         self._config, self._events = (path and path.expanduser() for path in (config, events))
         self._site = _read_without_secrets(self._config) if self._config else ConfigFile()
-        self._zone = self._site.zone
+        site, self._identity = self._site, None
+        self._zone = site.zone
+        self._cameras = {
+            n: source_digest(site.defaults.overridden_by(c)) for n, c in site.cameras.items()
+        }
+        if self._config:
+            self._identity = identity_of(self._config, site, self._cameras)
 
-    def list_events(self, given: Mapping[str, Any], limit: int, *, as_json: bool) -> None:
+    def list_events(self, given: Mapping[str, Any], limit: int, *, whole: bool) -> None:
         with self._open() as db:
             events = search(db, self._query(db, given, EVENT_FILTERS), limit)
         for event in events:
-            print(json.dumps(event) if as_json else self._one_line(event))
+            print(json.dumps(event) if whole else self._one_line(event))
         if not events:
             log.info("No event matches.")
 
@@ -58,14 +68,17 @@ class Past:
         with self._open() as db:
             query = self._query(db, given, counts.COUNT_FILTERS)
             rows = counts.rows(db, query, by, self._zone, ongoing_stays(db))
-        if not rows:
-            log.info("Nothing was counted. Check the filters, and the camera's 'lines' or 'zones'.")
-        if output is None:
-            sys.stdout.write(counts_as_csv(rows).decode("utf-8-sig"))
-            return
-        prepare_file(output := output.expanduser())
-        as_json = output.suffix.lower() == ".json"
-        write_atomically(output, json.dumps(rows).encode() if as_json else counts_as_csv(rows))
+            if (first := next(rows, None)) is None:
+                log.info(
+                    "Nothing was counted. Check the filters, and the camera's 'lines' or 'zones'."
+                )
+            rows = chain([first] if first else [], rows)
+            if output is None:
+                sys.stdout.writelines(piece.decode("utf-8-sig") for piece in as_csv(rows))
+                return
+            prepare_file(output := output.expanduser())
+            with replacing(output) as partial, partial.open("wb") as file:
+                file.writelines((as_json if output.suffix.lower() == ".json" else as_csv)(rows))
 
     def paint_heat_map(self, given: Mapping[str, Any], output: Path) -> None:
         if output.suffix.lower() not in (".jpg", ".jpeg", ".png", ".webp"):
@@ -82,33 +95,75 @@ class Past:
 
     def export(self, camera: str, given: Mapping[str, Any], output: Path) -> None:
         start, end = recorded_span(given, self._zone)
-        folder, output = self._site.recordings_folder, output.expanduser()
+        folder, output = self._site.media_folders["recording"], output.expanduser()
         if output.suffix.lower() != ".mp4":
             if output.suffix and not output.is_dir():
                 raise ConfigError(f"An export is an MP4. Name it {output.with_suffix('.mp4')}.")
             output /= export_name(camera, start, self._zone)
             output = dated(output, end) if output.exists() else output
-        segments = segments_between(folder, camera, start, end)
+        segments = segments_between(self._folders_of(camera), start, end)
         prepare_file(output)
-        export = Export(output, segments, start, end)
-        with writing(output):
+        with replacing(output) as partial:
+            export = Export(partial, segments, start, end, self._zone)
             for segment in segments:
                 if content := read_segment(folder, segment):
                     export.add(segment, content)
             export.close()
-        if not export.has_video:
-            elsewhere = " On a cluster, use the web server's route." if self._site.cluster else ""
-            raise SourceError(nothing_recorded(camera) + elsewhere)
+            if not export.has_video:
+                Disks(self._site.state_folder).of(folder, remember=False)  # which may be why
+                elsewhere = (
+                    " On a cluster, use the web server's route." if self._site.cluster else ""
+                )
+                raise SourceError(nothing_recorded(camera) + elsewhere)
+        for splice in export.splices:
+            log.warning("%s.", splice.text(self._zone))
         print(output)
+
+    def back_up(self, output: Path) -> None:
+        store, output = self._store(), output.expanduser()
+        if output.is_dir() or not output.suffix:
+            output = dated(output / f"{self._sites()[store].name or 'site'}.sqlite", time.time())
+        if output.resolve().parent == store.resolve().parent:
+            raise ConfigError(f"{output} is among the sites' own files. Choose another folder.")
+        prepare_file(output)
+        backup.back_up(store, output)
+        print(output)
+
+    def restore(self, copy: Path) -> None:
+        assert self._identity
+        with running_alone(self._site.state_folder, self._identity) as store:
+            if kept := backup.restore(copy.expanduser(), store):
+                log.info("The history that was there is kept as %s.", kept)
+
+    def _sites(self) -> dict[Path, Owner]:
+        return find_sites(self._site.state_folder, self._identity)
+
+    def _folders_of(self, camera: str) -> list[Path]:
+        """Without a configuration, of whichever site has such a camera."""
+        state_dir, root = self._site.state_folder, self._site.media_folders["recording"]
+        owners = [*self._sites().values(), new_owner(state_dir, self._identity)]
+        cameras = {camera: ""} if not self._config else self._cameras
+        found = {
+            tuple(CameraFolders(root, replace(owner, adopts=True), cameras).of(camera))
+            for owner in (owners[:1] if self._config else owners)
+        } - {()}
+        if len(found) > 1:
+            raise ConfigError(
+                f"{len(found)} sites have a camera {camera}. Choose one with --config."
+            )
+        return [folder for folders in found for folder in folders]
 
     def _open(self) -> AbstractContextManager[sqlite3.Connection]:
         if self._events:
             return history_in_file(self._events)
-        site, folder = self._site, self._site.state_folder
+        site = self._site
         written = site.events if site.events and site.events.is_file() else None
         if written and not _has_a_store(site):  # any that there is, is from a trial with --web
             return history_in_file(written)
-        stores = stores_of(folder, identity_of(self._config, self._site) if self._config else None)
+        return stored_history(self._store())
+
+    def _store(self) -> Path:
+        folder, stores = self._site.state_folder, [path for path in self._sites() if path.is_file()]
         if not stores:
             raise ConfigError(
                 f"{folder} has no history of that site. Give the --config that it runs with, or "
@@ -116,7 +171,7 @@ class Past:
             )
         if len(stores) > 1 and not self._config:
             raise ConfigError(f"{folder} has {len(stores)} sites. Choose one with --config.")
-        return stored_history(stores[0])
+        return stores[0]
 
     def _query(
         self, db: sqlite3.Connection, given: Mapping[str, Any], filters: tuple[str, ...]

@@ -35,7 +35,8 @@ function start() {
 on("state", () => {
   const online = site.cameras.filter((camera) => camera.status === "online").length;
   setText(byId("summary"), site.cameras.length ? `${online} of ${counted(site.cameras.length, "camera")} online` : "");
-  byId("banner").hidden = true;
+  setText(byId("banner"), site.storage.faults.join(" "));
+  byId("banner").hidden = !site.storage.faults.length;
   byId("sign-out").hidden = !site.has_token;
   if (!started) start();
   started = true;

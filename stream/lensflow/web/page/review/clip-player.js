@@ -81,6 +81,8 @@ export class ClipPlayer {
     if (this.isGrowing(clip)) return "This clip is still being recorded, so it has only the part up to now.";
     if (!clip.finished) return "This clip was cut short when lensflow was interrupted.";
     const end = this.ends?.[clip.path];
+    const following = clips[clips.indexOf(clip) + 1];
+    if (end < following?.start - SLACK_SECONDS) return `The clips have nothing from ${clockText(end, true)} until ${clockText(following.start, true)}.`;
     if (clip === clips.at(-1) && end < (story.goesOn ? now() : story.end) - SLACK_SECONDS) return `This clip ends at ${clockText(end, true)}, before the visit does.`;
     if (clip === clips[0] && clip.start > story.start + SLACK_SECONDS) return `This clip begins at ${clockText(clip.start, true)}, after the visit did.`;
     return "";

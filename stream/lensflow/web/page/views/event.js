@@ -1,6 +1,6 @@
 // One visit: its clip or the recording from that moment, its snapshot, and what happened.
 
-import { get, urlOf } from "../api.js";
+import { encoded, get, urlOf } from "../api.js";
 import { fill, html, setText } from "../dom.js";
 import { ClipPlayer, clipsOf, fileName } from "../review/clip-player.js";
 import { RecordingPlayer } from "../review/recording-player.js";
@@ -8,11 +8,13 @@ import { Recording } from "../review/recording.js";
 import { storyOf } from "../review/story.js";
 import { address } from "../router.js";
 import { follow, now, picture, site } from "../site.js";
-import { clockText, dayOf, timeOf, timeText } from "../time.js";
-import { button, emptyNote, heading, icon, link } from "../widgets.js";
+import { clockText, dayOf, isoOf, lengthText, timeOf, timeText } from "../time.js";
+import { button, confirmed, download, emptyNote, heading, icon, link } from "../widgets.js";
 import { happening } from "../words.js";
 
 const LEAD_SECONDS = 2;
+const MARGIN_SECONDS = 5; // that are saved before and after a visit
+const WHOLE_CLIP_SECONDS = 300; // of a visit, up to which its clip has all of it
 const SETTLING_SECONDS = 70; // after a visit, in which its clip may yet appear or be finished
 
 export function eventView({ argument: objectId, query, signal }) {
@@ -29,20 +31,32 @@ export function eventView({ argument: objectId, query, signal }) {
     if (signal.aborted) return;
     const isRecorded = recording.has(moment);
     const timeline = isRecorded && link(address("timeline", story.camera, { at: Math.round(moment - LEAD_SECONDS) }), icon("timeline"), "Open in timeline");
-    if (clips.length) {
+    // A clip may have only a part of a long visit, and the recording has all of it.
+    const isInParts = story.clips.length > 1 || (story.goesOn ? now() : story.end) - story.start > WHOLE_CLIP_SECONDS;
+    if (clips.length && !(isRecorded && isInParts)) {
       player = new ClipPlayer(story, clips, signal);
       fill(actions, player.saving, timeline);
     } else if (isRecorded) {
       const clock = html("b", { class: "clock" });
       player = new RecordingPlayer(recording, signal, (time) => setText(clock, clockText(time, true)));
       const { transport, others } = player.controls();
-      fill(actions, transport, clock, others, timeline);
+      fill(actions, transport, clock, others, button([icon("save"), "Save visit"], saveVisit), timeline);
     }
     const without = story.clips.length ? "The clip has been removed, or is not ready yet." : "There is no video of this event.";
     const still = story.snapshot && html("div", { class: "player clip" }, picture(urlOf(story.snapshot), { alt: story.label }));
     if (player || media.dataset.still !== String(story.snapshot)) fill(media, player?.node ?? html("div", { class: "stack" }, still, html("p", { class: "quiet" }, without)));
     media.dataset.still = story.snapshot;
     playFrom(moment);
+  }
+
+  async function saveVisit() {
+    const [from, until] = [story.start - MARGIN_SECONDS, Math.min((story.goesOn ? now() : story.end) + MARGIN_SECONDS, now())];
+    const span = new Recording(story.camera);
+    await span.fetch(from, until).then((found) => span.take(found), () => {});
+    const missing = until - from - span.secondsIn(from, until);
+    const shortfall = story.goesOn ? "This visit is still going on." : span.segments.length && missing > MARGIN_SECONDS && `${lengthText(missing)} of this visit were not recorded.`;
+    if (shortfall && !(await confirmed("Save only a part?", shortfall, "Save this part"))) return;
+    download(urlOf(`cameras/${encoded(story.camera)}/recording.mp4`, { start: isoOf(from), end: isoOf(until) }));
   }
 
   function playFrom(time) {

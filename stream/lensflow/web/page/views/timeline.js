@@ -8,7 +8,7 @@ import { Recording } from "../review/recording.js";
 import { Track } from "../review/track.js";
 import { VisitList } from "../review/visit-list.js";
 import { address, go, setQuery } from "../router.js";
-import { cameraNamed, now, on, site } from "../site.js";
+import { cameraNamed, follow, now, on, site } from "../site.js";
 import { addDays, dayOf, isDay, startOf, timeText, today, zoneNote } from "../time.js";
 import { emptyNote, heading, iconButton, link, select } from "../widgets.js";
 import { noCameras } from "./live.js";
@@ -88,7 +88,9 @@ export function timelineView({ argument, query, signal }) {
   );
   const zoom = html("div", { class: "controls zoom" }, iconButton("less", "Show a longer time", () => track.zoomBy(1)), iconButton("add", "Show a shorter time", () => track.zoomBy(-1)));
   const key = html("div", { class: "row" }, html("ul", { class: "legend" }, legendItems(KEY), html("li", {}, zoneNote())), zoom);
-  const main = html("div", { class: "stack" }, player.node, controls, track.node, exporting.node, key);
+  const outlook = html("p", { class: "quiet outlook" });
+  follow(() => setText(outlook, site.storage.outlooks.join(" ")), signal);
+  const main = html("div", { class: "stack" }, player.node, controls, track.node, exporting.node, key, outlook);
   const cameras = select("Camera", site.cameras.map((camera) => [camera.name, camera.name]), name, (other) => go(address("timeline", other, { at: Math.round(player.time) })));
   const aside = html("aside", { class: "stack" }, html("h2", {}, "Events of the day"), visits.node);
 

@@ -1,23 +1,19 @@
-"""Makes a camera's packets fit for an MP4, and encodes only what is not."""
+"""Encodes video again as H.264."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
 
 import av
 
-from lensflow.media.containers import codec_of
 from lensflow.media.encoder import TICK
-from lensflow.media.packet_encoders import AacEncoder, H264Encoder
-from lensflow.media.packets import AnyPacket, AudioPacket, VideoPacket, decoder_for
-from lensflow.sources.orientation import Converter
+from lensflow.media.orientation import Converter
+from lensflow.media.packet_encoders import H264Encoder
+from lensflow.media.packets import VideoPacket, decoder_for
 from lensflow.vision.snapshots import shrink
 
-_PLAYABLE = ("h264", "vp9", "av1")
-_PLAIN_PIXELS = ("yuv420p", "yuvj420p", None)
 _LONGEST_SIDE = 1920  # of what has to be transcoded
 
 
@@ -35,6 +31,11 @@ class VideoTranscoder:
         self._latest: VideoPacket | None = None
         self._encoder: H264Encoder | None = None
         self._converter = Converter()
+
+    def suits(self, packet: VideoPacket) -> bool:
+        """Whether it would keep that packet's size."""
+        streams = (each.stream.codec_context for each in (self._latest or packet, packet))
+        return len({(each.width, each.height) for each in streams}) == 1
 
     def add(self, packet: VideoPacket) -> list[VideoPacket]:
         made = []
@@ -61,30 +62,3 @@ class VideoTranscoder:
             self._encoder = self._encoder or H264Encoder(picture, like.duration)
             made += self._encoder.encode(picture, pts, like)
         return made
-
-
-class Conversion:
-    """Passes on what a browser plays as it is. Give it one camera's packets, from a key frame."""
-
-    def __init__(self, *, copy_hevc: bool) -> None:
-        self._copy_hevc = copy_hevc
-        self._video: tuple[Any, VideoTranscoder | None] = None, None  # for which stream
-        self._audio: tuple[Any, AacEncoder | None] = None, None
-
-    def add(self, packet: AnyPacket) -> Sequence[AnyPacket]:
-        return self._add_video(packet) if packet.is_video else self._add_audio(packet)
-
-    def _add_video(self, packet: VideoPacket) -> list[VideoPacket]:
-        if packet.stream is not self._video[0]:
-            codec, pixels = codec_of(packet.stream), packet.stream.codec_context.pix_fmt
-            playable = codec in _PLAYABLE and pixels in _PLAIN_PIXELS
-            copied = packet.ordered and (playable or (codec == "hevc" and self._copy_hevc))
-            self._video = packet.stream, None if copied else VideoTranscoder()
-        return self._video[1].add(packet) if self._video[1] else [packet]
-
-    def _add_audio(self, packet: AudioPacket) -> list[AudioPacket]:
-        if packet.stream is not self._audio[0]:
-            # A transport stream's AAC has its set-up in each packet, where an MP4 needs it once.
-            copied = codec_of(packet.stream) == "aac" and packet.stream.codec_context.extradata
-            self._audio = packet.stream, None if copied else AacEncoder(packet.stream)
-        return self._audio[1].encode(packet) if self._audio[1] else [packet]

@@ -12,7 +12,7 @@ from av.video.reformatter import Colorspace, Interpolation, VideoReformatter
 
 from lensflow.core.frame import Pixels, Size
 from lensflow.core.lazy import Lazy
-from lensflow.sources.filters import ToneMapper, is_hdr
+from lensflow.media.filters import ToneMapper, is_hdr
 
 # The quick conversion is a level dark and repeats each chroma sample, which shows when enlarged.
 _EXACT = Interpolation.BICUBIC | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
