@@ -120,20 +120,8 @@ def test_a_killed_nodes_cameras_resume_and_no_stored_event_is_lost(
         assert all(a[0] < b[0] and a[1] < b[1] for a, b in pairwise(own))
     assert all(read_picture(event["snapshot"]).any() for event in stored)
     seen = broker.start().subscribe()  # which was away all along
-    again = command(
-        "run",
-        passer_by(tmp_path / "v.mp4"),
-        "--pipeline",
-        "none",
-        "--live",
-        "--loop",
-        "--config",
-        "site.yaml",
-        "--cluster",
-        "",
-        "--events",
-        "other.jsonl",
-    )
+    plain = "--pipeline", "none", "--cluster", "", "--events", "other.jsonl"
+    again = command("run", "--config", "site.yaml", *plain)
     again.until(lambda: len(seen.json("lensflow/events")) >= len(events))
     assert seen.json("lensflow/events") == events
     logs = b"".join(

@@ -106,7 +106,7 @@ def test_a_span_begins_at_the_key_frame_before_it_and_a_gap_is_closed_up_and_nam
     assert starts == [0, 2, 4, 65, 67, 69]
     assert numbers_in(export(tmp_path, 3.5, 66.1)) == list(range(15, 31))
     assert read_video(tmp_path / "out.mp4")[-1][0] == pytest.approx(3)
-    [notice] = read_subtitles(tmp_path / "out.mp4")
+    [notice, *_] = read_subtitles(tmp_path / "out.mp4")
     assert notice.startswith("0:01:00 is missing, from ")
     assert exported(tmp_path, -30, 99) == [(-30, 0), (5, 65), (70, 99)]
     assert exported(tmp_path, 0.5, 4) == [] and read_subtitles(tmp_path / "out.mp4") == []
@@ -188,6 +188,24 @@ def test_a_damaged_segment_costs_only_itself(tmp_path, caplog):
     segments[1].path_in(tmp_path / "recordings").write_bytes(b"\0" * 900)
     assert numbers_in(export(tmp_path)) == [*range(10), *range(20, 30)]
     assert "is damaged" in caplog.text and exported(tmp_path, 0, 6) == [(2, 4)]
+
+
+def test_a_segment_that_is_cut_off_anywhere_gives_the_frames_that_it_has(tmp_path):
+    noisy = np.random.default_rng(0).integers(0, 255, (20, 48, 64, 3), np.uint8)
+    source = write_video(
+        tmp_path / "v.mp4",
+        list(noisy),
+        rate=5,
+        set_up=lambda s: s.codec_context.options.update(sc_threshold="0"),
+    )
+    last = record(tmp_path, packets_of(source))[-1].path_in(tmp_path / "recordings")
+    content, counts = last.read_bytes(), []
+    for kept in (*range(0, len(content), 3000), *range(len(content) - 900, len(content), 9)):
+        last.write_bytes(content[:kept])
+        counts.append(len(read_video(export(tmp_path, 0, 4))))
+    assert counts[0] == 10 and counts[-1] == 20 and len(set(counts)) > 6
+    last.write_bytes(b"")
+    assert "is missing" in read_subtitles(export(tmp_path, 0, 4.1))[0]
 
 
 def test_an_export_can_be_read_as_it_is_sent(tmp_path):

@@ -1,6 +1,7 @@
 """Whose files are whose, and what a library does about its disks."""
 
 import asyncio
+import os
 import shutil
 import sqlite3
 import time
@@ -17,7 +18,6 @@ from lensflow.recording.disks import Disk
 from lensflow.recording.index import Entry, MediaIndex
 from lensflow.recording.outlook import outlooks
 from lensflow.site.tenancy import limits_of
-from lensflow.storage.identity import SiteIdentity, owner_of
 from support.library import DAY, days_ago, library_in, plant
 from support.needs import wait_for
 
@@ -68,7 +68,9 @@ def test_two_sites_with_a_door_each_keep_to_their_own(tmp_path):
     )
 
 
-@pytest.mark.parametrize("owner", [{"left_to_others": ["door"]}, {"adopts": False}])
+@pytest.mark.parametrize(
+    "owner", [{"left_to_others": ["door"]}, {"adopts": False}, {"inherits": False}]
+)
 def test_a_trial_does_not_inherit_the_folders_of_a_site_that_has_not_run_since(tmp_path, owner):
     files = of_each_kind(tmp_path, "door", 40)[:1]
     run(tmp_path, "trial", owner=owner)
@@ -86,16 +88,27 @@ def test_a_renamed_camera_keeps_its_recordings_and_a_new_one_of_its_old_name_get
     library.move_in(replace(library.tenancy, cameras={"front": "a"}, writers={}))
     plant(library.prepare("recording", "front"), "recording", "quiet", days_ago(0.1))
     assert (count("front"), count("door")) == (2, 1)
-    library = run(tmp_path, cameras={"front": "a", "door": "b"})
-    assert (count("front"), count("door")) == (2, 0)
-    assert library.prepare("recording", "door").name == "door+home"
+    library = run(tmp_path, cameras={"porch": "a", "front": "b"})
+    assert (count("porch"), count("front")) == (2, 0)
+    assert library.prepare("recording", "front").name == "front+home"
 
 
-def test_a_site_that_has_lost_its_state_finds_its_recordings_and_a_stranger_does_not(tmp_path):
-    run(tmp_path, "site", {"door": "a"}).prepare("recording", "door")
-    site = SiteIdentity(launch="site.yaml", whole_site=True, media=[tmp_path / "recordings"])
-    names = [owner_of(tmp_path / each, replace(site, cameras={"door": each})).name for each in "ab"]
-    assert names == ["site", "site-2"]
+@pytest.mark.parametrize(
+    ("cameras", "is_named", "same"),
+    [({"door": "a"}, False, True), ({"door": "b"}, False, False), ({"door": "b"}, True, True)],
+)
+def test_a_site_that_has_lost_its_state_finds_its_recordings_and_a_namesake_does_not(
+    tmp_path, cameras, is_named, same
+):
+    video = {"record_dir": tmp_path / "video"}
+    folder = run(tmp_path / "lost", "site", {"door": "a"}, **video).prepare("recording", "door")
+    old, last = (plant(folder, "recording", "quiet", days_ago(days)) for days in (9, 5))
+    for each in (folder, *folder.iterdir()):
+        os.utime(each, (days_ago(5),) * 2)
+    owner = {"id": "new", "is_named": is_named}
+    library = run(tmp_path / "new", "site", cameras, owner=owner, **video)
+    assert (old.exists(), last.exists()) == (not same, True)
+    assert len(library.segments("door", 0, time.time())) == same
 
 
 @pytest.mark.parametrize("spoil", ["removed", "damaged", "later", "no room"])

@@ -99,6 +99,8 @@ def test_another_program_gets_little_and_no_recent_alert(tmp_path):
         site.write("door", "recording", "alert" if number % 2 else "quiet")
         site.keep_house()
     assert site.fill_the_disk(12) <= 11 * MB
+    site.stop(1)
+    assert site.fill_the_disk(12) <= 1 * MB
     site.fill_the_disk(DAY / 2)
     assert len(site.queues[ALERT]) == 100 and len(site.queues[QUIET]) > 70
 

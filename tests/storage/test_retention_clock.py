@@ -35,6 +35,8 @@ def test_a_pause_counts_for_a_day_at_most_once_the_clock_has_stood(machine):
     assert machine.aged(leap=DAY / 2, restart=True) == 0
     assert machine.aged(HOUR) == 0.5
     assert machine.aged(HOUR, leap=60 * DAY, restart=True) == 1.6
+    machine.aged(leap=60 * DAY, restart=True)
+    assert machine.aged(leap=90, restart=True) == 1.6
 
 
 @pytest.mark.parametrize("restart", [True, False])

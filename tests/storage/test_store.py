@@ -192,6 +192,7 @@ async def test_a_webhook_that_is_left_out_keeps_its_events_for_as_long_as_was_la
 
 
 DOOR, TEST = {"door": "1"}, {"test": "2"}
+RECORDER = {"launch": "a", "whole_site": False, "keeps_video": True, "broker": None}
 
 
 @pytest.mark.parametrize(
@@ -203,6 +204,9 @@ DOOR, TEST = {"door": "1"}, {"test": "2"}
         ({}, {"launch": "door.mp4", "whole_site": False}, False),
         ({"broker": None}, {"launch": "/etc/trial.yaml", "broker": None, "cameras": TEST}, False),
         ({"whole_site": False}, {"launch": "b.mp4", "whole_site": False, "cameras": TEST}, True),
+        ({}, {"launch": "/etc/shop.yaml", "cameras": {"door": "another source"}}, False),
+        (RECORDER, RECORDER | {"launch": "b", "cameras": {"door": "2"}}, False),
+        (RECORDER, RECORDER | {"launch": "another password", "port": 1}, True),
         ({}, {"name": "home"}, True),
         ({}, {"name": "site", "launch": "/srv/new.yaml", "broker": None, "port": 1}, True),
         ({"name": "home"}, {"name": "home", "launch": "/b.yaml", "broker": None, "port": 1}, True),
@@ -217,8 +221,17 @@ async def test_a_site_is_known_by_its_name_or_its_file_and_a_trial_is_another(
     async with store(**{"cameras": DOOR} | first) as one:
         pass
     async with store(**{"cameras": DOOR} | second) as other:
-        names = other.claim.owner.name, *other.claim.owner.former_names
-        assert (other.path == one.path, one.claim.owner.name in names) == (same, same)
+        assert (other.path == one.path, other.claim.owner.id == one.claim.owner.id) == (same, same)
+
+
+async def test_the_quick_start_is_no_longer_the_site_that_grew_out_of_it(store):
+    quick = {"launch": "rtsp://door", "whole_site": False, "broker": None, "cameras": DOOR}
+    async with store(**quick) as first:
+        pass
+    async with store(broker=None, cameras=DOOR) as site:
+        assert site.path == first.path
+    async with store(**quick) as again:
+        assert again.path != site.path
 
 
 async def test_a_name_is_refused_to_a_second_run_and_to_a_file_of_other_cameras(store):
@@ -236,7 +249,9 @@ async def test_a_renamed_camera_keeps_its_events(store):
     async with store() as opened:
         await opened.follow_renames(DOOR)
         opened.append([event("a")])
+        opened.set("switches", {"door": False})
         await opened.follow_renames({"front": "1"})
+        assert opened.switched_off() == ["front"]
         assert await opened.latest(Query(filters={"camera": "front"}), 9) == [event("a")]
 
 

@@ -20,7 +20,7 @@ def library_in(folder, name="home", cameras=None, *, monitor=None, owner=(), **s
     library = MediaLibrary(folder, settings.media_folders, monitor or SiteMonitor())
     library.move_in(
         Tenancy(
-            owner=Owner(name=name, clock=f"{name}.clock", **dict(owner)),
+            owner=Owner(**{"id": name, "name": name, "clock": f"{name}.clock", **dict(owner)}),
             limits=limits_of(settings, 30),
             cameras=cameras,
             writers=dict.fromkeys(library.roots, cameras),

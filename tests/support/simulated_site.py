@@ -54,7 +54,7 @@ class SimulatedSite:
                 site._judge(entry.path, why)
                 super()._delete(entry, why)
 
-        owner = Owner(name="home", clock="1.clock")
+        owner = Owner(id="1", name="home", clock="1.clock")
         self.folders = {
             k: CameraFolders(root, owner, self.cameras) for k, root in self.roots.items()
         }

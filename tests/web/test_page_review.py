@@ -164,11 +164,7 @@ def test_old_events_are_filtered_paged_and_counted_and_the_list_keeps_still(page
         for second, step in enumerate(steps):
             moment = timestamp(day.timestamp() + 1800 * number + second)
             events.append(own | step | {"id": f"{number}-{second}", "time": moment})
-    [path] = [
-        p
-        for p in (tmp_path / "state").rglob("*")
-        if p.is_file() and p.read_bytes().startswith(b"SQLite")
-    ]
+    [path] = (tmp_path / "state/sites").glob("*.sqlite")
     database = Database(path)
     database.commit(Transaction([(1000 + n, event, ()) for n, event in enumerate(events)]))
     database.close()

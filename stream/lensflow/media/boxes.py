@@ -40,3 +40,14 @@ def read_head(head: bytes) -> Head:
     _, _, movie = head.partition(b"mvhd")
     created = int.from_bytes(movie[4 : 12 if movie[:1] == b"\1" else 8])
     return Head(next(kinds, None) == b"mdat", created - _SECONDS_BEFORE_1970 if created else None)
+
+
+def playable_part(content: bytes) -> bytes:
+    """One of our finished files that has lost its end, and so its header, is unwrapped again."""
+    boxes = {box.kind: box.start for box in top_level_boxes(content)}
+    header, wrapped = boxes.get(b"moov"), boxes.get(b"mdat")
+    is_whole = header is not None and header + _BOX.unpack_from(content, header)[0] <= len(content)
+    if is_whole or wrapped is None:
+        return content
+    end = wrapped + _BOX.unpack_from(content, wrapped)[0]
+    return content[:wrapped] + _BOX.pack(_BOX.size, b"free") + content[wrapped + _BOX.size : end]

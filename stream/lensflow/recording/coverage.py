@@ -43,8 +43,9 @@ class Coverage:
         self._reached, self._furthest = end, max(self._furthest, end)
         return self._note(before, start)
 
-    def close(self) -> None:
-        self._note(self._furthest, max(self._end, self._furthest))
+    def close(self) -> Splice | None:
+        """Returns the splice at the end, if there is one."""
+        return self._note(self._furthest, max(self._end, self._furthest))
 
     def _note(self, before: float, after: float) -> Splice | None:
         if abs(after - before) < SEAM_SECONDS:

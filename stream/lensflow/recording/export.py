@@ -20,6 +20,7 @@ from av.container import InputContainer
 
 from lensflow.core.errors import ConfigError, describe
 from lensflow.core.times import span_in
+from lensflow.media.boxes import playable_part
 from lensflow.media.containers import open_input
 from lensflow.media.packet_encoders import AacEncoder, silence
 from lensflow.media.packets import AnyPacket, EncodedPacket, copy_of, copy_of_audio
@@ -32,6 +33,7 @@ log = logging.getLogger("lensflow")
 
 _PACKETS_AT_ONCE = 25
 _NOTICE_SECONDS = 5  # for which a subtitle tells of a splice
+_LAST_NOTICE_SECONDS = 1  # by which one outlasts the video, if the end is missing
 
 
 def recorded_span(given: Mapping[str, str | None], zone: tzinfo) -> tuple[float, float]:
@@ -119,11 +121,13 @@ class Export:
                 yield True
 
     def close(self) -> None:
-        self._coverage.close()
+        last = self._coverage.close()
         if self._transcoder:
             self._write(self._transcoder.flush())
         if self._file:
-            self._file.close()
+            if last:
+                self._notice = math.inf, last.text(self._zone)
+            self._file.close(more_subtitles=_LAST_NOTICE_SECONDS if last else 0)
 
     def _sound_of(
         self, packets: Sequence[AnyPacket], video: Sequence[AnyPacket]
@@ -164,9 +168,9 @@ def _packets_in(segment: Segment, content: bytes) -> Iterator[AnyPacket]:
     """In order of their `time`. A segment that a crash cut short gives as many as it has."""
     found: list[AnyPacket] = []
     try:
-        with open_input(io.BytesIO(content), format="mp4") as container:
+        with open_input(io.BytesIO(playable_part(content)), format="mp4") as container:
             found.extend(_demux(container, segment))
-    except (av.FFmpegError, IndexError) as error:
+    except (av.FFmpegError, IndexError, ValueError) as error:
         if segment.importance != "open":
             log.warning("A recording of %s is damaged: %s.", segment.folder, describe(error))
     return iter(sorted(found, key=lambda packet: packet.time))

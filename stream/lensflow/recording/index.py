@@ -34,6 +34,8 @@ _SCHEMA = f"""
     CREATE TABLE IF NOT EXISTS totals (
         kind TEXT, importance TEXT, size INTEGER NOT NULL, PRIMARY KEY (kind, importance)
     );
+    -- For the disk of each kind, when other programs had last used up what they may be given.
+    CREATE TABLE IF NOT EXISTS given (kind TEXT PRIMARY KEY, until REAL NOT NULL);
     CREATE TRIGGER IF NOT EXISTS added AFTER INSERT ON files BEGIN
         INSERT INTO totals VALUES (new.kind, new.importance, new.size)
         ON CONFLICT DO UPDATE SET size = size + new.size;
@@ -98,6 +100,14 @@ class MediaIndex:
         """Bytes."""
         rows = self._db.execute("SELECT kind, importance, size FROM totals WHERE size > 0")
         return {(kind, importance): size for kind, importance, size in rows}
+
+    def given_until(self, kind: Kind) -> float:
+        rows = self._db.execute("SELECT until FROM given WHERE kind = ?", [kind])
+        return max((until for (until,) in rows), default=-math.inf)
+
+    def set_given_until(self, kind: Kind, stamp: float) -> None:
+        with self._db as db:
+            db.execute("REPLACE INTO given VALUES (?, ?)", (kind, stamp))
 
     def latest_stamp(self) -> float | None:
         newest = "SELECT max(stamp) FROM files WHERE kind = ? AND importance = ?"

@@ -68,7 +68,7 @@ class MediaLibrary:
         self._added: queue.SimpleQueue[tuple[Kind, Path, Importance, Path | None]]
         self._added = queue.SimpleQueue()
         self._closing, self._give_up_at = threading.Event(), math.inf
-        self._thread = threading.Thread(target=self._run, name="retention", daemon=True)
+        self._thread: threading.Thread | None = None
 
     def metrics_of(self, kind: Kind) -> OutputMetrics:
         return self._monitor.output(_OUTPUTS[kind])
@@ -92,11 +92,14 @@ class MediaLibrary:
             kind: CameraFolders(root, owner, cameras) for kind, root in self.roots.items()
         }
         self.tenancy, self._claimed = tenancy, {}
+        left_at = [moment for each in self._folders.values() if (moment := each.left_at())]
         for camera in tenancy.writers.get("clip", ()):  # whose paths are given out ahead of time
             self._clip_folders[camera] = self._folders["clip"].intended_for(camera)
             with suppress(OutputError):
                 self._clip_folders[camera] = self.prepare("clip", camera)
-        if self._thread.ident is None:
+        if self._thread is None:
+            self._thread = threading.Thread(target=self._run, args=[left_at], name="retention")
+            self._thread.daemon = True
             self._thread.start()
 
     def clip_folder(self, camera: str) -> Path:
@@ -133,7 +136,7 @@ class MediaLibrary:
         """Wait a moment for the last pass. What is left is done by the next run."""
         self._give_up_at = time.monotonic() + _CLOSING_SECONDS
         self._closing.set()
-        if self._thread.is_alive():
+        if self._thread:
             await asyncio.to_thread(self._thread.join, _CLOSING_SECONDS)
 
     def _fault_of(self, kind: Kind) -> str | None:
@@ -154,11 +157,13 @@ class MediaLibrary:
                 disks[kind] = self._disks.of(root, remember=bool(self.tenancy.writers.get(kind)))
         return disks
 
-    def _run(self) -> None:
+    def _run(self, left_at: Collection[float]) -> None:
         assert self.tenancy
         owner, limits = self.tenancy.owner, self.tenancy.limits
         path = index_path(self._state_dir, owner)
         index, clock = open_index(path), RetentionClock(self._state_dir / "sites" / owner.clock)
+        if left_at:
+            clock.note_pause_since(max(left_at))
         while True:
             try:
                 self._keep_house(Housekeeper(index, clock, limits, self.metrics_of), clock, path)

@@ -84,9 +84,12 @@ class Mp4File:
         if self._audio or packet.dts - self.first.dts > _SOUND_SECONDS:
             self._write_held()
 
-    def close(self) -> None:
+    def close(self, *, more_subtitles: int = 0) -> None:
+        """The subtitles may go on for so many seconds after the video."""
         with self._container:
             self._write_held()
+            if more_subtitles:
+                self._write_subtitles(self.first.pts + self._subtitled + more_subtitles - 0.5)
 
     def _write_held(self) -> None:
         if self._held and self._path:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import sqlite3
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
@@ -34,8 +35,8 @@ class Limits:
 class _Budget:
     """The bytes that may be deleted early on a disk, so that no other program gets them all."""
 
-    at: float
-    given: float  # to other programs: half a reserve at once, and then a reserve a day
+    given: float = 0  # to other programs: half a reserve at once, and then a reserve a day
+    given_until: float = -math.inf  # the time up to which they have had that
     quiet: float = 0  # for the site's own quiet video
     events: float = 0  # for its other files
 
@@ -78,18 +79,23 @@ class Retention:
         """`kinds` are those that lie on the disk."""
         held = self.held(kinds)
         reserve = disk.reserve(held)
-        budget = self._budgets.setdefault(disk.device, _Budget(now, given=reserve / 2))
-        budget.given = min(budget.given + reserve * (now - budget.at) / DAY, reserve / 2)
+        budget, first = self._budgets.setdefault(disk.device, _Budget()), min(kinds)
         written = {group: self._written.pop(group, 0) for group in self._groups(kinds)}
         budget.quiet += written.pop(QUIET, 0)
-        budget.events, budget.at = budget.events + sum(written.values()), now
+        budget.events += sum(written.values())
         if disk.free >= reserve:
             budget.quiet = budget.events = 0
             return
         if self.held({"snapshot"} & {*kinds}) < _SNAPSHOT_SHARE * held:
             kinds = [kind for kind in kinds if kind != "snapshot"]
+        since = max(budget.given_until, self._index.given_until(first), now - DAY / 2)
+        budget.given = allowed = reserve * (now - since) / DAY
         chosen = self._in_order(kinds, now, reserve - disk.free, budget)
         self._remove(chosen, "the disk is nearly full")
+        if budget.given < allowed:  # which a restart must not renew
+            budget.given_until = now - DAY * max(budget.given / reserve, -1)
+            with suppress(sqlite3.OperationalError):
+                self._index.set_given_until(first, budget.given_until)
 
     def held(self, kinds: Collection[str]) -> int:
         return sum(size for (kind, _), size in self._index.totals().items() if kind in kinds)

@@ -31,7 +31,10 @@ def identity_of_run(spec: SiteSpec) -> SiteIdentity | None:
         launch += sorted(camera.settings.source_text for camera in spec.cameras.values())
     if settings.mqtt and spec.other_broker:  # a trial, which must not take the real broker's events
         launch.append(settings.mqtt.identity)
-    return identity_of(spec.config, settings, cameras, launch, whole_site=spec.whole_site)
+    films = any(each.settings.record or each.settings.wants_clips for each in spec.cameras.values())
+    return identity_of(
+        spec.config, settings, cameras, launch, whole_site=spec.whole_site, keeps_video=films
+    )
 
 
 def identity_of(
@@ -41,6 +44,7 @@ def identity_of(
     more: Sequence[str] = (),
     *,
     whole_site: bool = True,
+    keeps_video: bool = False,
 ) -> SiteIdentity:
     """`more` tells a run that departs from its file from the site that the file describes."""
     mqtt, web = settings.mqtt, settings.web
@@ -53,7 +57,7 @@ def identity_of(
         broker=mqtt.identity if mqtt else None,
         prefix=mqtt.prefix if mqtt else "lensflow",
         port=web.port if web else None,
-        media=list(settings.media_folders.values()),
+        keeps_video=keeps_video,
     )
 
 

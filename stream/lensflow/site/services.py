@@ -108,6 +108,8 @@ class Services:
         """Call it before any of them starts."""
         if self._store:
             await self._store.follow_renames(sources_of(cameras))
+            if self._mqtt:  # without which nothing could switch them on again
+                self._monitor.start_switched_off(self._store.switched_off())
         await asyncio.to_thread(self._move_in, replace(self._spec, cameras=cameras))
 
     def hurry(self) -> None:

@@ -10,9 +10,9 @@ import json
 import logging
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from itertools import chain, count
 from pathlib import Path
 from typing import Literal, TypeAlias
@@ -31,28 +31,30 @@ _MARK = ".owner"
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Owner:
-    """A site, as its folders know it. Those from before there were marks go by the last three."""
+    """A site, as its folders know it. Those from before there were marks go by the last four."""
 
+    id: str
     name: str
+    is_named: bool = False  # by its user
     clock: str  # the name of its RetentionClock's file
-    former_names: Collection[str] = ()
     inherited: Collection[str] = ()  # the cameras that its store had then
     left_to_others: Collection[str] = ()  # those that other sites' stores had
-    adopts: bool = True  # or else it takes a folder only to write in it
+    inherits: bool = True  # it may take others too
+    adopts: bool = True  # or else it takes one only to write in it
 
 
 @dataclass(frozen=True, slots=True)
 class _Mark:
+    id: str
     site: str
     camera: str
     source: str = ""
 
 
 def renames(before: Cameras, now: Cameras) -> dict[str, str]:
-    """The new name of each camera that has gone, where just one new camera has its source."""
-    gone, come = (
-        {n: s for n, s in a.items() if n not in b} for a, b in [(before, now), (now, before)]
-    )
+    """The new name of each camera whose source just one new camera has taken over."""
+    gone = {name: source for name, source in before.items() if now.get(name) != source}
+    come = {name: source for name, source in now.items() if name not in before}
     both = Counter([*gone.values(), *come.values()])
     heirs = {source: name for name, source in come.items() if source and both[source] == 2}
     return {name: heirs[source] for name, source in gone.items() if source in heirs}
@@ -80,15 +82,6 @@ def find_event_file(root: Path, kind: Kind, camera: str, name: str) -> Path | No
     return None
 
 
-def sites_in(roots: Iterable[Path]) -> dict[str, set[str]]:
-    """Each site that has folders there, with its cameras' sources."""
-    sites: dict[str, set[str]] = {}
-    for folder in chain.from_iterable(map(_folders_in, roots)):
-        if mark := _mark_in(folder):
-            sites.setdefault(mark.site, set()).add(mark.source)
-    return sites
-
-
 class CameraFolders:
     """One site's folders under one root. It keeps nothing in memory, so any thread may call."""
 
@@ -105,6 +98,15 @@ class CameraFolders:
         named = [folder for folder, name in own.items() if name == camera]
         was = [folder for folder in own if camera_of(folder.name) == camera]
         return named if named or camera in self._cameras else was
+
+    def left_at(self) -> float | None:
+        """If it finds its folders under an id that it has lost, when they were last written."""
+        lost = (f for f, mark in self._marks().items() if (_mark_in(f) or mark).id != mark.id)
+        with suppress(OSError):
+            return max(
+                (each.stat().st_mtime for f in lost for each in (f, *_folders_in(f))), default=None
+            )
+        return None
 
     @staticmethod
     def is_marked(folder: Path) -> bool:
@@ -138,7 +140,7 @@ class CameraFolders:
         with self._claiming():
             folder = self.intended_for(camera)
             other = _mark_in(self.root / camera)
-            if other and other.site != mark.site and not folder.exists():
+            if other and other.id != mark.id and not folder.exists():
                 message = "The site '%s' has a camera %s too, so '%s' keeps its own in %s."
                 log.info(message, other.site, camera, mark.site, folder)
             folder.mkdir(exist_ok=True)
@@ -147,33 +149,40 @@ class CameraFolders:
 
     def _marks(self) -> dict[Path, _Mark]:
         """As they are to be."""
-        owner, found = self._owner, {}
-        for folder in _folders_in(self.root):
-            if (mark := _mark_in(folder)) is None:
-                mark = self._guessed_mark(folder.name)
-            if mark and mark.site in (owner.name, *owner.former_names):
-                found[folder] = mark
+        marks = {
+            folder: mark
+            for folder in _folders_in(self.root)
+            if (mark := _mark_in(folder) or self._guessed_mark(folder.name))
+        }
+        ids = {self._owner.id, *(mark.id for mark in marks.values() if self._was_its_own(mark))}
+        found = {folder: mark for folder, mark in marks.items() if mark.id in ids}
         new_names = renames({mark.camera: mark.source for mark in found.values()}, self._cameras)
         return {
             folder: self._mark_for(new_names.get(mark.camera, mark.camera), mark.source)
             for folder, mark in found.items()
         }
 
+    def _was_its_own(self, mark: _Mark) -> bool:
+        """A site whose state folder was lost has a new id, and the name and cameras that it had."""
+        by_name = self._owner.is_named and mark.camera in self._cameras
+        return mark.site == self._owner.name and (by_name or mark.source in self._cameras.values())
+
     def _guessed_mark(self, folder: str) -> _Mark | None:
-        camera, _, site = folder.partition("+")
+        owner, (camera, _, site) = self._owner, folder.partition("+")
         if site:  # its mark was lost
-            return _Mark(camera_of(site), camera)
-        is_known = camera in self._owner.inherited or (
-            self._owner.adopts and camera in self._cameras
-        )
-        return _Mark(self._owner.name, camera) if is_known and self._may_inherit(camera) else None
+            is_own = site == owner.name
+        else:
+            is_known = camera in owner.inherited or (owner.adopts and camera in self._cameras)
+            is_own = is_known and self._may_inherit(camera)
+        return _Mark(owner.id, owner.name, camera) if is_own else None
 
     def _may_inherit(self, folder: str) -> bool:
         owner = self._owner
-        return folder in owner.inherited or not (folder in owner.left_to_others or "+" in folder)
+        is_free = owner.inherits and folder not in owner.left_to_others and "+" not in folder
+        return is_free or folder in owner.inherited
 
     def _mark_for(self, camera: str, source: str = "") -> _Mark:
-        return _Mark(self._owner.name, camera, self._cameras.get(camera, source))
+        return _Mark(self._owner.id, self._owner.name, camera, self._cameras.get(camera, source))
 
     @contextmanager
     def _claiming(self) -> Iterator[None]:
@@ -197,12 +206,12 @@ def _mark_in(folder: Path) -> _Mark | None:
     try:
         saved = json.loads((folder / _MARK).read_bytes())
         if saved["version"] == _VERSION:
-            return _Mark(str(saved["site"]), str(saved["camera"]), str(saved["source"]))
+            return _Mark(*(str(saved[each.name]) for each in fields(_Mark)))
     except (FileNotFoundError, ValueError, LookupError, TypeError):
         return None
     except OSError:
         pass
-    return _Mark("", "")
+    return _Mark("unknown", "", "")
 
 
 def _write_mark(folder: Path, mark: _Mark) -> None:

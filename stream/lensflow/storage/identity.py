@@ -18,8 +18,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lensflow.core.errors import ConfigError, OutputError
+from lensflow.core.events import unique_id
 from lensflow.core.files import prepare_folder, write_atomically, writing
-from lensflow.storage.folders import Cameras, Owner, sites_in
+from lensflow.storage.folders import Cameras, Owner
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -44,7 +45,7 @@ class SiteIdentity:
     broker: str | None = None  # host, port and prefix
     prefix: str = "lensflow"
     port: int | None = None  # of its page
-    media: Sequence[Path] = ()  # folders, which it may share with sites of other state folders
+    keeps_video: bool = False  # it has recordings or clips
 
     def keys(self) -> dict[str, str | None]:
         """Digests by their kind, the surest first."""
@@ -54,6 +55,10 @@ class SiteIdentity:
             f"{start} and port": self.port and (self.launch, self.port),
             "port": None if self.broker else self.port,
             f"{start} and prefix": (self.launch, self.prefix),
+            # Unlike its sources, these outlast a change of password.
+            "cameras": None
+            if self.whole_site or not self.keeps_video
+            else (self.cameras, self.prefix),
         }
         return {kind: digest(part) if part else None for kind, part in parts.items()}
 
@@ -65,9 +70,11 @@ class SiteRecord:
     keys: Mapping[str, str | None] = field(default_factory=dict)
     name: str = ""
     is_named: bool = False  # by its user
-    former_names: Sequence[str] = ()
+    id: str = ""  # by which its folders know it, since another machine may have the name
+    keeps_video: bool = False
     cameras: Cameras = field(default_factory=dict)
-    inherited: Sequence[str] = ()  # the cameras that its store had under version 1
+    is_upgraded: bool = False  # from version 1
+    inherited: Sequence[str] = ()  # the cameras that its store had then
 
 
 def digest(value: object) -> str:
@@ -149,7 +156,7 @@ def new_owner(state_dir: Path, identity: SiteIdentity | None) -> Owner:
     """Of a site that has not run yet, or without an identity of runs that leave no record."""
     known, path = _known_sites(state_dir / "sites"), Path(SHARED_NAME)
     if identity is None:
-        return _owner(path, known | {path: SiteRecord(name=SHARED_NAME)})
+        return _owner(path, known | {path: SiteRecord(name=SHARED_NAME, id=SHARED_NAME)})
     return _owner(path, known, identity)
 
 
@@ -173,25 +180,26 @@ def _matches(
 
 def _may_be(site: SiteRecord, identity: SiteIdentity, shared: str) -> bool:
     """Whether a run that has this one key in common with a site is that site."""
-    if site.is_named and identity.name:
+    # Without a port to keep them apart, a run with MQTT and one without may overlap.
+    may_overlap = site.keys.get("broker") and not identity.broker and "port" not in shared
+    if may_overlap or (site.is_named and identity.name):
         return False
-    if site.keys.get("broker") and not identity.broker and "port" not in shared:
-        return (
-            False  # without a port to keep them apart, a run with MQTT and one without may overlap
-        )
-    if shared in ("broker", "port") and "file and prefix" in site.keys:
-        # Its file may have moved. But a trial of other cameras must not get its history and files.
-        has_its_cameras = identity.whole_site and site.cameras.keys() <= identity.cameras.keys()
-        return _has_its_file(site, identity) or (has_its_cameras and not site.is_named)
-    return True
-
-
-def _has_its_file(site: SiteRecord, identity: SiteIdentity) -> bool:
-    return any(
-        key and site.keys.get(kind) == key
-        for kind, key in identity.keys().items()
-        if "file" in kind
+    has_a_file = "file and prefix" in site.keys
+    if _starts_alike(site, identity) or not (has_a_file or site.keeps_video):
+        return True
+    # Its file may have moved. But a trial of other cameras must not get its history and its video.
+    known = site.cameras.items()  # whose sources version 1 did not note
+    has_its_cameras = all(
+        n in identity.cameras and s in ("", identity.cameras[n]) for n, s in known
     )
+    is_known = bool(site.cameras or not identity.cameras)
+    return has_its_cameras and is_known and identity.whole_site >= has_a_file and not site.is_named
+
+
+def _starts_alike(site: SiteRecord, identity: SiteIdentity) -> bool:
+    """From the same file, or on the same sources."""
+    own = {kind: key for kind, key in identity.keys().items() if kind not in ("broker", "port")}
+    return any(key and site.keys.get(kind) == key for kind, key in own.items())
 
 
 def _keys_agree(site: SiteRecord, identity: SiteIdentity) -> bool:
@@ -215,7 +223,7 @@ def _refuse_a_clash(identity: SiteIdentity, running: Mapping[Path, SiteRecord]) 
 def _refuse_a_namesake(identity: SiteIdentity, site: SiteRecord) -> None:
     """A copy of a file that is changed for a trial may still have the real site's name."""
     ours, theirs = ({*each, *each.values()} for each in (identity.cameras, site.cameras))
-    if ours and theirs and not ours & theirs and not _has_its_file(site, identity):
+    if ours and theirs and not ours & theirs and not _starts_alike(site, identity):
         raise ConfigError(
             f"The site '{site.name}' has another file and other cameras "
             f"({', '.join(site.cameras)}). Give this one a 'name' of its own."
@@ -236,32 +244,35 @@ def _renewed(path: Path, known: Mapping[Path, SiteRecord], identity: SiteIdentit
     keys["broker"] = keys["broker"] or before.keys.get("broker")  # its events may wait here
     return replace(
         before,
-        keys={**before.keys, **keys},
+        keys=keys,
         name=name,
         is_named=bool(identity.name),
-        former_names=sorted({*before.former_names, before.name} - {"", name}),
+        id=before.id or unique_id(),
+        keeps_video=before.keeps_video or identity.keeps_video,
         cameras=dict(identity.cameras),
     )
 
 
 def _free_name(identity: SiteIdentity, known: Mapping[Path, SiteRecord]) -> str:
-    """A site whose state folder was lost finds its recordings again by its cameras' sources."""
-    taken = {SHARED_NAME, *chain(*((s.name, *s.former_names) for s in known.values()))}
-    marked, sources = sites_in(identity.media), {*identity.cameras.values()}
+    taken = {SHARED_NAME, *(site.name for site in known.values())}
     names = chain([identity.suggested_name], (f"{identity.suggested_name}-{n}" for n in count(2)))
-    return next(n for n in names if n not in taken and (n not in marked or marked[n] & sources))
+    return next(name for name in names if name not in taken)
 
 
 def _owner(
     path: Path, known: Mapping[Path, SiteRecord], identity: SiteIdentity | None = None
 ) -> Owner:
     site = _renewed(path, known, identity) if identity else known[path]
+    others = [each for other, each in known.items() if other != path]
     return Owner(
+        id=site.id,
         name=site.name,
+        is_named=site.is_named,
         clock=f"{path.stem}.clock",
-        former_names=site.former_names,
         inherited=site.inherited,
-        left_to_others={name for each in known if each != path for name in known[each].inherited},
+        left_to_others={name for each in others for name in each.inherited},
+        # A site that has not run since the upgrade may have cameras that its store does not know.
+        inherits=site.is_upgraded or all(each.name for each in others),
         adopts=bool(identity and identity.whole_site),
     )
 
@@ -304,7 +315,11 @@ def _known_sites(folder: Path) -> dict[Path, SiteRecord]:
                 raise ConfigError(f"{file} is from a later lensflow. Upgrade this one.")
             if version == 1:
                 cameras = sorted(_cameras_in(store))
-                saved |= {"inherited": cameras, "cameras": dict.fromkeys(cameras, "")}
+                saved |= {
+                    "inherited": cameras,
+                    "cameras": dict.fromkeys(cameras, ""),
+                    "is_upgraded": True,
+                }
             known[store] = SiteRecord(
                 **saved | {key: dict(saved[key]) for key in ("keys", "cameras")}
             )

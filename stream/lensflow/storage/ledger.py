@@ -22,7 +22,7 @@ from lensflow.storage.database import Database, StateKey, Transaction, is_damage
 from lensflow.storage.end_notes import EndNotes
 from lensflow.storage.open_objects import OpenObjects
 from lensflow.storage.search import Query
-from lensflow.storage.sections import LABELS, LINE_TOTALS, OBJECTS, TOTALS, misshapen_keys
+from lensflow.storage.sections import LABELS, LINE_TOTALS, OBJECTS, SWITCHES, TOTALS, misshapen_keys
 
 log = logging.getLogger("lensflow")
 
@@ -185,6 +185,10 @@ class Ledger:
 
     def rename_camera(self, old: str, new: str) -> None:
         self._attempt(lambda: self._database.rename_camera(old, new))
+        for section in (TOTALS, LINE_TOTALS, LABELS, SWITCHES):
+            if (value := self._state.pop((section, old), None)) is not None:
+                self._unsaved_state[section, old] = None
+                self._set(section, new, value)
 
     def save(self, *, now: bool = False) -> None:
         """Write what has changed. After a refusal, events are tried at once only with `now`."""

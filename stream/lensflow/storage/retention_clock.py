@@ -82,6 +82,12 @@ class RetentionClock:
 
         return min(wall + min(reversed(self._spans), key=distance).offset, self._time)
 
+    def note_pause_since(self, wall: float) -> None:
+        """For a clock that is new: the site last ran at that Unix time, and has not aged since."""
+        first = self._spans[0]
+        if wall < first.start:
+            self._spans.insert(0, _Span(wall, wall, first.start + first.offset - wall))
+
     def save(self) -> None:
         self.now()
         self._write()
@@ -90,10 +96,12 @@ class RetentionClock:
         if self._set_back and leap > self._set_back - _SLACK_SECONDS:  # it has been put right
             leap, self._set_back = leap - self._set_back, 0
         if leap > _SLACK_SECONDS:
-            self._doubted = min(leap, _LONGEST_PAUSE)
-            repaid = min(self._doubted, self._refuted)
+            counted = min(leap, _LONGEST_PAUSE)
+            has_stood = self._time + counted >= self._believed_at
+            self._doubted = counted + (0 if has_stood else self._doubted)
+            repaid = min(counted, self._refuted)
             self._refuted -= repaid
-            self._time += self._doubted - repaid
+            self._time += counted - repaid
             self._believed_at, self._saved_at = self._time + _DOUBT_SECONDS, -math.inf
         elif leap < -_SLACK_SECONDS:
             undone = min(self._doubted, -leap)
