@@ -166,7 +166,15 @@ def test_the_outlook_gives_the_days_that_a_disk_holds(tmp_path):
     )
     for minute in range(1, 24 * 180):  # a day of one camera, in which half has motion
         stamp, importance = 99 * DAY - 20 * minute, "event" if minute % 2 else "quiet"
-        index.add(Entry(tmp_path / str(minute), "recording", importance, stamp, 10_000_000))
+        index.add(
+            Entry(
+                tmp_path / str(minute) / "00-00-00.000_20.000_h264-0000_quiet.mp4",
+                "recording",
+                importance,
+                stamp,
+                10_000_000,
+            )
+        )
     assert outlook(10e9 + (183.6 - 43.2) * 1e9) == (
         "183.6 GB, or 4.2 days of all video at 4 Mbit/s. That keeps "
         "quiet video for 1.5 days (of 3), motion for 7 days (of 14), alerts for 15 days (of 30)."

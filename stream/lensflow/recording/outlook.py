@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
@@ -10,9 +11,9 @@ from lensflow.recording.disks import Disk, by_disk
 from lensflow.recording.index import Group, MediaIndex
 from lensflow.recording.retention import DAY, FOR_EVER, QUIET, Limits
 from lensflow.storage.folders import Kind
+from lensflow.storage.segments import seconds_in
 
 _LATEST_SECONDS = 600  # from which the cameras' bit rate is taken
-_SEGMENT_SECONDS = 20
 _LEAST_HISTORY = 6 * 3600  # that tells how much of the video has motion
 _USUAL_SHARES: dict[Group, float] = {
     QUIET: 0.89,
@@ -109,11 +110,14 @@ def _rates(
 
 
 def _video_rate(index: MediaIndex, now: float) -> float:
-    latest = [
-        e for group in _USUAL_SHARES for e in index.oldest(group, since=now - _LATEST_SECONDS)
-    ]
-    stamps = [entry.stamp for entry in latest] or [now]
-    return sum(entry.size for entry in latest) / (max(stamps) - min(stamps) + _SEGMENT_SECONDS)
+    """The sum of each camera's own."""
+    sizes, seconds = Counter[Path](), defaultdict[Path, float](float)
+    for group in _USUAL_SHARES:
+        for entry in index.oldest(group, since=now - _LATEST_SECONDS):
+            if length := seconds_in(entry.path.name):
+                sizes[entry.path.parents[1]] += entry.size
+                seconds[entry.path.parents[1]] += length
+    return sum(size / seconds[camera] for camera, size in sizes.items())
 
 
 def _days(days: float) -> str:

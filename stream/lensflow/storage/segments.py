@@ -65,6 +65,11 @@ def day_folders(folder: Path) -> Iterator[tuple[Path, float]]:
             yield day, datetime.fromisoformat(day.name).replace(tzinfo=UTC).timestamp()
 
 
+def seconds_in(name: str) -> float:
+    """The length of a finished segment, and otherwise 0."""
+    return float(match[4] or 0) if (match := _NAME.fullmatch(name)) else 0
+
+
 def segment_in(file: os.DirEntry[str], folder: str, midnight: float) -> Segment | None:
     """None for a file that is not a segment."""
     if (match := _NAME.fullmatch(file.name)) is None:
