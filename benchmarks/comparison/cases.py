@@ -9,7 +9,7 @@ from typing import Any
 
 import av
 
-from lensflow.core.cores import usable_cores
+from lensflow.system.cores import usable_cores
 
 
 @dataclass(frozen=True)

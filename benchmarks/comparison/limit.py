@@ -9,12 +9,12 @@ import av
 import numpy as np
 
 from job import Job, Meter, side_by_side
-from lensflow.core.cores import usable_cores
 from lensflow.inference.openvino.devices import core, ov
 from lensflow.inference.openvino.graph import read_fitted, read_folded
 from lensflow.inference.weights import Weights
 from lensflow.models.loading import load_model
 from lensflow.models.manifest import load_manifest
+from lensflow.system.cores import usable_cores
 
 MODELS = {
     "segment": ("bisenet",),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from lensflow.core.tuning import tune_process
+from lensflow.system.allocator import tune_process
 
 tune_process()  # as the command does, before NumPy is imported
 

@@ -10,12 +10,12 @@ from lensflow.config.recipe import RecipeFile
 from lensflow.config.settings import CameraSettings, ConfigFile
 from lensflow.config.shorthands import shorthands
 from lensflow.config.web import WebSettings
+from lensflow.events.alert_rules import AlertRule
+from lensflow.events.descriptions.settings import DescribeSettings
+from lensflow.events.ground import Ground
+from lensflow.events.webhooks.settings import WebhookSettings
 from lensflow.schema.validation import Section
-from lensflow.sinks.descriptions.settings import DescribeSettings
 from lensflow.sinks.mqtt.settings import MqttSettings
-from lensflow.sinks.webhooks.settings import WebhookSettings
-from lensflow.steps.alert_rules import AlertRule
-from lensflow.steps.ground import Ground
 from lensflow.steps.options import Zone
 from reference.markdown import shown, table
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from lensflow.config.recipe import load_recipe
 from lensflow.config.shorthands import flag_names
-from lensflow.core.bundled import bundled_names
-from lensflow.core.registry import STEPS
 from lensflow.schema.options import parameters_of
 from lensflow.steps.model_step import ModelStep
+from lensflow.system.bundled import bundled_names
+from lensflow.system.registry import STEPS
 from reference.markdown import shown, table
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import lensflow
-from lensflow.core.extras import optional
+from lensflow.system.extras import optional
 from support.constants import PATIENT, set_constants
 from support.media import numbered, read_video, write_video
 from support.needs import wait_for

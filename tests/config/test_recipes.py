@@ -6,7 +6,7 @@ import pytest
 import lensflow
 from lensflow.cli.commands.listings import list_pipelines
 from lensflow.config.recipe import load_recipe
-from lensflow.core.bundled import bundled_names
+from lensflow.system.bundled import bundled_names
 from support.media import quadrants, write_video
 from support.needs import shared
 from support.networks import colour_namer, fixed_detector, strongest_colour

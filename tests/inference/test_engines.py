@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 
 import lensflow
-from lensflow.core.bundled import bundled_folder
 from lensflow.core.errors import ConfigError, InferenceError
 from lensflow.inference import onnxruntime_engine, selection
 from lensflow.inference.engine import Contract, Levels, Output, PictureInput, Target
 from lensflow.inference.npu import isolated
 from lensflow.inference.weights import Weights
+from lensflow.system.bundled import bundled_folder
 from support.needs import ROOT, shared
 from support.networks import onnx_answers, onnx_colours
 

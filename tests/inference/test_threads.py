@@ -6,8 +6,8 @@ from types import SimpleNamespace
 import pytest
 
 import lensflow
-from lensflow.core.cores import usable_cores
 from lensflow.inference.openvino import threads
+from lensflow.system.cores import usable_cores
 from support.needs import missing
 
 

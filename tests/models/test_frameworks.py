@@ -7,7 +7,7 @@ import lensflow
 from lensflow.models.conversion import convert
 from lensflow.models.manifest import load_manifest
 from lensflow.models.store import fetch_weights
-from lensflow.sources.picture_file import read_picture
+from lensflow.sources.files.picture_file import read_picture
 from support.needs import shared
 
 pytestmark = pytest.mark.timeout(900)

@@ -3,10 +3,10 @@ import zipfile
 
 import pytest
 
-from lensflow.core.bundled import bundled_names
 from lensflow.core.errors import ConfigError, DownloadError
 from lensflow.models.manifest import StoredFile, load_manifest
 from lensflow.models.store import fetch, fetch_weights, with_labels
+from lensflow.system.bundled import bundled_names
 from support.networks import onnx_colours
 
 WEIGHTS = b"weights" * 50_000

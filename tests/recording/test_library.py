@@ -12,12 +12,12 @@ import pytest
 
 from lensflow.config.settings import ConfigFile
 from lensflow.core.errors import OutputError
-from lensflow.core.monitor import SiteMonitor
 from lensflow.recording import library as module
 from lensflow.recording.disks import Disk
 from lensflow.recording.index import Entry, MediaIndex
 from lensflow.recording.outlook import outlooks
 from lensflow.site.tenancy import limits_of
+from lensflow.system.monitor import SiteMonitor
 from support.library import DAY, days_ago, library_in, plant
 from support.needs import wait_for
 

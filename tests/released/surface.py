@@ -14,9 +14,9 @@ import lensflow
 from lensflow.cli.root import cli
 from lensflow.config import recipe
 from lensflow.config.settings import ConfigFile
-from lensflow.core.bundled import FORMER_NAMES, bundled_names, find_document
-from lensflow.core.registry import MODEL_KINDS, STEPS
 from lensflow.schema.options import options_of
+from lensflow.system.bundled import FORMER_NAMES, bundled_names, find_document
+from lensflow.system.registry import MODEL_KINDS, STEPS
 from support.media import quadrants, read_lines, write_video
 from support.needs import wait_for
 from support.networks import colour_namer, fixed_detector, strongest_colour

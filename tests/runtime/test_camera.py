@@ -5,14 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lensflow.core.monitor import SiteMonitor
 from lensflow.core.sink import Sink
-from lensflow.core.statistics import summarise
 from lensflow.core.step import Step
 from lensflow.runtime.camera import CameraPlan
 from lensflow.runtime.supervisor import Supervisor
 from lensflow.sources.reader import Decoded, Reader
 from lensflow.sources.source import Source
+from lensflow.system.monitor import SiteMonitor
+from lensflow.system.statistics import summarise
 
 
 @pytest.fixture(autouse=True)

@@ -12,8 +12,6 @@ import pytest
 from lensflow.core.errors import ConfigError, LensflowError
 from lensflow.core.events import OBJECT_EVENTS
 from lensflow.core.info import CameraInfo, PipelineInfo
-from lensflow.core.monitor import SiteMonitor
-from lensflow.core.names import checked_name
 from lensflow.runtime.camera import opened
 from lensflow.sinks.mqtt import sink as mqtt_sink
 from lensflow.sinks.mqtt.probe import try_broker
@@ -22,6 +20,8 @@ from lensflow.sinks.mqtt.sink import MqttSink
 from lensflow.storage.identity import SiteIdentity
 from lensflow.storage.ledger import Consumer
 from lensflow.storage.store import SiteStore
+from lensflow.system.monitor import SiteMonitor
+from lensflow.system.names import checked_name
 from support.constants import PATIENT, set_constants
 from support.media import result_of
 from support.needs import wait_for

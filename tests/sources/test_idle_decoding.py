@@ -5,9 +5,9 @@ import cv2
 import numpy as np
 import pytest
 
-from lensflow.core.metrics import CameraMetrics
 from lensflow.sources.decoding import Decoder, Opener
 from lensflow.sources.idle_decoding import IdleDecoder
+from lensflow.system.metrics import CameraMetrics
 
 RATE, FRAMES = 20, 160
 QUIET = {"x265-params": "log-level=none:scenecut=0:open-gop=0"}

@@ -10,13 +10,13 @@ import pytest
 
 import lensflow
 from lensflow.core.errors import SourceError
-from lensflow.core.metrics import CameraMetrics
-from lensflow.core.monitor import CameraMonitor
 from lensflow.media.packets import copy_of_audio
 from lensflow.site.readers import reader_for
 from lensflow.sources import live
 from lensflow.sources.decoding import Opener
 from lensflow.sources.source import Source
+from lensflow.system.metrics import CameraMetrics
+from lensflow.system.monitor import CameraMonitor
 from support.media import write_video
 from support.specs import camera_spec
 

@@ -9,12 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lensflow.core.errors import ConfigError
-from lensflow.core.metrics import OutputMetrics
 from lensflow.core.records import timestamp
 from lensflow.storage import database, ledger
 from lensflow.storage.database import Database
 from lensflow.storage.ledger import Consumer, Ledger
 from lensflow.storage.search import Query, search
+from lensflow.system.metrics import OutputMetrics
 
 LARGE = {"padding": "x" * 3_000_000}  # more than the file has in reserve
 

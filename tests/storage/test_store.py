@@ -9,13 +9,13 @@ from contextlib import asynccontextmanager, closing
 import pytest
 
 from lensflow.core.errors import ConfigError, OutputError
-from lensflow.core.metrics import OutputMetrics
 from lensflow.core.records import time_of, timestamp
 from lensflow.storage.identity import SiteIdentity
 from lensflow.storage.ledger import Consumer
 from lensflow.storage.retention_clock import RetentionClock
 from lensflow.storage.search import Query
 from lensflow.storage.store import SiteStore
+from lensflow.system.metrics import OutputMetrics
 from support.needs import ROOT
 
 BROKER = "localhost:1883/lensflow"

@@ -9,7 +9,7 @@ from support.needs import wait_for
 
 _WITH_CONSTANTS = """
 import pkgutil, runpy
-from lensflow.core.tuning import tune_process
+from lensflow.system.allocator import tune_process
 tune_process()  # as the command does, before NumPy is imported
 for path, value in {}.items():
     place, _, name = path.rpartition(".")

@@ -7,7 +7,7 @@ Give them to a command as `constants=`, or to this process with `set_constants`.
 PATIENT = {
     "api.foreground.SHUTDOWN_SECONDS": 60,
     "runtime.supervisor._DRAIN_SECONDS": 30,
-    "site.event_reader._HURRIED_SECONDS": 30,
+    "events.reader._HURRIED_SECONDS": 30,
     "sinks.mqtt.sink._FIRST_TRY_SECONDS": 30,
     "sinks.mqtt.sink._GOODBYE_SECONDS": 30,
     "sinks.mqtt.sink._PICTURE_SECONDS": 30,

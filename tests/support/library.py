@@ -5,11 +5,11 @@ import time
 
 from lensflow.config.settings import ConfigFile
 from lensflow.core.events import unique_id
-from lensflow.core.monitor import SiteMonitor
 from lensflow.recording.library import MediaLibrary, Tenancy
 from lensflow.site.tenancy import limits_of
 from lensflow.storage.folders import EVENT_FILES, Owner
 from lensflow.storage.segments import Segment
+from lensflow.system.monitor import SiteMonitor
 
 DAY = 86_400
 

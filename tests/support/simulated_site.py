@@ -7,13 +7,13 @@ from collections import Counter, OrderedDict, defaultdict
 from dataclasses import dataclass
 
 from lensflow.config.settings import ConfigFile
-from lensflow.core.metrics import OutputMetrics
 from lensflow.recording.disks import Disk
 from lensflow.recording.housekeeper import Housekeeper
 from lensflow.recording.index import discard_index, open_index
 from lensflow.site.tenancy import limits_of
 from lensflow.storage.folders import CameraFolders, Owner
 from lensflow.storage.retention_clock import RetentionClock
+from lensflow.system.metrics import OutputMetrics
 from support.library import DAY, plant
 
 HOUR = 3600

@@ -14,7 +14,7 @@ from typing import Any
 
 from lensflow.api.job import SHUTDOWN_SECONDS, Job
 from lensflow.api.keys import EffectKeys
-from lensflow.sources.picture_file import SUFFIXES
+from lensflow.sources.files.picture_file import SUFFIXES
 
 _TICK_SECONDS = 0.05
 

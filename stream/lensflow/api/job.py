@@ -10,18 +10,18 @@ from functools import partial
 from lensflow.config.resolve import resolve
 from lensflow.config.spec import Request, SiteSpec
 from lensflow.core.errors import ConfigError, LensflowError, OutputError, SourceError
-from lensflow.core.files import write_atomically
 from lensflow.core.records import Record
 from lensflow.core.sink import Sink
-from lensflow.core.statistics import summarise
 from lensflow.sinks.json_lines import STANDARD_OUTPUT
 from lensflow.sinks.window import Window, has_screen
 from lensflow.site.builder import Extras
 from lensflow.site.host import CameraHost, HostContext
 from lensflow.site.local_host import LocalHost
 from lensflow.site.site import Site
-from lensflow.sources.webcam_devices import webcam_name
+from lensflow.sources.webcam.devices import webcam_name
 from lensflow.steps.function import StepFunction
+from lensflow.system.files import write_atomically
+from lensflow.system.statistics import summarise
 
 SHUTDOWN_SECONDS = 4.3  # the promise is an exit within five
 

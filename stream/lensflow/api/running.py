@@ -14,7 +14,6 @@ from lensflow.api.job import SHUTDOWN_SECONDS, Job
 from lensflow.api.settings import FileName, Settings
 from lensflow.config.resolve import SourceName, resolve
 from lensflow.config.spec import Request
-from lensflow.core.channel import Channel
 from lensflow.core.errors import ConfigError, OutputClosedError
 from lensflow.core.frame import Pixels
 from lensflow.core.records import Record
@@ -23,6 +22,7 @@ from lensflow.core.sink import Sink
 from lensflow.sinks.function import FunctionSink, SinkFunction
 from lensflow.sources.arrays import OnItsLoop
 from lensflow.steps.function import StepFunction
+from lensflow.system.channel import Channel
 from lensflow.vision import annotate
 
 

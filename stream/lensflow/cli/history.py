@@ -35,9 +35,9 @@ def events(
     verbose: Verbose = False,
 ) -> None:
     """List events, newest first."""
-    from lensflow.cli.commands.history import Past
+    from lensflow.cli.commands.history import SiteHistory
 
-    Past(config, events).list_events(settings_in(context), limit, whole=as_json)
+    SiteHistory(config, events).list_events(settings_in(context), limit, whole=as_json)
 
 
 @history.command()
@@ -59,9 +59,9 @@ def counts(
     verbose: Verbose = False,
 ) -> None:
     """Count crossings of lines, and visits to zones."""
-    from lensflow.cli.commands.history import Past
+    from lensflow.cli.commands.history import SiteHistory
 
-    Past(config, events).count(settings_in(context), by, output)
+    SiteHistory(config, events).count(settings_in(context), by, output)
 
 
 @history.command()
@@ -77,9 +77,9 @@ def heatmap(
     verbose: Verbose = False,
 ) -> None:
     """Paint where objects have gone."""
-    from lensflow.cli.commands.history import Past
+    from lensflow.cli.commands.history import SiteHistory
 
-    Past(config, events).paint_heat_map(settings_in(context), output)
+    SiteHistory(config, events).paint_heat_map(settings_in(context), output)
 
 
 @history.command()
@@ -93,9 +93,9 @@ def export(
     verbose: Verbose = False,
 ) -> None:
     """Save a span of a camera's recording as one MP4."""
-    from lensflow.cli.commands.history import Past
+    from lensflow.cli.commands.history import SiteHistory
 
-    Past(config, None).export(camera, settings_in(context), output or Path())
+    SiteHistory(config, None).export(camera, settings_in(context), output or Path())
 
 
 @history.command()
@@ -105,9 +105,9 @@ def backup(
     verbose: Verbose = False,
 ) -> None:
     """Copy a site's events and counts to a file, even while it runs."""
-    from lensflow.cli.commands.history import Past
+    from lensflow.cli.commands.history import SiteHistory
 
-    Past(config, None).back_up(output or Path())
+    SiteHistory(config, None).back_up(output or Path())
 
 
 @history.command()
@@ -117,6 +117,6 @@ def restore(
     verbose: Verbose = False,
 ) -> None:
     """Put a backup in the place of a stopped site's history."""
-    from lensflow.cli.commands.history import Past
+    from lensflow.cli.commands.history import SiteHistory
 
-    Past(config, None).restore(backup)
+    SiteHistory(config, None).restore(backup)

@@ -41,7 +41,7 @@ class Handler(logging.Handler):
         if not sys.stderr.isatty():
             sys.stderr.write(text + "\n")
             return
-        from lensflow.core.terminal import console
+        from lensflow.system.terminal import console
 
         style = {logging.WARNING: "yellow", logging.ERROR: "red"}.get(level)
         console.print(text, style=style, soft_wrap=True)

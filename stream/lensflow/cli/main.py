@@ -13,7 +13,7 @@ from typing import NoReturn
 
 from lensflow.cli import logs
 from lensflow.core.errors import ConfigError, LensflowError, describe
-from lensflow.core.tuning import tune_process
+from lensflow.system.allocator import tune_process
 
 log = logging.getLogger("lensflow")
 

@@ -12,9 +12,9 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from lensflow.core.monitor import SiteMonitor
-from lensflow.core.statistics import Intervals
-from lensflow.core.terminal import console
+from lensflow.system.monitor import SiteMonitor
+from lensflow.system.statistics import Intervals
+from lensflow.system.terminal import console
 
 log = logging.getLogger("lensflow")
 

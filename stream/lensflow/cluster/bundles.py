@@ -15,14 +15,14 @@ from pydantic import SecretStr
 
 from lensflow.cluster.connection import ray
 from lensflow.config.spec import CameraSpec, ModelSpec, PipelineSpec, StepSpec
-from lensflow.core.address import is_address
-from lensflow.core.bundled import bundled_folder
 from lensflow.core.errors import ConfigError, DownloadError, describe
-from lensflow.core.files import prepare_folder, writing
 from lensflow.inference.weights import files_of
 from lensflow.models.manifest import ImageManifest, StoredFile
 from lensflow.models.store import cache_folder, fetch_weights, with_labels
-from lensflow.sources.webcam_devices import webcam_name
+from lensflow.sources.webcam.devices import webcam_name
+from lensflow.system.address import is_address
+from lensflow.system.bundled import bundled_folder
+from lensflow.system.files import prepare_folder, writing
 
 log = logging.getLogger("lensflow")
 

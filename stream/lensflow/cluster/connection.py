@@ -8,9 +8,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from lensflow.core.address import Address
 from lensflow.core.errors import ConfigError, LensflowError, describe
-from lensflow.core.extras import extra
+from lensflow.system.address import Address
+from lensflow.system.extras import extra
 
 _USUAL_PORT = 6379
 

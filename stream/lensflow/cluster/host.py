@@ -17,13 +17,13 @@ from lensflow.cluster.messages import WorkerConfig
 from lensflow.cluster.pool import WorkerPool
 from lensflow.config.spec import CameraSpec, SiteSpec
 from lensflow.core.errors import ConfigError
-from lensflow.core.files import prepare_file
+from lensflow.media.live_video import LiveSource
 from lensflow.runtime.camera import Outcome
-from lensflow.sinks.live_video import LiveSource
 from lensflow.sinks.previews import MediaSource
 from lensflow.site.host import Changes, HostContext, PendingChange
 from lensflow.site.output_checks import check_outputs
-from lensflow.sources.webcam_devices import webcam_name
+from lensflow.sources.webcam.devices import webcam_name
+from lensflow.system.files import prepare_file
 
 log = logging.getLogger("lensflow")
 

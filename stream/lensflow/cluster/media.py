@@ -11,7 +11,7 @@ from typing import Any
 
 from lensflow.cluster.client import WorkerClient
 from lensflow.cluster.connection import ray
-from lensflow.sinks.live_video import Batch, Cursor, Quality
+from lensflow.media.live_video import Batch, Cursor, Quality
 from lensflow.sinks.previews import Preview
 from lensflow.storage.folders import camera_of
 from lensflow.storage.segments import Segment

@@ -9,11 +9,11 @@ from lensflow.cluster.bundles import CameraBundle
 from lensflow.config.spec import SiteSpec
 from lensflow.core.events import Event
 from lensflow.core.info import CameraInfo
-from lensflow.core.metrics import Totals
-from lensflow.core.monitor import Status, StorageState
 from lensflow.core.parked import ParkedObject
 from lensflow.core.records import Record
 from lensflow.recording.library import Tenancy
+from lensflow.system.metrics import Totals
+from lensflow.system.monitor import Status, StorageState
 
 # The driver gives up on a worker that is silent for this long, and the worker then stops too.
 LEASE_SECONDS = 10.0

@@ -20,12 +20,12 @@ from lensflow.cluster.messages import (
 )
 from lensflow.cluster.uplink import EventUplink, LogUplink, ResultUplink
 from lensflow.core.errors import describe
-from lensflow.core.monitor import CameraMonitor, SiteMonitor
 from lensflow.recording.library import MediaLibrary
 from lensflow.runtime.camera import opened
 from lensflow.site.host import HostContext, PendingChange, diff
 from lensflow.site.local_host import LocalHost
-from lensflow.sources.logins import retry_logins
+from lensflow.sources.network.logins import retry_logins
+from lensflow.system.monitor import CameraMonitor, SiteMonitor
 
 log = logging.getLogger("lensflow")
 

@@ -13,10 +13,10 @@ from typing import Any
 
 from lensflow.core.errors import without_secrets
 from lensflow.core.events import Event
-from lensflow.core.monitor import SiteMonitor
 from lensflow.core.records import Record, data_field
 from lensflow.core.result import Result
 from lensflow.core.sink import Sink
+from lensflow.system.monitor import SiteMonitor
 
 _MOST_RESULTS = 2000
 _MOST_LINES = 1000

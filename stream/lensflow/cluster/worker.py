@@ -14,11 +14,11 @@ from lensflow.cluster.connection import own_node
 from lensflow.cluster.messages import Assignment, Poll, Report, WorkerConfig
 from lensflow.cluster.session import WorkerSession
 from lensflow.cluster.uplink import LogUplink
-from lensflow.core.tuning import tune_process
-from lensflow.sinks.live_video import Batch, Cursor, Quality
+from lensflow.media.live_video import Batch, Cursor, Quality
 from lensflow.sinks.previews import Preview
 from lensflow.storage.folders import find_event_file
 from lensflow.storage.segments import Segment, read_segment
+from lensflow.system.allocator import tune_process
 
 _PREVIEW_SECONDS = 1
 

@@ -9,11 +9,11 @@ from contextlib import suppress
 from typing import Any
 
 from lensflow.config.settings import CameraSettings
-from lensflow.core.bundled import names_a_file
 from lensflow.core.errors import suggest
 from lensflow.schema.validation import Faults
 from lensflow.schema.yaml_file import MAX_DEPTH, Document, escape_variables, variables_in
-from lensflow.sources.webcam_devices import webcam_name
+from lensflow.sources.webcam.devices import webcam_name
+from lensflow.system.bundled import names_a_file
 
 HIDDEN = "***"
 

@@ -11,9 +11,9 @@ from lensflow.config.recipe import Recipe, load_recipe
 from lensflow.config.settings import CameraSettings, RunSettings
 from lensflow.config.spec import CameraSpec
 from lensflow.core.errors import suggest
+from lensflow.events.alert_rules import unknown_places
 from lensflow.schema.validation import Faults
 from lensflow.schema.yaml_file import Document
-from lensflow.steps.alert_rules import unknown_places
 
 
 def camera_specs(

@@ -17,11 +17,11 @@ from lensflow.config.resolve import config_content, flags_layer, sound_part_of
 from lensflow.config.settings import CameraSettings, ConfigFile
 from lensflow.core.control import Effect, SiteControl
 from lensflow.core.errors import LensflowError
-from lensflow.core.files import write_atomically
-from lensflow.core.names import checked_name
 from lensflow.schema.validation import Faults, parse
 from lensflow.schema.yaml_edit import with_value
 from lensflow.schema.yaml_file import Document, escape_variables, parse_yaml
+from lensflow.system.files import write_atomically
+from lensflow.system.names import checked_name
 
 Written = Mapping[str, Any]  # a camera's keys, as text and with their variables
 

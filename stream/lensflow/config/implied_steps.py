@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from lensflow.config.recipe import ModelChoice, Recipe, RecipeStep
 from lensflow.config.settings import CameraSettings
-from lensflow.core.registry import STEPS
 from lensflow.models.manifest import Manifest, load_manifest
 from lensflow.schema.options import parameters_of
+from lensflow.system.registry import STEPS
 
 
 def with_implied_steps(recipe: Recipe, camera: CameraSettings, *, stills: bool = False) -> Recipe:

@@ -8,12 +8,12 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, PlainValidator, ValidationInfo
 
-from lensflow.core.address import is_address, resembles_address
-from lensflow.core.registry import SINKS
 from lensflow.schema.options import Factory, options_of
 from lensflow.schema.validation import beside_the_file
 from lensflow.sinks.function import NamedSink
 from lensflow.sinks.output import OutputTarget
+from lensflow.system.address import is_address, resembles_address
+from lensflow.system.registry import SINKS
 
 
 def sink_factory(name: str) -> Factory:

@@ -20,10 +20,10 @@ from lensflow.config.settings import CameraSettings
 from lensflow.config.shorthands import flag_names, shorthands
 from lensflow.config.spec import ModelSpec, PipelineSpec, StepSpec
 from lensflow.core.errors import ConfigError
-from lensflow.core.registry import MODEL_KINDS
 from lensflow.models.manifest import load_manifest
 from lensflow.schema.validation import Faults
 from lensflow.schema.yaml_file import Document, Location
+from lensflow.system.registry import MODEL_KINDS
 
 MODEL_KEYS = frozenset({"model", "weights", "detector"})
 

@@ -9,9 +9,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from lensflow.core.bundled import find_document
 from lensflow.core.errors import ConfigError
-from lensflow.core.registry import STEPS
 from lensflow.core.step import Declaration, Step
 from lensflow.inference.settings import Device, InferenceSettings
 from lensflow.schema.options import Factory, options_of, parameters_of
@@ -19,6 +17,8 @@ from lensflow.schema.validation import Faults, NameOrFile, Section, UserPath, Ve
 from lensflow.schema.yaml_file import Document, Location, read_yaml
 from lensflow.steps.function import PluginStep
 from lensflow.steps.model_step import ModelStep
+from lensflow.system.bundled import find_document
+from lensflow.system.registry import STEPS
 
 Rate = Annotated[float, Field(ge=0, le=1000)]
 

@@ -15,9 +15,7 @@ from lensflow.config.overrides import Layer
 from lensflow.config.settings import CameraSettings, ConfigFile, RunSettings
 from lensflow.config.spec import Request, SiteSpec
 from lensflow.config.web import WebSettings
-from lensflow.core.address import is_address
 from lensflow.core.errors import ConfigError, suggest
-from lensflow.core.names import safe_name
 from lensflow.schema.options import options_of
 from lensflow.schema.validation import Faults, Section, parse, validate
 from lensflow.schema.yaml_file import Document, parse_yaml, read_content
@@ -26,8 +24,10 @@ from lensflow.sinks.json_lines import STANDARD_OUTPUT
 from lensflow.sinks.mqtt.settings import MqttSettings
 from lensflow.sinks.video import VideoTarget
 from lensflow.sources.arrays import ARRAYS, Arrays, check_arrays
-from lensflow.sources.standard_input import STANDARD_INPUT
-from lensflow.sources.webcam_devices import webcam_name
+from lensflow.sources.files.standard_input import STANDARD_INPUT
+from lensflow.sources.webcam.devices import webcam_name
+from lensflow.system.address import is_address
+from lensflow.system.names import safe_name
 
 SourceName = str | int | os.PathLike[str] | Arrays
 

@@ -20,10 +20,9 @@ from lensflow.config.outputs import Outputs, refuse_address
 from lensflow.config.recipe import Rate
 from lensflow.config.shorthands import shorthand_section
 from lensflow.config.web import WebSettings
-from lensflow.core.address import Address, is_address
-from lensflow.core.bundled import find_document
 from lensflow.core.errors import ConfigError
-from lensflow.core.times import checked_zone_name, parse_time, zone_named
+from lensflow.events.descriptions.settings import DescribeSettings
+from lensflow.events.webhooks.settings import WebhookSettings
 from lensflow.inference.settings import InferenceSettings
 from lensflow.media.video_formats import CodecName, Encoding, Quality
 from lensflow.schema.validation import (
@@ -37,21 +36,22 @@ from lensflow.schema.validation import (
     also_spelt,
     beside_the_file,
 )
-from lensflow.sinks.descriptions.settings import DescribeSettings
 from lensflow.sinks.json_lines import STANDARD_OUTPUT
 from lensflow.sinks.mqtt.settings import MqttSettings
-from lensflow.sinks.webhooks.settings import WebhookSettings
-from lensflow.sources import onvif
-from lensflow.sources.connection import Transport
-from lensflow.sources.network import SCHEMES
-from lensflow.sources.pictures import names_pictures
-from lensflow.sources.standard_input import STANDARD_INPUT
-from lensflow.sources.webcam_devices import webcam_name
+from lensflow.sources.files.pictures import names_pictures
+from lensflow.sources.files.standard_input import STANDARD_INPUT
+from lensflow.sources.network import onvif
+from lensflow.sources.network.connection import Transport
+from lensflow.sources.network.stream import SCHEMES
+from lensflow.sources.webcam.devices import webcam_name
 from lensflow.steps.options import (
     Areas,
     Name,
 )
 from lensflow.storage.folders import Kind
+from lensflow.system.address import Address, is_address
+from lensflow.system.bundled import find_document
+from lensflow.system.times import checked_zone_name, parse_time, zone_named
 
 Hardware = Literal[
     "off", "auto", "cuda", "qsv", "vaapi", "videotoolbox", "d3d11va", "dxva2", "amf", "drm"

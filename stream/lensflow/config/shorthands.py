@@ -7,9 +7,9 @@ from typing import Any
 
 from pydantic import create_model
 
-from lensflow.core.registry import STEPS
 from lensflow.schema.options import Parameter, parameters_of
 from lensflow.schema.validation import Section
+from lensflow.system.registry import STEPS
 
 
 @cache

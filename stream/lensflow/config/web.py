@@ -9,9 +9,9 @@ from typing import Annotated, Any
 
 from pydantic import Field, SecretStr, field_validator, model_validator
 
-from lensflow.core.address import Address
 from lensflow.core.errors import ConfigError
 from lensflow.schema.validation import Section
+from lensflow.system.address import Address
 
 TOKEN_VARIABLE, VIEW_TOKEN_VARIABLE = "LENSFLOW_WEB_TOKEN", "LENSFLOW_WEB_VIEW_TOKEN"
 _SHORTEST_TOKEN = 12

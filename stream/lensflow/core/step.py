@@ -84,14 +84,14 @@ class Step(ABC):
     stateful = False
     # Frames overlap in such a step too, but each runs up to its first `await` in order.
     begins_in_order = False
-    # In a video file, `foresee` is shown so many more frames before `process` gets one.
+    # In a video file, `look_ahead` is shown so many more frames before `process` gets one.
     frames_ahead = 0
 
     @abstractmethod
     async def process(self, result: Result) -> Result:
         """Return the result with this step's part added. It runs on the event loop."""
 
-    def foresee(self, result: Result) -> None:  # noqa: B027
+    def look_ahead(self, result: Result) -> None:  # noqa: B027
         """Take note of a frame that is to come. It has to be quick, and may not be called."""
 
     async def warm_up(self, size: Size) -> None:  # noqa: B027

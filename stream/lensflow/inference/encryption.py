@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import Any
 
 from lensflow.core.errors import ConfigError, describe
-from lensflow.core.extras import extra
+from lensflow.system.extras import extra
 
 MAGIC = b"LFMODEL\0"
 KEY_VARIABLE = "LENSFLOW_MODEL_KEY"

@@ -15,15 +15,15 @@ from typing import Any
 
 import numpy as np
 
-from lensflow.core.cores import quota_cores
 from lensflow.core.errors import ConfigError, describe, suggest
-from lensflow.core.extras import extra, optional
-from lensflow.core.files import prepare_folder
 from lensflow.inference import shapes
 from lensflow.inference.engine import Contract, Device, Engine, Target, Tensor
 from lensflow.inference.tensor_formats import blank_inputs, from_network, to_network
 from lensflow.inference.threaded import ThreadedQueue
 from lensflow.inference.weights import Weights
+from lensflow.system.cores import quota_cores
+from lensflow.system.extras import extra, optional
+from lensflow.system.files import prepare_folder
 
 log = logging.getLogger("lensflow")
 

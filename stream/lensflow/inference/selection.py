@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from lensflow.core.errors import ConfigError
-from lensflow.core.registry import ENGINES
 from lensflow.inference.engine import Contract, Device, Engine, Target
 from lensflow.inference.weights import Weights
+from lensflow.system.registry import ENGINES
 
 _DEFAULT = "cpu"
 

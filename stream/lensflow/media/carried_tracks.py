@@ -13,7 +13,7 @@ from av.container import InputContainer, OutputContainer
 from av.stream import Stream
 
 from lensflow.media.containers import codec_of, videos_in
-from lensflow.media.tracks import JUMP_SECONDS, Track, open_with_all_tracks, track_for
+from lensflow.media.tracks import JUMP_SECONDS, Mp4Track, open_with_all_tracks, track_for
 
 log = logging.getLogger("lensflow")
 
@@ -34,7 +34,7 @@ class CarriedTracks:
 
     def __init__(self, path: Path, output: OutputContainer, first_time: float) -> None:
         """`first_time` is that of the first frame, on the file's clock."""
-        self._tracks: list[Track] = []
+        self._tracks: list[Mp4Track] = []
         self._offset = -first_time  # from the file's clock to the output's
         self._loops: int | None = None
         with open_with_all_tracks(path) as source:

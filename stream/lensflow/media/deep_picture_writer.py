@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 from PIL import ExifTags, PngImagePlugin, TiffImagePlugin
 
-from lensflow.core.files import write_atomically
 from lensflow.core.frame import ImageMetadata, Pixels
+from lensflow.system.files import write_atomically
 
 SUFFIXES = (".png", ".tif", ".tiff", ".ppm", ".pgm")
 _AFTER_PNG_HEADER = 33

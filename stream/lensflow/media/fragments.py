@@ -8,8 +8,8 @@ from typing import Any
 
 import av
 
-from lensflow.media.boxes import top_level_boxes
 from lensflow.media.encoder import TICK
+from lensflow.media.mp4_boxes import top_level_boxes
 from lensflow.media.packets import AnyPacket, copy_of
 
 # A browser takes the true profile and level from the track itself.

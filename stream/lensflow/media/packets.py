@@ -13,7 +13,7 @@ import av
 from av.container import InputContainer, OutputContainer
 
 from lensflow.core.errors import describe
-from lensflow.core.throttled_log import ThrottledLog
+from lensflow.system.throttled_log import ThrottledLog
 
 S = TypeVar("S", av.VideoStream, av.AudioStream)
 

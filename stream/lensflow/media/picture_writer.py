@@ -13,8 +13,8 @@ import numpy as np
 from PIL import Image
 
 from lensflow.core.errors import OutputError
-from lensflow.core.files import write_atomically
 from lensflow.core.frame import Frame, Pixels
+from lensflow.system.files import write_atomically
 
 log = logging.getLogger("lensflow")
 

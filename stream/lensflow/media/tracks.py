@@ -79,7 +79,7 @@ def open_with_all_tracks(path: Path) -> InputContainer:
     return source
 
 
-def track_for(path: Path, stream: av.stream.Stream, output: OutputContainer) -> Track | None:
+def track_for(path: Path, stream: av.stream.Stream, output: OutputContainer) -> Mp4Track | None:
     """Add a track like that one to the output. None if the output cannot hold it."""
     codec, container = codec_of(stream), output.format.name
     if (
@@ -90,15 +90,15 @@ def track_for(path: Path, stream: av.stream.Stream, output: OutputContainer) -> 
         # A transport stream's AAC has its set-up in each packet, where other containers lack it.
         bare = codec == "aac" and not stream.codec_context.extradata
         copied = codec in _SOUND[container] and not bare
-        return (Track if copied else _EncodedSound)(path, stream, output)
+        return (Mp4Track if copied else _EncodedSound)(path, stream, output)
     if stream.type == "subtitle" and codec in _SUBTITLES[container]:
-        return Track(path, stream, output)
+        return Mp4Track(path, stream, output)
     if codec in _TEXT and _SUBTITLES[container][0] in _TEXT:
         return _ConvertedText(path, stream, output)
     return None
 
 
-class Track:
+class Mp4Track:
     """Copies a track's packets. It reads the file for itself, however that is interleaved."""
 
     def __init__(self, path: Path, stream: av.stream.Stream, output: OutputContainer) -> None:
@@ -176,10 +176,12 @@ class Track:
         try:
             yield from (p for p in packets_of(self._source, self._index) if p.pts is not None)
         except av.FFmpegError as error:
-            log.warning("Track %d of %s breaks off: %s.", self._index, self._path, describe(error))
+            log.warning(
+                "Mp4Track %d of %s breaks off: %s.", self._index, self._path, describe(error)
+            )
 
 
-class _EncodedSound(Track):
+class _EncodedSound(Mp4Track):
     def finish(self) -> None:
         self._output.mux(self._track.encode(None))
 
@@ -201,7 +203,7 @@ class _EncodedSound(Track):
         self._output.mux(encoded)
 
 
-class _ConvertedText(Track):
+class _ConvertedText(Mp4Track):
     """An MP4 shows one subtitle at a time, so those that overlap are cut up and put together."""
 
     def __init__(self, path: Path, stream: av.stream.Stream, output: OutputContainer) -> None:

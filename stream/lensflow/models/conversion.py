@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 
 from lensflow.core.errors import ConfigError, describe
-from lensflow.core.files import prepare_file, writing
 from lensflow.inference.engine import Tensor
 from lensflow.inference.openvino.devices import core, ov
 from lensflow.inference.openvino.graph import refuse_unknown_operators, shape_of
 from lensflow.models.frameworks import Original, open_original
+from lensflow.system.files import prepare_file, writing
 
 _TRIAL_SIDE = 256
 

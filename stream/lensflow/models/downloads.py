@@ -13,8 +13,8 @@ from pathlib import Path
 from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TimeRemainingColumn
 
 from lensflow.core.errors import DownloadError, describe
-from lensflow.core.terminal import console
 from lensflow.models.manifest import StoredFile, Wheel
+from lensflow.system.terminal import console
 
 log = logging.getLogger("lensflow")
 

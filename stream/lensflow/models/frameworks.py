@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from lensflow.core.errors import ConfigError, DownloadError, describe
-from lensflow.core.extras import extra, optional
 from lensflow.inference.engine import Tensor
+from lensflow.system.extras import extra, optional
 
 Inputs = Sequence[Tensor]
 

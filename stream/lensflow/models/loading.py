@@ -11,15 +11,15 @@ from pathlib import Path
 from typing import Generic, TypeVar
 from weakref import WeakValueDictionary
 
-from lensflow.core.bundled import bundled_folder
 from lensflow.core.frame import Size
-from lensflow.core.registry import MODEL_KINDS
 from lensflow.inference import selection
 from lensflow.inference.engine import Engine, InferQueue, Target
 from lensflow.inference.weights import Weights
 from lensflow.models.manifest import Manifest
 from lensflow.models.model import Model
 from lensflow.models.store import cache_folder, fetch_weights, with_labels
+from lensflow.system.bundled import bundled_folder
+from lensflow.system.registry import MODEL_KINDS
 
 log = logging.getLogger("lensflow")
 

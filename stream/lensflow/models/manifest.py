@@ -8,8 +8,6 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, PositiveFloat, PrivateAttr, model_validator
 
-from lensflow.core.bundled import find_document
-from lensflow.core.registry import MODEL_KINDS
 from lensflow.inference.engine import Colour, Layout
 from lensflow.schema.validation import (
     Lower,
@@ -22,6 +20,8 @@ from lensflow.schema.validation import (
     parse,
 )
 from lensflow.schema.yaml_file import read_yaml
+from lensflow.system.bundled import find_document
+from lensflow.system.registry import MODEL_KINDS
 
 Fit = Literal["centre", "corner", "stretch", "crop"]
 Sha256 = Annotated[str, Lower, Field(pattern=r"^[0-9a-f]{64}$")]

@@ -11,9 +11,9 @@ from pathlib import Path
 import platformdirs
 
 from lensflow.core.errors import ConfigError, DownloadError
-from lensflow.core.files import read_text
 from lensflow.models.downloads import download, is_intact
 from lensflow.models.manifest import ImageManifest, Manifest, StoredFile
+from lensflow.system.files import read_text
 
 log = logging.getLogger("lensflow")
 

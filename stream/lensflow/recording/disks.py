@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lensflow.core.errors import OutputError, describe
-from lensflow.core.files import write_atomically
 from lensflow.storage.folders import Kind
+from lensflow.system.files import write_atomically
 
 _VERSION = 1
 _RESERVE_BYTES, _RESERVE_SHARE = 10e9, 0.1

@@ -19,15 +19,15 @@ from av.bitstream import BitStreamFilterContext
 from av.container import InputContainer
 
 from lensflow.core.errors import ConfigError, describe
-from lensflow.core.times import span_in
-from lensflow.media.boxes import playable_part
 from lensflow.media.containers import open_input
+from lensflow.media.mp4_boxes import playable_part
 from lensflow.media.packet_encoders import AacEncoder, silence
 from lensflow.media.packets import AnyPacket, EncodedPacket, copy_of, copy_of_audio
 from lensflow.media.transcoding import VideoTranscoder
 from lensflow.recording.coverage import Coverage, Splice
 from lensflow.recording.mp4_file import Mp4File, Pipe, kind_of
 from lensflow.storage.segments import Segment
+from lensflow.system.times import span_in
 
 log = logging.getLogger("lensflow")
 

@@ -10,15 +10,15 @@ from contextlib import suppress
 from pathlib import Path
 
 from lensflow.core.errors import OutputError
-from lensflow.core.files import writing
-from lensflow.core.metrics import OutputMetrics
-from lensflow.core.throttled_log import ThrottledLog
 from lensflow.recording.disks import Disk, by_disk
 from lensflow.recording.index import Entry, MediaIndex
 from lensflow.recording.retention import Limits, Retention
 from lensflow.storage.folders import CameraFolders, Kind
 from lensflow.storage.retention_clock import RetentionClock
 from lensflow.storage.segments import Importance
+from lensflow.system.files import writing
+from lensflow.system.metrics import OutputMetrics
+from lensflow.system.throttled_log import ThrottledLog
 
 _REFRESH_SECONDS = 3600  # within which files that the user has added or deleted are noticed
 

@@ -15,9 +15,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from lensflow.core.errors import OutputError
-from lensflow.core.files import prepare_folder
-from lensflow.core.metrics import OutputMetrics
-from lensflow.core.monitor import SiteMonitor, StorageState
 from lensflow.recording.disks import Disk, Disks, by_disk
 from lensflow.recording.housekeeper import Housekeeper
 from lensflow.recording.index import MediaIndex, discard_index, open_index
@@ -27,6 +24,9 @@ from lensflow.storage.database import is_damage
 from lensflow.storage.folders import CameraFolders, Cameras, Kind, Owner
 from lensflow.storage.retention_clock import RetentionClock
 from lensflow.storage.segments import Importance, Segment, segments_between
+from lensflow.system.files import prepare_folder
+from lensflow.system.metrics import OutputMetrics
+from lensflow.system.monitor import SiteMonitor, StorageState
 
 log = logging.getLogger("lensflow")
 

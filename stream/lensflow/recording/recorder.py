@@ -12,12 +12,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from lensflow.core.files import writing
-from lensflow.core.throttled_log import ThrottledLog
-from lensflow.core.tuning import release_free_memory
 from lensflow.media.playable import PlayableStream
 from lensflow.recording.library import MediaLibrary
 from lensflow.storage.folders import Kind
+from lensflow.system.allocator import release_free_memory
+from lensflow.system.files import writing
+from lensflow.system.throttled_log import ThrottledLog
 
 SILENT_SECONDS = 3  # after which a stream is taken to have gone
 

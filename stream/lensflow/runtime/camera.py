@@ -13,17 +13,17 @@ from typing import Protocol, TypeVar
 from lensflow.core.errors import LensflowError, describe
 from lensflow.core.events import Event
 from lensflow.core.frame import Frame, Size
-from lensflow.core.monitor import SiteMonitor
 from lensflow.core.parked import LONGEST_BREAK_SECONDS
 from lensflow.core.result import Display, Result
 from lensflow.core.sink import EventMarker, EventSink, Sink
 from lensflow.core.step import Step, close_steps
-from lensflow.core.throttled_log import ThrottledLog
 from lensflow.runtime.deferred import DeferredSteps
 from lensflow.runtime.frame_reader import FrameReader, record_stream_reader
 from lensflow.runtime.ordering import LookAhead, Sequencer
 from lensflow.runtime.sink_queue import SinkQueue
 from lensflow.sources.source import Source
+from lensflow.system.monitor import SiteMonitor
+from lensflow.system.throttled_log import ThrottledLog
 
 
 class Resource(Protocol):

@@ -7,10 +7,10 @@ import math
 import threading
 from typing import NamedTuple
 
-from lensflow.core.channel import Channel
 from lensflow.core.frame import Frame
-from lensflow.core.monitor import CameraMonitor, CameraState
 from lensflow.sources.source import Source
+from lensflow.system.channel import Channel
+from lensflow.system.monitor import CameraMonitor, CameraState
 
 # Two, so that a pair of frames which the network delivers together are both kept.
 _WAITING_FRAMES = 2

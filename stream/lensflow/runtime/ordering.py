@@ -47,7 +47,7 @@ class LookAhead:
         """Every frame has to come here, even one that has failed."""
         async with self._order.turn(ticket):
             if result:
-                self._step.foresee(result)
+                self._step.look_ahead(result)
             self._shown += 1
             self._wake()
         last_needed = ticket + (0 if hurried else self._step.frames_ahead)

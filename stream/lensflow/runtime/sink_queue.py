@@ -5,11 +5,11 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 
-from lensflow.core.channel import Channel
 from lensflow.core.errors import OutputClosedError
-from lensflow.core.metrics import CameraMetrics, OutputMetrics
 from lensflow.core.result import Result
 from lensflow.core.sink import Sink
+from lensflow.system.channel import Channel
+from lensflow.system.metrics import CameraMetrics, OutputMetrics
 
 _WAITING_RESULTS = 2  # where the source waits, more would only take memory
 

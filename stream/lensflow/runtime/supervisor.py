@@ -8,9 +8,9 @@ import logging
 from collections.abc import Callable, Collection, Sequence
 
 from lensflow.core.errors import describe
-from lensflow.core.monitor import SiteMonitor
 from lensflow.core.sink import EventSink, Sink
 from lensflow.runtime.camera import Camera, CameraPlan
+from lensflow.system.monitor import SiteMonitor
 
 log = logging.getLogger("lensflow")
 

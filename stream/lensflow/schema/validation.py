@@ -21,9 +21,9 @@ from pydantic import (
 )
 from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError
 
-from lensflow.core.bundled import names_a_file
 from lensflow.core.errors import ConfigError, suggest
 from lensflow.schema.yaml_file import Document, Location
+from lensflow.system.bundled import names_a_file
 
 M = TypeVar("M", bound=BaseModel)
 

@@ -16,7 +16,7 @@ from typing import Any, Literal, TypeAlias
 import yaml
 
 from lensflow.core.errors import ConfigError
-from lensflow.core.files import not_utf8
+from lensflow.system.files import not_utf8
 
 MAX_BYTES = 1 << 20
 MAX_VALUES = 200_000  # with every alias expanded

@@ -7,10 +7,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-from lensflow.core.functions import awaited, name_of
 from lensflow.core.result import Result
 from lensflow.core.sink import BlockingSink, Sink
 from lensflow.sinks.output import OutputContext, OutputTarget
+from lensflow.system.functions import awaited, name_of
 
 SinkFunction: TypeAlias = Callable[[Result], object]
 

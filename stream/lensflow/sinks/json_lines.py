@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from lensflow.core.errors import OutputClosedError
-from lensflow.core.files import is_device, set_aside, writing
 from lensflow.core.result import Result
 from lensflow.core.sink import BlockingSink
+from lensflow.system.files import is_device, set_aside, writing
 
 STANDARD_OUTPUT = Path("-")
 

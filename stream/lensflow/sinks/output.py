@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any, ClassVar, Literal, Self, TypeAlias, TypeVar
 
 from lensflow.core.errors import ConfigError
-from lensflow.core.files import check_writable, prepare_file
 from lensflow.core.frame import Frame
-from lensflow.core.metrics import OutputMetrics
 from lensflow.core.result import Result
 from lensflow.core.sink import Sink
 from lensflow.media.video_formats import Encoding
+from lensflow.system.files import check_writable, prepare_file
+from lensflow.system.metrics import OutputMetrics
 
 T = TypeVar("T")
 

@@ -14,14 +14,14 @@ from typing import Self
 import numpy as np
 
 from lensflow.core.errors import ConfigError, OutputError
-from lensflow.core.files import dated, prepare_folder, writing
 from lensflow.core.frame import Frame
-from lensflow.core.metrics import OutputMetrics
 from lensflow.core.result import Result
 from lensflow.core.sink import BlockingSink, Sink
 from lensflow.core.step import Step
 from lensflow.media.picture_writer import SUFFIXES, holds_alpha, write_mask, write_picture
 from lensflow.sinks.output import Earlier, FileTarget, OutputContext, Stills
+from lensflow.system.files import dated, prepare_folder, writing
+from lensflow.system.metrics import OutputMetrics
 
 log = logging.getLogger("lensflow")
 

@@ -10,11 +10,11 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from lensflow.core.monitor import SiteMonitor
 from lensflow.core.result import Result
 from lensflow.core.sink import Sink
-from lensflow.sinks.live_video import LiveVideo
+from lensflow.media.live_video import LiveVideo
 from lensflow.storage.segments import Segment
+from lensflow.system.monitor import SiteMonitor
 from lensflow.vision.annotate import render
 from lensflow.vision.snapshots import as_jpeg, shrink
 

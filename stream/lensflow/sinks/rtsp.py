@@ -19,14 +19,14 @@ from typing import Self
 
 import av
 
-from lensflow.core.address import Address
-from lensflow.core.backoff import Backoff
 from lensflow.core.errors import OutputError, describe
 from lensflow.core.frame import Frame
 from lensflow.core.result import Result
 from lensflow.core.sink import BlockingSink, Sink
 from lensflow.media.encoder import H264, Encoder
 from lensflow.sinks.output import OutputContext, OutputTarget
+from lensflow.system.address import Address
+from lensflow.system.backoff import Backoff
 
 log = logging.getLogger("lensflow")
 

@@ -16,7 +16,6 @@ from typing import Any, Self
 import av
 
 from lensflow.core.errors import OutputError, describe
-from lensflow.core.files import set_aside, writing
 from lensflow.core.frame import Frame
 from lensflow.core.result import Result
 from lensflow.core.sink import BlockingSink, Sink
@@ -24,6 +23,7 @@ from lensflow.media.carried_tracks import CarriedTracks, Moment
 from lensflow.media.encoder import Encoder
 from lensflow.media.video_formats import CONTAINERS, Encoding
 from lensflow.sinks.output import Earlier, FileTarget, OutputContext
+from lensflow.system.files import set_aside, writing
 
 log = logging.getLogger("lensflow")
 

@@ -10,12 +10,12 @@ from fractions import Fraction
 from typing import Any, Self
 
 from lensflow.core.errors import ConfigError, OutputClosedError, OutputError
-from lensflow.core.extras import extra
 from lensflow.core.frame import Pixels, Size
-from lensflow.core.metrics import OutputMetrics
 from lensflow.core.sink import Sink
 from lensflow.sinks.output import OutputContext, OutputTarget
 from lensflow.sinks.raw_video import RawVideo, RawVideoSink
+from lensflow.system.extras import extra
+from lensflow.system.metrics import OutputMetrics
 
 log = logging.getLogger("lensflow")
 

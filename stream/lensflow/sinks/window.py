@@ -15,7 +15,7 @@ from lensflow.core.frame import Pixels, Size
 from lensflow.core.result import Result
 from lensflow.core.sink import BlockingSink
 from lensflow.sinks.output import Renderer
-from lensflow.vision.lettering import lettered
+from lensflow.vision.captions import lettered
 
 _NO_SCREEN = "There is no screen to open a window on. Use --no-show, and --output FILE."
 _LEAST_WIDTH = 640

@@ -14,9 +14,9 @@ from enum import Enum
 
 from lensflow.config.settings import CameraSettings
 from lensflow.config.spec import CameraSpec
-from lensflow.core.cores import usable_cores
-from lensflow.sources.pictures import Pictures
+from lensflow.sources.files.pictures import Pictures
 from lensflow.sources.reader import Reader
+from lensflow.system.cores import usable_cores
 
 _MOST_SAMPLED_FPS = 10
 

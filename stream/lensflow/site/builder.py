@@ -14,13 +14,10 @@ from typing import Any
 from lensflow.config.settings import ConfigFile
 from lensflow.config.spec import CameraSpec, SiteSpec
 from lensflow.core.errors import SourceError
-from lensflow.core.files import prepare_file, prepare_folder
 from lensflow.core.info import CameraInfo, PipelineInfo
-from lensflow.core.monitor import SiteMonitor
 from lensflow.core.parked import ParkedObject
 from lensflow.core.sink import Sink
 from lensflow.core.step import Step, StepContext
-from lensflow.core.times import in_zone
 from lensflow.recording.library import MediaLibrary
 from lensflow.runtime.background import run_blocking
 from lensflow.runtime.camera import CameraPlan, StepSwap, close_counting
@@ -29,15 +26,18 @@ from lensflow.sinks.pictures import MaskWriter
 from lensflow.sinks.window import Window, WindowSink
 from lensflow.site.allocation import Workload, allocate
 from lensflow.site.assembly import Assembler, Assembly, discard
-from lensflow.site.filming import film
 from lensflow.site.output_checks import check_outputs
 from lensflow.site.readers import reader_for
+from lensflow.site.recorders import build_recorders
 from lensflow.sources.clock import MediaClock
 from lensflow.sources.privacy import PrivacyMask
 from lensflow.sources.reader import Reader
 from lensflow.sources.source import Source
-from lensflow.sources.webcam import Webcam
+from lensflow.sources.webcam.capture import Webcam
 from lensflow.steps.function import FunctionStep, StepFunction
+from lensflow.system.files import prepare_file, prepare_folder
+from lensflow.system.monitor import SiteMonitor
+from lensflow.system.times import in_zone
 from lensflow.vision.annotate import render
 
 log = logging.getLogger("lensflow")
@@ -211,9 +211,9 @@ class CameraBuilder:
             log.warning("The pipeline of %s makes no events, so it has no clips.", spec.name)
         if spec.settings.record and not source.live:
             log.warning("%s is a file, so it is not recorded. Add 'live: true'.", spec.name)
-        filming = film(source, spec, self._library)
+        recorders = build_recorders(source, spec, self._library)
         first_sink = len(made.sinks)
-        made.sinks += filming.sinks if filming else ()
+        made.sinks += recorders.sinks if recorders else ()
         made.sinks += self._sinks(spec)  # one by one, so that none is missed if the next raises
         plan = CameraPlan(
             source=source,
@@ -224,8 +224,8 @@ class CameraBuilder:
             fps=spec.fps,
             max_frames=self._settings.max_frames,
             paints=spec.pipeline.paint,
-            marker=filming,
-            record_stream=filming.record_stream if filming else None,
+            marker=recorders,
+            record_stream=recorders.record_stream if recorders else None,
         )
         return plan, self._info(spec, assembly.info, live=source.live)
 

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from lensflow.config.spec import CameraSpec, SiteSpec
-from lensflow.core.monitor import SiteMonitor
 from lensflow.core.parked import ParkedObject
 from lensflow.core.sink import EventSink, Sink
+from lensflow.media.live_video import LiveSource
 from lensflow.recording.library import MediaLibrary
 from lensflow.runtime.camera import Outcome
-from lensflow.sinks.live_video import LiveSource
 from lensflow.sinks.previews import MediaSource
+from lensflow.system.monitor import SiteMonitor
 
 
 @dataclass(frozen=True, slots=True)

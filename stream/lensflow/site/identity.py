@@ -9,11 +9,11 @@ from pathlib import Path
 
 from lensflow.config.settings import CameraSettings, ConfigFile
 from lensflow.config.spec import CameraSpec, SiteSpec
-from lensflow.core.address import is_address
-from lensflow.core.names import safe_name
-from lensflow.sources.webcam_devices import webcam_name
+from lensflow.sources.webcam.devices import webcam_name
 from lensflow.storage.folders import Cameras
 from lensflow.storage.identity import SHARED_NAME, SiteIdentity, digest
+from lensflow.system.address import is_address
+from lensflow.system.names import safe_name
 
 
 def has_a_store(spec: SiteSpec) -> bool:

@@ -8,11 +8,11 @@ from functools import partial
 from lensflow.config.spec import CameraSpec, SiteSpec
 from lensflow.core.info import CameraInfo
 from lensflow.core.sink import Sink
+from lensflow.media.live_video import LiveSource, LiveVideo, Quality
 from lensflow.media.playable import PlayableStream
 from lensflow.runtime.background import run_blocking
 from lensflow.runtime.camera import CameraPlan, Outcome, StepSwap, close_counting
 from lensflow.runtime.supervisor import Supervisor
-from lensflow.sinks.live_video import LiveSource, LiveVideo, Quality
 from lensflow.sinks.previews import MediaSource, Previews, PreviewSink
 from lensflow.site.assembly import discard
 from lensflow.site.builder import CameraBuilder, Extras

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from lensflow.config.spec import CameraSpec, SiteSpec
 from lensflow.core.errors import ConfigError
-from lensflow.core.files import identity
 from lensflow.sinks.output import Stills
 from lensflow.sinks.pictures import still_name
-from lensflow.sources.pictures import Pictures, unique_stems
+from lensflow.sources.files.pictures import Pictures, unique_stems
 from lensflow.sources.reader import Reader
+from lensflow.system.files import identity
 
 
 def check_outputs(spec: SiteSpec, readers: Mapping[str, Reader]) -> None:

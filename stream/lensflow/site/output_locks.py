@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 from lensflow.config.spec import SiteSpec
 from lensflow.core.errors import OutputError
-from lensflow.core.files import is_device
-from lensflow.sources.pictures import names_pictures
+from lensflow.sources.files.pictures import names_pictures
+from lensflow.system.files import is_device
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock

@@ -8,18 +8,18 @@ from pathlib import Path
 
 from lensflow.config.settings import CameraSettings
 from lensflow.config.spec import CameraSpec
-from lensflow.core.address import Address, is_address
 from lensflow.core.errors import ConfigError, SourceError
 from lensflow.sources.arrays import ArrayReader
-from lensflow.sources.connection import Endpoint
 from lensflow.sources.decoding import Opener
-from lensflow.sources.network import SCHEMES, NetworkStream
-from lensflow.sources.pictures import Pictures, names_pictures
+from lensflow.sources.files.pictures import Pictures, names_pictures
+from lensflow.sources.files.standard_input import STANDARD_INPUT, PipedCamera, StandardInput
+from lensflow.sources.files.video import VideoFile
+from lensflow.sources.network.connection import Endpoint
+from lensflow.sources.network.stream import SCHEMES, NetworkStream
 from lensflow.sources.reader import Reader
-from lensflow.sources.standard_input import STANDARD_INPUT, PipedCamera, StandardInput
-from lensflow.sources.video_file import VideoFile
-from lensflow.sources.webcam import Webcam
-from lensflow.sources.webcam_devices import BY_NAME, webcam_name
+from lensflow.sources.webcam.capture import Webcam
+from lensflow.sources.webcam.devices import BY_NAME, webcam_name
+from lensflow.system.address import Address, is_address
 
 _SNAPSHOT_FPS = 2  # where `fps` sets no rate
 

@@ -12,17 +12,15 @@ from typing import TYPE_CHECKING
 
 from lensflow.config.spec import CameraSpec, SiteSpec
 from lensflow.core.control import SiteControl
-from lensflow.core.files import prepare_folder
-from lensflow.core.monitor import SiteMonitor
 from lensflow.core.parked import ParkedObject
 from lensflow.core.records import Record
 from lensflow.core.sink import Sink
+from lensflow.events.dispatcher import EventDispatcher
+from lensflow.events.reader import EventReader
 from lensflow.recording.library import MediaLibrary, Tenancy
 from lensflow.runtime.camera import close_counting, opened
 from lensflow.sinks.json_lines import JsonLines, JsonLinesSink, last_event_id
 from lensflow.sinks.mqtt.sink import MqttSink
-from lensflow.site.dispatcher import EventDispatcher
-from lensflow.site.event_reader import EventReader
 from lensflow.site.host import CameraHost, HostContext
 from lensflow.site.identity import has_a_store, identity_of_run, sources_of
 from lensflow.site.tenancy import limits_of, writers_of
@@ -31,10 +29,12 @@ from lensflow.storage.identity import digest, owner_of
 from lensflow.storage.ledger import Consumer
 from lensflow.storage.sections import MQTT, OFFLINE, SWITCHES, WEBHOOK
 from lensflow.storage.store import SiteStore
+from lensflow.system.files import prepare_folder
+from lensflow.system.monitor import SiteMonitor
 
 if TYPE_CHECKING:
-    from lensflow.sinks.descriptions.describer import Describer
-    from lensflow.sinks.webhooks.sender import WebhookSender
+    from lensflow.events.descriptions.describer import Describer
+    from lensflow.events.webhooks.sender import WebhookSender
     from lensflow.web.server import WebServer
 
 log = logging.getLogger("lensflow")
@@ -205,7 +205,7 @@ class Services:
     def _webhook_senders(self, store: SiteStore) -> list[WebhookSender]:
         if not (webhooks := self._spec.settings.webhooks):
             return []
-        from lensflow.sinks.webhooks.sender import WebhookSender
+        from lensflow.events.webhooks.sender import WebhookSender
 
         named = ((f"{WEBHOOK} {name}", webhook) for name, webhook in webhooks.items())
         zone = self._spec.settings.zone
@@ -220,7 +220,7 @@ class Services:
     def _describer(self) -> Describer | None:
         if self._spec.settings.describe is None:
             return None
-        from lensflow.sinks.descriptions.describer import Describer
+        from lensflow.events.descriptions.describer import Describer
 
         return Describer(self._spec.settings.describe, self._monitor.output("descriptions"))
 

@@ -16,7 +16,6 @@ from lensflow.config.resolve import resolve
 from lensflow.config.spec import Request, SiteSpec
 from lensflow.core.control import Effect
 from lensflow.core.errors import LensflowError, describe
-from lensflow.core.monitor import SiteMonitor
 from lensflow.core.records import Record
 from lensflow.runtime.background import BackgroundLoop
 from lensflow.runtime.opencv_threads import one_opencv_thread
@@ -24,7 +23,8 @@ from lensflow.site.fallbacks import Fallbacks
 from lensflow.site.host import CameraHost, Changes, HostContext, PendingChange, diff
 from lensflow.site.output_locks import OutputLocks
 from lensflow.site.services import Services
-from lensflow.sources.logins import retry_logins
+from lensflow.sources.network.logins import retry_logins
+from lensflow.system.monitor import SiteMonitor
 
 log = logging.getLogger("lensflow")
 

@@ -16,9 +16,9 @@ import numpy as np
 
 from lensflow.core.errors import ConfigError
 from lensflow.core.frame import Pixels
-from lensflow.core.metrics import CameraMetrics
-from lensflow.sources.picture_file import MAX_MEGAPIXELS
+from lensflow.sources.files.picture_file import MAX_MEGAPIXELS
 from lensflow.sources.reader import Decoded, Reader, check_size
+from lensflow.system.metrics import CameraMetrics
 
 ARRAYS = "<arrays>"  # stands where another camera has its path or address
 FRAME_SECONDS = 1 / 30  # between arrays that have no times

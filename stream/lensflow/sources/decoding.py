@@ -13,13 +13,13 @@ import av
 from av.codec.hwaccel import HWAccel, hwdevices_available
 from av.container import InputContainer
 
-from lensflow.core.cores import usable_cores
 from lensflow.core.errors import SourceError, describe
-from lensflow.core.metrics import CameraMetrics
 from lensflow.media.containers import open_input, videos_in
 from lensflow.media.filters import Deinterlacer
 from lensflow.media.orientation import Converter
 from lensflow.sources.reader import Decoded, check_size
+from lensflow.system.cores import usable_cores
+from lensflow.system.metrics import CameraMetrics
 
 log = logging.getLogger("lensflow")
 

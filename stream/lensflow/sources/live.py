@@ -13,7 +13,6 @@ import av
 from av.container import InputContainer
 
 from lensflow.core.errors import SourceError
-from lensflow.core.metrics import CameraMetrics
 from lensflow.media.containers import packets_of
 from lensflow.sources.clock import Backlog
 from lensflow.sources.decoding import MAX_MEGAPIXELS, Decoder, Opener, video_stream
@@ -21,6 +20,7 @@ from lensflow.sources.faults import timeout_fault
 from lensflow.sources.idle_decoding import IdleDecoder
 from lensflow.sources.packet_tap import PacketTap
 from lensflow.sources.reader import Decoded
+from lensflow.system.metrics import CameraMetrics
 
 # These carry no time stamps, and FFmpeg makes some up at 25 a second.
 _UNTIMED = {"mpjpeg", "h264", "hevc"}

@@ -11,9 +11,9 @@ from pathlib import Path
 from lensflow.core.errors import SourceError
 from lensflow.core.frame import ImageMetadata, Pixels, Size
 from lensflow.core.lazy import Lazy
-from lensflow.core.metrics import CameraMetrics
 from lensflow.media.orientation import Orientation
 from lensflow.sources.packet_tap import PacketTap
+from lensflow.system.metrics import CameraMetrics
 
 MAX_SIDE = 32_000  # OpenCV's warps use 16-bit coordinates
 

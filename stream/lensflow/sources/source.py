@@ -9,17 +9,17 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import count
 
-from lensflow.core.backoff import Backoff
 from lensflow.core.errors import SourceError, describe
 from lensflow.core.frame import Frame
-from lensflow.core.metrics import CameraMetrics
-from lensflow.core.monitor import CameraMonitor, CameraState
 from lensflow.media.packets import PacketStream
 from lensflow.media.playable import PlayableStream
 from lensflow.sources.clock import MediaClock, Pacer
 from lensflow.sources.packet_tap import PacketTap
 from lensflow.sources.privacy import MaskedPackets, PrivacyMask
 from lensflow.sources.reader import Reader
+from lensflow.system.backoff import Backoff
+from lensflow.system.metrics import CameraMetrics
+from lensflow.system.monitor import CameraMonitor, CameraState
 
 log = logging.getLogger("lensflow")
 

@@ -6,9 +6,9 @@ from collections.abc import Awaitable, Callable
 from typing import TypeAlias
 
 from lensflow.core.errors import LensflowError, describe
-from lensflow.core.functions import awaited, name_of
 from lensflow.core.result import Result
 from lensflow.core.step import BlockingStep
+from lensflow.system.functions import awaited, name_of
 
 StepFunction: TypeAlias = Callable[[Result], Result | Awaitable[Result]]
 

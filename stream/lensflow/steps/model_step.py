@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, Generic, TypeVar
 
-from lensflow.core.compute import compute
 from lensflow.core.frame import Frame, Size
 from lensflow.core.info import PipelineInfo
 from lensflow.core.step import Step
@@ -14,6 +13,7 @@ from lensflow.core.transform import Transform
 from lensflow.inference.engine import Tensor
 from lensflow.models.loading import Runner
 from lensflow.models.model import ImageModel, Model
+from lensflow.system.compute import compute
 
 M = TypeVar("M", bound=Model)
 F = TypeVar("F", bound=ImageModel)

@@ -20,9 +20,9 @@ from pydantic import (
 )
 
 from lensflow.core.detection import Point
-from lensflow.core.names import checked_name
 from lensflow.schema.options import Option
 from lensflow.schema.validation import Names, Section, beside_the_file
+from lensflow.system.names import checked_name
 from lensflow.vision.regions import crosses_itself
 
 MAX_POINTS = 5000

@@ -8,7 +8,6 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
-from lensflow.core.compute import ComputePool
 from lensflow.core.detection import Detection
 from lensflow.core.events import Event
 from lensflow.core.frame import Frame
@@ -17,6 +16,7 @@ from lensflow.inference.engine import Tensor
 from lensflow.models.loading import Runner
 from lensflow.models.model import Model
 from lensflow.steps.model_step import ModelStep
+from lensflow.system.compute import ComputePool
 
 M = TypeVar("M", bound=Model)
 S = TypeVar("S")  # what a step remembers of one track

@@ -7,8 +7,8 @@ from contextlib import closing
 from pathlib import Path
 
 from lensflow.core.errors import ConfigError, OutputError
-from lensflow.core.files import replacing
 from lensflow.storage.database import MIGRATIONS, check_pages, connect, move_aside
+from lensflow.system.files import replacing
 
 _BUSY_SECONDS = 10
 

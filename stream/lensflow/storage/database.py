@@ -14,11 +14,11 @@ from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
 from lensflow.core.errors import ConfigError, OutputError
-from lensflow.core.files import writing
 from lensflow.core.records import Record, time_of
 from lensflow.storage import counts, heat
 from lensflow.storage.salvage import salvage
 from lensflow.storage.search import KIND_COLUMNS, kind_of, storable
+from lensflow.system.files import writing
 
 log = logging.getLogger("lensflow")
 

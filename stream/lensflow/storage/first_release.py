@@ -16,7 +16,6 @@ from pathlib import Path
 from typing import Any
 
 from lensflow.core.errors import ConfigError, OutputError
-from lensflow.core.files import writing
 from lensflow.core.records import Record, json_safe
 from lensflow.storage.database import (
     SEARCHABLE,
@@ -30,6 +29,7 @@ from lensflow.storage.identity import SiteIdentity, warn_of_waiting
 from lensflow.storage.ledger import Ledger
 from lensflow.storage.search import Query, search
 from lensflow.storage.sections import LABELS, LINE_TOTALS, MQTT, SWITCHES
+from lensflow.system.files import writing
 
 log = logging.getLogger("lensflow")
 

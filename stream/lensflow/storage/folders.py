@@ -17,7 +17,7 @@ from itertools import chain, count
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-from lensflow.core.files import write_atomically, writing
+from lensflow.system.files import write_atomically, writing
 
 log = logging.getLogger("lensflow")
 

@@ -19,8 +19,8 @@ from typing import TYPE_CHECKING
 
 from lensflow.core.errors import ConfigError, OutputError
 from lensflow.core.events import unique_id
-from lensflow.core.files import prepare_folder, write_atomically, writing
 from lensflow.storage.folders import Cameras, Owner
+from lensflow.system.files import prepare_folder, write_atomically, writing
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock

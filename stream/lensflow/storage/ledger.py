@@ -15,14 +15,14 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from lensflow.core.errors import OutputError
-from lensflow.core.metrics import OutputMetrics
 from lensflow.core.records import Record, json_safe
-from lensflow.core.throttled_log import ThrottledLog
 from lensflow.storage.database import Database, StateKey, Transaction, is_damage
 from lensflow.storage.end_notes import EndNotes
 from lensflow.storage.open_objects import OpenObjects
 from lensflow.storage.search import Query
 from lensflow.storage.sections import LABELS, LINE_TOTALS, OBJECTS, SWITCHES, TOTALS, misshapen_keys
+from lensflow.system.metrics import OutputMetrics
+from lensflow.system.throttled_log import ThrottledLog
 
 log = logging.getLogger("lensflow")
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from lensflow.core.errors import OutputError
-from lensflow.core.files import prepare_folder, write_atomically
+from lensflow.system.files import prepare_folder, write_atomically
 
 _VERSION = 2
 _LONGEST_PAUSE = 86_400  # that counts

@@ -13,7 +13,7 @@ from datetime import tzinfo
 from itertools import islice
 
 from lensflow.core.records import Record, time_of
-from lensflow.core.times import span_in
+from lensflow.system.times import span_in
 
 KIND_COLUMNS = ("camera", "type", "label", "zone")
 EVENT_FILTERS = (*KIND_COLUMNS, "object_id")

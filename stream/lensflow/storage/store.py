@@ -20,7 +20,6 @@ from typing import Any, TypeVar
 from numpy.typing import NDArray
 
 from lensflow.core.errors import OutputError
-from lensflow.core.metrics import OutputMetrics
 from lensflow.core.parked import LONGEST_BREAK_SECONDS, ParkedObject
 from lensflow.core.records import Record
 from lensflow.storage import counts, first_release, heat
@@ -37,6 +36,7 @@ from lensflow.storage.ledger import Consumer, Ledger
 from lensflow.storage.retention_clock import RetentionClock
 from lensflow.storage.search import Query, search
 from lensflow.storage.sections import LINE_TOTALS, MQTT, RUN, SWITCHES, TOTALS, WEBHOOK
+from lensflow.system.metrics import OutputMetrics
 
 log = logging.getLogger("lensflow")
 

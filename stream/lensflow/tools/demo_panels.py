@@ -5,13 +5,13 @@ from __future__ import annotations
 from dataclasses import replace
 from pathlib import Path
 
-from lensflow.core.compute import compute
 from lensflow.core.frame import Pixels
 from lensflow.core.info import PipelineInfo
 from lensflow.core.result import Result
-from lensflow.steps.backgrounds import ReplaceBackground
-from lensflow.steps.retouch import Recolour
-from lensflow.vision import lettering, overlay
+from lensflow.steps.effects.backgrounds import ReplaceBackground
+from lensflow.steps.effects.retouch import Recolour
+from lensflow.system.compute import compute
+from lensflow.vision import captions, overlay
 from lensflow.vision.annotate import paint
 from lensflow.vision.compositing import plain
 
@@ -49,10 +49,10 @@ def _laid_out(panels: dict[str, Pixels], result: Result) -> Pixels:
     entries = tuple(overlay.legend_entries(result.classes, shown))
     size = height // 20
     legend = overlay.legend_strip(entries, size, 2 * width)
-    picture = plain((2 * width, 2 * height + len(legend) + len(legend) % 2), lettering.BACKGROUND)
+    picture = plain((2 * width, 2 * height + len(legend) + len(legend) % 2), captions.BACKGROUND)
     for index, (name, panel) in enumerate(panels.items()):
         left, top = index % 2 * width, index // 2 * height
-        lettering.stamp(picture, panel, left, top)
-        lettering.stamp(picture, lettering.lettered(name, size), left + size // 2, top + size // 2)
-    lettering.stamp(picture, legend, width - legend.shape[1] // 2, 2 * height)
+        captions.stamp(picture, panel, left, top)
+        captions.stamp(picture, captions.lettered(name, size), left + size // 2, top + size // 2)
+    captions.stamp(picture, legend, width - legend.shape[1] // 2, 2 * height)
     return picture

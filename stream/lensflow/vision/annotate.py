@@ -8,14 +8,14 @@ from functools import partial
 import cv2
 import numpy as np
 
-from lensflow.core.body_points import LIMBS
 from lensflow.core.detection import Detection
 from lensflow.core.frame import Frame, ImageMetadata, Pixels
 from lensflow.core.info import OverlayStyle
 from lensflow.core.result import Annotation, Display, Result
 from lensflow.core.transform import Floats
 from lensflow.vision import overlay
-from lensflow.vision.lettering import caption
+from lensflow.vision.body_points import LIMBS
+from lensflow.vision.captions import caption
 from lensflow.vision.mesh_drawing import draw_mesh
 
 _BOX = 120, 230, 80

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from lensflow.core.frame import Pixels, Size
-from lensflow.vision.tiles import Region
+from lensflow.vision.upscale_tiles import Region
 
 Colour: TypeAlias = tuple[int, int, int]  # BGR
 

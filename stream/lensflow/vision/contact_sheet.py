@@ -9,7 +9,7 @@ import numpy as np
 
 from lensflow.core.detection import Box, Track
 from lensflow.core.frame import Frame, Pixels, Size
-from lensflow.vision.lettering import BACKGROUND, lettered, stamp
+from lensflow.vision.captions import BACKGROUND, lettered, stamp
 from lensflow.vision.preprocess import letterbox
 
 _WIDTH = 1920

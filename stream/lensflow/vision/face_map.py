@@ -17,7 +17,7 @@ from lensflow.core.mesh_points import NAMES, OUTLINES
 from lensflow.core.transform import Floats
 from lensflow.vision import fovea
 from lensflow.vision.outlines import SHIFT
-from lensflow.vision.tiles import Region
+from lensflow.vision.upscale_tiles import Region
 
 CELLS, FOVEA = 128, 0.7
 

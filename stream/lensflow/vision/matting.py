@@ -17,7 +17,7 @@ from lensflow.core.frame import Pixels, Size
 from lensflow.core.transform import Floats, Transform
 from lensflow.vision.compositing import Cutout, Edge, Tiles
 from lensflow.vision.preprocess import footprint
-from lensflow.vision.tiles import Region
+from lensflow.vision.upscale_tiles import Region
 
 SURE = 6.0  # a logit beyond this is not overruled by colour
 

@@ -20,7 +20,7 @@ from lensflow.core.frame import Pixels, Size
 from lensflow.core.masks import Patch
 from lensflow.core.transform import Floats
 from lensflow.vision import fovea
-from lensflow.vision.tiles import Region
+from lensflow.vision.upscale_tiles import Region
 
 SHIFT = 4  # bits of a polygon's coordinates that are fractions of a pixel, as OpenCV takes them
 

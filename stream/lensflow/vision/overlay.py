@@ -12,7 +12,7 @@ import numpy as np
 from lensflow.core.frame import Pixels
 from lensflow.core.info import OverlayStyle
 from lensflow.core.masks import Mask, Patch
-from lensflow.vision import lettering
+from lensflow.vision import captions
 from lensflow.vision.compositing import Colour
 from lensflow.vision.outlines import SHIFT, Outline, trace, trace_labels
 
@@ -113,9 +113,9 @@ def draw_legend(picture: Pixels, mask: Mask, style: OverlayStyle) -> None:
     if len(entries) > _MOST_IN_A_FIXED_LEGEND:
         entries = legend_entries(mask.classes, [name for name in shown if name in mask.segments])
     if entries and len(picture) >= _LEAST_HEIGHT_FOR_A_LEGEND:
-        size = round(0.9 * lettering.text_size(picture))
+        size = round(0.9 * captions.text_size(picture))
         strip = legend_strip(tuple(entries[:_MOST_IN_A_FIXED_LEGEND]), size, picture.shape[1])
-        lettering.stamp(picture, strip, (picture.shape[1] - strip.shape[1]) // 2, len(picture))
+        captions.stamp(picture, strip, (picture.shape[1] - strip.shape[1]) // 2, len(picture))
 
 
 @lru_cache(16)
@@ -123,7 +123,7 @@ def legend_strip(entries: tuple[tuple[str, Colour], ...], size: int, width: int)
     """The legend, in as many rows as it needs to be no wider than that. Do not change it."""
     rows: list[Pixels] = []
     for name, colour in entries:
-        item = _padded(lettering.lettered(name, size), (0, 0, round(1.35 * size), size // 3))
+        item = _padded(captions.lettered(name, size), (0, 0, round(1.35 * size), size // 3))
         centre = round(0.8 * size * 16), (len(item) - 1) * 8
         cv2.circle(item, centre, round(0.38 * size * 16), colour, cv2.FILLED, cv2.LINE_AA, 4)
         if rows and rows[-1].shape[1] + item.shape[1] <= width:
@@ -136,4 +136,4 @@ def legend_strip(entries: tuple[tuple[str, Colour], ...], size: int, width: int)
 
 
 def _padded(picture: Pixels, borders: tuple[int, int, int, int]) -> Pixels:
-    return cv2.copyMakeBorder(picture, *borders, cv2.BORDER_CONSTANT, value=lettering.BACKGROUND)
+    return cv2.copyMakeBorder(picture, *borders, cv2.BORDER_CONSTANT, value=captions.BACKGROUND)

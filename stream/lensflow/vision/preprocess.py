@@ -14,7 +14,7 @@ from PIL import Image
 from lensflow.core.frame import Pixels, Size
 from lensflow.core.transform import Floats, Transform
 from lensflow.vision import fovea
-from lensflow.vision.tiles import Region
+from lensflow.vision.upscale_tiles import Region
 
 # Bilinear sampling skips pixels when it shrinks by more than this, which turns hair into noise.
 _ALIASING_STEP = 3

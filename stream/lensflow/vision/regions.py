@@ -23,14 +23,14 @@ def _in_pixels(fractions: Sequence[Point], size: Size) -> list[Point]:
 
 
 @dataclass(frozen=True, slots=True)
-class Segment:
+class LineSegment:
     """A directed line segment."""
 
     start: Point
     end: Point
 
     @classmethod
-    def on(cls, fractions: Sequence[Point], size: Size) -> Segment:
+    def on(cls, fractions: Sequence[Point], size: Size) -> LineSegment:
         return cls(*_in_pixels(fractions, size))
 
     def locate(self, point: Point) -> tuple[float, float]:
@@ -71,7 +71,7 @@ class Polygon:
         self._size = size
         # Nothing leaves by a side that lies along the frame's edge, so that is no boundary.
         self._boundaries = [
-            Segment(a, b)
+            LineSegment(a, b)
             for a, b in zip(points, [*points[1:], points[0]], strict=True)
             if not any(a[axis] == b[axis] and a[axis] in (0, size[axis]) for axis in (0, 1))
         ]

@@ -17,7 +17,7 @@ from aiohttp.typedefs import Handler
 
 from lensflow.config.web import WebSettings, is_loopback
 from lensflow.core.errors import describe
-from lensflow.core.throttled_log import ThrottledLog
+from lensflow.system.throttled_log import ThrottledLog
 from lensflow.web.links import Links
 from lensflow.web.requests import object_in
 

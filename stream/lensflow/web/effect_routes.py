@@ -19,11 +19,11 @@ from lensflow.config.shorthands import shorthands
 from lensflow.core.class_groups import FACE_CLASSES, classes_and_groups
 from lensflow.core.control import EFFECTS, Effect, SiteControl
 from lensflow.core.errors import SourceError, suggest
-from lensflow.core.files import prepare_folder, write_atomically
 from lensflow.core.records import Record
 from lensflow.schema.yaml_file import Document
-from lensflow.sources.picture_file import read_picture
+from lensflow.sources.files.picture_file import read_picture
 from lensflow.steps.options import Colour
+from lensflow.system.files import prepare_folder, write_atomically
 from lensflow.vision.snapshots import as_jpeg, shrink
 from lensflow.web.authentication import require_full_token
 from lensflow.web.faults import reporting_faults

@@ -13,9 +13,9 @@ from prometheus_client.core import (
     SummaryMetricFamily,
 )
 
-from lensflow.core.metrics import LATENCY_STEP, Count, Totals
-from lensflow.core.monitor import SiteMonitor
 from lensflow.storage.store import SiteStore
+from lensflow.system.metrics import LATENCY_STEP, Count, Totals
+from lensflow.system.monitor import SiteMonitor
 
 CONTENT_TYPE = CONTENT_TYPE_PLAIN_0_0_4
 

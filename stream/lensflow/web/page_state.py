@@ -10,11 +10,11 @@ from aiohttp import web
 from lensflow.config.spec import SiteSpec
 from lensflow.core.control import SiteControl
 from lensflow.core.info import CameraInfo
-from lensflow.core.monitor import SiteMonitor
 from lensflow.core.records import Record, timestamp
-from lensflow.core.statistics import storage_report
 from lensflow.storage.search import Query
 from lensflow.storage.store import SiteStore
+from lensflow.system.monitor import SiteMonitor
+from lensflow.system.statistics import storage_report
 from lensflow.vision.annotate import legend
 from lensflow.web.authentication import ROLE
 from lensflow.web.rate_history import RateHistory

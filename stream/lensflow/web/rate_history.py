@@ -6,8 +6,8 @@ import asyncio
 from collections import deque
 from typing import Any
 
-from lensflow.core.monitor import SiteMonitor
-from lensflow.core.statistics import Intervals, summarise
+from lensflow.system.monitor import SiteMonitor
+from lensflow.system.statistics import Intervals, summarise
 
 _SECONDS = 2
 _POINTS = 60

@@ -12,7 +12,7 @@ from urllib.parse import quote
 from aiohttp import web
 
 from lensflow.core.errors import ConfigError
-from lensflow.core.monitor import SiteMonitor
+from lensflow.system.monitor import SiteMonitor
 
 CAMERA_NAME = "{camera:[^/]+}"  # in a route
 MOST_JSON_BYTES = 256 << 10

@@ -14,7 +14,7 @@ from aiohttp import web
 
 from lensflow.config.settings import ConfigFile
 from lensflow.core.records import Record
-from lensflow.media.boxes import HEAD_BYTES, read_head
+from lensflow.media.mp4_boxes import HEAD_BYTES, read_head
 from lensflow.sinks.previews import MediaSource
 from lensflow.storage import visits
 from lensflow.storage.folders import find_event_file, is_event_file

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from aiohttp import web
 
-from lensflow.core.monitor import SiteMonitor
 from lensflow.sinks.previews import MediaSource
 from lensflow.storage.folders import EVENT_FILES, Kind, find_event_file, is_event_file
 from lensflow.storage.store import SiteStore
+from lensflow.system.monitor import SiteMonitor
 from lensflow.web import metrics
 from lensflow.web.openapi import api_description
 from lensflow.web.rate_history import RateHistory

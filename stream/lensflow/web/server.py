@@ -14,11 +14,11 @@ from lensflow.config.editor import ConfigEditor
 from lensflow.config.spec import SiteSpec
 from lensflow.core.control import SiteControl
 from lensflow.core.errors import OutputError, describe
-from lensflow.core.monitor import SiteMonitor
+from lensflow.media.live_video import LiveSource
 from lensflow.recording.library import MediaLibrary
-from lensflow.sinks.live_video import LiveSource
 from lensflow.sinks.previews import MediaSource
 from lensflow.storage.store import SiteStore
+from lensflow.system.monitor import SiteMonitor
 from lensflow.web.authentication import Authenticator
 from lensflow.web.effect_routes import EffectRoutes
 from lensflow.web.exports import ExportRoutes

@@ -11,13 +11,13 @@ from aiohttp import web
 from lensflow.config.editor import NO_CAMERA, ConfigEditor, StoredCamera
 from lensflow.config.recipe import load_recipe
 from lensflow.config.spec import SiteSpec
-from lensflow.core.address import Address, is_address
-from lensflow.core.bundled import bundled_names
 from lensflow.core.errors import LoginError, SourceError
 from lensflow.core.records import Record
 from lensflow.schema.yaml_file import Document
-from lensflow.sources import discovery, onvif
-from lensflow.sources.webcam_devices import list_webcams
+from lensflow.sources.network import discovery, onvif
+from lensflow.sources.webcam.devices import list_webcams
+from lensflow.system.address import Address, is_address
+from lensflow.system.bundled import bundled_names
 from lensflow.web.authentication import require_full_token
 from lensflow.web.faults import reporting_faults
 from lensflow.web.requests import CAMERA_NAME, object_in

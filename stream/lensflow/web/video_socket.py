@@ -8,9 +8,9 @@ from contextlib import suppress
 
 from aiohttp import web
 
-from lensflow.core.monitor import SiteMonitor
 from lensflow.media.fragments import TrackHeader
-from lensflow.sinks.live_video import Cursor, LiveSource, Quality, Track
+from lensflow.media.live_video import Cursor, LiveSource, PayloadKind, Quality
+from lensflow.system.monitor import SiteMonitor
 from lensflow.web.requests import camera_in, choice_in
 from lensflow.web.viewers import limit_send_buffer
 
@@ -42,7 +42,7 @@ async def _send(
         await socket.send_bytes(json.dumps(head).encode() + b"\n" + data)
 
     cursor: Cursor | None = None
-    headers: dict[Track, TrackHeader] = {}
+    headers: dict[PayloadKind, TrackHeader] = {}
     with suppress(ConnectionError):
         while batch := await live.video(camera, quality, cursor, sound):
             if cursor and (batch.cursor is None or batch.cursor[0] != cursor[0]):

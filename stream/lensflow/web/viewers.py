@@ -9,8 +9,8 @@ from contextlib import suppress
 
 from aiohttp import web
 
-from lensflow.core.monitor import SiteMonitor
 from lensflow.sinks.previews import MediaSource
+from lensflow.system.monitor import SiteMonitor
 from lensflow.web.requests import camera_in, number_in
 
 _FULL_SIZE = 1 << 16

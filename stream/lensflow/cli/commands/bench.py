@@ -17,13 +17,13 @@ from lensflow.config.spec import CameraSpec, Request
 from lensflow.core.errors import ConfigError, InferenceError, describe
 from lensflow.core.frame import Frame
 from lensflow.core.records import timestamp
-from lensflow.core.terminal import print_table
 from lensflow.inference.openvino.devices import list_devices
 from lensflow.inference.selection import can_reshape, check_device
 from lensflow.runtime.background import run_blocking
 from lensflow.site.allocation import Workload, allocate_alone
 from lensflow.site.assembly import Assembler
 from lensflow.site.readers import reader_for
+from lensflow.system.terminal import print_table
 from lensflow.tools.bench.sweep import sweep
 from lensflow.tools.bench.timings_file import TimingsFile
 from lensflow.tools.bench.trial import Trial, first_frame, measure, output_for

@@ -16,9 +16,7 @@ from lensflow.cli.commands.check_storage import bytes_a_second, storage_outlook
 from lensflow.config.resolve import resolve_what_is_sound
 from lensflow.config.spec import CameraSpec, Request, SiteSpec
 from lensflow.core.errors import ConfigError, LensflowError, SourceError, describe
-from lensflow.core.files import check_writable
 from lensflow.core.frame import still_frame
-from lensflow.core.metrics import CameraMetrics
 from lensflow.core.result import Result
 from lensflow.core.step import close_steps, run_steps
 from lensflow.runtime.background import BackgroundLoop
@@ -30,6 +28,8 @@ from lensflow.site.output_checks import check_outputs
 from lensflow.site.readers import reader_for, record_reader_for
 from lensflow.site.tenancy import writers_of
 from lensflow.sources.reader import Reader
+from lensflow.system.files import check_writable
+from lensflow.system.metrics import CameraMetrics
 
 log = logging.getLogger("lensflow")
 

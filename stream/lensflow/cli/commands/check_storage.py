@@ -9,8 +9,6 @@ from collections.abc import Collection, Mapping
 from contextlib import closing, suppress
 
 from lensflow.config.spec import CameraSpec, SiteSpec
-from lensflow.core.files import check_writable
-from lensflow.core.metrics import CameraMetrics
 from lensflow.media.packets import AnyPacket, PacketStream
 from lensflow.recording.disks import Disks
 from lensflow.recording.index import MediaIndex
@@ -23,6 +21,8 @@ from lensflow.sources.packet_tap import PacketTap
 from lensflow.storage.folders import CameraFolders, Kind
 from lensflow.storage.identity import find_sites, new_owner
 from lensflow.storage.store import USUAL_DAYS
+from lensflow.system.files import check_writable
+from lensflow.system.metrics import CameraMetrics
 
 _LEAST_SECONDS, _MOST_SECONDS = 2, 10  # of a stream, from which its bit rate is taken
 

@@ -11,7 +11,7 @@ from lensflow.cli.commands.run import run
 from lensflow.config.spec import Request
 from lensflow.core.errors import OutputError, SourceError
 from lensflow.sinks.window import Window
-from lensflow.sources.webcam_devices import list_webcams
+from lensflow.sources.webcam.devices import list_webcams
 from lensflow.tools.demo_panels import RECIPE, DemoPanels
 from lensflow.tools.sample_clip import demo_clip
 

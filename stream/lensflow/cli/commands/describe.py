@@ -10,11 +10,11 @@ from typing import Any
 
 from lensflow.config.settings import ConfigFile
 from lensflow.core.errors import ConfigError, SourceError
+from lensflow.events.descriptions.client import Client, RateLimitedError
+from lensflow.events.descriptions.settings import DescribeSettings
 from lensflow.schema.validation import parse
 from lensflow.schema.yaml_file import Document, read_yaml
-from lensflow.sinks.descriptions.client import Client, RateLimitedError
-from lensflow.sinks.descriptions.settings import DescribeSettings
-from lensflow.sources.picture_file import read_header, read_picture
+from lensflow.sources.files.picture_file import read_header, read_picture
 from lensflow.vision.compositing import blend, plain
 from lensflow.vision.snapshots import as_jpeg, shrink
 

@@ -6,11 +6,11 @@ import getpass
 import os
 import sys
 
-from lensflow.core.address import Address, is_address
 from lensflow.core.errors import ConfigError, SourceError, describe
-from lensflow.core.terminal import print_table
 from lensflow.schema.yaml_edit import as_yaml
-from lensflow.sources import discovery, onvif
+from lensflow.sources.network import discovery, onvif
+from lensflow.system.address import Address, is_address
+from lensflow.system.terminal import print_table
 
 PASSWORD_VARIABLE = "LENSFLOW_CAMERA_PASSWORD"
 _TIMEOUT_SECONDS = 5

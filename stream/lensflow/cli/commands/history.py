@@ -18,7 +18,6 @@ from typing import Any
 from lensflow.config.resolve import sound_part_of
 from lensflow.config.settings import ConfigFile
 from lensflow.core.errors import ConfigError, SourceError, suggest
-from lensflow.core.files import dated, prepare_file, replacing
 from lensflow.core.frame import still_frame
 from lensflow.core.records import Record, time_of
 from lensflow.media.picture_writer import write_picture
@@ -34,6 +33,7 @@ from lensflow.storage.reading import history_in_file, ongoing_stays, stored_hist
 from lensflow.storage.search import EVENT_FILTERS, Query, search
 from lensflow.storage.segments import read_segment, segments_between
 from lensflow.storage.tables import as_csv, as_json
+from lensflow.system.files import dated, prepare_file, replacing
 from lensflow.vision.heat_map import paint_heat
 
 log = logging.getLogger("lensflow")
@@ -42,7 +42,7 @@ _NEEDED = ("name", "state_dir", "record_dir", "time_zone", "events")
 _DETAILS = ("alert", "zone", "line", "direction", "reason")
 
 
-class Past:
+class SiteHistory:
     """A site's history, whether or not the site is running."""
 
     def __init__(self, config: Path | None, events: Path | None) -> None:

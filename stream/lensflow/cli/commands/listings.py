@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from lensflow.core.bundled import FORMER_NAMES, bundled_names
-from lensflow.core.terminal import print_table
 from lensflow.models.manifest import Manifest, load_manifest
 from lensflow.models.store import fetch_weights, find_weights
+from lensflow.system.bundled import FORMER_NAMES, bundled_names
+from lensflow.system.terminal import print_table
 
 
 def devices() -> None:
     from av.codec.hwaccel import hwdevices_available
 
     from lensflow.inference.selection import list_devices
-    from lensflow.sources.webcam_devices import JOIN_THE_GROUP, list_webcams
+    from lensflow.sources.webcam.devices import JOIN_THE_GROUP, list_webcams
 
     if webcams := list_webcams():
         print_table([("camera", "name"), *((each.source, each.description) for each in webcams)])

@@ -8,9 +8,9 @@ import sys
 from lensflow.api.foreground import Foreground
 from lensflow.api.job import Job
 from lensflow.cli.progress import Progress, one_line
-from lensflow.core.statistics import summarise
-from lensflow.core.terminal import console
 from lensflow.sinks.json_lines import STANDARD_OUTPUT
+from lensflow.system.statistics import summarise
+from lensflow.system.terminal import console
 
 log = logging.getLogger("lensflow")
 

@@ -13,9 +13,7 @@ from lensflow.config.recipe import load_recipe
 from lensflow.config.resolve import resolve
 from lensflow.config.settings import RunSettings
 from lensflow.config.spec import CameraSpec, Request, SiteSpec
-from lensflow.core.address import resembles_address
 from lensflow.core.errors import ConfigError, SourceError
-from lensflow.core.files import identity, prepare_file
 from lensflow.media.video_formats import Encoding
 from lensflow.runtime.background import run_blocking
 from lensflow.schema.validation import parse
@@ -23,9 +21,11 @@ from lensflow.schema.yaml_file import Document
 from lensflow.sinks.pictures import FolderTarget, PictureTarget
 from lensflow.sinks.video import VideoTarget
 from lensflow.site.readers import reader_for
-from lensflow.sources.picture_file import is_picture, read_header
-from lensflow.sources.pictures import Pictures
-from lensflow.sources.video_file import VideoFile
+from lensflow.sources.files.picture_file import is_picture, read_header
+from lensflow.sources.files.pictures import Pictures
+from lensflow.sources.files.video import VideoFile
+from lensflow.system.address import resembles_address
+from lensflow.system.files import identity, prepare_file
 from lensflow.tools.batch.folder import FolderRun, Settings
 from lensflow.tools.batch.journal import fingerprint
 from lensflow.tools.batch.meter import Meter

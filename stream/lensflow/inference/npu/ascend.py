@@ -14,12 +14,12 @@ from typing import Any
 import numpy as np
 
 from lensflow.core.errors import ConfigError, describe
-from lensflow.core.extras import optional
 from lensflow.inference import shapes
 from lensflow.inference.engine import Contract, Target, Tensor
 from lensflow.inference.npu.isolated import IsolatedEngine
 from lensflow.inference.tensor_formats import blank_inputs, from_network, to_network
 from lensflow.inference.weights import Weights
+from lensflow.system.extras import optional
 
 _MODES = ("static", "dymbatch", "dymhw", "dymdims", "dymshape")
 _RUNS_BETWEEN_RESETS = 500

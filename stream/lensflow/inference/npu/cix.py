@@ -13,12 +13,12 @@ from typing import Any
 import numpy as np
 
 from lensflow.core.errors import ConfigError, InferenceError
-from lensflow.core.extras import optional
 from lensflow.inference import shapes
 from lensflow.inference.engine import Contract, Output, Target, Tensor
 from lensflow.inference.npu.isolated import IsolatedEngine
 from lensflow.inference.tensor_formats import from_network, to_network
 from lensflow.inference.weights import Weights
+from lensflow.system.extras import optional
 
 _TIMEOUT_MS = 10_000
 _TYPES = {"S8": "int8", "U8": "uint8", "S16": "int16", "U16": "uint16", "S32": "int32"}

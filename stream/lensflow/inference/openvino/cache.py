@@ -14,12 +14,12 @@ from typing import Any
 
 import cv2
 
-from lensflow.core.cores import usable_cores
 from lensflow.core.errors import OutputError
-from lensflow.core.files import prepare_folder, write_atomically
 from lensflow.inference.engine import Contract, Target
 from lensflow.inference.openvino import graph, quantization, rewrites, threads
 from lensflow.inference.openvino.devices import core, ov
+from lensflow.system.cores import usable_cores
+from lensflow.system.files import prepare_folder, write_atomically
 
 log = logging.getLogger("lensflow")
 

@@ -7,8 +7,8 @@ from functools import cache
 from typing import Any
 
 from lensflow.core.errors import ConfigError
-from lensflow.core.registry import ENGINES
 from lensflow.inference.engine import Device
+from lensflow.system.registry import ENGINES
 
 os.environ.setdefault("OPENVINO_TELEMETRY_OPTOUT", "1")  # read while openvino is imported
 

@@ -7,7 +7,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from lensflow.core.cores import quota_cores
 from lensflow.core.errors import ConfigError
 from lensflow.inference.engine import Contract, Device, Engine, Target
 from lensflow.inference.openvino.cache import CompiledCache
@@ -16,6 +15,7 @@ from lensflow.inference.openvino.graph import read_folded
 from lensflow.inference.openvino.infer_queue import OpenVinoQueue, reason_of
 from lensflow.inference.openvino.threads import compile_with_useful_threads
 from lensflow.inference.weights import Weights
+from lensflow.system.cores import quota_cores
 
 log = logging.getLogger("lensflow")
 

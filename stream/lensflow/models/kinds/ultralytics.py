@@ -12,7 +12,6 @@ from typing import Annotated, Any, ClassVar, Literal
 import numpy as np
 from pydantic import BeforeValidator, Field
 
-from lensflow.core.body_points import BODY_POINTS
 from lensflow.core.detection import Detection, Keypoints
 from lensflow.core.frame import Size
 from lensflow.core.lazy import constant
@@ -23,6 +22,7 @@ from lensflow.models.kinds.yolox import cell_grid
 from lensflow.models.manifest import LabelledManifest, Manifest
 from lensflow.models.model import Detector
 from lensflow.models.signature import ZERO_TO_ONE, Draft, Signature
+from lensflow.vision.body_points import BODY_POINTS
 from lensflow.vision.instances import instance_in_box
 
 _ANCHORS = 3  # for each cell, in a classic v5

@@ -19,7 +19,7 @@ from lensflow.models.model import Model
 from lensflow.models.signature import ZERO_TO_ONE, Draft, Signature
 from lensflow.schema.validation import Section
 from lensflow.vision.resampling import bicubic, merge_chroma, pixel_shuffle
-from lensflow.vision.tiles import Tile, tiles_of
+from lensflow.vision.upscale_tiles import Tile, tiles_of
 
 # These bound a network's working memory. 640x480 at x2, and 1080p out at x3 or x4, go whole.
 _PIXELS_IN, _PIXELS_OUT = 320_000, 2_200_000

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 
 from lensflow.core.control import SiteControl
-from lensflow.core.monitor import SiteMonitor
+from lensflow.system.monitor import SiteMonitor
 
 log = logging.getLogger("lensflow")
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from lensflow.core.info import PipelineInfo
-from lensflow.core.names import safe_name
+from lensflow.system.names import safe_name
 
 Component = dict[str, Any]
 

@@ -6,12 +6,12 @@ import asyncio
 import logging
 from collections.abc import Mapping
 
-from lensflow.core.compute import compute
-from lensflow.core.names import fits_a_topic
 from lensflow.sinks.mqtt.connection import Client
 from lensflow.sinks.mqtt.retained import CameraTopics, Payload, Retained
 from lensflow.storage.sections import MQTT
 from lensflow.storage.store import SiteStore
+from lensflow.system.compute import compute
+from lensflow.system.names import fits_a_topic
 
 log = logging.getLogger("lensflow")
 

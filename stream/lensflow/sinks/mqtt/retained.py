@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from lensflow.core.info import PipelineInfo
-from lensflow.core.monitor import CameraMonitor, SiteMonitor, Status
-from lensflow.core.names import safe_name
 from lensflow.core.records import Record
 from lensflow.sinks.mqtt import discovery
 from lensflow.sinks.mqtt.settings import MqttSettings
 from lensflow.storage.sections import LABELS, MQTT
 from lensflow.storage.store import SiteStore
+from lensflow.system.monitor import CameraMonitor, SiteMonitor, Status
+from lensflow.system.names import safe_name
 
 Payload = str | bytes | None  # None leaves whatever an earlier run put there
 

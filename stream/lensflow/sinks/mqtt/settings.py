@@ -7,10 +7,10 @@ from typing import Annotated
 
 from pydantic import Field, SecretStr, field_validator
 
-from lensflow.core.address import Address
 from lensflow.core.errors import ConfigError, describe
-from lensflow.core.names import safe_name
 from lensflow.schema.validation import Section, UserPath
+from lensflow.system.address import Address
+from lensflow.system.names import safe_name
 
 _PORTS = {"mqtt": 1883, "mqtts": 8883}
 

@@ -10,14 +10,10 @@ from contextlib import suppress
 
 import aiomqtt
 
-from lensflow.core.backoff import Backoff
 from lensflow.core.control import SiteControl
-from lensflow.core.monitor import SiteMonitor
 from lensflow.core.records import Record
 from lensflow.core.result import Result
 from lensflow.core.sink import Sink
-from lensflow.core.statistics import Intervals
-from lensflow.core.throttled_log import ThrottledLog
 from lensflow.sinks.mqtt import commands
 from lensflow.sinks.mqtt.connection import Client, Connector, new_identifier
 from lensflow.sinks.mqtt.publisher import RetainedPublisher
@@ -26,6 +22,10 @@ from lensflow.sinks.mqtt.settings import MqttSettings
 from lensflow.sinks.previews import MediaSource
 from lensflow.storage.sections import MQTT
 from lensflow.storage.store import SiteStore
+from lensflow.system.backoff import Backoff
+from lensflow.system.monitor import SiteMonitor
+from lensflow.system.statistics import Intervals
+from lensflow.system.throttled_log import ThrottledLog
 
 log = logging.getLogger("lensflow")
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import starmap
 from pathlib import Path
 
-from lensflow.core.files import read_text, write_atomically, writing
+from lensflow.system.files import read_text, write_atomically, writing
 
 _HEADING = b"# lensflow failures, version 1\n"
 

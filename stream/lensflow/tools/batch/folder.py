@@ -12,8 +12,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from lensflow.core.errors import SourceError, describe
-from lensflow.core.files import PARTIAL_FILES, prepare_folder
 from lensflow.core.frame import Size
+from lensflow.system.files import PARTIAL_FILES, prepare_folder
 from lensflow.tools.batch.failures import FailureLog
 from lensflow.tools.batch.journal import Journal
 from lensflow.tools.batch.meter import Meter

@@ -8,10 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from lensflow.config.spec import CameraSpec
-from lensflow.core.files import read_text, write_atomically, writing
 from lensflow.inference.weights import files_of
 from lensflow.models.kinds.upscaler import UpscalerManifest
 from lensflow.models.store import fetch_weights
+from lensflow.system.files import read_text, write_atomically, writing
 
 _HEADING = b"# lensflow upscaled files, version 1\n"
 

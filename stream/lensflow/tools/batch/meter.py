@@ -10,7 +10,7 @@ from datetime import timedelta
 
 from rich.progress import BarColumn, Progress, TextColumn
 
-from lensflow.core.terminal import console
+from lensflow.system.terminal import console
 
 log = logging.getLogger("lensflow")
 

@@ -10,10 +10,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from lensflow.core.errors import ConfigError, SourceError
-from lensflow.core.files import PARTIAL_FILES, identity
 from lensflow.media.picture_writer import SUFFIXES
 from lensflow.media.video_formats import CONTAINERS, Encoding
-from lensflow.sources.picture_file import is_picture, read_header, unreadable
+from lensflow.sources.files.picture_file import is_picture, read_header, unreadable
+from lensflow.system.files import PARTIAL_FILES, identity
 
 _OTHER_VIDEOS = ".avi .mpg .mpeg .vob .m2ts .mts .wmv .flv .3gp .ogv .dv .mxf"
 _DISCS = (".vob", ".m2ts")  # whose subtitles are pictures

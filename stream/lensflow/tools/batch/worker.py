@@ -12,14 +12,13 @@ from pathlib import Path
 
 from lensflow.config.spec import CameraSpec
 from lensflow.core.errors import ConfigError, SourceError
-from lensflow.core.files import prepare_folder
 from lensflow.core.frame import Frame, Size, still_frame
 from lensflow.core.result import Result
 from lensflow.media import deep_picture_writer
 from lensflow.media.picture_writer import Animation, holds_frames, write_animation, write_picture
 from lensflow.site.allocation import Workload, allocate_alone
 from lensflow.site.assembly import Assembler
-from lensflow.sources.picture_file import (
+from lensflow.sources.files.picture_file import (
     MAX_MEGAPIXELS,
     read_animation,
     read_deep,
@@ -27,7 +26,8 @@ from lensflow.sources.picture_file import (
     read_picture,
 )
 from lensflow.sources.reader import MAX_SIDE
-from lensflow.steps.upscale import MEGAPIXELS_OF_A_PICTURE, Upscale
+from lensflow.steps.effects.upscale import MEGAPIXELS_OF_A_PICTURE, Upscale
+from lensflow.system.files import prepare_folder
 from lensflow.vision.resampling import with_depth
 
 log = logging.getLogger("lensflow")

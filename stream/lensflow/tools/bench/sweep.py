@@ -6,11 +6,11 @@ import logging
 from collections.abc import Iterator
 from typing import Any
 
-from lensflow.core.cores import usable_cores
 from lensflow.core.errors import ConfigError, InferenceError, describe
 from lensflow.core.frame import Frame
-from lensflow.core.terminal import print_table
 from lensflow.inference.selection import is_openvino
+from lensflow.system.cores import usable_cores
+from lensflow.system.terminal import print_table
 from lensflow.tools.bench.trial import Trial, measure_throughput
 
 log = logging.getLogger("lensflow")

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from lensflow.core.errors import ConfigError
-from lensflow.core.files import prepare_file, writing
+from lensflow.system.files import prepare_file, writing
 
 
 class TimingsFile:

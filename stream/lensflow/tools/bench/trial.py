@@ -11,10 +11,8 @@ from typing import Any
 from lensflow.config.spec import CameraSpec
 from lensflow.core.errors import SourceError
 from lensflow.core.frame import Frame
-from lensflow.core.monitor import SiteMonitor
 from lensflow.core.result import Result
 from lensflow.core.sink import Sink
-from lensflow.core.statistics import summarise
 from lensflow.core.step import Step, run_steps
 from lensflow.inference.engine import Engine, Tensor
 from lensflow.inference.recording_queue import RecordingQueue
@@ -25,6 +23,8 @@ from lensflow.site.assembly import Assembler
 from lensflow.site.readers import reader_for
 from lensflow.sources.source import Source
 from lensflow.steps.model_step import ModelStep
+from lensflow.system.monitor import SiteMonitor
+from lensflow.system.statistics import summarise
 
 
 @dataclass(frozen=True, slots=True)

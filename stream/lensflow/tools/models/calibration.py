@@ -11,9 +11,9 @@ import numpy as np
 
 from lensflow.config.spec import CameraSpec
 from lensflow.core.frame import Pixels
-from lensflow.core.metrics import CameraMetrics
 from lensflow.site.readers import reader_for
-from lensflow.sources.pictures import Pictures
+from lensflow.sources.files.pictures import Pictures
+from lensflow.system.metrics import CameraMetrics
 
 _CAMERA_SECONDS = 0.5  # between frames, so that they differ
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from lensflow.core.registry import MODEL_KINDS
 from lensflow.models.manifest import ImageManifest, load_manifest
 from lensflow.models.signature import Draft, Port, Signature, quoted
+from lensflow.system.registry import MODEL_KINDS
 
 _ADVICE = "# A file does not say how its pictures were prepared. Check each line marked 'guess'."
 _TASKS = "detect", "pose", "segment", "classify"  # of Ultralytics' that some kind decodes

@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from lensflow.core.errors import ConfigError
-from lensflow.core.files import identity, prepare_file, write_atomically
 from lensflow.inference import encryption
 from lensflow.inference.openvino.graph import read_network
 from lensflow.inference.weights import Weights, files_of
+from lensflow.system.files import identity, prepare_file, write_atomically
 
 _MAX_BYTES = 2**31 - 4096  # what AES-GCM takes in one piece
 

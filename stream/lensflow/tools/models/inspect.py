@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from lensflow.core.errors import ConfigError, LensflowError
-from lensflow.core.files import prepare_file, write_atomically
 from lensflow.inference import shapes
 from lensflow.inference.openvino.graph import name_of, read_network, run_blank, shape_of
 from lensflow.inference.weights import Weights, files_of
 from lensflow.models.conversion import trial_shape
 from lensflow.models.signature import Port
+from lensflow.system.files import prepare_file, write_atomically
 from lensflow.tools.models.drafting import draft
 
 log = logging.getLogger("lensflow")

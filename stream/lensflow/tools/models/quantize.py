@@ -17,13 +17,9 @@ import numpy as np
 from lensflow.config.resolve import resolve
 from lensflow.config.spec import CameraSpec, Request
 from lensflow.core.errors import ConfigError, SourceError
-from lensflow.core.extras import extra
-from lensflow.core.files import identity, prepare_file, write_atomically
 from lensflow.core.frame import Pixels, still_frame
-from lensflow.core.registry import MODEL_KINDS
 from lensflow.core.result import Result
 from lensflow.core.step import Step, run_steps
-from lensflow.core.terminal import print_table
 from lensflow.inference.engine import Contract, Tensor
 from lensflow.inference.openvino.graph import read_fitted
 from lensflow.inference.recording_queue import RecordingQueue
@@ -36,6 +32,10 @@ from lensflow.models.store import fetch_weights
 from lensflow.runtime.background import BackgroundLoop
 from lensflow.site.assembly import Assembler
 from lensflow.steps.model_step import ModelStep
+from lensflow.system.extras import extra
+from lensflow.system.files import identity, prepare_file, write_atomically
+from lensflow.system.registry import MODEL_KINDS
+from lensflow.system.terminal import print_table
 from lensflow.tools.bench.trial import seconds_per_inference
 from lensflow.tools.models.agreement import agreement
 from lensflow.tools.models.calibration import sample

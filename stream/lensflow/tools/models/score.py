@@ -12,9 +12,9 @@ from rich.progress import track
 
 from lensflow.api.pipeline import Pipeline
 from lensflow.core.errors import ConfigError, SourceError
-from lensflow.core.terminal import console, print_table
-from lensflow.sources.picture_file import read_labels, read_picture
-from lensflow.sources.pictures import pictures_in
+from lensflow.sources.files.picture_file import read_labels, read_picture
+from lensflow.sources.files.pictures import pictures_in
+from lensflow.system.terminal import console, print_table
 
 _UNLABELLED = 255
 

@@ -1,0 +1,96 @@
+"""Describes events' snapshots, one at a time, after the events have gone out."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from lensflow.core.events import Event, unique_id
+from lensflow.events.descriptions.client import Client, RateLimitedError
+from lensflow.events.descriptions.settings import DescribeSettings
+from lensflow.system.channel import Channel
+from lensflow.system.metrics import OutputMetrics
+from lensflow.system.throttled_log import ThrottledLog
+
+_WAITING_EVENTS = 50
+_TRIES = 3
+_LONGEST_WAIT = 3600
+
+
+class Describer:
+    """Belongs to the event loop."""
+
+    def __init__(self, settings: DescribeSettings, metrics: OutputMetrics) -> None:
+        self._settings, self._client = settings, Client(settings)
+        self._metrics = metrics
+        self._warnings = ThrottledLog("descriptions", logging.WARNING)
+        self._waiting: Channel[Event] = Channel(_WAITING_EVENTS, self._dropped)
+        self._task: asyncio.Task[None] | None = None
+        self._finishing = False
+
+    def start(self, tell: Callable[[Sequence[Event]], object]) -> None:
+        self._task = asyncio.create_task(self._work(tell))
+
+    def offer(self, events: Sequence[Event]) -> None:
+        wanted = self._settings
+        labels = {label.lower() for label in wanted.labels}
+        for event in events:
+            if (
+                event.type == wanted.when
+                and event.snapshot
+                and (not labels or event.subject.label.lower() in labels)
+                and (not wanted.cameras or event.camera in wanted.cameras)
+            ):
+                self._waiting.offer(event)
+
+    def give_up(self) -> None:
+        self._metrics.dropped += len(self._waiting.abandon())
+        if self._task:
+            self._task.cancel()
+
+    async def finish(self) -> None:
+        """A short file still gets its descriptions, unless the endpoint is failing."""
+        self._finishing = True
+        self._waiting.close()
+        if self._task:
+            await asyncio.wait([self._task])
+
+    async def _work(self, tell: Callable[[Sequence[Event]], object]) -> None:
+        while event := await self._waiting.get():
+            try:
+                details = {"description": await self._describe(event)}
+            except Exception as error:
+                self._metrics.add_failure(error)
+                if self._finishing:
+                    self._metrics.dropped += len(self._waiting.abandon())
+                continue
+            kept = {key: value for key, value in event.details.items() if key == "clip"}
+            fresh = replace(event, id=unique_id(), time=time.time(), details={**kept, **details})
+            tell([replace(fresh, type="update")])
+
+    async def _describe(self, event: Event) -> str:
+        assert event.snapshot
+        jpeg = await asyncio.to_thread(event.snapshot.jpeg)
+        for tries_left in reversed(range(_TRIES)):
+            try:
+                return await self._client.ask(jpeg)
+            except RateLimitedError as error:
+                self._warnings.add(str(error))
+                await self._wait_out(error)  # after the last try too, for the next event's sake
+                if not tries_left:
+                    raise
+        raise AssertionError
+
+    async def _wait_out(self, limit: RateLimitedError) -> None:
+        due = time.monotonic() + min(limit.seconds, _LONGEST_WAIT)
+        while (left := due - time.monotonic()) > 0:
+            if self._finishing and left > self._settings.timeout:
+                raise limit
+            await asyncio.sleep(min(left, 0.5))
+
+    def _dropped(self, _: Event) -> None:
+        self._metrics.add_drop()
+        self._warnings.add("events come faster than answers, so the oldest gets none.")

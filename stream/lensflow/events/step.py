@@ -1,0 +1,294 @@
+"""The step `events`."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Annotated, Any
+
+from lensflow.core.detection import Detection, Track
+from lensflow.core.events import OBJECT_EVENTS, Details, Event, Snapshot
+from lensflow.core.frame import Frame, Size
+from lensflow.core.info import PipelineInfo, ZoneInfo
+from lensflow.core.lazy import Lazy
+from lensflow.core.parked import ParkedObject
+from lensflow.core.result import Annotation, Result
+from lensflow.core.step import Step
+from lensflow.events.alert_rules import AlertRules
+from lensflow.events.alerts import Alerts
+from lensflow.events.crossings import LinePassage, ZoneVisit, margin_for
+from lensflow.events.ground import Ground, GroundPlane
+from lensflow.events.object_state import ObjectState
+from lensflow.schema.options import Option
+from lensflow.steps.options import (
+    Lines,
+    Zones,
+)
+from lensflow.steps.tracking.stationary import (
+    SAME_PLACE,
+    STILL_SECONDS,
+    outlasts_an_outage,
+    overlap,
+)
+from lensflow.system.compute import compute
+from lensflow.vision.regions import LineSegment, Polygon, bottom_centre
+from lensflow.vision.snapshots import encode_snapshot, shrink, snapshot_quality
+
+_BETTER = 1.15  # a picture has to be this much better to replace the snapshot
+_UPDATE_SECONDS = 5.0
+_SEARCH_SECONDS = 16.0  # for which an earlier run's parked objects are looked for
+
+
+class EventStep(Step):
+    """Turns tracks into events: arriving, leaving, entering zones and crossing lines."""
+
+    requires = ("tracks",)
+    event_types: tuple[str, ...] = OBJECT_EVENTS
+    stateful = True
+
+    def __init__(
+        self,
+        *,
+        zones: Annotated[Zones | None, Option("Polygons by name.", "every")] = None,
+        lines: Annotated[Lines | None, Option("Pairs of points by name.", "every")] = None,
+        alerts: Annotated[AlertRules | None, Option("Rules by name.", "every")] = None,
+        ground: Annotated[
+            Ground | None, Option("A rectangle of known size, for speeds.", "every")
+        ] = None,
+    ) -> None:
+        self._rules, self._alerts = alerts or {}, Alerts(alerts or {})
+        self._ground = GroundPlane(ground) if ground else None
+        if alerts:
+            self.event_types = (*OBJECT_EVENTS, "alert")
+        self.zones, self.lines = zones or {}, lines or {}
+        self._objects: dict[int | None, ObjectState] = {}
+        self._size: Size | None = None
+        self._camera, self._time, self._media_time = "", time.time(), 0.0
+        self._frame_at = time.monotonic()
+        self._sighted_at: dict[str, float] = {}  # for each parked object that is looked for
+
+    def connect(self, upstream: PipelineInfo) -> PipelineInfo:
+        self._alerts.check_labels(upstream)
+        zones = {name: ZoneInfo(zone.points, zone.dwell) for name, zone in self.zones.items()}
+        return replace(
+            super().connect(upstream),
+            zones={**upstream.zones, **zones},
+            lines={**upstream.lines, **self.lines},
+            alerts=(*upstream.alerts, *self._rules),
+        )
+
+    async def process(self, result: Result) -> Result:
+        frame = result.frame
+        self._camera, self._time, self._media_time = frame.camera, frame.time, frame.media_time
+        self._frame_at = time.monotonic()
+        if frame.size != self._size:
+            self._size = frame.size
+            self._polygons = {n: Polygon(zone.points, frame.size) for n, zone in self.zones.items()}
+            self._segments = {
+                n: LineSegment.on(points, frame.size) for n, points in self.lines.items()
+            }
+        for each in result.tracks:
+            if each.detection.track not in self._objects:
+                self._objects[each.detection.track] = self._begin(each.detection)
+        if self.context.snapshots and (better := list(self._better_pictures(result))):
+            await compute(self._photograph, frame, better)
+        # Nothing is awaited from here on, so no event is made and then lost to a cancellation.
+        gone = self._objects.keys() - {each.detection.track for each in result.tracks}
+        events = [
+            event for track in gone for event in self._close(self._objects.pop(track), "gone")
+        ]
+        for each in result.tracks:
+            events += self._follow(self._objects[each.detection.track], each, result)
+        if self.context._parked:
+            events += self._end_unclaimed("gone", self._not_found_in(result))
+        return replace(
+            result,
+            tracks=tuple(map(self._identified, result.tracks)),
+            _events=(*result._events, *events),
+            _annotations=(*result._annotations, *self._annotations()),
+        )
+
+    def interrupt(self) -> Sequence[Event]:
+        unclaimed = list(self.context._parked.values())
+        return [*self._end(list(self._objects)), *self._end_unclaimed("stream_ended", unclaimed)]
+
+    def _hand_over(self) -> Sequence[Event]:
+        for track, state in list(self._objects.items()):
+            if state.announced and state.parked:
+                self.context._parked[state.object_id] = self._as_parked(self._objects.pop(track))
+        return self._end(list(self._objects))
+
+    def pause(self) -> Sequence[Event]:
+        self._sighted_at.clear()
+        states = self._objects.items()
+        return self._end([track for track, state in states if not outlasts_an_outage(state.last)])
+
+    def _end(self, tracks: Sequence[int | None]) -> Sequence[Event]:
+        now = time.monotonic()  # a file's time may be any other day's
+        self._time, self._frame_at = self._time + now - self._frame_at, now
+        states = [self._objects.pop(track) for track in tracks]
+        return [event for state in states for event in self._close(state, "stream_ended")]
+
+    def _as_parked(self, state: ObjectState) -> ParkedObject:
+        stays = {name: visit.seconds for name, visit in state.zones.items() if visit.inside}
+        return ParkedObject(
+            camera=self._camera,
+            object_id=state.object_id,
+            detection=state.last,
+            since=self._time - (self._media_time - state.began_at),
+            zones={name: self._time - seconds for name, seconds in stays.items()},
+        )
+
+    def _take_over(self, state: ObjectState, parked: ParkedObject) -> Iterator[Event]:
+        """Make it the object that an earlier run announced."""
+        del self.context._parked[parked.object_id]
+        state.object_id, state.announced, state.held = parked.object_id, True, []
+        state.began_at = self._media_time - (self._time - parked.since)
+        state.left_at = parked.detection.box, self._media_time + 2 * STILL_SECONDS
+        state.last = replace(state.last, stationary=True)
+        state.told, state.moving_at = (state.snapshot, self._media_time), state.began_at
+        state.zones = {name: ZoneVisit(zone.dwell) for name, zone in self.zones.items()}
+        for name, came_at in parked.zones.items():
+            if name in state.zones:
+                state.zones[name].resume(self._time - came_at, self._media_time)
+            else:  # the zone has been removed
+                dwell = round(self._time - came_at, 2)
+                yield self._event(state, "zone_leave", zone=name, dwell=dwell)
+
+    def _parked_at(self, found: Detection) -> ParkedObject | None:
+        waiting = self.context._parked.values()
+        return next((p for p in waiting if overlap(p.detection.box, found.box) > SAME_PLACE), None)
+
+    def _not_found_in(self, result: Result) -> list[ParkedObject]:
+        """A faint one is slow to be confirmed, so even a weak sighting gives it more time."""
+        now = self._media_time
+        for found in (*result.objects, *result._weak):
+            if parked := self._parked_at(found):
+                self._sighted_at[parked.object_id] = now
+        return [
+            parked
+            for subject, parked in self.context._parked.items()
+            if now - self._sighted_at.setdefault(subject, now) > _SEARCH_SECONDS
+        ]
+
+    def _end_unclaimed(self, reason: str, unclaimed: Sequence[ParkedObject]) -> Iterator[Event]:
+        for parked in unclaimed:
+            self._camera = parked.camera
+            state = self._begin(parked.detection)
+            yield from self._take_over(state, parked)
+            yield from self._close(state, reason)
+
+    def _identified(self, track: Track) -> Track:
+        state = self._objects[track.detection.track]
+        return replace(track, object_id=state.object_id) if state.announced else track
+
+    def _begin(self, found: Detection) -> ObjectState:
+        zones = {name: ZoneVisit(zone.dwell) for name, zone in self.zones.items()}
+        lines = {name: LinePassage() for name in self.lines}
+        return ObjectState(found, self._media_time, self._media_time, zones, lines, found.box)
+
+    def _better_pictures(self, result: Result) -> Iterator[tuple[ObjectState, Detection]]:
+        for each in result.tracks:
+            state, worth = (
+                self._objects[each.detection.track],
+                snapshot_quality(each.detection, result.frame.size),
+            )
+            if each.seen and worth > _BETTER * state.snapshot_quality:
+                state.snapshot_quality = worth
+                yield state, each.detection
+
+    def _photograph(self, frame: Frame, subjects: Sequence[tuple[ObjectState, Detection]]) -> None:
+        picture = shrink(frame.bgr)
+        for state, found in subjects:
+            state.snapshot = Snapshot(
+                jpeg=Lazy(partial(encode_snapshot, picture, found, frame.size))
+            )
+
+    def _follow(self, state: ObjectState, track: Track, result: Result) -> Iterator[Event]:
+        before = (state.last.label, state.parked) if state.announced else None
+        score = track.detection.score if track._mean_score is None else track._mean_score
+        state.last = replace(track.detection, score=score)
+        if state.left_at and self._media_time < state.left_at[1]:
+            unmoved = overlap(state.left_at[0], state.last.box) > SAME_PLACE
+            state.last = replace(state.last, stationary=unmoved or state.last.stationary)
+        if track.seen or track.detection in result.objects:  # or held there by a still scene
+            state.seen_at = self._media_time
+            state.held += self._moves(state, result.frame.size)
+        if not track.confirmed:
+            return
+        if not state.announced and (parked := self._parked_at(state.last)):
+            before = parked.detection.label, True
+            yield from self._take_over(state, parked)
+        if not state.announced:
+            state.announced = True
+            yield self._event(state, "new")
+        while state.held:
+            kind, details = state.held.pop(0)
+            if kind == "line_cross":
+                way = details["line"], details["direction"]
+                self.context.line_totals[way] += 1
+                state.crossed_at[way] = self._media_time
+            yield self._event(state, kind, **details, **self._speed(state))
+        if self._rules and state.seen_at == self._media_time:
+            for details in self._alerts.due(state, result.frame, self.context):
+                yield self._event(state, "alert", **details, **self._speed(state))
+        snapshot, told_at = state.told
+        is_due = self._media_time - told_at >= _UPDATE_SECONDS
+        changed = before is not None and before != (state.last.label, state.parked)
+        if changed or (is_due and state.snapshot is not snapshot):
+            yield self._event(state, "update")
+
+    def _moves(self, state: ObjectState, size: Size) -> Iterator[tuple[str, Details]]:
+        point, margin = bottom_centre(state.last.box), margin_for(state.last.box, size)
+        state.trail.add((point[0] / size[0], point[1] / size[1]))
+        if self._ground and (place := self._ground.place_of(state.last.box, size)):
+            state.speedometer.add(place, self._media_time)
+        for name, visit in state.zones.items():
+            if visit.update(self._polygons[name], point, margin, self._media_time):
+                kind = "zone_enter" if visit.inside else "zone_leave"
+                yield kind, {"zone": name, "dwell": round(visit.seconds, 2)}
+        for name, passage in state.lines.items():
+            line = self._segments[name]
+            # At the frame's bottom it can get no further past a line that runs along there.
+            level = abs(line.end[0] - line.start[0]) > 4 * abs(line.end[1] - line.start[1])
+            needed = 0 if level and point[1] >= size[1] - 1 else margin
+            if direction := passage.update(line, point, needed):
+                yield "line_cross", {"line": name, "direction": direction}
+
+    def _close(self, state: ObjectState, reason: str) -> Iterator[Event]:
+        if state.announced:
+            for name, visit in state.zones.items():
+                if visit.inside:
+                    yield self._event(state, "zone_leave", zone=name, dwell=round(visit.seconds, 2))
+            duration = round(state.seen_at - state.began_at, 2)
+            course = {"path": state.trail.path(), "speed": state.speedometer.median()}
+            known = {key: value for key, value in course.items() if value not in (None, [])}
+            yield self._event(state, "end", duration=duration, reason=reason, **known)
+
+    def _speed(self, state: ObjectState) -> Details:
+        speed = state.speedometer.current(self._media_time)
+        return {} if speed is None else {"speed": speed}
+
+    def _event(self, state: ObjectState, kind: str, **details: Any) -> Event:
+        state.told = state.snapshot, self._media_time
+        return Event(
+            type=kind,
+            camera=self._camera,
+            time=self._time,
+            media_time=self._media_time,
+            object_id=state.object_id,
+            subject=state.last,
+            details=details,
+            snapshot=state.snapshot,
+        )
+
+    def _annotations(self) -> Iterator[Annotation]:
+        for name, zone in self.zones.items():
+            inside = sum(s.announced and s.zones[name].inside for s in self._objects.values())
+            yield Annotation(f"{name}: {inside}", zone.points, lit=inside > 0)
+        for name, points in self.lines.items():
+            totals = self.context.line_totals
+            counts = ", ".join(f"{way} {totals[name, way]}" for way in ("in", "out"))
+            yield Annotation(f"{name}: {counts}", points)

@@ -1,0 +1,97 @@
+"""One of the configuration's `webhooks`."""
+
+from __future__ import annotations
+
+import base64
+import binascii
+import difflib
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, SecretStr, field_validator, model_validator
+
+from lensflow.core.events import FACE_STATES, OBJECT_EVENTS
+from lensflow.core.records import Record
+from lensflow.schema.validation import Lower, Names, Section
+from lensflow.system.address import Address
+
+_SCHEMES = ("http", "https")
+_TYPES = {"all", "alert", *OBJECT_EVENTS}.union(*FACE_STATES.values())
+_ENCODED = "whsec_"  # how Standard Webhooks writes a secret
+
+
+class WebhookSettings(Section):
+    url: SecretStr
+    """It may include a login. Redirects are not followed, and `HTTP(S)_PROXY` is obeyed."""
+    format: Annotated[Literal["json", "ntfy"], Lower] = "json"
+    """`json` posts the event itself, and `ntfy` a notification to a topic's URL."""
+    secret: SecretStr | None = None
+    """Signs each request, as Standard Webhooks does."""
+    token: SecretStr | None = None
+    """Sent as `Authorization: Bearer`, as a private ntfy topic needs."""
+    types: Names = ("alert",)
+    """The types of event to send, or `all`."""
+    cameras: Names = ()
+    """Only these cameras."""
+    alerts: Names = ()
+    """Only these alert rules."""
+    timeout: Annotated[float, Field(gt=0, le=600)] = 15
+    """Seconds to wait for an answer."""
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _from_a_url(cls, value: Any, handler: Any) -> Any:
+        return handler({"url": value} if isinstance(value, str) else value)
+
+    @field_validator("url")
+    @classmethod
+    def _an_address(cls, url: SecretStr) -> SecretStr:
+        Address.parse(url.get_secret_value(), _SCHEMES)
+        return url
+
+    @field_validator("types")
+    @classmethod
+    def _not_misspelt(cls, types: tuple[str, ...]) -> tuple[str, ...]:
+        """Another package's step may raise any type, so only a near miss is refused."""
+        for name in set(types) - _TYPES:
+            if nearest := difflib.get_close_matches(name.lower(), _TYPES, n=1, cutoff=0.8):
+                raise ValueError(f"no event has the type '{name}'. Write '{nearest[0]}'")
+        return types
+
+    @field_validator("secret")
+    @classmethod
+    def _a_key(cls, secret: SecretStr) -> SecretStr:
+        try:
+            _key_in(secret)
+        except binascii.Error:
+            raise ValueError(f"what follows {_ENCODED} is not Base64. Copy it again") from None
+        return secret
+
+    @field_validator("token")
+    @classmethod
+    def _fit_for_a_header(cls, token: SecretStr) -> SecretStr:
+        text = token.get_secret_value().strip()
+        if not (text.isascii() and text.isprintable()):
+            raise ValueError("it has a stray character. Copy it again")
+        return SecretStr(text)
+
+    @property
+    def address(self) -> Address:
+        return Address.parse(self.url.get_secret_value(), _SCHEMES)
+
+    @property
+    def signing_key(self) -> bytes | None:
+        return _key_in(self.secret) if self.secret else None
+
+    def wants(self, event: Record) -> bool:
+        return (
+            ("all" in self.types or event["type"] in self.types)
+            and (not self.cameras or event["camera"] in self.cameras)
+            and (not self.alerts or event["type"] != "alert" or event.get("alert") in self.alerts)
+        )
+
+
+def _key_in(secret: SecretStr) -> bytes:
+    text = secret.get_secret_value().strip()
+    if text.startswith(_ENCODED):
+        return base64.b64decode(text.removeprefix(_ENCODED), validate=True)
+    return text.encode(errors="surrogateescape")

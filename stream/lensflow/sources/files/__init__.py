@@ -1,0 +1,1 @@
+"""Videos and pictures in files, and standard input."""

@@ -1,0 +1,45 @@
+"""Tells a camera that wants a SHA-256 digest from one that was given a wrong password."""
+
+from __future__ import annotations
+
+import re
+import socket
+import ssl
+from contextlib import suppress
+
+import av
+
+from lensflow.system.address import Address
+
+_PORTS = {"rtsp": 554, "rtsps": 322, "http": 80, "https": 443}
+_CHALLENGE = re.compile(rb"(?im)^www-authenticate: *digest.*")
+_KNOWN = (b"MD5", b"SHA-256") if int(av.__version__.split(".")[0]) >= 19 else (b"MD5",)
+
+
+def unsupported_digest(address: Address, timeout: float) -> str | None:
+    """The digest algorithm that the camera asks for, if FFmpeg lacks it. No login is sent."""
+    with suppress(OSError, KeyError):
+        challenges = _CHALLENGE.findall(_response_headers(address, timeout))
+        # Of several, FFmpeg answers only the last.
+        named = challenges and re.search(rb'(?i)algorithm="?([\w-]{1,20})', challenges[-1])
+        if named and not named[1].upper().startswith(_KNOWN):
+            return str(named[1].decode())
+    return None
+
+
+def _response_headers(address: Address, timeout: float) -> bytes:
+    request = f"GET {address.path or '/'} HTTP/1.0\r\nHost: {address.server}"
+    if address.scheme.startswith("rtsp"):
+        request = f"DESCRIBE {address.scheme}://{address.server}{address.path} RTSP/1.0\r\nCSeq: 1"
+    server = address.host.strip("[]"), address.port or _PORTS[address.scheme]
+    connection = socket.create_connection(server, timeout)
+    if address.scheme.endswith("s"):
+        unchecked = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        unchecked.check_hostname, unchecked.verify_mode = False, ssl.CERT_NONE
+        connection = unchecked.wrap_socket(connection, server_hostname=server[0])
+    with connection:
+        connection.sendall(f"{request}\r\n\r\n".encode())
+        head = b""
+        while b"\r\n\r\n" not in head and len(head) < 1 << 16 and (more := connection.recv(4096)):
+            head += more
+        return head

@@ -1,0 +1,1 @@
+"""Steps that find objects, motion or classes in a frame."""

@@ -1,0 +1,50 @@
+"""The steps `recolour` and `smooth-skin`."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from lensflow.core.frame import Frame
+from lensflow.core.result import Result
+from lensflow.steps.effects.effect import Effect
+from lensflow.steps.options import EFFECT_COLOUR, Colour, EffectClasses, Strength
+from lensflow.vision.matting import soft_cutout
+from lensflow.vision.retouching import dye, smooth_skin
+
+
+class Recolour(Effect):
+    """Gives the chosen classes a colour, and keeps their light and shade."""
+
+    def __init__(
+        self,
+        *,
+        classes: EffectClasses,
+        colour: Annotated[Colour, EFFECT_COLOUR],
+        strength: Strength = 0.75,
+    ) -> None:
+        super().__init__(classes)
+        self._colour, self._strength = colour, strength
+
+    def _change(self, result: Result) -> Frame:
+        frame, cutouts = result.frame, self._cutouts(result, soft_cutout)
+        picture = self._canvas(frame)
+        for cutout in cutouts:  # each face has its own light
+            dye(picture[cutout.region], cutout.alpha, self._colour, self._strength)
+        return frame._showing(picture, frame._metadata.in_colour())
+
+
+class SmoothSkin(Effect):
+    """Evens out the skin, and keeps its pores and the edges of the features."""
+
+    def __init__(
+        self, *, classes: EffectClasses = ("skin", "nose", "neck"), strength: Strength = 0.7
+    ) -> None:
+        super().__init__(classes)
+        self._strength = strength
+
+    def _change(self, result: Result) -> Frame:
+        frame, cutouts = result.frame, self._cutouts(result, soft_cutout)
+        picture = self._canvas(frame)
+        for cutout in cutouts:
+            smooth_skin(picture[cutout.region], cutout.alpha, self._strength)
+        return frame._showing(picture)

@@ -1,0 +1,1 @@
+"""Steps for faces and people: parsing, landmarks and mattes."""

@@ -1,0 +1,1 @@
+"""The step that follows objects from frame to frame."""

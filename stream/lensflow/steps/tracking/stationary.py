@@ -1,0 +1,99 @@
+"""Whether an object has stood still, and whether it may still be there when it is not seen."""
+
+from __future__ import annotations
+
+import math
+
+import cv2
+import numpy as np
+
+from lensflow.core.detection import Box, Detection
+from lensflow.core.frame import Pixels
+from lensflow.core.transform import Floats
+
+STILL_SECONDS = 5.0
+SAME_PLACE = 0.7  # intersection over union
+_RENEW_SECONDS = 4.0  # of its picture, as the light changes
+HIDDEN_SECONDS, _MISSED_SECONDS = 300.0, 16.0
+
+_CELLS, _RING = 12, 3  # across its box, and around that
+_CHANGE = 18  # levels
+_SAME_SHARE, _HIDING_SHARE = 0.3, 0.25  # of the box's cells, and of the ring's
+
+
+def outlasts_an_outage(found: Detection) -> bool:
+    """A face before a webcam is at rest for most of the time, and is not parked."""
+    return found.stationary and found.label != "face"
+
+
+class StationaryTimer:
+    def __init__(self, box: Box, now: float) -> None:
+        self._box, self._since = box, now
+        self._picture: tuple[Floats, float] | None = None  # and when it was taken
+        self._strays = 0
+        self._in_view_at = now
+        self.covered = False  # as `may_be_there` last found
+
+    @property
+    def stationary(self) -> bool:
+        return self._picture is not None
+
+    @property
+    def box(self) -> Box:
+        return self._box
+
+    def seen(self, picture: Pixels, box: Box, now: float) -> None:
+        self._in_view_at = now
+        if overlap(box, self._box) < SAME_PLACE:
+            # Half hidden, it has another box, but one that lies within its own.
+            self._strays = 0 if self.stationary and _within(box, self._box) else self._strays + 1
+            if self._strays > self.stationary:
+                self._box, self._since, self._picture, self._strays = box, now, None, 0
+            return
+        self._strays = 0
+        due = self._picture[1] + _RENEW_SECONDS if self._picture else self._since + STILL_SECONDS
+        if now >= due:
+            self._picture = self._cells(picture), now
+
+    def resume(self, now: float) -> None:
+        self._in_view_at = now
+
+    def may_be_there(self, picture: Pixels, now: float, seen_at: float) -> bool:
+        """For a frame in which it was not found.
+
+        Whatever hides it changes its surroundings too. If it has gone, only its own place changes.
+        """
+        if self._picture is None or self._strays:
+            return False
+        changed = cv2.absdiff(self._cells(picture), self._picture[0]).max(2) > _CHANGE
+        own = changed[_RING:-_RING, _RING:-_RING]
+        self.covered = bool(own.mean() >= _SAME_SHARE)
+        if not self.covered:
+            return now - self._in_view_at < _MISSED_SECONDS
+        self._in_view_at = now  # the model is given time again once it is back in view
+        around = (changed.sum() - own.sum()) / (changed.size - own.size)
+        return bool(around > _HIDING_SHARE and now - seen_at < HIDDEN_SECONDS)
+
+    def _cells(self, picture: Pixels) -> Floats:
+        left, top, right, bottom = self._box
+        fine, side = 4, _CELLS + 2 * _RING
+        x, y = fine * _CELLS / max(right - left, 1), fine * _CELLS / max(bottom - top, 1)
+        matrix = np.array([[x, 0, fine * _RING - x * left], [0, y, fine * _RING - y * top]])
+        sampled = cv2.warpAffine(
+            picture, matrix, (fine * side,) * 2, borderMode=cv2.BORDER_REPLICATE
+        )
+        return cv2.resize(sampled, (side, side), interpolation=cv2.INTER_AREA)
+
+
+def overlap(one: Box, other: Box) -> float:
+    """Intersection over union. For one pair, this is many times as fast as NumPy."""
+    shared = math.prod(
+        max(min(one[n + 2], other[n + 2]) - max(one[n], other[n]), 0) for n in (0, 1)
+    )
+    areas = sum((box[2] - box[0]) * (box[3] - box[1]) for box in (one, other))
+    return shared / max(areas - shared, 1e-9)
+
+
+def _within(inner: Box, outer: Box) -> bool:
+    slack = 0.08 * np.tile(np.subtract(outer[2:], outer[:2]), 2)
+    return bool((np.subtract(inner, outer) * (1, 1, -1, -1) > -slack).all())

@@ -1,0 +1,74 @@
+"""The step `track`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from lensflow.core.detection import Track
+from lensflow.core.events import Event
+from lensflow.core.result import Result
+from lensflow.core.step import Step
+from lensflow.steps.options import (
+    Patience,
+)
+from lensflow.steps.tracking.tracker import Tracker
+from lensflow.system.compute import ComputePool
+from lensflow.vision.cuts import CutDetector
+
+
+class TrackObjects(Step):
+    """Gives each object a track number that it keeps from frame to frame."""
+
+    requires = ("objects",)
+    provides = ("tracks",)
+    stateful = True
+
+    def __init__(self, *, patience: Patience = 3) -> None:
+        self._tracker = Tracker(patience, lambda: next(self.track_numbers))
+        self._size, self._paused = (0, 0), False
+        self._cuts = CutDetector()
+        self._compute = ComputePool()
+
+    async def process(self, result: Result) -> Result:
+        frame, tracker, now = result.frame, self._tracker, result.frame.media_time
+        if frame._is_still:  # unrelated pictures
+            return result
+        if frame.size != self._size:  # the tracks' pixels are not this frame's
+            self._size, tracker.tracks = frame.size, []
+        if self._paused:
+            self._paused = False
+            tracker.resume(now)
+        if frame._is_unhurried and not result._gated and self._cuts.is_a_cut(frame.bgr):
+            tracker.tracks = []
+        taken = {track.detection.track for track in result.tracks}  # by an earlier step
+        others = tuple(each for each in result.objects if each.track in taken)
+        found = [each for each in result.objects if each.track not in taken]
+        if result._gated or not (found or tracker.tracks):
+            objects = tracker.hold(now)
+        elif tracker.is_plain(now, found):
+            objects = tracker.carry_on(frame.bgr, now, found[0])
+        else:
+            objects = await self._compute.run(
+                lambda: tracker.update(frame.bgr, now, found, result._weak)
+            )
+        tracks = (
+            Track(
+                each.last,
+                each.confirmed,
+                each.seen_at == now and not each.misses,
+                None,
+                each.mean_score,
+            )
+            for each in tracker.tracks
+        )
+        return replace(result, objects=(*others, *objects), tracks=(*result.tracks, *tracks))
+
+    def interrupt(self) -> Sequence[Event]:
+        self._tracker.tracks = []
+        return ()
+
+    def pause(self) -> Sequence[Event]:
+        self._tracker.pause()
+        self._paused = True
+        return ()

@@ -1,0 +1,281 @@
+"""Gives detections identities from frame to frame. All of its limits are in seconds.
+
+The tracking libraries count frames, which breaks when frames are dropped, and bring in the GUI
+build of OpenCV, which overwrites the headless one.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from lensflow.core.detection import Box, Detection
+from lensflow.core.frame import Pixels
+from lensflow.core.transform import Floats
+from lensflow.steps.tracking.stationary import StationaryTimer, outlasts_an_outage
+from lensflow.vision.boxes import iou
+
+# Lengths are in units of the object's own size, the square root of its area.
+_BOX_NOISE = 0.15
+_FIRST_SPEED = 4.0  # a second; a walker makes about 2, a car across the view 10
+_AGILITY = 0.22  # how much the speed wanders in a second
+_AGILITY_BY_SPEED = 0.3  # and this share of the speed itself
+_GROWTH_GAIN = 0.6
+_WORST_FIT = 9.0
+_APPEARANCE_WEIGHT = 20.0
+_APPEARANCE_SECONDS = 0.5
+
+_CONFIRM_SECONDS = 0.35
+_RELABELLING_LEAD = 2.0  # times the votes for the label that it was confirmed with
+_DOUBT_SECONDS = 0.5  # an unconfirmed track is given up after this
+_HOLD_SECONDS = 16.0  # the longest that a still scene keeps a track which the model does not see
+
+
+def appearance_of(picture: Pixels, box: Box) -> Floats:
+    """Colour histograms of the box's upper and lower middle, as a unit vector."""
+    left, top, right, bottom = box
+    inset = (right - left) / 5
+    crop = picture[int(top) : math.ceil(bottom), int(left + inset) : math.ceil(right - inset)]
+    if not crop.size:
+        return np.zeros(2 * 6**3, np.float32)
+    small = cv2.resize(crop, (12, 32))
+    halves = [
+        cv2.calcHist([half], [0, 1, 2], None, [6] * 3, [0, 256] * 3) for half in np.vsplit(small, 2)
+    ]
+    appearance: Floats = np.sqrt(np.ravel(halves) / (12 * 32))
+    return appearance
+
+
+def _centre_and_sides(box: Box) -> tuple[Floats, Floats]:
+    corners = np.array(box)
+    return (corners[:2] + corners[2:]) / 2, np.maximum(corners[2:] - corners[:2], 1)
+
+
+class KalmanTrack:
+    """A constant-velocity Kalman filter on the centre, with one covariance for both axes."""
+
+    def __init__(self, number: int, found: Detection, appearance: Floats, now: float) -> None:
+        self.number = number
+        self.last = replace(found, track=number)
+        self.appearance = appearance
+        self.confirmed = False
+        self.seen_at = self.alive_at = self.appearance_at = self._born_at = now
+        self.misses = 0
+        self.centre, self.sides = _centre_and_sides(found.box)
+        self._velocity = np.zeros(2)
+        self._growth = 0.0  # of the logarithm of its size, a second
+        self._covariance = np.diag([_BOX_NOISE**2, _FIRST_SPEED**2])
+        self._votes = {found.label: found.score}
+        self._sightings = self._strong_hits = 1
+        self.stationary_timer = StationaryTimer(found.box, now)
+        self.hidden = False  # it is stationary, and thought to be there although it is not seen
+
+    @property
+    def mean_score(self) -> float:
+        return sum(self._votes.values()) / self._sightings
+
+    @property
+    def box(self) -> Floats:
+        return np.concatenate([self.centre - self.sides / 2, self.centre + self.sides / 2])
+
+    @property
+    def spread(self) -> float:
+        """The variance of where the next detection will be."""
+        return float(self._covariance[0, 0]) + _BOX_NOISE**2
+
+    def predict(self, seconds: float) -> None:
+        agility = _AGILITY + _AGILITY_BY_SPEED * math.sqrt(
+            self._velocity @ self._velocity / self.sides.prod()
+        )
+        step = np.array([[1, seconds], [0, 1]])
+        wander = np.array([[seconds**2 / 3, seconds / 2], [seconds / 2, 1]]) * seconds * agility**2
+        # What approaches the camera grows, and speeds up in the picture by the square of that.
+        growth = math.exp(self._growth * min(seconds, 0.5)) if self.misses < 2 else 1
+        self.centre = self.centre + seconds * self._velocity * growth
+        self.sides, self._velocity = self.sides * growth, self._velocity * growth**2
+        self._covariance = step @ self._covariance @ step.T + wander
+
+    def wait(self, now: float) -> None:
+        """Keep it where it stood, for as long as it is out of sight."""
+        self.centre, self.sides = _centre_and_sides(self.stationary_timer.box)
+        self._velocity, self._growth = np.zeros(2), 0.0
+        self._covariance = np.diag([_BOX_NOISE**2, _AGILITY**2])
+        self.alive_at, self.hidden = now, True
+
+    def correct(
+        self,
+        picture: Pixels,
+        found: Detection,
+        appearance: Floats | None,
+        now: float,
+        *,
+        strong: bool,
+    ) -> None:
+        centre, sides = _centre_and_sides(found.box)
+        gain, surprise = self._covariance[:, 0] / self.spread, centre - self.centre
+        self.centre = self.centre + gain[0] * surprise
+        self._velocity = self._velocity + gain[1] * surprise
+        self._covariance = self._covariance - np.outer(gain, self._covariance[0])
+        grown = math.log(sides.prod() / self.sides.prod()) / 2
+        self._growth = min(max(self._growth + _GROWTH_GAIN * min(gain[1], 3) * grown, -1.5), 1.5)
+        self.sides = sides + (self.sides - sides) * math.exp((self.seen_at - now) / 0.2)
+        # A weak box is often half hidden, and shows the colours of what hides it.
+        if strong and appearance is not None:
+            self.appearance = appearance + (self.appearance - appearance) * max(
+                math.exp(self.appearance_at - now), 0.5
+            )
+            self.appearance_at = now
+            self.appearance /= np.linalg.norm(self.appearance) or 1
+        label = self._vote(found)
+        self._strong_hits += strong
+        self.confirmed = self._strong_hits >= 2 and now - self._born_at >= _CONFIRM_SECONDS
+        self.stationary_timer.seen(picture, found.box, now)
+        stationary = self.stationary_timer.stationary
+        self.last = replace(found, label=label, track=self.number, stationary=stationary)
+        self.hidden = False
+        self.seen_at = self.alive_at = now
+        self.misses = 0
+
+    def resume(self, now: float) -> None:
+        """After an outage, give the model as long to find it as if it had just been seen."""
+        self.wait(now)
+        self.seen_at, self.misses = now, 0
+        self.stationary_timer.resume(now)
+
+    def _vote(self, found: Detection) -> str:
+        """Count a sighting, and return the label that its whole life speaks for."""
+        self._sightings += 1
+        self._votes[found.label] = self._votes.get(found.label, 0) + found.score
+        best, own = max(self._votes, key=self._votes.__getitem__), self.last.label
+        lead = _RELABELLING_LEAD if self.confirmed else 1
+        return best if self._votes[best] > lead * self._votes[own] else own
+
+
+class Tracker:
+    def __init__(self, patience: float, new_number: Callable[[], int]) -> None:
+        self.tracks: list[KalmanTrack] = []
+        self._patience = patience
+        self._new_number = new_number
+        self._now = 0.0
+
+    def update(
+        self, picture: Pixels, now: float, strong: Sequence[Detection], weak: Sequence[Detection]
+    ) -> list[Detection]:
+        """The detections that belong to tracks. A weak one may keep a track, but not start one."""
+        for track in self.tracks:
+            track.predict(now - self._now)
+            track.misses += 1
+        self._now = now
+        found = [*strong, *(weak if self.tracks else ())]
+        appearance = [appearance_of(picture, each.box) for each in found]
+        owners = dict(self._match(found, appearance, len(strong))) if found and self.tracks else {}
+        for index, track in owners.items():
+            track.correct(picture, found[index], appearance[index], now, strong=index < len(strong))
+        for index, each in enumerate(strong):
+            if index not in owners and not self._is_a_double(each):
+                owners[index] = KalmanTrack(self._new_number(), each, appearance[index], now)
+                self.tracks.append(owners[index])
+        for track in self.tracks:
+            track.hidden = False
+            if track.misses and track.stationary_timer.may_be_there(picture, now, track.seen_at):
+                track.wait(now)
+        self._expire()
+        return [owners[index].last for index in sorted(owners)]
+
+    def pause(self) -> None:
+        self.tracks = [track for track in self.tracks if outlasts_an_outage(track.last)]
+
+    def resume(self, now: float) -> None:
+        self._now = now
+        for track in self.tracks:
+            track.resume(now)
+
+    def is_plain(self, now: float, found: Sequence[Detection]) -> bool:
+        """One object, right where it just was, whose looks are fresh: `carry_on` will do."""
+        if len(found) != 1 or len(self.tracks) != 1 or self.tracks[0].misses:
+            return False
+        track, box = self.tracks[0], found[0].box
+        reach = min(box[2] - box[0], box[3] - box[1]) / 8
+        near = all(abs(new - old) < reach for new, old in zip(box, track.last.box, strict=True))
+        return near and now - track.appearance_at < _APPEARANCE_SECONDS
+
+    def carry_on(self, picture: Pixels, now: float, found: Detection) -> list[Detection]:
+        self.tracks[0].predict(now - self._now)
+        self.tracks[0].correct(picture, found, None, now, strong=True)
+        self._now = now
+        return [self.tracks[0].last]
+
+    def hold(self, now: float) -> list[Detection]:
+        """Nothing has moved since the last update, so what was there just now still is."""
+        held = []
+        for track in self.tracks:
+            lately = self._now - track.alive_at < min(1, self._patience) or not track.misses
+            covered = track.hidden and track.stationary_timer.covered
+            if lately and not covered and now - track.seen_at < _HOLD_SECONDS:
+                track.alive_at = now
+                held.append(track.last)
+            elif track.hidden:
+                track.alive_at = now
+            else:
+                track.misses += 1
+        self._now = now
+        self._expire()
+        return held
+
+    def _expire(self) -> None:
+        # Frames that were never looked at say nothing, so it takes misses as well as time.
+        self.tracks = [
+            track
+            for track in self.tracks
+            if track.misses < 2
+            or self._now - track.alive_at < (self._patience if track.confirmed else _DOUBT_SECONDS)
+        ]
+
+    def _is_a_double(self, found: Detection) -> bool:
+        """Detectors often give one vehicle two boxes, as a car and as a truck."""
+        seen = np.array([track.last.box for track in self.tracks if not track.misses])
+        return bool(len(seen) and iou(np.array([found.box]), seen).max() > 0.75)
+
+    def _match(
+        self, found: Sequence[Detection], appearance: Sequence[Floats], strong: int
+    ) -> list[tuple[int, KalmanTrack]]:
+        """Greedily, best fit first. Strong detections choose before weak ones."""
+        costs = self._costs(found, appearance, strong)
+        pairs = sorted(
+            zip(*np.nonzero(np.isfinite(costs)), strict=True),
+            key=lambda pair: (pair[1] >= strong, costs[pair]),
+        )
+        taken: dict[int, int] = {}
+        for row, column in pairs:
+            if column not in taken and row not in taken.values():
+                taken[int(column)] = int(row)
+        return [(column, self.tracks[row]) for column, row in taken.items()]
+
+    def _costs(
+        self, found: Sequence[Detection], appearance: Sequence[Floats], strong: int
+    ) -> Floats:
+        """(tracks, detections): a negative log-likelihood, or infinity for no match at all."""
+        boxes, expected = np.array([f.box for f in found]), np.array([t.box for t in self.tracks])
+        sides = np.maximum(boxes[:, 2:] - boxes[:, :2], 1)[None]
+        own_sides = np.array([track.sides for track in self.tracks])[:, None]
+        spread = np.array([[track.spread] for track in self.tracks])
+        offsets = (boxes[:, :2] + boxes[:, 2:])[None] / 2 - [[t.centre] for t in self.tracks]
+        distance = (offsets**2).sum(-1) / own_sides.prod(-1) / spread / 2
+        reshaping = (np.log(sides / own_sides) ** 2).sum(-1) / (2 * 0.3**2)
+        unlike = _APPEARANCE_WEIGHT * (
+            1 - np.array([t.appearance for t in self.tracks]) @ np.array(appearance).T
+        )
+        misfit = distance + reshaping + unlike
+        overlap = iou(expected, boxes)
+        same_label = np.array([[t.last.label == f.label for f in found] for t in self.tracks])
+        recent = np.array([[self._now - t.alive_at < 1 or t.misses == 1] for t in self.tracks])
+        # A box that is still where it was keeps its track, even if the light has changed.
+        possible = same_label & ((misfit < _WORST_FIT) | (recent & (overlap > 0.3)))
+        possible |= recent & (overlap > 0.6)
+        possible[:, strong:] &= overlap[:, strong:] > 0.3
+        unconfirmed = np.array([[not track.confirmed] for track in self.tracks])
+        return np.where(possible, misfit + np.log(spread) + 2 * unconfirmed + ~same_label, np.inf)

@@ -1,0 +1,1 @@
+"""Internal: what any program needs of its machine: cores, files, logging, statistics."""
