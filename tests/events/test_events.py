@@ -238,7 +238,7 @@ def test_without_mqtt_what_a_crash_left_open_ends_at_the_next_start(command, tmp
 
 def test_the_pictures_line_totals_are_mqtts_after_a_restart_and_a_reload(broker, site, monkeypatch):
     def caption():
-        return results[-1]._annotations[-1].caption if results else ""
+        return results[-1].annotations[-1].caption if results else ""
 
     set_constants(monkeypatch, EVERY_FRAME)  # each crossing is shown only once
     seen, lines, results = broker.start().subscribe(), {"lines": WATCHED["lines"]}, []
@@ -246,7 +246,7 @@ def test_the_pictures_line_totals_are_mqtts_after_a_restart_and_a_reload(broker,
     lensflow.run(config=config)
     site(yard={**lines, "live": True}, idle={"live": True, "loop": True})
     job = Job(
-        Request(config=config), sinks=[FunctionSink(lambda r: r._annotations and results.append(r))]
+        Request(config=config), sinks=[FunctionSink(lambda r: r.annotations and results.append(r))]
     )
     job.site.start()
     wait_for(lambda: caption() == "gate: in 2, out 0")

@@ -40,14 +40,14 @@ def play(steps, moments):
             )
             strong = tuple(each for each in found if each.score >= 0.5)
             weak = tuple(each for each in found if each.score < 0.5)
-            result = Result(frame=frame, objects=strong, _weak=weak)
+            result = Result(frame=frame, objects=strong, weak=weak)
             for step in steps:
                 result = await step.process(result)
             results.append(result)
         return results
 
     results = asyncio.run(run())
-    events = [event for result in results for event in result._events]
+    events = [event for result in results for event in result.events]
     events += [event for step in steps for event in step.interrupt()]
     return results, [event.to_dict() for event in events]
 

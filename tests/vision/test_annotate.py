@@ -23,7 +23,7 @@ def test_every_part_of_a_face_gets_a_colour_of_its_own_and_clothes_none():
 
 def test_mirroring_moves_the_box_and_leaves_the_readout_readable():
     face = Detection(label="face", score=0.9, box=(150, 100, 170, 150))
-    result = result_of(GREY, objects=(face,), latency_ms=12, _display=Display(fps=30))
+    result = result_of(GREY, objects=(face,), latency_ms=12, display=Display(fps=30))
     plain, mirrored = (paint(result, readout=True, mirror=mirror) for mirror in (False, True))
     assert np.flatnonzero(plain[125, :, 0] != 128).tolist() == [150, 170]
     assert np.flatnonzero(mirrored[125, :, 0] != 128).tolist() == [210, 230]

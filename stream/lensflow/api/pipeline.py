@@ -14,7 +14,7 @@ from lensflow.config.cameras import lone_camera
 from lensflow.config.resolve import flags_layer
 from lensflow.config.settings import CameraSettings
 from lensflow.core.errors import ConfigError, suggest
-from lensflow.core.frame import Frame, Pixels, still_frame
+from lensflow.core.frame import Frame, Pixels, Timing, still_frame
 from lensflow.core.result import Display, Result
 from lensflow.runtime.deferred import StepRunner
 from lensflow.site.assembly import Assembler
@@ -66,9 +66,9 @@ class Pipeline:
             frame = self._frame_of(pixels, stamp)
             if (result := self._runner.run(Result(frame=frame))) is None:
                 raise ConfigError("This Pipeline is closed. Make a new one.")
-            latency_ms = 1000 * (clock.perf_counter() - frame._decoded_at)
+            latency_ms = 1000 * (clock.perf_counter() - frame.timing.decoded_at)
             result = replace(
-                result, latency_ms=latency_ms, _display=result._display or Display(self._paints)
+                result, latency_ms=latency_ms, display=result.display or Display(self._paints)
             )
             if deferred := self._deferred:
                 result = deferred.attach(result, frame, at_once=deferred.has_been_asked)
@@ -90,7 +90,9 @@ class Pipeline:
         if self._clock is None:
             return frame
         media_time = self._clock.tick(stamp, FRAME_SECONDS)
-        return replace(frame, media_time=media_time, _stem=None, _duration=FRAME_SECONDS)
+        return replace(
+            frame, media_time=media_time, stem=None, timing=Timing(duration=FRAME_SECONDS)
+        )
 
 
 def _check_keys(settings: Mapping[str, object], *, video: bool) -> None:

@@ -152,4 +152,4 @@ def paint(result: Result) -> Pixels:
 
     cv2.imwrite("painted.jpg", lensflow.paint(result))
     """
-    return annotate.paint(result, legend=bool(result._overlay.legend))
+    return annotate.paint(result, legend=bool(result.overlay.legend))

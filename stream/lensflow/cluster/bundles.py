@@ -63,7 +63,7 @@ def _with_models(pipeline: PipelineSpec, change: Callable[[ModelSpec], ModelSpec
 
 def _is_worth_carrying(step: StepSpec) -> bool:
     """No program can ask for landmarks there. A step for large frames may be done without."""
-    if step.step_type._least_frame_side and step.model:
+    if step.step_type.least_frame_side and step.model:
         try:
             return bool(step.model.weights or fetch_weights(step.model.manifest))
         except DownloadError as error:

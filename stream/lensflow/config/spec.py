@@ -39,7 +39,7 @@ class StepSpec:
     @property
     def on_demand(self) -> bool:
         """Its models are loaded, and run, only once its landmarks are read or a frame is large."""
-        if self.step_type._least_frame_side:
+        if self.step_type.least_frame_side:
             return True
         return "landmarks" in self.step_type.provides and bool(self.options.get("on_demand"))
 

@@ -36,7 +36,7 @@ class Keypoints(tuple[Point, ...]):
         """The point of that name, such as `nose`. Raises KeyError if there is none."""
         return dict(zip(self.names, self, strict=False))[name]
 
-    def _mapped(self, scale: float = 1, shift: Point = (0, 0)) -> Keypoints:
+    def mapped(self, scale: float = 1, shift: Point = (0, 0)) -> Keypoints:
         moved = ((x * scale + shift[0], y * scale + shift[1]) for x, y in self)
         return Keypoints(moved, self.names, self.scores)
 
@@ -65,8 +65,8 @@ class Detection:
 
     _mask: Callable[[], Mask] | None = field(default=None, compare=False)
     _landmarks: Callable[[], Landmarks | None] | None = field(default=None, compare=False)
-    _shows_mesh: bool = field(default=False, compare=False)  # in place of its box
-    _geometry: Record | None = field(default=None, compare=False)  # for its record
+    shows_mesh: bool = field(default=False, compare=False)  # in place of its box
+    geometry: Record | None = field(default=None, compare=False)  # for its record
 
     def __post_init__(self) -> None:
         if not isinstance(self.keypoints, Keypoints):
@@ -118,13 +118,13 @@ class Detection:
             record["stationary"] = True
         if self.segments is not None:
             record["segments"] = rounded_shares(self.segments)
-        return record | (self._geometry or {}) | data_field(self.data)
+        return record | (self.geometry or {}) | data_field(self.data)
 
-    def _scaled(self, scale: float, shift: Point = (0, 0)) -> Detection:
+    def scaled(self, scale: float, shift: Point = (0, 0)) -> Detection:
         moved = zip(self.box, shift * 2, strict=True)
         left, top, right, bottom = (edge * scale + offset for edge, offset in moved)
-        keypoints = self.keypoints._mapped(scale, shift)
-        mesh = self._landmarks and partial(_mapped, self._landmarks, scale, shift)
+        keypoints = self.keypoints.mapped(scale, shift)
+        mesh = self._landmarks and partial(mapped, self._landmarks, scale, shift)
         return replace(self, box=(left, top, right, bottom), keypoints=keypoints, _landmarks=mesh)
 
     def _parsed(self, name: str) -> Mask:
@@ -141,10 +141,10 @@ class Detection:
         return replace(self, _mask=mask, _landmarks=self._landmarks and constant(self.landmarks))
 
 
-def _mapped(
+def mapped(
     get: Callable[[], Landmarks | None] | None, scale: float, shift: Point
 ) -> Landmarks | None:
-    return mesh._mapped(scale, shift) if get and (mesh := get()) else None
+    return mesh.mapped(scale, shift) if get and (mesh := get()) else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -155,7 +155,7 @@ class Track:
     confirmed: bool  # it has lasted long enough to be worth an event
     seen: bool  # in this very frame
     object_id: str | None = None  # of its events, once it has had its `new`
-    _mean_score: float | None = field(default=None, compare=False, repr=False)  # over its life
+    mean_score: float | None = field(default=None, compare=False, repr=False)  # over its life
 
 
 def top_labels_field(labels: TopLabels) -> Record:

@@ -49,7 +49,7 @@ class _Latest:
         self._lock = threading.Lock()
 
     def add(self, expiring: Expiring[Any], frame: Frame) -> None:
-        key = frame.camera, frame.index, frame._decoded_at
+        key = frame.camera, frame.index, frame.timing.decoded_at
         with self._lock:
             if key not in self._frames:
                 pixels = max(frame.width * frame.height, _MOST_PIXELS // _MOST_FRAMES)

@@ -44,6 +44,17 @@ class ImageMetadata:
         return replace(self, grey=False, profile=None) if self.grey else self
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Timing:
+    """What outputs need to know of a frame's time, besides its `media_time`. All in seconds."""
+
+    duration: float = 0.0  # for which it is meant to be shown; 0 if that is not known
+    decoded_at: float = field(default_factory=clock.perf_counter)  # latency counts from here
+    packet_time: float = 0.0  # on the timeline of the camera's packets
+    file_time: float | None = None  # on the clock of its file's sound; None if that is muted
+    loops: int = 0  # how often its file has been started again
+
+
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
 class Frame:
     """An upright picture with square pixels, and where and when it came from."""
@@ -57,15 +68,11 @@ class Frame:
     file: Path | None = None
 
     _pixels: Callable[[], Pixels] = field(repr=False)
-    _decoded_at: float = field(default_factory=clock.perf_counter, repr=False)
-    _duration: float = field(default=0.0, repr=False)  # seconds that it is meant to be shown
-    _file_time: float | None = field(default=None, repr=False)  # on the clock of the file's sound
-    _loops: int = field(default=0, repr=False)  # how often its file has been started again
-    _packet_time: float = field(default=0.0, repr=False)  # on the timeline of the camera's packets
-    _is_unhurried: bool = field(default=False, repr=False)  # of a video file that waits for us
+    timing: Timing = field(default_factory=Timing, repr=False)
+    is_video_file: bool = field(default=False, repr=False)  # so it waits, and drops nothing
     # Only a still picture has one: its name without the ending, unique within its source.
-    _stem: str | None = field(default=None, repr=False)
-    _metadata: ImageMetadata = field(default=ImageMetadata(), repr=False)
+    stem: str | None = field(default=None, repr=False)
+    metadata: ImageMetadata = field(default=ImageMetadata(), repr=False)
 
     @property
     def bgr(self) -> Pixels:
@@ -77,9 +84,9 @@ class Frame:
         return self.width, self.height
 
     @property
-    def _is_still(self) -> bool:
+    def is_still(self) -> bool:
         """A picture that has nothing to do with the frames before and after it."""
-        return self._stem is not None
+        return self.stem is not None
 
     def _repr_jpeg_(self) -> bytes:
         return as_jpeg(self.bgr)
@@ -90,14 +97,14 @@ class Frame:
         values["_pixels"] = Lazy(self._pixels)
         return partial(Frame, **values), ()
 
-    def _showing(self, pixels: Pixels, metadata: ImageMetadata | None = None) -> Frame:
+    def showing(self, pixels: Pixels, metadata: ImageMetadata | None = None) -> Frame:
         """The same moment, with another picture."""
         height, width = pixels.shape[:2]
-        metadata = metadata or self._metadata
-        return replace(self, width=width, height=height, _pixels=lambda: pixels, _metadata=metadata)
+        metadata = metadata or self.metadata
+        return replace(self, width=width, height=height, _pixels=lambda: pixels, metadata=metadata)
 
 
 def still_frame(pixels: Pixels, metadata: ImageMetadata | None = None, *, index: int = 0) -> Frame:
     """A picture that no camera gave."""
-    blank = Frame(camera="array", index=index, width=0, height=0, _pixels=lambda: pixels, _stem="")
-    return blank._showing(pixels, metadata)
+    blank = Frame(camera="array", index=index, width=0, height=0, _pixels=lambda: pixels, stem="")
+    return blank.showing(pixels, metadata)

@@ -92,7 +92,7 @@ class Landmarks:
     def _numbers(self) -> Mapping[str, int]:
         return {name: number for name, number in NAMES.items() if number < len(self)}
 
-    def _mapped(self, scale: float, shift: tuple[float, float]) -> Landmarks:
+    def mapped(self, scale: float, shift: tuple[float, float]) -> Landmarks:
         return Landmarks((self._points * scale + (*shift, 0)).astype(np.float32))
 
 

@@ -71,7 +71,7 @@ class Mask:
     classes: tuple[str, ...]  # the name of each number; 0 is the background
     segments: Mapping[str, float]  # each class's share of the frame, without the background
 
-    _patches: tuple[Patch, ...] = field(repr=False)
+    patches: tuple[Patch, ...] = field(repr=False)
     _labels: Lazy[Pixels] = field(repr=False)
     _alpha_of: Callable[[Sequence[int]], Pixels] = field(repr=False)  # those classes together
     _alphas: dict[tuple[int, ...], Pixels] = field(default_factory=dict, repr=False)
@@ -101,8 +101,8 @@ class Mask:
             raise unknown_class(name, known)
         return tuple(map(self.classes.index, known[name.lower()]))
 
-    def _for_each_patch(self) -> tuple[Mask, ...]:
-        return (self,) if len(self._patches) == 1 else self._parts
+    def for_each_patch(self) -> tuple[Mask, ...]:
+        return (self,) if len(self.patches) == 1 else self._parts
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
@@ -110,13 +110,13 @@ class Matte:
     """How fully each pixel belongs to one thing, such as a person."""
 
     # Opacity as uint8, or else a model's logits, whose edges are found in the picture itself.
-    _layer: Pixels | Floats = field(repr=False)
-    _transform: Transform = field(repr=False)  # from the frame to the layer
+    layer: Pixels | Floats = field(repr=False)
+    transform: Transform = field(repr=False)  # from the frame to the layer
     _alpha: Lazy[Pixels] = field(repr=False)
 
     @property
-    def _is_coarse(self) -> bool:
-        return bool(self._layer.dtype.kind == "f")
+    def is_coarse(self) -> bool:
+        return bool(self.layer.dtype.kind == "f")
 
     @property
     def alpha(self) -> Pixels:

@@ -77,15 +77,15 @@ class Result:
     latency_ms: float = 0.0
     mask_file: Path | None = None
 
-    _gated: bool = field(default=False, repr=False)  # nothing has moved, so no model need run
-    _moving: bool = field(default=False, repr=False)  # a step has seen motion in this frame
-    _weak: tuple[Detection, ...] = field(default=(), repr=False)  # too unsure to start a track
-    _ignored: tuple[Detection, ...] = field(default=(), repr=False)  # by area, label or place
-    _events: tuple[Event, ...] = field(default=(), repr=False)  # not yet handed on
-    _annotations: tuple[Annotation, ...] = field(default=(), repr=False)
-    _overlay: OverlayStyle = field(default=OverlayStyle(), repr=False)
-    _display: Display | None = field(default=None, repr=False)
-    _geometry: Record | None = None  # for its record
+    gated: bool = field(default=False, repr=False)  # nothing has moved, so no model need run
+    moving: bool = field(default=False, repr=False)  # a step has seen motion in this frame
+    weak: tuple[Detection, ...] = field(default=(), repr=False)  # too unsure to start a track
+    ignored: tuple[Detection, ...] = field(default=(), repr=False)  # by area, label or place
+    events: tuple[Event, ...] = field(default=(), repr=False)  # not yet handed on
+    annotations: tuple[Annotation, ...] = field(default=(), repr=False)
+    overlay: OverlayStyle = field(default=OverlayStyle(), repr=False)
+    display: Display | None = field(default=None, repr=False)
+    geometry: Record | None = None  # for its record
     _kept: tuple[object, ...] = ()  # what its objects reach only while it lives
 
     @property
@@ -120,8 +120,8 @@ class Result:
         found = getattr(bgr, "dtype", type(bgr).__name__), getattr(bgr, "shape", ())
         if found != ("uint8", wanted):
             raise ConfigError(f"Expected a uint8 array of {wanted}, and got {found[0]} {found[1]}.")
-        frame = self.frame._showing(bgr.copy(), self.frame._metadata.in_colour())
-        return replace(self, frame=frame, _display=Display(paints=False))
+        frame = self.frame.showing(bgr.copy(), self.frame.metadata.in_colour())
+        return replace(self, frame=frame, display=Display(paints=False))
 
     def to_dict(self) -> Record:
         """The record that `--results` writes and MQTT carries."""
@@ -140,7 +140,7 @@ class Result:
             "objects": [found.to_dict() for found in self.objects],
             "segments": rounded_shares(self.segments),
             **top_labels_field(self.top_labels),
-            **(self._geometry or {}),
+            **(self.geometry or {}),
             **data_field(self.data),
         }
 

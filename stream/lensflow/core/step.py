@@ -55,9 +55,9 @@ class StepContext:
     # By line and direction. They outlast the steps, so that a reload does not reset them.
     line_totals: Counter[tuple[str, str]] = field(default_factory=Counter)
     # By id: what an earlier run of this camera left open, until it is found again or ended.
-    _parked: dict[str, ParkedObject] = field(default_factory=dict)
-    _alerted_at: dict[str, float] = field(default_factory=dict)  # a media time for each rule
-    _time_zone: tzinfo = UTC
+    parked: dict[str, ParkedObject] = field(default_factory=dict)
+    alerted_at: dict[str, float] = field(default_factory=dict)  # a media time for each rule
+    time_zone: tzinfo = UTC
 
 
 class Step(ABC):
@@ -72,7 +72,7 @@ class Step(ABC):
 
     auxiliary: ClassVar[bool] = False  # `--model` means another step's, if another has one
 
-    _least_frame_side: ClassVar[int] = 0  # pixels. It is not loaded before a frame has that many
+    least_frame_side: ClassVar[int] = 0  # pixels. It is not loaded before a frame has that many
 
     name = "step"  # as the recipe has it
     labels: tuple[str, ...] = ()  # of the objects that it finds
@@ -139,7 +139,7 @@ class Step(ABC):
         """As `interrupt`, for a camera that has only just gone offline, and may soon be back."""
         return self.interrupt()
 
-    def _hand_over(self) -> Sequence[Event]:
+    def hand_over(self) -> Sequence[Event]:
         """As `interrupt`, for a live camera that is stopped, and may soon be started again."""
         return self.interrupt()
 

@@ -66,12 +66,12 @@ class Alerts:
         for name, rule in self._rules.items():
             if name in state.alerted or (details := _match(rule, state, now)) is None:
                 continue
-            if not rule.is_armed(datetime.fromtimestamp(frame.time, context._time_zone)):
+            if not rule.is_armed(datetime.fromtimestamp(frame.time, context.time_zone)):
                 continue
             state.alerted.add(name)
             is_new = self._is_a_new_visit(name, state, frame)
-            if is_new and now - context._alerted_at.get(name, -math.inf) >= rule.cooldown:
-                context._alerted_at[name] = now
+            if is_new and now - context.alerted_at.get(name, -math.inf) >= rule.cooldown:
+                context.alerted_at[name] = now
                 yield {"alert": name, **details, "message": _message(state, details)}
 
     def _is_a_new_visit(self, rule: str, state: ObjectState, frame: Frame) -> bool:

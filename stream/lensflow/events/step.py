@@ -101,23 +101,23 @@ class EventStep(Step):
         ]
         for each in result.tracks:
             events += self._follow(self._objects[each.detection.track], each, result)
-        if self.context._parked:
+        if self.context.parked:
             events += self._end_unclaimed("gone", self._not_found_in(result))
         return replace(
             result,
             tracks=tuple(map(self._identified, result.tracks)),
-            _events=(*result._events, *events),
-            _annotations=(*result._annotations, *self._annotations()),
+            events=(*result.events, *events),
+            annotations=(*result.annotations, *self._annotations()),
         )
 
     def interrupt(self) -> Sequence[Event]:
-        unclaimed = list(self.context._parked.values())
+        unclaimed = list(self.context.parked.values())
         return [*self._end(list(self._objects)), *self._end_unclaimed("stream_ended", unclaimed)]
 
-    def _hand_over(self) -> Sequence[Event]:
+    def hand_over(self) -> Sequence[Event]:
         for track, state in list(self._objects.items()):
             if state.announced and state.parked:
-                self.context._parked[state.object_id] = self._as_parked(self._objects.pop(track))
+                self.context.parked[state.object_id] = self._as_parked(self._objects.pop(track))
         return self._end(list(self._objects))
 
     def pause(self) -> Sequence[Event]:
@@ -143,7 +143,7 @@ class EventStep(Step):
 
     def _take_over(self, state: ObjectState, parked: ParkedObject) -> Iterator[Event]:
         """Make it the object that an earlier run announced."""
-        del self.context._parked[parked.object_id]
+        del self.context.parked[parked.object_id]
         state.object_id, state.announced, state.held = parked.object_id, True, []
         state.began_at = self._media_time - (self._time - parked.since)
         state.left_at = parked.detection.box, self._media_time + 2 * STILL_SECONDS
@@ -158,18 +158,18 @@ class EventStep(Step):
                 yield self._event(state, "zone_leave", zone=name, dwell=dwell)
 
     def _parked_at(self, found: Detection) -> ParkedObject | None:
-        waiting = self.context._parked.values()
+        waiting = self.context.parked.values()
         return next((p for p in waiting if overlap(p.detection.box, found.box) > SAME_PLACE), None)
 
     def _not_found_in(self, result: Result) -> list[ParkedObject]:
         """A faint one is slow to be confirmed, so even a weak sighting gives it more time."""
         now = self._media_time
-        for found in (*result.objects, *result._weak):
+        for found in (*result.objects, *result.weak):
             if parked := self._parked_at(found):
                 self._sighted_at[parked.object_id] = now
         return [
             parked
-            for subject, parked in self.context._parked.items()
+            for subject, parked in self.context.parked.items()
             if now - self._sighted_at.setdefault(subject, now) > _SEARCH_SECONDS
         ]
 
@@ -208,7 +208,7 @@ class EventStep(Step):
 
     def _follow(self, state: ObjectState, track: Track, result: Result) -> Iterator[Event]:
         before = (state.last.label, state.parked) if state.announced else None
-        score = track.detection.score if track._mean_score is None else track._mean_score
+        score = track.detection.score if track.mean_score is None else track.mean_score
         state.last = replace(track.detection, score=score)
         if state.left_at and self._media_time < state.left_at[1]:
             unmoved = overlap(state.left_at[0], state.last.box) > SAME_PLACE

@@ -203,7 +203,7 @@ class LiveVideo:
     def post(self, result: Result) -> None:
         frame = result.frame
         if source := self._feeds.get((frame.camera, "source")):
-            source.backlog.add(_findings(result, frame._packet_time))
+            source.backlog.add(_findings(result, frame.timing.packet_time))
         if (record := self._feeds.get((frame.camera, "record"))) and record.offset is not None:
             record.backlog.add(_findings(result, frame.media_time + record.offset))
 
@@ -245,7 +245,7 @@ def _findings(result: Result, moment: float) -> Part:
     ]
     places = [
         {"caption": each.caption, "points": each.points, "lit": each.lit}
-        for each in result._annotations
+        for each in result.annotations
     ]
     content = json.dumps({"objects": objects, "places": places}).encode()
     return Part(track="findings", data=content, time=moment)

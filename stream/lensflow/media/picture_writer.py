@@ -69,14 +69,14 @@ def write_animation(path: Path, animation: Animation) -> None:
         raise OutputError(f"Cannot write {path}: its pages differ in size. Use .tif.")
     # A GIF counts hundredths of a second, and browsers take one of them for ten.
     unit, least = (10, 20) if _kind_of(path) == "GIF" else (1, 0)
-    ends = np.round(np.cumsum([0, *(1000 * each._duration for each in frames)]) / unit) * unit
+    ends = np.round(np.cumsum([0, *(1000 * each.timing.duration for each in frames)]) / unit) * unit
     durations = [max(int(each), least) if each else 0 for each in np.diff(ends)]
     options: dict[str, Any] = {"duration": durations}
     if _kind_of(path) != "GIF":
         options["loop"] = plays
     elif plays != 1:  # a GIF counts the repeats
         options["loop"] = max(plays - 1, 0)
-    if _kind_of(path) == "GIF" and any(each._metadata.alpha is not None for each in frames):
+    if _kind_of(path) == "GIF" and any(each.metadata.alpha is not None for each in frames):
         options["disposal"] = 2  # or earlier frames would show through
     _save(path, frames, options | {"save_all": True})
 
@@ -86,8 +86,8 @@ def _kind_of(path: Path) -> str:
 
 
 def _save(path: Path, frames: Sequence[Frame], options: dict[str, Any]) -> None:
-    kind, metadata = _kind_of(path), frames[0]._metadata
-    image, *more = (_with_alpha(_image_of(each), each._metadata.alpha, path) for each in frames)
+    kind, metadata = _kind_of(path), frames[0].metadata
+    image, *more = (_with_alpha(_image_of(each), each.metadata.alpha, path) for each in frames)
     options = {**_OPTIONS.get(kind, {}), **options, "append_images": more}
     if metadata.profile and not (metadata.grey and kind == "WEBP"):  # which stores grey as colour
         options["icc_profile"] = metadata.profile
@@ -115,6 +115,6 @@ def _with_alpha(image: Image.Image, alpha: Pixels | None, path: Path) -> Image.I
 
 
 def _image_of(frame: Frame) -> Image.Image:
-    if frame._metadata.grey:
+    if frame.metadata.grey:
         return Image.fromarray(cv2.cvtColor(frame.bgr, cv2.COLOR_BGR2GRAY))
     return Image.frombuffer("RGB", frame.size, np.ascontiguousarray(frame.bgr), "raw", "BGR", 0, 1)

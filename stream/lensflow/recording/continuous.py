@@ -264,5 +264,5 @@ class MotionMarks(Sink):
         self._recorder = recorder
 
     async def send(self, result: Result) -> None:
-        if result._moving:
+        if result.moving:
             self._recorder.note_motion(result.frame.media_time)

@@ -243,7 +243,7 @@ class Camera:
                 await self._settle(ticket)
                 tasks.create_task(close_steps(self._take_swap(ticket)))
             if arrival.frame:
-                self._frame_size, self._unhurried = arrival.frame.size, arrival.frame._is_unhurried
+                self._frame_size, self._unhurried = arrival.frame.size, arrival.frame.is_video_file
                 self._latest_frame_at = time.monotonic()
                 self._end_before(None)
                 task = tasks.create_task(self._process(arrival.frame, ticket))
@@ -275,7 +275,7 @@ class Camera:
         recent = time.monotonic() - self._latest_frame_at < LONGEST_BREAK_SECONDS
         may_resume = self._told_to_stop and self._plan.source.live and recent
         for step in self._plan.steps:
-            self._record(step._hand_over() if may_resume else step.interrupt())
+            self._record(step.hand_over() if may_resume else step.interrupt())
 
     def _record(self, events: Sequence[Event]) -> None:
         if events and self._plan.marker:
@@ -288,7 +288,7 @@ class Camera:
         try:
             for step, sequencer in zip(self._plan.steps, self._sequencers, strict=True):
                 if step.frames_ahead:
-                    hurried = not frame._is_unhurried
+                    hurried = not frame.is_video_file
                     await self._look_aheads[step].wait(ticket, result, hurried=hurried)
                 if sequencer:  # a failed frame still takes its turn, or those behind it never would
                     async with sequencer.turn(ticket):
@@ -318,7 +318,7 @@ class Camera:
             result = returned
         except Exception as error:
             frame = result.frame
-            which = frame.file if frame._is_still else f"frame {frame.index}"
+            which = frame.file if frame.is_still else f"frame {frame.index}"
             self._metrics.add("failed")
             self._problems.add(f"{which} failed in '{step.name}': {describe(error)}", error)
             self._failures += 1
@@ -326,33 +326,29 @@ class Camera:
                 self._state.set_failing(f"every frame fails in '{step.name}': {describe(error)}")
                 self._failing = True
             return None
-        self._record(result._events)  # at once, or a later step's failure would lose them
-        return replace(result, _events=()) if result._events else result
+        self._record(result.events)  # at once, or a later step's failure would lose them
+        return replace(result, events=()) if result.events else result
 
     def _tell_if_still(self, result: Result) -> None:
         """The gate lets one frame through now and then, which is no sign of life."""
-        resting, self._was_gated = result._gated or self._was_gated, result._gated
+        resting, self._was_gated = result.gated or self._was_gated, result.gated
         if still := self._plan.source.reader.still:
-            if (
-                resting
-                and not result._moving
-                and all(t.detection.stationary for t in result.tracks)
-            ):
+            if resting and not result.moving and all(t.detection.stationary for t in result.tracks):
                 still.set()
             else:
                 still.clear()
 
     async def _deliver(self, result: Result, original: Frame) -> None:
-        latency_ms = 1000 * (time.perf_counter() - result.frame._decoded_at)
+        latency_ms = 1000 * (time.perf_counter() - result.frame.timing.decoded_at)
         self._metrics.add_processed(latency_ms)
-        self._metrics.add("gated", result._gated)
+        self._metrics.add("gated", result.gated)
         self._tell_if_still(result)
-        if self._failures and not result._gated:  # for which no model has run
+        if self._failures and not result.gated:  # for which no model has run
             self._failures = 0
             self._state.set_failing(None)
-        paints = (result._display or self._plan).paints  # a step may have drawn its own picture
+        paints = (result.display or self._plan).paints  # a step may have drawn its own picture
         display = Display(paints, self._metrics.recent_fps(), self._plan.source.live)
-        result = replace(result, latency_ms=latency_ms, _display=display)
+        result = replace(result, latency_ms=latency_ms, display=display)
         if (deferred := self._plan.deferred) and deferred.has_been_asked:
             result = await asyncio.to_thread(deferred.attach, result, original, at_once=True)
         elif deferred:

@@ -117,7 +117,7 @@ class Finder:
 
 
 def _is_needed(frame: Frame, asked: Frame) -> bool:
-    return frame is asked if asked._is_still else frame.index <= asked.index
+    return frame is asked if asked.is_still else frame.index <= asked.index
 
 
 class _DeferredResult(Result):

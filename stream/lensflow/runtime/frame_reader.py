@@ -26,10 +26,10 @@ class RateLimit:
         self._due = -math.inf
 
     def admits(self, frame: Frame) -> bool:
-        if frame._is_still:  # unrelated pictures cannot stand in for each other
+        if frame.is_still:  # unrelated pictures cannot stand in for each other
             return True
         late = frame.media_time - self._due
-        if late < -min(frame._duration, self._period) / 4:  # stamps jitter
+        if late < -min(frame.timing.duration, self._period) / 4:  # stamps jitter
             return False
         self._due = (self._due if late < self._period else frame.media_time) + self._period
         return True

@@ -56,7 +56,7 @@ class SinkQueue:
                 else:
                     name, now = self._sink.name, time.perf_counter()
                     self._camera.add_time(name, now - start)
-                    self._camera.add_written(name, 1000 * (now - result.frame._decoded_at))
+                    self._camera.add_written(name, 1000 * (now - result.frame.timing.decoded_at))
         finally:
             self._output.dropped += len(self._results.abandon())
 

@@ -42,12 +42,12 @@ class PictureFolder:
         self._lock = threading.Lock()
 
     def place_for(self, frame: Frame) -> Path:
-        if frame._stem is None:
+        if frame.stem is None:
             self._clear_once()
             name = f"frame-{frame.index:06}{self._suffix}"
         else:
             assert frame.file
-            name = still_name(frame.file, frame._stem, keep_format=self._keep_format)
+            name = still_name(frame.file, frame.stem, keep_format=self._keep_format)
         if not self._folder.is_dir():
             prepare_folder(self._folder)
         return self._folder / name

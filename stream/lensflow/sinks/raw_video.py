@@ -39,7 +39,7 @@ class RawVideo:
     def add(self, frame: Frame, fps_limit: float) -> None:
         if self._size is None:
             size = frame.width + frame.width % 2, frame.height + frame.height % 2
-            fps = 1 / frame._duration if frame._duration else _USUAL_FPS
+            fps = 1 / frame.timing.duration if frame.timing.duration else _USUAL_FPS
             self._output.start(size, Fraction(min(fps, fps_limit or fps)).limit_denominator(1001))
             self._size = size
         self._output.write(cv2.cvtColor(self._fitted(frame, self._size), cv2.COLOR_BGR2YUV_I420))

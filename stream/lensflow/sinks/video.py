@@ -34,24 +34,28 @@ class _VideoFile:
     """One file, at the size of its first frame."""
 
     def __init__(self, target: VideoTarget, path: Path, first: Frame) -> None:
-        kind, hurried = CONTAINERS[path.suffix.lower()], not first._is_unhurried
+        kind, hurried = CONTAINERS[path.suffix.lower()], not first.is_video_file
         codec = target.encoding.codec_for(path, transparent=target.transparent, hurried=hurried)
         # Sound is muxed in step with the frames, so nothing need wait for it.
         options = {**kind.options, "flush_packets": "1", "max_interleave_delta": "500000"}
         self._container = av.open(f"file:{path}", "w", kind.name, container_options=options)
-        self._encoder = Encoder(self._container, codec, first.size, first._duration, self._mux)
+        self._encoder = Encoder(
+            self._container, codec, first.size, first.timing.duration, self._mux
+        )
         self._start = first.media_time
         self._in_the_encoder: deque[Moment] = deque()
         self._tracks = None
-        if first.file and first._file_time is not None and first.file.is_file():
-            self._tracks = CarriedTracks(first.file, self._container, first._file_time)
+        if first.file and first.timing.file_time is not None and first.file.is_file():
+            self._tracks = CarriedTracks(first.file, self._container, first.timing.file_time)
 
     def add(self, frame: Frame) -> None:
         seconds = frame.media_time - self._start
-        if self._tracks and frame._file_time is not None:
-            moment = Moment(frame._file_time, seconds, frame._duration, frame._loops)
+        if self._tracks and frame.timing.file_time is not None:
+            moment = Moment(
+                frame.timing.file_time, seconds, frame.timing.duration, frame.timing.loops
+            )
             self._in_the_encoder.append(moment)
-        self._encoder.add(frame.bgr, seconds, frame._duration, alpha=frame._metadata.alpha)
+        self._encoder.add(frame.bgr, seconds, frame.timing.duration, alpha=frame.metadata.alpha)
 
     def close(self, *, whole_source: bool) -> None:
         with self._container, ExitStack() as after:

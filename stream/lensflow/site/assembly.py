@@ -122,7 +122,7 @@ class Assembler:
         chosen = spec.model and spec.model.chosen  # a bad one is refused now
         make = partial(self._step, spec, settings, main=main)
         stand_in: Step
-        if least_side := spec.step_type._least_frame_side:
+        if least_side := spec.step_type.least_frame_side:
             stand_in = ForLargeFrames(make, least_side)
         elif spec.on_demand and not chosen:
             stand_in = DeferredLandmarks(lambda: [make(main=False)])

@@ -163,9 +163,9 @@ class CameraBuilder:
         context = StepContext(
             snapshots=self._snapshots,
             line_totals=memory.line_totals,
-            _parked=memory.parked,
-            _time_zone=self._settings.zone,
-            _alerted_at=memory.alerted_at,
+            parked=memory.parked,
+            time_zone=self._settings.zone,
+            alerted_at=memory.alerted_at,
         )
         assembly = self._assembler.assemble(spec, context, may_defer=not self._wants_faces(spec))
         made.steps += assembly.steps

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from lensflow.core.errors import SourceError, describe
-from lensflow.core.frame import Frame
+from lensflow.core.frame import Frame, Timing
 from lensflow.media.packets import PacketStream
 from lensflow.media.playable import PlayableStream
 from lensflow.sources.clock import MediaClock, Pacer
@@ -141,11 +141,13 @@ class Source:
                 time=time.time() if self.start_time is None else self.start_time + media_time,
                 file=decoded.file,
                 _pixels=decoded.pixels,
-                _duration=decoded.duration,
-                _file_time=decoded.stamp if decoded.file and not self.mute else None,
-                _loops=loops,
-                _packet_time=self.reader.tap.pts_of(decoded.stamp) if self.reader.tap else 0.0,
-                _is_unhurried=bool(decoded.file) and decoded.stem is None and not self.live,
-                _stem=decoded.stem,
-                _metadata=decoded.metadata,
+                timing=Timing(
+                    duration=decoded.duration,
+                    file_time=decoded.stamp if decoded.file and not self.mute else None,
+                    loops=loops,
+                    packet_time=self.reader.tap.pts_of(decoded.stamp) if self.reader.tap else 0.0,
+                ),
+                is_video_file=bool(decoded.file) and decoded.stem is None and not self.live,
+                stem=decoded.stem,
+                metadata=decoded.metadata,
             )

@@ -64,11 +64,11 @@ class Geometry(Step):
         return await asyncio.to_thread(self._add, result)  # which may wait for the mesh
 
     def _add(self, result: Result) -> Result:
-        objects = tuple(replace(each, _geometry=self._of_object(each)) for each in result.objects)
+        objects = tuple(replace(each, geometry=self._of_object(each)) for each in result.objects)
         whole = {name: matte.alpha > 127 for name, matte in result.mattes.items() if self._shapes}
         if self._shapes and result.masks and not any(each._mask for each in objects):
             whole |= _by_class(result.masks[-1])
-        return replace(result, objects=objects, _geometry=dict(self._drawn(whole)))
+        return replace(result, objects=objects, geometry=dict(self._drawn(whole)))
 
     @property
     def _shapes(self) -> bool:

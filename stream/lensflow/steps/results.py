@@ -41,7 +41,7 @@ def add_face_masks(
     mask = mask_from_patches(resolve_overlaps(patches), classes, result.frame)
     own = {
         id(face): replace(face, segments=part.segments, _mask=Expiring(part, result.frame))
-        for face, part in zip(faces, mask._for_each_patch(), strict=True)
+        for face, part in zip(faces, mask.for_each_patch(), strict=True)
     }
     objects = tuple(own.get(id(found), found) for found in result.objects)
     return add_mask(replace(result, objects=objects), mask)
@@ -107,7 +107,7 @@ def with_event(
             jpeg=Lazy(lambda: encode_snapshot(shrink(frame.bgr), subject, frame.size))
         ),
     )
-    return replace(result, _events=(*result._events, event))
+    return replace(result, events=(*result.events, event))
 
 
 def moved_to(frame: Frame, result: Result, scale: float, shift: Point = (0, 0)) -> Result:
@@ -117,35 +117,35 @@ def moved_to(frame: Frame, result: Result, scale: float, shift: Point = (0, 0)) 
         return transform.from_region(-shift[0] / scale, -shift[1] / scale, 1 / scale, 1 / scale)
 
     def moved_mask(mask: Mask) -> Mask:
-        patches = [replace(patch, transform=moved(patch.transform)) for patch in mask._patches]
-        counted = [part.segments for part in mask._for_each_patch()]
+        patches = [replace(patch, transform=moved(patch.transform)) for patch in mask.patches]
+        counted = [part.segments for part in mask.for_each_patch()]
         return mask_from_patches(patches, mask.classes, frame, counted)
 
     def moved_matte(matte: Matte) -> Matte:
-        if matte._is_coarse:
-            return matte_from_logits(matte._layer, moved(matte._transform), frame)
-        return matte_from_layer(matte._layer, moved(matte._transform), frame.size)
+        if matte.is_coarse:
+            return matte_from_logits(matte.layer, moved(matte.transform), frame)
+        return matte_from_layer(matte.layer, moved(matte.transform), frame.size)
 
     masks = tuple(map(moved_mask, result.masks))
     parts = {
         old: new
         for before, after in zip(result.masks, masks, strict=True)
-        for old, new in zip(before._for_each_patch(), after._for_each_patch(), strict=True)
+        for old, new in zip(before.for_each_patch(), after.for_each_patch(), strict=True)
     }
 
     def moved_object(found: Detection) -> Detection:
-        scaled, own = found._scaled(scale, shift), found._mask() if found._mask else None
+        scaled, own = found.scaled(scale, shift), found._mask() if found._mask else None
         if own is None:
             return scaled
         if own in parts:
             return replace(scaled, _mask=Expiring(parts[own], frame))
-        patch = replace(own._patches[0], transform=moved(own._patches[0].transform))
+        patch = replace(own.patches[0], transform=moved(own.patches[0].transform))
         return replace(scaled, _mask=constant(instance_mask(patch, found.label, frame.size)))
 
     def moved_all(objects: Sequence[Detection]) -> tuple[Detection, ...]:
         return tuple(map(moved_object, objects))
 
-    tracks = (replace(t, detection=t.detection._scaled(scale, shift)) for t in result.tracks)
+    tracks = (replace(t, detection=t.detection.scaled(scale, shift)) for t in result.tracks)
     return replace(
         result,
         frame=frame,
@@ -153,8 +153,8 @@ def moved_to(frame: Frame, result: Result, scale: float, shift: Point = (0, 0)) 
         tracks=tuple(tracks),
         masks=masks,
         mattes={name: moved_matte(matte) for name, matte in result.mattes.items()},
-        _weak=moved_all(result._weak),
-        _ignored=moved_all(result._ignored),
+        weak=moved_all(result.weak),
+        ignored=moved_all(result.ignored),
     )
 
 

@@ -40,12 +40,12 @@ class DemoPanels:
         for name, effect in self._effects.items():
             panels[name] = (await effect.process(result)).frame.bgr
         picture = await compute(_laid_out, panels, result)
-        return replace(result, frame=result.frame._showing(picture))
+        return replace(result, frame=result.frame.showing(picture))
 
 
 def _laid_out(panels: dict[str, Pixels], result: Result) -> Pixels:
     width, height = result.frame.size
-    shown = overlay.shown_classes(result.classes, result._overlay)
+    shown = overlay.shown_classes(result.classes, result.overlay)
     entries = tuple(overlay.legend_entries(result.classes, shown))
     size = height // 20
     legend = overlay.legend_strip(entries, size, 2 * width)

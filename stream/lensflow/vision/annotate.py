@@ -27,19 +27,19 @@ def paint(
 ) -> Pixels:
     """A new BGR picture with the coloured mask on it, or else the objects' boxes."""
     if result.masks:
-        picture = overlay.with_mask_drawn(result.frame.bgr, result.masks[-1], result._overlay)
+        picture = overlay.with_mask_drawn(result.frame.bgr, result.masks[-1], result.overlay)
     else:
         picture = result.frame.bgr.copy()
     if mirror:  # before any lettering, which has to stay readable
         picture = cv2.flip(picture, 1)
     if legend and result.masks:
-        overlay.draw_legend(picture, result.masks[-1], result._overlay)
-    for annotation in result._annotations:
+        overlay.draw_legend(picture, result.masks[-1], result.overlay)
+    for annotation in result.annotations:
         _draw_annotation(picture, annotation, mirror)
     for found in result.objects:
         if found.segments is not None:  # a parsed face needs no box
             continue
-        if found._shows_mesh and found.landmarks:
+        if found.shows_mesh and found.landmarks:
             draw_mesh(picture, found.landmarks, mirror=mirror)
         else:
             _draw_shape(picture, found, mirror)
@@ -48,7 +48,7 @@ def paint(
         words = [word for label, score in result.top_labels for word in (label, f"{score:.2f}")]
         caption(picture, words, 0, len(picture), above=True)
     if readout:
-        fps = result._display.fps if result._display else None
+        fps = result.display.fps if result.display else None
         caption(picture, [f"{fps:.1f} fps," if fps else "", f"{result.latency_ms:.0f} ms"], 0, 0)
     return picture
 
@@ -62,15 +62,15 @@ def side_by_side(left: Pixels, right: Pixels, captions: tuple[str, str]) -> Pixe
 
 def render(result: Result, *, readout: bool = False, mirror: bool = False) -> Frame:
     """The result's frame as outputs show it. Outputs that want the same picture share one."""
-    display, frame = result._display or Display(), result.frame
+    display, frame = result.display or Display(), result.frame
     if not display.paints:
-        return frame._showing(cv2.flip(frame.bgr, 1), ImageMetadata()) if mirror else frame
+        return frame.showing(cv2.flip(frame.bgr, 1), ImageMetadata()) if mirror else frame
     with display.lock:
         if (readout, mirror) not in display.renderings:
-            legend = readout if result._overlay.legend is None else result._overlay.legend
-            timed = readout and display.live and not frame._is_still
+            legend = readout if result.overlay.legend is None else result.overlay.legend
+            timed = readout and display.live and not frame.is_still
             picture = paint(result, readout=timed, legend=legend, mirror=mirror)
-            display.renderings[readout, mirror] = frame._showing(picture, ImageMetadata())
+            display.renderings[readout, mirror] = frame.showing(picture, ImageMetadata())
         return display.renderings[readout, mirror]
 
 

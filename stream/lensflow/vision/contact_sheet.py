@@ -28,7 +28,7 @@ class ContactSheet:
         self._count, self._stride = 0, 1
 
     def add(self, frame: Frame, tracks: Sequence[Track]) -> None:
-        when = frame._stem or f"{int(frame.media_time // 60)}:{frame.media_time % 60:04.1f}"
+        when = frame.stem or f"{int(frame.media_time // 60)}:{frame.media_time % 60:04.1f}"
         faces = {t.detection.track or 0: t.detection.box for t in tracks if t.seen and t.confirmed}
         for number, box in faces.items():
             width, _ = self._tracks.get(number, (0, None))

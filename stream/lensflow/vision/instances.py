@@ -40,7 +40,7 @@ def instance_mask(patch: Patch, label: str, frame: Size) -> Mask:
     return Mask(
         classes=classes,
         segments=shares(patch, frame, classes),
-        _patches=(patch,),
+        patches=(patch,),
         _labels=Lazy(partial(compose, [patch], frame)),
         _alpha_of=partial(_alpha, patch, frame),
     )

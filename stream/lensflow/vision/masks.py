@@ -76,7 +76,7 @@ def mask_from_patches(
     return Mask(
         classes=tuple(classes),
         segments={name: total[name] for name in classes if name in total},
-        _patches=tuple(patches),
+        patches=tuple(patches),
         _labels=Lazy(lambda: compose(patches, frame.size)),
         _alpha_of=partial(class_alpha, tuple(patches), frame),
         _parts=tuple(mask_from_patches([patch], classes, frame, [own]) for patch, own in pairs),
@@ -112,7 +112,7 @@ def matte_from_layer(layer: Pixels, transform: Transform, frame: Size) -> Matte:
             alpha[region] = part
         return alpha
 
-    return Matte(_layer=layer, _transform=transform, _alpha=Lazy(enlarged))
+    return Matte(layer=layer, transform=transform, _alpha=Lazy(enlarged))
 
 
 def matte_from_logits(logits: Floats, transform: Transform, frame: Frame) -> Matte:
@@ -122,7 +122,7 @@ def matte_from_logits(logits: Floats, transform: Transform, frame: Frame) -> Mat
         cutout = Refiner()(frame.bgr, logits, transform)
         return whole_alpha([cutout] if cutout else [], frame.size)
 
-    return Matte(_layer=logits, _transform=transform, _alpha=Lazy(refined))
+    return Matte(layer=logits, transform=transform, _alpha=Lazy(refined))
 
 
 def compose(patches: Sequence[Patch], frame: Size) -> Pixels:

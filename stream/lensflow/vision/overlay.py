@@ -72,7 +72,7 @@ def with_mask_drawn(original: Pixels, mask: Mask, style: OverlayStyle) -> Pixels
     """A new picture, in which each class is tinted and outlined."""
     picture, untouched = original.copy(), True
     shown, colours = shown_classes(mask.classes, style), palette(mask.classes)
-    for patch in mask._patches:
+    for patch in mask.patches:
         outlines = list(_tidied(patch, mask.classes, shown))
         if not outlines:
             continue

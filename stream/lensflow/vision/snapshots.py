@@ -36,7 +36,7 @@ def encode_snapshot(picture: Pixels, found: Detection | None, frame: Size) -> by
     """A JPEG of the whole scene, with this object's box."""
     scale, picture = picture.shape[1] / frame[0], picture.copy()
     if found:
-        outline(picture, found._scaled(scale))
+        outline(picture, found.scaled(scale))
     return as_jpeg(picture)
 
 

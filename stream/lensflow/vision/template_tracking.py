@@ -28,7 +28,7 @@ class TemplateTracker:
 
     def covers(self, frame: Frame) -> bool:
         """Whether this frame can be tracked in place of running the detector."""
-        soon = frame.media_time - self._began_at + frame._duration / 2 < self._seconds
+        soon = frame.media_time - self._began_at + frame.timing.duration / 2 < self._seconds
         return bool(self._templates) and soon and frame.size == self._size
 
     def find_again(self, frame: Frame) -> list[Detection] | None:
@@ -38,7 +38,7 @@ class TemplateTracker:
 
     def begin(self, frame: Frame, found: Sequence[Detection]) -> list[Detection]:
         """Start from fresh detections, and return the missed objects that still match."""
-        if self._seconds <= 1.5 * frame._duration or frame._is_still:
+        if self._seconds <= 1.5 * frame.timing.duration or frame.is_still:
             return []
         earlier = self._templates if frame.size == self._size else []
         known = same_objects([template.found for template in earlier], found)
@@ -81,7 +81,7 @@ class Template:
         down = (y + _subpixel_peak(fit[y - 1 : y + 2, x]) - _SEARCH_RADIUS) * self._step[1]
         moves = zip(self.found.box, (across, down) * 2, picture.shape[1::-1] * 2, strict=True)
         left, top, right, bottom = (min(max(edge + by, 0.0), most) for edge, by, most in moves)
-        keypoints = self.found.keypoints._mapped(shift=(across, down))
+        keypoints = self.found.keypoints.mapped(shift=(across, down))
         return replace(self.found, box=(left, top, right, bottom), keypoints=keypoints)
 
     def _sample(self, picture: Pixels, margin: int) -> Pixels:

@@ -121,7 +121,9 @@ def test_a_rate_of_a_million_is_not_believed(device, tmp_path):
     device.platform, device.rate = "darwin", "1000000"
     frames = []
     lensflow.run(0, pipeline="none", max_frames=5, output=tmp_path / "v.mkv", sinks=[frames.append])
-    assert [result.frame._duration for result in frames] == pytest.approx([1 / 30] * 5, abs=1e-4)
+    assert [result.frame.timing.duration for result in frames] == pytest.approx(
+        [1 / 30] * 5, abs=1e-4
+    )
     assert len(read_video(tmp_path / "v.mkv")) == 5
 
 

@@ -36,7 +36,7 @@ class Model(Step):
     name = "model"
 
     async def process(self, result):
-        return replace(result, objects=()) if result._gated else result
+        return replace(result, objects=()) if result.gated else result
 
 
 def gated(moments, **options):
@@ -102,8 +102,8 @@ def test_motion_in_an_ignored_area_is_none():
 
 def test_an_empty_scene_is_mostly_gated_and_the_gate_can_be_off():
     moments = filmed(over_time(20, lambda _: []))
-    assert sum(not result._gated for result in gated(moments)[0]) == 8 + 3
-    assert not any(result._gated for result in gated(moments[:20], motion_gate=False)[0])
+    assert sum(not result.gated for result in gated(moments)[0]) == 8 + 3
+    assert not any(result.gated for result in gated(moments[:20], motion_gate=False)[0])
 
 
 def test_a_car_parked_from_the_start_is_found_kept_and_ended_when_it_has_gone():
@@ -113,7 +113,7 @@ def test_a_car_parked_from_the_start_is_found_kept_and_ended_when_it_has_gone():
         *(("new", 0), ("update", 6), ("end", 43))
     ]
     assert all(result.objects for result in results[:200])
-    assert sum(result._gated for result in results) > 200
+    assert sum(result.gated for result in results) > 200
 
 
 def test_someone_who_stands_still_is_kept_although_the_model_misses_them_at_times():
@@ -144,9 +144,9 @@ def test_a_parked_car_outlasts_a_lorry_in_front_of_it(there_after, ends_at):
 
 def test_a_change_of_the_whole_picture_opens_the_gate():
     moments = [(n / 5, YARD[::-1].copy() if n >= 15 else YARD, []) for n in range(16)]
-    assert [result._gated for result in gated(moments)[0][14:]] == [True, False]
+    assert [result.gated for result in gated(moments)[0][14:]] == [True, False]
 
 
 def test_something_small_opens_the_gate():
     results, _ = gated(filmed(over_time(4, lambda t: [thing(99, size=(8, 20))] if t >= 3 else [])))
-    assert [result._gated for result in results[14:16]] == [True, False]
+    assert [result.gated for result in results[14:16]] == [True, False]

@@ -32,7 +32,7 @@ async def events_of(story, **options):
         frame = replace(blank.frame, media_time=index / 4)
         tracks = (Track(FACE, True, bool(faces), "abc"),)
         result = await step.process(replace(blank, frame=frame, objects=faces, tracks=tracks))
-        told += [(e.type, e.media_time, e.details["duration"]) for e in result._events]
+        told += [(e.type, e.media_time, e.details["duration"]) for e in result.events]
     return told
 
 

@@ -138,7 +138,7 @@ def test_there_and_back_crosses_in_and_out():
     assert [event.get("direction", event["type"]) for event in events] == [
         *("new", "zone_enter", "in", "out", "zone_leave", "end")
     ]
-    assert [annotation.caption for annotation in results[-1]._annotations] == [
+    assert [annotation.caption for annotation in results[-1].annotations] == [
         "near: 0",
         "gate: in 1, out 1",
     ]
@@ -189,6 +189,6 @@ def test_a_faint_parked_car_is_waited_for_after_a_restart():
 
     step, earlier = EventStep(), replace(car(0)[0], stationary=True)
     parked = ParkedObject(camera="yard", object_id="a", detection=earlier, since=0, zones={})
-    step.context._parked["a"] = parked
+    step.context.parked["a"] = parked
     _, [end] = play([TrackObjects(), step], over_time(33, car))
     assert (end["object_id"], end["reason"]) == ("a", "stream_ended")

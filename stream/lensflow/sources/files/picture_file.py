@@ -16,7 +16,7 @@ import numpy as np
 from PIL import ExifTags, Image, ImageFile, ImageOps, ImageSequence
 
 from lensflow.core.errors import SourceError, describe
-from lensflow.core.frame import ImageMetadata, Pixels, Size, still_frame
+from lensflow.core.frame import ImageMetadata, Pixels, Size, Timing, still_frame
 from lensflow.media.picture_writer import Animation
 from lensflow.sources.files.flawed_picture import read_flawed
 from lensflow.sources.reader import check_size
@@ -131,7 +131,7 @@ def _animation(image: Image.Image) -> Animation:
     frames = []
     for each in ImageSequence.Iterator(image):
         frame = still_frame(*_picture(each.copy()))  # after which a WebP knows the duration
-        frames.append(replace(frame, _duration=each.info.get("duration", 0) / 1000))
+        frames.append(replace(frame, timing=Timing(duration=each.info.get("duration", 0) / 1000)))
     image.seek(0)
     if image.info.get("default_image"):  # which is only for programs that cannot animate a PNG
         del frames[0]

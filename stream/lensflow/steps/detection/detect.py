@@ -149,7 +149,7 @@ class Detect(ModelStep[Detector]):
         )
 
     async def process(self, result: Result) -> Result:
-        if result._gated:
+        if result.gated:
             return result
         frame, found = result.frame, None
         if self._templates.covers(frame):
@@ -158,15 +158,15 @@ class Detect(ModelStep[Detector]):
             found = await (self._with_regions if self._needs_regions(frame) else self._detect)(
                 frame
             )
-        if self._tiles and (frame._is_still or frame._is_unhurried):
+        if self._tiles and (frame.is_still or frame.is_video_file):
             found = await self._with_tiles(
                 frame, found, list(tiles_for(frame.size, self.model.size))
             )
-        for fill in _STEPS_BACK if self._close_ups and frame._is_still else ():
+        for fill in _STEPS_BACK if self._close_ups and frame.is_still else ():
             if not self._sure(found):
                 farther = await self._detect(frame, fill)
                 found = farther if self._sure(farther) else found
-        if self._confirmation and frame._is_still:
+        if self._confirmation and frame.is_still:
             found = await self._confirmation.in_picture(frame, self._sure(found))
         least = self._min_side * max(frame.size)
         found = [f for f in found if max(f.box[2] - f.box[0], f.box[3] - f.box[1]) >= least]
@@ -178,8 +178,8 @@ class Detect(ModelStep[Detector]):
         return replace(
             result,
             objects=result.objects + strong,
-            _weak=result._weak + weak,
-            _ignored=result._ignored + aside,
+            weak=result.weak + weak,
+            ignored=result.ignored + aside,
         )
 
     def interrupt(self) -> Sequence[Event]:
@@ -226,7 +226,7 @@ class Detect(ModelStep[Detector]):
             size = self.model.size_for(frame.size)
             if self._search is None or self._search.frame_size != frame.size:
                 self._search = RegionSearch(frame.size, size, self._regions)
-                parked = self.context._parked.values()
+                parked = self.context.parked.values()
                 self._search.expect([each.detection.box for each in parked], frame.media_time)
             search, found = self._search, await self._detect(frame)
             tiles = await self._compute.run(search.choose, frame, self._sure(found))
@@ -237,7 +237,7 @@ class Detect(ModelStep[Detector]):
 
     def _needs_regions(self, frame: Frame) -> bool:
         shrink = max(side / own for side, own in zip(frame.size, self.model.size, strict=True))
-        return bool(self._regions) and not frame._is_still and shrink >= LEAST_SHRINK
+        return bool(self._regions) and not frame.is_still and shrink >= LEAST_SHRINK
 
     async def _detect(self, frame: Frame, fill: float = 1) -> list[Detection]:
         runner = await self.runner.for_frame(frame.size)
@@ -245,7 +245,7 @@ class Detect(ModelStep[Detector]):
         outputs = await runner.queue.infer(tensors)
         decode = runner.model.decode
         found = await self._compute.run(decode, outputs, transform, frame.size, self._weak_score)
-        if self._confirmation and not frame._is_still:
+        if self._confirmation and not frame.is_still:
             doubted = await self._confirmation.doubted(frame, self._sure(found))
             found = [each for each in found if each not in doubted]
             if self._weak_score < self._min_score:  # it may still keep a track going

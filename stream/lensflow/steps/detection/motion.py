@@ -95,7 +95,7 @@ class MotionGate(Step):
 
     async def process(self, result: Result) -> Result:
         frame, now = result.frame, result.frame.media_time
-        if not self._enabled or frame._is_still:
+        if not self._enabled or frame.is_still:
             return result
         mask = await self._scene.compare(frame)
         self._frames_since += 1
@@ -106,10 +106,10 @@ class MotionGate(Step):
             and self._frames_since > self._LINGER_FRAMES
             and now - self._scene.renewed_at < self._RECHECK_SECONDS
         ):
-            return replace(result, _gated=True)
+            return replace(result, gated=True)
         self._scene.renew(now)
         return (
-            replace(result, _moving=True) if mask is not None and not self._frames_since else result
+            replace(result, moving=True) if mask is not None and not self._frames_since else result
         )
 
     def interrupt(self) -> Sequence[Event]:
@@ -150,7 +150,7 @@ class Motion(Step):
 
     async def process(self, result: Result) -> Result:
         frame, now = result.frame, result.frame.media_time
-        if frame._is_still:
+        if frame.is_still:
             return result
         previous = self._scene.latest
         mask = await self._scene.compare(frame)
@@ -177,7 +177,7 @@ class Motion(Step):
             result,
             objects=(*result.objects, *seen),
             tracks=(*result.tracks, *tracks),
-            _moving=result._moving or bool(seen),
+            moving=result.moving or bool(seen),
         )
 
     def interrupt(self) -> Sequence[Event]:

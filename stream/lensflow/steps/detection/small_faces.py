@@ -25,24 +25,24 @@ class FindSmallFaces(Detect):
     """
 
     auxiliary = True
-    _least_frame_side = 1500
+    least_frame_side = 1500
 
     __rests_until = -math.inf
 
     def _has_work(self, result: Result) -> bool:
         frame = result.frame
-        if frame._is_still:
+        if frame.is_still:
             return True
-        at_a_webcam = not frame._is_unhurried and any(_is_near(f, frame) for f in result.objects)
+        at_a_webcam = not frame.is_video_file and any(_is_near(f, frame) for f in result.objects)
         return frame.media_time >= self.__rests_until and not at_a_webcam
 
     async def process(self, result: Result) -> Result:
         if not self._has_work(result):
             return result
-        frame, weak = result.frame, result._weak
+        frame, weak = result.frame, result.weak
         near = tuple(face for face in result.objects if _is_near(face, frame))
         near_weak = tuple(face for face in weak if _is_near(face, frame))
-        searched = await super().process(replace(result, objects=near, _weak=near_weak))
+        searched = await super().process(replace(result, objects=near, weak=near_weak))
         if len(searched.objects) == len(near):
             self.__rests_until = frame.media_time + _REST_SECONDS
             return result
@@ -50,13 +50,13 @@ class FindSmallFaces(Detect):
         return replace(
             searched,
             objects=(*searched.objects, *_apart_from(result.objects, searched.objects)),
-            _weak=(*searched._weak, *_apart_from(weak, searched.objects + searched._weak)),
+            weak=(*searched.weak, *_apart_from(weak, searched.objects + searched.weak)),
         )
 
     async def _detect(self, frame: Frame, fill: float = 1) -> list[Detection]:
         found = await super()._detect(frame, fill)
         is_a_portrait = found and all(_is_near(face, frame) for face in found)
-        if frame._is_still and not is_a_portrait:
+        if frame.is_still and not is_a_portrait:
             return await self._with_tiles(frame, found, [*tiles_for(frame.size, self.model.size)])
         return found
 

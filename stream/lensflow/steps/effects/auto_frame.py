@@ -43,7 +43,7 @@ class AutoFrame(Step):
 
     async def process(self, result: Result) -> Result:
         frame = result.frame
-        framing = Framing(self._max_zoom) if frame._is_still else self._framing
+        framing = Framing(self._max_zoom) if frame.is_still else self._framing
         faces = [each.box for each in result.objects if each.label == "face"]
         left, top, right, _ = framing.view(faces, frame.size, frame.media_time)
         zoom = frame.width / (right - left)
@@ -56,8 +56,8 @@ class AutoFrame(Step):
             return cv2.warpAffine(pixels, matrix, frame.size, borderMode=cv2.BORDER_REPLICATE)
 
         def reframe() -> Result:
-            alpha = frame._metadata.alpha
-            metadata = replace(frame._metadata, alpha=None if alpha is None else zoomed(alpha))
-            return moved_to(frame._showing(zoomed(frame.bgr), metadata), result, zoom, shift)
+            alpha = frame.metadata.alpha
+            metadata = replace(frame.metadata, alpha=None if alpha is None else zoomed(alpha))
+            return moved_to(frame.showing(zoomed(frame.bgr), metadata), result, zoom, shift)
 
         return await compute(reframe)

@@ -45,7 +45,7 @@ class _BackgroundEffect(Effect):
         picture = self._background(frame, cutouts)
         for cutout in cutouts:
             cutout.paste(frame.bgr, picture)
-        return frame._showing(picture, frame._metadata.in_colour())
+        return frame.showing(picture, frame.metadata.in_colour())
 
     @abstractmethod
     def _background(self, frame: Frame, subject: Sequence[Cutout]) -> Pixels:
@@ -115,8 +115,8 @@ class ReplaceBackground(_BackgroundEffect):
         alpha, picture = whole_alpha(cutouts, frame.size), self._canvas(frame)
         for cutout in cutouts:
             cutout.clear_fringe(picture, alpha)
-        if frame._metadata.alpha is not None:
-            alpha = cv2.multiply(alpha, frame._metadata.alpha, scale=1 / 255)
+        if frame.metadata.alpha is not None:
+            alpha = cv2.multiply(alpha, frame.metadata.alpha, scale=1 / 255)
         # Or the room would still be in the file, for any program that ignores its alpha.
         wiped = cv2.copyTo(picture, alpha)
-        return frame._showing(wiped, replace(frame._metadata, alpha=alpha))
+        return frame.showing(wiped, replace(frame.metadata, alpha=alpha))

@@ -80,11 +80,11 @@ class Effect(Step):
     def _each_cutout(self, result: Result, cut: Cutter) -> Iterator[Cutout | None]:
         frame, latest = result.frame, {mask.classes: mask for mask in result.masks}
         for classes, numbers in self._numbers.items():
-            for patch in latest[classes]._patches if classes in latest else ():
+            for patch in latest[classes].patches if classes in latest else ():
                 yield cut(frame.bgr, *class_logits(patch, numbers))
         for matte in filter(None, map(result.mattes.get, self._mattes)):
-            if matte._is_coarse:
-                yield cut(frame.bgr, matte._layer, matte._transform)
+            if matte.is_coarse:
+                yield cut(frame.bgr, matte.layer, matte.transform)
             else:
-                for part in paste_back(matte._layer, matte._transform, frame.size, blend=True):
+                for part in paste_back(matte.layer, matte.transform, frame.size, blend=True):
                     yield Cutout(*part)

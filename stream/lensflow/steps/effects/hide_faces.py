@@ -79,26 +79,28 @@ class HideFaces(Step):
     def look_ahead(self, result: Result) -> None:
         frame = result.frame
         self._foreseen.add(frame.index)
-        if not frame._is_still:
-            self._trails.note(frame.media_time, frame._duration, *self._faces(result))
+        if not frame.is_still:
+            self._trails.note(frame.media_time, frame.timing.duration, *self._faces(result))
 
     async def process(self, result: Result) -> Result:
         frame, self._camera = result.frame, result.frame.camera
         if frame.index not in self._foreseen:
             self.look_ahead(result)
         self._foreseen.remove(frame.index)
-        if frame._is_still:
+        if frame.is_still:
             boxes = [box for group in self._faces(result) for box in group]
         else:
-            boxes = self._trails.at(frame.media_time, foreseen=frame._is_unhurried)
+            boxes = self._trails.at(frame.media_time, foreseen=frame.is_video_file)
         # EXIF may say where it was taken and by whom, and may hold an uncovered preview.
-        metadata = replace(frame._metadata, exif=None)
+        metadata = replace(frame.metadata, exif=None)
         frame = replace(
-            frame, _metadata=metadata, _file_time=None if self._mute else frame._file_time
+            frame,
+            metadata=metadata,
+            timing=replace(frame.timing, file_time=None) if self._mute else frame.timing,
         )
         if boxes:
             metadata = metadata if isinstance(self._cover, str) else metadata.in_colour()
-            frame = frame._showing(await compute(self._covered, frame, boxes), metadata)
+            frame = frame.showing(await compute(self._covered, frame, boxes), metadata)
         if self._sheet_folder:
             await compute(self._sheet.add, frame, result.tracks)
         return replace(result, frame=frame)
@@ -118,7 +120,7 @@ class HideFaces(Step):
 
         sure, weak = (
             [each.box for each in group if each.label == "face" and not is_spared(each)]
-            for group in ((*result.objects, *result._ignored), result._weak)
+            for group in ((*result.objects, *result.ignored), result.weak)
         )
         return sure, [box for box in weak if box not in sure]  # a tracker may have adopted one
 

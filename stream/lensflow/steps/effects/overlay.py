@@ -42,7 +42,7 @@ class Overlay(Step):
         return replace(super().connect(upstream), overlay=self._style)
 
     async def process(self, result: Result) -> Result:
-        return replace(result, _overlay=self._style)
+        return replace(result, overlay=self._style)
 
 
 def single_classes(wanted: Sequence[str], classes: Sequence[str]) -> tuple[str, ...]:

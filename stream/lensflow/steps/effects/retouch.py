@@ -30,7 +30,7 @@ class Recolour(Effect):
         picture = self._canvas(frame)
         for cutout in cutouts:  # each face has its own light
             dye(picture[cutout.region], cutout.alpha, self._colour, self._strength)
-        return frame._showing(picture, frame._metadata.in_colour())
+        return frame.showing(picture, frame.metadata.in_colour())
 
 
 class SmoothSkin(Effect):
@@ -47,4 +47,4 @@ class SmoothSkin(Effect):
         picture = self._canvas(frame)
         for cutout in cutouts:
             smooth_skin(picture[cutout.region], cutout.alpha, self._strength)
-        return frame._showing(picture)
+        return frame.showing(picture)

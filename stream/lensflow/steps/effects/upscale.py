@@ -70,16 +70,16 @@ class Upscale(ModelStep[Upscaler]):
 
     async def process(self, result: Result) -> Result:
         frame, factor = result.frame, self._factor(result.frame.size)
-        self.size_for(frame.size, still=frame._is_still)
+        self.size_for(frame.size, still=frame.is_still)
         large = await compute(_colours_of, frame)
         if runner := self._runner_for(factor):
-            runner = runner if frame._is_still else await runner.for_frame(frame.size)
+            runner = runner if frame.is_still else await runner.for_frame(frame.size)
             large = await _enlarge(runner, large)
-        if (target := self._target(frame.size, still=frame._is_still)) != large.shape[1::-1]:
+        if (target := self._target(frame.size, still=frame.is_still)) != large.shape[1::-1]:
             large = await compute(resampled, large, target)
-        if self.compares or frame._metadata.alpha is not None:
+        if self.compares or frame.metadata.alpha is not None:
             return moved_to(await compute(self._dress, frame, large), result, factor)
-        return moved_to(frame._showing(large), result, factor)
+        return moved_to(frame.showing(large), result, factor)
 
     async def warm_up(self, size: Size) -> None:
         if runner := self._runner_for(self._factor(size)):
@@ -101,13 +101,13 @@ class Upscale(ModelStep[Upscaler]):
         return width, height
 
     def _dress(self, frame: Frame, large: Pixels) -> Frame:
-        alpha, size = frame._metadata.alpha, (large.shape[1], large.shape[0])
+        alpha, size = frame.metadata.alpha, (large.shape[1], large.shape[0])
         if alpha is not None:
             alpha = np.tile(resampled(alpha, size), 1 + self.compares)
         if self.compares:
             captions = "bicubic", self.model.manifest.name
             large = side_by_side(resampled(frame.bgr, size), large, captions)
-        return frame._showing(large, replace(frame._metadata, alpha=alpha))
+        return frame.showing(large, replace(frame.metadata, alpha=alpha))
 
 
 async def _enlarge(runner: Runner[Upscaler], picture: Pixels) -> Pixels:
@@ -136,5 +136,5 @@ async def _enlarge_tile(runner: Runner[Upscaler], small: Pixels) -> Pixels:
 
 
 def _colours_of(frame: Frame) -> Pixels:
-    alpha = frame._metadata.alpha
+    alpha = frame.metadata.alpha
     return frame.bgr if alpha is None else bleed_colours(frame.bgr, alpha)

@@ -113,7 +113,7 @@ class Attention(Step):
 
 
 def _with_duration(result: Result, seconds: float) -> Result:
-    *earlier, event = result._events
+    *earlier, event = result.events
     return replace(
-        result, _events=(*earlier, replace(event, details={"duration": round(seconds, 2)}))
+        result, events=(*earlier, replace(event, details={"duration": round(seconds, 2)}))
     )

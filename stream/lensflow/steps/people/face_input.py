@@ -27,7 +27,7 @@ def largest_faces(result: Result, most: int | None, known: Collection[int]) -> l
         left, top, right, bottom = face.box
         return (right - left + bottom - top) * (_HYSTERESIS if face.track in known else 1)
 
-    limit = most or (None if result.frame._is_still else _FACES_IN_A_VIDEO)
+    limit = most or (None if result.frame.is_still else _FACES_IN_A_VIDEO)
     faces = (f for f in result.objects if f.label == "face" and len(f.keypoints) >= 4)
     return sorted(faces, key=prominence, reverse=True)[:limit]
 

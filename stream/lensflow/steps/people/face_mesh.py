@@ -81,4 +81,4 @@ class FaceMesh(ModelStep[FaceMeshModel]):
     async def _with_mesh(self, frame: Frame, face: Detection, tracker: MeshTracker) -> Detection:
         if (points := await tracker.update(frame, face)) is None:
             return replace(face, _landmarks=constant(None))
-        return replace(face, _landmarks=constant(Landmarks(points)), _shows_mesh=self._drawn)
+        return replace(face, _landmarks=constant(Landmarks(points)), shows_mesh=self._drawn)

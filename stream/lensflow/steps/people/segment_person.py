@@ -107,7 +107,7 @@ class SegmentPerson(ModelStep[Segmenter]):
 
     async def process(self, result: Result) -> Result:
         frame = result.frame
-        logits = await (self._in_picture(result) if frame._is_still else self._in_video(result))
+        logits = await (self._in_picture(result) if frame.is_still else self._in_video(result))
         matte = matte_from_logits(logits, _onto(logits, frame), frame)
         return replace(result, mattes={**result.mattes, PERSON: matte})
 
@@ -220,7 +220,7 @@ class SegmentPerson(ModelStep[Segmenter]):
             part = frame.bgr[top:bottom, left:right]
             small = (
                 shrunk(part, self.model.size)
-                if frame._is_still
+                if frame.is_still
                 else cv2.resize(part, self.model.size)
             )
             return cv2.flip(small, 1) if mirror else small
@@ -243,15 +243,15 @@ def _stands_in(window: Window, close: Floats, canvas: Size) -> bool:
 def _add_heads(logits: Floats, result: Result) -> Pixels | None:
     """Add, in place, what a face parser has found. Returns where that is sure of a face."""
     mask = next((each for each in reversed(result.masks) if {*HEAD} <= {*each.classes}), None)
-    if mask is None or not mask._patches:
+    if mask is None or not mask.patches:
         return None
     canvas, onto = (logits.shape[1], len(logits)), _onto(logits, result.frame)
     groups = range(1, len(mask.classes)), [mask.classes.index(name) for name in FACE]
     faces = np.zeros(logits.shape, bool)
     # Far from the outline it has no say: to a parser a hand is background, and a chair may be hair.
     say = silhouette.near_outline(logits)
-    say *= _PARSER_IN_A_PICTURE if result.frame._is_still else _PARSER_IN_A_VIDEO
-    for patch in mask._patches:
+    say *= _PARSER_IN_A_PICTURE if result.frame.is_still else _PARSER_IN_A_VIDEO
+    for patch in mask.patches:
         to_canvas = patch.transform_to(_PARSED_GRID).then_back(onto)
         weight = weight_at(patch, _PARSED_GRID)
         leads = (lead_of(patch, group, _PARSED_GRID).clip(-LIMIT, LIMIT) for group in groups)

@@ -32,25 +32,25 @@ class TrackObjects(Step):
 
     async def process(self, result: Result) -> Result:
         frame, tracker, now = result.frame, self._tracker, result.frame.media_time
-        if frame._is_still:  # unrelated pictures
+        if frame.is_still:  # unrelated pictures
             return result
         if frame.size != self._size:  # the tracks' pixels are not this frame's
             self._size, tracker.tracks = frame.size, []
         if self._paused:
             self._paused = False
             tracker.resume(now)
-        if frame._is_unhurried and not result._gated and self._cuts.is_a_cut(frame.bgr):
+        if frame.is_video_file and not result.gated and self._cuts.is_a_cut(frame.bgr):
             tracker.tracks = []
         taken = {track.detection.track for track in result.tracks}  # by an earlier step
         others = tuple(each for each in result.objects if each.track in taken)
         found = [each for each in result.objects if each.track not in taken]
-        if result._gated or not (found or tracker.tracks):
+        if result.gated or not (found or tracker.tracks):
             objects = tracker.hold(now)
         elif tracker.is_plain(now, found):
             objects = tracker.carry_on(frame.bgr, now, found[0])
         else:
             objects = await self._compute.run(
-                lambda: tracker.update(frame.bgr, now, found, result._weak)
+                lambda: tracker.update(frame.bgr, now, found, result.weak)
             )
         tracks = (
             Track(

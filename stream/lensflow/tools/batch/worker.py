@@ -114,7 +114,7 @@ def _write_deep(source: Path, white: int, target: Path, large: Frame) -> None:
         log.warning("%s has only 8 of the 16 bits of %s. Use .png or .tif.", target, source.name)
         write_picture(target, large)
     else:
-        deep_picture_writer.write_deep_picture(target, with_depth(large.bgr, deep), large._metadata)
+        deep_picture_writer.write_deep_picture(target, with_depth(large.bgr, deep), large.metadata)
 
 
 def _write(write: Callable[[], None], source: Path, target: Path) -> None:
