@@ -9,8 +9,9 @@ from lensflow.inference.blocking_engine import BlockingEngine
 from lensflow.inference.engine import Output
 from lensflow.models.manifest import ImageManifest
 from lensflow.models.model import Detector, ImageModel
+from lensflow.steps.custom_events import with_event
 from lensflow.steps.model_step import ModelStep
-from lensflow.steps.results import with_event, with_mask, with_matte
+from lensflow.steps.results import with_mask, with_matte
 
 __all__ = [
     "BlockingEngine",

@@ -161,6 +161,12 @@ def test_an_event_about_a_tracked_object_has_its_id(installed, tmp_path):
         (lambda r: plugins.with_mask(r, np.full((4, 4), 2), "ab"), "from 0 to 1"),
         (lambda r: plugins.with_mask(r, np.zeros((4, 4)), "ab"), "whole numbers"),
         (lambda r: plugins.with_matte(r, "a", [[1]]), "NumPy array"),
+        (
+            lambda r: plugins.with_event(
+                r, "rang", lensflow.Detection(label="a", score=1, box=(0, 0, 1, 1)), box=False
+            ),
+            "Leave out the subject",
+        ),
         (lambda r: plugins.with_event(r, "end"), "cannot be an event's type"),
         (lambda r: plugins.with_event(r, "Door bell"), "cannot be an event's type"),
     ],

@@ -191,6 +191,6 @@ class WorkerClient:
     def _note_objects(self, events: Sequence[Event]) -> None:
         for event in events:
             if event.type == "new":
-                self._open.add(event.object_id)
+                self._open.add(event.visit_id)
             elif event.type == "end":
-                self._open.discard(event.object_id)
+                self._open.discard(event.visit_id)

@@ -82,8 +82,9 @@ class EventUplink:
                 snapshot = replace(event.snapshot, jpeg=partial(bytes, event.snapshot.jpeg()))
         except Exception as error:
             self._monitor.output("snapshots").add_failure(error)
-        data = data_field(event.subject.data).get("data", {})  # the rest need not be picklable
-        subject = replace(event.subject, segments=None, data=data)
+        if subject := event.subject:
+            data = data_field(subject.data).get("data", {})  # the rest need not be picklable
+            subject = replace(subject, segments=None, data=data)
         return replace(event, snapshot=snapshot, subject=subject)
 
 

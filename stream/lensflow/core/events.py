@@ -1,4 +1,4 @@
-"""Things that happened, as against what one frame holds."""
+"""Events: things that happened, as against what one frame holds."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from lensflow.core.detection import Detection
+from lensflow.core.parked import is_parked
 from lensflow.core.records import SCHEMA, Record, json_safe, timestamp
 
 # Those of a tracked object's life. A step may raise others.
@@ -41,25 +42,43 @@ class Snapshot:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Event:
+    """Something that happened on a camera, which need not be about an object."""
+
     type: str
     camera: str
     time: float  # Unix time
     media_time: float
-    object_id: str
-    subject: Detection
+    object_id: str | None = None  # only of a tracked object
+    subject: Detection | None = None
     details: Details = field(default_factory=dict)
     snapshot: Snapshot | None = None
     id: str = field(default_factory=unique_id)
 
+    @property
+    def label(self) -> str:
+        return self.subject.label if self.subject else self.type
+
+    @property
+    def visit_id(self) -> str:
+        """What groups events into a visit. One about no tracked object is a visit by itself."""
+        return self.object_id or self.id
+
+    @property
+    def at_rest(self) -> bool:
+        """Whether nothing more is expected of its object for now: it has ended, or is parked."""
+        stationary = bool(self.subject and self.subject.stationary)
+        return self.type == "end" or is_parked(self.label, stationary=stationary)
+
     def to_dict(self) -> Record:
+        """Its record. Every record has an `object_id` and a `label`, by which it is searched."""
         return {
             "schema": SCHEMA,
-            "id": id_of_end(self.object_id) if self.type == "end" else self.id,
+            "id": id_of_end(self.visit_id) if self.type == "end" else self.id,
             "type": self.type,
             "camera": self.camera,
             "time": timestamp(self.time),
             "media_time": round(self.media_time, 6),
-            "object_id": self.object_id,
-            **self.subject.to_dict(),
+            "object_id": self.visit_id,
+            **(self.subject.to_dict() if self.subject else {"label": self.label}),
             **json_safe(self.details),
         }

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lensflow.core.events import OBJECT_EVENTS, Event, unique_id
-from lensflow.core.parked import is_parked
 from lensflow.media.packets import AnyPacket
 from lensflow.media.playable import PlayableStream, Subscription
 from lensflow.recording.library import MediaLibrary
@@ -51,7 +50,7 @@ class ClipRecorder(Recorder):
             stream.keep(plan.before + plan.lag)
         self._plan = plan
         self._clips: list[_Clip] = []
-        self._parked: set[str] = set()
+        self._at_rest: set[str] = set()  # open objects, as of their latest events
 
     def mark(self, events: Sequence[Event]) -> list[Event]:
         """Start or extend each event's clip, and return the events with their clips' paths."""
@@ -79,7 +78,7 @@ class ClipRecorder(Recorder):
             self._end(clip)
 
     def _marked(self, event: Event) -> Event:
-        moment, subject = event.media_time, event.object_id
+        moment, subject = event.media_time, event.visit_id
         own = (clip for clip in self._clips if moment <= clip.until.get(subject, -math.inf))
         clip = next(own, None)
         has_video = math.isfinite(self._streams.media_time)  # arrays and pictures have no packets
@@ -92,15 +91,14 @@ class ClipRecorder(Recorder):
         return replace(event, details={**event.details, "clip": str(clip.path)}) if clip else event
 
     def _seconds_wanted(self, event: Event) -> float | None:
-        """For how long to film after it. None if it makes no difference."""
-        was_parked = event.object_id in self._parked
-        parked = is_parked(event.subject.label, stationary=event.subject.stationary)
-        self._parked.discard(event.object_id)
-        if parked and event.type != "end":
-            self._parked.add(event.object_id)
-        if event.type == "update" and parked == was_parked:
+        """Seconds for which the clip goes on after the event. None if it changes nothing."""
+        was_at_rest = event.visit_id in self._at_rest
+        self._at_rest.discard(event.visit_id)
+        if event.at_rest and event.object_id and event.type != "end":
+            self._at_rest.add(event.object_id)
+        if event.type == "update" and event.at_rest == was_at_rest:
             return None
-        goes_on = event.type in (*OBJECT_EVENTS, "alert") and event.type != "end" and not parked
+        goes_on = event.type in (*OBJECT_EVENTS, "alert") and not event.at_rest
         return _LONGEST_SECONDS if goes_on else self._plan.after
 
     def _new_clip(self, moment: float) -> _Clip:

@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lensflow.core.events import OBJECT_EVENTS, Event
-from lensflow.core.parked import is_parked
 from lensflow.core.result import Result
 from lensflow.core.sink import Sink
 from lensflow.media.containers import codec_of
@@ -89,14 +88,13 @@ class ContinuousRecorder(Recorder):
         with self._lock:
             for event in events:
                 now = event.media_time
-                importance, since, until = self._visits.get(event.object_id) or _Happening(
+                importance, since, until = self._visits.get(event.visit_id) or _Happening(
                     "event", now, now
                 )
-                parked = is_parked(event.subject.label, stationary=event.subject.stationary)
                 if event.type in OBJECT_EVENTS:
-                    until = now if parked or event.type == "end" else math.inf
+                    until = now if event.at_rest else math.inf
                 importance = "alert" if event.type == "alert" else importance
-                self._visits[event.object_id] = _Happening(importance, since, max(until, now))
+                self._visits[event.visit_id] = _Happening(importance, since, max(until, now))
         return events
 
     def step(self) -> None:

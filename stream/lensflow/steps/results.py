@@ -1,22 +1,18 @@
-"""Adding a mask, a matte or an event to a Result, and moving what it holds."""
+"""Adding a mask or a matte to a Result, and moving what it holds."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from lensflow.core.detection import Detection, Point
 from lensflow.core.errors import ConfigError
-from lensflow.core.events import OBJECT_EVENTS, Event, Snapshot, unique_id
 from lensflow.core.expiring import Expiring
 from lensflow.core.frame import Frame, Pixels
-from lensflow.core.lazy import Lazy, constant
+from lensflow.core.lazy import constant
 from lensflow.core.masks import Mask, Matte, Patch
-from lensflow.core.records import json_safe
 from lensflow.core.result import Result
 from lensflow.core.transform import Transform
 from lensflow.vision.instances import instance_mask
@@ -26,7 +22,6 @@ from lensflow.vision.masks import (
     matte_from_logits,
     resolve_overlaps,
 )
-from lensflow.vision.snapshots import encode_snapshot, shrink
 
 
 def add_mask(result: Result, mask: Mask) -> Result:
@@ -75,39 +70,6 @@ def with_matte(result: Result, name: str, alpha: Pixels) -> Result:
     layer = alpha.clip(0, 255).astype(np.uint8, order="C")
     matte = matte_from_layer(layer, transform, result.frame.size)
     return replace(result, mattes={**result.mattes, name: matte})
-
-
-def with_event(
-    result: Result,
-    type: str,
-    subject: Detection | None = None,
-    data: Mapping[str, Any] | None = None,
-) -> Result:
-    """A copy of the result that raises an event, with this frame as its snapshot.
-
-    An event about a tracked `subject` has that object's `object_id`. One without a subject is
-    labelled with its type, and its box is the whole frame.
-    """
-    if type in OBJECT_EVENTS or not re.fullmatch(r"[a-z][a-z0-9_]{0,39}", type):
-        raise ConfigError(
-            f"'{type}' cannot be an event's type. Use up to 40 small letters, digits and _, and "
-            f"none of {', '.join(OBJECT_EVENTS)}."
-        )
-    frame = result.frame
-    about = subject or Detection(label=type, score=1, box=(0, 0, *frame.size))
-    known = {track.detection.track: track.object_id for track in result.tracks}
-    event = Event(
-        type=type,
-        camera=frame.camera,
-        time=frame.time,
-        media_time=frame.media_time,
-        object_id=known.get(about.track) or unique_id(),
-        subject=replace(about, data={**about.data, **json_safe(data or {})}),
-        snapshot=Snapshot(
-            jpeg=Lazy(lambda: encode_snapshot(shrink(frame.bgr), subject, frame.size))
-        ),
-    )
-    return replace(result, events=(*result.events, event))
 
 
 def moved_to(frame: Frame, result: Result, scale: float, shift: Point = (0, 0)) -> Result:

@@ -41,7 +41,7 @@ class Describer:
             if (
                 event.type == wanted.when
                 and event.snapshot
-                and (not labels or event.subject.label.lower() in labels)
+                and (not labels or event.label.lower() in labels)
                 and (not wanted.cameras or event.camera in wanted.cameras)
             ):
                 self._waiting.offer(event)

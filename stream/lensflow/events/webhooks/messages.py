@@ -35,7 +35,8 @@ class Message:
 
 def for_ntfy(event: Record, zone: tzinfo) -> list[Message]:
     """With the picture itself, and then without, for a server that takes none. It reads a file."""
-    text = event.get("message") or f"{event['label']}: {event['type'].replace('_', ' ')}"
+    about = "" if event["label"] == event["type"] else f"{event['label']}: "
+    text = event.get("message") or about + event["type"].replace("_", " ")
     if time.time() - (moment := time_of(event)) > _LATE_SECONDS:
         text += f", at {datetime.fromtimestamp(moment, zone):%Y-%m-%d %H:%M}"
     title = ": ".join(str(event[key]) for key in ("camera", "alert") if key in event)

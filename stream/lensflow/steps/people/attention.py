@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated
 
 from pydantic import Field
@@ -13,8 +13,8 @@ from lensflow.core.events import FACE_STATES, Event
 from lensflow.core.result import Result
 from lensflow.core.step import Declaration, Step
 from lensflow.schema.options import Option
+from lensflow.steps.custom_events import add_event
 from lensflow.steps.options import Seconds, Share
-from lensflow.steps.results import with_event
 
 Degrees = Annotated[float, Field(ge=-90, le=90)]
 Angle = Annotated[float, Field(gt=0, le=90)]
@@ -84,7 +84,7 @@ class Attention(Step):
         for track in tracks:
             face = in_view.get(track.detection.track)
             for kind, seconds in self._changes(track.detection, face, result.frame.media_time):
-                result = _with_duration(with_event(result, kind, track.detection), seconds)
+                result = add_event(result, kind, track.detection, {"duration": round(seconds, 2)})
         return result
 
     def interrupt(self) -> Sequence[Event]:
@@ -110,10 +110,3 @@ class Attention(Step):
         in_view = max(abs(pose.yaw), abs(pose.pitch)) < _EYES_IN_VIEW
         closed = in_view and max(gaps.right_eye, gaps.left_eye) < self._closed_below
         return {"looking_away": away, "eyes_closed": closed}
-
-
-def _with_duration(result: Result, seconds: float) -> Result:
-    *earlier, event = result.events
-    return replace(
-        result, events=(*earlier, replace(event, details={"duration": round(seconds, 2)}))
-    )
