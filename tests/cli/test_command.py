@@ -161,6 +161,23 @@ def test_listings(command, face_clip):
     assert "Usage" in command().finish().out
 
 
+def test_a_group_without_a_command_prints_its_help(command):
+    for group in ("models", "history"):
+        run = command(group).finish(2)
+        assert f"Usage: lensflow {group} [OPTIONS] COMMAND" in run.out and not run.log
+
+
+def test_a_wrong_flag_names_the_help_of_its_command(command):
+    assert "See 'lensflow models pull --help'." in command("models", "pull", "--x").finish(2).log
+
+
+def test_a_reader_that_has_left_is_no_failure(command):
+    reading, writing = os.pipe()
+    os.close(reading)
+    with os.fdopen(writing, "wb") as pipe:
+        assert not command("--help", stdout=pipe).finish().log
+
+
 @pytest.mark.slow
 def test_bench_gives_stages_the_rate_and_the_limit(command, face_clip):
     out = (

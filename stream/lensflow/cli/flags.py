@@ -11,7 +11,19 @@ from typer.core import TyperCommand
 from lensflow.core.errors import ConfigError
 
 _STEP_FLAGS = "lensflow.step_flags"
-PLAIN: dict[str, Any] = {"no_args_is_help": True, "rich_markup_mode": None}
+
+
+def group(text: str) -> typer.Typer:
+    """A group of commands, which prints its help when it is given none."""
+    commands = typer.Typer(help=text, rich_markup_mode=None)
+
+    @commands.callback(invoke_without_command=True, subcommand_metavar="COMMAND [ARGS]...")
+    def require_a_command(context: typer.Context) -> None:
+        if context.invoked_subcommand is None:
+            print(context.get_help())
+            raise typer.Exit(2)
+
+    return commands
 
 
 def option(metavar: str, text: str, *names: str) -> Any:

@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 
 import typer
 
-from lensflow.cli.flags import PLAIN, Text, Verbose, option, settings_in, switch
+from lensflow.cli.flags import Text, Verbose, group, option, settings_in, switch
 
-history = typer.Typer(help="Search, count and export what has happened.", **PLAIN)
+history = group("Search, count and export what has happened.")
 
 Config = Annotated[Path | None, option("FILE", "The site's configuration.")]
 EventsFile = Annotated[Path | None, option("FILE", "Read what 'run --events' wrote instead.")]

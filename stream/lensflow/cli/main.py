@@ -7,6 +7,7 @@ import logging
 import os
 import signal
 import sys
+import threading
 import warnings
 from contextlib import suppress
 from typing import NoReturn
@@ -18,14 +19,14 @@ from lensflow.system.allocator import tune_process
 log = logging.getLogger("lensflow")
 
 _RUN_UNTIL_STOPPED = ("run", "demo")
-
-
-class Terminated(KeyboardInterrupt):
-    """SIGTERM, which unwinds a command as Ctrl-C does."""
+_INTERRUPTED = 128 + signal.SIGINT  # what typer returns for a KeyboardInterrupt
+_terminated = threading.Event()
 
 
 def _terminate(*_: object) -> NoReturn:
-    raise Terminated
+    """SIGTERM unwinds a command as Ctrl-C does."""
+    _terminated.set()
+    raise KeyboardInterrupt
 
 
 def main() -> NoReturn:
@@ -49,27 +50,29 @@ def main() -> NoReturn:
 
 def _exit_status() -> int:
     try:
-        import typer
-
         from lensflow.cli.root import cli
 
-        command = typer.main.get_command(cli)
-        with command.make_context("lensflow", sys.argv[1:] or ["--help"]) as context:
-            command.invoke(context)
-    except KeyboardInterrupt as interruption:
-        words = (word for word in sys.argv[1:] if not word.startswith("-"))
-        if next(words, None) in _RUN_UNTIL_STOPPED:
+        status = cli(sys.argv[1:] or ["--help"], prog_name="lensflow", standalone_mode=False) or 0
+    except KeyboardInterrupt:  # before typer has begun
+        status = _INTERRUPTED
+    except SystemExit as ending:
+        if isinstance(ending.__context__, BrokenPipeError):  # typer takes `| head` for a failure
             return 0
-        log.error("Stopped before it was done.")
-        return 128 + (signal.SIGTERM if isinstance(interruption, Terminated) else signal.SIGINT)
-    except BrokenPipeError:
-        return 0
+        raise
     except Exception as error:
         return _report(error)
-    return 0
+    if status != _INTERRUPTED:
+        return status
+    words = (word for word in sys.argv[1:] if not word.startswith("-"))
+    if next(words, None) in _RUN_UNTIL_STOPPED:
+        return 0
+    log.error("Stopped before it was done.")
+    return 128 + signal.SIGTERM if _terminated.is_set() else status
 
 
 def _report(error: Exception) -> int:
+    import typer
+
     trace = error if logs.is_verbose() else None
     if isinstance(error, LensflowError):
         faults = map(ConfigError, error.args) if isinstance(error, ConfigError) else [error]
@@ -77,14 +80,12 @@ def _report(error: Exception) -> int:
             log.error("%s", describe(fault), exc_info=trace)
             trace = None
         return error.exit_status
-    # Typer's own exceptions, whose classes have moved between its releases.
-    if hasattr(error, "exit_code"):
-        if type(error).__name__ == "NoArgsIsHelpError":
-            print(error)
-        elif hasattr(error, "format_message"):
-            command = getattr(getattr(error, "ctx", None), "command_path", "lensflow")
-            log.error("%s See '%s --help'.", error.format_message(), command)
-        return int(error.exit_code)
+    if isinstance(error, typer.TyperException):
+        command = getattr(getattr(error, "ctx", None), "command_path", "lensflow")
+        log.error("%s See '%s --help'.", error.format_message(), command)
+        return error.exit_code
+    if isinstance(error, typer.Abort) and isinstance(error.__cause__, EOFError):
+        error = error.__cause__  # typer takes any for the end of a prompt's input
     hint = "" if trace else " Run again with --verbose to see where."
     log.error("Unexpected %s.%s", describe(error).rstrip("."), hint, exc_info=trace)
     return 1

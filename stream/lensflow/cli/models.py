@@ -8,7 +8,7 @@ import typer
 from lensflow.cli import flags
 from lensflow.cli.flags import Text, Verbose, option
 
-models = typer.Typer(help="List, fetch, prepare and score models.", **flags.PLAIN)
+models = flags.group("List, fetch, prepare and score models.")
 
 File = Annotated[Path, typer.Argument(metavar="FILE", show_default=False)]
 

@@ -7,7 +7,6 @@ import typer
 
 from lensflow.cli import logs
 from lensflow.cli.flags import (
-    PLAIN,
     Cluster,
     Commercial,
     Detector,
@@ -37,7 +36,7 @@ cli = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    **PLAIN,
+    rich_markup_mode=None,
 )
 cli.add_typer(models, name="models")
 cli.add_typer(history, name="history")
