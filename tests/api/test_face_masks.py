@@ -71,7 +71,7 @@ def test_with_no_face_alpha_is_clear_and_a_wrong_name_is_refused(parse):
 def test_collected_faces_do_not_keep_their_frames_for_ever(parse, face, monkeypatch):
     monkeypatch.setattr(expiring, "_MOST_PIXELS", 3 * 480 * 360)
     kept, result = parse(face), parse(face)
-    [old], pixels = result.objects, weakref.ref(result.frame._pixels())
+    [old], pixels = result.objects, weakref.ref(result.frame.picture.bgr())
     del result
     [recent] = [parse(face).objects[0] for _ in range(3)][-1:]
     gc.collect()

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lensflow.core.picture import Picture
 from lensflow.core.sink import Sink
 from lensflow.core.step import Step
 from lensflow.runtime.camera import CameraPlan
@@ -29,7 +30,7 @@ class Counting(Reader):
 
     def read(self, stop, metrics):
         for index in range(self.count):
-            yield Decoded(size=(4, 4), pixels=None, stamp=index / 30, duration=1 / 30)
+            yield Decoded(picture=Picture((4, 4), None), stamp=index / 30, duration=1 / 30)
         self.sent_all.set()
         if self.live:
             stop.wait()
@@ -197,7 +198,7 @@ async def test_an_outage_closes_events_even_if_newer_frames_have_pushed_it_out()
             if self.passes > 1:
                 yield from super().read(stop, metrics)
                 return
-            yield Decoded(size=(4, 4), pixels=None, stamp=0, duration=1 / 30)
+            yield Decoded(picture=Picture((4, 4), None), stamp=0, duration=1 / 30)
             while not (step.seen or stop.wait(0.002)):
                 pass
 

@@ -42,7 +42,7 @@ def frames_of(path, still_until=FRAMES):
             frames += idle.decode(packet)
         frames += idle.decode(None)
     assert np.diff([frame.stamp for frame in frames]).min() > 0.9 / RATE
-    return {round(RATE * (frame.stamp - frames[0].stamp)): frame.pixels for frame in frames}
+    return {round(RATE * (frame.stamp - frames[0].stamp)): frame.picture for frame in frames}
 
 
 def repeats(frames):
@@ -57,7 +57,7 @@ def repeats(frames):
 def test_a_still_scene_is_decoded_only_for_a_visit_between_its_keyframes(tmp_path, options):
     visit = range(105, 115)
     frames = frames_of(write_scene(tmp_path / "v.mp4", visit, **options))
-    seen = [index for index, pixels in frames.items() if pixels().max() > 220]
+    seen = [index for index, picture in frames.items() if picture.bgr().max() > 220]
     assert set(visit[2:]) <= set(seen) <= set(visit)
     assert len(repeats(frames)) > 60 and len(frames) > 0.9 * FRAMES
 

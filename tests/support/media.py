@@ -9,6 +9,7 @@ import numpy as np
 from av.video.reformatter import Interpolation
 
 from lensflow import Frame, Result
+from lensflow.core.picture import Picture
 
 ROUNDED = Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
 
@@ -107,6 +108,5 @@ def read_lines(path):
 
 def result_of(picture=None, index=0, camera="door", **fields):
     picture = numbered(index) if picture is None else picture
-    height, width = picture.shape[:2]
-    frame = Frame(camera=camera, index=index, width=width, height=height, _pixels=lambda: picture)
+    frame = Frame(camera=camera, index=index, picture=Picture.of(picture))
     return Result(frame=frame, **fields)

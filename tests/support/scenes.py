@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from lensflow import Detection, Frame, Result
+from lensflow.core.picture import Picture
 from support.media import write_video
 
 SIZE = (640, 360)
@@ -34,9 +35,8 @@ def play(steps, moments):
     async def run():
         results = []
         for index, (seconds, picture, found) in enumerate(moments):
-            size = dict(zip(("height", "width"), picture.shape, strict=False))
             frame = Frame(
-                camera="yard", index=index, media_time=seconds, _pixels=lambda p=picture: p, **size
+                camera="yard", index=index, media_time=seconds, picture=Picture.of(picture)
             )
             strong = tuple(each for each in found if each.score >= 0.5)
             weak = tuple(each for each in found if each.score < 0.5)

@@ -12,6 +12,7 @@ from lensflow.cluster.bundles import CameraBundle
 from lensflow.cluster.messages import Assignment, CameraReport, Report
 from lensflow.core.errors import SourceError
 from lensflow.core.frame import Frame
+from lensflow.core.picture import Picture
 from lensflow.core.records import Record
 from lensflow.core.result import Result
 from lensflow.runtime.camera import Outcome
@@ -153,6 +154,6 @@ class Inbox:
             ]
             drains = (queue.drain(self._context.on_reader_gone) for queue in self._queues[name])
             self._draining += map(asyncio.create_task, drains)
-        frame = Frame(camera=name, index=record["frame"], width=0, height=0, _pixels=_no_pixels)
+        frame = Frame(camera=name, index=record["frame"], picture=Picture((0, 0), _no_pixels))
         for queue in self._queues.get(name, ()):
             await queue.deliver(_Reported(frame=frame, record=record), live=live)

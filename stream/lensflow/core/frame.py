@@ -3,19 +3,14 @@
 from __future__ import annotations
 
 import time as clock
-from collections.abc import Callable
-from dataclasses import dataclass, field, fields, replace
-from functools import partial
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeAlias
 
-from numpy.typing import NDArray
+import cv2
 
-from lensflow.core.lazy import Lazy
-
-# Always uint8. OpenCV's type stubs do not keep a dtype, so none is declared here.
-Pixels: TypeAlias = NDArray[Any]
-Size: TypeAlias = tuple[int, int]  # width, height
+from lensflow.core.picture import Picture
+from lensflow.core.picture import Pixels as Pixels
+from lensflow.core.picture import Size as Size
 
 
 def read_only(pixels: Pixels) -> Pixels:
@@ -25,10 +20,7 @@ def read_only(pixels: Pixels) -> Pixels:
 
 
 def as_jpeg(bgr: Pixels) -> bytes:
-    """For a notebook."""
-    import cv2
-
-    return cv2.imencode(".jpg", bgr)[1].tobytes()
+    return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 82])[1].tobytes()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
@@ -61,13 +53,11 @@ class Frame:
 
     camera: str
     index: int  # counts decoded frames from 0
-    width: int
-    height: int
+    picture: Picture = field(repr=False)
     media_time: float = 0.0  # seconds on the source's clock, from its first frame
     time: float = field(default_factory=clock.time)  # Unix time of decoding
     file: Path | None = None
 
-    _pixels: Callable[[], Pixels] = field(repr=False)
     timing: Timing = field(default_factory=Timing, repr=False)
     is_video_file: bool = field(default=False, repr=False)  # so it waits, and drops nothing
     # Only a still picture has one: its name without the ending, unique within its source.
@@ -77,11 +67,33 @@ class Frame:
     @property
     def bgr(self) -> Pixels:
         """(height, width, 3) uint8, read-only. Converted from the decoder's form on first use."""
-        return read_only(self._pixels())
+        return read_only(self.picture.bgr())
+
+    @property
+    def luma(self) -> Pixels:
+        """(height, width) uint8 brightness, from 0 for black to 255 for white."""
+        return self.resized(self.size, grey=True)
+
+    def resized(self, size: Size, *, grey: bool = False) -> Pixels:
+        """Read-only BGR, or luma if `grey`, at that width and height, without aliasing."""
+        return read_only(self.picture.resized((size[0], size[1]), grey=grey))
+
+    def crop(self, box: tuple[float, float, float, float]) -> Pixels:
+        """Read-only BGR of the part of (left, top, right, bottom) that lies in the frame."""
+        edges = zip(box, self.size * 2, strict=True)
+        return read_only(self.picture.crop(*(min(max(round(e), 0), most) for e, most in edges)))
 
     @property
     def size(self) -> Size:
-        return self.width, self.height
+        return self.picture.size
+
+    @property
+    def width(self) -> int:
+        return self.picture.size[0]
+
+    @property
+    def height(self) -> int:
+        return self.picture.size[1]
 
     @property
     def is_still(self) -> bool:
@@ -91,20 +103,12 @@ class Frame:
     def _repr_jpeg_(self) -> bytes:
         return as_jpeg(self.bgr)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        """It is pickled with its pixels, in place of the decoder's frame that gives them."""
-        values = {each.name: getattr(self, each.name) for each in fields(self)}
-        values["_pixels"] = Lazy(self._pixels)
-        return partial(Frame, **values), ()
-
     def showing(self, pixels: Pixels, metadata: ImageMetadata | None = None) -> Frame:
         """The same moment, with another picture."""
-        height, width = pixels.shape[:2]
-        metadata = metadata or self.metadata
-        return replace(self, width=width, height=height, _pixels=lambda: pixels, metadata=metadata)
+        return replace(self, picture=Picture.of(pixels), metadata=metadata or self.metadata)
 
 
 def still_frame(pixels: Pixels, metadata: ImageMetadata | None = None, *, index: int = 0) -> Frame:
     """A picture that no camera gave."""
-    blank = Frame(camera="array", index=index, width=0, height=0, _pixels=lambda: pixels, stem="")
-    return blank.showing(pixels, metadata)
+    picture, metadata = Picture.of(pixels), metadata or ImageMetadata()
+    return Frame(camera="array", index=index, picture=picture, stem="", metadata=metadata)

@@ -1,4 +1,4 @@
-"""Encodes BGR pictures into a container's video stream."""
+"""Encodes pictures into a container's video stream."""
 
 from __future__ import annotations
 
@@ -13,8 +13,9 @@ from av.container import OutputContainer
 from av.video.frame import PictureType
 from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
 
-from lensflow.core.frame import Pixels, Size
-from lensflow.vision.preprocess import letterbox
+from lensflow.core.frame import Pixels
+from lensflow.core.picture import Picture
+from lensflow.media.planes import BT601, BT709, Colours, Planes, as_i420, even, fitted
 
 
 class Codec(NamedTuple):
@@ -29,18 +30,19 @@ H264 = Codec("libx264", {"preset": "superfast", "tune": "zerolatency", "crf": "2
 # Written in fragments, which survive a crash, and made an ordinary MP4 by a clean end.
 MP4_FRAGMENTS = {"movflags": "hybrid_fragmented+delay_moov", "frag_duration": "1000000"}
 
-_RGB, _BT709, _BT601 = 0, 1, 6
+_RGB = 0
 _ROUNDED = Interpolation.BILINEAR | Interpolation.ACCURATE_RND  # or every copy is a shade darker
 
 
 class Encoder:
-    """Encodes and muxes one video stream. Pictures of another size are letterboxed into `size`."""
+    """Encodes and muxes one video stream. It has the size of the first picture, into which others
+    are letterboxed, and the colours of that picture's planes where the codec can take them."""
 
     def __init__(
         self,
         container: OutputContainer,
         codec: Codec,
-        size: Size,
+        first: Picture,
         period: float,
         take: Callable[[av.Packet[Any]], None] | None = None,
     ) -> None:
@@ -49,14 +51,15 @@ class Encoder:
         os.environ.setdefault("SVT_LOG", "0")  # or the AV1 encoder prints its settings
         stream = container.add_stream(codec.name, rate, dict(codec.options))
         assert isinstance(stream, av.VideoStream)
-        self.stream, self._take, self._size = stream, take or container.mux, size
+        self.stream, self._take, self._size = stream, take or container.mux, even(first.size)
         context = stream.codec_context
-        context.width, context.height = (side + side % 2 for side in size)  # as 4:2:0 needs
+        context.width, context.height = self._size
         context.pix_fmt, context.time_base = codec.pixel_format, TICK
-        context.colorspace = context.color_primaries = context.color_trc = _BT709
-        if codec.bt601:
-            context.colorspace = _BT601
-        context.color_range = ColorRange.MPEG
+        self._colours = Colours(BT601 if codec.bt601 else BT709)
+        if isinstance(first, Planes) and codec.pixel_format == "yuv420p":
+            self._colours = first.colours
+        context.color_primaries = context.color_trc = BT709
+        context.colorspace, context.color_range = self._colours.matrix, self._colours.range
         if codec.pixel_format.startswith("bgr"):
             context.colorspace, context.color_range = _RGB, ColorRange.JPEG
         if codec.name == "libx265" and container.format.name in ("mp4", "mov"):
@@ -69,7 +72,7 @@ class Encoder:
 
     def add(
         self,
-        picture: Pixels,
+        picture: Picture,
         seconds: float,
         duration: float,
         *,
@@ -77,15 +80,7 @@ class Encoder:
         alpha: Pixels | None = None,
     ) -> None:
         """The `alpha` is kept if the codec has room for it."""
-        layout = "bgr24"
-        if alpha is not None and self._pixel_format.startswith(("yuva", "bgra")):
-            picture, layout = cv2.merge([picture, alpha]), "bgra"
-        if picture.shape[1::-1] != self._size:
-            picture, _ = letterbox(picture, self._size)
-        width, height = self._size
-        if width % 2 or height % 2:
-            picture = cv2.copyMakeBorder(picture, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
-        planes = self._planes_of(picture, layout)
+        planes = self._planes_of(picture, alpha)
         planes.pts = self._last_tick = max(round(seconds / TICK), self._last_tick + 1)
         planes.time_base = TICK
         if key:
@@ -96,18 +91,28 @@ class Encoder:
     def flush(self) -> None:
         self._encode(None)
 
-    def _planes_of(self, picture: Pixels, layout: str) -> av.VideoFrame:
-        if self._bt601:
-            planar: Pixels = cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_I420)
-            return av.VideoFrame.from_numpy_buffer(planar, "yuv420p")
-        packed = av.VideoFrame.from_ndarray(picture, layout)
-        if self._pixel_format.startswith("bgr"):
-            return self._reformatter.reformat(packed, format=self._pixel_format, threads=1)
+    def _planes_of(self, picture: Picture, alpha: Pixels | None) -> av.VideoFrame:
+        """Always a new frame: the decoder's has its own time, type and side data, and is shared."""
+        form, colours = self._pixel_format, self._colours
+        planes = picture if isinstance(picture, Planes) and picture.size == self._size else None
+        if form == "yuv420p" and (planes or self._bt601):
+            frame = av.VideoFrame.from_numpy_buffer(as_i420(picture, self._size, colours), form)
+            frame.colorspace, frame.color_range = colours.matrix, colours.range
+            return frame
+        if alpha is not None and form.startswith(("yuva", "bgra")):
+            pixels = fitted(cv2.merge([picture.bgr(), alpha]), self._size)
+            frame = av.VideoFrame.from_ndarray(pixels, "bgra")
+        elif planes and planes.colours.matrix == colours.matrix and form.startswith("yuv"):
+            frame = planes.frame_of(planes.arrays())
+        else:
+            frame = av.VideoFrame.from_ndarray(fitted(picture.bgr(), self._size), "bgr24")
+        if form.startswith("bgr"):
+            return self._reformatter.reformat(frame, format=form, threads=1)
         return self._reformatter.reformat(
-            packed,
-            format=self._pixel_format,
-            dst_colorspace=Colorspace.ITU709,
-            dst_color_range=ColorRange.MPEG,
+            frame,
+            format=form,
+            dst_colorspace=Colorspace.ITU709 if colours.matrix == BT709 else Colorspace.ITU601,
+            dst_color_range=colours.range,
             interpolation=_ROUNDED,
             threads=1,
         )

@@ -1,4 +1,4 @@
-"""Turns a decoder's frames into upright BGR with square pixels, which FFmpeg leaves to us."""
+"""Turns a decoder's frames into upright pictures with square pixels, which FFmpeg leaves to us."""
 
 from __future__ import annotations
 
@@ -8,15 +8,16 @@ from dataclasses import dataclass
 import av
 import cv2
 import numpy as np
-from av.video.reformatter import Colorspace, Interpolation, VideoReformatter
+from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
 
-from lensflow.core.frame import Pixels, Size
-from lensflow.core.lazy import Lazy
+from lensflow.core.picture import Picture, Pixels, Size
 from lensflow.media.filters import ToneMapper, is_hdr
+from lensflow.media.planes import BT601, BT709, Colours, Planes
 
 # The quick conversion is a level dark and repeats each chroma sample, which shows when enlarged.
 _EXACT = Interpolation.BICUBIC | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
 _UNTAGGED = 2
+_MATRICES = {BT709: BT709, _UNTAGGED: BT601, 5: BT601, BT601: BT601}  # 5 is PAL's name for it
 # A scaler records its rounding as a pixel aspect, such as 1280:1281 for 854x480. Nobody can see
 # that, and resampling for it would soften the picture, change its size and move every box.
 _NEARLY_SQUARE = 0.01
@@ -51,40 +52,56 @@ class Orientation:
             return cv2.flip(pixels, 0)
         return pixels
 
+    def turn(self, picture: Picture) -> Picture:
+        size = picture.size[::-1] if self.transpose else picture.size
+        return picture.edited(lambda pixels, _: self.apply(pixels), size)
+
 
 class Converter:
-    """Converts one stream's frames to BGR, lazily, on whichever thread wants the pixels.
-
-    Scaling or cropping the decoder's planes first would save about 3%, for a second kind of frame.
-    """
+    """Makes a Picture of each of one stream's frames. The work is done when it is first read."""
 
     def __init__(self, *, exact: bool = False, hd_is_bt709: bool = True) -> None:
-        # FFmpeg's exact way is five times as fast to planes, and packing those is quick.
-        forms = {"gbrp": _EXACT, "bgr24": None} if exact else {"bgr24": None}
-        self._stages = [(VideoReformatter(), form, method) for form, method in forms.items()]
-        self._hd_is_bt709 = hd_is_bt709
+        self._exact, self._hd_is_bt709 = exact, hd_is_bt709
         self._tone_mapper = ToneMapper()
-        self._orientation = Orientation()
+        self._orientation: Orientation | None = None
         self._lock = threading.Lock()
 
-    def defer(self, frame: av.VideoFrame, aspect: float) -> tuple[Size, Lazy[Pixels]]:
-        """Return the frame's display size, and its pixels, which are converted on first use."""
+    def picture_of(self, frame: av.VideoFrame, aspect: float) -> Picture:
+        """Planes, if they can show the frame as it is meant to be seen, and otherwise BGR."""
         if (matrix := frame.side_data.get("DISPLAYMATRIX")) is not None:
             self._orientation = Orientation.from_display_matrix(bytes(matrix))
-        orientation = self._orientation
         aspect = 1 if abs(aspect - 1) <= _NEARLY_SQUARE else aspect
-        width, height = max(round(frame.width * aspect), 1), frame.height
+        size, form = (max(round(frame.width * aspect), 1), frame.height), frame.format
         is_hd = frame.width >= 1280 or frame.height > 576  # as players tell
         if frame.colorspace == _UNTAGGED and is_hd and self._hd_is_bt709:
-            frame.colorspace = Colorspace.ITU709
+            frame.colorspace = BT709
+        is_yuv = len(form.components) == 3 and not form.is_rgb and frame.colorspace in _MATRICES
+        if is_yuv and not (self._exact or is_hdr(frame) or size[0] % 2 or size[1] % 2):
+            full = frame.color_range == ColorRange.JPEG or form.name.startswith("yuvj")
+            colours = Colours(_MATRICES[frame.colorspace], full)
+            picture: Picture = Planes(size, colours, lambda: _planar(frame, size, colours))
+        else:
+            picture = Picture(size, lambda: self._bgr(frame, size))
+        return self._orientation.turn(picture) if self._orientation else picture
 
-        def convert() -> Pixels:
+    def _bgr(self, frame: av.VideoFrame, size: Size) -> Pixels:
+        if is_hdr(frame):
             with self._lock:
-                latest = self._tone_mapper.apply(frame) if is_hdr(frame) else frame
-                for reformatter, form, method in self._stages:
-                    latest = reformatter.reformat(
-                        latest, width, height, form, interpolation=method, threads=1
-                    )
-            return orientation.apply(latest.to_ndarray())
+                frame = self._tone_mapper.apply(frame)
+        if self._exact:  # FFmpeg's exact way is five times as fast to planes, which pack quickly
+            frame = VideoReformatter().reformat(
+                frame, *size, "gbrp", interpolation=_EXACT, threads=1
+            )
+        return VideoReformatter().reformat(frame, *size, "bgr24", threads=1).to_ndarray()
 
-        return (height, width) if orientation.transpose else (width, height), Lazy(convert)
+
+def _planar(frame: av.VideoFrame, size: Size, colours: Colours) -> av.VideoFrame:
+    """The frame in three 8-bit planes of that size. Most are so already, and are not copied."""
+    form = frame.format
+    wanted = (
+        f"yuv{420 if form.chroma_height(2) == 1 else 422 if form.chroma_width(2) == 1 else 444}p"
+    )
+    if form.name.replace("j", "") == wanted and frame.width == size[0]:
+        return frame
+    ranges = {"src_color_range": colours.range, "dst_color_range": colours.range}
+    return VideoReformatter().reformat(frame, *size, wanted, threads=1, **ranges)

@@ -13,7 +13,7 @@ from typing import Any
 import av
 from av.container import OutputContainer
 
-from lensflow.core.frame import Pixels
+from lensflow.core.picture import Picture
 from lensflow.media.containers import open_input
 from lensflow.media.encoder import H264, Encoder
 from lensflow.media.packets import AudioPacket, EncodedPacket, VideoPacket, copy_of, copy_of_audio
@@ -39,20 +39,20 @@ def _container_of(owner: object) -> OutputContainer:
 class H264Encoder:
     """Later pictures are letterboxed into the size of the first."""
 
-    def __init__(self, first: Pixels, period: float) -> None:
-        self.size = size = first.shape[1], first.shape[0]
+    def __init__(self, first: Picture, period: float) -> None:
+        self.size = first.size
         # Only a stream that has been read can be a muxer's template, or make a decoder.
         with _scratch_container(sample := io.BytesIO()) as container:
-            encoder = Encoder(container, _H264, size, period)
+            encoder = Encoder(container, _H264, first, period)
             encoder.add(first, 0, period)
             encoder.flush()
         with open_input(io.BytesIO(sample.getvalue())) as written:
             self._stream = copy_of(written.streams.video[0])
         self._made: list[av.Packet[Any]] = []
-        self._encoder = Encoder(_container_of(self), _H264, size, period, self._made.append)
+        self._encoder = Encoder(_container_of(self), _H264, first, period, self._made.append)
         self._pts = self._key_pts = -math.inf
 
-    def encode(self, picture: Pixels, pts: float, like: VideoPacket) -> list[VideoPacket]:
+    def encode(self, picture: Picture, pts: float, like: VideoPacket) -> list[VideoPacket]:
         """Its packets have the duration and the times of arrival of `like`."""
         self._pts = pts = max(pts, self._pts + 0.001)
         key = pts - self._key_pts >= _KEY_FRAME_SECONDS

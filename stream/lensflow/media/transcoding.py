@@ -8,11 +8,12 @@ from contextlib import suppress
 
 import av
 
+from lensflow.core.picture import Picture, at_most, shrunk
 from lensflow.media.encoder import TICK
 from lensflow.media.orientation import Converter
 from lensflow.media.packet_encoders import H264Encoder
 from lensflow.media.packets import VideoPacket, decoder_for
-from lensflow.vision.snapshots import shrink
+from lensflow.media.planes import even
 
 _LONGEST_SIDE = 1920  # of what has to be transcoded
 
@@ -21,6 +22,14 @@ def decode(decoder: av.VideoCodecContext, packet: VideoPacket | None) -> list[av
     with suppress(av.InvalidDataError, av.EOFError):  # one damaged packet is only a smear
         return decoder.decode(packet.for_ffmpeg(TICK) if packet else None)
     return []
+
+
+def _limited(picture: Picture) -> Picture:
+    if max(picture.size) <= _LONGEST_SIDE:
+        return picture
+    width, height = size = even(at_most(picture.size, _LONGEST_SIDE))
+    x, y = width / picture.size[0], height / picture.size[1]
+    return picture.edited(lambda p, _: shrunk(p, (round(p.shape[1] * x), round(len(p) * y))), size)
 
 
 class VideoTranscoder:
@@ -58,7 +67,7 @@ class VideoTranscoder:
             if pts < self.earliest:
                 continue
             aspect = float(self._decoder.sample_aspect_ratio or 1)
-            picture = shrink(self._converter.defer(frame, aspect)[1](), _LONGEST_SIDE)
+            picture = _limited(self._converter.picture_of(frame, aspect))
             self._encoder = self._encoder or H264Encoder(picture, like.duration)
             made += self._encoder.encode(picture, pts, like)
         return made

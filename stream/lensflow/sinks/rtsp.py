@@ -74,14 +74,14 @@ class _Connection:
         self._writing_since = math.inf
         threading.Thread(target=self._watch, name="rtsp watch", daemon=True).start()
         self._container = av.open(self, "w", "nut", container_options={"flush_packets": "1"})
-        self._encoder = Encoder(self._container, _CODEC, first.size, first.timing.duration)
+        self._encoder = Encoder(self._container, _CODEC, first.picture, first.timing.duration)
         self._start, self._keyed_at = first.media_time, -math.inf
 
     def add(self, frame: Frame) -> None:
         seconds = frame.media_time - self._start
         if key := seconds - self._keyed_at >= _KEY_FRAME_SECONDS:
             self._keyed_at = seconds
-        self._encoder.add(frame.bgr, seconds, frame.timing.duration, key=key)
+        self._encoder.add(frame.picture, seconds, frame.timing.duration, key=key)
         if not self._listener.is_alive():
             raise OutputError(self.cause)
 

@@ -40,7 +40,7 @@ class _VideoFile:
         options = {**kind.options, "flush_packets": "1", "max_interleave_delta": "500000"}
         self._container = av.open(f"file:{path}", "w", kind.name, container_options=options)
         self._encoder = Encoder(
-            self._container, codec, first.size, first.timing.duration, self._mux
+            self._container, codec, first.picture, first.timing.duration, self._mux
         )
         self._start = first.media_time
         self._in_the_encoder: deque[Moment] = deque()
@@ -55,7 +55,7 @@ class _VideoFile:
                 frame.timing.file_time, seconds, frame.timing.duration, frame.timing.loops
             )
             self._in_the_encoder.append(moment)
-        self._encoder.add(frame.bgr, seconds, frame.timing.duration, alpha=frame.metadata.alpha)
+        self._encoder.add(frame.picture, seconds, frame.timing.duration, alpha=frame.metadata.alpha)
 
     def close(self, *, whole_source: bool) -> None:
         with self._container, ExitStack() as after:

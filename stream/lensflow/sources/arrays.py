@@ -16,6 +16,7 @@ import numpy as np
 
 from lensflow.core.errors import ConfigError
 from lensflow.core.frame import Pixels
+from lensflow.core.picture import Picture
 from lensflow.sources.files.picture_file import MAX_MEGAPIXELS
 from lensflow.sources.reader import Decoded, Reader, check_size
 from lensflow.system.metrics import CameraMetrics
@@ -114,7 +115,7 @@ class ArrayReader(Reader):
             if stamp is not None and last is not None and 0 < stamp - last < 1:
                 duration = stamp - last
             last = stamp
-            yield _decoded(copy_as_bgr(item), stamp, duration)
+            yield Decoded(picture=Picture.of(copy_as_bgr(item)), stamp=stamp, duration=duration)
             if stop.is_set():  # the next item is the caller's
                 return
 
@@ -124,12 +125,6 @@ class ArrayReader(Reader):
         else:
             with asyncio.Runner() as runner:
                 yield from _pulled(self._items, runner.run)
-
-
-def _decoded(bgr: Pixels, stamp: float | None, duration: float) -> Decoded:
-    return Decoded(
-        size=(bgr.shape[1], len(bgr)), pixels=lambda: bgr, stamp=stamp, duration=duration
-    )
 
 
 def _pulled(

@@ -186,6 +186,6 @@ class Decoder:
         if frame.key_frame or self._known[0] != (frame.width, frame.height):
             aspect = self._aspect or self._stream.codec_context.sample_aspect_ratio
             self._known = (frame.width, frame.height), float(aspect or 1)
-        size, pixels = self._converter.defer(frame, self._known[1])
-        check_size("The picture", size, MAX_MEGAPIXELS)
-        return Decoded(size=size, pixels=pixels, stamp=stamp, duration=duration)
+        picture = self._converter.picture_of(frame, self._known[1])
+        check_size("The picture", picture.size, MAX_MEGAPIXELS)
+        return Decoded(picture=picture, stamp=stamp, duration=duration)

@@ -5,14 +5,12 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 
 import cv2
 import numpy as np
 
 from lensflow.core.detection import Point
 from lensflow.core.frame import Pixels, Size
-from lensflow.core.lazy import Lazy
 from lensflow.media.packet_encoders import H264Encoder
 from lensflow.media.packets import PacketStream, VideoPacket
 from lensflow.sources.packet_tap import PacketTap
@@ -32,12 +30,12 @@ class PrivacyMask:
         # A photograph's EXIF may hold a preview of all of it.
         metadata = replace(decoded.metadata, exif=None)
         if metadata.alpha is not None:
-            metadata = replace(metadata, alpha=self._filled(lambda: decoded.metadata.alpha, 255))
-        pixels = Lazy(partial(self._filled, decoded.pixels, 0))
-        return replace(decoded, pixels=pixels, metadata=metadata)
+            metadata = replace(metadata, alpha=self._filled(metadata.alpha, 255))
+        picture = decoded.picture.edited(self._filled, decoded.picture.size)
+        return replace(decoded, picture=picture, metadata=metadata)
 
-    def _filled(self, get: Callable[[], Pixels | None], level: int) -> Pixels:
-        picture = np.array(get())
+    def _filled(self, pixels: Pixels, level: int) -> Pixels:
+        picture = pixels.copy()
         size: Size = picture.shape[1], picture.shape[0]
         for area in self._areas:  # singly, or their overlaps would be left out
             corners = [np.multiply(area, size).round().astype(np.int32)]
@@ -67,8 +65,8 @@ class MaskedPackets:
     def _publish_frames(self, like: VideoPacket) -> None:
         while self._frames:
             frame = self._frames.popleft()
-            if self._encoder is None or self._encoder.size != frame.size:
-                self._encoder = H264Encoder(frame.pixels(), like.duration)
+            if self._encoder is None or self._encoder.size != frame.picture.size:
+                self._encoder = H264Encoder(frame.picture, like.duration)
             pts = self.tap.pts_of(frame.stamp if like.ordered else None)
-            for packet in self._encoder.encode(frame.pixels(), pts, like):
+            for packet in self._encoder.encode(frame.picture, pts, like):
                 self._packets.publish_video(packet)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from lensflow.core.errors import SourceError
-from lensflow.core.frame import ImageMetadata, Pixels, Size
-from lensflow.core.lazy import Lazy
+from lensflow.core.frame import ImageMetadata, Size
+from lensflow.core.picture import Picture
 from lensflow.media.orientation import Orientation
 from lensflow.sources.packet_tap import PacketTap
 from lensflow.system.metrics import CameraMetrics
@@ -22,8 +22,7 @@ MAX_SIDE = 32_000  # OpenCV's warps use 16-bit coordinates
 class Decoded:
     """A decoded picture, before it is given an index and a media time as a Frame."""
 
-    size: Size
-    pixels: Callable[[], Pixels]
+    picture: Picture
     stamp: float | None  # seconds on the source's own clock, which may jump or be missing
     duration: float
     file: Path | None = None
@@ -32,13 +31,9 @@ class Decoded:
 
     def rotated(self, degrees: int) -> Decoded:
         """A copy, rotated clockwise by 90, 180 or 270 degrees."""
-        turn, alpha = Orientation.clockwise(degrees).apply, self.metadata.alpha
-        return replace(
-            self,
-            size=self.size if degrees == 180 else self.size[::-1],
-            pixels=Lazy(lambda: turn(self.pixels())),
-            metadata=self.metadata if alpha is None else replace(self.metadata, alpha=turn(alpha)),
-        )
+        turn, alpha = Orientation.clockwise(degrees), self.metadata.alpha
+        metadata = replace(self.metadata, alpha=None if alpha is None else turn.apply(alpha))
+        return replace(self, picture=turn.turn(self.picture), metadata=metadata)
 
 
 class Reader(ABC):

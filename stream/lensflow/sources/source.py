@@ -135,12 +135,10 @@ class Source:
             yield Frame(
                 camera=self.name,
                 index=index,
-                width=decoded.size[0],
-                height=decoded.size[1],
+                picture=decoded.picture,
                 media_time=media_time,
                 time=time.time() if self.start_time is None else self.start_time + media_time,
                 file=decoded.file,
-                _pixels=decoded.pixels,
                 timing=Timing(
                     duration=decoded.duration,
                     file_time=decoded.stamp if decoded.file and not self.mute else None,

@@ -8,7 +8,8 @@ import cv2
 import numpy as np
 
 from lensflow.core.detection import Box, Point
-from lensflow.core.frame import Pixels, Size
+from lensflow.core.frame import Frame, Pixels, Size
+from lensflow.core.picture import at_most
 from lensflow.core.transform import Floats
 
 SIDE = 160
@@ -21,16 +22,9 @@ _JOLTS = 0.08, 6.0  # pixels of a thumbnail
 _LEAST_CORNERS = 8
 
 
-def thumbnail(picture: Pixels, side: int = SIDE) -> Pixels:
+def thumbnail(frame: Frame, side: int = SIDE) -> Pixels:
     """Downscale a frame to float32 colour. Grey would hide a red coat against a green hedge."""
-    height, width = picture.shape[:2]
-    scale = min(side / max(width, height), 1)
-    size = max(round(width * scale), 1), max(round(height * scale), 1)
-    # Averaging by a whole factor is several times as fast as by any other.
-    if scale < 1 / 4:
-        picture = cv2.resize(picture, (4 * size[0], 4 * size[1]))
-    small = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
-    return cv2.GaussianBlur(small, (3, 3), 0).astype(np.float32)
+    return cv2.GaussianBlur(frame.resized(at_most(frame.size, side)), (3, 3), 0).astype(np.float32)
 
 
 def changed(before: Pixels, now: Pixels, threshold: float) -> Pixels:

@@ -41,14 +41,6 @@ def stretch(picture: Pixels, size: Size) -> tuple[Pixels, Transform]:
     return cv2.resize(picture, size), Transform(np.column_stack([np.diag(scales), [0, 0]]))
 
 
-def shrunk(picture: Pixels, size: Size) -> Pixels:
-    """Resize without aliasing. Halving is several times as fast as any other averaging."""
-    while picture.shape[1] > 2 * size[0] and len(picture) > 2 * size[1]:
-        even = picture[: len(picture) // 2 * 2, : picture.shape[1] // 2 * 2]
-        picture = cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    return cv2.resize(picture, size)
-
-
 def centre_crop(picture: Pixels, size: Size, share: float) -> tuple[Pixels, Transform]:
     """Crop the centre and resize it, as classifiers are tested.
 

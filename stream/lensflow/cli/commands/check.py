@@ -90,7 +90,7 @@ def _try_camera(camera: CameraSpec, read: Callable[[CameraSpec], Reader] = reade
     reader, metrics, rotate = read(camera), CameraMetrics(), camera.settings.rotate
     reader.check()
     for decoded in reader.read(threading.Event(), metrics):
-        width, height = (decoded.rotated(rotate) if rotate else decoded).size
+        width, height = (decoded.rotated(rotate) if rotate else decoded).picture.size
         return f"{width}x{height}, {metrics.decoder} decoding"
     raise SourceError("it ended without a frame. Check that it plays.")
 

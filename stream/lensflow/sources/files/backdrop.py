@@ -10,6 +10,7 @@ import cv2
 
 from lensflow.core.errors import ConfigError, SourceError
 from lensflow.core.frame import Pixels, Size
+from lensflow.core.picture import Picture
 from lensflow.sources.decoding import Opener
 from lensflow.sources.files.picture_file import SUFFIXES, read_picture
 from lensflow.sources.files.video import VideoFile
@@ -47,7 +48,7 @@ class Backdrop:
                 self._left += self._shown.duration or _USUAL_DURATION
         self._camera_time = camera_time
         if self._fitted is None or self._fitted.shape[1::-1] != size:
-            self._fitted = _filling(self._shown.pixels(), size, once=self._frames is None)
+            self._fitted = _filling(self._shown.picture.bgr(), size, once=self._frames is None)
         return self._fitted
 
     def close(self) -> None:
@@ -60,7 +61,7 @@ def _still(path: Path) -> Decoded:
     size = picture.shape[1], len(picture)
     if metadata.alpha is not None:
         picture = blend(plain(size, (255, 255, 255)), picture, metadata.alpha)
-    return Decoded(size=size, pixels=lambda: picture, stamp=None, duration=0)
+    return Decoded(picture=Picture.of(picture), stamp=None, duration=0)
 
 
 def _for_ever(path: Path) -> Generator[Decoded]:

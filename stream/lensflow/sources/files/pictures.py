@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from lensflow.core.errors import SourceError
+from lensflow.core.picture import Picture
 from lensflow.sources.files.picture_file import (
     SUFFIXES,
     is_picture,
@@ -109,13 +110,5 @@ class Pictures(Reader):
 
 def _still(path: Path, stem: str) -> Decoded:
     pixels, metadata = read_picture(path)
-    size = pixels.shape[1], pixels.shape[0]
-    return Decoded(
-        size=size,
-        pixels=lambda: pixels,
-        stamp=None,
-        duration=1,
-        file=path,
-        stem=stem,
-        metadata=metadata,
-    )
+    picture = Picture.of(pixels)
+    return Decoded(picture=picture, stamp=None, duration=1, file=path, stem=stem, metadata=metadata)

@@ -44,15 +44,15 @@ class _Scene:
 
     async def compare(self, frame: Frame) -> Pixels | None:
         """None if there is nothing to compare with."""
-        pixels, reference, mask = self._compared
-        if frame._pixels is not pixels or self.reference is not reference:  # see idle_decoding.py
+        picture, reference, mask = self._compared
+        if frame.picture is not picture or self.reference is not reference:  # see idle_decoding.py
             mask = await self._compute.run(self._compare, frame)
-            self._compared = frame._pixels, self.reference, mask
+            self._compared = frame.picture, self.reference, mask
         return mask
 
     def _compare(self, frame: Frame) -> Pixels | None:
         side = min(max(max(frame.size) // 8, SIDE), 2 * SIDE) if self._fine else SIDE
-        self.latest = thumbnail(frame.bgr, side)
+        self.latest = thumbnail(frame, side)
         if frame.size != self._size:
             self._size, self.reference = frame.size, None
         return None if self.reference is None else self.change_since(self.reference)

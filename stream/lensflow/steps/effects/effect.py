@@ -71,7 +71,7 @@ class Effect(Step):
 
     def _canvas(self, frame: Frame) -> Pixels:
         """The frame's pixels, to be changed. Effects in a row share one copy."""
-        return frame._pixels() if self._in_place else frame.bgr.copy()
+        return frame.picture.bgr() if self._in_place else frame.bgr.copy()
 
     def _cutouts(self, result: Result, cut: Cutter) -> list[Cutout]:
         """One for each face, and for each matte."""

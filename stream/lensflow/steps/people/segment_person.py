@@ -15,6 +15,7 @@ from lensflow.core.class_groups import FACE, HEAD, PERSON
 from lensflow.core.errors import ConfigError
 from lensflow.core.events import Event
 from lensflow.core.frame import Frame, Pixels, Size
+from lensflow.core.picture import shrunk
 from lensflow.core.result import Result
 from lensflow.core.transform import Floats, Transform
 from lensflow.models.kinds.segmentation import Segmenter
@@ -26,7 +27,6 @@ from lensflow.vision import silhouette
 from lensflow.vision.cuts import differ_widely
 from lensflow.vision.masks import matte_from_logits
 from lensflow.vision.patches import lead_of, weight_at
-from lensflow.vision.preprocess import shrunk
 from lensflow.vision.silhouette import LIMIT, Window
 from lensflow.vision.smoothing import ScoreSmoother, looks_the_same
 

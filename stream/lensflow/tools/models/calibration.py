@@ -32,7 +32,7 @@ def sample(camera: CameraSpec, count: int) -> Iterator[Pixels]:
         else:
             due = index >= taken * (metrics.expected or count) / count
         if due:
-            yield decoded.pixels()
+            yield decoded.picture.bgr()
             taken, last = taken + 1, time.monotonic()
             if taken == count:
                 return
