@@ -12,7 +12,7 @@ import ssl
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import aiomqtt
 import paho.mqtt.client as paho
@@ -71,9 +71,9 @@ class Client:
         self.limits: Any = None  # the properties that the broker answered with; None under 3.1.1
         self._paho, self._echoes = connected, echoes
         self._loop = loop = asyncio.get_running_loop()
-        if connected.socket() is None:
+        self._socket = cast(socket.socket, connected.socket())
+        if not self._socket:  # the broker hung up before the request was written
             raise SilenceError
-        self._socket: Any = connected.socket()
         self._answers: dict[int, asyncio.Future[Any]] = {}
         self._inbox: asyncio.Queue[aiomqtt.Message | None] = asyncio.Queue()
         self._echoed: set[str] = set()  # topics
