@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import logging
 import math
 import queue
@@ -27,6 +26,7 @@ from lensflow.storage.segments import Importance, Segment, segments_between
 from lensflow.system.files import prepare_folder
 from lensflow.system.metrics import OutputMetrics
 from lensflow.system.monitor import SiteMonitor, StorageState
+from lensflow.system.threads import DaemonThread
 
 log = logging.getLogger("lensflow")
 
@@ -68,7 +68,7 @@ class MediaLibrary:
         self._added: queue.SimpleQueue[tuple[Kind, Path, Importance, Path | None]]
         self._added = queue.SimpleQueue()
         self._closing, self._give_up_at = threading.Event(), math.inf
-        self._thread: threading.Thread | None = None
+        self._thread: DaemonThread | None = None
 
     def metrics_of(self, kind: Kind) -> OutputMetrics:
         return self._monitor.output(_OUTPUTS[kind])
@@ -98,8 +98,7 @@ class MediaLibrary:
             with suppress(OutputError):
                 self._clip_folders[camera] = self.prepare("clip", camera)
         if self._thread is None:
-            self._thread = threading.Thread(target=self._run, args=[left_at], name="retention")
-            self._thread.daemon = True
+            self._thread = DaemonThread(lambda: self._run(left_at), "retention")
             self._thread.start()
 
     def clip_folder(self, camera: str) -> Path:
@@ -137,7 +136,7 @@ class MediaLibrary:
         self._give_up_at = time.monotonic() + _CLOSING_SECONDS
         self._closing.set()
         if self._thread:
-            await asyncio.to_thread(self._thread.join, _CLOSING_SECONDS)
+            await self._thread.wait(_CLOSING_SECONDS)
 
     def _fault_of(self, kind: Kind) -> str | None:
         root = self.roots[kind]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import logging
 import math
 import threading
@@ -17,6 +16,7 @@ from lensflow.recording.library import MediaLibrary
 from lensflow.storage.folders import Kind
 from lensflow.system.allocator import release_free_memory
 from lensflow.system.files import writing
+from lensflow.system.threads import DaemonThread
 from lensflow.system.throttled_log import ThrottledLog
 
 SILENT_SECONDS = 3  # after which a stream is taken to have gone
@@ -59,15 +59,14 @@ class Recorder(ABC):
         self._metrics = metrics = library.metrics_of(kind)
         self._lock, self._closing = threading.Lock(), threading.Event()
         self._drops = ThrottledLog(metrics.name, logging.WARNING)
-        self._thread = threading.Thread(target=self._run, name=metrics.name, daemon=True)
+        self._thread = DaemonThread(self._run, metrics.name)
 
     def start(self) -> None:
         self._thread.start()
 
     async def close(self) -> None:
         self._closing.set()
-        while self._thread.is_alive():
-            await asyncio.sleep(0.01)
+        await self._thread.wait()
 
     @abstractmethod
     def step(self) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import math
 import threading
 from typing import NamedTuple
@@ -11,6 +10,7 @@ from lensflow.core.frame import Frame
 from lensflow.sources.source import Source
 from lensflow.system.channel import Channel
 from lensflow.system.monitor import CameraMonitor, CameraState
+from lensflow.system.threads import DaemonThread
 
 # Two, so that a pair of frames which the network delivers together are both kept.
 _WAITING_FRAMES = 2
@@ -58,7 +58,7 @@ class FrameReader:
         self._camera, self._metrics = camera, camera.metrics
         self._stop = threading.Event()
         # A daemon, because nothing can interrupt FFmpeg while it waits for a silent camera.
-        self._thread = threading.Thread(target=self._run, name=f"read {source.name}", daemon=True)
+        self._thread = DaemonThread(self._run, f"read {source.name}")
 
     @property
     def stopped(self) -> bool:
@@ -74,9 +74,7 @@ class FrameReader:
     async def close(self) -> None:
         """The thread closes its own container. One stuck in a read does so when that times out."""
         self.stop()
-        deadline = asyncio.get_running_loop().time() + _CLOSING_SECONDS
-        while self._thread.is_alive() and asyncio.get_running_loop().time() < deadline:
-            await asyncio.sleep(0.005)
+        await self._thread.wait(_CLOSING_SECONDS)
 
     def _dropped(self, arrival: Arrival) -> None:
         self._metrics.add("dropped", bool(arrival.frame))

@@ -11,13 +11,17 @@ _LONGEST_SECONDS = 4.0
 class Backoff:
     """Doubling waits, with jitter so that cameras which failed together do not return together."""
 
-    def __init__(self, longest: float | None = None) -> None:
-        self._ceiling, self._longest = _FIRST_SECONDS, longest or _LONGEST_SECONDS
+    def __init__(
+        self, longest: float | None = None, *, first: float | None = None, jitter: float = 0.5
+    ) -> None:
+        """Times are in seconds. `jitter` is the largest share by which a wait is shortened."""
+        self._first = self._ceiling = first or _FIRST_SECONDS
+        self._longest, self._jitter = longest or _LONGEST_SECONDS, jitter
 
     def next_wait(self) -> float:
-        wait = self._ceiling * random.uniform(0.5, 1)
+        wait = self._ceiling * random.uniform(1 - self._jitter, 1)
         self._ceiling = min(2 * self._ceiling, self._longest)
         return wait
 
     def reset(self) -> None:
-        self._ceiling = _FIRST_SECONDS
+        self._ceiling = self._first

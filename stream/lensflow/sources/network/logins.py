@@ -8,11 +8,12 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from weakref import WeakSet, WeakValueDictionary
 
 from lensflow.core.errors import LoginError, SuspectedLoginError
 from lensflow.system.address import Address
+from lensflow.system.backoff import Backoff
 
 _TRIES = 3
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 300.0, 1800.0
@@ -33,19 +34,23 @@ class _LoginFailures:
     paused_until: float = -math.inf
     trying: int = 0  # streams
     connected: int = 0
+    pauses: Backoff = field(
+        default_factory=lambda: Backoff(
+            _LONGEST_PAUSE_SECONDS, first=_FIRST_PAUSE_SECONDS, jitter=0
+        )
+    )
 
     def add(self, error: LoginError) -> None:
         self.count, self.cause = self.count + 1, str(error)
         if self.count >= _TRIES:
-            pause = min(
-                _FIRST_PAUSE_SECONDS * 2 ** min(self.count - _TRIES, 9), _LONGEST_PAUSE_SECONDS
-            )
+            pause = self.pauses.next_wait()
             if isinstance(error, SuspectedLoginError):
                 pause *= _SUSPECTED_SHARE
             self.paused_until = time.monotonic() + pause
 
     def clear(self) -> None:
         self.count, self.paused_until = 0, -math.inf
+        self.pauses.reset()
 
     def check(self) -> None:
         if time.monotonic() < self.paused_until:
