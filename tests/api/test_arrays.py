@@ -156,4 +156,4 @@ def test_the_typed_settings_are_all_that_there_are():
     flags = {*CameraSettings.model_fields, *RunSettings.model_fields} - {"source", "steps"}
     assert Settings.__optional_keys__ == flags | {"step_options", "mqtt", "mqtt_results", "web"}
     recipes = {path.stem for path in Path(ROOT, "pipelines").glob("*.yaml")}
-    assert set(typing.get_args(BuiltInPipeline)) == recipes | {"upscale-faces"}
+    assert set(typing.get_args(BuiltInPipeline)) == recipes

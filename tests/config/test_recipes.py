@@ -6,6 +6,7 @@ import pytest
 import lensflow
 from lensflow.cli.commands.listings import list_pipelines
 from lensflow.config.recipe import load_recipe
+from lensflow.core.errors import ConfigError
 from lensflow.system.bundled import bundled_names
 from support.media import quadrants, write_video
 from support.needs import shared
@@ -117,10 +118,15 @@ def test_steps_in_an_order_that_cannot_work_are_refused(tmp_path, steps, message
         load_recipe(str(tmp_path / "mine.yaml"))
 
 
+def test_a_removed_name_is_answered_with_the_new_one():
+    with pytest.raises(ConfigError, match="now called 'upscale-and-parse'"):
+        load_recipe("upscale-faces")
+
+
 def test_the_pipelines_are_listed_with_what_they_do(capsys):
     list_pipelines()
     rows = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()[1:]]
-    assert [row.split()[0] for row in rows] == [*bundled_names("pipelines"), "upscale-faces"]
+    assert [row.split()[0] for row in rows] == bundled_names("pipelines")
     assert "faces blazeface Find and track faces." in rows
 
 

@@ -15,7 +15,7 @@ from lensflow.cli.root import cli
 from lensflow.config import recipe
 from lensflow.config.settings import ConfigFile
 from lensflow.schema.options import options_of
-from lensflow.system.bundled import FORMER_NAMES, bundled_names, find_document
+from lensflow.system.bundled import bundled_names
 from lensflow.system.registry import MODEL_KINDS, STEPS
 from support.media import quadrants, read_lines, write_video
 from support.needs import wait_for
@@ -66,7 +66,6 @@ def keys():
         yield from _keys(f"step {name}.", options_of(step))
     for kind in ("pipelines", "models"):
         yield from (f"{kind[:-1]} {name}" for name in bundled_names(kind))
-    yield from (f"{kind[:-1]} {name}" for kind, name in FORMER_NAMES if find_document(kind, name))
 
 
 def _keys(path, kind):

@@ -32,7 +32,6 @@ BuiltInPipeline: TypeAlias = Literal[
     "smooth-skin",
     "upscale",
     "upscale-and-parse",
-    "upscale-faces",
     "video-call",
 ]
 

@@ -9,7 +9,8 @@ from lensflow.core.errors import ConfigError, suggest
 
 Kind: TypeAlias = Literal["pipelines", "models"]
 
-FORMER_NAMES = {("pipelines", "upscale-faces"): "upscale-and-parse"}
+# Stored configurations may have these. The nearest spelling would be a different pipeline.
+_RENAMED = {("pipelines", "upscale-faces"): "upscale-and-parse"}
 
 
 def bundled_folder(kind: Kind) -> Path:
@@ -31,7 +32,8 @@ def find_document(kind: Kind, name: str) -> Path:
     if names_a_file(name):
         return Path(name).expanduser()
     names, typed = bundled_names(kind), name.lower().replace("_", "-")
-    typed = FORMER_NAMES.get((kind, typed), typed)
+    if new := _RENAMED.get((kind, typed)):
+        raise ConfigError(f"'{name}' is now called '{new}'. Use that name.")
     if typed not in names:
         weights = "; a weights file goes to --weights" if kind == "models" else ""
         raise ConfigError(

@@ -188,7 +188,7 @@ def test_what_was_found_before_upscaling_keeps_its_place(tmp_path, face):
 
 
 def test_the_shipped_chain_parses_the_larger_frame(face_clip):
-    [result] = lensflow.stream(face_clip, pipeline="upscale-faces", scale=3, max_frames=1)
+    [result] = lensflow.stream(face_clip, pipeline="upscale-and-parse", scale=3, max_frames=1)
     assert result.mask.shape == result.frame.bgr.shape[:2] == (432, 579)
     assert result.segments["skin"] > 0.03
 

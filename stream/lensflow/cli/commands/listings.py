@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from lensflow.models.manifest import Manifest, load_manifest
 from lensflow.models.store import fetch_weights, find_weights
-from lensflow.system.bundled import FORMER_NAMES, bundled_names
+from lensflow.system.bundled import bundled_names
 from lensflow.system.terminal import print_table
 
 
@@ -35,9 +35,6 @@ def list_pipelines() -> None:
     for recipe in map(load_recipe, bundled_names("pipelines")):
         choice = recipe.main.choice if recipe.main else None
         rows.append((recipe.name, (choice and choice.model) or "", recipe.file.description))
-    for (kind, former), name in FORMER_NAMES.items():
-        if kind == "pipelines":
-            rows.append((former, "", f"The former name of {name}."))
     print_table(rows)
 
 

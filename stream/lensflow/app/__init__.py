@@ -1,1 +1,0 @@
-"""Only `main`, which the scripts of earlier installations import from here."""
