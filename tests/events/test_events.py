@@ -269,7 +269,7 @@ def test_a_stalled_reader_of_standard_output_is_counted_and_fails_the_run(comman
             os.write(writing, b"\n" * 4096)
     os.set_blocking(writing, True)
     # It gives up on the reader before it has to exit; here long before, to leave time for a stall.
-    assert event_reader._HURRIED_SECONDS + event_reader._LAST_SECONDS < SHUTDOWN_SECONDS
+    assert event_reader._HURRIED_SECONDS + event_reader.EventReader.last_seconds < SHUTDOWN_SECONDS
     sooner = {"events.reader._HURRIED_SECONDS": 0.1}
     run = command(*arguments, "--loop", *outputs, stdout=writing, constants=sooner)
     run.until(lambda: len(read_lines(tmp_path / "r.jsonl")) > 60)

@@ -13,7 +13,6 @@ from lensflow.core.errors import ConfigError, LensflowError
 from lensflow.core.events import OBJECT_EVENTS
 from lensflow.core.info import CameraInfo, PipelineInfo
 from lensflow.runtime.camera import opened
-from lensflow.sinks.mqtt import sink as mqtt_sink
 from lensflow.sinks.mqtt.probe import try_broker
 from lensflow.sinks.mqtt.settings import MqttSettings
 from lensflow.sinks.mqtt.sink import MqttSink
@@ -29,14 +28,14 @@ from support.relay import Relay
 
 
 @asynccontextmanager
-async def publishing(monitor=None, **given):
+async def publishing(monitor=None, times=None, **given):
     """The sink, with its store as `store`. Unless asked, it sends statistics only as it closes."""
     given.setdefault("stats_interval", 3600)
     monitor, settings = monitor or SiteMonitor(), MqttSettings(**given)
     identity = SiteIdentity(launch="", whole_site=True, broker=settings.identity)
     state_dir, consumers = Path(os.environ["XDG_DATA_HOME"]), [Consumer("mqtt", durable=True)]
     store = SiteStore(state_dir, identity, consumers, monitor.output("outbox"))
-    sink = MqttSink(settings, monitor, store, control=None)
+    sink = MqttSink(settings, monitor, store, control=None, **times or {})
     sink.store = store
     async with opened(store, monitor), opened(sink, monitor):
         yield sink
@@ -193,10 +192,7 @@ async def test_the_client_keeps_its_identifier_and_corrects_a_wrong_offline(brok
     assert first == second
 
 
-async def test_events_that_the_acl_refuses_are_kept_until_it_is_mended(
-    broker, tmp_path, caplog, monkeypatch
-):
-    monkeypatch.setattr(mqtt_sink, "_REFUSED_SECONDS", 0.1)
+async def test_events_that_the_acl_refuses_are_kept_until_it_is_mended(broker, tmp_path, caplog):
     (acl := tmp_path / "acl").write_text("topic read #\ntopic lensflow/available\n")
     seen, monitor = broker.start(setting=f"acl_file {acl}").subscribe(), SiteMonitor()
     monitor.camera("yard")
@@ -207,7 +203,7 @@ async def test_events_that_the_acl_refuses_are_kept_until_it_is_mended(
         await until(lambda: "refuses lensflow/events" in caplog.text)
         await until(lambda: "publish to homeassistant/#" in caplog.text)
     assert "3 events wait" in caplog.text
-    async with publishing(url=broker.url) as sink:
+    async with publishing(url=broker.url, times={"refused_seconds": 0.1}) as sink:
         await until(lambda: caplog.text.count("refuses lensflow/events") == 2)
         acl.write_text("topic read #\ntopic lensflow/#\n")
         broker.process.send_signal(signal.SIGHUP)
@@ -228,11 +224,10 @@ async def test_a_broker_that_speaks_only_311_gets_the_events(broker, relay, answ
 
 @pytest.mark.parametrize("hurried", [False, True])
 async def test_a_distant_broker_gets_every_event_unless_the_user_is_waiting(
-    broker, relay, monkeypatch, caplog, hurried
+    broker, relay, caplog, hurried
 ):
-    monkeypatch.setattr(mqtt_sink, "_GOODBYE_SECONDS", 3)
     seen, events = broker.start().subscribe(), [event(number) for number in range(45)]
-    async with publishing(url=relay.url) as sink:
+    async with publishing(url=relay.url, times={"goodbye_seconds": 3}) as sink:
         await until(lambda: seen.on("lensflow/available"))
         relay.delay = 0.05  # so that they take 4.5 s at the least
         await asyncio.wrap_future(sink.store.append(events))

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from lensflow.core.errors import ConfigError
 from lensflow.core.records import timestamp
-from lensflow.storage import database, ledger
+from lensflow.storage import database
 from lensflow.storage.database import Database
 from lensflow.storage.ledger import Consumer, Ledger
 from lensflow.storage.search import Query, search
@@ -60,8 +60,8 @@ def path(tmp_path):
 
 @pytest.fixture
 def start(path, metrics):
-    def start(*consumers, limit=math.inf):
-        return Ledger(Database(path), consumers or [Consumer("mqtt", True, limit)], metrics)
+    def start(*consumers, limit=math.inf, **more):
+        return Ledger(Database(path), consumers or [Consumer("mqtt", True, limit)], metrics, **more)
 
     return start
 
@@ -215,9 +215,8 @@ def test_a_full_disk_is_offered_no_more_with_each_event(start, monkeypatch):
         offered.append(len(changes.events) + len(changes.state))
         raise sqlite3.OperationalError("database or disk is full")
 
-    opened, offered = start(), []
+    opened, offered = start(retry_seconds=0), []
     monkeypatch.setattr(Database, "commit", refuse)
-    monkeypatch.setattr(ledger, "_RETRY_SECONDS", 0)
     for number in range(1000):
         opened.append([event(number, "new", str(number)), event(number, "end", str(number))])
     assert sum(offered[-10:]) == sum(offered[200:210])

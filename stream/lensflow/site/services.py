@@ -114,14 +114,9 @@ class Services:
 
     def hurry(self) -> None:
         """The user is waiting for the end."""
-        if self._dispatcher:
-            self._dispatcher.hurry()
-        for reader in self._readers.values():
-            reader.hurry()
-        for webhook in self._webhooks:
-            webhook.hurry()
-        if self._mqtt:
-            self._mqtt.hurry()
+        for each in (self._dispatcher, *self._readers.values(), *self._webhooks, self._mqtt):
+            if each:
+                each.hurry()
 
     async def end_parked(self, *, except_of: Mapping[str, CameraSpec]) -> None:
         """End the parked objects that none of these cameras will go on with."""
@@ -256,21 +251,19 @@ class Services:
         return self._monitor.subscribe(note)
 
     async def _open_readers(self, resources: AsyncExitStack) -> None:
-        file = None
         if path := self._spec.settings.events:
+            reader = self._readers[_FILE]
             if written := await asyncio.to_thread(last_event_id, path):
-                await self._readers[_FILE].skip_through(written)
+                await reader.skip_through(written)
             file = await asyncio.to_thread(JsonLines, path, keep_earlier=self._spec.live)
-            self._readers[_FILE].start(file.write, retry=True)
+            resources.callback(lambda: None if reader.stuck else file.close())
+            reader.write_with(file.write, retry=True)
         if self._on_event:
-            self._readers[_CALLBACK].start(self._on_event)
-        resources.push_async_callback(self._close_readers, file)
+            self._readers[_CALLBACK].write_with(self._on_event)
+        for each in self._readers.values():
+            await resources.enter_async_context(opened(each, self._monitor))
         if self._dispatcher:
             await resources.enter_async_context(opened(self._dispatcher, self._monitor))
-
-    async def _close_readers(self, file: JsonLines | None) -> None:
-        if all(await asyncio.gather(*(r.close() for r in self._readers.values()))) and file:
-            file.close()
 
     async def _end_objects(self, object_ids: Collection[str], reason: str) -> None:
         if self._dispatcher and object_ids:

@@ -30,7 +30,6 @@ T = TypeVar("T")
 
 _MOST_UNSAVED = 1000  # delivered events that are kept in memory while the disk takes none
 _EVENTS_AT_ONCE = 100  # in one transaction
-_RETRY_SECONDS = 1.0  # before events are offered again to a disk that has refused them
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,8 +55,11 @@ class Ledger:
         consumers: Sequence[Consumer],
         metrics: OutputMetrics,
         clock: Callable[[], float] = time.time,
+        *,
+        retry_seconds: float = 1,
     ) -> None:
-        """Events age by the `clock`."""
+        """Events age by the `clock`. A disk that refuses them is tried after `retry_seconds`."""
+        self._retry_seconds = retry_seconds
         self._clock, self._end_notes = clock, EndNotes(database.path)
         self._database, self._consumers, self._metrics = database, consumers, metrics
         self._evictions = ThrottledLog("outbox", logging.WARNING)
@@ -198,7 +200,7 @@ class Ledger:
                     break
             if saved:
                 return
-            self._retry_at = time.monotonic() + _RETRY_SECONDS
+            self._retry_at = time.monotonic() + self._retry_seconds
         self._settle_delivered()
         if not self._commit(0):
             self._end_notes.write()

@@ -10,7 +10,7 @@ import time
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from datetime import tzinfo
 from functools import partial
 from itertools import count
@@ -77,7 +77,7 @@ class SiteStore:
         self.outbox = next((c.name for c in consumers if c.name.startswith(MQTT)), MQTT)
         self._state_dir, self._identity = state_dir, identity
         self._consumers, self._metrics = consumers, metrics
-        self._subscribers: list[Callable[[], None]] = []
+        self._subscribers: list[Callable[[], object]] = []
         self._resources = ExitStack()
         self._thread = ThreadPoolExecutor(1, "lensflow-store")
         self._readers = ThreadPoolExecutor(_READERS, "lensflow-search")
@@ -98,9 +98,13 @@ class SiteStore:
         if self._retrying and self.path and (left := self.backlog(self.outbox)):
             log.warning("%d events wait in %s, for the next run to deliver.", left, self.path)
 
-    def subscribe(self, callback: Callable[[], None]) -> None:
+    def subscribe(self, callback: Callable[[], object]) -> None:
         """Call back, on the store's thread, whenever events have been stored."""
         self._subscribers.append(callback)
+
+    async def flush(self) -> None:
+        """Wait until all that has been asked of it is done."""
+        await self._run(lambda: None)
 
     def append(self, events: Sequence[Record]) -> Future[None]:
         return self._thread.submit(self._append, events)
@@ -286,7 +290,8 @@ class SiteStore:
             if any("stationary" in event for event in events):
                 self._note_the_time(_PARKED_HEARTBEAT_SECONDS)
             for subscriber in self._subscribers:
-                subscriber()
+                with suppress(RuntimeError):  # the event loop that it wakes has closed
+                    subscriber()
 
     def _expire(self) -> bool:
         if self._clock is None:

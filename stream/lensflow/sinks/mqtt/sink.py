@@ -7,6 +7,7 @@ import json
 import logging
 from collections import deque
 from contextlib import suppress
+from functools import partial
 
 import aiomqtt
 
@@ -14,6 +15,7 @@ from lensflow.core.control import SiteControl
 from lensflow.core.records import Record
 from lensflow.core.result import Result
 from lensflow.core.sink import Sink
+from lensflow.events.delivery import Delivery, NotTakenError
 from lensflow.sinks.mqtt import commands
 from lensflow.sinks.mqtt.connection import Client, Connector, new_identifier
 from lensflow.sinks.mqtt.publisher import RetainedPublisher
@@ -34,7 +36,6 @@ _EVENTS_AT_ONCE = 50
 _FIRST_TRY_SECONDS = 1.0
 _GOODBYE_SECONDS = 1.2
 _PICTURE_SIDE, _PICTURE_SECONDS = 960, 2
-_REFUSED_SECONDS = 10  # before a refused event is offered again
 
 
 class MqttSink(Sink):
@@ -55,7 +56,12 @@ class MqttSink(Sink):
         control: SiteControl,
         *,
         whole_site: bool = True,
+        refused_seconds: float = 10,
+        goodbye_seconds: float | None = None,
     ) -> None:
+        """A refused event waits for `refused_seconds`, and `close` `goodbye_seconds` for each."""
+        self._refused_seconds = refused_seconds
+        self._goodbye_seconds = _GOODBYE_SECONDS if goodbye_seconds is None else goodbye_seconds
         self._settings = settings
         self._tls = settings.tls_context()
         self._monitor = monitor
@@ -67,11 +73,8 @@ class MqttSink(Sink):
         self._tasks: list[asyncio.Task[None]] = []
         self._connected = self._closing = self._hurried = False
         self._media: MediaSource | None = None
-        self._state_changed = self._events_waiting = True
-        self._said_online = False
-        self._delivered: int | None = None  # the latest event, until the store is told
-        self._deliveries = 0
-        self._refused_until = 0.0
+        self._state_changed, self._said_online = True, False
+        self._sending = asyncio.Lock()  # the client can match only one answer at a time
         self._refusals = ThrottledLog(f"MQTT broker {settings.address.server}")
         self._work = asyncio.Event()
         self._tried = asyncio.Event()
@@ -85,7 +88,8 @@ class MqttSink(Sink):
             log.info("%s is switched off. Send ON to %s.", name, self._topic(f"{name}/enabled/set"))
         self._intervals = Intervals(self._monitor)
         self._unsubscribe = self._monitor.subscribe(self._wake)
-        self._store.subscribe(self._on_events)
+        self._store.subscribe(self._wake)  # first, so that a snapshot goes before its event
+        self._delivery = Delivery(self._store, self._store.outbox, _EVENTS_AT_ONCE)
         self._tasks = [asyncio.create_task(f()) for f in (self._stay_connected, self._report)]
         if self._media:
             self._tasks.append(asyncio.create_task(self._send_pictures(self._media)))
@@ -119,18 +123,15 @@ class MqttSink(Sink):
         self._pass_on("stats", self._intervals.read())
         self._closing = True
         self._work.set()
+        self._delivery.finish()
         while True:
-            before = self._deliveries
-            await asyncio.wait(self._tasks[:1], timeout=_GOODBYE_SECONDS if self._connected else 0)
-            if self._hurried or self._deliveries == before:
+            before = self._delivery.sent
+            await asyncio.wait(self._tasks[:1], timeout=self._goodbye_seconds * self._connected)
+            if self._hurried or self._delivery.sent == before:
                 break
         for task in self._tasks:
             task.cancel()
-        self._acknowledge()  # now, since the store may be closed before they have unwound
-
-    def _on_events(self) -> None:
-        self._events_waiting = True
-        self._wake()
+        self._delivery.acknowledge()  # now, since the store may be closed before they have unwound
 
     def _wake(self) -> None:
         """From any thread."""
@@ -188,13 +189,20 @@ class MqttSink(Sink):
 
     async def _serve(self, client: Client) -> None:
         self._state.start_afresh()
-        self._connected = self._state_changed = self._events_waiting = True
-        self._said_online, self._refused_until = False, 0.0
+        self._connected = self._state_changed = self._said_online = True
         self._tried.set()
+        send = partial(self._send_event, client)
         try:
             async with asyncio.TaskGroup() as tasks:
                 listener = tasks.create_task(self._listen(client))
+                await self._subscribe(client)
+                await self._say(client, "online")
+                with suppress(NotTakenError):  # before anything that the broker might hang up on
+                    await self._delivery.send_batch(send)
+                events = tasks.create_task(self._delivery.run(send, lock=self._sending))
                 await self._publish(client)
+                await events
+                await self._say(client, "offline")  # the last will is only for an unclean end
                 listener.cancel()
         finally:
             self._connected = False
@@ -215,27 +223,22 @@ class MqttSink(Sink):
             self._wake()
 
     async def _publish(self, client: Client) -> None:
-        await self._subscribe(client)
+        """Send all but the events, until the sink is closed."""
         while True:
-            self._work.clear()
-            last_round = self._closing
-            if not self._said_online:
-                self._said_online = True
-                await self._say(client, "online")
-                await self._publish_events(client)  # before anything that it might hang up on
-            if self._state_changed:
-                self._state_changed = False
-                await self._state.publish(client)
-            if self._events_waiting:
-                self._events_waiting = False
-                await self._publish_events(client)
-            for _ in range(len(self._passing)):
-                await client.publish(*self._passing.popleft())
-            if not self._events_waiting:
-                if last_round:
-                    break
-                await self._work.wait()
-        await self._say(client, "offline")  # the last will is only sent after an unclean end
+            async with self._sending:
+                self._work.clear()
+                last_round = self._closing
+                if not self._said_online:
+                    self._said_online = True
+                    await self._say(client, "online")
+                if self._state_changed:
+                    self._state_changed = False
+                    await self._state.publish(client)
+                for _ in range(len(self._passing)):
+                    await client.publish(*self._passing.popleft())
+            if last_round:
+                return
+            await self._work.wait()
 
     async def _subscribe(self, client: Client) -> None:
         settings = self._settings
@@ -252,31 +255,8 @@ class MqttSink(Sink):
         if reason := await client.deliver(topic, word, qos=1, retain=True):
             self._state.note_refusal(topic, reason)
 
-    async def _publish_events(self, client: Client) -> None:
-        """One at a time, each acknowledged before the next: that is what keeps them in order."""
-        if self._loop.time() < self._refused_until:
-            return
-        try:
-            for sequence, text in await self._store.waiting(self._store.outbox, _EVENTS_AT_ONCE):
-                if reason := await client.deliver(self._topic("events"), text, qos=1):
-                    self._hold_events(reason)
-                    break
-                self._delivered = sequence
-                self._deliveries += 1
-        finally:
-            self._acknowledge()
-
-    def _acknowledge(self) -> None:
-        if self._delivered is not None:
-            self._events_waiting = True  # there may be more
-            self._store.acknowledge(self._store.outbox, self._delivered)
-            self._delivered = None
-
-    def _hold_events(self, reason: str) -> None:
-        def offer_again() -> None:
-            self._refused_until, self._events_waiting = 0.0, True
-            self._work.set()
-
-        remedy = "They wait in the outbox. Let this user publish there, in the broker's ACL."
-        self._refusals.add(f"it refuses {self._topic('events')} ({reason}). {remedy}")
-        self._refused_until = self._loop.call_later(_REFUSED_SECONDS, offer_again).when()
+    async def _send_event(self, client: Client, text: str) -> None:
+        if reason := await client.deliver(self._topic("events"), text, qos=1):
+            remedy = "They wait in the outbox. Let this user publish there, in the broker's ACL."
+            self._refusals.add(f"it refuses {self._topic('events')} ({reason}). {remedy}")
+            raise NotTakenError(reason, wait=self._refused_seconds)
