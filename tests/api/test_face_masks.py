@@ -1,5 +1,4 @@
 import copy
-import dataclasses
 import gc
 import json
 import pickle
@@ -13,7 +12,6 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from pycocotools import mask as coco
 
 import lensflow
-from lensflow.core import expiring
 from lensflow.core.shapes import run_lengths_of
 
 
@@ -54,7 +52,7 @@ def test_alpha_is_soft_and_agrees_with_the_mask_as_do_the_polygons(parse, face, 
 def test_person_is_the_matte_where_there_is_one_and_else_the_parsers_classes(parse, face):
     parsed = parse(face)
     assert iou(parsed.alpha("person") > 127, parsed.mask > 0) > 0.9
-    with lensflow.Pipeline("blur-background", video=True) as blur:
+    with lensflow.Pipeline("blur-background", video=True, faces=True) as blur:
         result = blur(face)
         assert np.array_equal(result.alpha("person"), result.mattes["person"].alpha)
         assert result.objects[0].alpha("hair").any()
@@ -68,30 +66,18 @@ def test_with_no_face_alpha_is_clear_and_a_wrong_name_is_refused(parse):
         result.alpha("hiar")
 
 
-def test_collected_faces_do_not_keep_their_frames_for_ever(parse, face, monkeypatch):
-    monkeypatch.setattr(expiring, "_MOST_PIXELS", 3 * 480 * 360)
-    kept, result = parse(face), parse(face)
-    [old], pixels = result.objects, weakref.ref(result.frame.picture.bgr())
+def test_a_kept_face_keeps_its_own_crop_and_not_its_frame(parse, face):
+    result = parse(cv2.copyMakeBorder(face, 0, 200, 0, 600, cv2.BORDER_CONSTANT))
+    [found], pixels = result.objects, weakref.ref(result.frame.bgr.base)
+    labels, hair = result.mask, result.alpha("hair")
     del result
-    [recent] = [parse(face).objects[0] for _ in range(3)][-1:]
+    parse(face)
     gc.collect()
     assert pixels() is None
-    assert np.array_equal(recent.mask, kept.objects[0].mask)
-    with pytest.raises(lensflow.LensflowError, match="keep the whole Result"):
-        old.alpha("hair")
-    assert pickle.loads(pickle.dumps(old)) == copy.deepcopy(old) == old
-    assert len(pickle.dumps(recent)) < 3000
-
-
-def test_all_faces_of_the_latest_picture_keep_it_however_large_it_is(parse, pair, monkeypatch):
-    monkeypatch.setattr(expiring, "_MOST_PIXELS", 1000)
-    faces = parse(pair).objects
-    assert [face.mask.any() for face in faces] == [True, True]
-
-
-def test_a_face_as_a_dict_is_still_json(parse, face):
-    [found] = parse(face).objects
-    assert json.loads(json.dumps(dataclasses.asdict(found)))["box"] == list(found.box)
+    for each in (found, pickle.loads(pickle.dumps(found)), copy.deepcopy(found)):
+        assert each == found and len(each.landmarks) == 478
+        assert np.array_equal(each.mask, labels)
+        assert iou(each.alpha("hair") > 127, hair > 127) > 0.97
 
 
 def test_a_result_has_a_short_repr_and_a_picture(parse, face):

@@ -60,7 +60,7 @@ def test_one_step_is_addressed_and_each_layer_overrides_those_below(load):
 
 def test_one_step_takes_another_model_unless_a_flag_says_otherwise(load):
     def models(spec):
-        steps = (step for step in spec.cameras["a"].pipeline.steps if not step.on_demand)
+        steps = (step for step in spec.cameras["a"].pipeline.steps if not step.optional)
         return [step.model.manifest.name for step in steps if step.model]
 
     text = "cameras: {a: {source: 0, steps: {detect: {model: yunet}}}}"

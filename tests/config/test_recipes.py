@@ -63,7 +63,7 @@ def test_every_built_in_recipe_runs(name, face_clip, monkeypatch, tmp_path):
         monkeypatch.setenv("LENSFLOW_MODELS", str(shared("models")))
     model = colour_namer(tmp_path) if name.startswith("classify") else None
     *_, result = lensflow.stream(face_clip, pipeline=name, model=model, max_frames=3)
-    assert bool(result.objects or result.segments or result.top_labels) == (
+    assert bool(result.objects or result.segments or result.mattes or result.top_labels) == (
         name not in ("none", "upscale")
     )
     assert (result.frame.height == 288) == name.startswith("upscale")
@@ -189,10 +189,9 @@ def test_a_filter_shapes_events_only_from_before_track(addon, tmp_path):
     assert counted("only-near: {width: 16}, track, events") == (1, 1)
 
 
-def test_a_misspelt_fallback_is_refused_before_it_is_needed(tmp_path):
-    (tmp_path / "mine.yaml").write_text("steps: [motion]\nfallback: segmnt")
-    with pytest.raises(lensflow.ConfigError, match=r"line 2: .*Did you mean 'segment'"):
-        load_recipe(str(tmp_path / "mine.yaml"))
+def test_a_stored_recipe_that_names_a_fallback_still_opens(tmp_path):
+    (tmp_path / "mine.yaml").write_text("version: 1\nsteps: [motion]\nfallback: segment")
+    assert [step.name for step in load_recipe(str(tmp_path / "mine.yaml")).steps] == ["motion"]
 
 
 def test_masks_of_a_pipeline_that_makes_none_get_a_warning(clip, tmp_path, caplog):

@@ -7,7 +7,11 @@ import onnx
 import onnxruntime
 import pytest
 
+from lensflow import ConfigError
+from lensflow.core.transform import Transform
 from lensflow.inference.openvino.devices import core
+from lensflow.models.manifest import load_manifest
+from lensflow.vision.patches import patch_from_scores
 
 MODELS = Path(__file__).parents[2] / "models"
 LINEAR_LAYER = """
@@ -54,3 +58,18 @@ def test_both_runtimes_give_a_built_in_parser_the_same_labels(name, face):
     first, second = (run(model, picture).argmax(1) for run in (in_openvino, in_onnxruntime))
     assert len(np.unique(first)) > 8
     assert (first == second).mean() > 0.98
+
+
+def test_the_rule_for_small_hats_belongs_to_the_built_in_parsers_alone(tmp_path):
+    built_in = load_manifest("face-parser")
+    hair, hat = map(built_in.labels.index, ("hair", "hat"))
+    scores = np.zeros((len(built_in.labels), 8, 8), np.float32)
+    scores[hair], scores[hat, 0] = 1, 2
+    patch = patch_from_scores(scores, Transform(np.eye(2, 3)))
+    text = f"kind: segmentation\ninput: {{size: 8x8}}\nlabels: {list(built_in.labels)}\n"
+    (own := tmp_path / "own.yaml").write_text(text)
+    assert hat not in built_in.corrected(patch).labels
+    assert hat in load_manifest(str(own)).corrected(patch).labels
+    own.write_text(text + "scraps: [{label: cap, beside: hair, least: 0.4}]")
+    with pytest.raises(ConfigError, match="lacks 'cap'"):
+        load_manifest(str(own))

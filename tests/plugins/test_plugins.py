@@ -78,6 +78,41 @@ def test_the_package_imports_only_public_names():
         assert not (isinstance(node, ast.Attribute) and node.attr.startswith("_"))
 
 
+def recipe_of(folder, *steps):
+    (folder / "own.yaml").write_text(f"steps: [{', '.join(steps)}]")
+    return folder / "own.yaml"
+
+
+DETECT = "detect: {model: peak.yaml, device: numpy}"
+
+
+def test_its_step_gates_a_detector(installed, tmp_path):
+    recipe = recipe_of(tmp_path, "rest-while-alike", DETECT, "track")
+    results = list(lensflow.stream([scene(index >= 2) for index in range(6)], pipeline=recipe))
+    assert [result.gated for result in results] == [False, True, False, True, True, True]
+    assert [len(result.tracks) for result in results[:4]] == [0, 0, 1, 1]
+
+
+@pytest.mark.parametrize(("first", "seen"), [(0, False), (15, True)])
+def test_its_weak_detections_keep_a_track_but_start_none(installed, tmp_path, first, seen):
+    recipe = recipe_of(tmp_path, DETECT, f"doubt: {{first: {first}}}", "track")
+    results, events = [], []
+    lensflow.run(
+        [scene(True)] * 20, pipeline=recipe, sinks=[results.append], on_event=events.append
+    )
+    assert [track.seen for track in results[-1].tracks] == [True] * seen
+    assert [(event["type"], event.get("box")) for event in events] == [("doubt", None)]
+
+
+@pytest.mark.parametrize(("last", "own"), [("doubt", True), ("find-red", False)])
+def test_steps_that_leave_the_picture_alone_keep_the_cameras_own_video(
+    installed, watch, tmp_path, last, own
+):
+    recipe = recipe_of(tmp_path, "rest-while-alike", DETECT, "track", last)
+    camera = watch(tmp_path / "v.mp4", pipeline=recipe, live=True, loop=True)
+    assert camera.job.monitor.camera("v").info.shows_own_video == own
+
+
 def test_its_step_sink_kind_and_engine_reach_every_output(installed, command, broker, tmp_path):
     seen = broker.start().subscribe()
     (tmp_path / "site.yaml").write_text(

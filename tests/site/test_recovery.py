@@ -3,10 +3,9 @@
 import hashlib
 import json
 
-from lensflow.site import site
 from support.media import read_lines
 from support.needs import wait_for
-from support.networks import fixed_detector, strongest_colour
+from support.networks import fixed_detector
 from support.scenes import passer_by
 
 
@@ -27,23 +26,21 @@ def test_a_camera_whose_every_frame_fails_is_offline_and_ends_its_events(watch, 
     wait_for(lambda: (camera.state.status, camera.state.cause) == ("online", None))
 
 
-def test_a_detector_that_could_not_be_downloaded_is_used_once_it_can(
+def test_a_live_camera_waits_for_a_model_that_could_not_be_downloaded(
     watch, web, clip, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(site, "_FIRST_RETRY_SECONDS", 0.05)
-    monkeypatch.setattr(site, "_LONGEST_RETRY_SECONDS", 0.2)
     monkeypatch.setenv("LENSFLOW_CACHE", str(tmp_path / "cache"))
     manifest, file = fixed_detector(tmp_path), tmp_path / "fixed.onnx"
     content = file.read_bytes()
     file.unlink()
     origin = f"sha256: {hashlib.sha256(content).hexdigest()}, origins: [url: '{web.url}/fixed']"
     manifest.write_text(manifest.read_text().replace("fixed.onnx", f"fixed.onnx, {origin}"))
-    segment = {"segment": {"model": strongest_colour(tmp_path).name}}
-    (tmp_path / "plain.yaml").write_text(json.dumps({"steps": [segment]}))
-    recipe = {"steps": [{"detect": {"model": manifest.name}}, segment], "fallback": "plain.yaml"}
-    (tmp_path / "whole.yaml").write_text(json.dumps(recipe))
-    camera = watch(clip, pipeline=tmp_path / "whole.yaml", live=True, loop=True)
-    wait_for(lambda: len(web.asked) > 2 and camera.results)
-    assert not any(result.objects for result in camera.results)
+    (tmp_path / "mine.yaml").write_text(
+        json.dumps({"steps": [{"detect": {"model": manifest.name}}]})
+    )
+    camera = watch(clip, pipeline=tmp_path / "mine.yaml", live=True, loop=True)
+    camera.offline("Cannot download")
+    assert not camera.results
     web.pages["/fixed"] = content
-    wait_for(lambda: camera.results[-1].objects)
+    wait_for(lambda: camera.results and camera.state.status == "online")
+    assert all(result.objects for result in camera.results)

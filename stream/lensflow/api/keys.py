@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 from typing import Any
 
-from lensflow.core.control import EFFECTS, Effect, SiteControl
+from lensflow.config.effects import EFFECTS
+from lensflow.core.control import Effect, SiteControl
 from lensflow.core.errors import describe
 from lensflow.sinks.window import Hint
 

@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import itertools
 import threading
-import time as clock
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Self, Unpack
 
 from lensflow.api.settings import BuiltInPipeline, FileName, PipelineSettings, VideoSettings
 from lensflow.config.cameras import lone_camera
+from lensflow.config.implied_steps import wants_of_program
 from lensflow.config.resolve import flags_layer
 from lensflow.config.settings import CameraSettings
 from lensflow.core.errors import ConfigError, suggest
 from lensflow.core.frame import Frame, Pixels, Timing, still_frame
-from lensflow.core.result import Display, Result
-from lensflow.runtime.deferred import StepRunner
+from lensflow.core.result import Result
+from lensflow.runtime.step_chain import BlockingChain
 from lensflow.site.assembly import Assembler
 from lensflow.sources.arrays import FRAME_SECONDS, checked_time, copy_as_bgr
 from lensflow.sources.clock import MediaClock
@@ -44,12 +44,10 @@ class Pipeline:
         **settings: Unpack[VideoSettings],
     ) -> None:
         _check_keys(settings, video=video)
-        camera = lone_camera(flags_layer({"pipeline": pipeline, **settings}), stills=not video)
-        assembly = Assembler().assemble(
-            camera, may_defer=video and not (steps or settings.get("geometry"))
-        )
-        self._runner = StepRunner([*assembly.steps, *map(FunctionStep, steps)])
-        self._deferred, self._paints = assembly.deferred, camera.pipeline.paint
+        flags = flags_layer({"pipeline": pipeline, **settings})
+        camera = lone_camera(flags, wants_of_program(steps), stills=not video)
+        own = [*Assembler().assemble(camera).steps, *map(FunctionStep, steps)]
+        self._chain: BlockingChain | None = BlockingChain(own, paints=camera.pipeline.paint)
         self._clock = MediaClock() if video else None
         self._indices = itertools.count()
         self._lock = threading.Lock()
@@ -63,21 +61,15 @@ class Pipeline:
             raise ConfigError("Still pictures have no time. Make the Pipeline with video=True.")
         stamp, pixels = None if time is None else checked_time(time), copy_as_bgr(bgr)
         with self._lock:
-            frame = self._frame_of(pixels, stamp)
-            if (result := self._runner.run(Result(frame=frame))) is None:
+            if self._chain is None:
                 raise ConfigError("This Pipeline is closed. Make a new one.")
-            latency_ms = 1000 * (clock.perf_counter() - frame.timing.decoded_at)
-            result = replace(
-                result, latency_ms=latency_ms, display=result.display or Display(self._paints)
-            )
-            if deferred := self._deferred:
-                result = deferred.attach(result, frame, at_once=deferred.has_been_asked)
-            return result
+            return self._chain.run(self._frame_of(pixels, stamp))
 
     def close(self) -> None:
         with self._lock:
-            self._runner.close()
-            self._deferred = None
+            if self._chain:
+                self._chain.close()
+            self._chain = None
 
     def __enter__(self) -> Self:
         return self

@@ -12,6 +12,8 @@ from typing import Any, Unpack
 from lensflow.api.foreground import Foreground
 from lensflow.api.job import SHUTDOWN_SECONDS, Job
 from lensflow.api.settings import FileName, Settings
+from lensflow.config.implied_steps import wants_of_program
+from lensflow.config.recipe import Want
 from lensflow.config.resolve import SourceName, resolve
 from lensflow.config.spec import Request
 from lensflow.core.errors import ConfigError, OutputClosedError
@@ -26,10 +28,11 @@ from lensflow.system.channel import Channel
 from lensflow.vision import annotate
 
 
-def _request(sources: Sequence[SourceName], config: FileName | None, flags: Any) -> Request:
-    return Request(
-        sources=sources, config=Path(config).expanduser() if config else None, flags=flags
-    )
+def _request(
+    sources: Sequence[SourceName], config: FileName | None, flags: Any, wants: frozenset[Want]
+) -> Request:
+    path = Path(config).expanduser() if config else None
+    return Request(sources=sources, config=path, flags=flags, wants=wants)
 
 
 def run(
@@ -47,7 +50,8 @@ def run(
 
         lensflow.run(0, pipeline="attention", on_event=lambda event: print(event["type"]))
     """
-    request = _request(sources, config, settings)
+    wants = wants_of_program(steps) if steps or sinks else frozenset()
+    request = _request(sources, config, settings, wants)
     job = Job(request, after=steps, sinks=[FunctionSink(sink) for sink in sinks], on_event=on_event)
     try:
         Foreground(job).run(signals=False)
@@ -74,7 +78,7 @@ def stream(
     """
     if settings.get("show"):
         raise ConfigError("A window needs the main thread. Use lensflow.run for show=True.")
-    request = _request(sources, config, {**settings, "show": False})
+    request = _request(sources, config, {**settings, "show": False}, wants_of_program(steps))
     resolve(request)  # so that a wrong setting is raised from the line that has it
     return Stream(request, steps)
 

@@ -43,6 +43,8 @@ class PipelineSettings(TypedDict, total=False):
     weights: FileName | None
     detector: Literal["blazeface", "yunet"] | FileName | None
     commercial: bool
+    faces: bool | None
+    landmarks: bool | None
     geometry: Names
     step_options: Mapping[str, Mapping[str, Any]]
 

@@ -58,17 +58,18 @@ def _with_models(pipeline: PipelineSpec, change: Callable[[ModelSpec], ModelSpec
         more = tuple(map(change, step.more_models))
         return replace(step, model=step.model and change(step.model), more_models=more)
 
-    return replace(pipeline, steps=tuple(map(changed, pipeline.steps)), fallback=None)
+    return replace(pipeline, steps=tuple(map(changed, pipeline.steps)))
 
 
 def _is_worth_carrying(step: StepSpec) -> bool:
-    """No program can ask for landmarks there. A step for large frames may be done without."""
-    if step.step_type.least_frame_side and step.model:
+    """Whether its model can be had, or has to be."""
+    if step.optional and step.model:
         try:
             return bool(step.model.weights or fetch_weights(step.model.manifest))
         except DownloadError as error:
             log.warning("%s Until then, '%s' is left out.", error, step.name)
-    return not step.on_demand
+            return False
+    return True
 
 
 def _store(files: Mapping[str, bytes], folder: Path) -> None:
@@ -93,15 +94,6 @@ class Bundler:
         self._digests: dict[object, str] = {}  # by the files' paths and times
 
     def pack(self, camera: CameraSpec) -> CameraBundle:
-        try:
-            return self._pack(camera)
-        except DownloadError as error:
-            if not (fallback := camera.pipeline.fallback):
-                raise
-            log.warning("%s Until then, '%s' runs in its place.", error, fallback.name)
-            return self._pack(replace(camera, pipeline=fallback))
-
-    def _pack(self, camera: CameraSpec) -> CameraBundle:
         """A worker starts in another folder, so every path that stays is made absolute."""
         steps, settings = tuple(filter(_is_worth_carrying, camera.pipeline.steps)), camera.settings
         pipeline = _with_models(replace(camera.pipeline, steps=steps), self._portable)

@@ -27,7 +27,9 @@ class Resources:
     def of(cls, spec: CameraSpec) -> Resources:
         camera, fps = spec.settings, spec.fps or _USUAL_FPS
         seconds = sum(
-            step.step_type.seconds_per_frame for step in spec.pipeline.steps if not step.on_demand
+            step.step_type.seconds_per_frame
+            for step in spec.pipeline.steps
+            if not step.step_type.least_frame_side
         )
         if camera.device not in ("CPU", "AUTO", "ORT"):
             seconds /= 5

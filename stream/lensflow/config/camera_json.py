@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from lensflow.config.settings import CameraSettings
+from lensflow.config.shorthands import shorthands
 from lensflow.core.errors import suggest
 from lensflow.schema.validation import Faults
 from lensflow.schema.yaml_file import MAX_DEPTH, Document, escape_variables, variables_in
@@ -25,9 +26,7 @@ EDITABLE_KEYS = (
     *_TEXT_KEYS,
     *("timeout", "transport", "rotate", "size", "capture_fps", "live", "loop", "fps", "commercial"),
     *("clips", "clip_before", "clip_after", "clip_hevc", "record", "mute", "privacy"),
-    *("zones", "lines", "ignore", "alerts", "ground", "labels", "patience", "max_faces"),
-    *("motion_gate", "motion_threshold", "min_score", "min_area", "max_area", "min_change"),
-    *("classes", "colour", "strength", "max_zoom", "opacity", "geometry"),
+    *(key for key, each in shorthands().items() if each.option and each.option.editable),
 )
 
 _CAMERA_ADDRESS = re.compile(r"(?i)(rtsps?|rtmps?|https?|onvif)://")

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 
 from lensflow.config.implied_steps import with_implied_steps
 from lensflow.config.overrides import MODEL_KEYS, Layer, pipeline_spec
-from lensflow.config.recipe import Recipe, load_recipe
+from lensflow.config.recipe import Recipe, Want, load_recipe
 from lensflow.config.settings import CameraSettings, RunSettings
 from lensflow.config.spec import CameraSpec
 from lensflow.core.errors import suggest
@@ -22,6 +22,7 @@ def camera_specs(
     flags: Layer,
     site: RunSettings,
     sole: str | None,
+    wants: Collection[Want],
     faults: Faults,
 ) -> dict[str, CameraSpec]:
     """Those that are sound. The others are noted in `faults`."""
@@ -32,7 +33,7 @@ def camera_specs(
     recipes, read = dict[str, Recipe](), cache(load_recipe)
     for name, camera in merged.items():
         with faults.collecting():
-            recipes[name] = with_implied_steps(read(camera.pipeline), camera)
+            recipes[name] = with_implied_steps(read(camera.pipeline), camera, wants)
     if own and not faults.messages:
         for layer in (defaults, flags):
             _check_step_keys(layer, list(recipes.values()), faults)
@@ -64,10 +65,10 @@ def camera_specs(
     return specs
 
 
-def lone_camera(flags: Layer, *, stills: bool = False) -> CameraSpec:
+def lone_camera(flags: Layer, wants: Collection[Want], *, stills: bool = False) -> CameraSpec:
     """A camera that belongs to no site, and may have no source: for running steps on arrays."""
     camera, faults = flags.settings, Faults()
-    recipe = with_implied_steps(load_recipe(camera.pipeline), camera, stills=stills)
+    recipe = with_implied_steps(load_recipe(camera.pipeline), camera, wants, stills=stills)
     nothing = Layer(CameraSettings(), Document())
     _check_step_keys(flags, [recipe], faults)
     faults.raise_any()
@@ -110,8 +111,8 @@ def _check_step_keys(layer: Layer, recipes: Sequence[Recipe], faults: Faults) ->
     for key in layer.settings.steps:
         if key not in keys:
             fault = f"the pipeline has no step '{key}'. {suggest(key, keys)}"
-            if key == "parse-faces" and "map-faces" in keys:
-                fault = "'commercial' has replaced 'parse-faces'. Give options to 'face-mesh'."
+            for others in (r.replaced[key] for r in recipes if key in r.replaced):
+                fault = f"'commercial' has replaced '{key}'. Give options to '{others[0]}'."
             faults.add(layer.error(fault, "steps", key))
 
 

@@ -7,14 +7,29 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from lensflow.config.implied_steps import with_implied_steps
-from lensflow.config.overrides import pipeline_spec, with_parser_as_fallback
+from lensflow.config.overrides import pipeline_spec
 from lensflow.config.recipe import load_recipe
 from lensflow.config.resolve import flags_layer
+from lensflow.config.shorthands import shorthands
 from lensflow.config.spec import CameraSpec, PipelineSpec
-from lensflow.core.control import EFFECTS, Effect
+from lensflow.core.control import Effect
 from lensflow.core.errors import ConfigError, suggest
 
-EFFECT_OPTIONS = "classes", "colour", "strength", "background", "opacity", "max_zoom"
+# The built-in pipelines among which a running camera can be switched, with a word for each.
+EFFECTS = {
+    "none": "off",
+    "blur-background": "blur",
+    "replace-background": "replace",
+    "video-call": "call",
+    "auto-frame": "follow",
+    "smooth-skin": "skin",
+    "recolour-hair": "hair",
+    "recolour-lips": "lips",
+    "face-parsing": "classes",
+}
+EFFECT_OPTIONS = tuple(
+    key for key, each in shorthands().items() if each.option and each.option.live
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +49,7 @@ def may_change(pipeline: PipelineSpec) -> bool:
     if pipeline.provides("redaction") or pipeline.provides("enlargement"):
         return False
     has_effect = any({"mask", "person"} & {*step.declaration.requires} for step in pipeline.steps)
-    has_events = any(step.name == "events" for step in pipeline.steps)
+    has_events = pipeline.provides("events")
     return pipeline.name in EFFECTS or (has_effect and not pipeline.paint and not has_events)
 
 
@@ -60,35 +75,30 @@ def with_effect(configured: CameraSpec, choice: EffectChoice) -> CameraSpec:
         )
     if name != own.name and name not in EFFECTS:
         raise ConfigError(f"There is no effect '{name}'. {suggest(name, EFFECTS)}")
-    pipeline = _with_options(own if name == own.name else _built_in(name, configured), choice)
+    pipeline = _pipeline_for(configured, choice)
     if pipeline.provides("transparency") and not own.provides("transparency"):
         raise ConfigError("The outputs were not opened for transparency. Start again with it.")
     return replace(configured, pipeline=pipeline)
 
 
-def _built_in(name: str, configured: CameraSpec) -> PipelineSpec:
-    """The camera's colour and classes were meant for another effect, but its background is not."""
-    kept = configured.settings.model_fields_set & {"commercial", "geometry"}
-    layer = flags_layer({key: getattr(configured.settings, key) for key in kept})
-    if name == "replace-background" and "background" in configured.settings.model_fields_set:
-        given = {"background": dict(configured.settings)["background"]}
-        layer = replace(layer, settings=layer.settings.model_copy(update=given))
-    recipe = with_implied_steps(load_recipe(name), layer.settings)
-    return pipeline_spec(recipe, layer.settings, [layer])
-
-
-def _with_options(pipeline: PipelineSpec, choice: EffectChoice) -> PipelineSpec:
-    """Each goes to the last step that has it, as a flag would."""
-    given, steps = choice.options.get(choice.pipeline, {}), list(pipeline.steps)
-    places = {
-        key: n for n, step in enumerate(steps) for key in step.options if key in EFFECT_OPTIONS
+def _pipeline_for(configured: CameraSpec, choice: EffectChoice) -> PipelineSpec:
+    """The options go over the camera's own pipeline, or over a built-in one, as flags would."""
+    name, own, given = choice.pipeline, configured.pipeline, choice.options.get(choice.pipeline, {})
+    # The camera's colour and classes were meant for another effect, but its background is not.
+    keys = {"commercial", "geometry", *(["background"] if name == "replace-background" else [])}
+    kept = {
+        k: v for k, v in configured.settings if k in keys & configured.settings.model_fields_set
     }
-    for key in given.keys() - places.keys():
-        raise ConfigError(f"'{pipeline.name}' has no option '{key}'. {suggest(key, places)}")
-    for key in (key for key, value in given.items() if value is None):
-        raise ConfigError(f"'{key}' needs a value. Leave it out to keep the present one.")
-    checked = flags_layer(given).settings
-    for key in given:
-        step = steps[places[key]]
-        steps[places[key]] = replace(step, options={**step.options, key: getattr(checked, key)})
-    return with_parser_as_fallback(replace(pipeline, steps=tuple(steps), warnings=()))
+    base = flags_layer({})
+    base = replace(base, settings=base.settings.model_copy(update=kept))
+    recipe, layers = own.recipe, []
+    if name != own.name:
+        recipe = with_implied_steps(load_recipe(name), base.settings, own.recipe.wants)
+        layers = [base]
+    known = [key for key in EFFECT_OPTIONS if any(key in step.options for step in recipe.steps)]
+    for key, value in given.items():
+        if key not in known:
+            raise ConfigError(f"'{name}' has no option '{key}'. {suggest(key, known)}")
+        if value is None:
+            raise ConfigError(f"'{key}' needs a value. Leave it out to keep the present one.")
+    return replace(pipeline_spec(recipe, base.settings, [*layers, flags_layer(given)]), warnings=())

@@ -2,70 +2,98 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from lensflow.config.recipe import ModelChoice, Recipe, RecipeStep
+from lensflow.config.recipe import Recipe, RecipeStep, Want, step_from
 from lensflow.config.settings import CameraSettings
-from lensflow.models.manifest import Manifest, load_manifest
-from lensflow.schema.options import parameters_of
-from lensflow.system.registry import STEPS
+from lensflow.models.manifest import load_manifest
 
 
-def with_implied_steps(recipe: Recipe, camera: CameraSettings, *, stills: bool = False) -> Recipe:
-    """`stills` says that a camera without a source is to be given still pictures."""
-    steps, geometry = list(recipe.steps), dict(camera)["geometry"] or ()
+def wants_of_program(steps: Sequence[object]) -> frozenset[Want]:
+    """What a Python program that is given results may read. `steps` are its own."""
+    return frozenset({"landmarks", "faces"} if steps else {"landmarks"})
+
+
+def with_implied_steps(
+    recipe: Recipe, camera: CameraSettings, wants: Collection[Want] = (), *, stills: bool = False
+) -> Recipe:
+    """`wants` is what the run's outputs would read, unless the camera's own keys say otherwise.
+
+    `stills` says that a camera without a source is to be given still pictures.
+    """
+    steps, wanted = list(recipe.steps), {*wants}
+    replaced: dict[str, tuple[str, ...]] = {}
     if stills or camera.reads_stills:
         steps = [_with_model(step, recipe.file.for_pictures.get(step.key)) for step in steps]
+        wanted.add("faces")  # which improve a still picture's matte
     if camera.commercial and not _chooses_a_parser(camera):
-        steps = list(_without_the_parser(steps))
-    if geometry and not any(step.name == "geometry" for step in steps):
-        steps.append(_built_in("geometry"))
-    if {"landmarks", "pose"} & {*geometry} or any(
-        "landmarks" in s.step_type.requires for s in steps
-    ):
-        steps = [
-            replace(s, options={**s.options, "on_demand": False}) if s.name == "face-mesh" else s
-            for s in steps
-        ]
-    return replace(recipe, steps=tuple(steps))
+        steps = list(_commercial(steps, replaced))
+    if dict(camera)["geometry"]:
+        wanted.add("faces")
+        if not any("geometry" in step.options for step in steps):
+            steps.append(step_from("geometry"))
+    if not all(step.is_built_in for step in steps) or any(t.is_program for t in camera.outputs):
+        wanted.add("landmarks")
+    keys: Mapping[Want, bool | None] = {"faces": camera.faces, "landmarks": camera.landmarks}
+    wanted = {key for key, asked in keys.items() if asked or (asked is None and key in wanted)}
+    return replace(recipe, steps=tuple(steps), wants=frozenset(wanted), replaced=replaced)
+
+
+def wanted_steps(recipe: Recipe, steps: Sequence[RecipeStep]) -> list[RecipeStep]:
+    """The steps without those that are `on_demand`, and whose findings nothing would read."""
+    needs = {
+        each for step in steps for each in (*step.declaration.requires, *step.declaration.uses)
+    }
+    if "landmarks" in needs:
+        steps = [_always(step) for step in steps]
+    elif "landmarks" not in recipe.wants:
+        steps = [step for step in steps if step.is_chosen or not step.is_on_demand]
+    if not recipe.file.on_demand:
+        return list(steps)
+    findings = {"objects", "tracks", "landmarks", "mask"}
+    ends = (n for n, step in enumerate(steps) if not findings & {*step.declaration.provides})
+    end = next(ends, len(steps))
+    finders, later = steps[:end], steps[end:]
+    needs = {feature for step in later for feature in step.declaration.requires}
+    if "person" not in needs:
+        later = [step for step in later if "person" not in step.declaration.provides]
+    only_a_matte = needs == {"person"} and any("person" in s.declaration.provides for s in later)
+    asked = "faces" in recipe.wants or any(step.is_chosen for step in finders)
+    return [*(() if only_a_matte and not asked else finders), *later]
+
+
+def _always(step: RecipeStep) -> RecipeStep:
+    return (
+        replace(step, options={**step.options, "on_demand": False}) if step.is_on_demand else step
+    )
 
 
 def _with_model(step: RecipeStep, model: str | None) -> RecipeStep:
     if not (step.choice and model):
         return step
-    return replace(step, choice=step.choice.model_copy(update={"model": model, "weights": None}))
+    choice = step.choice.model_copy(update={"model": model, "weights": None})
+    return replace(step, choice=choice, written=choice)
 
 
 def _chooses_a_parser(camera: CameraSettings) -> bool:
     if camera.model is None:
         return bool(camera.weights)
-    manifest = load_manifest(camera.model)
-    return manifest.kind == "segmentation" and not is_person_model(manifest)
+    return load_manifest(camera.model).gives == "mask"
 
 
-def is_person_model(manifest: Manifest) -> bool:
-    return getattr(manifest, "labels", ()) == ("background", "person")
-
-
-def _without_the_parser(steps: Sequence[RecipeStep]) -> Iterator[RecipeStep]:
-    """`map-faces` takes the place of the built-in parser, and needs the mesh before it."""
-    has_mesh = False
+def _commercial(
+    steps: Sequence[RecipeStep], replaced: dict[str, tuple[str, ...]]
+) -> Iterator[RecipeStep]:
+    """Put the steps that a non-commercial model's manifest names in the place of its own."""
+    given: set[str] = set()
     for step in steps:
-        if _is_the_parser(step) and not has_mesh:
-            yield _built_in("face-mesh", "face-mesh", max_faces=step.options["max_faces"])
-        has_mesh = has_mesh or step.name == "face-mesh" or _is_the_parser(step)
-        yield _built_in("map-faces", "hair") if _is_the_parser(step) else step
-
-
-def _is_the_parser(step: RecipeStep) -> bool:
-    choice = step.choice
-    built_in = bool(choice and not choice.weights and str(choice.model).startswith("face-parser"))
-    return step.name == "parse-faces" and built_in
-
-
-def _built_in(name: str, model: str | None = None, **options: object) -> RecipeStep:
-    factory = STEPS.load(name)
-    defaults = {option: each.default for option, each in parameters_of(factory).items()}
-    choice = ModelChoice.model_construct(model=model) if model else None
-    return RecipeStep(name, name, factory, defaults | options, choice)
+        model = step.choice.model if step.choice and not step.choice.weights else None
+        entries = load_manifest(model).commercial.get(step.name, {}) if model else {}
+        if entries:
+            replaced[step.key] = tuple(entries)
+        own = step.changed_options
+        for each in [step_from(*entry, own) for entry in entries.items()] or [step]:
+            if each is step or not given.intersection(each.declaration.provides) - {"mask"}:
+                yield each
+            given.update(each.declaration.provides)

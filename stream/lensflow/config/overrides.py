@@ -7,12 +7,11 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from lensflow.config.implied_steps import is_person_model, with_implied_steps
+from lensflow.config.implied_steps import wanted_steps
 from lensflow.config.recipe import (
     ModelChoice,
     Recipe,
     RecipeStep,
-    load_recipe,
     order_faults,
     parse_step_options,
 )
@@ -42,21 +41,7 @@ class Layer:
 
 def pipeline_spec(recipe: Recipe, camera: CameraSettings, layers: Sequence[Layer]) -> PipelineSpec:
     """`camera` is all the `layers` merged. Each layer overrides those before it."""
-    spec = _Overrides(recipe, camera, layers).apply()
-    if recipe.file.fallback and not camera.detector:
-        with suppress(ConfigError):  # it is only a fallback, and these settings were not for it
-            other = with_implied_steps(load_recipe(recipe.file.fallback), camera)
-            return replace(spec, fallback=_Overrides(other, camera, layers).apply())
-    return with_parser_as_fallback(spec)
-
-
-def with_parser_as_fallback(spec: PipelineSpec) -> PipelineSpec:
-    """Without the selfie model, an `on_demand` recipe's `person` is what its parser finds."""
-    if not (spec.on_demand and any("person" in step.declaration.requires for step in spec.steps)):
-        return spec
-    steps = tuple(step for step in spec.steps if "person" not in step.declaration.provides)
-    fallback = replace(spec, name=f"{spec.name} by the face parser", steps=steps, fallback=None)
-    return replace(spec, fallback=fallback) if fallback.provides("mask") else spec
+    return _Overrides(recipe, camera, layers).apply()
 
 
 class _Overrides:
@@ -80,10 +65,11 @@ class _Overrides:
         misplaced = [fault for _, fault in order_faults(list(self._steps.values()))]
         for fault in (*self._missing_options(), *misplaced):
             self._faults.add(f"In the pipeline '{self._recipe.name}', {fault}")
-        steps = []
-        for written in self._recipe.steps:
+        recipe, steps = replace(self._recipe, steps=tuple(self._steps.values())), []
+        for step in wanted_steps(recipe, recipe.steps):
             with self._faults.collecting():
-                steps.append(_step_spec(self._steps[written.key], written))
+                steps.append(_step_spec(step, optional=self._is_optional(step)))
+        self._warn_of_unused(steps)
         if self._camera.commercial:
             self._faults.add(*_licence_faults(steps))
         self._faults.raise_any()
@@ -91,10 +77,23 @@ class _Overrides:
             name=self._recipe.name,
             steps=tuple(steps),
             paint=self._recipe.file.paint,
-            fallback=None,
-            on_demand=self._recipe.file.on_demand,
+            recipe=recipe,
             warnings=tuple(dict.fromkeys(self._warnings)),
         )
+
+    def _is_optional(self, step: RecipeStep) -> bool:
+        unasked = step.is_on_demand and not (step.is_chosen or self._camera.landmarks)
+        return bool(unasked or step.step_type.least_frame_side)
+
+    def _warn_of_unused(self, running: Sequence[StepSpec]) -> None:
+        """Of settings that only the steps which have been left out would have taken."""
+        written = {option for step in self._recipe.steps for option in step.options}
+        unused = written.difference(*(step.options for step in running))
+        for key in sorted(unused & self._camera.model_fields_set):
+            self._warnings.append(
+                f"In '{self._recipe.name}', '{key}' is for faces, and the picture keeps every "
+                "person. To keep only those faces, add --classes head."
+            )
 
     def _missing_options(self) -> Iterator[str]:
         for key, step in self._steps.items():
@@ -135,16 +134,10 @@ class _Overrides:
 
     def _step_for_the_model(self) -> RecipeStep | None:
         """The main one, unless it is a selfie model or a mesh, which have their own steps."""
-        if self._camera.model:
-            manifest = load_manifest(self._camera.model)
-            feature = (
-                "person"
-                if is_person_model(manifest)
-                else {"face-mesh": "landmarks"}.get(manifest.kind)
-            )
-            for step in self._recipe.steps:
-                if step.choice and feature in step.step_type.provides:
-                    return step
+        gives = self._camera.model and load_manifest(self._camera.model).gives
+        for step in self._recipe.steps:
+            if step.choice and step.step_type.auxiliary and gives in step.step_type.provides:
+                return step
         return self._recipe.main
 
     def _model_faults(self) -> Iterator[str]:
@@ -188,10 +181,10 @@ def _licence_faults(steps: Sequence[StepSpec]) -> Iterator[str]:
             )
 
 
-def _step_spec(step: RecipeStep, written: RecipeStep) -> StepSpec:
+def _step_spec(step: RecipeStep, *, optional: bool) -> StepSpec:
     model, more = None, []
-    if step.choice and written.choice:
-        model = _model_spec(step, step.choice, written.choice)
+    if step.choice and step.written:
+        model = _model_spec(step, step.choice, step.written)
         for options in () if model.weights else model.manifest.other_options(step.options):
             more.append(replace(model, manifest=load_manifest(str(step.choice.model), options)))
         for name in step.factory.more_models(step.options):  # type: ignore[attr-defined]
@@ -206,6 +199,7 @@ def _step_spec(step: RecipeStep, written: RecipeStep) -> StepSpec:
         options=step.options,
         model=model,
         more_models=tuple(more),
+        optional=optional,
     )
 
 
@@ -223,9 +217,5 @@ def _model_spec(step: RecipeStep, choice: ModelChoice, written: ModelChoice) -> 
             original = load_manifest(written.model)
     labels = getattr(original, "labels", ())
     return ModelSpec(
-        manifest=manifest,
-        weights=choice.weights,
-        device=choice.device,
-        recipe_labels=labels,
-        chosen=choice != written,
+        manifest=manifest, weights=choice.weights, device=choice.device, recipe_labels=labels
     )

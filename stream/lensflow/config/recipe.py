@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Annotated, Any
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import Field
 
-from lensflow.core.errors import ConfigError
 from lensflow.core.step import Declaration, Step
 from lensflow.inference.settings import Device, InferenceSettings
 from lensflow.schema.options import Factory, options_of, parameters_of
@@ -21,6 +20,8 @@ from lensflow.system.bundled import find_document
 from lensflow.system.registry import STEPS
 
 Rate = Annotated[float, Field(ge=0, le=1000)]
+# Findings that cost a model each, and that some recipes give only on demand.
+Want: TypeAlias = Literal["faces", "landmarks"]
 
 
 class RecipeFile(Section):
@@ -33,9 +34,7 @@ class RecipeFile(Section):
     paint: bool = True
     """Draw masks, boxes and zones on the output."""
     on_demand: bool = False
-    """Find faces and the person only when an effect, an output or a program uses them."""
-    fallback: NameOrFile | None = None
-    """The pipeline to run while a model other than the main one cannot be downloaded."""
+    """Leave out the person's matte unless an effect uses it, and faces unless they are wanted."""
     for_pictures: dict[str, NameOrFile] = Field(default_factory=dict)
     """Other models to use on still images, by the step's name."""
     inference: InferenceSettings = Field(default_factory=InferenceSettings)
@@ -59,6 +58,26 @@ class RecipeStep:
     factory: Factory
     options: Mapping[str, Any]  # all of them: as given, or their defaults, or else `...`
     choice: ModelChoice | None
+    written: ModelChoice | None  # as the recipe has it
+
+    @property
+    def is_chosen(self) -> bool:
+        """Whether the user has replaced its model."""
+        return self.choice != self.written
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.name in STEPS.built_in()
+
+    @property
+    def is_on_demand(self) -> bool:
+        return "landmarks" in self.step_type.provides and bool(self.options.get("on_demand"))
+
+    @property
+    def changed_options(self) -> dict[str, Any]:
+        """Those that differ from their defaults."""
+        defaults = _defaults_of(self.factory)
+        return {key: value for key, value in self.options.items() if value != defaults[key]}
 
     @property
     def step_type(self) -> type[Step]:
@@ -76,6 +95,9 @@ class Recipe:
     name: str
     file: RecipeFile
     steps: tuple[RecipeStep, ...]
+    wants: frozenset[Want] = frozenset()
+    # By key: the steps that `commercial` has put in the place of one.
+    replaced: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     @property
     def main(self) -> RecipeStep | None:
@@ -99,6 +121,10 @@ def load_recipe(name: str) -> Recipe:
     """Read a built-in pipeline by its name, or any other by its path."""
     path = find_document("pipelines", name)
     document, faults = read_yaml(path), Faults()
+    if isinstance(document.data, dict):  # a stored recipe may name a fallback, which is not run
+        document = replace(
+            document, data={k: v for k, v in document.data.items() if k != "fallback"}
+        )
     file, steps, seen = parse(RecipeFile, document), [], Counter[str]()
     for index, entry in enumerate(file.steps):
         with faults.collecting():
@@ -108,11 +134,6 @@ def load_recipe(name: str) -> Recipe:
     for key in file.for_pictures.keys() - {step.key for step in steps if step.choice}:
         fault = f"no step '{key}' has a model. Name one that has."
         faults.add(document.error(("for_pictures", key), fault))
-    if file.fallback:
-        try:
-            find_document("pipelines", file.fallback)
-        except ConfigError as error:
-            faults.add(document.error(("fallback",), str(error)))
     faults.raise_any()
     return Recipe(path.stem, file, tuple(steps))
 
@@ -164,7 +185,18 @@ def _read_step(document: Document, index: int, entry: Any, seen: Counter[str]) -
     options, choice = parse_step_options(factory, document, at, given or {})
     if choice and not choice.model:
         raise document.error(at, f"'{'.'.join(map(str, at))}.model' is missing. Add it.")
-    defaults = {option: each.default for option, each in parameters_of(factory).items()}
     seen[name] += 1
     key = name if seen[name] == 1 else f"{name}-{seen[name]}"
-    return RecipeStep(name, key, factory, defaults | options, choice)
+    return RecipeStep(name, key, factory, _defaults_of(factory) | options, choice, choice)
+
+
+def step_from(name: str, model: str | None = None, options: Mapping[str, Any] = {}) -> RecipeStep:
+    """A step that no recipe has, with whichever of those options it takes."""
+    factory = STEPS.load(name)
+    own = {key: options.get(key, default) for key, default in _defaults_of(factory).items()}
+    choice = ModelChoice.model_construct(model=model) if model else None
+    return RecipeStep(name, name, factory, own, choice, choice)
+
+
+def _defaults_of(factory: Factory) -> dict[str, Any]:
+    return {option: each.default for option, each in parameters_of(factory).items()}

@@ -12,6 +12,7 @@ from typing import Any
 from lensflow.config.cameras import camera_specs
 from lensflow.config.outputs import sink_factory
 from lensflow.config.overrides import Layer
+from lensflow.config.recipe import Want
 from lensflow.config.settings import CameraSettings, ConfigFile, RunSettings
 from lensflow.config.spec import Request, SiteSpec
 from lensflow.config.web import WebSettings
@@ -65,7 +66,9 @@ def resolve_what_is_sound(
         sole = running.sole_camera if running else next(iter(own)) if len(own) == 1 else None
         defaults = Layer(file.defaults, document, ("defaults",))
         site = running.settings if running else settings
-        cameras = camera_specs(defaults, own, flags, site, sole, faults)
+        cameras = camera_specs(
+            defaults, own, flags, site, sole, _wants(request, site, file), faults
+        )
         for name, source in zip(own, request.sources, strict=False):
             if name in cameras and _text_of(source) == ARRAYS:
                 cameras[name] = replace(cameras[name], arrays=source)
@@ -88,6 +91,16 @@ def resolve_what_is_sound(
             _check_webhooks(spec, document, faults)
         return spec
     raise ConfigError(*faults.messages)
+
+
+def _wants(request: Request, site: ConfigFile, file: ConfigFile) -> set[Want]:
+    """What the calling program and the site's outputs would read, of what is found on demand."""
+    wants = {*request.wants}
+    if site.results or site.mqtt or site.masks:
+        wants.add("faces")
+    if file.sinks or any(target.is_program for target in site.output):
+        wants.add("landmarks")
+    return wants
 
 
 def config_content(path: Path, *, may_be_absent: bool) -> bytes:

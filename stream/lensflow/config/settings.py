@@ -119,6 +119,10 @@ class CameraSettings(InferenceSettings, Shorthands):
     """Replaces the model of the first `detect` step."""
     commercial: bool = False
     """Use only models whose licence allows commercial use."""
+    faces: bool | None = None
+    """Find and parse faces in a background effect too. If unset, only where an output has them."""
+    landmarks: bool | None = None
+    """Give faces landmarks, in `face-parsing` and `faces`. If unset, only for Python code."""
     steps: dict[str, dict[str, Any] | None] = Field(default_factory=dict, repr=False)
     """Options for single steps, by the step's name."""
     fps: Rate | None = None

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from lensflow.config.recipe import Recipe, Want
 from lensflow.config.settings import CameraSettings, ConfigFile
 from lensflow.core.step import Declaration, Feature, Step
 from lensflow.models.manifest import Manifest
@@ -15,7 +16,7 @@ from lensflow.sinks.function import NamedSink
 from lensflow.sinks.output import OutputTarget
 from lensflow.sources.arrays import Arrays
 
-_BOX_STEPS = ("gate", "motion", "detect", "small-faces", "track", "classify", "events", "geometry")
+_PAINTED: tuple[Feature, ...] = "mask", "person", "landmarks"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -24,7 +25,6 @@ class ModelSpec:
     weights: Path | None  # in place of the manifest's files
     device: str | None  # in place of the camera's
     recipe_labels: tuple[str, ...]  # of the recipe's own model, which this may have replaced
-    chosen: bool = False  # by the user, in place of the recipe's
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -33,15 +33,9 @@ class StepSpec:
     factory: Factory
     step_type: type[Step]
     options: Mapping[str, Any] = field(repr=False)
-    model: ModelSpec | None
+    model: ModelSpec | None = None
     more_models: tuple[ModelSpec, ...] = ()
-
-    @property
-    def on_demand(self) -> bool:
-        """Its models are loaded, and run, only once its landmarks are read or a frame is large."""
-        if self.step_type.least_frame_side:
-            return True
-        return "landmarks" in self.step_type.provides and bool(self.options.get("on_demand"))
+    optional: bool = False  # it is left out, with a warning, if its model cannot be downloaded
 
     @property
     def declaration(self) -> Declaration:
@@ -53,8 +47,7 @@ class PipelineSpec:
     name: str
     steps: tuple[StepSpec, ...]
     paint: bool
-    fallback: PipelineSpec | None  # to run if a model other than the main one cannot be had
-    on_demand: bool = False
+    recipe: Recipe = field(repr=False, compare=False)  # overridden, and with its unwanted steps
     warnings: tuple[str, ...] = ()  # of settings that do not do all that they seem to
 
     @property
@@ -83,7 +76,7 @@ class CameraSpec:
     @property
     def takes_over_parked(self) -> bool:
         """Whether it can go on with the objects that an earlier run of it left open."""
-        return self.settings.is_live and any(step.name == "events" for step in self.pipeline.steps)
+        return self.settings.is_live and self.pipeline.provides("events")
 
     @property
     def has_alerts(self) -> bool:
@@ -91,9 +84,10 @@ class CameraSpec:
 
     @property
     def has_only_boxes(self) -> bool:
-        """Whether its steps are known to leave the picture alone. Another package's may not."""
-        steps = self.pipeline.steps
-        return not self.settings.privacy and all(step.name in _BOX_STEPS for step in steps)
+        """Whether its steps leave the picture alone, and find nothing to paint but boxes."""
+        painted = any(map(self.pipeline.provides, _PAINTED))
+        changed = any(step.step_type.changes_picture for step in self.pipeline.steps)
+        return not (self.settings.privacy or painted or changed)
 
     def with_settings(self, **changes: Any) -> CameraSpec:
         """With other settings for its source or its engine. They are not checked."""
@@ -107,6 +101,7 @@ class Request:
     sources: Sequence[Any] = field(default=(), repr=False)
     config: Path | None = None
     flags: Mapping[str, Any] = field(default_factory=dict, repr=False)  # None is "not given"
+    wants: frozenset[Want] = frozenset()  # what the calling program would read
     content: bytes | None = field(default=None, repr=False)  # in place of what `config` holds
 
 

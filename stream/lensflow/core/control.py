@@ -6,19 +6,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-# The built-in pipelines among which a running camera can be switched, with a word for each.
-EFFECTS = {
-    "none": "off",
-    "blur-background": "blur",
-    "replace-background": "replace",
-    "video-call": "call",
-    "auto-frame": "follow",
-    "smooth-skin": "skin",
-    "recolour-hair": "hair",
-    "recolour-lips": "lips",
-    "face-parsing": "classes",
-}
-
 
 @dataclass(frozen=True, slots=True)
 class Effect:

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any, Self, TypeAlias
 
 from lensflow.core.errors import ConfigError
 from lensflow.core.frame import Pixels
-from lensflow.core.landmarks import HeadPose, Landmarks, Openness, head_pose, openness
-from lensflow.core.lazy import constant
+from lensflow.core.landmarks import HeadPose, Landmarks, Openness
 from lensflow.core.masks import Mask
 from lensflow.core.records import Record, data_field, rounded
 
@@ -63,8 +61,11 @@ class Detection:
     top_labels: TopLabels = field(default=(), compare=False)
     data: Mapping[str, Any] = field(default_factory=dict, compare=False)  # a step's own
 
-    _mask: Callable[[], Mask] | None = field(default=None, compare=False)
-    _landmarks: Callable[[], Landmarks | None] | None = field(default=None, compare=False)
+    # Of a parsed face, or an instance. It holds the object's own crop, and not its frame.
+    segmentation: Mask | None = field(default=None, compare=False)
+    # A face's mesh. None without the step `face-mesh`, or where that makes out no face.
+    landmarks: Landmarks | None = field(default=None, compare=False)
+    meshed: bool = field(default=False, compare=False)  # that step has looked at it
     shows_mesh: bool = field(default=False, compare=False)  # in place of its box
     geometry: Record | None = field(default=None, compare=False)  # for its record
 
@@ -75,30 +76,25 @@ class Detection:
     @property
     def mask(self) -> Pixels | None:
         """A parsed face's class numbers, or 1 where an object's instance mask is. Or None."""
-        return self._mask().labels if self._mask else None
+        return self.segmentation.labels if self.segmentation else None
 
     def alpha(self, name: str) -> Pixels:
         """As the Result's `alpha`, of this face alone."""
-        return self._parsed(name)._alpha(name)
+        return self._parsed(name).alpha(name)
 
     def polygons(self, name: str) -> list[Pixels]:
         """As the Result's `polygons`, of this face alone."""
-        return self._parsed(name)._polygons(name)
-
-    @property
-    def landmarks(self) -> Landmarks | None:
-        """A face's mesh. None without the step `face-mesh`, or where that makes out no face."""
-        return self._landmarks() if self._landmarks else None
+        return self._parsed(name).polygons(name)
 
     @property
     def head_pose(self) -> HeadPose | None:
         """`yaw`, `pitch` and `roll` in degrees. None where there are no landmarks."""
-        return head_pose(mesh.points) if (mesh := self.landmarks) else None
+        return mesh.layout.head_pose(mesh.points) if (mesh := self.landmarks) else None
 
     @property
     def openness(self) -> Openness | None:
         """Of the `right_eye`, `left_eye` and `mouth`. None where there are no landmarks."""
-        return openness(mesh.points) if (mesh := self.landmarks) else None
+        return mesh.layout.openness(mesh.points) if (mesh := self.landmarks) else None
 
     def __repr__(self) -> str:
         box = ", ".join(f"{edge:.0f}" for edge in self.box)
@@ -121,30 +117,20 @@ class Detection:
         return record | (self.geometry or {}) | data_field(self.data)
 
     def scaled(self, scale: float, shift: Point = (0, 0)) -> Detection:
+        """A copy whose box and points are scaled, and then shifted. Its mask is left as it is."""
         moved = zip(self.box, shift * 2, strict=True)
         left, top, right, bottom = (edge * scale + offset for edge, offset in moved)
         keypoints = self.keypoints.mapped(scale, shift)
-        mesh = self._landmarks and partial(mapped, self._landmarks, scale, shift)
-        return replace(self, box=(left, top, right, bottom), keypoints=keypoints, _landmarks=mesh)
+        mesh = self.landmarks and self.landmarks.mapped(scale, shift)
+        return replace(self, box=(left, top, right, bottom), keypoints=keypoints, landmarks=mesh)
 
     def _parsed(self, name: str) -> Mask:
-        if self._mask is None:
+        if self.segmentation is None:
             raise ConfigError(
                 f"This {self.label} was not parsed, so it has no {name!r}. Check that its `mask` "
                 "is not None, or raise max_faces."
             )
-        return self._mask()
-
-    def _self_contained(self) -> Detection:
-        """A copy that holds its mask and its landmarks itself."""
-        mask = self._mask and constant(self._mask())
-        return replace(self, _mask=mask, _landmarks=self._landmarks and constant(self.landmarks))
-
-
-def mapped(
-    get: Callable[[], Landmarks | None] | None, scale: float, shift: Point
-) -> Landmarks | None:
-    return mesh.mapped(scale, shift) if get and (mesh := get()) else None
+        return self.segmentation
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,9 +1,8 @@
-"""A face's mesh, and what is measured from it."""
+"""A face's mesh: its points, and their names."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
@@ -11,18 +10,9 @@ import numpy as np
 
 from lensflow.core.errors import suggest
 from lensflow.core.frame import read_only
-from lensflow.core.mesh_points import NAMES, OUTLINES
 from lensflow.core.transform import Floats
 
 T = TypeVar("T")
-
-# Points that neither speech nor a blink moves.
-_RIGHT, _LEFT = [33, 133, 234, 127, 93, 54], [263, 362, 454, 356, 323, 284]
-_HIGH, _LOW = [10, 109, 338, 9], [2, 98, 327, 2]
-_LEAN = -3.5  # the pitch of the line through those, in degrees, in the median portrait
-
-# A gap over a width: at which an eye or a mouth is shut, and at which it is wide open.
-_EYE_RANGE, _MOUTH_RANGE = (0.08, 0.36), (0.01, 0.5)
 
 
 class HeadPose(NamedTuple):
@@ -41,6 +31,16 @@ class Openness(NamedTuple):
     mouth: float
 
 
+@dataclass(frozen=True, slots=True)
+class Layout:
+    """What the numbered points of one kind of mesh mean."""
+
+    names: Mapping[str, int]
+    outlines: Mapping[str, Sequence[int]]
+    head_pose: Callable[[Floats], HeadPose]
+    openness: Callable[[Floats], Openness]
+
+
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
 class Landmarks:
     """A face's 468 points and ten of its irises, numbered as MediaPipe numbers them.
@@ -52,6 +52,7 @@ class Landmarks:
     """
 
     _points: Floats
+    layout: Layout
 
     @property
     def points(self) -> Floats:
@@ -70,7 +71,7 @@ class Landmarks:
 
     def outline(self, part: str) -> Floats:
         """(n, 2) points around `face`, `lips`, `left_eye`, ... Raises KeyError for other names."""
-        parts = {name: ring for name, ring in OUTLINES.items() if max(ring) < len(self)}
+        parts = {name: ring for name, ring in self.layout.outlines.items() if max(ring) < len(self)}
         return self._points[list(_looked_up(part, parts, "outline")), :2]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
@@ -90,42 +91,10 @@ class Landmarks:
         return f"<Landmarks: {len(self)} points>"
 
     def _numbers(self) -> Mapping[str, int]:
-        return {name: number for name, number in NAMES.items() if number < len(self)}
+        return {name: number for name, number in self.layout.names.items() if number < len(self)}
 
     def mapped(self, scale: float, shift: tuple[float, float]) -> Landmarks:
-        return Landmarks((self._points * scale + (*shift, 0)).astype(np.float32))
-
-
-def head_pose(points: Floats) -> HeadPose:
-    """The head's own axes, as a roll in the picture, after a yaw, after a pitch."""
-    across = points[_LEFT].sum(0) - points[_RIGHT].sum(0)
-    down = points[_LOW].sum(0) - points[_HIGH].sum(0)
-    roll = math.atan2(across[1], across[0])
-    yaw = math.atan2(across[2], math.hypot(across[0], across[1]))
-    level_down = np.array([-math.sin(roll), math.cos(roll), 0])
-    level_forward = np.cross(level_down, across) / (np.linalg.norm(across) or 1)
-    pitch = math.atan2(down @ level_forward, down @ level_down)
-    return HeadPose(math.degrees(yaw), math.degrees(pitch) - _LEAN, math.degrees(roll))
-
-
-def openness(points: Floats) -> Openness:
-    def opening(part: str, limits: tuple[float, float]) -> float:
-        ring = points[list(OUTLINES[part])]
-        half = len(ring) // 2
-        middle = np.arange(half // 2 - 1, half // 2 + 2)
-        gap = np.linalg.norm((ring[middle] - ring[-middle]).mean(0)[:2])
-        width = np.linalg.norm(ring[0] - ring[half])  # with its depth, so a turn leaves it alone
-        return float(np.interp(gap / (width or 1), limits, (0, 1)))
-
-    eyes = (opening(eye, _EYE_RANGE) for eye in ("right_eye", "left_eye"))
-    return Openness(next(eyes), next(eyes), opening("mouth", _MOUTH_RANGE))
-
-
-def main_keypoints(points: Floats) -> Floats:
-    """(4, 2): the right eye, left eye, nose and mouth, as a face detector gives them."""
-    groups = [33, 133], [263, 362], [1, 1], [61, 291]
-    middles: Floats = points[np.array(groups), :2].mean(1)
-    return middles
+        return Landmarks((self._points * scale + (*shift, 0)).astype(np.float32), self.layout)
 
 
 def _looked_up(name: str, known: Mapping[str, T], what: str) -> T:

@@ -64,33 +64,34 @@ class Patch:
         return width, height
 
 
-@dataclass(frozen=True, slots=True, kw_only=True, eq=False, repr=False, weakref_slot=True)
+@dataclass(frozen=True, slots=True, kw_only=True, eq=False, repr=False)
 class Mask:
     """A class for each pixel, from one step."""
 
     classes: tuple[str, ...]  # the name of each number; 0 is the background
     segments: Mapping[str, float]  # each class's share of the frame, without the background
 
-    patches: tuple[Patch, ...] = field(repr=False)
-    _labels: Lazy[Pixels] = field(repr=False)
-    _alpha_of: Callable[[Sequence[int]], Pixels] = field(repr=False)  # those classes together
-    _alphas: dict[tuple[int, ...], Pixels] = field(default_factory=dict, repr=False)
-    _parts: tuple[Mask, ...] = field(default=(), repr=False)  # one a patch, if there are several
+    patches: tuple[Patch, ...]  # at the model's resolution
+    compose: Lazy[Pixels]  # gives `labels`
+    refine: Callable[[Sequence[int]], Pixels]  # gives the alpha of those classes together
+    _alphas: dict[tuple[int, ...], Pixels] = field(default_factory=dict)
 
     @property
     def labels(self) -> Pixels:
         """(height, width) uint8 class numbers, at the frame's size."""
-        return read_only(self._labels())
+        return read_only(self.compose())
 
     def __repr__(self) -> str:
         return f"<Mask: {', '.join(self.segments) or 'empty'}>"
 
-    def _alpha(self, name: str) -> Pixels:
+    def alpha(self, name: str) -> Pixels:
+        """(height, width) uint8 opacity of a class or a group, with the picture's own edges."""
         if (numbers := self._numbers(name)) not in self._alphas:
-            self._alphas[numbers] = self._alpha_of(numbers)
+            self._alphas[numbers] = self.refine(numbers)
         return read_only(self._alphas[numbers])
 
-    def _polygons(self, name: str) -> list[Pixels]:
+    def polygons(self, name: str) -> list[Pixels]:
+        """The outlines of a class or a group, as (n, 2) int32 points, the largest first."""
         chosen = np.zeros(256, bool)
         chosen[list(self._numbers(name))] = True
         return polygons_of(chosen.take(self.labels))
@@ -101,9 +102,6 @@ class Mask:
             raise unknown_class(name, known)
         return tuple(map(self.classes.index, known[name.lower()]))
 
-    def for_each_patch(self) -> tuple[Mask, ...]:
-        return (self,) if len(self.patches) == 1 else self._parts
-
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
 class Matte:
@@ -112,7 +110,7 @@ class Matte:
     # Opacity as uint8, or else a model's logits, whose edges are found in the picture itself.
     layer: Pixels | Floats = field(repr=False)
     transform: Transform = field(repr=False)  # from the frame to the layer
-    _alpha: Lazy[Pixels] = field(repr=False)
+    enlarge: Lazy[Pixels] = field(repr=False)  # gives `alpha`
 
     @property
     def is_coarse(self) -> bool:
@@ -121,4 +119,4 @@ class Matte:
     @property
     def alpha(self) -> Pixels:
         """(height, width) uint8 opacity, at the frame's size."""
-        return read_only(self._alpha())
+        return read_only(self.enlarge())

@@ -6,8 +6,7 @@ import pkgutil
 import threading
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
-from functools import partial
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -77,16 +76,16 @@ class Result:
     latency_ms: float = 0.0
     mask_file: Path | None = None
 
-    gated: bool = field(default=False, repr=False)  # nothing has moved, so no model need run
-    moving: bool = field(default=False, repr=False)  # a step has seen motion in this frame
-    weak: tuple[Detection, ...] = field(default=(), repr=False)  # too unsure to start a track
-    ignored: tuple[Detection, ...] = field(default=(), repr=False)  # by area, label or place
-    events: tuple[Event, ...] = field(default=(), repr=False)  # not yet handed on
-    annotations: tuple[Annotation, ...] = field(default=(), repr=False)
-    overlay: OverlayStyle = field(default=OverlayStyle(), repr=False)
-    display: Display | None = field(default=None, repr=False)
+    gated: bool = False  # nothing has moved, so detectors skip this frame
+    moving: bool = False  # a step has seen motion in this frame
+    weak: tuple[Detection, ...] = ()  # too unsure to start a track, but enough to keep one
+    ignored: tuple[Detection, ...] = ()  # left out by their area, label or place
+    events: tuple[Event, ...] = ()  # raised by the latest step; a camera then takes them away
     geometry: Record | None = None  # for its record
-    _kept: tuple[object, ...] = ()  # what its objects reach only while it lives
+
+    annotations: tuple[Annotation, ...] = ()
+    overlay: OverlayStyle = field(default_factory=OverlayStyle)
+    display: Display | None = None  # once it is finished
 
     @property
     def mask(self) -> Pixels | None:
@@ -99,7 +98,7 @@ class Result:
         It is worked out when it is first asked for, and its edges follow the picture's own.
         """
         holder = self._holder_of(name)
-        return holder.alpha if isinstance(holder, Matte) else holder._alpha(name)
+        return holder.alpha if isinstance(holder, Matte) else holder.alpha(name)
 
     def polygons(self, name: str) -> list[Pixels]:
         """The outlines of what `alpha` takes, as (n, 2) int32 points, the largest first.
@@ -108,7 +107,7 @@ class Result:
         """
         holder = self._holder_of(name)
         return (
-            polygons_of(holder.alpha > 127) if isinstance(holder, Matte) else holder._polygons(name)
+            polygons_of(holder.alpha > 127) if isinstance(holder, Matte) else holder.polygons(name)
         )
 
     def showing(self, bgr: Pixels) -> Result:
@@ -157,15 +156,6 @@ class Result:
     def _repr_jpeg_(self) -> bytes:
         render = pkgutil.resolve_name("lensflow.vision.annotate:render")  # which imports this
         return as_jpeg(render(self).bgr)
-
-    def __copy__(self) -> Result:
-        return replace(self)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """It is pickled with its faces' masks and landmarks."""
-        values: dict[str, Any] = {each.name: getattr(self, each.name) for each in fields(Result)}
-        values |= {"objects": tuple(each._self_contained() for each in self.objects), "_kept": ()}
-        return partial(Result, **values), ()
 
     def _holder_of(self, name: str) -> Matte | Mask:
         """A matte of that name, or else the latest mask that has it."""

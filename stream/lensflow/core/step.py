@@ -31,8 +31,10 @@ Feature: TypeAlias = Literal[
     "landmarks",
     "mask",  # or a matte
     "person",  # the whole person's matte. A face parser's mask can stand in for it
+    "events",  # of its objects' lives
     "gate",  # marks the frames in which nothing has moved
     "redaction",  # covers what must not be seen
+    "reframing",  # moves the picture, so that places in it are not the camera's
     "enlargement",
     "transparency",
 ]
@@ -45,6 +47,7 @@ class Declaration:
     name: str
     requires: Collection[Feature]
     provides: Collection[Feature]
+    uses: tuple[Feature, ...] = ()  # if they are there, so that a step on demand has to give them
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -68,6 +71,8 @@ class Step(ABC):
 
     requires: ClassVar[tuple[Feature, ...]] = ()  # from the steps before it
     provides: ClassVar[tuple[Feature, ...]] = ()
+    # If no step does, a camera can show its own video, and need not decode all of a still scene.
+    changes_picture: ClassVar[bool] = True
     seconds_per_frame: ClassVar[float] = 0  # of one core, roughly, for placing it on a cluster
 
     auxiliary: ClassVar[bool] = False  # `--model` means another step's, if another has one
@@ -92,7 +97,7 @@ class Step(ABC):
         """Return the result with this step's part added. It runs on the event loop."""
 
     def look_ahead(self, result: Result) -> None:  # noqa: B027
-        """Take note of a frame that is to come. It has to be quick, and may not be called."""
+        """Take note of a frame that is to come. It has to be quick."""
 
     async def warm_up(self, size: Size) -> None:  # noqa: B027
         """Do now whatever would delay the first frame, which will be of that size."""
@@ -181,13 +186,6 @@ class BlockingStep(Step):
         if self.__thread:
             self.__thread.shutdown(wait=False)
         self.__thread = None
-
-
-async def run_steps(steps: Sequence[Step], result: Result) -> Result:
-    """Pass one result through the steps, with no other under way."""
-    for step in steps:
-        result = await step.process(result)
-    return result
 
 
 async def close_steps(steps: Sequence[Step]) -> None:

@@ -45,17 +45,23 @@ class EventStep(Step):
     """Turns tracks into events: arriving, leaving, entering zones and crossing lines."""
 
     requires = ("tracks",)
+    provides = ("events",)
+    changes_picture = False
     event_types: tuple[str, ...] = OBJECT_EVENTS
     stateful = True
 
     def __init__(
         self,
         *,
-        zones: Annotated[Zones | None, Option("Polygons by name.", "every")] = None,
-        lines: Annotated[Lines | None, Option("Pairs of points by name.", "every")] = None,
-        alerts: Annotated[AlertRules | None, Option("Rules by name.", "every")] = None,
+        zones: Annotated[Zones | None, Option("Polygons by name.", "every", editable=True)] = None,
+        lines: Annotated[
+            Lines | None, Option("Pairs of points by name.", "every", editable=True)
+        ] = None,
+        alerts: Annotated[
+            AlertRules | None, Option("Rules by name.", "every", editable=True)
+        ] = None,
         ground: Annotated[
-            Ground | None, Option("A rectangle of known size, for speeds.", "every")
+            Ground | None, Option("A rectangle of known size, for speeds.", "every", editable=True)
         ] = None,
     ) -> None:
         self._rules, self._alerts = alerts or {}, Alerts(alerts or {})

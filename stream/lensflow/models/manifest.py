@@ -123,6 +123,8 @@ class Manifest(Section):
     outputs: tuple[str, ...] = ()  # names; without them, the first outputs in order
     convert_from: str | None = None  # makes the files, where they are nowhere to be found
     files: tuple[StoredFile, ...] = ()  # the first is the one to load
+    # By step: the steps that `commercial` puts in its place, each with its model.
+    commercial: dict[str, dict[str, str]] = Field(default_factory=dict)
 
     _path: Path = PrivateAttr()
 
@@ -133,6 +135,11 @@ class Manifest(Section):
     @property
     def folder(self) -> Path:
         return self._path.parent
+
+    @property
+    def gives(self) -> str | None:
+        """The feature by which `--model` finds its step, in a recipe that has several models."""
+        return None
 
     def output(self, position: int) -> int | str:
         """The key of the output that stands there in `outputs`, or else in the network."""

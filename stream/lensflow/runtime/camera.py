@@ -10,17 +10,16 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Protocol, TypeVar
 
-from lensflow.core.errors import LensflowError, describe
+from lensflow.core.errors import describe
 from lensflow.core.events import Event
 from lensflow.core.frame import Frame, Size
 from lensflow.core.parked import LONGEST_BREAK_SECONDS
-from lensflow.core.result import Display, Result
+from lensflow.core.result import Result
 from lensflow.core.sink import EventMarker, EventSink, Sink
 from lensflow.core.step import Step, close_steps
-from lensflow.runtime.deferred import DeferredSteps
 from lensflow.runtime.frame_reader import FrameReader, record_stream_reader
-from lensflow.runtime.ordering import LookAhead, Sequencer
 from lensflow.runtime.sink_queue import SinkQueue
+from lensflow.runtime.step_chain import StepChain, apply_step
 from lensflow.sources.source import Source
 from lensflow.system.monitor import SiteMonitor
 from lensflow.system.throttled_log import ThrottledLog
@@ -42,21 +41,11 @@ _FAILURES_UNTIL_OFFLINE = 5
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class StepSwap:
-    """Steps that are to take the place of a running camera's."""
-
-    steps: Sequence[Step]
-    deferred: DeferredSteps | None
-    paints: bool
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
 class CameraPlan:
     """One camera's parts, built and not yet running."""
 
     source: Source
     steps: Sequence[Step] = ()
-    deferred: DeferredSteps | None = None
     sinks: Sequence[Sink] = ()  # this camera's own
     num_requests: int = 2
     fps: float = 0
@@ -89,14 +78,6 @@ async def close_counting(sink: Resource, monitor: SiteMonitor) -> None:
         await sink.close()
     except Exception as error:
         monitor.output(sink.name).add_failure(error)
-
-
-def _sequencers_for(steps: Sequence[Step], first: int) -> list[Sequencer | None]:
-    return [Sequencer(first) if step.stateful or step.begins_in_order else None for step in steps]
-
-
-def _look_aheads_for(steps: Sequence[Step], first: int) -> dict[Step, LookAhead]:
-    return {step: LookAhead(step, first) for step in steps if step.frames_ahead}
 
 
 class Camera:
@@ -134,14 +115,12 @@ class Camera:
             )
             for sink in (*plan.sinks, *shared)
         ]
-        self._sequencers = _sequencers_for(plan.steps, 0)
-        self._look_aheads = _look_aheads_for(plan.steps, 0)
-        self._unhurried = False  # as its latest frame was
-        self._swaps: list[StepSwap] = []  # waiting for the next frame
+        self._chain = StepChain(plan.steps, paints=plan.paints)
+        self._swaps: list[StepChain] = []  # waiting for the next frame
+        self._is_video_file = False  # as its latest frame was
         self._frame_size: Size | None = None
         self._latest_frame_at = time.monotonic()
         self._ended = self._told_to_stop = False
-        self._way_out = Sequencer()
         self._in_flight: set[asyncio.Task[None]] = set()
         self._one_finished = asyncio.Event()
         self._problems = ThrottledLog(self.name)
@@ -160,7 +139,7 @@ class Camera:
         self._told_to_stop = True
         self._reader.stop()
 
-    async def swap(self, swap: StepSwap) -> None:
+    async def swap(self, swap: StepChain) -> None:
         """Go on with other steps from the next frame. The source and the outputs stay open."""
         for step in swap.steps if self._frame_size else ():
             assert self._frame_size is not None
@@ -204,30 +183,18 @@ class Camera:
 
     async def _close_steps(self) -> None:
         self._ended = True
-        if self._plan.deferred:
-            self._plan.deferred.release()
         async with AsyncExitStack() as closing:
-            for step in chain(self._plan.steps, *(swap.steps for swap in self._swaps)):
+            for step in chain(self._chain.steps, *(swap.steps for swap in self._swaps)):
                 closing.push_async_callback(step.close)
-
-    def _take_swap(self, ticket: int) -> Sequence[Step]:
-        """Returns the steps that have been replaced."""
-        old, new = self._plan.steps, self._swaps.pop(0)
-        if self._plan.deferred:
-            self._plan.deferred.release()
-        self._plan = replace(self._plan, steps=new.steps, deferred=new.deferred, paints=new.paints)
-        self._sequencers = _sequencers_for(new.steps, ticket)
-        self._look_aheads = _look_aheads_for(new.steps, ticket)
-        return old
 
     async def _admit(self, tasks: asyncio.TaskGroup) -> None:
         """A frame is taken only when there is room for it, so that it is the freshest there is."""
-        ticket, outages, limit = 0, 0, self._plan.max_frames or float("inf")
+        outages, limit = 0, self._plan.max_frames or float("inf")
         while (left := limit - self._metrics["processed"]) > 0:
-            held = sum(step.frames_ahead for step in self._look_aheads) * self._unhurried
+            held = self._chain.frames_ahead * self._is_video_file
             if len(self._in_flight) >= min(self._plan.num_requests + held, left):
                 if len(self._in_flight) >= left:
-                    self._end_before(ticket)
+                    self._chain.drain()
                 self._one_finished.clear()
                 await self._one_finished.wait()
                 continue
@@ -238,43 +205,39 @@ class Camera:
                 brief = time.monotonic() - self._latest_frame_at < LONGEST_BREAK_SECONDS
                 pause = brief and self._state.enabled and not self._failing
                 outages, self._failing = arrival.outages, False
-                await self._settle(ticket, pause=pause)
+                await self._settle(pause=pause)
             while self._swaps:
-                await self._settle(ticket)
-                tasks.create_task(close_steps(self._take_swap(ticket)))
+                await self._settle()
+                tasks.create_task(close_steps(self._chain.steps))
+                self._chain = self._swaps.pop(0)
             if arrival.frame:
-                self._frame_size, self._unhurried = arrival.frame.size, arrival.frame.is_video_file
+                self._frame_size = arrival.frame.size
+                self._is_video_file = arrival.frame.is_video_file
                 self._latest_frame_at = time.monotonic()
-                self._end_before(None)
-                task = tasks.create_task(self._process(arrival.frame, ticket))
+                task = tasks.create_task(self._process(arrival.frame, self._chain.admit()))
                 self._in_flight.add(task)
                 task.add_done_callback(self._on_finished)
-                ticket += 1
         self._reader.stop()
-        await self._settle(ticket)
+        await self._settle()
 
     def _on_finished(self, task: asyncio.Task[None]) -> None:
         self._in_flight.discard(task)
         self._one_finished.set()
 
-    def _end_before(self, ticket: int | None) -> None:
-        for each in self._look_aheads.values():
-            each.end_before(ticket)
-
-    async def _settle(self, next_ticket: int, *, pause: bool = False) -> None:
+    async def _settle(self, *, pause: bool = False) -> None:
         """Finish the frames under way, and then close their events."""
-        self._end_before(next_ticket)
+        self._chain.drain()
         if self._in_flight:
             await asyncio.wait(self._in_flight)
         if pause:
-            self._record([event for step in self._plan.steps for event in step.pause()])
+            self._record([event for step in self._chain.steps for event in step.pause()])
         else:
             self._interrupt_steps()
 
     def _interrupt_steps(self) -> None:
         recent = time.monotonic() - self._latest_frame_at < LONGEST_BREAK_SECONDS
         may_resume = self._told_to_stop and self._plan.source.live and recent
-        for step in self._plan.steps:
+        for step in self._chain.steps:
             self._record(step.hand_over() if may_resume else step.interrupt())
 
     def _record(self, events: Sequence[Event]) -> None:
@@ -284,38 +247,30 @@ class Camera:
             self._stored = self._events.submit(events)
 
     async def _process(self, frame: Frame, ticket: int) -> None:
-        result: Result | None = Result(frame=frame)
+        counted = False
+
+        async def apply(step: Step, result: Result) -> Result | None:
+            nonlocal counted
+            applied = await self._apply(step, result)
+            counted = applied is None  # as failed
+            return applied
+
         try:
-            for step, sequencer in zip(self._plan.steps, self._sequencers, strict=True):
-                if step.frames_ahead:
-                    hurried = not frame.is_video_file
-                    await self._look_aheads[step].wait(ticket, result, hurried=hurried)
-                if sequencer:  # a failed frame still takes its turn, or those behind it never would
-                    async with sequencer.turn(ticket):
-                        if step.stateful:
-                            result = await self._apply(step, result)
-                if not step.stateful:
-                    result = await self._apply(step, result)
-            async with self._way_out.turn(ticket):
-                finished, result = result, None
-                if finished is not None:
-                    await self._deliver(finished, frame)
+            async with self._chain.run(ticket, frame, apply) as result:
+                counted = True
+                if result:
+                    await self._deliver(result)
             # Events may not be dropped, so a slow disk has to hold up frames in their place.
             if self._stored:
                 await asyncio.shield(self._stored)
         finally:
-            if result is not None:  # cancelled on the way
+            if not counted:  # cancelled on the way
                 self._metrics.add("dropped")
 
-    async def _apply(self, step: Step, result: Result | None) -> Result | None:
-        if result is None:
-            return None
+    async def _apply(self, step: Step, result: Result) -> Result | None:
         try:
             with self._metrics.timing(step.name):
-                returned = await step.process(result)
-            if not isinstance(returned, Result):
-                raise LensflowError(f"it returned {type(returned).__name__}. Return a Result.")
-            result = returned
+                result = await apply_step(step, result)
         except Exception as error:
             frame = result.frame
             which = frame.file if frame.is_still else f"frame {frame.index}"
@@ -338,20 +293,13 @@ class Camera:
             else:
                 still.clear()
 
-    async def _deliver(self, result: Result, original: Frame) -> None:
-        latency_ms = 1000 * (time.perf_counter() - result.frame.timing.decoded_at)
-        self._metrics.add_processed(latency_ms)
+    async def _deliver(self, result: Result) -> None:
+        result = self._chain.finish(result, self._metrics.recent_fps(), live=self._plan.source.live)
+        self._metrics.add_processed(result.latency_ms)
         self._metrics.add("gated", result.gated)
         self._tell_if_still(result)
         if self._failures and not result.gated:  # for which no model has run
             self._failures = 0
             self._state.set_failing(None)
-        paints = (result.display or self._plan).paints  # a step may have drawn its own picture
-        display = Display(paints, self._metrics.recent_fps(), self._plan.source.live)
-        result = replace(result, latency_ms=latency_ms, display=display)
-        if (deferred := self._plan.deferred) and deferred.has_been_asked:
-            result = await asyncio.to_thread(deferred.attach, result, original, at_once=True)
-        elif deferred:
-            result = deferred.attach(result, original, at_once=False)
         for queue in self._queues:
             await queue.deliver(result, live=self._plan.source.live)

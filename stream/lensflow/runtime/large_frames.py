@@ -3,16 +3,12 @@
 from __future__ import annotations
 
 import asyncio
-import logging
 from collections.abc import Callable, Sequence
 
-from lensflow.core.errors import DownloadError
 from lensflow.core.events import Event
 from lensflow.core.frame import Size
 from lensflow.core.result import Result
 from lensflow.core.step import Step
-
-log = logging.getLogger("lensflow")
 
 
 class ForLargeFrames(Step):
@@ -20,8 +16,9 @@ class ForLargeFrames(Step):
 
     stateful = True
 
-    def __init__(self, make: Callable[[], Step], least_side: int) -> None:
-        self._make: Callable[[], Step] | None = make
+    def __init__(self, name: str, make: Callable[[], Step | None], least_side: int) -> None:
+        self.name = name
+        self._make: Callable[[], Step | None] | None = make
         self._step: Step | None = None
         self._least_side = least_side
 
@@ -41,8 +38,5 @@ class ForLargeFrames(Step):
             return None
         if make := self._make:
             self._make = None
-            try:
-                self._step = await asyncio.to_thread(make)
-            except DownloadError as error:
-                log.warning("%s Until then, '%s' is left out.", error, self.name)
+            self._step = await asyncio.to_thread(make)
         return self._step

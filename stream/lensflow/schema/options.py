@@ -24,6 +24,8 @@ class Option:
     shorthand: Literal["every", "last"] | None = None
     metavar: str | None = None  # with one, or as a switch, such a key is a flag too
     flag_aliases: tuple[str, ...] = ()
+    editable: bool = False  # the page may write that key. None that names a file may be
+    live: bool = False  # an effect's option, which can be changed while its camera runs
 
 
 @dataclass(frozen=True, slots=True)

@@ -48,6 +48,8 @@ class NamedSink(OutputTarget):
     factory: Callable[..., SinkFunction]
     options: Mapping[str, Any] = field(repr=False)
 
+    is_program = True
+
     def make(self) -> Sink:
         return PluginSink(self.factory(**self.options), self.name)
 

@@ -51,6 +51,7 @@ class OutputTarget(ABC):
     paced: ClassVar[bool] = False  # a file has to be played into it at its own pace
     local: ClassVar[bool] = False  # it is of this process or machine, so not for a cluster
     takes_standard_output: ClassVar[bool] = False
+    is_program: ClassVar[bool] = False  # it is given whole Results, and may read any part
 
     @classmethod
     def from_address(cls, text: str) -> Self | None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
 
-from lensflow.config.spec import CameraSpec, ModelSpec, PipelineSpec, StepSpec
+from lensflow.config.spec import CameraSpec, ModelSpec, StepSpec
 from lensflow.core.errors import DownloadError
 from lensflow.core.info import PipelineInfo
 from lensflow.core.step import Step, StepContext, close_steps
@@ -18,10 +18,7 @@ from lensflow.inference.settings import InferenceSettings
 from lensflow.models.loading import Loader, Runner, load_model
 from lensflow.models.model import Model
 from lensflow.runtime.background import run_blocking
-from lensflow.runtime.deferred import DeferredSteps
-from lensflow.runtime.deferred_landmarks import DeferredLandmarks
 from lensflow.runtime.large_frames import ForLargeFrames
-from lensflow.site.on_demand import divide
 from lensflow.steps.function import PluginStep
 
 log = logging.getLogger("lensflow")
@@ -33,7 +30,6 @@ class Assembly:
 
     steps: list[Step]
     info: PipelineInfo
-    deferred: DeferredSteps | None = None
 
 
 def discard(steps: Sequence[Step]) -> None:
@@ -47,99 +43,42 @@ class Assembler:
 
     def __init__(self, loader: Loader | None = None) -> None:
         self._loader = loader or Loader()
-        self._falling_back: set[str] = set()
         self._said: set[str] = set()
 
-    def assemble(
-        self,
-        camera: CameraSpec,
-        context: StepContext | None = None,
-        *,
-        fall_back: bool = True,
-        may_defer: bool = False,
-    ) -> Assembly:
-        """If it raises, whatever it had made has been closed.
-
-        `may_defer` says that the faces are not known to be wanted for their own sake.
-        """
-        pipeline, context = camera.pipeline, context or StepContext()
-        fallback = pipeline.fallback if fall_back else None
-        if not (fallback and pipeline.name in self._falling_back):
-            try:
-                return self._assemble(pipeline, camera.settings, context, may_defer)
-            except DownloadError as error:
-                if not fallback or isinstance(error, _MainModelMissingError):
-                    raise
-                log.warning("%s Until then, '%s' runs in its place.", error, fallback.name)
-                self._falling_back.add(pipeline.name)
-        return self._assemble(fallback, camera.settings, context, may_defer)
-
-    def try_downloads_again(self) -> None:
-        self._falling_back.clear()
-
-    def _assemble(
-        self,
-        pipeline: PipelineSpec,
-        settings: InferenceSettings,
-        context: StepContext,
-        may_defer: bool,
-    ) -> Assembly:
+    def assemble(self, camera: CameraSpec, context: StepContext | None = None) -> Assembly:
+        """If it raises, whatever it had made has been closed."""
+        pipeline, made = camera.pipeline, dict[int, Step]()
         for warning in pipeline.warnings:
             self._warn_once(warning)
-        division = divide(pipeline, may_defer=may_defer)
-        make = partial(self._steps, main=pipeline.main, settings=settings, context=context)
-        assembly = make(division.running)
-        if not division.deferred:
-            return assembly
-        of_faces = {option for step in division.deferred for option in step.options}
-        for key in sorted(of_faces & settings.model_fields_set):
-            self._warn_once(
-                f"In '{pipeline.name}', '{key}' is for faces, and the picture keeps every person. "
-                "To keep only those faces, add --classes head."
-            )
-        return replace(assembly, deferred=DeferredSteps(lambda: make(division.deferred).steps))
-
-    def _steps(
-        self,
-        specs: Sequence[StepSpec],
-        *,
-        main: StepSpec | None,
-        settings: InferenceSettings,
-        context: StepContext,
-    ) -> Assembly:
-        made: dict[int, Step] = {}
         # The main model goes first: a fault in what the user chose should not wait for a download.
+        specs = sorted(enumerate(pipeline.steps), key=lambda pair: pair[1] is not pipeline.main)
         try:
-            for index, spec in sorted(enumerate(specs), key=lambda pair: pair[1] is not main):
-                made[index] = self._step_or_stand_in(spec, settings, main=spec is main)
+            for index, spec in specs:
+                main = spec is pipeline.main and not spec.step_type.auxiliary
+                make = partial(self._step, spec, camera.settings, main=main)
+                if spec.optional and (least_side := spec.step_type.least_frame_side):
+                    made[index] = ForLargeFrames(spec.name, make, least_side)
+                elif step := make():
+                    made[index] = step
             steps = [made[index] for index in sorted(made)]
-            return Assembly(steps, _connect(steps, context))
+            return Assembly(steps, _connect(steps, context or StepContext()))
         except Exception:
             discard(list(made.values()))
             raise
 
-    def _step_or_stand_in(self, spec: StepSpec, settings: InferenceSettings, *, main: bool) -> Step:
-        chosen = spec.model and spec.model.chosen  # a bad one is refused now
-        make = partial(self._step, spec, settings, main=main)
-        stand_in: Step
-        if least_side := spec.step_type.least_frame_side:
-            stand_in = ForLargeFrames(make, least_side)
-        elif spec.on_demand and not chosen:
-            stand_in = DeferredLandmarks(lambda: [make(main=False)])
-        else:
-            return make()
-        stand_in.name = spec.name
-        return stand_in
-
-    def _step(self, spec: StepSpec, settings: InferenceSettings, *, main: bool) -> Step:
+    def _step(self, spec: StepSpec, settings: InferenceSettings, *, main: bool) -> Step | None:
+        """None for an optional step whose model cannot be downloaded."""
         if spec.model is None:
             made = spec.factory(**spec.options)
         else:
             try:
                 runner = self._runner(spec.model, settings, main=main)
+                more = [self._runner(each, settings, main=False) for each in spec.more_models]
             except DownloadError as error:
-                raise _MainModelMissingError(*error.args) if main else error from None
-            more = [self._runner(each, settings, main=False) for each in spec.more_models]
+                if not spec.optional:
+                    raise
+                self._warn_once(f"{error} Until then, '{spec.name}' is left out.")
+                return None
             made = spec.factory(runner, *more, **spec.options)
             made.recipe_labels = spec.model.recipe_labels
         step = made if isinstance(made, Step) else PluginStep(made)
@@ -166,10 +105,6 @@ class Assembler:
         if message not in self._said:
             self._said.add(message)
             log.warning("%s", message)
-
-
-class _MainModelMissingError(DownloadError):
-    """No fallback makes up for that."""
 
 
 def _connect(steps: Sequence[Step], context: StepContext) -> PipelineInfo:

@@ -20,7 +20,8 @@ from lensflow.core.sink import Sink
 from lensflow.core.step import Step, StepContext
 from lensflow.recording.library import MediaLibrary
 from lensflow.runtime.background import run_blocking
-from lensflow.runtime.camera import CameraPlan, StepSwap, close_counting
+from lensflow.runtime.camera import CameraPlan, close_counting
+from lensflow.runtime.step_chain import StepChain
 from lensflow.sinks.output import Earlier, OutputContext
 from lensflow.sinks.pictures import MaskWriter
 from lensflow.sinks.window import Window, WindowSink
@@ -102,7 +103,6 @@ class CameraBuilder:
         if check_sources and not spec.editable:  # where the page is there to mend them
             _check_any(list(readers.values()))
         cameras, made = _allocated(spec.cameras, readers, to_come), _Made()
-        self._assembler.try_downloads_again()
         try:
             built = [self._camera(spec, cameras[name], readers[name], made) for name in names]
             self._prepare_outputs([cameras[name] for name in names])
@@ -113,15 +113,14 @@ class CameraBuilder:
             self.memories[plan.source.name].info = info
         return [plan for plan, _ in built]
 
-    def build_swap(self, spec: SiteSpec, name: str) -> tuple[StepSwap, CameraInfo]:
+    def build_swap(self, spec: SiteSpec, name: str) -> tuple[StepChain, CameraInfo]:
         """Build only the steps of a camera that is running."""
         readers = {each: reader_for(camera) for each, camera in spec.cameras.items()}
         check_outputs(spec, readers)
         camera, info = _allocated(spec.cameras, readers, 0)[name], self.memories[name].info
         assert info is not None
         steps, assembly = self._steps(camera, _Made())
-        paints = camera.pipeline.paint
-        swap = StepSwap(steps=steps, deferred=assembly.deferred, paints=paints)
+        swap = StepChain(steps, paints=camera.pipeline.paint)
         return swap, self._info(camera, assembly.info, live=info.live)
 
     def announce(self, plans: Sequence[CameraPlan]) -> None:
@@ -167,7 +166,7 @@ class CameraBuilder:
             time_zone=self._settings.zone,
             alerted_at=memory.alerted_at,
         )
-        assembly = self._assembler.assemble(spec, context, may_defer=not self._wants_faces(spec))
+        assembly = self._assembler.assemble(spec, context)
         made.steps += assembly.steps
         before, after = (map(FunctionStep, f) for f in (self._extras.before, self._extras.after))
         steps = [*before, *assembly.steps, *after]
@@ -179,13 +178,6 @@ class CameraBuilder:
             memory.masks = memory.masks or MaskWriter(spec.masks, metrics, self._earlier(spec))
             steps.append(memory.masks)
         return steps, assembly
-
-    def _wants_faces(self, spec: CameraSpec) -> bool:
-        """Whether they are certain to be read, or would improve a still picture's matte."""
-        site, own = self._settings, spec.settings
-        read = site.results or site.mqtt or site.cluster or spec.masks or dict(own)["geometry"]
-        own_steps = self._extras.before or self._extras.after
-        return bool(read or own_steps or own.reads_stills)
 
     def _camera(
         self, site: SiteSpec, spec: CameraSpec, reader: Reader, made: _Made
@@ -218,7 +210,6 @@ class CameraBuilder:
         plan = CameraPlan(
             source=source,
             steps=steps,
-            deferred=assembly.deferred,
             sinks=made.sinks[first_sink:],
             num_requests=spec.settings.num_requests,
             fps=spec.fps,
@@ -245,7 +236,7 @@ class CameraBuilder:
             shows_own_video=self._shows_own_video(spec, pipeline),
             rotate=spec.settings.rotate,
             records=spec.settings.record and live,
-            reframes=any(step.name == "auto-frame" for step in spec.pipeline.steps),
+            reframes=spec.pipeline.provides("reframing"),
             fps_limit=spec.fps,
         )
 

@@ -11,7 +11,8 @@ from lensflow.core.sink import Sink
 from lensflow.media.live_video import LiveSource, LiveVideo, Quality
 from lensflow.media.playable import PlayableStream
 from lensflow.runtime.background import run_blocking
-from lensflow.runtime.camera import CameraPlan, Outcome, StepSwap, close_counting
+from lensflow.runtime.camera import CameraPlan, Outcome, close_counting
+from lensflow.runtime.step_chain import StepChain
 from lensflow.runtime.supervisor import Supervisor
 from lensflow.sinks.previews import MediaSource, Previews, PreviewSink
 from lensflow.site.assembly import discard
@@ -116,7 +117,7 @@ class LocalHost:
         cameras = self._supervisor.cameras.copy()
         return {name: Outcome(camera.error, camera.failed) for name, camera in cameras.items()}
 
-    async def _swap(self, camera: CameraSpec, swap: StepSwap, info: CameraInfo) -> None:
+    async def _swap(self, camera: CameraSpec, swap: StepChain, info: CameraInfo) -> None:
         self.cameras = {**self.cameras, camera.name: camera}
         await self._supervisor.cameras[camera.name].swap(swap)
         self._builder.memories[camera.name].info = info

@@ -6,7 +6,8 @@ import asyncio
 import concurrent.futures
 import logging
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -15,20 +16,21 @@ from lensflow.config.effects import EffectChoice, effect_of, may_change, with_ef
 from lensflow.config.resolve import resolve
 from lensflow.config.spec import Request, SiteSpec
 from lensflow.core.control import Effect
-from lensflow.core.errors import LensflowError, describe
+from lensflow.core.errors import DownloadError, LensflowError, describe
 from lensflow.core.records import Record
 from lensflow.runtime.background import BackgroundLoop
 from lensflow.runtime.opencv_threads import one_opencv_thread
-from lensflow.site.fallbacks import Fallbacks
+from lensflow.site.downloads import download_models, or_waiting
 from lensflow.site.host import CameraHost, Changes, HostContext, PendingChange, diff
 from lensflow.site.output_locks import OutputLocks
 from lensflow.site.services import Services
 from lensflow.sources.network.logins import retry_logins
+from lensflow.system.backoff import Backoff
 from lensflow.system.monitor import SiteMonitor
 
 log = logging.getLogger("lensflow")
 
-_FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 10.0, 300.0
+_LONGEST_RETRY_SECONDS = 300.0
 
 
 class Site:
@@ -50,6 +52,7 @@ class Site:
         self._request = request
         self._configured = spec.cameras  # without the effects that have been chosen since
         self._choices: dict[str, EffectChoice] = {}
+        self._waiting: set[str] = set()  # for a model that could not be downloaded
         self._started = threading.Event()  # a reload waits for this
         self._ending = asyncio.Event()
         self._locks, self._changing = OutputLocks(), threading.Lock()
@@ -66,7 +69,7 @@ class Site:
         self._loop = BackgroundLoop()
         self.finished = self._loop.submit(self._run())
         self.finished.add_done_callback(lambda _: self._loop.close())
-        if self._fallbacks or self.spec.config:
+        if self._waiting or self.spec.config:
             threading.Thread(target=self._retry_downloads, name="downloads", daemon=True).start()
         return self.finished
 
@@ -100,7 +103,7 @@ class Site:
     def reload(self) -> None:
         retry_logins()
         with self._changing:
-            self._change(partial(resolve, self._request, self.spec), self._fallbacks.download())
+            self._change(partial(resolve, self._request, self.spec))
 
     def configuration(self) -> bytes:
         return self.spec.content
@@ -110,7 +113,7 @@ class Site:
         with self._changing:
             self._started.wait()
             new = resolve(replace(self._request, content=content), self.spec)
-            if not self._change_to(new, (), save):
+            if not self._change_to(new, save):
                 raise LensflowError(
                     "The file is saved, and has not taken effect. Restart lensflow."
                 )
@@ -152,42 +155,51 @@ class Site:
         self._services.hurry()
 
     def _prepare(self, spec: SiteSpec, changes: Changes) -> PendingChange:
-        pending = self.host.prepare(spec, changes)
+        # A camera that is running goes on as it is, so for that one a failed download is an error.
+        running = self.host.cameras.keys() - self._waiting
+        fresh = (spec.cameras[name] for name in changes.start if name not in running)
+        live = {
+            c.name: or_waiting(c) for c in fresh if c.settings.is_live and not changes.steps_only
+        }
+        pending = self.host.prepare(replace(spec, cameras={**spec.cameras, **live}), changes)
         try:
             self._locks.take(spec)  # now that their folders are there
         except Exception:
             pending.discard()
             raise
-        self._fallbacks = Fallbacks(spec.cameras)
+        self._waiting = {name for name, each in live.items() if each is not spec.cameras[name]} | (
+            self._waiting - {*changes.start, *changes.remove}
+        )
         return pending
 
     def _retry_downloads(self) -> None:
         """For the whole run, since a reload may add a camera whose model cannot be had."""
-        seconds = _FIRST_RETRY_SECONDS
-        while not concurrent.futures.wait([self.finished], seconds).done:
-            with self._changing:
-                if self._fallbacks:
-                    seconds = min(2 * seconds, _LONGEST_RETRY_SECONDS)
-                    if ready := self._fallbacks.download():
-                        self._change(lambda: replace(self.spec, cameras=self._configured), ready)
+        backoff = Backoff(_LONGEST_RETRY_SECONDS)
+        while not concurrent.futures.wait([self.finished], backoff.next_wait()).done:
+            if not self._waiting:
+                backoff.reset()
+            for camera in filter(None, map(self.spec.cameras.get, self._waiting)):
+                with suppress(DownloadError):
+                    download_models(camera)
+                    with self._changing:
+                        self._change(lambda: replace(self.spec, cameras=self._configured))
+                    break
 
-    def _change(self, wanted: Callable[[], SiteSpec], restart: Sequence[str]) -> None:
+    def _change(self, wanted: Callable[[], SiteSpec]) -> None:
         self._started.wait()
         try:
-            self._change_to(wanted(), restart)
+            self._change_to(wanted())
         except Exception as error:
             log.error("Not reloaded, so the old configuration goes on. %s", describe(error))
 
-    def _change_to(
-        self, new: SiteSpec, restart: Sequence[str], save: Callable[[], None] = lambda: None
-    ) -> bool:
+    def _change_to(self, new: SiteSpec, save: Callable[[], None] = lambda: None) -> bool:
         """Whether it was done. After an error, nothing has changed."""
         choices = self._choices_kept_in(new)
         running = self.spec.cameras  # whose pipelines are those choices, already checked
         chosen = {n: replace(new.cameras[n], pipeline=running[n].pipeline) for n in choices}
         spec = replace(self.spec, cameras={**new.cameras, **chosen}, content=new.content)
         broken = [name for name, outcome in self.host.outcomes().items() if outcome.error]
-        changes = diff(self.host.cameras, spec.cameras, [*restart, *broken])
+        changes = diff(self.host.cameras, spec.cameras, broken)
         pending = self._prepare(spec, changes)
         try:
             save()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import logging
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -19,9 +18,10 @@ from lensflow.core.masks import Mask
 from lensflow.core.records import Record
 from lensflow.core.result import Result
 from lensflow.core.shapes import polygons_of, run_lengths_of
-from lensflow.core.step import Step
+from lensflow.core.step import Declaration, Step
 from lensflow.schema.options import Option
 from lensflow.schema.validation import Names
+from lensflow.system.compute import compute
 
 log = logging.getLogger("lensflow")
 
@@ -38,7 +38,7 @@ def _known(names: tuple[str, ...]) -> tuple[str, ...]:
 class Geometry(Step):
     """Adds points and shapes to the records. The setting `geometry` puts it after any recipe."""
 
-    stateful = True  # on-demand landmarks are to be read in order
+    changes_picture = False
 
     def __init__(
         self,
@@ -46,10 +46,16 @@ class Geometry(Step):
         geometry: Annotated[
             Names,
             AfterValidator(_known),
-            Option(f"Add these to the records: {', '.join(_KINDS)}.", "last", "A,B"),
+            Option(f"Add these to the records: {', '.join(_KINDS)}.", "last", "A,B", editable=True),
         ] = (),
     ) -> None:
         self._wanted = set(geometry)
+
+    @classmethod
+    def declare(cls, name: str, options: Mapping[str, Any]) -> Declaration:
+        if {"landmarks", "pose"}.intersection(options["geometry"]):
+            return Declaration(name, (), (), uses=("landmarks",))
+        return super().declare(name, options)
 
     def connect(self, upstream: PipelineInfo) -> PipelineInfo:
         instances = any(each.has_masks for each in upstream.detectors)
@@ -61,12 +67,12 @@ class Geometry(Step):
         return super().connect(upstream)
 
     async def process(self, result: Result) -> Result:
-        return await asyncio.to_thread(self._add, result)  # which may wait for the mesh
+        return await compute(self._add, result)
 
     def _add(self, result: Result) -> Result:
         objects = tuple(replace(each, geometry=self._of_object(each)) for each in result.objects)
         whole = {name: matte.alpha > 127 for name, matte in result.mattes.items() if self._shapes}
-        if self._shapes and result.masks and not any(each._mask for each in objects):
+        if self._shapes and result.masks and not any(each.segmentation for each in objects):
             whole |= _by_class(result.masks[-1])
         return replace(result, objects=objects, geometry=dict(self._drawn(whole)))
 
@@ -87,8 +93,8 @@ class Geometry(Step):
         if "pose" in self._wanted and (pose := found.head_pose) and (gaps := found.openness):
             record["head_pose"] = dict(zip(pose._fields, _rounded(pose, 1), strict=True))
             record["openness"] = dict(zip(gaps._fields, _rounded(gaps, 2), strict=True))
-        if self._shapes and found._mask:
-            record |= self._drawn(_by_class(found._mask()))
+        if self._shapes and found.segmentation:
+            record |= self._drawn(_by_class(found.segmentation))
         return record
 
     def _drawn(self, regions: Mapping[str, Pixels]) -> Iterator[tuple[str, Record]]:

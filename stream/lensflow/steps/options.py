@@ -154,16 +154,28 @@ class Zone(Section):
 Zones = dict[Name, Zone]
 
 Ignore = Annotated[
-    Areas, Option("Polygons in which neither objects nor motion count.", shorthand="every")
+    Areas,
+    Option("Polygons in which neither objects nor motion count.", shorthand="every", editable=True),
 ]
 MotionThreshold = Annotated[
-    Threshold, Option("The least change that is motion, in levels of 255.", "every", "LEVELS")
+    Threshold,
+    Option("The least change that is motion, in levels of 255.", "every", "LEVELS", editable=True),
 ]
 Patience = Annotated[
-    Seconds, Option("How long an object may go unseen before it has gone.", "every", "SECONDS")
+    Seconds,
+    Option(
+        "How long an object may go unseen before it has gone.", "every", "SECONDS", editable=True
+    ),
 ]
 EffectClasses = Annotated[
-    Labels, Option("What an effect applies to, such as hair,lips.", "last", "A,B")
+    Labels,
+    Option(
+        "What an effect applies to, such as hair,lips.", "last", "A,B", editable=True, live=True
+    ),
 ]
-EFFECT_COLOUR = Option("An effect's colour.", "last", "NAME", flag_aliases=("--color",))
-Strength = Annotated[Score, Option("An effect's strength.", "last", "0..1")]
+EFFECT_COLOUR = Option(
+    "An effect's colour.", "last", "NAME", flag_aliases=("--color",), editable=True, live=True
+)
+Strength = Annotated[
+    Score, Option("An effect's strength.", "last", "0..1", editable=True, live=True)
+]

@@ -5,7 +5,8 @@ from __future__ import annotations
 import asyncio
 from abc import abstractmethod
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from itertools import count
 from typing import Any, Generic, TypeVar
 
 from lensflow.core.detection import Detection
@@ -17,6 +18,7 @@ from lensflow.models.loading import Runner
 from lensflow.models.model import Model
 from lensflow.steps.model_step import ModelStep
 from lensflow.system.compute import ComputePool
+from lensflow.system.ordering import Sequencer
 
 M = TypeVar("M", bound=Model)
 S = TypeVar("S")  # what a step remembers of one track
@@ -56,14 +58,6 @@ class _Memory(Generic[S, C]):
     latest: Inference[C] | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class _Progress:
-    """How far one frame has got, for the next to keep behind."""
-
-    started: asyncio.Event = field(default_factory=asyncio.Event)
-    finished: asyncio.Event = field(default_factory=asyncio.Event)
-
-
 class PerObjectStep(ModelStep[M], Generic[M, S, C]):
     """Runs a model on each chosen object. A subclass gives the crop rule and the decoder.
 
@@ -76,7 +70,7 @@ class PerObjectStep(ModelStep[M], Generic[M, S, C]):
         super().__init__(runner, *more)
         self._compute = ComputePool()
         self._memories: dict[int, _Memory[S, C]] = {}  # by track
-        self._earlier: _Progress | None = None
+        self._tickets, self._cropping, self._decoding = count(), Sequencer(), Sequencer()
 
     @abstractmethod
     def new_state(self) -> S: ...
@@ -103,24 +97,16 @@ class PerObjectStep(ModelStep[M], Generic[M, S, C]):
         return {each.track for each in (*chosen, *(track.detection for track in result.tracks))}
 
     async def process(self, result: Result) -> Result:
-        earlier = self._earlier
-        self._earlier = own = _Progress()
+        ticket = next(self._tickets)
         try:
-            if earlier:
-                await earlier.started.wait()
-            subjects = await self._start(result)
-            own.started.set()
+            async with self._cropping.turn(ticket):
+                subjects = await self._start(result)
             await asyncio.gather(*(subject.inference.future for subject in subjects))
-            if earlier:
-                await earlier.finished.wait()
-            return await self._compute.run(self.decode, result, subjects)
         except Exception:
-            if earlier:  # or the next frame would overtake it
-                await earlier.finished.wait()
-            raise
-        finally:
-            own.started.set()
-            own.finished.set()
+            async with self._decoding.turn(ticket):
+                raise
+        async with self._decoding.turn(ticket):
+            return await self._compute.run(self.decode, result, subjects)
 
     def interrupt(self) -> Sequence[Event]:
         self._memories = {}

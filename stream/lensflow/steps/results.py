@@ -9,18 +9,18 @@ import numpy as np
 
 from lensflow.core.detection import Detection, Point
 from lensflow.core.errors import ConfigError
-from lensflow.core.expiring import Expiring
 from lensflow.core.frame import Frame, Pixels
-from lensflow.core.lazy import constant
 from lensflow.core.masks import Mask, Matte, Patch
 from lensflow.core.result import Result
 from lensflow.core.transform import Transform
 from lensflow.vision.instances import instance_mask
 from lensflow.vision.masks import (
+    face_mask,
     mask_from_patches,
     matte_from_layer,
     matte_from_logits,
     resolve_overlaps,
+    shares,
 )
 
 
@@ -33,10 +33,12 @@ def add_face_masks(
     result: Result, faces: Sequence[Detection], patches: Sequence[Patch], classes: Sequence[str]
 ) -> Result:
     """Add a mask of these patches, and give each face its own."""
-    mask = mask_from_patches(resolve_overlaps(patches), classes, result.frame)
+    frame, patches = result.frame, resolve_overlaps(patches)
+    parts = [face_mask(p, classes, frame, shares(p, frame.size, classes)) for p in patches]
+    mask = mask_from_patches(patches, classes, frame, [part.segments for part in parts])
     own = {
-        id(face): replace(face, segments=part.segments, _mask=Expiring(part, result.frame))
-        for face, part in zip(faces, mask.for_each_patch(), strict=True)
+        id(face): replace(face, segments=part.segments, segmentation=part)
+        for face, part in zip(faces, parts, strict=True)
     }
     objects = tuple(own.get(id(found), found) for found in result.objects)
     return add_mask(replace(result, objects=objects), mask)
@@ -80,29 +82,21 @@ def moved_to(frame: Frame, result: Result, scale: float, shift: Point = (0, 0)) 
 
     def moved_mask(mask: Mask) -> Mask:
         patches = [replace(patch, transform=moved(patch.transform)) for patch in mask.patches]
-        counted = [part.segments for part in mask.for_each_patch()]
-        return mask_from_patches(patches, mask.classes, frame, counted)
+        return mask_from_patches(patches, mask.classes, frame, [mask.segments])
 
     def moved_matte(matte: Matte) -> Matte:
         if matte.is_coarse:
             return matte_from_logits(matte.layer, moved(matte.transform), frame)
         return matte_from_layer(matte.layer, moved(matte.transform), frame.size)
 
-    masks = tuple(map(moved_mask, result.masks))
-    parts = {
-        old: new
-        for before, after in zip(result.masks, masks, strict=True)
-        for old, new in zip(before.for_each_patch(), after.for_each_patch(), strict=True)
-    }
-
     def moved_object(found: Detection) -> Detection:
-        scaled, own = found.scaled(scale, shift), found._mask() if found._mask else None
-        if own is None:
-            return scaled
-        if own in parts:
-            return replace(scaled, _mask=Expiring(parts[own], frame))
-        patch = replace(own.patches[0], transform=moved(own.patches[0].transform))
-        return replace(scaled, _mask=constant(instance_mask(patch, found.label, frame.size)))
+        if own := found.segmentation:
+            patch = replace(own.patches[0], transform=moved(own.patches[0].transform))
+            if found.segments is None:
+                own = instance_mask(patch, found.label, frame.size)
+            else:
+                own = face_mask(patch, own.classes, frame, own.segments)
+        return replace(found.scaled(scale, shift), segmentation=own)
 
     def moved_all(objects: Sequence[Detection]) -> tuple[Detection, ...]:
         return tuple(map(moved_object, objects))
@@ -113,7 +107,7 @@ def moved_to(frame: Frame, result: Result, scale: float, shift: Point = (0, 0)) 
         frame=frame,
         objects=moved_all(result.objects),
         tracks=tuple(tracks),
-        masks=masks,
+        masks=tuple(map(moved_mask, result.masks)),
         mattes={name: moved_matte(matte) for name, matte in result.mattes.items()},
         weak=moved_all(result.weak),
         ignored=moved_all(result.ignored),

@@ -30,7 +30,7 @@ def paint(
         picture = overlay.with_mask_drawn(result.frame.bgr, result.masks[-1], result.overlay)
     else:
         picture = result.frame.bgr.copy()
-    if mirror:  # before any lettering, which has to stay readable
+    if mirror:  # before any caption, which has to stay readable
         picture = cv2.flip(picture, 1)
     if legend and result.masks:
         overlay.draw_legend(picture, result.masks[-1], result.overlay)
@@ -114,7 +114,7 @@ def _draw_shape(picture: Pixels, found: Detection, mirror: bool) -> None:
     """Draw an object's instance mask, and the key points that a pose model is sure of."""
     place = partial(_placed, picture, mirror)
     weight = _line_width(picture)
-    if found._mask and (rings := [place(ring) for ring in found.polygons(found.label)]):
+    if found.segmentation and (rings := [place(ring) for ring in found.polygons(found.label)]):
         left, top, width, height = cv2.boundingRect(np.concatenate(rings))
         part = picture[top : top + height, left : left + width]
         filled = cv2.fillPoly(part.copy(), rings, _BOX, offset=(-left, -top))

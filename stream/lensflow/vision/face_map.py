@@ -13,9 +13,9 @@ import numpy as np
 
 from lensflow.core.class_groups import FACE_CLASSES
 from lensflow.core.frame import Pixels
-from lensflow.core.mesh_points import NAMES, OUTLINES
 from lensflow.core.transform import Floats
 from lensflow.vision import fovea
+from lensflow.vision.mesh_points import NAMES, OUTLINES
 from lensflow.vision.outlines import SHIFT
 from lensflow.vision.upscale_tiles import Region
 

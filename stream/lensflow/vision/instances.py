@@ -41,8 +41,8 @@ def instance_mask(patch: Patch, label: str, frame: Size) -> Mask:
         classes=classes,
         segments=shares(patch, frame, classes),
         patches=(patch,),
-        _labels=Lazy(partial(compose, [patch], frame)),
-        _alpha_of=partial(_alpha, patch, frame),
+        compose=Lazy(partial(compose, [patch], frame)),
+        refine=partial(_alpha, patch, frame),
     )
 
 

@@ -21,7 +21,7 @@ from lensflow.vision.compositing import whole_alpha
 from lensflow.vision.matting import Refiner
 from lensflow.vision.outlines import SHIFT, layers
 from lensflow.vision.patches import lead_of, nearest_labels, weight_at
-from lensflow.vision.preprocess import paste_back
+from lensflow.vision.preprocess import footprint, paste_back
 from lensflow.vision.silhouette import push_from_outline
 
 _MAX_PATCH_SIDE = 2048  # pixels across a patch, for the mask
@@ -65,21 +65,34 @@ def mask_from_patches(
 ) -> Mask:
     """Make a Mask whose full-frame labels are composed on first use.
 
-    `counted` are the patches' shares of the frame, where those are known already.
+    `counted` are shares of the frame that add up to the mask's, where those are known already.
     """
-    if counted is None:
-        counted = [shares(patch, frame.size, classes) for patch in patches]
-    pairs = zip(patches, counted, strict=True) if len(patches) > 1 else ()
     total = Counter[str]()
-    for each in counted:
+    for each in [shares(p, frame.size, classes) for p in patches] if counted is None else counted:
         total.update(each)
     return Mask(
         classes=tuple(classes),
         segments={name: total[name] for name in classes if name in total},
         patches=tuple(patches),
-        _labels=Lazy(lambda: compose(patches, frame.size)),
-        _alpha_of=partial(class_alpha, tuple(patches), frame),
-        _parts=tuple(mask_from_patches([patch], classes, frame, [own]) for patch, own in pairs),
+        compose=Lazy(partial(compose, patches, frame.size)),
+        refine=partial(_alpha_in_frame, tuple(patches), frame),
+    )
+
+
+def face_mask(
+    patch: Patch, classes: Sequence[str], frame: Frame, segments: Mapping[str, float]
+) -> Mask:
+    """Make one face's Mask. It holds the face's own crop, so that it can outlive its frame."""
+    left, top, right, bottom = footprint(patch.transform, patch.size, frame.size)
+    crop = frame.bgr[top:bottom, left:right]
+    if 2 * crop.size < frame.bgr.size:  # or else a copy would free too little to be worth its time
+        crop = crop.copy()
+    return Mask(
+        classes=tuple(classes),
+        segments=segments,
+        patches=(patch,),
+        compose=Lazy(partial(compose, [patch], frame.size)),
+        refine=partial(_alpha_in_crop, patch, crop, (left, top), frame.size),
     )
 
 
@@ -97,10 +110,20 @@ def class_logits(patch: Patch, numbers: Sequence[int]) -> tuple[Floats, Transfor
     return patch.derived(("logits", size, *numbers), logits), patch.transform_to(size)
 
 
-def class_alpha(patches: Sequence[Patch], frame: Frame, numbers: Sequence[int]) -> Pixels:
+def _alpha_in_frame(patches: Sequence[Patch], frame: Frame, numbers: Sequence[int]) -> Pixels:
     """The opacity of these classes together, with edges that are the picture's own."""
     cutouts = (Refiner()(frame.bgr, *class_logits(patch, numbers)) for patch in patches)
     return whole_alpha(filter(None, cutouts), frame.size)
+
+
+def _alpha_in_crop(
+    patch: Patch, crop: Pixels, corner: tuple[int, int], frame: Size, numbers: Sequence[int]
+) -> Pixels:
+    logits, transform = class_logits(patch, numbers)
+    alpha, (left, top), (height, width) = np.zeros(frame[::-1], np.uint8), corner, crop.shape[:2]
+    if cutout := Refiner()(crop, logits, transform.from_region(left, top, 1, 1)):
+        alpha[top : top + height, left : left + width] = whole_alpha([cutout], (width, height))
+    return alpha
 
 
 def matte_from_layer(layer: Pixels, transform: Transform, frame: Size) -> Matte:
@@ -112,7 +135,7 @@ def matte_from_layer(layer: Pixels, transform: Transform, frame: Size) -> Matte:
             alpha[region] = part
         return alpha
 
-    return Matte(layer=layer, transform=transform, _alpha=Lazy(enlarged))
+    return Matte(layer=layer, transform=transform, enlarge=Lazy(enlarged))
 
 
 def matte_from_logits(logits: Floats, transform: Transform, frame: Frame) -> Matte:
@@ -122,7 +145,7 @@ def matte_from_logits(logits: Floats, transform: Transform, frame: Frame) -> Mat
         cutout = Refiner()(frame.bgr, logits, transform)
         return whole_alpha([cutout] if cutout else [], frame.size)
 
-    return Matte(layer=logits, transform=transform, _alpha=Lazy(refined))
+    return Matte(layer=logits, transform=transform, enlarge=Lazy(refined))
 
 
 def compose(patches: Sequence[Patch], frame: Size) -> Pixels:

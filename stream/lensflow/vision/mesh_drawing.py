@@ -7,7 +7,7 @@ import numpy as np
 
 from lensflow.core.frame import Pixels
 from lensflow.core.landmarks import Landmarks
-from lensflow.core.mesh_points import MESH_POINTS, OUTLINES
+from lensflow.vision.mesh_points import MESH_POINTS, OUTLINES
 from lensflow.vision.outlines import SHIFT
 
 _LINE, _POINT, _IRIS = (120, 230, 80), (235, 235, 235), (255, 200, 60)

@@ -14,10 +14,10 @@ from aiohttp import web
 from pydantic import TypeAdapter, ValidationError
 
 from lensflow.config.editor import ConfigEditor
-from lensflow.config.effects import EFFECT_OPTIONS
+from lensflow.config.effects import EFFECT_OPTIONS, EFFECTS
 from lensflow.config.shorthands import shorthands
 from lensflow.core.class_groups import FACE_CLASSES, classes_and_groups
-from lensflow.core.control import EFFECTS, Effect, SiteControl
+from lensflow.core.control import Effect, SiteControl
 from lensflow.core.errors import SourceError, suggest
 from lensflow.core.records import Record
 from lensflow.schema.yaml_file import Document

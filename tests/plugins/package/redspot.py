@@ -40,6 +40,39 @@ class FindRed(BlockingStep):
         return replace(result, data={**result.data, "reddest": red.max(), "_red": is_red})
 
 
+class RestWhileAlike(BlockingStep):
+    """Rests the detector while the frame is what it was."""
+
+    provides = ("gate",)
+    changes_picture = False
+
+    def __init__(self):
+        self.last = None
+
+    def apply(self, result):
+        before, self.last = self.last, result.frame.bgr.astype(int)
+        alike = before is not None and np.abs(self.last - before).max() < 20
+        return replace(result, gated=bool(alike), moving=not alike)
+
+
+class Doubt(BlockingStep):
+    """From one frame on it is unsure of every object, and says so once."""
+
+    changes_picture = False
+    event_types = ("doubt",)
+
+    def __init__(self, *, first: int = 0):
+        self.first = first
+
+    def apply(self, result):
+        if result.frame.index == self.first:
+            result = with_event(result, "doubt", box=False)
+        if result.frame.index < self.first:
+            return result
+        unsure = tuple(replace(each, score=0.3) for each in result.objects)
+        return replace(result, objects=(), weak=result.weak + unsure)
+
+
 class Counts:
     def __init__(self, *, path: Path):
         self.file = path.open("w")

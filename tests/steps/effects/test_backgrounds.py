@@ -61,8 +61,13 @@ def test_video_needs_no_parser(command, video, pipeline):
     assert "selfie" in log and "face-parser" not in log
 
 
-def test_faces_and_segments_are_still_there_for_whoever_reads_them(video):
-    results = list(lensflow.stream(video, pipeline="blur-background"))
+def test_reading_a_result_runs_no_parser(video):
+    [result, *_] = lensflow.stream(video, pipeline="blur-background")
+    assert (result.objects, result.masks, [*result.mattes]) == ((), (), ["person"])
+
+
+def test_faces_and_segments_are_there_for_whoever_asks_for_them(video):
+    results = list(lensflow.stream(video, pipeline="blur-background", faces=True))
     for result in (results[3], results[0], dataclasses.replace(results[1], latency_ms=1)):
         [face] = result.objects
         assert face.label == "face" and face.segments["skin"] > 0.03 < result.segments["hair"]
@@ -162,15 +167,6 @@ def test_a_small_person_keeps_their_outline(face, tmp_path):
     assert (near & found).sum() / (near | found).sum() > 0.85
 
 
-@pytest.mark.parametrize("order", [slice(None, None, -1), slice(None, None, 15)])
-def test_tracks_do_not_depend_on_which_results_are_read(face_clip, order):
-    def boxes(pipeline):
-        results = list(lensflow.stream(face_clip, pipeline=pipeline, max_frames=31))
-        return [(face.track, face.box) for result in results[order] for face in result.objects]
-
-    assert boxes("blur-background") == boxes("show-only")
-
-
 def test_a_selfie_model_goes_to_the_persons_step(command, video):
     flags = "--pipeline", "blur-background", "--model", "selfie-landscape", "--max-faces", 1
     log = command("run", video, *flags).finish().log
@@ -184,7 +180,7 @@ def test_a_chosen_parser_is_checked_at_the_start(video):
 
 
 @pytest.mark.parametrize("pipeline", ["blur-background", "show-only"])
-def test_without_the_selfie_model_the_parser_stands_in(video, pipeline, monkeypatch, caplog):
+def test_without_the_selfie_model_no_picture_is_given(video, pipeline, monkeypatch):
     runner = Loader.runner
 
     def offline(loader, model, *rest):
@@ -193,10 +189,8 @@ def test_without_the_selfie_model_the_parser_stands_in(video, pipeline, monkeypa
         return runner(loader, model, *rest)
 
     monkeypatch.setattr(Loader, "runner", offline)
-    plain = pictures(video, "none")[-1]
-    shown = pictures(video, pipeline, classes="person", detector="blazeface")[-1]
-    assert (shown[NOSE] == plain[NOSE]).all() and "by the face parser" in caplog.text
-    assert roughness(shown[WINDOW]) < roughness(plain[WINDOW]) / 2
+    with pytest.raises(DownloadError):
+        pictures(video, pipeline, classes="person")
 
 
 @pytest.mark.parametrize("pipeline", ["blur-background", "replace-background", "video-call"])

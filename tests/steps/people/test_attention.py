@@ -27,7 +27,7 @@ async def events_of(story, **options):
             pose, gaps = HeadPose(yaw, 0, 0), Openness(*eyes, 0)
             faces = (SimpleNamespace(track=1, head_pose=pose, openness=gaps),)
         elif letter == "?":
-            faces = (replace(FACE, _landmarks=lambda: None),)
+            faces = (replace(FACE, meshed=True),)
         blank = result_of()
         frame = replace(blank.frame, media_time=index / 4)
         tracks = (Track(FACE, True, bool(faces), "abc"),)

@@ -3,8 +3,7 @@ import numpy as np
 import pytest
 
 import lensflow
-from lensflow.config.effects import EffectChoice, with_effect
-from lensflow.core.control import EFFECTS
+from lensflow.config.effects import EFFECTS, EffectChoice, with_effect
 from lensflow.inference.openvino.devices import core
 from support.needs import ROOT, shared
 from support.specs import camera_spec
@@ -14,14 +13,13 @@ RECIPES = sorted({path.stem for path in (ROOT / "pipelines").glob("*.yaml")} - {
 
 def licences(pipeline):
     models = (m for step in pipeline.steps for m in (step.model, *step.more_models) if m)
-    own = {model.manifest.licence for model in models}
-    return own | (licences(pipeline.fallback) if pipeline.fallback else set())
+    return {model.manifest.licence for model in models}
 
 
 @pytest.mark.parametrize("name", RECIPES)
-def test_no_recipe_nor_its_fallback_keeps_a_non_commercial_model(name):
+def test_no_recipe_keeps_a_non_commercial_model(name):
     background = {"background": "navy"} if name == "replace-background" else {}
-    camera = camera_spec(pipeline=name, commercial=True, **background)
+    camera = camera_spec(pipeline=name, commercial=True, faces=True, **background)
     assert licences(camera.pipeline) <= {"Apache-2.0", "MIT"}
 
 

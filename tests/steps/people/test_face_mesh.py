@@ -87,31 +87,45 @@ def test_without_irises_there_are_468_points(mesh_models, face):
     assert "left_iris" not in landmarks.names
 
 
-def test_face_parsing_loads_the_mesh_only_once_landmarks_are_read(mesh_models, frames, monkeypatch):
-    loaded, load = [], Loader.runner
-
-    def spy(self, model, *arguments):
-        loaded.append(model.manifest.name)
-        return load(self, model, *arguments)
-
-    monkeypatch.setattr(Loader, "runner", spy)
-    results = list(lensflow.stream(frames[:6]))
-    painted = lensflow.paint(results[-1])
-    assert "face-mesh" not in loaded
-    late = results[-1].objects[0].landmarks
-    at_once = [result.objects[0].landmarks for result in lensflow.stream(frames[:6])]
-    assert np.array_equal(late, at_once[-1])
-    assert np.array_equal(painted, lensflow.paint(results[-1]))
+@pytest.mark.parametrize("pipeline", ["face-parsing", "faces"])
+def test_a_program_gets_landmarks_unless_it_declines_them(mesh_models, frames, pipeline):
+    [meshed] = lensflow.stream(frames[:1], pipeline=pipeline)
+    [plain] = lensflow.stream(frames[:1], pipeline=pipeline, landmarks=False)
+    assert (len(meshed.objects[0].landmarks), plain.objects[0].landmarks) == (478, None)
+    assert np.array_equal(lensflow.paint(meshed), lensflow.paint(plain))
 
 
-def test_a_mesh_that_cannot_be_had_is_one_warning(face, monkeypatch, caplog):
-    def refuse(*_):
-        raise DownloadError("Cannot download it.")
+@pytest.mark.parametrize(
+    ("settings", "loaded"),
+    [
+        ({}, False),
+        ({"landmarks": True}, True),
+        ({"geometry": "pose"}, True),
+        ({"sinks": [id]}, True),
+        ({"sinks": [id], "landmarks": False}, False),
+    ],
+)
+def test_a_run_loads_the_mesh_only_for_a_reader(mesh_models, frames, settings, loaded):
+    [camera] = lensflow.run(frames[:1], **settings)["cameras"].values()
+    assert ("face-mesh" in camera["models"]) == loaded
 
+
+def test_a_mesh_that_cannot_be_had_is_one_warning_unless_it_was_asked_for(
+    face_clip, face, monkeypatch, caplog
+):
+    load = Loader.runner
+
+    def refuse(loader, model, *rest):
+        if model.manifest.name == "face-mesh":
+            raise DownloadError("Cannot download it.")
+        return load(loader, model, *rest)
+
+    monkeypatch.setattr(Loader, "runner", refuse)
     with lensflow.Pipeline() as parse:
-        monkeypatch.setattr(Loader, "runner", refuse)
         assert [parse(face).objects[0].head_pose for _ in range(2)] == [None, None]
-    assert caplog.text.count("faces have no landmarks") == 1
+    assert caplog.text.count("'face-mesh' is left out") == 1
+    with pytest.raises(DownloadError):
+        lensflow.Pipeline(landmarks=True)
 
 
 def test_landmarks_and_masks_move_with_the_picture(mesh_models, face, tmp_path):

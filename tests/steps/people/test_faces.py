@@ -63,9 +63,7 @@ def test_a_file_gives_the_same_results_whatever_num_requests_is(face_clip):
     assert records(1) == records(5)
 
 
-def test_without_a_detector_the_whole_frame_is_parsed_and_that_is_said_once(
-    face, tmp_path, monkeypatch, caplog
-):
+def test_without_its_detector_a_file_is_refused_with_the_remedy(face, tmp_path, monkeypatch):
     for name, value in {
         "LENSFLOW_CACHE": tmp_path,
         "LENSFLOW_MODELS": "",
@@ -73,11 +71,9 @@ def test_without_a_detector_the_whole_frame_is_parsed_and_that_is_said_once(
     }.items():
         monkeypatch.setenv(name, str(value))
     clip = write_video(tmp_path / "face.mp4", [face[:300, 90:390]])
-    results = list(lensflow.stream(clip, clip))
-    assert [(r.objects, r.segments["skin"] > 0.05) for r in results] == [((), True)] * 2
-    assert caplog.text.count("'segment' runs in its place") == 1
-    with pytest.raises(lensflow.LensflowError, match="Cannot download"):
-        lensflow.Pipeline("faces")
+    with pytest.raises(lensflow.LensflowError, match=r"(?s)Cannot download.*Fetch it yourself"):
+        lensflow.run(clip, output=tmp_path / "out.mp4")
+    assert not (tmp_path / "out.mp4").exists()
 
 
 def test_labelled_portraits_are_parsed_well(parse):

@@ -17,9 +17,9 @@ from lensflow.config.resolve import resolve_what_is_sound
 from lensflow.config.spec import CameraSpec, Request, SiteSpec
 from lensflow.core.errors import ConfigError, LensflowError, SourceError, describe
 from lensflow.core.frame import still_frame
-from lensflow.core.result import Result
-from lensflow.core.step import close_steps, run_steps
+from lensflow.core.step import close_steps
 from lensflow.runtime.background import BackgroundLoop
+from lensflow.runtime.step_chain import StepChain
 from lensflow.schema.validation import Faults
 from lensflow.sinks.mqtt.probe import try_broker
 from lensflow.site.assembly import Assembler
@@ -104,10 +104,10 @@ def _try_bit_rate(camera: CameraSpec, tried: Future[str]) -> float:
 
 
 def _try_pipeline(camera: CameraSpec, assembler: Assembler, loop: BackgroundLoop) -> str:
-    assembly = assembler.assemble(camera, fall_back=False)
-    blank = Result(frame=still_frame(np.zeros((360, 640, 3), np.uint8)))
+    assembly = assembler.assemble(camera)
+    blank = still_frame(np.zeros((360, 640, 3), np.uint8))
     try:
-        loop.submit(run_steps(assembly.steps, blank)).result()
+        loop.submit(StepChain(assembly.steps).run_alone(blank)).result()
     except LensflowError:
         raise
     except Exception as error:  # in another package's step

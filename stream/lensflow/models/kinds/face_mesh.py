@@ -8,11 +8,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from lensflow.core.frame import Pixels
-from lensflow.core.mesh_points import MESH_POINTS, OUTLINES
 from lensflow.core.transform import Floats, Transform
 from lensflow.inference.engine import Output, Tensor
+from lensflow.models.manifest import ImageManifest
 from lensflow.models.model import ImageModel
 from lensflow.models.signature import ZERO_TO_ONE, Draft, Signature
+from lensflow.vision.mesh_points import MESH_POINTS, OUTLINES
 from lensflow.vision.preprocess import FaceAlignment, warp_crop
 
 _FACE_MARGIN, _EYE_MARGIN = 1.5, 2.3  # as the models were trained
@@ -23,11 +24,18 @@ _MAX_STEP = (
 _LID_POINTS = [*range(9), *range(15, 8, -1)]  # the eye model's, in the order of an outline
 
 
+class FaceMeshManifest(ImageManifest):
+    @property
+    def gives(self) -> str:
+        return "landmarks"
+
+
 class FaceMeshModel(ImageModel):
     """Gives the points of the face in an upright crop, and whether there is one."""
 
     job = "face landmarks"
     pipeline = "face-mesh"
+    manifest_type = FaceMeshManifest
 
     @classmethod
     def recognise(cls, network: Signature) -> Draft | None:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 import cv2
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from lensflow.core.errors import ConfigError
 from lensflow.core.frame import Pixels
@@ -18,10 +18,8 @@ from lensflow.inference.engine import Output, Tensor
 from lensflow.models.manifest import FittedInput, LabelledManifest
 from lensflow.models.model import ImageModel
 from lensflow.models.signature import IMAGENET, Draft, Signature
-from lensflow.schema.validation import Lower
-from lensflow.vision.patches import (
-    patch_from_scores,
-)
+from lensflow.schema.validation import Lower, Section
+from lensflow.vision.patches import patch_from_scores, without_holes, without_scrap
 from lensflow.vision.preprocess import FaceAlignment, warp_crop
 
 
@@ -36,12 +34,55 @@ class SegmentationInput(FittedInput):
     only_for_letterboxing = ("smaller_sizes",)  # a face's crop is padded, whatever the fit
 
 
+class Scrap(Section):
+    """A class that is taken for another, where it has less than a share of that one's area."""
+
+    label: str
+    beside: str
+    least: Annotated[float, Field(gt=0, le=1)]
+
+
+class Holes(Section):
+    """Classes that cannot lie inside others, unless they have more than a share of their area."""
+
+    labels: tuple[str, ...]
+    within: tuple[str, ...]
+    most: Annotated[float, Field(gt=0, le=1)]
+
+
 class SegmentationManifest(LabelledManifest):
     """The manifest of a segmentation model or a face parser."""
 
     input: SegmentationInput
     # Scores in either layout, class numbers, or one class's probability.
     mask_format: Annotated[Literal["nchw", "nhwc", "labels", "foreground"], Lower] = "nchw"
+    # Corrections of a face parser's own mistakes.
+    scraps: tuple[Scrap, ...] = ()
+    holes: Holes | None = None
+
+    @property
+    def gives(self) -> str:
+        return "person" if self.labels == ("background", "person") else "mask"
+
+    def corrected(self, patch: Patch) -> Patch:
+        """A face's patch, with the `scraps` and `holes` mended."""
+        number = self.labels.index
+        for scrap in self.scraps:
+            patch = without_scrap(patch, number(scrap.label), number(scrap.beside), scrap.least)
+        if holes := self.holes:
+            within, inside = ([*map(number, names)] for names in (holes.within, holes.labels))
+            patch = without_holes(patch, within, inside, holes.most)
+        return patch
+
+    @model_validator(mode="after")
+    def _corrects_its_own_labels(self) -> Self:
+        names = [name for scrap in self.scraps for name in (scrap.label, scrap.beside)]
+        names += [*self.holes.labels, *self.holes.within] if self.holes else []
+        for name in sorted({*names} - {*self.labels}):
+            raise ValueError(
+                f"'labels' lacks '{name}', which 'scraps' or 'holes' names. Correct either"
+            )
+        return self
 
 
 class Segmenter(ImageModel):

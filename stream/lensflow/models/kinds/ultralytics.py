@@ -14,7 +14,6 @@ from pydantic import BeforeValidator, Field
 
 from lensflow.core.detection import Detection, Keypoints
 from lensflow.core.frame import Size
-from lensflow.core.lazy import constant
 from lensflow.core.transform import Floats, Transform
 from lensflow.inference.engine import Output, Tensor
 from lensflow.models.boxes import numbered_detections
@@ -106,7 +105,7 @@ class _Ultralytics(Detector):
                 logits = np.tensordot(weights, outputs[1][0], 1)
                 onto = transform.scaled(*np.divide(logits.shape[::-1], self.size))
                 mask = instance_in_box(logits, onto, each.box, each.label, frame)
-                each = replace(each, _mask=constant(mask))
+                each = replace(each, segmentation=mask)
             detections.append(each)
         return detections
 

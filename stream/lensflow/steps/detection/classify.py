@@ -25,6 +25,7 @@ class Classify(PerObjectStep[Classifier, None, None]):
     """Names what the whole frame shows, or what each object is, in `top_labels`."""
 
     model_type = Classifier
+    changes_picture = False
     seconds_per_frame = 0.1
 
     def __init__(

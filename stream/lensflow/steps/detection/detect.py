@@ -2,36 +2,30 @@
 
 from __future__ import annotations
 
-import asyncio
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import count
 from typing import Annotated
 
 from pydantic import Field
 
 from lensflow.core.detection import Detection
-from lensflow.core.errors import ConfigError, suggest
 from lensflow.core.events import Event
-from lensflow.core.frame import Frame, Size
+from lensflow.core.frame import Frame
 from lensflow.core.info import DetectorInfo, PipelineInfo
 from lensflow.core.result import Result
 from lensflow.core.step import Declaration
 from lensflow.models.loading import Runner
-from lensflow.models.manifest import ImageManifest
 from lensflow.models.model import Detector
 from lensflow.schema.options import Option
 from lensflow.steps.detection.face_confirmation import FaceConfirmation
+from lensflow.steps.detection.filtering import DetectionFilter, known_labels
 from lensflow.steps.detection.region_search import LEAST_SHRINK, RegionSearch
 from lensflow.steps.model_step import ModelStep
-from lensflow.steps.options import (
-    Ignore,
-    Labels,
-    Score,
-    Share,
-)
+from lensflow.steps.options import Ignore, Labels, Score, Share
 from lensflow.system.compute import ComputePool
+from lensflow.system.ordering import Sequencer
 from lensflow.vision.boxes import new_among
-from lensflow.vision.regions import Polygon, bottom_centre
 from lensflow.vision.search_windows import Window, is_cut_off, merged, tiles_for
 from lensflow.vision.template_tracking import TemplateTracker
 
@@ -39,23 +33,12 @@ _LIKELY = 0.6  # of `min_score`, from which a small object is worth another clos
 _STEPS_BACK = 0.55, 0.3  # shares of the input that a close-up is shrunk to
 
 
-def _known(labels: Sequence[str], manifest: ImageManifest) -> tuple[str, ...]:
-    def plain(label: str) -> str:
-        return label.lower().replace("_", " ")
-
-    spellings = {plain(label): label for label in manifest.labels}
-    for label in labels:
-        if plain(label) not in spellings:
-            remedy = suggest(label, manifest.labels)
-            raise ConfigError(f"The model '{manifest.name}' has no label '{label}'. {remedy}")
-    return tuple(dict.fromkeys(spellings[plain(label)] for label in labels))
-
-
 class Detect(ModelStep[Detector]):
     """Finds objects in the whole frame, and on request in parts of it."""
 
     model_type = Detector
     provides = ("objects",)
+    changes_picture = False
     seconds_per_frame = 0.033
 
     def __init__(
@@ -63,17 +46,28 @@ class Detect(ModelStep[Detector]):
         runner: Runner[Detector],
         *,
         min_score: Annotated[
-            Score, Option("The least score that starts a track.", "every", "0..1")
+            Score, Option("The least score that starts a track.", "every", "0..1", editable=True)
         ] = 0.5,
         weak_score: Annotated[
             Score, Option("Down to this score, a detection can keep a track going.")
         ] = 1,
-        labels: Annotated[Labels, Option("Keep only these kinds of object.", "every", "A,B")] = (),
+        labels: Annotated[
+            Labels, Option("Keep only these kinds of object.", "every", "A,B", editable=True)
+        ] = (),
         min_area: Annotated[
-            Share, Option("The least share of the frame that a box may have.", "every", "0..1")
+            Share,
+            Option(
+                "The least share of the frame that a box may have.", "every", "0..1", editable=True
+            ),
         ] = 0,
         max_area: Annotated[
-            Share, Option("The largest share of the frame that a box may have.", "every", "0..1")
+            Share,
+            Option(
+                "The largest share of the frame that a box may have.",
+                "every",
+                "0..1",
+                editable=True,
+            ),
         ] = 1,
         min_side: Annotated[
             Share, Option("Leave smaller boxes to another detector. A share of the longer side.")
@@ -105,21 +99,19 @@ class Detect(ModelStep[Detector]):
         confirm = confirm and runner.model.needs_confirming
         self._confirmation = FaceConfirmation(runner, min_score) if confirm else None
         self.stateful = follow > 0 or confirm
-        self._kept = _known(labels, runner.model.manifest)  # empty is all
+        kept = known_labels(labels, runner.model.manifest)
+        self._wanted = DetectionFilter(kept, min_area, max_area, ignore)
         # A topic for each of eighty classes would be noise. The others come as they are seen.
-        self.labels = self._kept or runner.model.manifest.labels[:1]
+        self.labels = kept or runner.model.manifest.labels[:1]
         self._min_score = min_score
         self._weak_score = min(weak_score, min_score)
-        if min_area > max_area:
-            raise ConfigError("min_area is above max_area, so nothing could be found. Swap them.")
-        self._areas = min_area, max_area
-        self._min_side, self._ignore = min_side, ignore
+        self._min_side = min_side
         self._follow = follow
         self._templates = TemplateTracker(follow)
         self._close_ups, self._tiles = close_ups, tiles
         self._regions, self.begins_in_order = regions, regions > 0
         self._search: RegionSearch | None = None
-        self._searching = asyncio.Lock()
+        self._tickets, self._searching = count(), Sequencer()
         self._compute = ComputePool()
 
     @classmethod
@@ -144,7 +136,7 @@ class Detect(ModelStep[Detector]):
         )
         return replace(
             super().connect(upstream),
-            more_labels=upstream.more_labels or not self._kept,
+            more_labels=upstream.more_labels or not self._wanted.labels,
             detectors=(*upstream.detectors, own),
         )
 
@@ -170,7 +162,7 @@ class Detect(ModelStep[Detector]):
             found = await self._confirmation.in_picture(frame, self._sure(found))
         least = self._min_side * max(frame.size)
         found = [f for f in found if max(f.box[2] - f.box[0], f.box[3] - f.box[1]) >= least]
-        wanted = list(self._wanted(found, frame.size))
+        wanted = self._wanted(found, frame.size)
         aside = tuple(each for each in found if each not in wanted)
         new = new_among(wanted, result.objects)
         strong = tuple(each for each in new if each.score >= self._min_score)
@@ -194,18 +186,6 @@ class Detect(ModelStep[Detector]):
     def _sure(self, found: Sequence[Detection]) -> list[Detection]:
         return [each for each in found if each.score >= self._min_score]
 
-    def _wanted(self, found: Sequence[Detection], size: Size) -> Iterator[Detection]:
-        ignored = [Polygon(area, size) for area in self._ignore]
-        for each in found:
-            left, top, right, bottom = each.box
-            share = (right - left) * (bottom - top) / (size[0] * size[1])
-            if (
-                (not self._kept or each.label in self._kept)
-                and self._areas[0] <= share <= self._areas[1]
-                and not any(area.contains(bottom_centre(each.box)) for area in ignored)
-            ):
-                yield each
-
     async def _with_tiles(
         self, frame: Frame, found: list[Detection], tiles: Sequence[Window]
     ) -> list[Detection]:
@@ -222,7 +202,7 @@ class Detect(ModelStep[Detector]):
         return await self._compute.run(merged, looks) if tiles else found
 
     async def _with_regions(self, frame: Frame) -> list[Detection]:
-        async with self._searching:  # frames take their turns in order
+        async with self._searching.turn(next(self._tickets)):
             size = self.model.size_for(frame.size)
             if self._search is None or self._search.frame_size != frame.size:
                 self._search = RegionSearch(frame.size, size, self._regions)
@@ -232,7 +212,7 @@ class Detect(ModelStep[Detector]):
             tiles = await self._compute.run(search.choose, frame, self._sure(found))
             found = await self._with_tiles(frame, found, tiles)
             likely = [each for each in found if each.score >= self._min_score * _LIKELY]
-            search.remember(list(self._wanted(likely, frame.size)), tiles, frame.media_time)
+            search.remember(self._wanted(likely, frame.size), tiles, frame.media_time)
             return found
 
     def _needs_regions(self, frame: Frame) -> bool:

@@ -74,6 +74,7 @@ class MotionGate(Step):
     """
 
     provides = ("gate",)
+    changes_picture = False
     seconds_per_frame = 0.002
     stateful = True
     # Open for long enough after a change to confirm what came, and to miss what went.
@@ -84,7 +85,7 @@ class MotionGate(Step):
         self,
         *,
         motion_gate: Annotated[
-            bool, Option("Skip the detector while nothing moves.", "every")
+            bool, Option("Skip the detector while nothing moves.", "every", editable=True)
         ] = True,
         motion_threshold: MotionThreshold = 10,
         ignore: Ignore = (),
@@ -121,6 +122,7 @@ class Motion(Step):
     """Reports each episode of motion as one tracked object, whose box holds all that moves."""
 
     provides = ("objects", "tracks")
+    changes_picture = False
     seconds_per_frame = 0.002
     stateful = True
     labels = ("motion",)
@@ -133,7 +135,8 @@ class Motion(Step):
         *,
         motion_threshold: MotionThreshold = 10,
         min_change: Annotated[
-            Share, Option("The share of the frame that has to change.", "every", "0..1")
+            Share,
+            Option("The share of the frame that has to change.", "every", "0..1", editable=True),
         ] = 0.001,
         patience: Patience = 3,
         ignore: Ignore = (),

@@ -16,6 +16,7 @@ class SegmentFrame(ModelStep[Segmenter]):
 
     model_type = Segmenter
     provides = ("mask",)
+    changes_picture = False
     seconds_per_frame = 0.05
 
     def __init__(self, runner: Runner[Segmenter]) -> None:

@@ -25,13 +25,16 @@ class AutoFrame(Step):
     """Pans and zooms to keep the faces framed. The picture keeps its size."""
 
     requires = ("objects",)
+    provides = ("reframing",)
     stateful = True
 
     def __init__(
         self,
         *,
         max_zoom: Annotated[
-            float, Field(ge=1, le=8), Option("The most that auto-framing enlarges.", "every", "N")
+            float,
+            Field(ge=1, le=8),
+            Option("The most that auto-framing enlarges.", "every", "N", editable=True, live=True),
         ] = 1.8,
     ) -> None:
         self._max_zoom = max_zoom

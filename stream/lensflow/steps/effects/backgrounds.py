@@ -83,7 +83,8 @@ class ReplaceBackground(_BackgroundEffect):
         self,
         *,
         background: Annotated[
-            Background, Option("A picture, a video, a colour, or transparent.", "last", "WHAT")
+            Background,
+            Option("A picture, a video, a colour, or transparent.", "last", "WHAT", live=True),
         ] = _GREEN_SCREEN,
         classes: EffectClasses = ("person",),
     ) -> None:

@@ -63,7 +63,6 @@ class HideFaces(Step):
         self._cover: Cover = colour or cover or "pixelate"
         self._spare, self._mute = spare, mute
         self._trails = FaceTrails(hold)
-        self._foreseen: set[int] = set()  # frames' indices
         self._sheet_folder, self._sheet = contact_sheets, ContactSheet()
         self._camera = ""
 
@@ -78,15 +77,11 @@ class HideFaces(Step):
 
     def look_ahead(self, result: Result) -> None:
         frame = result.frame
-        self._foreseen.add(frame.index)
         if not frame.is_still:
             self._trails.note(frame.media_time, frame.timing.duration, *self._faces(result))
 
     async def process(self, result: Result) -> Result:
         frame, self._camera = result.frame, result.frame.camera
-        if frame.index not in self._foreseen:
-            self.look_ahead(result)
-        self._foreseen.remove(frame.index)
         if frame.is_still:
             boxes = [box for group in self._faces(result) for box in group]
         else:

@@ -22,12 +22,20 @@ class Overlay(Step):
     """Says how outputs are to draw the mask. The frame itself stays as it is."""
 
     requires = ("mask",)
+    changes_picture = False
 
     def __init__(
         self,
         *,
         opacity: Annotated[
-            Share, Option("The overlay's opacity. With 0 it is outlines only.", "last", "0..1")
+            Share,
+            Option(
+                "The overlay's opacity. With 0 it is outlines only.",
+                "last",
+                "0..1",
+                editable=True,
+                live=True,
+            ),
         ] = USUAL_OPACITY,
         classes: EffectClasses = (),
         legend: Annotated[

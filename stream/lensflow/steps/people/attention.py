@@ -11,7 +11,7 @@ from pydantic import Field
 from lensflow.core.detection import Detection
 from lensflow.core.events import FACE_STATES, Event
 from lensflow.core.result import Result
-from lensflow.core.step import Declaration, Step
+from lensflow.core.step import Step
 from lensflow.schema.options import Option
 from lensflow.steps.custom_events import add_event
 from lensflow.steps.options import Seconds, Share
@@ -47,9 +47,10 @@ class _State:
 class Attention(Step):
     """Raises events when a face's eyes stay shut, and when it stays turned away."""
 
-    requires = ("landmarks", "tracks")
+    requires = ("landmarks", "tracks", "events")
     event_types = tuple(name for pair in FACE_STATES.values() for name in pair)
     stateful = True
+    changes_picture = False
 
     def __init__(
         self,
@@ -66,12 +67,6 @@ class Attention(Step):
         self._closed_below = closed_below
         self._limits, self._facing = (max_yaw, max_pitch), (facing_yaw, facing_pitch)
         self._states: dict[int | None, dict[str, _State]] = {}
-
-    @classmethod
-    def order_fault(cls, before: Sequence[Declaration], after: Sequence[Declaration]) -> str | None:
-        if any(step.name == "events" for step in before):
-            return None
-        return "'attention' tells of faces whose events have begun. Put 'events' before it."
 
     async def process(self, result: Result) -> Result:
         tracks = [
@@ -103,7 +98,7 @@ class Attention(Step):
     def _judged(self, face: Detection | None) -> dict[str, bool]:
         """A face that has turned too far for the detector, or for the mesh, is away."""
         if not (face and (pose := face.head_pose) and (gaps := face.openness)):
-            beyond_max_faces = face is not None and face._landmarks is None
+            beyond_max_faces = face is not None and not face.meshed
             return {"looking_away": not beyond_max_faces, "eyes_closed": False}
         offsets = pose.yaw - self._facing[0], pose.pitch - self._facing[1]
         away = any(abs(offset) > most for offset, most in zip(offsets, self._limits, strict=True))

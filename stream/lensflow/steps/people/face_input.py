@@ -16,7 +16,8 @@ _FACES_IN_A_VIDEO = 4
 _HYSTERESIS = 1.3  # a face must be this much larger to take the place of one that is known
 
 MaxFaces = Annotated[
-    Count | None, Option("Work on only the largest faces. In a video it is 4.", "every", "N")
+    Count | None,
+    Option("Work on only the largest faces. In a video it is 4.", "every", "N", editable=True),
 ]
 
 

@@ -12,7 +12,6 @@ from lensflow.core.events import Event
 from lensflow.core.frame import Frame
 from lensflow.core.info import PipelineInfo
 from lensflow.core.landmarks import Landmarks
-from lensflow.core.lazy import constant
 from lensflow.core.result import Result
 from lensflow.models.kinds.face_mesh import FaceMeshModel, IrisModel
 from lensflow.models.loading import Runner
@@ -20,6 +19,7 @@ from lensflow.schema.options import Option
 from lensflow.steps.model_step import ModelStep
 from lensflow.steps.people.face_input import MaxFaces, largest_faces, require_faces
 from lensflow.steps.people.mesh_tracking import MeshTracker
+from lensflow.vision.face_measures import FACE_MESH
 
 
 class FaceMesh(ModelStep[FaceMeshModel]):
@@ -28,6 +28,7 @@ class FaceMesh(ModelStep[FaceMeshModel]):
     model_type = FaceMeshModel
     requires = ("objects",)
     provides = ("landmarks",)
+    changes_picture = False
     stateful = True
     auxiliary = True
     seconds_per_frame = 0.005
@@ -45,12 +46,12 @@ class FaceMesh(ModelStep[FaceMeshModel]):
             bool, Option("Smooth each face over time, and skip frames in which it looks the same.")
         ] = True,
         on_demand: Annotated[
-            bool, Option("Load and run nothing until a face's landmarks are first read.")
+            bool, Option("Run only where `landmarks` are wanted, and draw nothing.")
         ] = False,
     ) -> None:
         super().__init__(runner, *filter(None, [iris]))
         self._iris, self._max_faces, self._steady = iris, max_faces, steady
-        self._drawn = not on_demand  # or else the picture would change once a program reads it
+        self._drawn = not on_demand  # or else a program would get another picture than the command
         self._trackers: dict[int, MeshTracker] = {}
 
     @classmethod
@@ -79,6 +80,6 @@ class FaceMesh(ModelStep[FaceMeshModel]):
         return ()
 
     async def _with_mesh(self, frame: Frame, face: Detection, tracker: MeshTracker) -> Detection:
-        if (points := await tracker.update(frame, face)) is None:
-            return replace(face, _landmarks=constant(None))
-        return replace(face, _landmarks=constant(Landmarks(points)), shows_mesh=self._drawn)
+        points = await tracker.update(frame, face)
+        mesh = None if points is None else Landmarks(points, FACE_MESH)
+        return replace(face, landmarks=mesh, meshed=True, shows_mesh=self._drawn)

@@ -12,7 +12,6 @@ import cv2
 from lensflow.core.class_groups import FACE_CLASSES
 from lensflow.core.detection import Detection
 from lensflow.core.frame import Frame, Pixels, Size
-from lensflow.core.landmarks import main_keypoints
 from lensflow.core.masks import Patch
 from lensflow.core.result import Result
 from lensflow.core.transform import Floats, Transform
@@ -24,6 +23,7 @@ from lensflow.steps.per_object import Inference, PerObjectStep, Subject
 from lensflow.steps.results import add_face_masks
 from lensflow.vision import face_map
 from lensflow.vision.face_map import CELLS, FOVEA
+from lensflow.vision.face_measures import main_keypoints
 from lensflow.vision.patches import drawn_out, patch_from_scores, without_scrap
 from lensflow.vision.preprocess import FaceAlignment, warp_crop
 from lensflow.vision.smoothing import (
@@ -60,6 +60,7 @@ class MapFaces(PerObjectStep[HairModel, _FaceState, _Crop]):
     model_type = HairModel
     requires = ("landmarks",)
     provides = ("mask",)
+    changes_picture = False
     mask_classes = FACE_CLASSES
     seconds_per_frame = 0.015
 

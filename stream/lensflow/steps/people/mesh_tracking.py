@@ -11,10 +11,10 @@ import numpy as np
 
 from lensflow.core.detection import Detection
 from lensflow.core.frame import Frame
-from lensflow.core.mesh_points import OUTLINES
 from lensflow.core.transform import Floats, Transform
 from lensflow.models.kinds.face_mesh import FaceMeshModel, IrisModel
 from lensflow.models.loading import Runner
+from lensflow.vision.mesh_points import OUTLINES
 from lensflow.vision.preprocess import FaceAlignment
 from lensflow.vision.smoothing import (
     crop_thumbnail,

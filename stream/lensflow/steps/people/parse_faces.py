@@ -22,7 +22,7 @@ from lensflow.steps.options import Threshold
 from lensflow.steps.people.face_input import MaxFaces, largest_faces, require_faces
 from lensflow.steps.per_object import Inference, PerObjectStep, Subject
 from lensflow.steps.results import add_face_masks
-from lensflow.vision.patches import drawn_out, without_holes, without_scrap
+from lensflow.vision.patches import drawn_out
 from lensflow.vision.preprocess import FaceAlignment
 from lensflow.vision.smoothing import (
     ScoreSmoother,
@@ -33,11 +33,6 @@ from lensflow.vision.smoothing import (
 
 _REST_SECONDS = 0.11  # the longest that a face which looks the same goes unparsed
 _ONE_FRAME = 0.05  # seconds
-# With less than that share, a hat is a sheen on the hair, and glasses are a shadow on the skin.
-_SCRAPS = ("hat", "hair", 0.4), ("eye_g", "skin", 0.06)
-# A hand reaches in from outside, so what the face encloses is only a shadow that looks like one.
-_FACE = ("skin", "l_brow", "r_brow", "l_eye", "r_eye", "eye_g", "nose", "mouth", "u_lip", "l_lip")
-_HOLES, _MOST_HOLES = ("background", "cloth", "hat"), 0.2
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +54,7 @@ class ParseFaces(PerObjectStep[Segmenter, _FaceState, _Crop]):
     model_type = Segmenter
     requires = ("objects",)
     provides = ("mask",)
+    changes_picture = False
     seconds_per_frame = 0.015
 
     def __init__(
@@ -74,16 +70,7 @@ class ParseFaces(PerObjectStep[Segmenter, _FaceState, _Crop]):
         ] = 24,
     ) -> None:
         super().__init__(runner)
-        self.mask_classes = classes = runner.model.manifest.labels
-        self._scraps = [
-            (classes.index(part), classes.index(whole), least)
-            for part, whole, least in _SCRAPS
-            if part in classes and whole in classes
-        ]
-        self._face, self._holes = (
-            [number for number, name in enumerate(classes) if name in names]
-            for names in (_FACE, _HOLES)
-        )
+        self.mask_classes = runner.model.manifest.labels
         self._max_faces = max_faces
         self._steady = steady
         self._tolerance = tolerance
@@ -136,9 +123,6 @@ class ParseFaces(PerObjectStep[Segmenter, _FaceState, _Crop]):
             seconds = face.inference.media_time - (last or face.inference).media_time
             scores = face.state.scores.blend(scores, face.crop.thumbnail, seconds)
         patch = self.model.decode(scores, face.crop.transform)
-        for scrap in self._scraps:
-            patch = without_scrap(patch, *scrap)
-        patch = without_holes(patch, self._face, self._holes, _MOST_HOLES)
-        patch = drawn_out(patch, frame)
+        patch = drawn_out(self.model.manifest.corrected(patch), frame)
         face.state.decoded = face.inference, patch
         return patch

@@ -77,6 +77,7 @@ class SegmentPerson(ModelStep[Segmenter]):
 
     model_type = Segmenter
     provides = ("person",)
+    changes_picture = False
     matte_names = (PERSON,)
     stateful = True
     auxiliary = True

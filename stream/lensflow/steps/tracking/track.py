@@ -22,6 +22,7 @@ class TrackObjects(Step):
 
     requires = ("objects",)
     provides = ("tracks",)
+    changes_picture = False
     stateful = True
 
     def __init__(self, *, patience: Patience = 3) -> None:

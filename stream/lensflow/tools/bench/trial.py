@@ -13,11 +13,12 @@ from lensflow.core.errors import SourceError
 from lensflow.core.frame import Frame
 from lensflow.core.result import Result
 from lensflow.core.sink import Sink
-from lensflow.core.step import Step, run_steps
+from lensflow.core.step import Step
 from lensflow.inference.engine import Engine, Tensor
 from lensflow.inference.recording_queue import RecordingQueue
 from lensflow.models.loading import Loader
 from lensflow.runtime.camera import CameraPlan
+from lensflow.runtime.step_chain import StepChain
 from lensflow.runtime.supervisor import Supervisor
 from lensflow.site.assembly import Assembler
 from lensflow.site.readers import reader_for
@@ -81,7 +82,7 @@ async def output_for(example: Frame, steps: Sequence[Step]) -> Frame:
 
     It compiles whatever such frames need, and leaves no track behind.
     """
-    result = await run_steps(steps, Result(frame=example))
+    result = await StepChain(steps).run_alone(example)
     for step in steps:
         step.interrupt()
     return result.frame

@@ -19,7 +19,7 @@ from lensflow.config.spec import CameraSpec, Request
 from lensflow.core.errors import ConfigError, SourceError
 from lensflow.core.frame import Pixels, still_frame
 from lensflow.core.result import Result
-from lensflow.core.step import Step, run_steps
+from lensflow.core.step import Step
 from lensflow.inference.engine import Contract, Tensor
 from lensflow.inference.openvino.graph import read_fitted
 from lensflow.inference.recording_queue import RecordingQueue
@@ -30,6 +30,7 @@ from lensflow.models.loading import Runner
 from lensflow.models.manifest import load_manifest
 from lensflow.models.store import fetch_weights
 from lensflow.runtime.background import BackgroundLoop
+from lensflow.runtime.step_chain import StepChain
 from lensflow.site.assembly import Assembler
 from lensflow.steps.model_step import ModelStep
 from lensflow.system.extras import extra
@@ -55,13 +56,13 @@ class _Loaded:
 
     @classmethod
     def of(cls, camera: CameraSpec) -> _Loaded:
-        steps = Assembler().assemble(camera, fall_back=False).steps
+        steps = Assembler().assemble(camera).steps
         runner = next(step.runner for step in reversed(steps) if isinstance(step, ModelStep))
         runner.resize = None  # one size is calibrated, and is what an NPU compiler takes
         return cls(steps, runner)
 
     async def result_for(self, picture: Pixels) -> Result:
-        return await run_steps(self.steps, Result(frame=still_frame(picture)))
+        return await StepChain(self.steps).run_alone(still_frame(picture))
 
 
 def quantize(
