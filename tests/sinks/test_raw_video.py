@@ -10,7 +10,15 @@ import numpy as np
 import pytest
 
 import lensflow
-from support.media import quadrants, read_video, write_picture, write_video
+from support.media import (
+    COLOURS,
+    quadrants,
+    read_planes,
+    read_video,
+    write_picture,
+    write_tagged,
+    write_video,
+)
 from support.needs import ROOT, program
 
 NONE = "--pipeline", "none"
@@ -35,6 +43,30 @@ def test_ffmpeg_reads_standard_output_at_the_right_rate(command, tmp_path, fps, 
     found, pictures = piped(command, tmp_path, "v.mp4", "--fps", fps)
     assert (found, len(pictures)) == (rate, count)
     assert corners(pictures[-1]) == pytest.approx(corners(quadrants()), abs=4)
+
+
+@pytest.mark.parametrize(("matrix", "full_range"), COLOURS)
+def test_with_no_steps_the_decoders_bytes_go_out_and_are_labelled(
+    command, tmp_path, matrix, full_range
+):
+    source = write_tagged(tmp_path / "v.mp4", [quadrants()] * 2, matrix, full_range)
+    piped(command, tmp_path, "v.mp4")
+    header, frames = (tmp_path / "out.y4m").read_bytes().split(b"\n", 1)
+    assert frames == b"".join(b"FRAME\n" + each.tobytes() for each, _, _ in read_planes(source))
+    assert read_planes(tmp_path / "out.y4m")[0][2] == read_planes(source)[0][2]
+    assert (b"XCOLORMATRIX=BT709" in header) == (matrix == 709)
+
+
+@pytest.mark.parametrize(("matrix", "full_range"), COLOURS)
+def test_with_steps_standard_output_is_always_bt601_of_limited_range(
+    command, tmp_path, matrix, full_range
+):
+    write_tagged(tmp_path / "v.mp4", [quadrants()] * 2, matrix, full_range)
+    with (tmp_path / "out.y4m").open("wb") as file:
+        command("run", "v.mp4", "--pipeline", "motion", "--output", "-", stdout=file).finish()
+    assert b" XCOLORRANGE=LIMITED\n" in (tmp_path / "out.y4m").read_bytes()[:80]
+    _, picture = read_video(tmp_path / "out.y4m")[-1]
+    assert corners(picture) == pytest.approx(corners(quadrants()), abs=4)
 
 
 def test_odd_and_changing_sizes_make_one_stream(command, tmp_path):
@@ -86,7 +118,7 @@ def test_a_virtual_camera_gets_the_picture_and_stays_open_across_a_reload(
         )
         return np.reshape(planes[: len(planes) // 4608 * 4608], (-1, 72, 64))
 
-    write_video(tmp_path / "v.mp4", [quadrants()] * 5)
+    write_tagged(tmp_path / "v.mp4", [quadrants()] * 5, 709, full_range=True)
     site = "cameras: {a: {source: v.mp4, pipeline: none, loop: true, outputs: %s, rotate: %d}}"
     (tmp_path / "site.yaml").write_text(site % (name, 0))
     run = command("run", "--config", "site.yaml", env=driver | {"LOOPBACK": str(tmp_path)})

@@ -79,3 +79,12 @@ def test_interlaced_video_loses_its_comb_and_no_frame(tmp_path):
     assert [frame.media_time for frame in frames] == pytest.approx(np.arange(10) / 25)
     for index, frame in enumerate(frames[1:-1], 1):
         assert np.abs(frame.bgr.astype(int) - field(2 * index)).mean() < 2
+        assert np.abs(frame.luma.astype(int) - field(2 * index)[..., 0]).mean() < 2
+
+
+def test_every_view_of_hdr_is_tone_mapped(tmp_path):
+    [frame] = frames_of(write_hdr(tmp_path / "a.mkv", 203 * (BARS * 0.7 / 255) ** 2.4, pq))
+    bars = frame.bgr[8, 8::16].astype(int)
+    assert frame.resized((16, 4))[2, 2::4] == pytest.approx(bars, abs=2)
+    assert np.array_equal(frame.crop((8, 8, 64, 9))[0, ::16], bars)
+    assert frame.luma[8, 8::16] == pytest.approx(bars @ (0.114, 0.587, 0.299), abs=1)

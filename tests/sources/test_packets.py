@@ -86,11 +86,13 @@ def test_a_muted_source_gives_no_sound_to_subscribers_or_to_a_file(tmp_path):
 
 
 def test_a_late_key_frame_is_waited_for_and_is_no_fault_of_the_codec(tmp_path, monkeypatch):
-    def frames_from(packets):
+    def frames_from(packets, **timeouts):
         with av.open(str(source)) as container:
             monkeypatch.setattr(live, "packets_of", lambda _: islice(container.demux(), *packets))
             return list(
-                live.read_live(container, Opener(), threading.Event(), CameraMetrics(), timeout=5)
+                live.read_live(
+                    container, Opener(), threading.Event(), CameraMetrics(), timeout=5, **timeouts
+                )
             )
 
     source = write_video(
@@ -102,6 +104,5 @@ def test_a_late_key_frame_is_waited_for_and_is_no_fault_of_the_codec(tmp_path, m
     monkeypatch.setattr(live, "time", SimpleNamespace(monotonic=lambda: next(clock)))
     monkeypatch.setattr(live.Backlog, "should_skip", lambda *_, **__: False)
     assert len(frames_from([1, 160])) >= 10
-    monkeypatch.setattr(live, "_KEY_FRAME_SECONDS", 10)
     with pytest.raises(SourceError, match="no key frame for 10 s"):
-        frames_from([1, 160])
+        frames_from([1, 160], key_frame_timeout=10)

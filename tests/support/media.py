@@ -12,6 +12,7 @@ from lensflow import Frame, Result
 from lensflow.core.picture import Picture
 
 ROUNDED = Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
+COLOURS = [(601, False), (709, False), (601, True), (709, True)]  # for `write_tagged`
 
 
 def numbered(index, size=(64, 48)):
@@ -54,6 +55,23 @@ def write_video(path, pictures=20, *, rate=25, times=None, sound=None, set_up=No
         for each in (stream, audio) if audio else (stream,):
             container.mux(each.encode(None))
     return path
+
+
+def write_tagged(path, pictures, matrix, full_range, **options):
+    """`matrix` is 601 or 709. The video is converted by it and that range, and tagged with both."""
+    tags = {601: 6, 709: 1}[matrix], 2 if full_range else 1
+
+    def tag(stream):
+        stream.codec_context.colorspace, stream.codec_context.color_range = tags
+
+    conversion = {"dst_colorspace": f"ITU{matrix}", "dst_color_range": tags[1]}
+    return write_video(path, pictures, set_up=tag, conversion=conversion, **options)
+
+
+def read_planes(path):
+    """Each frame's 4:2:0 planes as they are stored, with its matrix and its range."""
+    with av.open(f"file:{path}") as container:
+        return [(f.to_ndarray(), f.colorspace, f.color_range) for f in container.decode(video=0)]
 
 
 def tone(start, samples, rate=48_000):

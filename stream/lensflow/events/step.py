@@ -206,7 +206,7 @@ class EventStep(Step):
                 yield state, each.detection
 
     def _photograph(self, frame: Frame, subjects: Sequence[tuple[ObjectState, Detection]]) -> None:
-        picture = shrink(frame.bgr)
+        picture = shrink(frame.picture)
         for state, found in subjects:
             state.snapshot = Snapshot(
                 jpeg=Lazy(partial(encode_snapshot, picture, found, frame.size))

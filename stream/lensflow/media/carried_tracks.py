@@ -21,7 +21,7 @@ _TAGS = ("title", "creation_time")  # and not the place, which a video with hidd
 
 
 class Moment(NamedTuple):
-    """When a frame is, in seconds."""
+    """A frame's times in the source and in the output, in seconds."""
 
     file_time: float
     output_time: float
@@ -30,7 +30,7 @@ class Moment(NamedTuple):
 
 
 class CarriedTracks:
-    """Writes all but the picture, in step with it. A warning names what the output cannot hold."""
+    """Copies a file's sound and subtitles in step with its video, and warns of what it cannot."""
 
     def __init__(self, path: Path, output: OutputContainer, first_time: float) -> None:
         """`first_time` is that of the first frame, on the file's clock."""

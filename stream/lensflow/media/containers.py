@@ -31,7 +31,7 @@ def packets_of(container: InputContainer, *indices: int) -> Iterator[av.Packet[A
 
 
 def videos_in(container: InputContainer) -> list[av.VideoStream]:
-    """Without covers, which FFmpeg offers as video too."""
+    """The video streams, without cover art, which FFmpeg offers as video too."""
     return [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
 
 

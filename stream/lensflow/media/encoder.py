@@ -79,7 +79,7 @@ class Encoder:
         key: bool = False,
         alpha: Pixels | None = None,
     ) -> None:
-        """The `alpha` is kept if the codec has room for it."""
+        """Encode a picture. The `alpha` is kept if the codec has room for it."""
         planes = self._planes_of(picture, alpha)
         planes.pts = self._last_tick = max(round(seconds / TICK), self._last_tick + 1)
         planes.time_base = TICK

@@ -55,7 +55,7 @@ def is_hdr(frame: av.VideoFrame) -> bool:
 
 
 class ToneMapper:
-    """From PQ or HLG to ordinary RGB, with the highlights pressed together and not cut off.
+    """Converts PQ or HLG frames to SDR RGB, compressing highlights where they would clip.
 
     FFmpeg's `scale` can do this too, but takes ten seconds to start, and is dull.
     """
@@ -100,7 +100,7 @@ class _Chain:
         return _form_of(frame) == self._form
 
     def filter(self, frame: av.VideoFrame | None) -> list[av.VideoFrame]:
-        """None is the end. The frames that come out have lost their time stamps' meaning."""
+        """Filter a frame, or flush with None. The time stamps that come out mean nothing."""
         self._graph.vpush(frame)
         frames = []
         with suppress(BlockingIOError, av.EOFError):

@@ -64,7 +64,7 @@ class Fragmenter:
         self._held: AnyPacket | None = None
 
     def write(self, content: bytes) -> int:
-        """The muxer's output."""
+        """Receive the muxer's output."""
         self._written += content
         return len(content)
 

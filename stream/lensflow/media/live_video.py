@@ -175,7 +175,7 @@ class LiveVideo:
         self._feeds: dict[tuple[str, Quality], _Feed] = {}
 
     def offer(self, camera: str, streams: Mapping[Quality, PlayableStream]) -> None:
-        """In place of any that the camera had before."""
+        """Make a camera's stream available to viewers, in place of any that it had."""
         self._streams[camera] = streams
         for key in [key for key in self._feeds if key[0] == camera]:
             self._feeds.pop(key).close()
@@ -231,7 +231,7 @@ class LiveVideo:
 
 
 def _findings(result: Result, moment: float) -> Part:
-    """Boxes and points are fractions of the frame."""
+    """A result as the page draws it, with boxes and points in fractions of the frame."""
     size = result.frame.size * 2
     objects = [
         {

@@ -35,7 +35,7 @@ def top_level_boxes(content: bytes | bytearray) -> Iterator[Mp4Box]:
 
 
 def read_head(head: bytes) -> Head:
-    """Of one of our own files. Finishing one wraps its first header and its fragments in `mdat`."""
+    """Read the header of one of our MP4s. Finishing one wraps that and its fragments in `mdat`."""
     kinds = (box.kind for box in top_level_boxes(head) if box.kind in (b"moov", b"mdat"))
     _, _, movie = head.partition(b"mvhd")
     created = int.from_bytes(movie[4 : 12 if movie[:1] == b"\1" else 8])
@@ -43,7 +43,7 @@ def read_head(head: bytes) -> Head:
 
 
 def playable_part(content: bytes) -> bytes:
-    """One of our finished files that has lost its end, and so its header, is unwrapped again."""
+    """What plays of one of our MP4s. A finished one that has lost its end is unwrapped again."""
     boxes = {box.kind: box.start for box in top_level_boxes(content)}
     header, wrapped = boxes.get(b"moov"), boxes.get(b"mdat")
     is_whole = header is not None and header + _BOX.unpack_from(content, header)[0] <= len(content)

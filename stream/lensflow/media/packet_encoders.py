@@ -30,14 +30,14 @@ def _scratch_container(buffer: io.BytesIO | None = None) -> OutputContainer:
 
 
 def _container_of(owner: object) -> OutputContainer:
-    """An open container and its streams refer to each other, and so would keep their encoders."""
+    """A container that closes with its owner, since its cycles would keep its encoders alive."""
     container = _scratch_container()
     weakref.finalize(owner, container.close)
     return container
 
 
 class H264Encoder:
-    """Later pictures are letterboxed into the size of the first."""
+    """Encodes pictures as H.264 packets. Later ones are letterboxed into the first one's size."""
 
     def __init__(self, first: Picture, period: float) -> None:
         self.size = first.size
@@ -53,7 +53,7 @@ class H264Encoder:
         self._pts = self._key_pts = -math.inf
 
     def encode(self, picture: Picture, pts: float, like: VideoPacket) -> list[VideoPacket]:
-        """Its packets have the duration and the times of arrival of `like`."""
+        """Encode a picture into packets that have the duration and arrival times of `like`."""
         self._pts = pts = max(pts, self._pts + 0.001)
         key = pts - self._key_pts >= _KEY_FRAME_SECONDS
         self._key_pts = pts if key else self._key_pts

@@ -33,7 +33,7 @@ def copy_of(stream: av.VideoStream, into: OutputContainer | None = None) -> av.V
 
 
 def decoder_for(stream: av.VideoStream) -> av.VideoCodecContext:
-    """One that is freed as soon as it is dropped, which a stream's own is not."""
+    """A new decoder for the stream. Unlike the stream's own, it is freed once it is dropped."""
     with av.open(io.BytesIO(), "w", "nut") as scratch:
         decoder = copy_of(stream, scratch).codec_context
     decoder.thread_count = 1

@@ -47,7 +47,7 @@ def _units_in(data: bytes, codec: str, wanted: tuple[int, ...]) -> set[tuple[int
 def _changed(
     known: av.VideoStream, extradata: bytes, key_frame: av.Packet[av.VideoStream]
 ) -> av.VideoStream:
-    """Only a decoder tells the size and the pixel format that go with them."""
+    """The stream with new parameter sets. Only a decoder tells their size and pixel format."""
     stream = copy_of(known)
     context = stream.codec_context
     context.extradata = extradata

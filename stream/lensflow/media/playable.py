@@ -128,7 +128,7 @@ class Subscription:
 
 
 class PlayableStream:
-    """Recording, clips and live video subscribe here. Any thread may call.
+    """A camera's packets as recording, clips and live video take them. Any thread may call.
 
     The camera's thread only queues packets. Sound becomes AAC, and video that no browser plays
     becomes H.264, while a subscriber takes it.
@@ -160,7 +160,7 @@ class PlayableStream:
         transcode: bool = True,
         on_drop: Callable[[], None] | None,
     ) -> Subscription:
-        """From the key frame before that media time, or else from the next.
+        """Open a queue that begins at the key frame before that media time, or else the next.
 
         If its queue is full, `on_drop` is called. Without one, the source waits.
         """

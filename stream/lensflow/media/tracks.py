@@ -70,7 +70,7 @@ _LONG_PROBING = {"probesize": "300000000", "analyzeduration": "900000000", "ffla
 
 
 def open_with_all_tracks(path: Path) -> InputContainer:
-    """A DVD's file has no list of its tracks, and its subtitles may begin minutes in."""
+    """Open a file, probing far: a DVD's lists no tracks, and subtitles may begin minutes in."""
     source = open_input(f"file:{path}")
     if source.format.name == "mpeg":
         source.close()
@@ -204,7 +204,7 @@ class _EncodedSound(Mp4Track):
 
 
 class _ConvertedText(Mp4Track):
-    """An MP4 shows one subtitle at a time, so those that overlap are cut up and put together."""
+    """Converts text subtitles. An MP4 shows one at a time, so overlaps are split and merged."""
 
     def __init__(self, path: Path, stream: av.stream.Stream, output: OutputContainer) -> None:
         super().__init__(path, stream, output)

@@ -33,7 +33,7 @@ def _limited(picture: Picture) -> Picture:
 
 
 class VideoTranscoder:
-    """From any video, or from several in turn, to one upright H.264 stream."""
+    """Converts any video, or several in turn, to one upright H.264 stream."""
 
     def __init__(self) -> None:
         self.earliest = -math.inf  # frames before this time stamp are left out

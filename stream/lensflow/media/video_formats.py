@@ -93,7 +93,7 @@ class Encoding:
         return container is not None and self.codec in (None, *container.codecs)
 
     def codec_for(self, path: Path, *, transparent: bool = False, hurried: bool = True) -> Codec:
-        """Raises ConfigError if that file cannot hold it.
+        """The encoder and its options for a file. Raises ConfigError if that cannot hold it.
 
         Where something was chosen and nothing is `hurried`, more time goes into a smaller file.
         """

@@ -32,6 +32,7 @@ class OutputContext:
     metrics: OutputMetrics
     render: Renderer
     fps_limit: float  # the most frames that it gets in a second; 0 is all
+    only_decodes: bool = False  # its pipeline has no steps
     earlier: Earlier
     read_to_end: Callable[[], bool]  # whether the camera has had all of its file
     kept: dict[Hashable, Any]

@@ -53,7 +53,7 @@ class PictureFolder:
         return self._folder / name
 
     def _clear_once(self) -> None:
-        """An earlier, longer run's frames would pass for this one's."""
+        """Remove or set aside an earlier run's frames, which would pass for this one's."""
         with self._lock, writing(self._folder):
             if self._cleared:
                 return
@@ -139,7 +139,7 @@ class FolderTarget(FileTarget):
 
 
 class MaskWriter(Step):
-    """An output, but placed as the last step, so that no record names a mask that is not there."""
+    """Writes each frame's mask. It is the last step, so that no record names a missing file."""
 
     name = "masks"
 

@@ -10,13 +10,14 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from lensflow.core.frame import as_jpeg
 from lensflow.core.result import Result
 from lensflow.core.sink import Sink
 from lensflow.media.live_video import LiveVideo
 from lensflow.storage.segments import Segment
 from lensflow.system.monitor import SiteMonitor
 from lensflow.vision.annotate import render
-from lensflow.vision.snapshots import as_jpeg, shrink
+from lensflow.vision.snapshots import shrink
 
 _REMEMBER_SECONDS = 2
 
@@ -57,8 +58,8 @@ class _Latest:
 
 
 class Previews:
-    """Viewers pull, so a stalled one asks for nothing. All share one JPEG of a frame, at the size
-    of the largest of them. Belongs to the event loop."""
+    """The MediaSource of this process's cameras. Viewers pull, so a stalled one costs nothing, and
+    share one JPEG of a frame, at the size of the largest of them. Belongs to the event loop."""
 
     def __init__(self) -> None:
         self._cameras: defaultdict[str, _Latest] = defaultdict(_Latest)
@@ -87,7 +88,7 @@ class Previews:
     async def unpainted(self, camera: str, side: int) -> bytes | None:
         if camera not in self._cameras or (result := self._cameras[camera].result) is None:
             return None
-        work = self._threads.submit(lambda: as_jpeg(shrink(result.frame.bgr, side)))
+        work = self._threads.submit(lambda: as_jpeg(shrink(result.frame.picture, side)))
         return await asyncio.wrap_future(work)
 
     async def remote_clip(self, camera: str, name: str, start: int, most: int) -> None:
@@ -104,7 +105,7 @@ class Previews:
             self.forget(name)
 
     def forget(self, camera: str) -> None:
-        """Its number is kept, for a page that is still asking."""
+        """Drop a camera's frame. Its number is kept, for a page that is still asking."""
         if latest := self._cameras.get(camera):
             latest.result = latest.encoded = None
 
@@ -140,4 +141,4 @@ class PreviewSink(Sink):
 
 
 def _encode(result: Result, side: int) -> bytes:
-    return as_jpeg(shrink(render(result).bgr, side))
+    return as_jpeg(shrink(render(result).picture, side))

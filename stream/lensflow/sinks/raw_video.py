@@ -7,22 +7,20 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Protocol, Self
 
-import cv2
-
 from lensflow.core.errors import ConfigError, OutputClosedError, OutputError, describe
 from lensflow.core.frame import Frame, Pixels, Size
 from lensflow.core.result import Result
 from lensflow.core.sink import BlockingSink, Sink
+from lensflow.media.planes import BT709, Colours, Planes, as_i420, even
 from lensflow.sinks.output import OutputContext, OutputTarget
-from lensflow.vision.preprocess import letterbox
 
 _USUAL_FPS = 30
 
 
 class RawOutput(Protocol):
-    """Takes frames of one size, as BT.601 4:2:0 planes of limited range."""
+    """Takes frames of one size, as 4:2:0 planes."""
 
-    def start(self, size: Size, fps: Fraction) -> None: ...
+    def start(self, size: Size, fps: Fraction, colours: Colours) -> None: ...
 
     def write(self, planes: Pixels) -> None: ...
 
@@ -32,29 +30,24 @@ class RawOutput(Protocol):
 class RawVideo:
     """One unbroken stream at the size of its first frame. It outlasts its camera's reloads."""
 
-    def __init__(self, output: RawOutput) -> None:
-        self._output = output
+    def __init__(self, output: RawOutput, *, keeps_colours: bool = False) -> None:
+        """It is BT.601 of limited range, unless it `keeps_colours` of its first frame's planes."""
+        self._output, self._keeps_colours = output, keeps_colours
         self._size: Size | None = None
+        self._colours = Colours()
 
     def add(self, frame: Frame, fps_limit: float) -> None:
         if self._size is None:
-            size = frame.width + frame.width % 2, frame.height + frame.height % 2
+            if self._keeps_colours and isinstance(frame.picture, Planes):
+                self._colours = frame.picture.colours
             fps = 1 / frame.timing.duration if frame.timing.duration else _USUAL_FPS
-            self._output.start(size, Fraction(min(fps, fps_limit or fps)).limit_denominator(1001))
-            self._size = size
-        self._output.write(cv2.cvtColor(self._fitted(frame, self._size), cv2.COLOR_BGR2YUV_I420))
+            rate = Fraction(min(fps, fps_limit or fps)).limit_denominator(1001)
+            self._output.start(even(frame.size), rate, self._colours)
+            self._size = even(frame.size)
+        self._output.write(as_i420(frame.picture, self._size, self._colours))
 
     def close(self) -> None:
         self._output.close()
-
-    @staticmethod
-    def _fitted(frame: Frame, size: Size) -> Pixels:
-        right, below = size[0] - frame.width, size[1] - frame.height
-        if not (right or below):
-            return frame.bgr
-        if {right, below} <= {0, 1}:  # an odd side gains a pixel, as 4:2:0 needs
-            return cv2.copyMakeBorder(frame.bgr, 0, below, 0, right, cv2.BORDER_REPLICATE)
-        return letterbox(frame.bgr, size)[0]
 
 
 class RawVideoSink(BlockingSink):
@@ -69,10 +62,11 @@ class RawVideoSink(BlockingSink):
 
 
 class _Yuv4Mpeg:
-    def start(self, size: Size, fps: Fraction) -> None:
+    def start(self, size: Size, fps: Fraction, colours: Colours) -> None:
         rate = f"{fps.numerator}:{fps.denominator}"
-        header = f"YUV4MPEG2 W{size[0]} H{size[1]} F{rate} Ip A1:1 C420jpeg XCOLORRANGE=LIMITED\n"
-        self._send(header.encode())
+        tags = f"XCOLORRANGE={'FULL' if colours.full_range else 'LIMITED'}"
+        tags += " XCOLORMATRIX=BT709" * (colours.matrix == BT709)  # the format has no such field
+        self._send(f"YUV4MPEG2 W{size[0]} H{size[1]} F{rate} Ip A1:1 C420jpeg {tags}\n".encode())
 
     def write(self, planes: Pixels) -> None:
         self._send(b"FRAME\n")
@@ -82,7 +76,7 @@ class _Yuv4Mpeg:
 
     @staticmethod
     def _send(content: bytes | memoryview) -> None:
-        """Past Python's buffer, whose lock a stalled reader would keep from the rest of us."""
+        """Write past Python's buffer, whose lock a stalled reader would keep from the rest."""
         left = memoryview(content)
         try:
             while left:
@@ -112,4 +106,7 @@ class StandardOutputTarget(OutputTarget):
             raise OutputError("Standard output is a terminal. Pipe it on, as in: | ffplay -")
 
     def sink(self, context: OutputContext) -> Sink:
-        return RawVideoSink(context.keep(self, lambda: RawVideo(_Yuv4Mpeg())), context)
+        video = context.keep(
+            self, lambda: RawVideo(_Yuv4Mpeg(), keeps_colours=context.only_decodes)
+        )
+        return RawVideoSink(video, context)

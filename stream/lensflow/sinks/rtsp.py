@@ -91,7 +91,7 @@ class _Connection:
         return _CAUSES.get(self._fault, f"{other} Check the server.")
 
     def write(self, content: bytes) -> int:
-        """For the container. A relay that has ended is noticed in `add`."""
+        """Pass the container's bytes to the relay. One that has ended is noticed in `add`."""
         assert self._relay.stdin
         left, self._writing_since = memoryview(content), time.monotonic()
         with suppress(OSError, ValueError):
@@ -110,7 +110,7 @@ class _Connection:
         self._relay.wait()
 
     def _watch(self) -> None:
-        """FFmpeg's time-out does not cover a server that has stopped reading."""
+        """Kill the relay if the server stops reading, which FFmpeg's time-out does not cover."""
         while self._listener.is_alive():
             self._listener.join(1)
             if time.monotonic() - self._writing_since > _STALLED_SECONDS:

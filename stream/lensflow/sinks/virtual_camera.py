@@ -12,6 +12,7 @@ from typing import Any, Self
 from lensflow.core.errors import ConfigError, OutputClosedError, OutputError
 from lensflow.core.frame import Pixels, Size
 from lensflow.core.sink import Sink
+from lensflow.media.planes import Colours
 from lensflow.sinks.output import OutputContext, OutputTarget
 from lensflow.sinks.raw_video import RawVideo, RawVideoSink
 from lensflow.system.extras import extra
@@ -49,13 +50,13 @@ def _open(device: str | None, size: Size, fps: float) -> Any:
 
 
 class _Device:
-    """Is opened for the first frame, since it has to be told the size."""
+    """The virtual camera. It is opened for the first frame, since it has to be told the size."""
 
     def __init__(self, name: str | None, metrics: OutputMetrics) -> None:
         self._name, self._metrics = name, metrics
         self._camera: Any = None
 
-    def start(self, size: Size, fps: Fraction) -> None:
+    def start(self, size: Size, fps: Fraction, colours: Colours) -> None:
         try:
             self._camera = _open(self._name, size, float(fps))
         except OutputError as error:

@@ -40,7 +40,7 @@ class Keys(Protocol):
 
 
 class Window:
-    """Any thread may `post`. The rest belongs to the main thread, as macOS demands."""
+    """A grid of the cameras. Any thread may `post`; macOS wants the rest on the main thread."""
 
     def __init__(self) -> None:
         if not has_screen():
@@ -64,7 +64,7 @@ class Window:
         self._hints_hidden = False
 
     def post(self, camera: str, picture: Pixels | None) -> None:
-        """None takes the camera out of the window."""
+        """Set a camera's picture. None takes the camera out of the window."""
         if picture is None:
             self._pictures.pop(camera, None)
         else:
@@ -109,7 +109,7 @@ class Window:
             screen.blit(shown, shown.get_rect(center=centre))
 
     def _draw_hints(self, hints: list[Hint]) -> None:
-        """Down the right side. They are in the window alone, and in no output."""
+        """List the keys down the right side, in the window alone and in no output."""
         screen = self._pygame.display.get_surface()
         size = max(screen.get_height() // 40, 12)
         top = size // 2

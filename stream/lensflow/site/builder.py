@@ -259,6 +259,7 @@ class CameraBuilder:
                 metrics=self._monitor.output(name),
                 render=renderer,
                 fps_limit=spec.fps,
+                only_decodes=not spec.pipeline.steps,
                 earlier=self._earlier(spec),
                 read_to_end=lambda: self._monitor.camera(spec.name).state.read_to_end,
                 kept=self._kept_by_outputs,

@@ -32,7 +32,7 @@ _END: Any = object()
 
 
 def copy_as_bgr(picture: Pixels) -> Pixels:
-    """A copy, since the caller may fill the same array again. Grey and BGRA are converted."""
+    """Check an array and copy it as BGR, since the caller may fill the same one again."""
     if not isinstance(picture, np.ndarray):
         hint = " The camera or file may have ended." if picture is None else ""
         raise ConfigError(f"Expected {_WANTED}, and got {type(picture).__name__}.{hint}")

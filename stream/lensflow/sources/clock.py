@@ -33,7 +33,7 @@ class Timeline:
         self.offset = self._earlier_offset = None
 
     def place(self, stamp: float | None, step: float, waited: float | None = None) -> float:
-        """It is due `step` after the last. For a camera, it came `waited` seconds after that."""
+        """Place a stamp that is due `step` after the last, and came `waited` seconds after it."""
         before = -step if self.now is None else self.now
         back, ahead = self._reordering, self._longest_gap
         if waited is not None:

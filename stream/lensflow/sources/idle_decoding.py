@@ -68,7 +68,7 @@ class _PacketSizes:
 
 
 class IdleDecoder:
-    """While `still` is set, the latest frame stands in for those that are not decoded."""
+    """A Decoder that skips packets while `still` is set, and repeats its latest frame for them."""
 
     def __init__(self, decoder: Decoder, still: threading.Event) -> None:
         self._decoder, self._still = decoder, still
@@ -115,7 +115,7 @@ class IdleDecoder:
         self._key_stamp = self._seconds(key.pts)
 
     def _stand_in(self, step: float) -> Decoded | None:
-        """None if this packet has to be decoded, as it has until the keyframe has come out."""
+        """The latest frame, restamped. None if this packet has to be decoded after all."""
         latest, (earliest, last) = self._latest, self._may_skip
         if not (latest and latest.stamp is not None and latest.stamp >= self._key_stamp):
             return None

@@ -25,7 +25,6 @@ from lensflow.system.metrics import CameraMetrics
 # These carry no time stamps, and FFmpeg makes some up at 25 a second.
 _UNTIMED = {"mpjpeg", "h264", "hevc"}
 _DECODING_SECONDS = 20  # from the first key frame, until a picture must have come
-_KEY_FRAME_SECONDS = 120  # a new viewer sees nothing until the next, which smart codecs put off
 _POLL_SECONDS = 0.003
 
 Prepare: TypeAlias = "Callable[[av.Packet[Any]], av.Packet[Any]]"
@@ -38,6 +37,7 @@ def read_live(
     metrics: CameraMetrics,
     *,
     timeout: float,
+    key_frame_timeout: float = 120,  # smart codecs put off the first one that long
     catch_up: bool = True,
     tap: PacketTap | None = None,
     prepare: Prepare = lambda packet: packet,
@@ -53,7 +53,7 @@ def read_live(
     untimed = is_untimed(container)
     decode = IdleDecoder(decoder, still).decode if still and not untimed else decoder.decode
     idle_from = time.monotonic()
-    packet_due, frame_due = idle_from + timeout, idle_from + max(timeout, _KEY_FRAME_SECONDS)
+    packet_due, frame_due = idle_from + timeout, idle_from + max(timeout, key_frame_timeout)
     has_key_frame = False
     # Sound is demuxed too: while it flows FFmpeg's time-out never fires, so we keep our own.
     with closing(_packets(container, stop, prepare)) as packets:
@@ -84,7 +84,7 @@ def read_live(
                 tap.add_video(stream, packet, live=True, untimed=untimed)
             if now > frame_due and not has_key_frame:
                 raise SourceError(
-                    f"it has sent no key frame for {_KEY_FRAME_SECONDS} s. Shorten the camera's "
+                    f"it has sent no key frame for {key_frame_timeout} s. Shorten the camera's "
                     "key frame interval, or turn its smart codec off."
                 )
             if now > frame_due:

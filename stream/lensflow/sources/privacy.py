@@ -21,7 +21,7 @@ _FRAMES_FROM_A_PACKET = 4  # at most
 
 
 class PrivacyMask:
-    """Polygons, in fractions of the upright frame."""
+    """Blacks out polygons, which are given in fractions of the upright frame."""
 
     def __init__(self, areas: Sequence[Sequence[Point]]) -> None:
         self._areas = areas
@@ -58,7 +58,7 @@ class MaskedPackets:
         self._encoder: H264Encoder | None = None
 
     def add(self, masked: Decoded) -> None:
-        """A frame comes just before the packet that completed it."""
+        """Hold a frame for the packet that completed it, which comes just after."""
         if self._packets.wants_video:
             self._frames.append(masked)
 

@@ -28,7 +28,7 @@ class SoundClock:
         self._window_end = float(_WINDOW_SECONDS)
 
     def place(self, stamp: float, duration: float, video: float, video_offset: float) -> float:
-        """`video` is where the video is now, and `video_offset` leads there from its stamps."""
+        """Place a stamp. The video is now at `video`, which is `video_offset` from its stamps."""
         offset = video_offset if self._offset is None else self._offset
         if self._end is None or abs(stamp + offset - self._end) > _JITTER_SECONDS:
             due = video + (self._usual_lead or 0)

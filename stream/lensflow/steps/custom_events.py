@@ -56,7 +56,7 @@ def add_event(result: Result, type: str, subject: Detection | None, details: Det
         subject=subject,
         details=details,
         snapshot=Snapshot(
-            jpeg=Lazy(lambda: encode_snapshot(shrink(frame.bgr), subject, frame.size))
+            jpeg=Lazy(lambda: encode_snapshot(shrink(frame.picture), subject, frame.size))
         ),
     )
     return replace(result, events=(*result.events, event))

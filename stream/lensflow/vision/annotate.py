@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import cv2
@@ -69,8 +70,10 @@ def render(result: Result, *, readout: bool = False, mirror: bool = False) -> Fr
         if (readout, mirror) not in display.renderings:
             legend = readout if result.overlay.legend is None else result.overlay.legend
             timed = readout and display.live and not frame.is_still
-            picture = paint(result, readout=timed, legend=legend, mirror=mirror)
-            display.renderings[readout, mirror] = frame.showing(picture, ImageMetadata())
+            found = result.masks or result.objects or result.top_labels or result.annotations
+            if found or timed or mirror:
+                frame = frame.showing(paint(result, readout=timed, legend=legend, mirror=mirror))
+            display.renderings[readout, mirror] = replace(frame, metadata=ImageMetadata())
         return display.renderings[readout, mirror]
 
 

@@ -11,6 +11,7 @@ from lensflow.core.detection import Box, Track
 from lensflow.core.frame import Frame, Pixels, Size
 from lensflow.vision.captions import BACKGROUND, lettered, stamp
 from lensflow.vision.preprocess import letterbox
+from lensflow.vision.snapshots import shrink
 
 _WIDTH = 1920
 _TRACK_SIZE, _FRAME_SIZE = (160, 240), (640, 360)
@@ -20,7 +21,7 @@ _LETTERS = 16  # pixels
 
 
 class ContactSheet:
-    """Give it the frames in their order. Its memory does not grow with their number."""
+    """Collects tiles from a video's frames, given in order, in a bounded amount of memory."""
 
     def __init__(self) -> None:
         self._tracks: dict[int, tuple[float, Pixels]] = {}  # with the width of the face
@@ -36,7 +37,9 @@ class ContactSheet:
                 person = _captioned(_around(frame, box), _TRACK_SIZE, f"{number} at {when}")
                 self._tracks[number] = box[2] - box[0], person
         if self._count % self._stride == 0:
-            self._frames.append(_captioned(frame.bgr, _FRAME_SIZE, when))
+            self._frames.append(
+                _captioned(shrink(frame.picture, _FRAME_SIZE[0]), _FRAME_SIZE, when)
+            )
             if len(self._frames) > _MOST_FRAMES:
                 self._frames, self._stride = self._frames[::2], 2 * self._stride
         self._count += 1
@@ -49,8 +52,7 @@ class ContactSheet:
 def _around(frame: Frame, face: Box) -> Pixels:
     corners = np.reshape(face, (2, 2))
     person = corners.mean(0) + _PERSON * max(np.ptp(corners, axis=0).max(), 2)
-    left, top, right, bottom = person.clip(0, frame.size).round().astype(int).ravel().tolist()
-    return frame.bgr[top:bottom, left:right]
+    return frame.crop(person.ravel().tolist())
 
 
 def _captioned(picture: Pixels, size: Size, text: str) -> Pixels:

@@ -19,7 +19,7 @@ def differ_widely(one: Floats, other: Floats) -> bool:
 
 
 class CutDetector:
-    """Give it a video's pictures in their order."""
+    """Tells where a video cuts to another scene. Give it the pictures in their order."""
 
     def __init__(self) -> None:
         self._last: Pixels | None = None

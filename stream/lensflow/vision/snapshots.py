@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import math
 
-import cv2
-
 from lensflow.core.detection import Detection
-from lensflow.core.frame import Pixels, Size
+from lensflow.core.frame import Pixels, Size, as_jpeg
+from lensflow.core.picture import Picture, at_most
 from lensflow.vision.annotate import outline
 
 _SIDE = 960
@@ -21,15 +20,9 @@ def snapshot_quality(found: Detection, frame: Size) -> float:
     return quality / 1.5 if cut_off else quality
 
 
-def shrink(picture: Pixels, side: int = _SIDE) -> Pixels:
+def shrink(picture: Picture, side: int = _SIDE) -> Pixels:
     """Downscale to at most `side` pixels each way. An open event keeps one of these in memory."""
-    scale = side / max(picture.shape[:2])
-    if scale >= 1:
-        return picture
-    size = max(round(picture.shape[1] * scale), 1), max(round(picture.shape[0] * scale), 1)
-    return cv2.resize(
-        picture, size, interpolation=cv2.INTER_LINEAR if scale > 0.5 else cv2.INTER_AREA
-    )
+    return picture.resized(at_most(picture.size, side))
 
 
 def encode_snapshot(picture: Pixels, found: Detection | None, frame: Size) -> bytes:
@@ -38,7 +31,3 @@ def encode_snapshot(picture: Pixels, found: Detection | None, frame: Size) -> by
     if found:
         outline(picture, found.scaled(scale))
     return as_jpeg(picture)
-
-
-def as_jpeg(picture: Pixels) -> bytes:
-    return cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 82])[1].tobytes()

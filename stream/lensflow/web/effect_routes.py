@@ -19,12 +19,14 @@ from lensflow.config.shorthands import shorthands
 from lensflow.core.class_groups import FACE_CLASSES, classes_and_groups
 from lensflow.core.control import Effect, SiteControl
 from lensflow.core.errors import SourceError, suggest
+from lensflow.core.frame import as_jpeg
+from lensflow.core.picture import Picture
 from lensflow.core.records import Record
 from lensflow.schema.yaml_file import Document
 from lensflow.sources.files.picture_file import read_picture
 from lensflow.steps.options import Colour
 from lensflow.system.files import prepare_folder, write_atomically
-from lensflow.vision.snapshots import as_jpeg, shrink
+from lensflow.vision.snapshots import shrink
 from lensflow.web.authentication import require_full_token
 from lensflow.web.faults import reporting_faults
 from lensflow.web.requests import CAMERA_NAME, object_in
@@ -101,7 +103,7 @@ class EffectRoutes:
         with tempfile.TemporaryDirectory(dir=self._backgrounds) as folder:
             write_atomically(upload := Path(folder, "upload"), content)
             try:
-                jpeg = as_jpeg(shrink(read_picture(upload)[0], _BACKGROUND_SIDE))
+                jpeg = as_jpeg(shrink(Picture.of(read_picture(upload)[0]), _BACKGROUND_SIDE))
             except SourceError:
                 fault = "that is no picture, or is too large. Choose a JPEG, PNG, WebP or HEIC."
                 raise Document().error(("background",), fault) from None

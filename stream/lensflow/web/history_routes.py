@@ -8,6 +8,7 @@ from contextlib import suppress
 from aiohttp import web
 
 from lensflow.config.settings import ConfigFile
+from lensflow.core.frame import as_jpeg
 from lensflow.sinks.previews import MediaSource
 from lensflow.storage.counts import COUNT_FILTERS
 from lensflow.storage.search import EVENT_FILTERS, Query
@@ -15,7 +16,6 @@ from lensflow.storage.store import SiteStore
 from lensflow.storage.tables import as_csv, as_json
 from lensflow.system.monitor import SiteMonitor
 from lensflow.vision.heat_map import paint_heat
-from lensflow.vision.snapshots import as_jpeg
 from lensflow.web.links import Links
 from lensflow.web.requests import (
     CAMERA_NAME,

@@ -9,8 +9,10 @@ import av
 import pytest
 
 import lensflow
+from lensflow.sources.decoding import Opener
 from lensflow.sources.webcam import capture as webcam
 from lensflow.sources.webcam import devices as webcam_devices
+from lensflow.system.metrics import CameraMetrics
 from support.media import read_video
 
 DEVICES = {
@@ -127,11 +129,11 @@ def test_a_rate_of_a_million_is_not_believed(device, tmp_path):
     assert len(read_video(tmp_path / "v.mkv")) == 5
 
 
-def test_on_macos_a_camera_that_hangs_is_given_up_on(device, monkeypatch):
-    monkeypatch.setattr(webcam, "_PERMISSION_SECONDS", 0)
+def test_on_macos_a_camera_that_hangs_is_given_up_on(device):
+    camera = webcam.Webcam("0", Opener(), size=(1280, 720), fps=30, timeout=0.5, ask=0)
     device.platform, device.before_opening = "darwin", (stuck := threading.Event()).wait
     with pytest.raises(lensflow.LensflowError, match=r"no video for 0\.5 s"):
-        lensflow.run(0, pipeline="none", timeout=0.5)
+        next(camera.read(threading.Event(), CameraMetrics()))
     stuck.set()
 
 

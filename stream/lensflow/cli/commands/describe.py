@@ -10,13 +10,15 @@ from typing import Any
 
 from lensflow.config.settings import ConfigFile
 from lensflow.core.errors import ConfigError, SourceError
+from lensflow.core.frame import as_jpeg
+from lensflow.core.picture import Picture
 from lensflow.events.descriptions.client import Client, RateLimitedError
 from lensflow.events.descriptions.settings import DescribeSettings
 from lensflow.schema.validation import parse
 from lensflow.schema.yaml_file import Document, read_yaml
 from lensflow.sources.files.picture_file import read_header, read_picture
 from lensflow.vision.compositing import blend, plain
-from lensflow.vision.snapshots import as_jpeg, shrink
+from lensflow.vision.snapshots import shrink
 
 log = logging.getLogger("lensflow")
 
@@ -37,7 +39,7 @@ def describe(pictures: Sequence[Path], config: Path | None, flags: dict[str, Any
         if metadata.alpha is not None:
             white = plain((picture.shape[1], len(picture)), (255, 255, 255))
             picture = blend(white, picture, metadata.alpha)
-        text = asyncio.run(_ask(settings, as_jpeg(shrink(picture))))
+        text = asyncio.run(_ask(settings, as_jpeg(shrink(Picture.of(picture)))))
         print(f"{path}: {text}" if len(pictures) > 1 else text, flush=True)
 
 

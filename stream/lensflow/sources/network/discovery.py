@@ -29,7 +29,7 @@ class FoundCamera:
 
 
 def discover(seconds: float = 3) -> list[FoundCamera]:
-    """It blocks for that long. No login is sent."""
+    """Find the network's ONVIF cameras, which blocks for that long. No login is sent."""
     library = extra("wsdiscovery", "Finding cameras", "onvif")
     search = library.WSDiscovery()
     try:

@@ -66,7 +66,7 @@ def stream_address(address: Address, timeout: float) -> Address:
 
 
 def list_channels(address: Address, timeout: float) -> list[Channel]:
-    """It blocks. Raises SourceError, or LoginError."""
+    """Ask a device for its channels, which blocks. Raises SourceError, or LoginError."""
     library = load_library()
     try:
         channels = asyncio.run(_ask(library, address, timeout))

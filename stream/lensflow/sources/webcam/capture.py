@@ -27,7 +27,6 @@ _NONBLOCKING = {"fflags": "+4"}
 _MINIMAL_PROBING = {"max_ts_probe": "0", "fpsprobesize": "0"}
 _USUAL_RATES = (60, 59.94, 50, 30, 29.97, 25, 24, 20, 15, 10, 7.5, 5)
 _HIGHEST_RATE = 1000
-_PERMISSION_SECONDS = 30  # for someone to answer macOS's question
 
 
 class Webcam(Reader):
@@ -36,13 +35,21 @@ class Webcam(Reader):
     live = True
 
     def __init__(
-        self, source: str, opener: Opener, *, size: Size, fps: float, timeout: float
+        self,
+        source: str,
+        opener: Opener,
+        *,
+        size: Size,
+        fps: float,
+        timeout: float,
+        ask: float = 30,
     ) -> None:
+        """Someone has `ask` seconds to answer when macOS asks whether to allow the camera."""
         self._source = source
         self._opener = opener
         self._size = size
         self._fps = fps
-        self._timeout = timeout
+        self._timeout, self._first_timeout = timeout, max(timeout, ask)
         self._watchdog = Watchdog()
 
     def check(self) -> None:
@@ -52,8 +59,7 @@ class Webcam(Reader):
         try:
             if capture_format() == "avfoundation":  # which blocks whatever it is asked
                 read = partial(self._read, metrics=metrics)
-                first = max(self._timeout, _PERMISSION_SECONDS)
-                yield from self._watchdog.read(read, first=first, then=self._timeout)
+                yield from self._watchdog.read(read, first=self._first_timeout, then=self._timeout)
             else:
                 yield from self._read(stop, metrics)
         except (av.ExitError, TimeoutError):

@@ -43,7 +43,7 @@ class _Scene:
         self._compute = ComputePool()
 
     async def compare(self, frame: Frame) -> Pixels | None:
-        """None if there is nothing to compare with."""
+        """A mask of what differs from the reference. None if there is no reference."""
         picture, reference, mask = self._compared
         if frame.picture is not picture or self.reference is not reference:  # see idle_decoding.py
             mask = await self._compute.run(self._compare, frame)

@@ -12,6 +12,7 @@ import numpy as np
 
 from lensflow.core.detection import Box, Detection
 from lensflow.core.frame import Frame, Pixels, Size
+from lensflow.core.picture import at_most
 from lensflow.steps.tracking.stationary import HIDDEN_SECONDS, STILL_SECONDS
 from lensflow.vision.search_windows import Window, tiles_for
 
@@ -41,13 +42,13 @@ class _Place:
 
     @property
     def is_wanted(self) -> bool:
-        """What stood here for long may only be hidden."""
+        """Whether to go on looking here. What stood here for long may only be hidden."""
         stood = self.seen_at - self.since >= STILL_SECONDS
         return self.missed_for < (HIDDEN_SECONDS if stood else _MEMORY_SECONDS)
 
 
 class RegionSearch:
-    """Around small objects, then around small movements, and else a part of a slow sweep."""
+    """Chooses tiles: around small objects, then small movements, and else in a slow sweep."""
 
     def __init__(self, frame: Size, model: Size, budget: int) -> None:
         self.frame_size, self._model, self._budget = frame, model, budget
@@ -64,7 +65,7 @@ class RegionSearch:
         self._places += [_Place(box, now, now, now - STILL_SECONDS) for box in small]
 
     def choose(self, frame: Frame, large: Sequence[Detection]) -> list[Window]:
-        """`large` is what the look at the whole frame is sure of."""
+        """The tiles for this frame. `large` is what the look at the whole frame is sure of."""
         now = frame.media_time
         places = sorted(self._places, key=lambda place: place.looked_at)
         known = [place.box for place in places if place.missed_for < _MEMORY_SECONDS]
@@ -86,7 +87,7 @@ class RegionSearch:
         return tiles
 
     def remember(self, found: Sequence[Detection], tiles: Sequence[Window], now: float) -> None:
-        """`found` is all that is worth following in this frame."""
+        """Note where small objects are. `found` is all that is worth following in this frame."""
         boxes = [each.box for each in found if self._is_small(each.box)]
         for place in self._places:
             if _inside_any(place.box, tiles):
@@ -103,8 +104,7 @@ class RegionSearch:
 
     def _movements(self, frame: Frame) -> list[Box]:
         scale = min(_MOTION_WIDTH / max(frame.size), 1)
-        small = cv2.resize(frame.bgr, None, fx=scale, fy=scale)
-        now = cv2.blur(cv2.cvtColor(small, cv2.COLOR_BGR2GRAY), (3, 3))
+        now = cv2.blur(frame.resized(at_most(frame.size, _MOTION_WIDTH), grey=True), (3, 3))
         earlier, self._earlier = self._earlier, now
         if earlier is None:
             return []
@@ -134,6 +134,6 @@ class RegionSearch:
 
 
 def _inside_any(box: Box, areas: Sequence[Box]) -> bool:
-    """By its centre."""
+    """Whether the box's centre lies in one of the areas."""
     x, y = (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
     return any(left <= x <= right and top <= y <= bottom for left, top, right, bottom in areas)
