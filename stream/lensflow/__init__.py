@@ -37,29 +37,22 @@ __all__ = [
 
 # Imported on first use, so that `lensflow --help` loads neither NumPy nor OpenVINO.
 _HOMES = {
-    "ConfigError": "core.errors",
-    "Detection": "core.detection",
-    "Keypoints": "core.detection",
-    "HeadPose": "core.landmarks",
-    "Landmarks": "core.landmarks",
-    "Openness": "core.landmarks",
-    "Mask": "core.masks",
-    "Matte": "core.masks",
-    "Track": "core.detection",
-    "Frame": "core.frame",
-    "LensflowError": "core.errors",
-    "Pipeline": "api.pipeline",
-    "Result": "core.result",
-    "paint": "api.running",
-    "run": "api.running",
-    "stream": "api.running",
+    "api.pipeline": ("Pipeline",),
+    "api.running": ("paint", "run", "stream"),
+    "core.detection": ("Detection", "Keypoints", "Track"),
+    "core.errors": ("ConfigError", "LensflowError"),
+    "core.frame": ("Frame",),
+    "core.landmarks": ("HeadPose", "Landmarks", "Openness"),
+    "core.masks": ("Mask", "Matte"),
+    "core.result": ("Result",),
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'lensflow' has no attribute {name!r}")
-    return getattr(import_module(f"lensflow.{_HOMES[name]}"), name)
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"lensflow.{home}"), name)
+    raise AttributeError(f"module 'lensflow' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

@@ -94,7 +94,7 @@ class Foreground:
             self._stop()
 
     def _take_signals(self) -> None:
-        """They are never given back, so that a second Ctrl-C cannot cut the summary short."""
+        """Handle signals for good, so that a second Ctrl-C cannot cut the summary short."""
         threading.Thread(target=self._exit_if_stuck, name="watchdog", daemon=True).start()
         signal.signal(signal.SIGINT, self._stop)
         signal.signal(signal.SIGTERM, self._stop)

@@ -34,7 +34,7 @@ class EffectKeys:
         self._fault = ""
 
     def press(self, key: str) -> None:
-        """`key` is a character, `up` or `down`."""
+        """Act on a key of the window: a character, `up` or `down`."""
         if key in (*_BY_KEY, "up", "down", "+", "=", "-", "c"):
             self._thread.submit(self._act, key)
 

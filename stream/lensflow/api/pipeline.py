@@ -53,7 +53,7 @@ class Pipeline:
         self._lock = threading.Lock()
 
     def __call__(self, bgr: Pixels, time: float | None = None) -> Result:
-        """`bgr` is (height, width, 3) uint8, as OpenCV gives it; grey and BGRA are converted.
+        """Process one (height, width, 3) uint8 array. Grey and BGRA are converted.
 
         `time` is a video frame's, in seconds on any clock. Without it, frames are 1/30 s apart.
         """

@@ -96,7 +96,7 @@ class _Handover(Sink):
 
 
 class Stream:
-    """Each loop over it is a run of its own."""
+    """The iterable that `stream` returns. Each loop over it is a run of its own."""
 
     def __init__(self, request: Request, steps: Sequence[StepFunction]) -> None:
         self._request = request

@@ -78,7 +78,7 @@ class PipelineSettings(TypedDict, total=False):
 
 
 class VideoSettings(PipelineSettings, total=False):
-    """With those that need the passing of time."""
+    """What `Pipeline` takes with `video=True`."""
 
     patience: float
     motion_gate: bool

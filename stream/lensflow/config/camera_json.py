@@ -117,7 +117,7 @@ def _hidden_parts(address: str) -> tuple[str, str]:
 
 
 def _typed(value: Any) -> Any:
-    """Only where the number or the switch is written back as the same text."""
+    """The value with numbers and switches parsed, where they are written back as the same text."""
     if isinstance(value, dict):
         return {key: _typed(each) for key, each in value.items()}
     if isinstance(value, list):
@@ -148,7 +148,7 @@ def _texts_in(value: Any) -> Iterator[str]:
 
 
 def _escaped(value: Any, kept: set[str]) -> Any:
-    """Only the file's own author may name a variable."""
+    """The value with new `${…}` escaped: only the file's own author may name a variable."""
     if isinstance(value, dict):
         if "<<" in value:
             raise ValueError("'<<' cannot be a name. Choose another.")

@@ -25,7 +25,7 @@ def camera_specs(
     wants: Collection[Want],
     faults: Faults,
 ) -> dict[str, CameraSpec]:
-    """Those that are sound. The others are noted in `faults`."""
+    """The specs of the valid cameras, by name. The others' faults are added to `faults`."""
     merged = {
         name: defaults.settings.overridden_by(layer.settings).overridden_by(flags.settings)
         for name, layer in own.items()
@@ -127,7 +127,7 @@ def _without_misplaced_models(
 
 
 def _outranked(layers: Sequence[CameraSettings]) -> set[str]:
-    """Where `model` and `detector` name one step, either overrides the other in a lower layer."""
+    """The model keys that a higher layer overrides, where `model` and `detector` name one step."""
     rank = {key: n for n, layer in enumerate(layers) for key in layer.model_fields_set}
     top = max(rank.get("model", 0), rank.get("detector", 0))
     rivals = MODEL_KEYS if rank.get("detector") == top else {"detector"}

@@ -49,7 +49,7 @@ class StoredCamera:
 
 
 class ConfigEditor:
-    """Each change is made to the file as it is at that moment. Any thread may call; all block."""
+    """Edits the configuration file as it is at that moment. Any thread may call; calls block."""
 
     def __init__(
         self, path: Path, control: SiteControl, flagged_keys: Collection[str] = ()
@@ -151,7 +151,7 @@ class ConfigEditor:
     def _settings(
         self, content: bytes, *, unless_faulty: bool = False
     ) -> dict[str, CameraSettings]:
-        """By camera, with the defaults applied."""
+        """Each camera's settings, with the defaults applied."""
         document = parse_yaml(content, self.path)
         file = sound_part_of(document, Faults()) if unless_faulty else parse(ConfigFile, document)
         return {name: file.defaults.overridden_by(each) for name, each in file.cameras.items()}

@@ -45,7 +45,7 @@ class EffectChoice:
 
 
 def may_change(pipeline: PipelineSpec) -> bool:
-    """Whether it is there for its picture. Nobody may switch off a detector or a redaction."""
+    """Whether the pipeline is an effect that may be switched: no detector, and no redaction."""
     if pipeline.provides("redaction") or pipeline.provides("enlargement"):
         return False
     has_effect = any({"mask", "person"} & {*step.declaration.requires} for step in pipeline.steps)
@@ -60,7 +60,7 @@ def effect_of(camera: CameraSpec) -> Effect:
 
 
 def _as_written(key: str, value: Any) -> Any:
-    """So that `set_effect` reads it back as the same."""
+    """An option's value in the form that `set_effect` reads back as the same."""
     is_colour = key in ("colour", "background") and isinstance(value, tuple)
     return f"#{bytes(value[::-1]).hex()}" if is_colour else value
 

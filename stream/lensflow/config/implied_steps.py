@@ -18,8 +18,9 @@ def wants_of_program(steps: Sequence[object]) -> frozenset[Want]:
 def with_implied_steps(
     recipe: Recipe, camera: CameraSettings, wants: Collection[Want] = (), *, stills: bool = False
 ) -> Recipe:
-    """`wants` is what the run's outputs would read, unless the camera's own keys say otherwise.
+    """The recipe with the steps and models that the camera's settings imply.
 
+    `wants` is what the run's outputs would read, unless the camera's own keys say otherwise.
     `stills` says that a camera without a source is to be given still pictures.
     """
     steps, wanted = list(recipe.steps), {*wants}

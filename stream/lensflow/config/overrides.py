@@ -40,7 +40,7 @@ class Layer:
 
 
 def pipeline_spec(recipe: Recipe, camera: CameraSettings, layers: Sequence[Layer]) -> PipelineSpec:
-    """`camera` is all the `layers` merged. Each layer overrides those before it."""
+    """Apply each layer to the recipe in turn. `camera` is all the `layers` merged."""
     return _Overrides(recipe, camera, layers).apply()
 
 
@@ -86,7 +86,7 @@ class _Overrides:
         return bool(unasked or step.step_type.least_frame_side)
 
     def _warn_of_unused(self, running: Sequence[StepSpec]) -> None:
-        """Of settings that only the steps which have been left out would have taken."""
+        """Warn of settings that only the steps which have been left out would have taken."""
         written = {option for step in self._recipe.steps for option in step.options}
         unused = written.difference(*(step.options for step in running))
         for key in sorted(unused & self._camera.model_fields_set):

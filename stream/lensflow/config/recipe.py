@@ -75,7 +75,7 @@ class RecipeStep:
 
     @property
     def changed_options(self) -> dict[str, Any]:
-        """Those that differ from their defaults."""
+        """The options that differ from their defaults."""
         defaults = _defaults_of(self.factory)
         return {key: value for key, value in self.options.items() if value != defaults[key]}
 

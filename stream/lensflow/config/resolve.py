@@ -149,7 +149,7 @@ def _with_flags(file: ConfigFile, given: Mapping[str, Any]) -> tuple[ConfigFile,
 
 
 def flags_layer(flags: Mapping[str, Any]) -> Layer:
-    """In Python `steps` are functions, so a camera's key of that name is `step_options` there."""
+    """The flags as a layer. Python calls a camera's `steps` key `step_options`."""
     document = Document({"steps" if k == "step_options" else k: v for k, v in flags.items()})
     return Layer(parse(CameraSettings, document), document)
 

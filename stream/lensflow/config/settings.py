@@ -177,7 +177,7 @@ class CameraSettings(InferenceSettings, Shorthands):
 
     @property
     def source_text(self) -> str:
-        """It may hold a password."""
+        """The source as text, which may hold a password."""
         return self.source.get_secret_value() if self.source else ""
 
     @property
@@ -227,7 +227,7 @@ class CameraSettings(InferenceSettings, Shorthands):
         return self.model_copy(update=changes)
 
     def over(self, inference: InferenceSettings) -> Self:
-        """With a recipe's inference settings, for those that it has none of its own."""
+        """A copy that has a recipe's inference settings wherever it has none of its own."""
         keys = inference.model_fields_set - self.model_fields_set
         return self.model_copy(update={key: getattr(inference, key) for key in keys})
 

@@ -14,7 +14,7 @@ from lensflow.system.registry import STEPS
 
 @cache
 def shorthands() -> dict[str, Parameter]:
-    """Each as the first built-in step that has it declares it."""
+    """The options that are also camera keys, each as its first built-in step declares it."""
     found: dict[str, Parameter] = {}
     for step in STEPS.built_in().values():
         for name, parameter in parameters_of(step).items():

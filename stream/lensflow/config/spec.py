@@ -90,7 +90,7 @@ class CameraSpec:
         return not (self.settings.privacy or painted or changed)
 
     def with_settings(self, **changes: Any) -> CameraSpec:
-        """With other settings for its source or its engine. They are not checked."""
+        """A copy with other settings for its source or its engine. They are not checked."""
         return replace(self, settings=self.settings.model_copy(update=changes))
 
 

@@ -50,7 +50,7 @@ class WebSettings(Section):
     @model_validator(mode="wrap")
     @classmethod
     def _from_one_word(cls, value: Any, handler: Any) -> Any:
-        """`8080`, or `0.0.0.0:8080`."""
+        """Accept the short forms `8080` and `0.0.0.0:8080`."""
         if isinstance(value, str | int):
             host, _, port = str(value).strip().rpartition(":")
             value = {"port": port, "host": host.strip("[]") or None}
@@ -61,7 +61,7 @@ class WebSettings(Section):
         return f"http://{f'[{self.host}]' if ':' in self.host else self.host}:{self.port}/"
 
     def secret_token(self) -> str:
-        """Empty if none is asked for. Raises ConfigError where one has to be."""
+        """The access token, or "". Raises ConfigError if one is needed and missing."""
         token = _secret(self.token, TOKEN_VARIABLE)
         if len(token) < _SHORTEST_TOKEN and (token or not is_loopback(self.host)):
             fault = "The web token is too short" if token else f"Others can reach {self.host}"
@@ -72,7 +72,7 @@ class WebSettings(Section):
         return token
 
     def secret_view_token(self) -> str:
-        """Empty if there is none. Raises ConfigError if it would protect nothing."""
+        """The view-only token, or "". Raises ConfigError if it would protect nothing."""
         token, full = _secret(self.view_token, VIEW_TOKEN_VARIABLE), self.secret_token()
         if token and (len(token) < _SHORTEST_TOKEN or full in ("", token)):
             raise ConfigError(

@@ -22,7 +22,7 @@ class SiteControl(Protocol):
         """Switch a camera on or off, until it is switched again. Raises KeyError for no camera."""
 
     def effects(self) -> Mapping[str, Effect]:
-        """By camera, for each one whose effect can be changed."""
+        """The present effect of each camera whose effect can be changed."""
 
     def set_effect(self, camera: str, pipeline: str | None = None, **options: Any) -> None:
         """Change the effect or its options from the next frame on, which blocks while models load.

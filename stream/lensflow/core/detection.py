@@ -79,21 +79,21 @@ class Detection:
         return self.segmentation.labels if self.segmentation else None
 
     def alpha(self, name: str) -> Pixels:
-        """As the Result's `alpha`, of this face alone."""
+        """(height, width) uint8 opacity of a class or a group, of this face alone."""
         return self._parsed(name).alpha(name)
 
     def polygons(self, name: str) -> list[Pixels]:
-        """As the Result's `polygons`, of this face alone."""
+        """The outlines of a class or a group, of this face alone, as `Result.polygons` gives."""
         return self._parsed(name).polygons(name)
 
     @property
     def head_pose(self) -> HeadPose | None:
-        """`yaw`, `pitch` and `roll` in degrees. None where there are no landmarks."""
+        """The head's `yaw`, `pitch` and `roll` in degrees. None without landmarks."""
         return mesh.layout.head_pose(mesh.points) if (mesh := self.landmarks) else None
 
     @property
     def openness(self) -> Openness | None:
-        """Of the `right_eye`, `left_eye` and `mouth`. None where there are no landmarks."""
+        """How open the `right_eye`, `left_eye` and `mouth` are. None without landmarks."""
         return mesh.layout.openness(mesh.points) if (mesh := self.landmarks) else None
 
     def __repr__(self) -> str:

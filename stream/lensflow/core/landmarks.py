@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 
 class HeadPose(NamedTuple):
-    """Degrees. All are 0 for an upright face that looks at the camera."""
+    """A head's angles in degrees. All are 0 for an upright face that looks at the camera."""
 
     yaw: float  # positive when it turns to the picture's right
     pitch: float  # positive when it looks up
@@ -24,7 +24,7 @@ class HeadPose(NamedTuple):
 
 
 class Openness(NamedTuple):
-    """From 0, shut, to 1, wide open. Left and right are the subject's."""
+    """How open eyes and mouth are, from 0 to 1. Left and right are the subject's."""
 
     right_eye: float
     left_eye: float
@@ -61,7 +61,7 @@ class Landmarks:
 
     @property
     def names(self) -> tuple[str, ...]:
-        """Those that `named` takes."""
+        """The names of points that `named` takes."""
         return tuple(self._numbers())
 
     def named(self, name: str) -> tuple[float, float]:

@@ -116,7 +116,7 @@ class Step(ABC):
 
     @classmethod
     def declare(cls, name: str, options: Mapping[str, Any]) -> Declaration:
-        """For a step to override, if its needs depend on its options."""
+        """What the step needs and gives with those options. Override it if they matter."""
         return Declaration(name, cls.requires, cls.provides)
 
     @classmethod

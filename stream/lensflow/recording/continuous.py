@@ -109,7 +109,7 @@ class ContinuousRecorder(Recorder):
         self._leave_the_stream()
 
     def _awaits_a_stream(self) -> bool:
-        """At the start, the sharper one is given a moment to connect."""
+        """Whether to wait: at the start, the sharper stream is given a moment to connect."""
         streams, now = self._streams, self._streams.media_time
         if self._subscription or not math.isfinite(now):
             return self._subscription is None
@@ -184,7 +184,7 @@ class ContinuousRecorder(Recorder):
         return _Open(segment, first.media_time, first.media_time, file=file, start=first.time)
 
     def _path_for(self, segment: Segment) -> Path:
-        """It makes the day's folder, and none above that, which a disk may have taken with it."""
+        """A segment's path. Only the day's folder is made, since its disk may be unmounted."""
         path = segment.path_in(self._root)
         path.parent.mkdir(exist_ok=True)
         return path
@@ -210,7 +210,7 @@ class ContinuousRecorder(Recorder):
         self._finished.append(written)
 
     def _happenings(self) -> list[_Happening]:
-        """Those that are long over have had their effect, and are left out after this time."""
+        """The spans that mark segments. Those that are long over are dropped after this call."""
         horizon = min(
             (each.since for each in (self._ending, self._current) if each), default=self._reached
         )
@@ -235,7 +235,7 @@ class ContinuousRecorder(Recorder):
                 self._rename(written, written.segment)
 
     def _rename(self, written: _Written, segment: Segment) -> None:
-        """Its file may never have been written, or have been removed, or gone with its disk."""
+        """Rename a segment's file, which may be unwritten, deleted, or gone with its disk."""
         old, new = (
             written.segment.path_in(self._root),
             replace(segment, importance=written.importance),

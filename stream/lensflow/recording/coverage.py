@@ -29,7 +29,7 @@ class Splice:
 
 
 class Coverage:
-    """Is told each stretch of video, in the order in which they are played."""
+    """Finds the gaps and overlaps among stretches of video, given in playing order."""
 
     def __init__(self, start: float, end: float) -> None:
         self.splices: list[Splice] = []

@@ -52,13 +52,13 @@ def nothing_recorded(camera: str) -> str:
 
 
 def export_name(camera: str, start: float, zone: tzinfo) -> str:
-    """Without the characters that Windows refuses in a name."""
+    """An export's file name, without the characters that Windows refuses."""
     camera = re.sub(r'[<>:"|?*]', "_", camera)
     return f"{camera}_{datetime.fromtimestamp(start, zone):%Y-%m-%d_%H-%M-%S}.mp4"
 
 
 class Export:
-    """From the key frame before `start` until `end`, which are Unix times.
+    """One video of a recording, from the key frame before `start` until `end`, in Unix time.
 
     Gaps are closed up. Each is named in a subtitle, and once it is closed in `splices`.
 
@@ -165,7 +165,7 @@ def _cut(packets: Sequence[AnyPacket], start: float, end: float) -> list[AnyPack
 
 
 def _packets_in(segment: Segment, content: bytes) -> Iterator[AnyPacket]:
-    """In order of their `time`. A segment that a crash cut short gives as many as it has."""
+    """A segment's packets by `time`. One that a crash cut short gives as many as it has."""
     found: list[AnyPacket] = []
     try:
         with open_input(io.BytesIO(playable_part(content)), format="mp4") as container:

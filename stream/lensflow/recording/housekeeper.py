@@ -24,7 +24,7 @@ _REFRESH_SECONDS = 3600  # within which files that the user has added or deleted
 
 
 class Housekeeper:
-    """For one thread. Its methods raise sqlite3.Error if the index fails."""
+    """Keeps the index current and applies retention, on one thread. Raises sqlite3.Error."""
 
     def __init__(
         self,

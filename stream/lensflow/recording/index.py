@@ -59,7 +59,7 @@ class Entry(NamedTuple):
 
 
 class MediaIndex:
-    """For one thread. The processes of a site that share a machine share the file."""
+    """The SQLite index of a site's files, for one thread. Its processes share the file."""
 
     def __init__(self, path: Path | None) -> None:
         """Without a path it is in memory. Raises sqlite3.Error."""
@@ -80,7 +80,7 @@ class MediaIndex:
         self._db.close()
 
     def add(self, entry: Entry, replaces: Path | None = None) -> int:
-        """Returns by how many bytes that has grown the site's files. An alert's stays one."""
+        """Index a file, and return the bytes that it adds. An alert's file stays an alert's."""
         with self._db as db:
             keys = [_key_of(path) for path in {entry.path, replaces or entry.path}]
             taken = f"DELETE FROM files WHERE {_OF_A_FILE} RETURNING importance, size"
@@ -220,7 +220,7 @@ def _key_of(path: Path) -> tuple[bytes, str]:
 def _entry_of(
     file: os.DirEntry[str], kind: Kind, midnight: float | None, stamp_of: Callable[[float], float]
 ) -> Entry | None:
-    """None for whatever is not ours, which is left alone."""
+    """A file's entry, or None for a file that is not ours, which is left alone."""
     with suppress(OSError):  # it has just been renamed or removed
         if midnight is None and is_event_file(file.name, kind):
             status = file.stat()

@@ -125,7 +125,7 @@ class MediaLibrary:
         return self._faults.get(kind)
 
     def segments(self, camera: str, start: float, end: float) -> list[Segment]:
-        """Those that have some of that span. It blocks."""
+        """The segments that overlap that span. It blocks."""
         folders = self._folders.get("recording")
         return segments_between(folders.of(camera), start, end) if folders else []
 

@@ -34,7 +34,7 @@ class Pipe(Protocol):
 
 
 class Mp4File:
-    """It begins at the key frame `first`. After a crash, a file plays up to its last second."""
+    """A fragmented MP4 from the key frame `first`. After a crash it plays to its last second."""
 
     def __init__(
         self,
@@ -115,7 +115,7 @@ class Mp4File:
         self._container.mux(muxed)
 
     def _write_subtitles(self, until: float) -> None:
-        """One for each second, most of them empty, since a fragmented track has no gaps."""
+        """Write a subtitle for each second, most of them empty: a fragmented track has no gaps."""
         while self._text and self._subtitles and self._subtitled <= max(until - self.first.pts, 0):
             text = self._subtitles(self.first.pts + self._subtitled).encode()
             cue: av.Packet[Any] = av.Packet(len(text).to_bytes(2) + text)

@@ -37,7 +37,7 @@ class CameraStreams:
 
     @property
     def media_time(self) -> float:
-        """Of the latest packet."""
+        """The media time of the latest packet."""
         return max((each.latest.media_time for each in self if each.latest), default=-math.inf)
 
     @property
@@ -52,7 +52,7 @@ class CameraStreams:
 
 
 class Recorder(ABC):
-    """`step` and `finish` are called on its own thread, once it has been started."""
+    """A subscriber to a camera's packets. `step` and `finish` are called on its own thread."""
 
     def __init__(self, streams: CameraStreams, library: MediaLibrary, kind: Kind) -> None:
         self._streams, self._library, self._kind = streams, library, kind

@@ -76,7 +76,7 @@ class Retention:
             self._remove(self._beyond_the_size(kind, now), f"of {_SIZE_KEYS[kind]}")
 
     def make_room(self, disk: Disk, kinds: Collection[Kind], now: float) -> None:
-        """`kinds` are those that lie on the disk."""
+        """Delete early until the disk has its reserve. `kinds` are those that lie on it."""
         held = self.held(kinds)
         reserve = disk.reserve(held)
         budget, first = self._budgets.setdefault(disk.device, _Budget()), min(kinds)
@@ -110,7 +110,7 @@ class Retention:
     def _in_order(
         self, kinds: Collection[Kind], now: float, lacking: float, budget: _Budget | None = None
     ) -> Iterator[Entry]:
-        """As many as make up what is lacking, and as the budget pays for."""
+        """The files to delete: as many as make up what is lacking, and as the budget pays for."""
         queues = {group: self._index.oldest(group) for group in self._groups(kinds) if lacking > 0}
         heads = {group: entry for group, queue in queues.items() if (entry := next(queue, None))}
 

@@ -33,7 +33,7 @@ class BackgroundLoop:
         self.call(self._loop.stop)
 
     def wait_closed(self) -> None:
-        """If the interpreter ends while this thread is inside OpenVINO, the process aborts."""
+        """Wait for the thread: if the interpreter ends while it is inside OpenVINO, it aborts."""
         if threading.current_thread() is not self._thread:
             self._thread.join(_CLOSING_SECONDS)
 

@@ -130,7 +130,7 @@ class Camera:
 
     @property
     def failed(self) -> bool:
-        """A live camera that lost a frame goes on; a file that lost one is incomplete."""
+        """Whether it ended early, or lost a file's frame, or every frame of a live camera."""
         metrics, live = self._metrics, self._plan.source.live
         return bool(self.error or (metrics["failed"] and not (live and metrics["processed"])))
 
@@ -188,7 +188,7 @@ class Camera:
                 closing.push_async_callback(step.close)
 
     async def _admit(self, tasks: asyncio.TaskGroup) -> None:
-        """A frame is taken only when there is room for it, so that it is the freshest there is."""
+        """Start each frame's task, taking a frame only when there is room, so that it is fresh."""
         outages, limit = 0, self._plan.max_frames or float("inf")
         while (left := limit - self._metrics["processed"]) > 0:
             held = self._chain.frames_ahead * self._is_video_file
@@ -285,7 +285,7 @@ class Camera:
         return replace(result, events=()) if result.events else result
 
     def _tell_if_still(self, result: Result) -> None:
-        """The gate lets one frame through now and then, which is no sign of life."""
+        """Tell the decoder whether the scene is idle. The gate's occasional recheck still is."""
         resting, self._was_gated = result.gated or self._was_gated, result.gated
         if still := self._plan.source.reader.still:
             if resting and not result.moving and all(t.detection.stationary for t in result.tracks):

@@ -15,7 +15,7 @@ _WAITING_RESULTS = 2  # where the source waits, more would only take memory
 
 
 class SinkQueue:
-    """Each pair has its own channel, so that a camera's drops never cost a file a frame."""
+    """The channel from one camera to one sink, so that one camera's drops cost no other."""
 
     def __init__(
         self,

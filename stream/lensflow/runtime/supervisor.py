@@ -59,7 +59,7 @@ class Supervisor:
                 self._start(plan)
 
     async def wait(self) -> None:
-        """Until every camera has ended."""
+        """Wait until every camera has ended."""
         while running := await self._running():
             await asyncio.wait(running)
         self._stopping = True

@@ -74,7 +74,7 @@ def allocate(
 
 
 def allocate_alone(camera: CameraSpec, workload: Workload) -> CameraSpec:
-    """For a camera that has the processor to itself."""
+    """Choose streams and threads for a camera that has the processor to itself."""
     return replace(camera, settings=allocate({"": camera.settings}, {"": workload})[""])
 
 

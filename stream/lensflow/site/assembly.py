@@ -46,7 +46,7 @@ class Assembler:
         self._said: set[str] = set()
 
     def assemble(self, camera: CameraSpec, context: StepContext | None = None) -> Assembly:
-        """If it raises, whatever it had made has been closed."""
+        """Make and connect the camera's steps. If it raises, those made so far are closed."""
         pipeline, made = camera.pipeline, dict[int, Step]()
         for warning in pipeline.warnings:
             self._warn_once(warning)
@@ -67,7 +67,7 @@ class Assembler:
             raise
 
     def _step(self, spec: StepSpec, settings: InferenceSettings, *, main: bool) -> Step | None:
-        """None for an optional step whose model cannot be downloaded."""
+        """Make one step. Returns None for an optional one whose model cannot be downloaded."""
         if spec.model is None:
             made = spec.factory(**spec.options)
         else:

@@ -77,7 +77,7 @@ class _Made:
 
 
 class CameraBuilder:
-    """Blocks while models load. All that can be refused is refused before anything is written."""
+    """Turns specs into CameraPlans, which blocks. It refuses before anything is written."""
 
     def __init__(
         self,

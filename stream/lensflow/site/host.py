@@ -64,7 +64,7 @@ class HostContext:
 
 
 class CameraHost(Protocol):
-    """Its constructor, `prepare` and `discard` block. The rest belongs to the event loop."""
+    """Runs a site's cameras. `prepare` and `discard` block; the rest is for the event loop."""
 
     name: str
     media: MediaSource
@@ -72,7 +72,7 @@ class CameraHost(Protocol):
 
     @property
     def cameras(self) -> Mapping[str, CameraSpec]:
-        """Those that it has been given. Any thread may read this."""
+        """The cameras that it has been given. Any thread may read this."""
 
     def prepare(self, spec: SiteSpec, changes: Changes) -> PendingChange:
         """Do all that can fail, and change nothing that is running."""
@@ -83,7 +83,7 @@ class CameraHost(Protocol):
     async def open(self) -> None: ...
 
     async def wait(self) -> None:
-        """Until every camera has ended."""
+        """Wait until every camera has ended."""
 
     def stop(self, *, hurry: bool = False) -> None:
         """Take no more frames. With `hurry`, what is not written within a moment is given up."""

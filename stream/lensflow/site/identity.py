@@ -23,7 +23,7 @@ def has_a_store(spec: SiteSpec) -> bool:
 
 
 def identity_of_run(spec: SiteSpec) -> SiteIdentity | None:
-    """None for a run on files that has neither a store nor a configuration of its own."""
+    """The run's site, or None for a run on files with no store and no configuration."""
     if not (spec.whole_site or has_a_store(spec)):
         return None
     settings, cameras, launch = spec.settings, sources_of(spec.cameras), []
@@ -46,7 +46,7 @@ def identity_of(
     whole_site: bool = True,
     keeps_video: bool = False,
 ) -> SiteIdentity:
-    """`more` tells a run that departs from its file from the site that the file describes."""
+    """A site's identity. `more` sets a run that departs from its file apart from that site."""
     mqtt, web = settings.mqtt, settings.web
     return SiteIdentity(
         launch="\n".join([os.path.abspath(config) if config else "", *more]),  # noqa: PTH100
@@ -66,7 +66,7 @@ def sources_of(cameras: Mapping[str, CameraSpec]) -> Cameras:
 
 
 def source_digest(camera: CameraSettings) -> str:
-    """It outlasts a change of password, and of the folder that lensflow is started in."""
+    """A digest of a source that ignores its password, and the working folder."""
     source = camera.source_text
     if is_address(source) or webcam_name(source):
         return digest(re.sub(r"(?s)(?<=://).*@", "", source))

@@ -25,7 +25,7 @@ _SNAPSHOT_FPS = 2  # where `fps` sets no rate
 
 
 def reader_for(spec: CameraSpec) -> Reader:
-    """Raises SourceError if it names a file that is not there."""
+    """The Reader for the camera's source. Raises SourceError for a file that is not there."""
     camera, source = spec.settings, spec.settings.source_text
     hardware = None if camera.hardware_decoding == "off" else camera.hardware_decoding
     opener = Opener(hardware, exact_colours=spec.pipeline.provides("enlargement"))
@@ -51,7 +51,7 @@ def reader_for(spec: CameraSpec) -> Reader:
 
 
 def record_reader_for(spec: CameraSpec) -> Reader:
-    """For its `clip_source`, of which only the packets are wanted, unless it is to be masked."""
+    """The Reader for its `clip_source`, which is decoded only if it has to be masked."""
     camera = spec.settings
     endpoint = _endpoint(camera.record_source, camera)
     return NetworkStream(endpoint, Opener(skim=not camera.privacy))

@@ -34,7 +34,7 @@ _LONGEST_RETRY_SECONDS = 300.0
 
 
 class Site:
-    """Is the SiteControl. It runs on an event loop of its own, and any thread may call.
+    """A running site, and its SiteControl. It has its own event loop, and any thread may call.
 
     The constructor loads models and checks outputs, and blocks while it does.
     """
@@ -119,7 +119,7 @@ class Site:
                 )
 
     def stop(self) -> None:
-        """Safe from a signal handler too."""
+        """End the run. A signal handler may call this."""
         self.stopped_by_user = True
         self._loop.call(self._interrupt)
 
@@ -173,7 +173,7 @@ class Site:
         return pending
 
     def _retry_downloads(self) -> None:
-        """For the whole run, since a reload may add a camera whose model cannot be had."""
+        """Restart waiting cameras once their models arrive. A reload may add such a camera."""
         backoff = Backoff(_LONGEST_RETRY_SECONDS)
         while not concurrent.futures.wait([self.finished], backoff.next_wait()).done:
             if not self._waiting:
@@ -193,7 +193,7 @@ class Site:
             log.error("Not reloaded, so the old configuration goes on. %s", describe(error))
 
     def _change_to(self, new: SiteSpec, save: Callable[[], None] = lambda: None) -> bool:
-        """Whether it was done. After an error, nothing has changed."""
+        """Reload to that spec, and say whether it was done. After an error, nothing has changed."""
         choices = self._choices_kept_in(new)
         running = self.spec.cameras  # whose pipelines are those choices, already checked
         chosen = {n: replace(new.cameras[n], pipeline=running[n].pipeline) for n in choices}
@@ -216,7 +216,7 @@ class Site:
         return True
 
     def _choices_kept_in(self, new: SiteSpec) -> dict[str, EffectChoice]:
-        """A chosen effect outlasts a reload, unless the file now gives its camera another."""
+        """The chosen effects that outlast a reload: those whose cameras keep their pipelines."""
         return {
             name: choice
             for name, choice in self._choices.items()
@@ -224,7 +224,7 @@ class Site:
         }
 
     def _apply(self, pending: PendingChange, spec: SiteSpec) -> bool:
-        """Whether it was done."""
+        """Apply a prepared change on the event loop, and say whether it was done."""
         begun = threading.Event()
 
         async def apply() -> None:

@@ -59,5 +59,5 @@ class ModelStep(Step, Generic[M]):
             await runner.queue.close()
 
     def runners(self) -> list[Runner[Any]]:
-        """Of each of its models, at each size so far."""
+        """The runners of all its models, at each size so far."""
         return [variant for runner in self._runners for variant in runner.variants()]

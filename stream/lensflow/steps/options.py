@@ -90,7 +90,7 @@ def _areas(value: Any) -> Any:
 
 
 def _colour(value: Any) -> Any:
-    """As CSS writes it, or as red, green and blue. It comes out as BGR."""
+    """Parse a CSS colour, or red, green and blue, into BGR."""
     if not isinstance(value, str):
         return value[::-1] if isinstance(value, list | tuple) else value
     text = _DYES.get(value.strip().lower(), value.strip())

@@ -77,7 +77,7 @@ def with_features(head: Floats, points: Floats) -> Floats:
 def _head_layers(
     points: Floats, picture: Pixels, hair: Floats, person: Floats
 ) -> Iterator[tuple[str, Region, Floats]]:
-    """From the back to the front: each one's class, and logits that are above 0 inside it."""
+    """The head's layers from back to front: each one's class, and logits above 0 inside it."""
     right, left, chin, top, nose = (
         points[NAMES[name]] for name in ("right_ear", "left_ear", "chin", "forehead", "nose_base")
     )

@@ -55,7 +55,7 @@ class Framing:
             self._target = wanted
 
     def _glide(self, seconds: float) -> None:
-        """A critically damped spring, solved exactly, so that any frame rate gives one path."""
+        """Advance a critically damped spring exactly, so that any frame rate gives one path."""
         gap, decay = self._view - self._target, math.exp(-seconds / _RESPONSE)
         drift = (self._speed + gap / _RESPONSE) * seconds
         self._view = self._target + (gap + drift) * decay

@@ -17,7 +17,7 @@ _OPACITY = 0.75
 
 
 def paint_heat(cells: NDArray[Any], jpegs: Sequence[bytes]) -> Pixels:
-    """From blue for the fewest to red for the most, over what those pictures have in common."""
+    """Paint counts from blue to red, over the background that those pictures share."""
     picture = _background(jpegs)
     smooth = cv2.GaussianBlur(cells.astype(np.float32), (0, 0), _SPREAD)
     heat = cv2.resize(smooth, picture.shape[1::-1], interpolation=cv2.INTER_CUBIC).clip(0)
@@ -28,7 +28,7 @@ def paint_heat(cells: NDArray[Any], jpegs: Sequence[bytes]) -> Pixels:
 
 
 def _background(jpegs: Sequence[bytes]) -> Pixels:
-    """In grey. The median leaves out whoever was passing."""
+    """The pictures' median in grey, which leaves out whoever was passing."""
     decoded = (cv2.imdecode(np.frombuffer(each, np.uint8), cv2.IMREAD_GRAYSCALE) for each in jpegs)
     if not (pictures := [each for each in decoded if each is not None]):
         return _BLANK

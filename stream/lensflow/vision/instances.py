@@ -35,7 +35,7 @@ def instance_in_box(
 
 
 def instance_mask(patch: Patch, label: str, frame: Size) -> Mask:
-    """It is small, and holds no frame."""
+    """Make one object's Mask, which is small and holds no frame."""
     classes = "background", label
     return Mask(
         classes=classes,

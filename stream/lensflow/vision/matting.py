@@ -71,7 +71,7 @@ class Refiner:
         self._last: tuple[Floats, Floats, _Trimap | Cutout | None] | None = None
 
     def __call__(self, picture: Pixels, logits: Floats, transform: Transform) -> Cutout | None:
-        """`transform` leads from the picture to the logits' grid."""
+        """Cut out one frame's subject. `transform` leads from the picture to the logits' grid."""
         last = self._last
         if not (last and last[0] is logits and np.array_equal(last[1], transform.matrix)):
             last = self._last = logits, transform.matrix, _trimap(picture, logits, transform)

@@ -18,7 +18,7 @@ def bicubic(picture: Pixels, scale: int) -> Pixels:
 
 
 def resampled(picture: Pixels, size: Size) -> Pixels:
-    """By bicubic, unless that would skip pixels."""
+    """Resize by bicubic interpolation, unless that would skip pixels."""
     method = cv2.INTER_AREA if size[1] < 0.7 * len(picture) else cv2.INTER_CUBIC
     return cv2.resize(picture, size, interpolation=method)
 

@@ -21,7 +21,7 @@ _PART_OF = 0.6  # of the smaller box's area
 
 
 def tiles_for(frame: Size, model: Size) -> Iterator[Window]:
-    """From the coarsest scale below the whole picture's, down to its own resolution."""
+    """Overlapping windows at each scale below the whole picture's, down to its resolution."""
     shrink = max(frame[0] / model[0], frame[1] / model[1])
     if shrink < _LEAST_GAIN:
         return
@@ -42,7 +42,7 @@ def is_cut_off(found: Detection, tile: Window, frame: Size) -> bool:
 
 
 def merged(looks: Sequence[Sequence[Detection]]) -> list[Detection]:
-    """Each object once, from the look that is surest of it. The best come first."""
+    """Merge several looks: each object once, from the surest. The best come first."""
     ranked = sorted(
         ((each, n) for n, look in enumerate(looks) for each in look),
         key=lambda pair: -pair[0].score,

@@ -84,7 +84,7 @@ class Classify(PerObjectStep[Classifier, None, None]):
 
 
 def _around(picture: Pixels, found: Detection) -> Pixels:
-    """As near a square as the frame allows, so that the model's centre crop cuts nothing off."""
+    """The region around a box, as square as can be, so that a centre crop cuts nothing off."""
     left, top, right, bottom = found.box
     side = math.ceil(max(right - left, bottom - top, 1) * _CONTEXT)
     height, width = (min(side, length) for length in picture.shape[:2])

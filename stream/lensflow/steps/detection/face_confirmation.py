@@ -40,7 +40,7 @@ class FaceConfirmation:
         self._compute = ComputePool()
 
     async def doubted(self, frame: Frame, faces: Sequence[Detection]) -> list[Detection]:
-        """Those of a video's frame that are new, and fail the second look."""
+        """The faces of a video's frame that are new, and fail the second look."""
         now = frame.media_time
         trusted = [(face, then) for face, then in self._trusted if now - then < _TRUST_SECONDS]
         new = new_among(faces, [face for face, _ in trusted])

@@ -32,7 +32,7 @@ _GREEN_SCREEN = 64, 177, 0
 
 
 class _BackgroundEffect(Effect):
-    """With no subject in view, the whole frame is background."""
+    """An effect on all but the subject. With none in view, that is the whole frame."""
 
     stateful = True
 

@@ -43,7 +43,7 @@ class Effect(Step):
         return Declaration(name, needs, cls.provides)
 
     def connect(self, upstream: PipelineInfo) -> PipelineInfo:
-        """Each name is a matte's, or else a class or group of the latest mask that has it."""
+        """Look each class up: among the mattes, and then in the latest mask that has it."""
         mattes = {name.lower(): name for name in upstream.mattes}
         known = {
             name: (classes, parts)
@@ -74,7 +74,7 @@ class Effect(Step):
         return frame.picture.bgr() if self._in_place else frame.bgr.copy()
 
     def _cutouts(self, result: Result, cut: Cutter) -> list[Cutout]:
-        """One for each face, and for each matte."""
+        """The subject's cutouts: one for each face, and one for each matte."""
         return list(filter(None, self._each_cutout(result, cut)))
 
     def _each_cutout(self, result: Result, cut: Cutter) -> Iterator[Cutout | None]:

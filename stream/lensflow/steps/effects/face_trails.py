@@ -54,7 +54,7 @@ class FaceTrails:
         self._noted = -np.inf
 
     def note(self, now: float, seconds: float, sure: Sequence[Box], weak: Sequence[Box]) -> None:
-        """`seconds` is for how long that frame is shown."""
+        """Record one frame's faces. `seconds` is for how long that frame is shown."""
         if now < self._noted:
             self._trails = []
         self._noted, boxes = now, np.array([*sure, *weak])

@@ -57,7 +57,7 @@ class Upscale(ModelStep[Upscaler]):
         self.compares = compare
 
     def size_for(self, size: Size, *, still: bool) -> Size:
-        """Raises if it would be too large."""
+        """The size of the output for that input. Raises if it would be too large."""
         width, height = self._target(size, still=still)
         width *= 1 + self.compares
         limit = MEGAPIXELS_OF_A_PICTURE if still else _MEGAPIXELS_OF_A_VIDEO
@@ -90,7 +90,7 @@ class Upscale(ModelStep[Upscaler]):
         return min(ratios, default=self.model.scale)
 
     def _runner_for(self, factor: float) -> Runner[Upscaler] | None:
-        """Of the least scale that reaches it, or else of the greatest. None is needed to reduce."""
+        """The runner of the least scale that reaches it, or the greatest. None for a reduction."""
         enough = (scale for scale in self._by_scale if scale >= factor)
         scale = min(enough, default=max(self._by_scale))
         return self._by_scale[scale] if factor > 1 or scale == 1 else None

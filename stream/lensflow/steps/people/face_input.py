@@ -22,7 +22,7 @@ MaxFaces = Annotated[
 
 
 def largest_faces(result: Result, most: int | None, known: Collection[int]) -> list[Detection]:
-    """`known` are the tracks that were chosen before."""
+    """The largest faces, with a preference for the `known` tracks, which were chosen before."""
 
     def prominence(face: Detection) -> float:
         left, top, right, bottom = face.box

@@ -48,7 +48,7 @@ class _Reading:
 
 
 class MeshTracker:
-    """Each crop is cut around the mesh before it, which is truer than the detector's box."""
+    """Follows one face. It crops around the last mesh, which is truer than the detector's box."""
 
     def __init__(
         self, mesh: Runner[FaceMeshModel], iris: Runner[IrisModel] | None, *, steady: bool

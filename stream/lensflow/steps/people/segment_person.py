@@ -47,7 +47,7 @@ _SURE_OF_A_FACE = 3.0
 
 @dataclass(slots=True)
 class _Memory:
-    """Of a video's earlier frames."""
+    """What the step remembers of a video's earlier frames."""
 
     canvas: Size
     smoother: ScoreSmoother = field(default_factory=ScoreSmoother)
