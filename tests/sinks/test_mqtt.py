@@ -22,6 +22,7 @@ from lensflow.storage.store import SiteStore
 from lensflow.system.monitor import SiteMonitor
 from lensflow.system.names import checked_name
 from support.constants import PATIENT, set_constants
+from support.events import stored_event
 from support.media import result_of
 from support.needs import wait_for
 from support.relay import Relay
@@ -164,7 +165,7 @@ async def test_a_broker_that_forbids_retained_messages_is_named_as_such(broker, 
 
 
 def event(number):
-    return {"camera": "yard", "type": "new", "label": "motion", "object_id": str(number)}
+    return stored_event(str(number), "new", str(number), camera="yard", label="motion")
 
 
 async def test_a_break_that_the_broker_does_not_see_leaves_us_online(broker, relay):
@@ -210,7 +211,7 @@ async def test_events_that_the_acl_refuses_are_kept_until_it_is_mended(broker, t
         await until(lambda: len(seen.on("lensflow/events")) == 6)  # with an end for each
         assert "Home Assistant will see nothing" in await try_broker(MqttSettings(url=broker.url))
     await until(lambda: seen.on("lensflow/available") == [b"online", b"offline"] * 2)
-    assert seen.json("lensflow/events")[:3] == [event(number) for number in range(3)]
+    assert seen.json("lensflow/events")[:3] == [event(n).to_dict() for n in range(3)]
 
 
 @pytest.mark.parametrize("answer", [b"\x20\x02\x00\x01", b""], ids=["says so", "hangs up"])
@@ -218,7 +219,7 @@ async def test_a_broker_that_speaks_only_311_gets_the_events(broker, relay, answ
     seen, relay.answer_to_5 = broker.start().subscribe(), answer
     async with publishing(url=relay.url) as sink:
         sink.store.append([event(1)])
-        await until(lambda: seen.json("lensflow/events") == [event(1)])
+        await until(lambda: seen.json("lensflow/events") == [event(1).to_dict()])
     assert "cannot say" in await try_broker(MqttSettings(url=relay.url))
 
 
@@ -236,7 +237,7 @@ async def test_a_distant_broker_gets_every_event_unless_the_user_is_waiting(
     assert ("events wait" in caplog.text) == hurried
     if not hurried:
         await until(lambda: seen.last("lensflow/available") == b"offline")
-        assert seen.json("lensflow/events") == events
+        assert seen.json("lensflow/events") == [each.to_dict() for each in events]
 
 
 async def test_a_password_with_no_username_is_sent(broker, relay):

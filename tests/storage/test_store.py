@@ -5,17 +5,19 @@ import json
 import sqlite3
 import time
 from contextlib import asynccontextmanager, closing
+from dataclasses import replace
 
 import pytest
 
 from lensflow.core.errors import ConfigError, OutputError
-from lensflow.core.records import time_of, timestamp
+from lensflow.core.records import time_of
 from lensflow.storage.identity import SiteIdentity
 from lensflow.storage.ledger import Consumer
 from lensflow.storage.retention_clock import RetentionClock
 from lensflow.storage.search import Query
 from lensflow.storage.store import SiteStore
 from lensflow.system.metrics import OutputMetrics
+from support.events import stored_event as event
 from support.needs import ROOT
 
 BROKER = "localhost:1883/lensflow"
@@ -38,15 +40,9 @@ def store(tmp_path):
     return store
 
 
-def event(name, **more):
-    return {
-        "id": name,
-        "type": "update",
-        "object_id": "b",
-        "camera": "door",
-        "label": "cat",
-        **more,
-    }
+def record(name, **more):
+    """As the first release wrote one, but without a time."""
+    return {k: v for k, v in event(name).to_dict().items() if k != "time"} | more
 
 
 async def waiting(store):
@@ -110,10 +106,14 @@ async def test_events_for_another_broker_are_pointed_out(store, tmp_path, caplog
 
 async def test_the_first_releases_files_are_taken_in_once_despite_bad_rows(store, tmp_path):
     with old_outbox(tmp_path) as outbox:
-        for text in (json.dumps(event("nan", score=float("nan"))), "{cut", json.dumps(event("z"))):
+        for text in (
+            json.dumps(record("nan", score=float("nan"))),
+            "{cut",
+            json.dumps(record("z")),
+        ):
             outbox.execute("INSERT INTO events (record) VALUES (?)", [text])
         outbox.execute("INSERT INTO notes VALUES ('crossings', '{\"door/line/gate/in\": 7}')")
-    lines = [json.dumps(event(name)) for name in ("old", "z")]
+    lines = [json.dumps(record(name)) for name in ("old", "z")]
     (tmp_path / "web-events-8080.jsonl").write_text("\n".join([*lines, '{"id": "cut']))
     for _ in range(2):
         async with store() as opened:
@@ -147,7 +147,7 @@ async def test_waiting_events_outlast_a_run_with_another_broker_or_none(store, c
         assert await waiting(trial) == []
     assert ("holds 1 events for another broker" in caplog.text) == bool(broker)
     async with store(launch="/etc/home.yaml" if broker else "/srv/moved.yaml") as again:
-        assert await waiting(again) == [event("a")]
+        assert await waiting(again) == [event("a").to_dict()]
 
 
 async def test_an_upgrade_on_a_full_disk_starts_and_leaves_the_outbox_for_later(
@@ -252,15 +252,33 @@ async def test_a_renamed_camera_keeps_its_events(store):
         opened.set("switches", {"door": False})
         await opened.follow_renames({"front": "1"})
         assert opened.switched_off() == ["front"]
-        assert await opened.latest(Query(filters={"camera": "front"}), 9) == [event("a")]
+        assert await opened.latest(Query(filters={"camera": "front"}), 9) == [event("a").to_dict()]
 
 
 async def test_after_a_crash_an_object_ends_when_it_was_last_seen(store):
     async with store() as first:
-        first.append([event("a", type="new", time=timestamp(time.time()))]).result()
+        first.append([event("a", type="new", time=time.time())]).result()
         seen_at = time.time() + 40
         first._ledger.set("run", {"seen_at": seen_at})
         first._ledger.objects.update({"b": None})  # so that closing notes no later time
     async with store() as second:
         [end] = await second.latest(Query(filters={"type": "end"}), 9)
     assert (end["reason"], time_of(end)) == ("crash", pytest.approx(seen_at, abs=5))
+
+
+async def test_a_lost_workers_objects_end_unless_parked_or_of_another_camera(store):
+    car = event("3", "new", "parked", label="car")
+    parked = replace(car, subject=replace(car.subject, stationary=True))
+    async with store() as opened:
+        opened.append([event("1", "new", "lost"), event("2", "new", "far", camera="yard"), parked])
+        opened.end_objects("worker_lost", lambda camera, parked: camera == "door" and not parked)
+        [end] = (await waiting(opened))[3:]
+        assert (end["object_id"], end["reason"]) == ("lost", "worker_lost")
+        assert [each.object_id for each in opened.objects.parked("door")] == ["parked"]
+
+
+async def test_an_event_that_has_no_record_is_counted_and_costs_no_other(store):
+    async with store() as opened:
+        opened.append([event("a"), event("b", time="noon"), event("c")])
+        assert [each["id"] for each in await waiting(opened)] == ["a", "c"]
+        assert opened._metrics.failed == 1

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import logging
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from importlib.metadata import version
 from typing import Any
@@ -16,7 +16,7 @@ from lensflow.cluster.grouping import Resources
 from lensflow.cluster.inbox import Inbox
 from lensflow.cluster.messages import LEASE_SECONDS, Poll, Report, WorkerConfig
 from lensflow.cluster.worker import Worker
-from lensflow.core.events import Event, unique_id
+from lensflow.core.events import unique_id
 
 log = logging.getLogger("lensflow")
 
@@ -40,7 +40,7 @@ class WorkerClient:
         self.node: str | None = None  # while a session is on
         self.session = ""
         self.resources, self._config, self._inbox = resources, config, inbox
-        self._open: set[str] = set()  # the ids of its objects that have had no end
+        self._reported: Collection[str] = ()  # the cameras in its latest Report
         self._changed = self._stop = self._hurry = False
         self._settled = asyncio.Event()
         self._settled.set()
@@ -134,7 +134,7 @@ class WorkerClient:
                 )
             while report := await self._poll(received):
                 received = report.number
-                self._note_objects(report.events)
+                self._reported = report.cameras.keys()
                 await self._inbox.take(report, self.cameras, str(self.node))
                 if not self._changed:
                     self._inbox.conclude(report, self.cameras)
@@ -185,12 +185,5 @@ class WorkerClient:
         self.node = None
         self._settled.set()
         self._inbox.write_off(self.cameras, cause)
-        left_open, self._open = self._open, set()
-        await self._inbox.end_lost(left_open)
-
-    def _note_objects(self, events: Sequence[Event]) -> None:
-        for event in events:
-            if event.type == "new":
-                self._open.add(event.visit_id)
-            elif event.type == "end":
-                self._open.discard(event.visit_id)
+        running, self._reported = {*self.cameras, *self._reported}, ()
+        await self._inbox.end_lost(running)

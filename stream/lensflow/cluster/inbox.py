@@ -39,7 +39,7 @@ def _no_pixels() -> Any:
 
 
 class Inbox:
-    """Belongs to the event loop."""
+    """Makes the workers' assignments, and takes in their reports. Belongs to the event loop."""
 
     def __init__(
         self, context: HostContext, on_verdict: Callable[[Collection[str], Collection[str]], None]
@@ -48,37 +48,31 @@ class Inbox:
         self.finished: set[str] = set()  # files that were read to their end
         self.outcomes: dict[str, Outcome] = {}
         self._context, self._monitor, self._on_verdict = context, context.monitor, on_verdict
+        self.end_lost = context.end_lost
         self._media_times: dict[str, float] = {}
         self._queues: dict[str, list[SinkQueue]] = {}
         self._draining: list[asyncio.Task[None]] = []
 
     def assign(self, cameras: Mapping[str, CameraBundle]) -> dict[str, Assignment]:
-        """Without the finished files, which a worker that has restarted would read again."""
+        """An Assignment for each camera but finished files, which a worker would read again."""
         return {
             name: Assignment(
                 bundle=bundle,
                 totals=self._monitor.camera(name).metrics.totals(),
                 media_time=self._media_times.get(name),
                 enabled=self._monitor.camera(name).state.enabled,
-                line_totals=self._context.line_totals(bundle.spec),
-                parked=self._context.parked(name),
+                carry_over=self._context.carry_over(bundle.spec),
                 tenancy=self._context.library.tenancy,
             )
             for name, bundle in cameras.items()
             if name not in self.finished
         }
 
-    async def end_lost(self, object_ids: Collection[str]) -> None:
-        """End a lost worker's objects, but for the parked ones, which the next one takes over."""
-        parked = (each for name in self._monitor.cameras for each in self._context.parked(name))
-        lost = set(object_ids) - {each.object_id for each in parked}
-        await self._context.end_objects(lost, "worker_lost")
-
     def switched_off(self, cameras: Collection[str]) -> list[str]:
         return [name for name in cameras if not self._monitor.camera(name).state.enabled]
 
     async def take(self, report: Report, cameras: Collection[str], node: str) -> None:
-        """Returns when its events are stored."""
+        """Take in a worker's report. Returns when its events are stored."""
         if report.events and self._context.events:
             await self._context.events.submit(report.events)
         for level, line in report.logs:
@@ -101,8 +95,8 @@ class Inbox:
                 )
 
     def conclude(self, report: Report, cameras: Collection[str]) -> None:
-        """Only for a worker that has its latest cameras: an earlier Report speaks of the settings
-        that a reload has replaced."""
+        """Note which files have ended and which cameras are refused. Only for a worker that has its
+        latest cameras: an earlier Report speaks of the settings that a reload has replaced."""
         if report.refused is None:
             return
         for name, state in report.cameras.items():
@@ -114,7 +108,7 @@ class Inbox:
             self._monitor.camera(name).state.set_status("offline", cause)
 
     def write_off(self, cameras: Collection[str], cause: str | None) -> None:
-        """Their worker has gone, and the frames that it had under way with it."""
+        """Mark the cameras of a lost worker as offline, and its frames under way as dropped."""
         for name in cameras:
             metrics, state = self._monitor.camera(name).metrics, self._monitor.camera(name).state
             done = sum(metrics[count] for count in ("processed", "skipped", "dropped", "failed"))

@@ -9,7 +9,7 @@ from lensflow.cluster.bundles import CameraBundle
 from lensflow.config.spec import SiteSpec
 from lensflow.core.events import Event
 from lensflow.core.info import CameraInfo
-from lensflow.core.parked import ParkedObject
+from lensflow.core.parked import CarryOver
 from lensflow.core.records import Record
 from lensflow.recording.library import Tenancy
 from lensflow.system.metrics import Totals
@@ -39,8 +39,7 @@ class Assignment:
     totals: Totals
     media_time: float | None
     enabled: bool
-    line_totals: Mapping[tuple[str, str], int]
-    parked: Sequence[ParkedObject]
+    carry_over: CarryOver
     tenancy: Tenancy | None  # the whole site's, if it has any files
 
 

@@ -49,11 +49,10 @@ class WorkerSession:
             library=self.library,
             sinks=[self._results] if config.results else [],
             events=self._events if config.events else None,
-            end_objects=lambda *_: asyncio.sleep(0),  # which only a driver does
+            end_lost=lambda _: asyncio.sleep(0),  # which only a driver does
             snapshots=config.snapshots,
             previews=config.previews,
-            line_totals=lambda camera: self._assignments[camera.name].line_totals,
-            parked=lambda name: self._assignments[name].parked,
+            carry_over=lambda camera: self._assignments[camera.name].carry_over,
             on_reader_gone=lambda: self._stop(hurry=True),
         )
         self._host = LocalHost(config.spec, context, on_a_worker=True)
@@ -128,6 +127,7 @@ class WorkerSession:
         removed = {*self._host.cameras, *self._refused} - cameras.keys()
         self._assignments, self._refused = cameras, {}
         await self._host.remove(list(removed))
+        await self._events.submit([])  # a Report that lacks a camera has had all of its events
         for name in removed & self._monitor.cameras.keys():
             self._monitor.forget(name)
         # Singly, so that one's fault leaves the rest running.

@@ -52,6 +52,8 @@ class Event:
     subject: Detection | None = None
     details: Details = field(default_factory=dict)
     snapshot: Snapshot | None = None
+    files: Mapping[str, str] = field(default_factory=dict)  # paths of its `clip` and `snapshot`
+    rest_changed: bool = False  # in an `update`: its object has just parked, or moved off
     id: str = field(default_factory=unique_id)
 
     @property
@@ -81,4 +83,5 @@ class Event:
             "object_id": self.visit_id,
             **(self.subject.to_dict() if self.subject else {"label": self.label}),
             **json_safe(self.details),
+            **self.files,
         }

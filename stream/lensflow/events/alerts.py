@@ -88,7 +88,7 @@ def _plain(label: str) -> str:
 
 
 def _may_be_parked(state: ObjectState) -> bool:
-    """What stands there at the start, or is found late, is not known as parked for some seconds."""
+    """Whether it has not moved since it was found: knowing it as parked takes some seconds."""
     could_park = is_parked(state.last.label, stationary=True) and state.last.label != "motion"
     return could_park and overlap(state.origin, state.last.box) > _UNMOVED
 

@@ -1,19 +1,19 @@
-"""The one way for a camera's events: their snapshots are saved, and then they are stored."""
+"""Takes the cameras' events to the store, after saving their snapshots."""
 
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from lensflow.core.events import Event
-from lensflow.core.records import Record
 from lensflow.events.reader import EventReader
 from lensflow.recording.library import MediaLibrary
+from lensflow.storage.open_objects import Selection
 from lensflow.storage.store import SiteStore
 from lensflow.system.files import write_atomically
-from lensflow.system.metrics import OutputMetrics
 
 if TYPE_CHECKING:
     from lensflow.events.descriptions.describer import Describer
@@ -29,19 +29,17 @@ class EventDispatcher:
     def __init__(
         self,
         store: SiteStore,
-        metrics: OutputMetrics,
         *,
         snapshots: MediaLibrary | None,
-        on_snapshot: Callable[[Record, bytes], None] | None,
+        on_snapshot: Callable[[Event, bytes], None] | None,
         readers: Sequence[EventReader],
         describer: Describer | None,
-        links: Callable[[Record], Mapping[str, str]] | None,
+        links: Callable[[Event], Mapping[str, str]] | None,
     ) -> None:
-        """One of the `readers` that is far behind holds up the cameras."""
-        self._store, self._metrics = store, metrics
+        """A reader that is far behind holds up the cameras. `links` gives an alert's URLs."""
+        self._store, self._links = store, links
         self._snapshots, self._on_snapshot = snapshots, on_snapshot
         self._readers, self._describer = readers, describer
-        self._links = links
         self._thread = ThreadPoolExecutor(1, "lensflow-events")
 
     async def open(self) -> None:
@@ -56,9 +54,9 @@ class EventDispatcher:
             return asyncio.ensure_future(self._wait_for_readers(stored))
         return asyncio.shield(stored)
 
-    def end_objects(self, object_ids: Collection[str], reason: str) -> asyncio.Future[Any]:
-        """End those of these objects that are still open after all that has been submitted."""
-        ended = self._thread.submit(lambda: self._store.end_objects(object_ids, reason).result())
+    def end_objects(self, reason: str, which: Selection) -> asyncio.Future[Any]:
+        """End the selected objects that are still open after all that has been submitted."""
+        ended = self._thread.submit(lambda: self._store.end_objects(reason, which).result())
         return asyncio.shield(asyncio.wrap_future(ended))
 
     def hurry(self) -> None:
@@ -78,29 +76,24 @@ class EventDispatcher:
             await asyncio.sleep(_POLL_SECONDS)
 
     def _store_all(self, events: Sequence[Event]) -> None:
-        records = []
-        for event in events:
-            try:
-                records.append(self._record_of(event))
-            except Exception as error:  # a step has put something odd into it
-                self._metrics.add_failure(error)
-        self._store.append(records).result()
+        self._store.append([self._with_links(self._with_snapshot(e)) for e in events]).result()
 
-    def _record_of(self, event: Event) -> Record:
-        record = event.to_dict()
-        if event.snapshot and self._snapshots:
-            try:
-                if self._on_snapshot:
-                    self._on_snapshot(record, event.snapshot.jpeg())
-                path = (
-                    self._snapshots.prepare("snapshot", event.camera) / f"{event.snapshot.name}.jpg"
-                )
-                if not path.exists():  # several events may share one
-                    write_atomically(path, event.snapshot.jpeg())
-                self._snapshots.add("snapshot", path, "alert" if event.type == "alert" else "event")
-                record["snapshot"] = str(path)
-            except Exception as error:  # the event goes out without one
-                self._snapshots.metrics_of("snapshot").add_failure(error)
-        return (
-            record | dict(self._links(record)) if self._links and event.type == "alert" else record
-        )
+    def _with_snapshot(self, event: Event) -> Event:
+        if not (event.snapshot and self._snapshots):
+            return event
+        try:
+            if self._on_snapshot:
+                self._on_snapshot(event, event.snapshot.jpeg())
+            path = self._snapshots.prepare("snapshot", event.camera) / f"{event.snapshot.name}.jpg"
+            if not path.exists():  # several events may share one
+                write_atomically(path, event.snapshot.jpeg())
+            self._snapshots.add("snapshot", path, "alert" if event.type == "alert" else "event")
+        except Exception as error:  # the event goes out without one
+            self._snapshots.metrics_of("snapshot").add_failure(error)
+            return event
+        return replace(event, files={**event.files, "snapshot": str(path)})
+
+    def _with_links(self, event: Event) -> Event:
+        if self._links and event.type == "alert":
+            return replace(event, details={**event.details, **self._links(event)})
+        return event

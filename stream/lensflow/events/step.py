@@ -244,7 +244,8 @@ class EventStep(Step):
         is_due = self._media_time - told_at >= _UPDATE_SECONDS
         changed = before is not None and before != (state.last.label, state.parked)
         if changed or (is_due and state.snapshot is not snapshot):
-            yield self._event(state, "update")
+            rest_changed = before is not None and before[1] != state.parked
+            yield replace(self._event(state, "update"), rest_changed=rest_changed)
 
     def _moves(self, state: ObjectState, size: Size) -> Iterator[tuple[str, Details]]:
         point, margin = bottom_centre(state.last.box), margin_for(state.last.box, size)

@@ -42,7 +42,7 @@ class _Clip:
 
 
 class ClipRecorder(Recorder):
-    """Events come on the event loop, and say which clips there are to be."""
+    """Records a camera's clips. Events, which come on the event loop, start and extend them."""
 
     def __init__(self, streams: CameraStreams, library: MediaLibrary, plan: ClipPlan) -> None:
         super().__init__(streams, library, "clip")
@@ -50,7 +50,6 @@ class ClipRecorder(Recorder):
             stream.keep(plan.before + plan.lag)
         self._plan = plan
         self._clips: list[_Clip] = []
-        self._at_rest: set[str] = set()  # open objects, as of their latest events
 
     def mark(self, events: Sequence[Event]) -> list[Event]:
         """Start or extend each event's clip, and return the events with their clips' paths."""
@@ -88,15 +87,11 @@ class ClipRecorder(Recorder):
             least = -math.inf if is_settled else clip.until.get(subject, -math.inf)
             clip.until[subject] = max(moment + seconds, least)
             clip.importance = "alert" if event.type == "alert" else clip.importance
-        return replace(event, details={**event.details, "clip": str(clip.path)}) if clip else event
+        return replace(event, files={"clip": str(clip.path)}) if clip else event
 
     def _seconds_wanted(self, event: Event) -> float | None:
         """Seconds for which the clip goes on after the event. None if it changes nothing."""
-        was_at_rest = event.visit_id in self._at_rest
-        self._at_rest.discard(event.visit_id)
-        if event.at_rest and event.object_id and event.type != "end":
-            self._at_rest.add(event.object_id)
-        if event.type == "update" and event.at_rest == was_at_rest:
+        if event.type == "update" and not event.rest_changed:
             return None
         goes_on = event.type in (*OBJECT_EVENTS, "alert") and not event.at_rest
         return _LONGEST_SECONDS if goes_on else self._plan.after

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from lensflow.config.spec import CameraSpec, SiteSpec
-from lensflow.core.parked import ParkedObject
+from lensflow.core.parked import CarryOver
 from lensflow.core.sink import EventSink, Sink
 from lensflow.media.live_video import LiveSource
 from lensflow.recording.library import MediaLibrary
@@ -55,11 +55,10 @@ class HostContext:
     library: MediaLibrary
     sinks: Sequence[Sink]  # for every camera's results; the site opens and closes them
     events: EventSink | None  # None where nobody wants them
-    end_objects: Callable[[Collection[str], str], Awaitable[object]]  # by their ids, with a reason
+    end_lost: Callable[[Collection[str]], Awaitable[object]]  # the objects of these cameras
     snapshots: bool
     previews: bool  # someone may ask for the cameras' latest pictures
-    line_totals: Callable[[CameraSpec], Mapping[tuple[str, str], int]]  # from which to count on
-    parked: Callable[[str], Sequence[ParkedObject]]  # what an earlier run left open, by camera
+    carry_over: Callable[[CameraSpec], CarryOver]
     on_reader_gone: Callable[[], None]
 
 

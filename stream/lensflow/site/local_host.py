@@ -126,13 +126,11 @@ class LocalHost:
     async def _apply(self, cameras: Mapping[str, CameraSpec], plans: Sequence[CameraPlan]) -> None:
         removed = self.cameras.keys() - cameras.keys()
         for name in cameras.keys() - self.cameras.keys():
-            totals = self._builder.memories[name].line_totals
-            totals.clear()
-            totals.update(self._context.line_totals(cameras[name]))
-            parked = self._builder.memories[name].parked
-            parked.clear()
-            if cameras[name].takes_over_parked:
-                parked.update((each.object_id, each) for each in self._context.parked(name))
+            memory, earlier = self._builder.memories[name], self._context.carry_over(cameras[name])
+            memory.line_totals.clear()
+            memory.line_totals.update(earlier.line_totals)
+            memory.parked.clear()
+            memory.parked.update((each.object_id, each) for each in earlier.parked)
         kept = self.cameras.keys() - removed
         outdated = [name for name in kept if not _look_alike(self.cameras[name], cameras[name])]
         self.cameras = cameras

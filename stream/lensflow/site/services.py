@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from lensflow.config.spec import CameraSpec, SiteSpec
 from lensflow.core.control import SiteControl
-from lensflow.core.parked import ParkedObject
+from lensflow.core.parked import CarryOver
 from lensflow.core.records import Record
 from lensflow.core.sink import Sink
 from lensflow.events.dispatcher import EventDispatcher
@@ -27,6 +27,7 @@ from lensflow.site.tenancy import limits_of, writers_of
 from lensflow.storage.folders import Owner
 from lensflow.storage.identity import digest, owner_of
 from lensflow.storage.ledger import Consumer
+from lensflow.storage.open_objects import Selection
 from lensflow.storage.sections import MQTT, OFFLINE, SWITCHES, WEBHOOK
 from lensflow.storage.store import SiteStore
 from lensflow.system.files import prepare_folder
@@ -44,7 +45,7 @@ _MOST_UNWRITTEN = 100_000  # events that wait for a file which cannot be written
 
 
 class Services:
-    """Makes them, and later opens them. Where nobody wants events, none is stored."""
+    """Makes a site's services, and later opens them. If nobody wants events, none is stored."""
 
     def __init__(
         self,
@@ -78,11 +79,10 @@ class Services:
             library=self._library,
             sinks=[sink for sink in sinks if sink],
             events=self._dispatcher,
-            end_objects=self._end_objects,
+            end_lost=self._end_lost,
             snapshots=bool(self._dispatcher and self._spec.settings.wants_snapshots),
             previews=bool(self._web) or self._mqtt_shows_pictures,
-            line_totals=self._line_totals,
-            parked=self._parked,
+            carry_over=self._carry_over,
             on_reader_gone=self._on_reader_gone,
         )
 
@@ -105,7 +105,7 @@ class Services:
                 await asyncio.gather(results.aclose(), events.aclose())
 
     async def set_cameras(self, cameras: Mapping[str, CameraSpec]) -> None:
-        """Call it before any of them starts."""
+        """Tell the store and the library the site's cameras, before any of those starts."""
         if self._store:
             await self._store.follow_renames(sources_of(cameras))
             if self._mqtt:  # without which nothing could switch them on again
@@ -113,18 +113,15 @@ class Services:
         await asyncio.to_thread(self._move_in, replace(self._spec, cameras=cameras))
 
     def hurry(self) -> None:
-        """The user is waiting for the end."""
+        """Cut short what closing waits for, since the user is waiting for the end."""
         for each in (self._dispatcher, *self._readers.values(), *self._webhooks, self._mqtt):
             if each:
                 each.hurry()
 
     async def end_parked(self, *, except_of: Mapping[str, CameraSpec]) -> None:
         """End the parked objects that none of these cameras will go on with."""
-        if self._store and self._dispatcher:
-            await self._dispatcher.submit([])  # after all that the cameras have raised
-            heirs = {name for name, camera in except_of.items() if camera.takes_over_parked}
-            left = [each.object_id for each in self._store.parked() if each.camera not in heirs]
-            await self._end_objects(left, "stream_ended")
+        heirs = {name for name, camera in except_of.items() if camera.takes_over_parked}
+        await self._end("stream_ended", lambda camera, parked: parked and camera not in heirs)
 
     @property
     def outlasts_the_run(self) -> bool:
@@ -136,7 +133,7 @@ class Services:
             self._store.set(SWITCHES, {camera: enabled})
 
     def _move_in(self, spec: SiteSpec) -> None:
-        """A site that saves no files any more still has its old ones expire."""
+        """Give the library the site's folders, even if it only has old files that are to expire."""
         settings, store = spec.settings, self._store
         writers = writers_of(spec.cameras, snapshots=bool(store and settings.keeps_snapshots))
         has_files = spec.whole_site and any(map(os.path.exists, self._library.roots.values()))
@@ -189,12 +186,11 @@ class Services:
             self._library.check("snapshot")
         self._dispatcher = EventDispatcher(
             store,
-            metrics,
             snapshots=self._library if settings.keeps_snapshots else None,
             on_snapshot=self._mqtt.note_snapshot if self._mqtt else None,
             readers=list(self._readers.values()),
             describer=self._describer(),
-            links=self._web.links.addresses_of if self._web else None,
+            links=self._web.links.for_alert if self._web else None,
         )
 
     def _webhook_senders(self, store: SiteStore) -> list[WebhookSender]:
@@ -265,18 +261,20 @@ class Services:
         if self._dispatcher:
             await resources.enter_async_context(opened(self._dispatcher, self._monitor))
 
-    async def _end_objects(self, object_ids: Collection[str], reason: str) -> None:
-        if self._dispatcher and object_ids:
-            await self._dispatcher.end_objects(object_ids, reason)
+    async def _end_lost(self, cameras: Collection[str]) -> None:
+        """End the objects of a lost worker's cameras. The next one takes over the parked ones."""
+        await self._end("worker_lost", lambda camera, parked: camera in cameras and not parked)
 
-    def _parked(self, camera: str) -> list[ParkedObject]:
-        parked = self._store.parked() if self._store else []
-        return [each for each in parked if each.camera == camera]
+    async def _end(self, reason: str, which: Selection) -> None:
+        if self._dispatcher:
+            await self._dispatcher.end_objects(reason, which)
 
-    def _line_totals(self, camera: CameraSpec) -> Mapping[tuple[str, str], int]:
-        """A file's picture counts from zero, unless MQTT tells of it too."""
-        counts_on = camera.settings.is_live or self._mqtt
-        return self._store.line_totals(camera.name) if self._store and counts_on else {}
+    def _carry_over(self, camera: CameraSpec) -> CarryOver:
+        """What the store has for a camera. A file counts from zero, unless MQTT tells of it too."""
+        if not (self._store and (camera.settings.is_live or self._mqtt)):
+            return CarryOver()
+        parked = self._store.objects.parked(camera.name) if camera.takes_over_parked else ()
+        return CarryOver(self._store.line_totals(camera.name), parked)
 
 
 def _warn_of_alerts_without_links(spec: SiteSpec) -> None:

@@ -55,7 +55,7 @@ def _spread(event: Record, start: float, end: float) -> Iterator[tuple[object, .
 
 
 def quarters_of(query: Query) -> tuple[float, float]:
-    """The first that it touches, and the one after its last."""
+    """The numbers of the first quarter that the query touches, and of the one after its last."""
     first, last = (max(min(t, 1e12), -1e12) / QUARTER for t in (query.after, query.before))
     return math.floor(first), math.ceil(last)
 
@@ -63,7 +63,7 @@ def quarters_of(query: Query) -> tuple[float, float]:
 def rows(
     db: sqlite3.Connection, query: Query, by: Period, zone: tzinfo, stays: Sequence[Stay] = ()
 ) -> Iterator[Record]:
-    """Oldest first. A period in which nothing happened has no row. `stays` have not yet ended.
+    """Counts for each period that has any, oldest first. `stays` have not yet ended.
 
     It holds no lock on the file between rows. One connection serves one such query at a time.
     """

@@ -11,7 +11,7 @@ from lensflow.core.records import Record
 
 
 class EndNotes:
-    """Each is the name of an empty file beside the store, which even a full disk takes."""
+    """Notes of delivered ends, as names of empty files, which even a full disk takes."""
 
     def __init__(self, store: Path | None) -> None:
         self._prefix = store and store.with_suffix(".ended.")

@@ -43,8 +43,9 @@ class Consumer:
 
 
 class Ledger:
-    """Belongs to the store's thread. Others may only `get`, and read `objects` and `backlog`.
+    """The store's events, consumers' queues and state, which it writes to a Database.
 
+    It belongs to the store's thread. Others may only `get`, and read `objects` and `backlog`.
     While the disk takes no events, they wait in memory and are delivered from there. Switches,
     totals and the ends of objects are still saved then, since those need no more room.
     """
@@ -103,7 +104,7 @@ class Ledger:
         return len(self._queues.get(consumer, ()))
 
     def backlogs(self) -> dict[str, int]:
-        """Of every consumer that has events waiting, in this run or not."""
+        """How many events wait for each consumer that has any, be it in this run or not."""
         return {name: len(queue) for name, queue in self._queues.items() if queue}
 
     @property
@@ -168,7 +169,7 @@ class Ledger:
         return [event for event, _ in reversed(events) if query.matches(event)]
 
     def read(self, query: Callable[[sqlite3.Connection], T]) -> T | None:
-        """None if the file failed, which is counted and logged."""
+        """Run a query. None if the file failed, which is counted and logged."""
         return self._attempt(lambda: self._database.read(query))
 
     def expire(self, before: float) -> bool:
@@ -271,7 +272,7 @@ class Ledger:
         return min((queue[0] for queue in queues if queue), default=self._last + 1)
 
     def _settle_delivered(self) -> None:
-        """Events that were delivered have happened, even if they are never saved."""
+        """Apply delivered events to the open objects: they have happened, even if never saved."""
         first, delivered = self._first_waiting(c for c in self._consumers if c.durable), []
         while self._unsettled and self._unsettled[0][0] < first:
             delivered.append(self._unsettled.popleft()[1])
@@ -318,7 +319,7 @@ class Ledger:
         return True
 
     def _attempt(self, work: Callable[[], T]) -> T | None:
-        """None if the file failed, which is counted and logged."""
+        """Do work on the file, repairing any damage. None if it failed, which is counted."""
         try:
             try:
                 return work()
@@ -339,7 +340,7 @@ class Ledger:
 
 
 def _totals_in(event: Record) -> dict[str, float]:
-    """No zone or line has a slash in its name, and the label comes last."""
+    """What an event adds to its camera's totals. Only the label, last, may have a slash."""
     label, zone = event["label"], event.get("zone")
     if event["type"] == "line_cross":
         return {f"crossings/{event['line']}/{event['direction']}/{label}": 1}

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import time
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import TypeAlias
 
 from lensflow.core.detection import Detection
 from lensflow.core.events import FACE_STATES, OBJECT_EVENTS, id_of_end, unique_id
@@ -12,12 +13,18 @@ from lensflow.core.parked import ParkedObject, is_parked
 from lensflow.core.records import Record, time_of, timestamp
 from lensflow.storage.counts import Stay
 
+Selection: TypeAlias = Callable[
+    [str, bool], bool
+]  # by an object's camera, and whether it is parked
+
 _OF_ONE_EVENT = ("zone", "dwell", "line", "direction", "description", "speed")
 _STATE_OF = {kind: state for state, kinds in FACE_STATES.items() for kind in kinds}
 
 
 class OpenObjects:
-    """Follows events. One thread may change it, and any may read.
+    """The site's record of open objects, kept from its events.
+
+    One thread may change it, and any may read.
 
     Each entry is JSON, and is replaced whole: the object's `last` event, and the `zones` it is in.
     It may also have the Unix times `since` when it is there and when it `entered` each zone, the
@@ -84,12 +91,12 @@ class OpenObjects:
         )
 
     def states(self, camera: str) -> frozenset[str]:
-        """Those that any of the camera's faces is in."""
+        """The states, such as `eyes_closed`, that any of the camera's faces is in."""
         own = (entry for entry in self.entries.values() if entry["last"]["camera"] == camera)
         return frozenset(state for entry in own for state in entry.get("states", ()))
 
     def stays(self, running_at: float) -> list[Stay]:
-        """Up to that moment, at which the site was running."""
+        """The stays in zones that go on, up to a Unix time at which the site was running."""
         return [
             (
                 {key: entry["last"][key] for key in ("camera", "label")} | {"zone": zone},
@@ -101,10 +108,14 @@ class OpenObjects:
             if zone in entry["zones"]
         ]
 
-    def parked(self) -> list[ParkedObject]:
+    @property
+    def all_parked(self) -> bool:
+        return all(map(_is_parked, self.entries.values()))
+
+    def parked(self, camera: str) -> list[ParkedObject]:
         return [
             ParkedObject(
-                camera=last["camera"],
+                camera=camera,
                 object_id=subject,
                 detection=Detection(
                     **{key: last[key] for key in ("label", "score", "track", "stationary")},
@@ -114,17 +125,15 @@ class OpenObjects:
                 zones={zone: entry["entered"][zone] for zone in entry["zones"]},
             )
             for subject, entry in self.entries.items()
-            if is_parked((last := entry["last"])["label"], stationary=last.get("stationary", False))
-            and "since" in entry
-            and not entry.get("ended_for")
+            if (last := entry["last"])["camera"] == camera and _is_parked(entry)
         ]
 
     def endings(
-        self, reason: str, only: Collection[str] | None = None, *, at: float | None = None
+        self, reason: str, which: Selection = lambda *_: True, *, at: float | None = None
     ) -> Iterator[Record]:
-        """The events that would close them all, or `only` those with these ids, `at` that time."""
+        """The events that would close the selected objects `at` that Unix time, or else now."""
         for subject, entry in self.entries.items():
-            if only is None or subject in only:
+            if which(entry["last"]["camera"], _is_parked(entry)):
                 last = {k: v for k, v in entry["last"].items() if k not in _OF_ONE_EVENT}
                 now = time.time() if at is None else max(at - entry.get("lag", 0), time_of(last))
                 last |= {"time": timestamp(now), "reason": reason}
@@ -134,6 +143,12 @@ class OpenObjects:
                     yield last | {"id": unique_id(), "type": "zone_leave", "zone": zone} | dwell
                 duration = {"duration": round(now - entry["since"], 2)} if timed else {}
                 yield last | {"id": id_of_end(subject), "type": "end"} | duration
+
+
+def _is_parked(entry: Record) -> bool:
+    """Whether a next run of its camera could go on with it."""
+    parked = is_parked(entry["last"]["label"], stationary=entry["last"].get("stationary", False))
+    return parked and "since" in entry and not entry.get("ended_for")
 
 
 def _times(entry: Record | None, event: Record) -> Record:

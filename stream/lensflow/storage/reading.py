@@ -23,7 +23,7 @@ _BUSY_SECONDS = 10
 
 @contextmanager
 def stored_history(path: Path) -> Iterator[sqlite3.Connection]:
-    """It changes nothing in the file."""
+    """A connection to a site's store, which changes nothing in the file."""
     try:
         with closing(sqlite3.connect(path, timeout=_BUSY_SECONDS)) as db:
             [version] = db.execute("PRAGMA user_version").fetchone()
@@ -51,7 +51,7 @@ def ongoing_stays(db: sqlite3.Connection) -> list[Stay]:
 
 
 def _events_in(path: Path) -> Iterator[Record]:
-    """Once each, since a crash may have made a run write some again."""
+    """The file's events, once each, since a crash may have made a run write some again."""
     seen, unreadable = set[str](), 0
     try:
         with path.open(encoding="utf-8-sig", errors="replace") as lines:

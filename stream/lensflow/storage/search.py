@@ -45,7 +45,7 @@ class Query:
 
 
 def storable(value: object) -> str:
-    """SQLite refuses the lone surrogates that stand for a file name's odd bytes."""
+    """Text that SQLite takes: it refuses the surrogates that stand for a name's odd bytes."""
     return str(value).encode(errors="replace").decode()
 
 
@@ -58,7 +58,7 @@ def kind_of(db: sqlite3.Connection, event: Record) -> int:
 
 
 def search(db: sqlite3.Connection, query: Query, limit: int, offset: int = 0) -> list[Record]:
-    """Newest first. A row that cannot be read is passed over."""
+    """The events that match, newest first. A row that cannot be read is passed over."""
     events = []
     for sequence in _sequences(db, query, limit, offset):
         for (text,) in db.execute("SELECT record FROM events WHERE sequence = ?", [sequence]):

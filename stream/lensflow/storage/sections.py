@@ -54,7 +54,7 @@ _adapter = cache(TypeAdapter)
 
 
 def misshapen_keys(state: Mapping[StateKey, Any]) -> list[StateKey]:
-    """Of the values that are JSON, but not what their section holds."""
+    """The keys whose values are JSON, but not of the shape that their section holds."""
     found = []
     for key, value in state.items():
         try:

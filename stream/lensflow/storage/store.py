@@ -7,8 +7,7 @@ import logging
 import shutil
 import sqlite3
 import time
-from collections import Counter
-from collections.abc import AsyncIterator, Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from datetime import tzinfo
@@ -20,7 +19,8 @@ from typing import Any, TypeVar
 from numpy.typing import NDArray
 
 from lensflow.core.errors import OutputError
-from lensflow.core.parked import LONGEST_BREAK_SECONDS, ParkedObject
+from lensflow.core.events import Event
+from lensflow.core.parked import LONGEST_BREAK_SECONDS
 from lensflow.core.records import Record
 from lensflow.storage import counts, first_release, heat
 from lensflow.storage.database import Database, NoRoomError, check_pages, connect, is_damage
@@ -33,6 +33,7 @@ from lensflow.storage.identity import (
     warn_of_waiting,
 )
 from lensflow.storage.ledger import Consumer, Ledger
+from lensflow.storage.open_objects import OpenObjects, Selection
 from lensflow.storage.retention_clock import RetentionClock
 from lensflow.storage.search import Query, search
 from lensflow.storage.sections import LINE_TOTALS, MQTT, RUN, SWITCHES, TOTALS, WEBHOOK
@@ -53,8 +54,9 @@ _ROOM_FOR_A_STORE = 1 << 20  # bytes
 
 
 class SiteStore:
-    """Writes on a thread of its own, in the order in which it is asked. Searches have others.
+    """A site's events, open objects and state.
 
+    It writes on a thread of its own, in the order in which it is asked. Searches have others.
     Any thread may call, between `open` and `close`. Without an identity, it is kept in memory.
     """
 
@@ -106,17 +108,18 @@ class SiteStore:
         """Wait until all that has been asked of it is done."""
         await self._run(lambda: None)
 
-    def append(self, events: Sequence[Record]) -> Future[None]:
-        return self._thread.submit(self._append, events)
+    def append(self, events: Sequence[Event]) -> Future[None]:
+        """Write the events, as records, for every consumer that wants them."""
+        return self._thread.submit(lambda: self._append(list(self._records_of(events))))
 
-    def end_objects(self, object_ids: Collection[str], reason: str) -> Future[None]:
-        """Give an `end` to those of these objects that are still open."""
-        return self._thread.submit(
-            lambda: self._append(list(self._ledger.objects.endings(reason, object_ids)))
-        )
+    def end_objects(self, reason: str, which: Selection) -> Future[None]:
+        """Give an `end` to each of the selected objects."""
+        return self._thread.submit(lambda: self._append(list(self.objects.endings(reason, which))))
 
-    def parked(self) -> list[ParkedObject]:
-        return self._ledger.objects.parked()
+    @property
+    def objects(self) -> OpenObjects:
+        """The objects that are open, to be read only."""
+        return self._ledger.objects
 
     async def waiting(self, consumer: str, most: int) -> list[tuple[int, str]]:
         """A consumer's oldest events, as JSON, with their sequence numbers."""
@@ -144,8 +147,8 @@ class SiteStore:
         zone: tzinfo,
         form: Callable[[Iterator[Record]], Iterator[T]],
     ) -> AsyncIterator[T]:
-        """The pieces that `form` makes of the rows, each read only when it is wanted."""
-        stays = self._ledger.objects.stays(time.time())
+        """Rows of counts, as the pieces that `form` makes. Each is read only when it is wanted."""
+        stays = self.objects.stays(time.time())
 
         def pieces(db: sqlite3.Connection) -> Iterator[T]:
             return form(counts.rows(db, query, by, zone, stays))
@@ -163,7 +166,7 @@ class SiteStore:
         return await self.read(lambda db: heat.total(db, query))
 
     async def read(self, query: Callable[[sqlite3.Connection], T]) -> T:
-        """Raises OutputError."""
+        """Run a query on a connection of its own. Raises OutputError."""
         if (path := self.path) is None:
             return await self._run(lambda: self._database.read(query))
 
@@ -175,7 +178,7 @@ class SiteStore:
 
     @property
     def days(self) -> float:
-        """For which events are kept."""
+        """The days for which events are kept."""
         return self.get(RUN, "event_days", USUAL_DAYS)
 
     async def follow_renames(self, cameras: Cameras) -> None:
@@ -203,13 +206,6 @@ class SiteStore:
     def set(self, section: str, values: Mapping[str, Any]) -> Future[None]:
         return self._thread.submit(self._ledger.set, section, values)
 
-    def object_counts(self) -> Counter[tuple[str, str | None, str]]:
-        """How many are there now, by camera, zone and label. None is the whole picture."""
-        return self._ledger.objects.counts()
-
-    def face_states(self, camera: str) -> frozenset[str]:
-        return self._ledger.objects.states(camera)
-
     def line_totals(self, camera: str) -> dict[tuple[str, str], int]:
         """Crossings so far, by line and direction."""
         stored = self.get(LINE_TOTALS, camera, dict[str, int]()).items()
@@ -222,7 +218,7 @@ class SiteStore:
         return asyncio.shield(asyncio.wrap_future(self._thread.submit(work)))
 
     async def _search(self, work: Callable[[], T], *, again: bool = False) -> T:
-        """Damage that it meets is repaired, and the work is then tried `again`."""
+        """Do work on a reader's thread. Damage is repaired, and the work may be tried `again`."""
         try:
             return await asyncio.wrap_future(self._readers.submit(work))
         except sqlite3.Error as error:
@@ -259,15 +255,14 @@ class SiteStore:
                 if name.startswith(MQTT) and name != self.outbox:
                     warn_of_waiting(self.path, waiting)
         self._resources.callback(self._note_the_time)
-        objects, seen_at = self._ledger.objects, self.get(RUN, "seen_at", 0.0)
-        unparked = objects.entries.keys() - {each.object_id for each in objects.parked()}
-        self._append(list(objects.endings("crash", unparked, at=seen_at)))
+        seen_at = self.get(RUN, "seen_at", 0.0)
+        self._append(list(self.objects.endings("crash", lambda _, parked: not parked, at=seen_at)))
         if time.time() - seen_at > LONGEST_BREAK_SECONDS + _PARKED_HEARTBEAT_SECONDS:
-            self._append(list(objects.endings("stream_ended", at=seen_at)))
+            self._append(list(self.objects.endings("stream_ended", at=seen_at)))
 
     def _note_the_time(self, unless_within: float = 0) -> None:
         since = abs(time.time() - self.get(RUN, "seen_at", 0.0))
-        if since > unless_within and self._ledger.objects.entries:
+        if since > unless_within and self.objects.entries:
             self._ledger.set(RUN, {"seen_at": time.time()})
 
     def _open_file(self, identity: SiteIdentity, *, established: bool) -> Database:
@@ -283,6 +278,13 @@ class SiteStore:
                 raise
             log.warning("%s Until then, nothing about events outlasts this run.", error)
         return Database(None)
+
+    def _records_of(self, events: Sequence[Event]) -> Iterator[Record]:
+        for event in events:
+            try:
+                yield event.to_dict()
+            except Exception as error:  # a step has put something odd into it
+                self._metrics.add_failure(error)
 
     def _append(self, events: Sequence[Record]) -> None:
         if events:
@@ -310,8 +312,7 @@ class SiteStore:
             await self._run(self._ledger.tend)
             if not self._ledger.is_saved:
                 await self._run(self._ledger.save)
-            all_parked = len(self.parked()) == len(self._ledger.objects.entries)
-            period = _PARKED_HEARTBEAT_SECONDS if all_parked else _HEARTBEAT_SECONDS
+            period = _PARKED_HEARTBEAT_SECONDS if self.objects.all_parked else _HEARTBEAT_SECONDS
             await self._run(partial(self._note_the_time, period))
 
 

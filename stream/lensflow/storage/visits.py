@@ -14,7 +14,7 @@ _MOST_MARKS = 5000
 
 
 def visits(db: sqlite3.Connection, query: Query, limit: int) -> list[Record]:
-    """Newest first, each as the `event` with which it first matched, and its latest `events`.
+    """Visits, newest first: each the `event` with which it first matched, and its latest `events`.
 
     So a visit keeps its place while it goes on. Those at one moment are never split by the limit.
     """

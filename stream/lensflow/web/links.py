@@ -12,6 +12,7 @@ from typing import Literal
 from urllib.parse import quote
 
 from lensflow.config.web import WebSettings
+from lensflow.core.events import Event
 from lensflow.core.records import Record
 from lensflow.storage.folders import EVENT_FILES
 from lensflow.storage.sections import RUN
@@ -35,6 +36,10 @@ class Links:
         """Its `snapshot_url` and `clip_url`: paths, or for an alert whole and signed."""
         form = self._signed if event["type"] == "alert" else _quoted
         return {f"{kind}_url": form(path) for kind, path in _paths_of(event)}
+
+    def for_alert(self, alert: Event) -> dict[str, str]:
+        """As `addresses_of`, for one that is about to be stored."""
+        return self.addresses_of({"type": alert.type, "camera": alert.camera, **alert.files})
 
     def verdict(self, path: str, query: Mapping[str, str]) -> Literal["good", "expired", "altered"]:
         expires, given = query.get("expires", ""), query.get("signature", "")

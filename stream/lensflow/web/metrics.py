@@ -76,7 +76,7 @@ class Metrics:
                 for key, total in self._store.totals(name, kind).items():
                     counter.add_metric([name, *key], total)
             yield counter
-        meaning, now = "Objects that are in a zone.", self._store.object_counts()
+        meaning, now = "Objects that are in a zone.", self._store.objects.counts()
         gauge = GaugeMetricFamily("lensflow_zone_occupancy", meaning, labels=["camera", *_OF_ZONE])
         visited = {(name, *key) for name in cameras for key in self._store.totals(name, "visits")}
         for name, zone, label in sorted(visited | {(c, z, label) for c, z, label in now if z}):

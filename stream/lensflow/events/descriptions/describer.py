@@ -21,7 +21,7 @@ _LONGEST_WAIT = 3600
 
 
 class Describer:
-    """Belongs to the event loop."""
+    """Raises an `update` with a description of each wanted event. Belongs to the event loop."""
 
     def __init__(self, settings: DescribeSettings, metrics: OutputMetrics) -> None:
         self._settings, self._client = settings, Client(settings)
@@ -67,8 +67,7 @@ class Describer:
                 if self._finishing:
                     self._metrics.dropped += len(self._waiting.abandon())
                 continue
-            kept = {key: value for key, value in event.details.items() if key == "clip"}
-            fresh = replace(event, id=unique_id(), time=time.time(), details={**kept, **details})
+            fresh = replace(event, id=unique_id(), time=time.time(), details=details)
             tell([replace(fresh, type="update")])
 
     async def _describe(self, event: Event) -> str:

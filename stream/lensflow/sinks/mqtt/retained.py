@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from lensflow.core.events import Event
 from lensflow.core.info import PipelineInfo
-from lensflow.core.records import Record
 from lensflow.sinks.mqtt import discovery
 from lensflow.sinks.mqtt.settings import MqttSettings
 from lensflow.storage.sections import LABELS, MQTT
@@ -32,7 +32,7 @@ class TopicLayout:
 
 @dataclass(frozen=True, slots=True)
 class CameraTopics:
-    """While this stays equal, so does all that is retained for its camera."""
+    """All that one camera's retained topics follow from. While it stays equal, so do they."""
 
     layout: TopicLayout
     status: Status
@@ -58,17 +58,17 @@ class Retained:
     def note_picture(self, camera: str, jpeg: bytes, topic: str = "picture") -> None:
         self._pictures[camera, topic] = jpeg
 
-    def note_snapshot(self, event: Record, jpeg: bytes) -> None:
-        """From the one thread that handles events."""
-        if "description" not in event:  # whose picture is an old one by now
-            camera, level = event["camera"], safe_name(event["label"])
-            self._snapshots[camera] = {**self._snapshots.get(camera, {}), level: jpeg}
-        if event["type"] == "alert":
-            self.note_picture(event["camera"], jpeg, f"alert/{event.get('alert')}/snapshot")
+    def note_snapshot(self, event: Event, jpeg: bytes) -> None:
+        """Take the picture of an event that is about to be stored, on the dispatcher's thread."""
+        if "description" not in event.details:  # whose picture is an old one by now
+            earlier = self._snapshots.get(event.camera, {})
+            self._snapshots[event.camera] = {**earlier, safe_name(event.label): jpeg}
+        if event.type == "alert":
+            self.note_picture(event.camera, jpeg, f"alert/{event.details.get('alert')}/snapshot")
 
     def cameras(self) -> dict[str, CameraTopics]:
         counts: defaultdict[str, Counter[tuple[str | None, str]]] = defaultdict(Counter)
-        for (name, zone, label), count in self._store.object_counts().items():
+        for (name, zone, label), count in self._store.objects.counts().items():
             counts[name][zone, safe_name(label)] += count
         pictures = self._pictures.copy()
         return {
@@ -79,7 +79,7 @@ class Retained:
                 counts[name],
                 self._store.line_totals(name),
                 self._snapshots.get(name, {}),
-                self._store.face_states(name),
+                self._store.objects.states(name),
                 self._store.totals(name, "crossings"),
                 {topic: jpeg for (own, topic), jpeg in pictures.items() if own == name},
             )
@@ -134,12 +134,12 @@ class Retained:
 
 
 def camera_has_a_picture(info: PipelineInfo) -> bool:
-    """One that has no events has sent no snapshots either, and may be a private webcam."""
+    """Whether its picture is published. A camera without events may be a private webcam."""
     return bool(info.event_types)
 
 
 def _with_removals(components: dict[str, Any], earlier: Mapping[str, str]) -> dict[str, str]:
-    """Home Assistant removes an entity only if it is listed with nothing but its platform."""
+    """Add each removed entity as only its platform, which makes Home Assistant remove it."""
     for key, platform in earlier.items():
         components.setdefault(key, {"platform": platform})
     return {key: component["platform"] for key, component in components.items()}

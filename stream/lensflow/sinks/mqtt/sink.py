@@ -12,7 +12,6 @@ from functools import partial
 import aiomqtt
 
 from lensflow.core.control import SiteControl
-from lensflow.core.records import Record
 from lensflow.core.result import Result
 from lensflow.core.sink import Sink
 from lensflow.events.delivery import Delivery, NotTakenError
@@ -68,6 +67,7 @@ class MqttSink(Sink):
         self._metrics = monitor.output(self.name)
         self._store, self._control = store, control
         self._retained = Retained(settings, monitor, store)
+        self.note_snapshot = self._retained.note_snapshot
         self._state = RetainedPublisher(self._retained, store, whole_site=whole_site)
         self._passing: deque[tuple[str, str]] = deque(maxlen=_WAITING_MESSAGES)
         self._tasks: list[asyncio.Task[None]] = []
@@ -102,10 +102,6 @@ class MqttSink(Sink):
             if not self._connected or len(self._passing) == _WAITING_MESSAGES:
                 self._metrics.add_drop()
             self._pass_on(f"{result.frame.camera}/results", result.to_dict())
-
-    def note_snapshot(self, event: Record, jpeg: bytes) -> None:
-        """Take the picture of an event that is about to be stored."""
-        self._retained.note_snapshot(event, jpeg)
 
     def show(self, media: MediaSource) -> None:
         """Publish the cameras' pictures from there. Call it before `open`."""

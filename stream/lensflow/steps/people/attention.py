@@ -96,7 +96,7 @@ class Attention(Step):
                 yield begin if change[0] else end, change[1]
 
     def _judged(self, face: Detection | None) -> dict[str, bool]:
-        """A face that has turned too far for the detector, or for the mesh, is away."""
+        """Which states hold. A face turned too far for the detector, or for the mesh, is away."""
         if not (face and (pose := face.head_pose) and (gaps := face.openness)):
             beyond_max_faces = face is not None and not face.meshed
             return {"looking_away": not beyond_max_faces, "eyes_closed": False}

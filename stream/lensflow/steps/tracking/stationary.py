@@ -22,7 +22,7 @@ _SAME_SHARE, _HIDING_SHARE = 0.3, 0.25  # of the box's cells, and of the ring's
 
 
 def outlasts_an_outage(found: Detection) -> bool:
-    """A face before a webcam is at rest for most of the time, and is not parked."""
+    """Whether its track is kept through an outage. A face at a webcam is nearly always still."""
     return found.stationary and found.label != "face"
 
 
@@ -59,7 +59,7 @@ class StationaryTimer:
         self._in_view_at = now
 
     def may_be_there(self, picture: Pixels, now: float, seen_at: float) -> bool:
-        """For a frame in which it was not found.
+        """Whether the object may still be there, in a frame in which it was not found.
 
         Whatever hides it changes its surroundings too. If it has gone, only its own place changes.
         """
