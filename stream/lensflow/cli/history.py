@@ -1,11 +1,14 @@
 """The `lensflow history` commands and their flags."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from lensflow.cli.flags import Text, Verbose, group, option, settings_in, switch
+
+if TYPE_CHECKING:
+    from lensflow.cli.commands.history import SiteHistory
 
 history = group("Search, count and export what has happened.")
 
@@ -17,6 +20,12 @@ Camera = Annotated[Text, option("NAME", "Only this camera.")]
 TheCamera = Annotated[str, typer.Argument(metavar="CAMERA", show_default=False)]
 Label = Annotated[Text, option("NAME", "Only this kind of object.")]
 Zone = Annotated[Text, option("NAME", "Only this zone.")]
+
+
+def _site(config: Path | None, events: Path | None = None) -> "SiteHistory":
+    from lensflow.cli.commands.history import SiteHistory  # which --help must not wait for
+
+    return SiteHistory(config, events)
 
 
 @history.command()
@@ -35,9 +44,7 @@ def events(
     verbose: Verbose = False,
 ) -> None:
     """List events, newest first."""
-    from lensflow.cli.commands.history import SiteHistory
-
-    SiteHistory(config, events).list_events(settings_in(context), limit, whole=as_json)
+    _site(config, events).list_events(settings_in(context), limit, whole=as_json)
 
 
 @history.command()
@@ -59,9 +66,7 @@ def counts(
     verbose: Verbose = False,
 ) -> None:
     """Count crossings of lines, and visits to zones."""
-    from lensflow.cli.commands.history import SiteHistory
-
-    SiteHistory(config, events).count(settings_in(context), by, output)
+    _site(config, events).count(settings_in(context), by, output)
 
 
 @history.command()
@@ -77,9 +82,7 @@ def heatmap(
     verbose: Verbose = False,
 ) -> None:
     """Paint where objects have gone."""
-    from lensflow.cli.commands.history import SiteHistory
-
-    SiteHistory(config, events).paint_heat_map(settings_in(context), output)
+    _site(config, events).paint_heat_map(settings_in(context), output)
 
 
 @history.command()
@@ -93,9 +96,7 @@ def export(
     verbose: Verbose = False,
 ) -> None:
     """Save a span of a camera's recording as one MP4."""
-    from lensflow.cli.commands.history import SiteHistory
-
-    SiteHistory(config, None).export(camera, settings_in(context), output or Path())
+    _site(config).export(camera, settings_in(context), output or Path())
 
 
 @history.command()
@@ -105,9 +106,7 @@ def backup(
     verbose: Verbose = False,
 ) -> None:
     """Copy a site's events and counts to a file, even while it runs."""
-    from lensflow.cli.commands.history import SiteHistory
-
-    SiteHistory(config, None).back_up(output or Path())
+    _site(config).back_up(output or Path())
 
 
 @history.command()
@@ -117,6 +116,4 @@ def restore(
     verbose: Verbose = False,
 ) -> None:
     """Put a backup in the place of a stopped site's history."""
-    from lensflow.cli.commands.history import SiteHistory
-
-    SiteHistory(config, None).restore(backup)
+    _site(config).restore(backup)

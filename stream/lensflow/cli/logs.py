@@ -12,7 +12,7 @@ from lensflow.core.errors import without_secrets
 
 
 class Handler(logging.Handler):
-    """Whatever is logged, by us or by a library, loses its passwords here."""
+    """Writes the log as text or JSON, and takes the passwords out of every library's lines."""
 
     def __init__(self, *, as_json: bool) -> None:
         super().__init__()

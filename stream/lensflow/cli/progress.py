@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import time
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from rich.console import RenderableType
@@ -23,7 +24,7 @@ _LOG_SECONDS = 10
 
 
 def one_line(name: str, camera: dict[str, Any], monitor: SiteMonitor) -> str:
-    """A file's latency is left out: it is only the time that frames wait in full queues."""
+    """A camera's statistics. A file's latency is left out: it is only time spent in full queues."""
     info = known.info if (known := monitor.cameras.get(name)) else None
     parts = [f"{camera['processed']} frames", f"{camera['fps']:.1f} fps"]
     if info and info.live and (latency := camera["latency_ms"])["p50"] is not None:
@@ -33,7 +34,7 @@ def one_line(name: str, camera: dict[str, Any], monitor: SiteMonitor) -> str:
 
 
 class Progress:
-    """A context manager. Call `tick` often; it decides when there is something to say."""
+    """A run's progress. Call `tick` often, within `showing`; it decides when to say something."""
 
     def __init__(self, monitor: SiteMonitor, *, cameras: bool, draw: bool) -> None:
         self._monitor = monitor
@@ -43,14 +44,8 @@ class Progress:
         self._period = _DRAW_SECONDS * (1 + cameras) if draw else _LOG_SECONDS
         self._due = time.monotonic() + (0 if draw else self._period)
 
-    def __enter__(self) -> Progress:
-        if self._live:
-            self._live.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if self._live:
-            self._live.stop()
+    def showing(self) -> AbstractContextManager[object]:
+        return self._live or nullcontext()
 
     def tick(self) -> None:
         if time.monotonic() < self._due:

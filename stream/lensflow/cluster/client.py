@@ -54,7 +54,7 @@ class WorkerClient:
             self._settled.clear()
 
     async def settled(self) -> None:
-        """Until those that it has lost have stopped, so that another worker can have them."""
+        """Wait until the cameras taken from it have stopped, so that another can have them."""
         await self._settled.wait()
 
     def stop(self, *, hurry: bool = False) -> None:
@@ -72,17 +72,12 @@ class WorkerClient:
             await self._end_session(None)
 
     def _new_actor(self) -> Any:
-        placed = (
-            ray()
-            .remote(Worker)
-            .options(
-                num_cpus=self.resources.cores,
-                label_selector=dict(self.resources.labels) or None,
-                scheduling_strategy="SPREAD",
-                max_restarts=-1,
-            )
-        )
-        return placed.remote()
+        options = {
+            "num_cpus": self.resources.cores,
+            "label_selector": dict(self.resources.labels) or None,
+        }
+        actor = ray().remote(Worker)
+        return actor.options(**options, scheduling_strategy="SPREAD", max_restarts=-1).remote()
 
     async def _find_node(self) -> bool:
         """Waits for Ray to place or restart the worker."""
@@ -115,7 +110,7 @@ class WorkerClient:
         return False
 
     async def _replace_actor(self) -> None:
-        """Ray restarts a worker that has run, but not one that could not start."""
+        """Make a new actor after a pause. Ray does not restart one that could not start."""
         ray().kill(self.actor)
         due = time.monotonic() + _START_AGAIN_SECONDS
         while time.monotonic() < due and not self._stop:
@@ -123,7 +118,7 @@ class WorkerClient:
         self.actor = self._new_actor()
 
     async def _run_session(self) -> bool:
-        """Whether it came to a proper end."""
+        """Poll the worker for as long as its session lasts. Returns False if it was lost."""
         self.session, self._changed, received = unique_id(), False, 0
         renewing = asyncio.create_task(self._keep_lease())
         log.info("%s runs on %s.", ", ".join(self.cameras), self.node)
@@ -153,14 +148,14 @@ class WorkerClient:
         return False
 
     async def _keep_lease(self) -> None:
-        """Polls stop while a slow output holds up a Report, and the worker is not to blame."""
+        """Renew the worker's lease, since polls stop while a slow output holds up a Report."""
         while True:
             await asyncio.sleep(LEASE_SECONDS / 4)
             with suppress(ray().exceptions.RayError):
                 await self.actor.renew.remote(self.session)
 
     async def _poll(self, received: int) -> Report | None:
-        """A short break loses nothing, since a Report is kept until it is received."""
+        """Get the next Report, across short breaks: the worker keeps it until it is received."""
         async with asyncio.timeout(LEASE_SECONDS):
             while True:
                 changed, self._changed = self._changed, False

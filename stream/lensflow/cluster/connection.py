@@ -20,7 +20,7 @@ def ray() -> Any:
 
 
 def connect(address: str) -> None:
-    """`auto`, or the head's `host:port`. No cluster is ever started from here."""
+    """Join the cluster at `auto`, or at the head's `host:port`. This never starts one."""
     library, address = ray(), address.strip()
     if library.is_initialized():
         return
@@ -59,12 +59,12 @@ class Node:
 
 
 def nodes() -> list[Node]:
-    """Blocks."""
+    """The cluster's living nodes. It blocks."""
     alive = (node for node in ray().nodes() if node["Alive"])
     return [Node(node["Resources"].get("CPU", 0), node.get("Labels") or {}) for node in alive]
 
 
 def own_node() -> str:
-    """Its label `name`, or else its host's."""
+    """This node's name: its label `name`, or else its host name."""
     labels = ray().get_runtime_context().get_node_labels()
     return str(labels.get("name") or socket.gethostname())

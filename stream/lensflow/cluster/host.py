@@ -119,7 +119,7 @@ class RayHost:
             await self._pool.place(unplaced)
 
     def _keep_or_undo(self, cameras: Collection[str], refused: Collection[str]) -> None:
-        """Only a worker can tell whether its node has a device, so a reload is checked there."""
+        """Undo a reload of cameras that their worker refused. Only it knows its node's devices."""
         tried = {name: self._on_trial.pop(name) for name in cameras if name in self._on_trial}
         if undone := {name: old for name, old in tried.items() if name in refused}:
             log.error("The old settings of %s go on.", ", ".join(undone))
@@ -148,7 +148,7 @@ def _check(spec: SiteSpec) -> None:
 
 
 def _for_workers(spec: SiteSpec) -> SiteSpec:
-    """The broker's password and the like stay here."""
+    """The spec as workers get it, without the driver's outputs and their passwords."""
     settings = spec.settings
     changes: dict[str, object] = {
         **dict.fromkeys(("mqtt", "web", "describe", "results", "events", "summary", "duration")),

@@ -15,6 +15,7 @@ from lensflow.media.live_video import Batch, Cursor, Quality
 from lensflow.sinks.previews import Preview
 from lensflow.storage.folders import camera_of
 from lensflow.storage.segments import Segment
+from lensflow.system.functions import within
 
 _FRESH_SECONDS = 0.2
 _RETRY_SECONDS = 0.5
@@ -24,7 +25,7 @@ _ANSWER_SECONDS = 10
 
 @dataclass(slots=True)
 class _Seen:
-    """Each session numbers frames afresh, so viewers get numbers of our own."""
+    """A camera's latest preview. Viewers get our own numbers, since each session restarts its."""
 
     preview: Preview | None = None
     origin: tuple[str, int] = ("", 0)  # the session, and its number for that frame
@@ -34,7 +35,7 @@ class _Seen:
 
 
 class RemoteMedia:
-    """A painted frame crosses the network once, however many are watching."""
+    """The media of cameras on workers. A painted frame is fetched once for all its viewers."""
 
     def __init__(self, clients: Callable[[], Iterable[WorkerClient]]) -> None:
         self._clients = clients
@@ -70,7 +71,7 @@ class RemoteMedia:
     async def remote_clip(
         self, camera: str, name: str, start: int, most: int
     ) -> tuple[bytes, int] | None:
-        """Any worker can read all of its node's clips."""
+        """Part of a clip and its whole size, from the first worker whose node has the file."""
         for client in sorted(self._clients(), key=lambda client: camera not in client.cameras):
             if client.node and (
                 part := await _answer(client.actor.clip.remote(camera, name, start, most))
@@ -79,7 +80,7 @@ class RemoteMedia:
         return None
 
     async def remote_segments(self, camera: str, start: float, end: float) -> Sequence[Segment]:
-        """A camera that has moved has left some on each of its nodes."""
+        """A span's segments from every node, since a camera that has moved left some on each."""
         asked = (_answer(c.actor.segments.remote(camera, start, end)) for c in self._one_a_node())
         return [segment for found in await asyncio.gather(*asked) for segment in found or ()]
 
@@ -107,21 +108,15 @@ class RemoteMedia:
                     found: Preview | None = await client.actor.preview.remote(camera, after, side)
                 if found:
                     number = seen.preview.number if seen.preview else 0
-                    seen.preview = Preview(
-                        number + (seen.origin != (session, found.number)), found.jpeg
-                    )
-                    seen.origin, seen.side, seen.at = (
-                        (session, found.number),
-                        side,
-                        time.monotonic(),
-                    )
+                    origin = session, found.number
+                    seen.preview = Preview(number + (origin != seen.origin), found.jpeg)
+                    seen.origin, seen.side, seen.at = origin, side, time.monotonic()
                 return
         await asyncio.sleep(_RETRY_SECONDS)
 
 
 async def _answer(asked: Awaitable[Any]) -> Any:
-    """None from a worker that is lost or silent."""
-    with suppress(TimeoutError, ray().exceptions.RayError):
-        async with asyncio.timeout(_ANSWER_SECONDS):
-            return await asked
+    """A worker's answer, or None if it is lost or silent."""
+    with suppress(ray().exceptions.RayError):
+        return await within(_ANSWER_SECONDS, asked)
     return None

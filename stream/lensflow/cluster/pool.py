@@ -58,8 +58,8 @@ class WorkerPool:
                 asyncio.get_running_loop().call_later(_DRAIN_SECONDS, task.cancel)
 
     def _rearrange(self, wanted: Wanted, started: Collection[str]) -> Wanted:
-        """A worker keeps the cores that it was placed with. Its cameras stay while they fit them,
-        and new ones take up what is spare."""
+        """Fit cameras into the cores that each worker has, and return those that are left over.
+        Its own stay while they fit, and new ones take up what is spare."""
         unplaced = dict(wanted)
         new = [
             name for name in wanted if not any(name in client.cameras for client in self._clients)

@@ -7,7 +7,6 @@ import logging
 import os
 import time
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import replace
 
 from lensflow.cluster.messages import (
@@ -25,6 +24,7 @@ from lensflow.runtime.camera import opened
 from lensflow.site.host import HostContext, PendingChange, diff
 from lensflow.site.local_host import LocalHost
 from lensflow.sources.network.logins import retry_logins
+from lensflow.system.functions import within
 from lensflow.system.monitor import CameraMonitor, SiteMonitor
 
 log = logging.getLogger("lensflow")
@@ -67,13 +67,13 @@ class WorkerSession:
         self._lease = asyncio.create_task(self._watch_lease())
 
     def assign(self, cameras: Mapping[str, Assignment]) -> None:
-        """All that it should be running. Those that it has already, unchanged, have no gap."""
+        """Set the cameras to run. Those that it has already, unchanged, have no gap."""
         retry_logins()
         earlier = self._changes[-1:]
         self._changes = [asyncio.create_task(self._change(cameras, earlier))]
 
     async def poll(self, poll: Poll) -> Report:
-        """Answers at once if there is an event, and otherwise after a moment."""
+        """The next Report: at once if there is an event, and otherwise after a moment."""
         async with self._polls:
             self.renew()
             for name, camera in self._monitor.cameras.items():
@@ -82,9 +82,8 @@ class WorkerSession:
                 self._stop(hurry=poll.hurry)
             if self._report is None or self._report.number == poll.received:
                 busy = self._config.results or poll.stop
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(_REPORT_SECONDS if busy else _IDLE_REPORT_SECONDS):
-                        await self._events.waiting.wait()
+                seconds = _REPORT_SECONDS if busy else _IDLE_REPORT_SECONDS
+                await within(seconds, self._events.waiting.wait())
                 self._report = self._gather(poll.received + 1)
             return self._report
 
@@ -97,7 +96,7 @@ class WorkerSession:
         await asyncio.wait([self._task], timeout=3)
 
     async def _watch_lease(self) -> None:
-        """Its cameras are about to be given to another, and must not be read or published twice."""
+        """Stop when the lease runs out, since the cameras then go to another worker."""
         while time.monotonic() - self._polled_at < LEASE_SECONDS:
             await asyncio.sleep(0.5)
         self.lapsed = True

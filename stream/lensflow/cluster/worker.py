@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import logging
 from collections.abc import Mapping
-from contextlib import suppress
 from importlib.metadata import version
 
 import cv2
@@ -19,12 +18,13 @@ from lensflow.sinks.previews import Preview
 from lensflow.storage.folders import find_event_file
 from lensflow.storage.segments import Segment, read_segment
 from lensflow.system.allocator import tune_process
+from lensflow.system.functions import within
 
 _PREVIEW_SECONDS = 1
 
 
 class Worker:
-    """Ray runs the constructor again after a restart, and shows its arguments: so it has none."""
+    """Runs one session at a time. It takes no arguments, since Ray would show them."""
 
     def __init__(self) -> None:
         tune_process()
@@ -48,7 +48,7 @@ class Worker:
         self._session.assign(cameras)
 
     async def poll(self, poll: Poll, cameras: Mapping[str, Assignment] | None) -> Report | None:
-        """None if it is not on that session: it has been restarted, or its lease has run out."""
+        """The next Report, or None if the session is over: after a restart, or its lease's end."""
         if self._session is None or self._session.name != poll.session or self._session.lapsed:
             return None
         if cameras is not None:
@@ -60,11 +60,9 @@ class Worker:
             self._session.renew()
 
     async def preview(self, camera: str, number: int, side: int) -> Preview | None:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(_PREVIEW_SECONDS):
-                if self._session:
-                    return await self._session.media.following(camera, number, side)
-        return None
+        if self._session is None:
+            return None
+        return await within(_PREVIEW_SECONDS, self._session.media.following(camera, number, side))
 
     async def unpainted(self, camera: str, side: int) -> bytes | None:
         return await self._session.media.unpainted(camera, side) if self._session else None
@@ -90,11 +88,7 @@ class Worker:
         """Part of one of this node's clips, and its whole size."""
 
         def read() -> tuple[bytes, int] | None:
-            path = (
-                find_event_file(self._roots["clip"], "clip", camera, name)
-                if self._session
-                else None
-            )
+            path = find_event_file(self._roots["clip"], "clip", camera, name)
             if path is None:
                 return None
             with path.open("rb") as file:
@@ -102,4 +96,4 @@ class Worker:
                 file.seek(start)
                 return file.read(most), size
 
-        return await asyncio.to_thread(read)
+        return await asyncio.to_thread(read) if self._session else None

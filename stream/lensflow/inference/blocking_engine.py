@@ -9,7 +9,11 @@ from pathlib import Path
 from lensflow.core.errors import ConfigError, LensflowError, describe
 from lensflow.inference import shapes
 from lensflow.inference.engine import Contract, Engine, Target, Tensor
-from lensflow.inference.tensor_formats import blank_inputs, from_network, to_network
+from lensflow.inference.tensor_formats import (
+    all_from_network,
+    blank_inputs,
+    to_network,
+)
 from lensflow.inference.threaded import ThreadedQueue
 from lensflow.inference.weights import Weights
 
@@ -41,9 +45,7 @@ class BlockingEngine(Engine):
         with shapes.reporting_mismatch(weights, contract):
             names = list(first)
             self._names = [names[shapes.output_position(names, o)] for o in contract.outputs]
-            for name, wanted in zip(self._names, contract.outputs, strict=True):
-                shapes.check_output(first[name].shape, wanted)
-                shapes.check_output_type(first[name].dtype, wanted)
+            shapes.check_first_run([first[name] for name in self._names], contract)
 
     @abstractmethod
     def load(self, path: Path, options: Mapping[str, str]) -> None:
@@ -57,9 +59,8 @@ class BlockingEngine(Engine):
         return ThreadedQueue(self._infer, num_requests, self._contract.model)
 
     def _infer(self, tensors: Sequence[Tensor]) -> list[Tensor]:
-        outputs, picture = self._run_prepared(tensors), self._contract.inputs[0]
-        pairs = zip(self._names, self._contract.outputs, strict=True)
-        return [from_network(outputs[name], wanted, picture) for name, wanted in pairs]
+        outputs = self._run_prepared(tensors)
+        return all_from_network([outputs[name] for name in self._names], self._contract)
 
     def _run_prepared(self, tensors: Sequence[Tensor]) -> Mapping[str, Tensor]:
         pairs = zip(tensors, self._contract.inputs, strict=True)

@@ -18,7 +18,11 @@ import numpy as np
 from lensflow.core.errors import ConfigError, describe, suggest
 from lensflow.inference import shapes
 from lensflow.inference.engine import Contract, Device, Engine, Target, Tensor
-from lensflow.inference.tensor_formats import blank_inputs, from_network, to_network
+from lensflow.inference.tensor_formats import (
+    all_from_network,
+    blank_inputs,
+    to_network,
+)
 from lensflow.inference.threaded import ThreadedQueue
 from lensflow.inference.weights import Weights
 from lensflow.system.cores import quota_cores
@@ -101,9 +105,7 @@ class OnnxRuntimeEngine(Engine):
             order = shapes.inputs_in_order([port.name for port in ports], contract.inputs)
             self._inputs = [ports[position] for position in order]
             for port, picture in zip(self._inputs, contract.inputs, strict=True):
-                shapes.check_input(shapes.normalise(port.shape), picture)
-                shapes.check_any_size(shapes.normalise(port.shape), picture)
-                shapes.check_input_type(_type_of(port), picture)
+                shapes.check_rigid_input(shapes.normalise(port.shape), _type_of(port), picture)
             names = [port.name for port in session.get_outputs()]
             self._outputs = [names[shapes.output_position(names, o)] for o in contract.outputs]
             try:
@@ -112,9 +114,7 @@ class OnnxRuntimeEngine(Engine):
                 raise shapes.ShapeMismatchError(
                     f"a first run failed ({describe(error)})"
                 ) from error
-            for found, wanted in zip(first, contract.outputs, strict=True):
-                shapes.check_output(found.shape, wanted)
-                shapes.check_output_type(found.dtype, wanted)
+            shapes.check_first_run(first, contract)
         self.precision = "f16" if half or "float16" in self._inputs[0].type else "f32"
         if target.precision not in (None, self.precision):
             message = "%s cannot change to %s, so '%s' runs in %s."
@@ -124,8 +124,7 @@ class OnnxRuntimeEngine(Engine):
         return ThreadedQueue(self._run, num_requests, self._contract.model)
 
     def _run(self, tensors: Sequence[Tensor]) -> list[Tensor]:
-        pairs = zip(self._raw(tensors), self._contract.outputs, strict=True)
-        return [from_network(found, wanted, self._contract.inputs[0]) for found, wanted in pairs]
+        return all_from_network(self._raw(tensors), self._contract)
 
     def _raw(self, tensors: Sequence[Tensor]) -> list[Tensor]:
         feeds = {}

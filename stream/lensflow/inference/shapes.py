@@ -11,7 +11,7 @@ import numpy as np
 
 from lensflow.core.errors import ConfigError
 from lensflow.core.frame import Size
-from lensflow.inference.engine import Contract, Output, PictureInput
+from lensflow.inference.engine import Contract, Output, PictureInput, Tensor
 
 Shape: TypeAlias = Sequence[int | None]  # None is any length
 
@@ -68,13 +68,15 @@ def check_input(found: Shape, picture: PictureInput) -> None:
         raise ShapeMismatchError(f"expected an input of {text(wanted)}, found {text(found)}")
 
 
-def check_any_size(found: Shape, picture: PictureInput) -> None:
-    """Refuse a fixed-size input where any size is wanted, for a runtime that cannot reshape."""
+def check_rigid_input(found: Shape, kind: np.dtype[Any], picture: PictureInput) -> None:
+    """Check an input's shape and type, for a runtime that cannot reshape it."""
+    check_input(found, picture)
     free = normalise(picture.shape(-1, -1))
     if picture.any_size and any(
         w is None and f is not None for f, w in zip(found, free, strict=True)
     ):
         raise ShapeMismatchError(f"it takes only {text(found)}, so the manifest needs that 'size'")
+    check_input_type(kind, picture)
 
 
 def output_position(names: Sequence[str], wanted: Output) -> int:
@@ -94,6 +96,13 @@ def check_output(found: Shape, wanted: Output) -> None:
         or (wanted.ones_vary and fits(squeezed(found), squeezed(wanted.shape)))
     ):
         raise ShapeMismatchError(f"expected an output of {text(wanted.shape)}, found {text(found)}")
+
+
+def check_first_run(outputs: Sequence[Tensor], contract: Contract) -> None:
+    """Check the shapes and types of a run's outputs, which are in the contract's order."""
+    for found, wanted in zip(outputs, contract.outputs, strict=True):
+        check_output(found.shape, wanted)
+        check_output_type(found.dtype, wanted)
 
 
 def check_input_type(found: np.dtype[Any], picture: PictureInput) -> None:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import cv2
 import numpy as np
 
-from lensflow.inference.engine import Output, PictureInput, Tensor
+from lensflow.inference.engine import Contract, Output, PictureInput, Tensor
 
 Recode = Callable[[Tensor], Tensor]
 
@@ -54,6 +54,12 @@ def from_network(
         wanted.as_picture.offset, "f"
     )
     return np.ascontiguousarray(levels.clip(0, 255).round(), np.uint8)
+
+
+def all_from_network(outputs: Sequence[Tensor], contract: Contract) -> list[Tensor]:
+    """`from_network` for each output, in the contract's order."""
+    pairs = zip(outputs, contract.outputs, strict=True)
+    return [from_network(found, wanted, contract.inputs[0]) for found, wanted in pairs]
 
 
 def _argmax(planes: Tensor) -> Tensor:

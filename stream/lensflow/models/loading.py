@@ -99,18 +99,15 @@ class Loader:
             return Runner(variant, engine, engine.open_queue(num_requests))
 
         def resize(size: Size) -> Runner[M] | None:
+            key = path, size, target
             try:
-                if (
-                    path,
-                    size,
-                    target,
-                ) not in self._unsupported_sizes and path.stat().st_mtime == written:
+                if key not in self._unsupported_sizes and path.stat().st_mtime == written:
                     # The cache stays bounded if it has only the sizes that a manifest lists.
                     listed = size in model.listed_sizes
                     return run(type(model)(manifest, size), keep=built_in and listed)
             except Exception as error:  # it saves time, and nothing depends on it
                 log.debug("The model cannot be compiled for %dx%d: %s", *size, str(error))
-                self._unsupported_sizes.add((path, size, target))
+                self._unsupported_sizes.add(key)
             return None
 
         first, written = run(model), path.stat().st_mtime

@@ -28,17 +28,8 @@ from lensflow.system.bundled import names_a_file
 M = TypeVar("M", bound=BaseModel)
 
 MOST_FAULTS = 50
-_SECRET_KEYS = (
-    "password",
-    "source",
-    "clip_source",
-    "url",
-    "output",
-    "token",
-    "view_token",
-    "key",
-    "secret",
-)
+_PASSWORD_KEYS = ("password", "token", "view_token", "secret")
+_SECRET_KEYS = (*_PASSWORD_KEYS, "key", "source", "clip_source", "url", "output")
 
 
 def key_fault(key: str, message: str) -> PydanticCustomError:
@@ -86,7 +77,7 @@ def _key_faults(data: dict[str, Any], known: Collection[str]) -> Iterator[tuple[
             shown = re.split(r"[:=]", str(key))[0]  # `password:secret`, with no space, is all key
             if not cut_short:
                 yield key, f"unknown key '{shown}'. {suggest(shown, known)}"
-        elif key in ("password", "token", "view_token", "secret", "colour") and value is None:
+        elif key in (*_PASSWORD_KEYS, "colour") and value is None:
             yield key, f"'{key}' is empty. If it begins with # or &, put it in single quotes."
 
 

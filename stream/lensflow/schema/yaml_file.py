@@ -60,17 +60,17 @@ class Document:
 
 
 def read_yaml(path: Path, *, expand: Expansion = "all") -> Document:
-    """A variable that is not to be expanded stays as it is written, and is no fault."""
+    """Read a YAML file. A variable that is not to be expanded stays as it is written."""
     return parse_yaml(read_content(path), path, expand=expand)
 
 
 def escape_variables(text: str) -> str:
-    """What has to be written for that very text to be read."""
+    """Escape each `${NAME}`, so that the text is read back as it is."""
     return _VARIABLE.sub(r"$\g<0>", text)
 
 
 def variables_in(text: str) -> set[str]:
-    """As they are written."""
+    """The `${NAME}` references in a text, as they are written."""
     return {match[0] for match in _VARIABLE.finditer(text) if not match[1]}
 
 

@@ -30,7 +30,7 @@ def tune_process() -> None:
 
 
 def release_free_memory() -> None:
-    """An encoder that has ended leaves tens of megabytes amid the heap, which glibc would keep."""
+    """Return free memory to the system. glibc would keep the megabytes that an encoder left."""
     if sys.platform == "linux":
         with suppress(AttributeError):
             ctypes.CDLL(None).malloc_trim(0)

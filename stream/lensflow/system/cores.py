@@ -17,7 +17,7 @@ def usable_cores() -> int:
 
 
 def quota_cores() -> int | None:
-    """None unless a quota allows fewer than are visible. Inference runtimes do not look at it."""
+    """The cores of a CPU quota, which runtimes ignore, or None if all visible may be used."""
     quota = _least_quota()
     return math.ceil(quota) if quota <= _visible_cores() - 1 else None
 
@@ -34,7 +34,7 @@ def _least_quota() -> float:
 
 
 def _quotas() -> Iterator[float]:
-    """Of this process's control group and those above it, in either version of Linux's files."""
+    """The CPU quotas of this process's control group and those above it, in cgroups v1 or v2."""
     for line in _OWN_GROUPS.read_text().splitlines() if _OWN_GROUPS.exists() else ():
         _, controllers, name = line.split(":", 2)
         root, files = _GROUPS, ["cpu.max"]

@@ -20,7 +20,7 @@ _NOT_ON_3_15 = ("onnxruntime", "quantize", "cluster", "virtual-camera")
 
 
 def optional(module: str, purpose: str, remedy: str) -> Any:
-    """`remedy` names what to install."""
+    """Import a module that may be absent. Raises ConfigError with `remedy`: what to install."""
     package = module.partition(".")[0]
     for name, value in _NO_TELEMETRY.get(package, {}).items():
         os.environ.setdefault(name, value)
@@ -33,7 +33,7 @@ def optional(module: str, purpose: str, remedy: str) -> Any:
 
 
 def extra(module: str, purpose: str, name: str) -> Any:
-    """One that comes with an extra of ours."""
+    """Import a module that comes with lensflow's extra of that `name`."""
     remedy = f"Install lensflow again with that extra; in a clone, pip install '.[{name}]'"
     if sys.version_info >= (3, 15) and name in _NOT_ON_3_15:
         remedy += ", on Python 3.14 or earlier"

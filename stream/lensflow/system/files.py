@@ -32,7 +32,7 @@ def writing(path: Path) -> Iterator[None]:
 
 
 def identity(path: Path) -> object:
-    """The same for every name of one file, whether or not it exists yet."""
+    """A key that is equal for every name of one file, whether or not it exists yet."""
     try:
         status = path.stat()
     except OSError:
@@ -41,7 +41,7 @@ def identity(path: Path) -> object:
 
 
 def read_text(path: Path) -> str:
-    """In UTF-8, or as Notepad and PowerShell save it."""
+    """A file's text, in UTF-8, or as Notepad and PowerShell save it. Raises ConfigError."""
     try:
         content = path.read_bytes()
     except OSError as error:
@@ -89,7 +89,7 @@ def dated(path: Path, moment: float) -> Path:
 
 
 def is_device(path: Path) -> bool:
-    """Such as /dev/stdout, which may stand for an ordinary file, or a pipe."""
+    """Whether it is a pipe or a device, such as /dev/stdout even when that leads to a file."""
     if path.exists() and not (path.is_file() or path.is_dir()):
         return True
     return path.absolute().parent in (Path("/dev"), Path("/dev/fd"), Path("/proc/self/fd"))
@@ -137,7 +137,7 @@ def write_atomically(path: Path, content: bytes | memoryview, *, durable: bool =
 
 
 def _copy_permissions(old: Path, new: Path) -> None:
-    """As far as this process and the file system allow."""
+    """Copy the mode and the owner, as far as this process and the file system allow."""
     with suppress(OSError):
         shutil.copymode(old, new)
         if hasattr(os, "chown"):

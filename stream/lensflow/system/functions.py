@@ -1,8 +1,14 @@
-"""Calling users' own functions, which may be plain or async."""
+"""Calling functions that may be async, and waiting for them."""
 
 from __future__ import annotations
 
+import asyncio
 import inspect
+from collections.abc import Awaitable
+from contextlib import suppress
+from typing import TypeVar
+
+T = TypeVar("T")
 
 
 def name_of(function: object) -> str:
@@ -10,5 +16,13 @@ def name_of(function: object) -> str:
 
 
 async def awaited(value: object) -> object:
-    """What a call returned, or else what that comes to."""
+    """The value itself, or its result if it is awaitable."""
     return await value if inspect.isawaitable(value) else value
+
+
+async def within(seconds: float | None, work: Awaitable[T]) -> T | None:
+    """The result of `work`, or None if it takes longer than that and is cancelled."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            return await work
+    return None

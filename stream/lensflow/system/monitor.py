@@ -40,14 +40,12 @@ class CameraState:
 
     def set_status(self, status: Status, cause: str | None = None) -> None:
         """Set the source's own status. While that is online, `set_failing` may overrule it."""
-        with self._lock:
-            self._source_status = status, cause
+        self._source_status = status, cause
         self._update()
 
     def set_failing(self, cause: str | None) -> None:
         """Say why no frame gets through the steps; or None, once one does."""
-        with self._lock:
-            self._failing = cause
+        self._failing = cause
         self._update()
 
     def _update(self) -> None:

@@ -6,7 +6,8 @@ import asyncio
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import suppress
+
+from lensflow.system.functions import within
 
 
 class DaemonThread(threading.Thread):
@@ -26,5 +27,4 @@ class DaemonThread(threading.Thread):
     async def wait(self, timeout: float | None = None) -> None:
         """Return when its work has ended or was never started, or after `timeout` seconds."""
         if self.is_alive():
-            with suppress(TimeoutError):
-                await asyncio.wait_for(asyncio.wrap_future(self._finished), timeout)
+            await within(timeout, asyncio.wrap_future(self._finished))

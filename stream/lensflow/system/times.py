@@ -28,7 +28,7 @@ def parse_time(text: str) -> datetime:
 
 
 def in_zone(moment: datetime, zone: tzinfo) -> datetime:
-    """A time without an offset is that zone's."""
+    """The time, given that zone if it has no offset of its own."""
     return moment if moment.tzinfo else moment.replace(tzinfo=zone)
 
 
@@ -49,7 +49,7 @@ def span_in(
 
 
 def checked_zone_name(name: str) -> str:
-    """In its usual spelling. Raises ValueError with the nearest."""
+    """A time zone's name in its usual spelling. Raises ValueError with the nearest."""
     known = {each.lower(): each for each in available_timezones()}
     if (found := known.get(name.strip().lower().replace(" ", "_"))) is None:
         hint = suggest(name, known)
@@ -59,7 +59,7 @@ def checked_zone_name(name: str) -> str:
 
 
 def zone_named(name: str | None) -> tzinfo:
-    """None is this machine's."""
+    """The time zone of that name, or with None this machine's."""
     if name:
         return ZoneInfo(name)
     from tzlocal import get_localzone

@@ -135,7 +135,7 @@ class Authenticator:
         return web.Response(status=204, headers={"Set-Cookie": self._cookie_for(None)})
 
     def _cookie_for(self, role: Role | None) -> str:
-        """With no path, it would be for `/page` only."""
+        """A Set-Cookie header; None signs out. Without its path it would be for `/page` only."""
         proof, seconds = (self._proofs[role].decode(), _COOKIE_SECONDS) if role else ("", 0)
         return f"{self._cookie}={proof}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Lax"
 

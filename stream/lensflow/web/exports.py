@@ -36,7 +36,7 @@ class _Chunks:
 
 
 class ExportRoutes:
-    """An export is sent as it is made, so that it needs no room on the disk."""
+    """Serves a span of a recording as it is made, so that it needs no room on the disk."""
 
     def __init__(self, recordings: Recordings, zone: tzinfo) -> None:
         self._recordings, self._zone = recordings, zone

@@ -20,7 +20,7 @@ from lensflow.storage.store import SiteStore
 
 
 class Links:
-    """A signed link opens one file until it expires. A new token ends them all."""
+    """Makes and checks signed links. Each opens one file until its expiry or a new token."""
 
     def __init__(self, settings: WebSettings, store: SiteStore) -> None:
         self._settings, self._store = settings, store

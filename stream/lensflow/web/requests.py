@@ -26,7 +26,7 @@ def number_in(request: web.Request, name: str, default: int, *, least: int = 1) 
 
 
 def choice_in(request: web.Request, name: str, *choices: str) -> str:
-    """The first choice is the default."""
+    """A query parameter that must be one of the choices. The first is the default."""
     if (choice := request.query.get(name, choices[0]).lower()) not in choices:
         raise web.HTTPBadRequest(text=f"'{name}' should be {' or '.join(choices)}.\n")
     return choice
@@ -39,7 +39,7 @@ def camera_in(request: web.Request, monitor: SiteMonitor) -> str:
 
 
 async def object_in(request: web.Request) -> dict[str, Any]:
-    """Its JSON. A form on another site cannot send that type."""
+    """The body, as a JSON object. The type is required, since no cross-site form can send it."""
     if request.content_type != "application/json":
         raise web.HTTPUnsupportedMediaType(text="Send JSON, as Content-Type: application/json.\n")
     try:

@@ -26,7 +26,7 @@ _ONVIF_SECONDS = 5
 
 
 class SetupRoutes:
-    """Without an editor, the cameras are from the command line, and there is nothing to read."""
+    """The routes of the page's set-up. There is no editor for cameras from the command line."""
 
     def __init__(self, spec: SiteSpec, editor: ConfigEditor | None) -> None:
         self._editor, self._editable = editor, spec.editable
@@ -128,7 +128,7 @@ def _answer_with(camera: StoredCamera) -> web.Response:
 
 
 def _version(request: web.Request) -> str | None:
-    """The one that the caller means to replace, if it says."""
+    """The version of the camera that the caller means to replace, from its conditional headers."""
     if request.if_none_match:
         return NO_CAMERA
     return next((tag.value for tag in request.if_match or () if tag.value != "*"), None)

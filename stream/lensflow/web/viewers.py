@@ -10,6 +10,7 @@ from contextlib import suppress
 from aiohttp import web
 
 from lensflow.sinks.previews import MediaSource
+from lensflow.system.functions import within
 from lensflow.system.monitor import SiteMonitor
 from lensflow.web.requests import camera_in, number_in
 
@@ -30,9 +31,8 @@ class Viewers:
         name, side = camera_in(request, self._monitor), number_in(request, "size", _FULL_SIZE)
         camera = self._monitor.cameras[name].state
         if camera.status == "online" or camera.cause == "starting":  # an old picture would mislead
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_FRAME_SECONDS):
-                    preview = await self._previews.following(name, 0, side)
+            preview = await within(_FRAME_SECONDS, self._previews.following(name, 0, side))
+            if preview:
                 return web.Response(body=preview.jpeg, content_type="image/jpeg")
         raise web.HTTPServiceUnavailable(text=f"There is no picture: {camera.cause or 'not yet'}\n")
 
@@ -52,10 +52,8 @@ class Viewers:
             await response.prepare(request)
             await response.write(_BOUNDARY)
             while name in self._monitor.cameras:  # a reload may remove it
-                try:
-                    async with asyncio.timeout(_FRAME_SECONDS):
-                        preview = await self._previews.following(name, number, side)
-                except TimeoutError:
+                preview = await within(_FRAME_SECONDS, self._previews.following(name, number, side))
+                if preview is None:
                     continue
                 number = preview.number
                 head = b"Content-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n" % len(preview.jpeg)
@@ -85,11 +83,8 @@ class Viewers:
             async for message in websocket:
                 with suppress(ValueError, TypeError, LookupError, OverflowError, RecursionError):
                     wanted = json.loads(message.data)
-                    name, after, side = (
-                        wanted["camera"],
-                        int(wanted["after"]),
-                        max(int(wanted["size"]), 16),
-                    )
+                    name, after = wanted["camera"], int(wanted["after"])
+                    side = max(int(wanted["size"]), 16)
                     if name in self._monitor.cameras and (name not in asked or asked[name].done()):
                         asked[name] = asyncio.create_task(answer(name, after, side))
         finally:

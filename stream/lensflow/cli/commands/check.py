@@ -96,7 +96,7 @@ def _try_camera(camera: CameraSpec, read: Callable[[CameraSpec], Reader] = reade
 
 
 def _try_bit_rate(camera: CameraSpec, tried: Future[str]) -> float:
-    """A camera that has failed has had its own line, and must not be sent a wrong login again."""
+    """Bytes a second, or 0 for a camera that has failed: it must not get a wrong login again."""
     with suppress(LensflowError):
         tried.result()
         return bytes_a_second(camera)

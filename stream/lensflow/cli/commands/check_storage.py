@@ -28,17 +28,14 @@ _LEAST_SECONDS, _MOST_SECONDS = 2, 10  # of a stream, from which its bit rate is
 
 
 def bytes_a_second(camera: CameraSpec) -> float:
-    """Of the stream that it records, over whole groups of pictures unless those are long."""
+    """The recorded stream's data rate, over whole groups of pictures unless those are long."""
     reader = record_reader_for(camera) if camera.settings.record_source else reader_for(camera)
     packets, seen = PacketStream(), list[AnyPacket]()
     packets.subscribe(seen.append)
     reader.tap = PacketTap(packets, lambda: 0)
     for _ in reader.read(threading.Event(), CameraMetrics()):
-        keys = [
-            n
-            for n, each in enumerate(seen)
-            if each.key and each.dts - seen[0].dts >= _LEAST_SECONDS
-        ]
+        later = (n for n, each in enumerate(seen) if each.dts - seen[0].dts >= _LEAST_SECONDS)
+        keys = [n for n in later if seen[n].key]
         if keys or (seen and seen[-1].dts - seen[0].dts >= _MOST_SECONDS):
             del seen[keys[0] + 1 if keys else len(seen) :]
             break
@@ -72,9 +69,5 @@ def storage_outlook(
             list(index.refresh(kind, own, lambda wall: wall))
     with closing(index):
         limits = limits_of(settings, settings.event_days or USUAL_DAYS)
-        return " ".join(
-            [
-                f"the site is '{owner.name}'.",
-                *outlooks(index, limits, disks, roots, now, video_rate),
-            ]
-        )
+        found = outlooks(index, limits, disks, roots, now, video_rate)
+        return " ".join([f"the site is '{owner.name}'.", *found])

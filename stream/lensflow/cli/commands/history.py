@@ -139,7 +139,7 @@ class SiteHistory:
         return find_sites(self._site.state_folder, self._identity)
 
     def _folders_of(self, camera: str) -> list[Path]:
-        """Without a configuration, of whichever site has such a camera."""
+        """A camera's recording folders. Without a configuration, of whichever site has it."""
         state_dir, root = self._site.state_folder, self._site.media_folders["recording"]
         owners = [*self._sites().values(), new_owner(state_dir, self._identity)]
         cameras = {camera: ""} if not self._config else self._cameras
@@ -181,9 +181,8 @@ class SiteHistory:
             raise ConfigError(f"There is no camera '{camera}'. {suggest(camera, known)}")
         for key, table in (("zone", "kinds"), ("line", "counts"), ("label", "kinds")):
             if name := given.get(key):
-                seen = {each for (each,) in db.execute(f"SELECT DISTINCT {key} FROM {table}")} - {
-                    ""
-                }
+                rows = db.execute(f"SELECT DISTINCT {key} FROM {table}")
+                seen = {each for (each,) in rows} - {""}
                 if seen and name not in seen:
                     log.warning("No event has had the %s '%s'. %s", key, name, suggest(name, seen))
         return Query.read(given, filters, self._zone)
@@ -197,7 +196,7 @@ class SiteHistory:
 
 
 def _read_without_secrets(config: Path) -> ConfigFile:
-    """The shell that asks for a count need not have the passwords that the site runs with."""
+    """Read a configuration even where its passwords' variables are not set."""
     document = read_yaml(config, expand="those set")
     if isinstance(document.data, dict):
         needed = {key: document.data[key] for key in _NEEDED if key in document.data}

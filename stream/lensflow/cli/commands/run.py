@@ -16,7 +16,7 @@ log = logging.getLogger("lensflow")
 
 
 def run(job: Job, *, plain: bool = False, signals: bool = True) -> None:
-    """Without `signals`, Ctrl-C is raised once the job has stopped, and another job can follow."""
+    """Run a job and show its progress. Without `signals`, Ctrl-C is raised once it has stopped."""
     settings = job.site.spec.settings
     in_use = {
         f"{model} on {how['device']} in {how['precision']}".removesuffix(" in unknown"): None
@@ -32,7 +32,8 @@ def run(job: Job, *, plain: bool = False, signals: bool = True) -> None:
     # A display that redraws itself would swallow records on standard output.
     records_shown = STANDARD_OUTPUT in (settings.results, settings.events)
     draw = console.is_terminal and sys.stderr.isatty() and not plain and not records_shown
-    with Progress(job.monitor, cameras=job.live, draw=draw) as progress:
+    progress = Progress(job.monitor, cameras=job.live, draw=draw)
+    with progress.showing():
         Foreground(job, progress.tick).run(signals=signals)
     for name, camera in summarise(job.monitor)["cameras"].items():
         if camera["decoded"]:

@@ -66,11 +66,8 @@ def upscale(source: str, flags: Flags, *, retry_failed: bool, overwrite: bool) -
     if is_one_picture and isinstance(target, FolderTarget | PictureTarget):
         if chosen:
             raise ConfigError("--codec and --quality are for a video. Leave them out.")
-        _picture(
-            path,
-            output / picture_name(path) if isinstance(target, FolderTarget) else output,
-            camera,
-        )
+        written = output / picture_name(path) if isinstance(target, FolderTarget) else output
+        _picture(path, written, camera)
         return
     if isinstance(target, PictureTarget):
         raise ConfigError("One picture cannot hold a video. Give --output a name such as out.mp4.")

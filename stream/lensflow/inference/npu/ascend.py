@@ -7,7 +7,6 @@ import math
 import shutil
 import tempfile
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +16,11 @@ from lensflow.core.errors import ConfigError, describe
 from lensflow.inference import shapes
 from lensflow.inference.engine import Contract, Target, Tensor
 from lensflow.inference.npu.isolated import IsolatedEngine
-from lensflow.inference.tensor_formats import blank_inputs, from_network, to_network
-from lensflow.inference.weights import Weights
+from lensflow.inference.tensor_formats import (
+    all_from_network,
+    blank_inputs,
+    to_network,
+)
 from lensflow.system.extras import optional
 
 _MODES = ("static", "dymbatch", "dymhw", "dymdims", "dymshape")
@@ -45,8 +47,7 @@ class AscendSession:
             raise
 
     def run(self, tensors: Sequence[Tensor]) -> list[Tensor]:
-        pairs = zip(self._raw(tensors), self._contract.outputs, strict=True)
-        return [from_network(found, wanted, self._contract.inputs[0]) for found, wanted in pairs]
+        return all_from_network(self._raw(tensors), self._contract)
 
     def close(self) -> None:
         if hasattr(self._session, "free_resource"):  # older releases free it with the object
@@ -64,13 +65,10 @@ class AscendSession:
         contract, ports = self._contract, self._session.get_inputs()
         self._order = shapes.inputs_in_order([port.name for port in ports], contract.inputs)
         declared = [shapes.normalise(ports[position].shape) for position in self._order]
-        for found, picture in zip(declared, contract.inputs, strict=True):
-            shapes.check_input(found, picture)
-            shapes.check_any_size(found, picture)
         kinds = (str(ports[position].datatype).rpartition(".")[2] for position in self._order)
         self._types = [np.dtype("float64" if kind == "double64" else kind) for kind in kinds]
-        for kind, picture in zip(self._types, contract.inputs, strict=True):
-            shapes.check_input_type(kind, picture)
+        for each in zip(declared, self._types, contract.inputs, strict=True):
+            shapes.check_rigid_input(*each)
         self.precision = "as converted"
         self._mode = options.pop("mode", "") or _likely_mode(declared[0], contract)
         if options or self._mode not in _MODES:
@@ -85,9 +83,7 @@ class AscendSession:
                 f"a first run at {shapes.text(contract.inputs[0].size)} failed in the mode "
                 f"'{self._mode}' ({describe(error)}), which engine_options can change"
             ) from error
-        for values, wanted in zip(first, contract.outputs, strict=True):
-            shapes.check_output(values.shape, wanted)
-            shapes.check_output_type(values.dtype, wanted)
+        shapes.check_first_run(first, contract)
 
     def _raw(self, tensors: Sequence[Tensor]) -> list[Tensor]:
         feeds: list[Any] = [None] * len(tensors)
@@ -164,9 +160,6 @@ class AscendEngine(IsolatedEngine):
     package = "ais_bench"
     session = AscendSession
 
-    def __init__(
-        self, weights: Weights, contract: Contract, target: Target, cache_folder: Path | None
-    ) -> None:
-        card = int(target.device.partition(".")[2] or 0)
-        device = f"ASCEND.{card}"  # one spelling, so that it has one process
-        super().__init__(weights, contract, replace(target, device=device), cache_folder)
+    @classmethod
+    def canonical(cls, device: str) -> str:
+        return f"ASCEND.{int(device.partition('.')[2] or 0)}"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,6 @@ from lensflow.inference import shapes
 from lensflow.inference.engine import Contract, Output, Target, Tensor
 from lensflow.inference.npu.isolated import IsolatedEngine
 from lensflow.inference.tensor_formats import from_network, to_network
-from lensflow.inference.weights import Weights
 from lensflow.system.extras import optional
 
 _TIMEOUT_MS = 10_000
@@ -195,9 +194,3 @@ class CixEngine(IsolatedEngine):
     family = "CIX"
     package = "libnoe"
     session = CixSession
-
-    def __init__(
-        self, weights: Weights, contract: Contract, target: Target, cache_folder: Path | None
-    ) -> None:
-        device = "CIX"  # one spelling, so that it has one process
-        super().__init__(weights, contract, replace(target, device=device), cache_folder)

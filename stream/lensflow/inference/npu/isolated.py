@@ -15,6 +15,7 @@ import threading
 import weakref
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -101,9 +102,15 @@ class IsolatedEngine(Engine):
         """
         return [Device(cls.family, f"{cls.package} is installed")] if find_spec(cls.package) else []
 
+    @classmethod
+    def canonical(cls, device: str) -> str:
+        """The one spelling of a device's name, so that it has one process."""
+        return cls.family
+
     def __init__(
         self, weights: Weights, contract: Contract, target: Target, cache_folder: Path | None
     ) -> None:
+        target = replace(target, device=self.canonical(target.device))
         session = f"{self.session.__module__}:{self.session.__name__}"
         self.device, self._model = target.device, contract.model
         self._process, self._number = _process_for(target.device), next(_numbers)

@@ -38,14 +38,14 @@ def list_devices() -> list[Device]:
     return devices
 
 
-def check_device(name: str) -> None:
-    if name in ("CPU", "AUTO"):  # always there, and looking for the others takes time
+def check_device(device: str) -> None:
+    if device in ("CPU", "AUTO"):  # always there, and looking for the others takes time
         return
     present = core().available_devices
     # A lone card is listed as GPU and answers to GPU.0; the first of several answers to GPU.
-    if not {name, f"{name}.0", name.removesuffix(".0")} & set(present):
+    if not {device, f"{device}.0", device.removesuffix(".0")} & set(present):
         others = ", ".join(each.upper() for each in ENGINES.names() if each != "cpu")
         raise ConfigError(
-            f"There is no device '{name}'. This machine has: {', '.join([*present, 'AUTO'])}. "
+            f"There is no device '{device}'. This machine has: {', '.join([*present, 'AUTO'])}. "
             f"Other engines have {others}."
         )

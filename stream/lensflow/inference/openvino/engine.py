@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from lensflow.core.errors import ConfigError
-from lensflow.inference.engine import Contract, Device, Engine, Target
+from lensflow.inference.engine import Contract, Engine, Target
 from lensflow.inference.openvino.cache import CompiledCache
 from lensflow.inference.openvino.devices import check_device, core, list_devices
 from lensflow.inference.openvino.graph import read_folded
@@ -59,14 +59,8 @@ class OpenVinoEngine(Engine):
 
     reshapes = True
     compiles_quickly = True
-
-    @classmethod
-    def check_device(cls, device: str) -> None:
-        check_device(device)
-
-    @classmethod
-    def devices(cls) -> list[Device]:
-        return list_devices()
+    check_device = staticmethod(check_device)
+    devices = staticmethod(list_devices)
 
     def __init__(
         self, weights: Weights, contract: Contract, target: Target, cache_folder: Path | None = None

@@ -19,6 +19,8 @@ import paho.mqtt.client as paho
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.reasoncodes import ReasonCode
 
+from lensflow.system.functions import within
+
 log = logging.getLogger("lensflow")
 
 _TIMEOUT_SECONDS = 5
@@ -145,9 +147,7 @@ class Client:
         self._echo = payload.encode() if isinstance(payload, str) else payload, heard
         await self.publish(topic, payload, qos=qos)
         if self._echoes.expected:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(self._echoes.seconds):
-                    await heard.wait()
+            await within(self._echoes.seconds, heard.wait())
         if heard.is_set():
             return None
         if self._has_ended:

@@ -71,7 +71,7 @@ class FolderRun:
         return pictures, videos
 
     def work_on_videos(self, videos: list[Item], upscale: Callable[[Path, Path], None]) -> None:
-        """One at a time, since each keeps all the cores busy."""
+        """Upscale the videos one at a time, since each keeps all the cores busy."""
         for number, item in enumerate(videos, 1):
             log.info("Video %d of %d: %s", number, len(videos), item.name)
             with self._accounting_for(item):

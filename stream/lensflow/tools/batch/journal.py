@@ -17,7 +17,7 @@ _HEADING = b"# lensflow upscaled files, version 1\n"
 
 
 def fingerprint(camera: CameraSpec) -> str:
-    """It changes with the model's weights, the size and the comparison."""
+    """A digest of what decides a result: the model's weights, the size and the comparison."""
     [step] = camera.pipeline.steps
     assert step.model and isinstance(step.model.manifest, UpscalerManifest)
     options = {**step.options, "scale": step.model.manifest.upscaling.scale[0]}
@@ -30,7 +30,7 @@ def fingerprint(camera: CameraSpec) -> str:
 
 
 class Journal:
-    """A line is added as each result is finished, so that a killed run leaves it true."""
+    """The settings of each result. It is added to as each is finished, so a kill loses none."""
 
     def __init__(self, folder: Path) -> None:
         self._path = folder / ".lensflow-upscaled"

@@ -100,7 +100,7 @@ def has_size(picture: Path, size: Size) -> bool:
 
 
 def date_after(source: Path, target: Path) -> None:
-    """A camera with a wrong clock dates its files in the future."""
+    """Make the target newer than its source, which a wrong clock may have dated in the future."""
     with suppress(OSError):
         if (dated := source.stat().st_mtime) > target.stat().st_mtime:
             os.utime(target, (dated + 2, dated + 2))

@@ -108,11 +108,8 @@ async def _calibrate(
 ) -> tuple[list[Sequence[Tensor]], list[Pixels]]:
     """Run sample frames, and return the model's inputs and some held-out frames."""
     loaded.runner.queue = recording = RecordingQueue(loaded.runner.queue, keep=2 * count)
-    pictures, held_out, used = (
-        sample(camera, count + count // (_HOLD_OUT_EVERY - 1)),
-        list[Pixels](),
-        0,
-    )
+    pictures = sample(camera, count + count // (_HOLD_OUT_EVERY - 1))
+    held_out, used = list[Pixels](), 0
     log.info("Taking up to %d frames.", count)
     while (picture := await asyncio.to_thread(next, pictures, None)) is not None:
         if (used + len(held_out)) % _HOLD_OUT_EVERY == 1:
@@ -125,11 +122,8 @@ async def _calibrate(
             "Nothing in those frames reached the model. Give frames that it would work on."
         )
     if used < count / 2:
-        log.warning(
-            "There were only %d frames. About %d, and varied, calibrate better.",
-            used + len(held_out),
-            count,
-        )
+        message = "There were only %d frames. About %d, and varied, calibrate better."
+        log.warning(message, used + len(held_out), count)
     return list(recording.fed), held_out
 
 

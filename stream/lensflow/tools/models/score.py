@@ -66,21 +66,13 @@ def _rows(confusion: NDArray[np.int64], classes: Sequence[str]) -> Iterator[Sequ
     yield "class", "precision", "recall", "F1", "IoU", "labelled pixels"
     scored = []
     for number, name in enumerate(classes):
-        correct, true, predicted = (
-            confusion[number, number],
-            confusion[number].sum(),
-            confusion[:, number].sum(),
-        )
+        correct = confusion[number, number]
+        true, predicted = confusion[number].sum(), confusion[:, number].sum()
         if not true:
             yield name, "-", "-", "-", "-", "0"
             continue
-        figures = (
-            100
-            * correct
-            / np.array(
-                [max(predicted, 1), true, (true + predicted) / 2, true + predicted - correct]
-            )
-        )
+        wholes = max(predicted, 1), true, (true + predicted) / 2, true + predicted - correct
+        figures = 100 * correct / np.array(wholes)
         if number:
             scored.append(figures)
         yield name, *(f"{figure:.1f}" for figure in figures), str(true)
