@@ -1,4 +1,4 @@
-"""Lists the names that programs can rely on, one a line."""
+"""Lists the names that this checkout offers, one a line, in the form of the released lists."""
 
 import dataclasses
 import inspect
@@ -11,12 +11,14 @@ import typer
 import yaml
 
 import lensflow
+from lensflow import plugins
 from lensflow.cli.root import cli
 from lensflow.config import recipe
 from lensflow.config.settings import ConfigFile
 from lensflow.schema.options import options_of
 from lensflow.system.bundled import bundled_names
 from lensflow.system.registry import MODEL_KINDS, STEPS
+from lensflow.web.openapi import api_description
 from support.media import quadrants, read_lines, write_video
 from support.needs import wait_for
 from support.networks import colour_namer, fixed_detector, strongest_colour
@@ -30,19 +32,28 @@ WATCHED = {
 
 
 def python_names():
-    for name in lensflow.__all__:
-        thing = getattr(lensflow, name)
-        yield f"python {name}"
-        if inspect.isclass(thing):
-            own = {key for key in dir(thing) if key[0] != "_"} - set(dir(Exception))
-            own |= {"__call__", "__enter__"} & vars(thing).keys()
-            yield from (f"python {name}.{key}" for key in own)
-            yield from (f"python {name} is {base.__name__}" for base in thing.__mro__[1:-1])
-        if inspect.isfunction(thing) or dataclasses.is_dataclass(thing) or name == "Pipeline":
-            for place, each in enumerate(inspect.signature(thing).parameters.values()):
-                if each.name[0] != "_":
-                    by_place = each.kind is each.POSITIONAL_OR_KEYWORD
-                    yield f"python {name}({each.name}{f' at {place}' if by_place else ''})"
+    for module, lead in ((lensflow, "python "), (plugins, "python plugins.")):
+        for name in module.__all__:
+            yield from (lead + name + part for part in _parts(getattr(module, name)))
+
+
+def _parts(thing):
+    """The name itself, and then its members, its bases and its parameters."""
+    yield ""
+    if inspect.isclass(thing):
+        declared = (key for base in thing.__mro__ for key in inspect.get_annotations(base))
+        yield from (f".{key}" for key in (*dir(thing), *declared))
+        yield from (f" is {base.__name__}" for base in thing.__mro__[1:-1])
+    if inspect.isfunction(thing) or dataclasses.is_dataclass(thing) or thing is lensflow.Pipeline:
+        for place, each in enumerate(inspect.signature(thing).parameters.values()):
+            yield f"({each.name})"
+            if each.kind is each.POSITIONAL_OR_KEYWORD:
+                yield f"({each.name} at {place})"
+
+
+def routes():
+    for path, methods in api_description()["paths"].items():
+        yield from (f"api {each.upper()} {path}" for each in methods if each != "parameters")
 
 
 def flags(command=None, path="lensflow"):
@@ -97,9 +108,9 @@ def outputs(command, broker, folder):
     site = Site(command, folder).start(cameras, mqtt=mqtt, results="r.jsonl", masks="masks")
     site.run.until(lambda: site.json("/api/events?type=end"))
     events = site.json("/api/events?camera=yard&label=motion&limit=50")
-    routes = ["/", "/healthz", "/metrics", "/api/stats", "/api/events"]
-    routes += ["/cameras/hall/latest.jpg?size=64", "/cameras/hall/live.mjpeg"]
-    for route in (*routes, events[0]["snapshot_url"], events[0]["clip_url"]):
+    paths = ["/", "/healthz", "/metrics", "/api/stats", "/api/events"]
+    paths += ["/cameras/hall/latest.jpg?size=64", "/cameras/hall/live.mjpeg"]
+    for route in (*paths, events[0]["snapshot_url"], events[0]["clip_url"]):
         site.run.until(lambda route=route: site.status(route) == 200)
         yield f"route {re.sub('[0-9a-f]{32}', 'NAME', route)}"
     yield from _fields("statistics ", site.json("/api/stats"))

@@ -1,4 +1,8 @@
-"""Whatever a release offered is still there. Lines may be added to the list, and never removed."""
+"""What the user docs of the last release show is still offered.
+
+The list also has the IDs by which Home Assistant has stored its entities. A line leaves it only
+with an upgrade step in the changelog.
+"""
 
 from pathlib import Path
 
@@ -10,7 +14,7 @@ def test_every_released_name_is_still_offered(command, broker, tmp_path):
     def patient(*arguments, **options):
         return command(*arguments, **options | {"constants": PATIENT | EVERY_FRAME})
 
-    released = Path(__file__).with_name("surface-5f0946a.txt").read_text().splitlines()
-    offered = {*surface.python_names(), *surface.flags(), *surface.keys()}
+    released = Path(__file__).with_name("surface-daf5eae.txt").read_text().splitlines()
+    offered = {*surface.python_names(), *surface.flags(), *surface.keys(), *surface.routes()}
     offered |= set(surface.outputs(patient, broker, tmp_path))
     assert [line for line in released if line not in offered] == []
