@@ -177,7 +177,7 @@ def test_ascend_chains_an_upscaler_of_any_size_and_a_parser(rig, face, tmp_path)
     )
     with lensflow.Pipeline(tmp_path / "chain.yaml") as chain:
         result = chain(face[:301])
-        assert [step.runner.engine.device for step in chain._runner._steps] == [
+        assert [step.runner.engine.device for step in chain._chain._chain.steps] == [
             "ASCEND.1",
             "CPU",
             "ASCEND.1",
@@ -264,5 +264,5 @@ def test_a_camera_overrides_its_recipes_inference_settings(tmp_path):
         "inference: {performance: throughput, threads: 1}\nsteps: [segment: {model: face-parser}]\n"
     )
     with lensflow.Pipeline(tmp_path / "r.yaml", threads=2, streams=2) as pipeline:
-        read = pipeline._runner._steps[0].runner.engine._compiled.get_property
+        read = pipeline._chain._chain.steps[0].runner.engine._compiled.get_property
     assert "THROUGHPUT" in str(read("PERFORMANCE_HINT")) and read("INFERENCE_NUM_THREADS") == 2

@@ -40,7 +40,7 @@ def test_each_thread_gets_enough_work(monkeypatch, cores, streams, seconds, want
 def test_the_choice_is_cached_with_the_model_and_the_users_own_stands(monkeypatch, tmp_path):
     def threads_in_use(**settings):
         with lensflow.Pipeline("segment", model="face-parser", **settings) as pipeline:
-            compiled = pipeline._runner._steps[0].runner.engine._compiled
+            compiled = pipeline._chain._chain.steps[0].runner.engine._compiled
         return compiled.get_property("INFERENCE_NUM_THREADS")
 
     if usable_cores() < 2:
