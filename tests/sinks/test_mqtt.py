@@ -214,6 +214,17 @@ async def test_events_that_the_acl_refuses_are_kept_until_it_is_mended(broker, t
     assert seen.json("lensflow/events")[:3] == [event(n).to_dict() for n in range(3)]
 
 
+async def test_refused_events_wait_under_311_too(broker, relay, tmp_path, caplog):
+    (acl := tmp_path / "acl").write_text("topic read #\ntopic lensflow/available\n")
+    seen, relay.answer_to_5 = broker.start(setting=f"acl_file {acl}").subscribe(), b""
+    async with publishing(url=relay.url, times={"refused_seconds": 0.5}) as sink:
+        sink.store.append(events := [event(number) for number in range(3)])
+        await until(lambda: "refuses lensflow/events" in caplog.text)
+        acl.write_text("topic lensflow/#\n")
+        broker.process.send_signal(signal.SIGHUP)
+        await until(lambda: seen.json("lensflow/events") == events)
+
+
 @pytest.mark.parametrize("answer", [b"\x20\x02\x00\x01", b""], ids=["says so", "hangs up"])
 async def test_a_broker_that_speaks_only_311_gets_the_events(broker, relay, answer):
     seen, relay.answer_to_5 = broker.start().subscribe(), answer
