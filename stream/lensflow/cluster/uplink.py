@@ -75,7 +75,7 @@ class EventUplink:
         self.waiting.set()
 
     def _packed(self, event: Event) -> Event:
-        """With its snapshot as a JPEG, in place of the frame that it would be made from."""
+        """A picklable copy, with its snapshot as a JPEG in place of the frame."""
         snapshot = None
         try:
             if event.snapshot and self._snapshots:

@@ -22,10 +22,7 @@ from lensflow.events.crossings import LinePassage, ZoneVisit, margin_for
 from lensflow.events.ground import Ground, GroundPlane
 from lensflow.events.object_state import ObjectState
 from lensflow.schema.options import Option
-from lensflow.steps.options import (
-    Lines,
-    Zones,
-)
+from lensflow.steps.options import Lines, Zones
 from lensflow.steps.tracking.stationary import (
     SAME_PLACE,
     STILL_SECONDS,
@@ -168,7 +165,7 @@ class EventStep(Step):
         return next((p for p in waiting if overlap(p.detection.box, found.box) > SAME_PLACE), None)
 
     def _not_found_in(self, result: Result) -> list[ParkedObject]:
-        """A faint one is slow to be confirmed, so even a weak sighting gives it more time."""
+        """The parked objects that have been looked for long enough. Weak sightings count."""
         now = self._media_time
         for found in (*result.objects, *result.weak):
             if parked := self._parked_at(found):
@@ -196,14 +193,11 @@ class EventStep(Step):
         return ObjectState(found, self._media_time, self._media_time, zones, lines, found.box)
 
     def _better_pictures(self, result: Result) -> Iterator[tuple[ObjectState, Detection]]:
-        for each in result.tracks:
-            state, worth = (
-                self._objects[each.detection.track],
-                snapshot_quality(each.detection, result.frame.size),
-            )
-            if each.seen and worth > _BETTER * state.snapshot_quality:
-                state.snapshot_quality = worth
-                yield state, each.detection
+        for found in (each.detection for each in result.tracks if each.seen):
+            state, quality = self._objects[found.track], snapshot_quality(found, result.frame.size)
+            if quality > _BETTER * state.snapshot_quality:
+                state.snapshot_quality = quality
+                yield state, found
 
     def _photograph(self, frame: Frame, subjects: Sequence[tuple[ObjectState, Detection]]) -> None:
         picture = shrink(frame.picture)

@@ -15,6 +15,7 @@ from lensflow.core.control import SiteControl
 from lensflow.core.parked import CarryOver
 from lensflow.core.records import Record
 from lensflow.core.sink import Sink
+from lensflow.events.delivery import EventOutput
 from lensflow.events.dispatcher import EventDispatcher
 from lensflow.events.reader import EventReader
 from lensflow.recording.library import MediaLibrary, Tenancy
@@ -34,8 +35,6 @@ from lensflow.system.files import prepare_folder
 from lensflow.system.monitor import SiteMonitor
 
 if TYPE_CHECKING:
-    from lensflow.events.descriptions.describer import Describer
-    from lensflow.events.webhooks.sender import WebhookSender
     from lensflow.web.server import WebServer
 
 log = logging.getLogger("lensflow")
@@ -65,7 +64,7 @@ class Services:
         settings = spec.settings
         self._library = MediaLibrary(settings.state_folder, settings.media_folders, monitor)
         self._owner: Owner | None = None
-        self._webhooks: list[WebhookSender] = []
+        self._webhooks: list[EventOutput] = []
         readers = settings.mqtt, settings.web, settings.events, settings.describe, settings.webhooks
         if any(readers) or on_event or spec.keeps_history:
             self._make_event_services(control)
@@ -159,8 +158,8 @@ class Services:
         if settings.mqtt:
             outbox = f"{MQTT} {digest(settings.mqtt.identity)}"  # no other broker gets its events
             consumers.append(Consumer(outbox, durable=True, limit=settings.mqtt.outbox_events))
-        for name, webhook in settings.webhooks.items():
-            consumers.append(Consumer(f"{WEBHOOK} {name}", True, _MOST_UNWRITTEN, webhook.wants))
+        webhooks = {f"{WEBHOOK} {name}": each for name, each in settings.webhooks.items()}
+        consumers += (Consumer(n, True, _MOST_UNWRITTEN, w.wants) for n, w in webhooks.items())
         store = SiteStore(
             state_dir,
             identity_of_run(spec) if has_a_store(spec) else None,
@@ -180,7 +179,16 @@ class Services:
             from lensflow.web.server import WebServer  # aiohttp takes a while to import
 
             self._web = WebServer(spec, monitor, store, self._library, control)
-        self._webhooks = self._webhook_senders(store)
+        for name, webhook in webhooks.items():
+            from lensflow.events.webhooks.sender import WebhookSender
+
+            sender = WebhookSender(name, webhook, store, monitor.output(name), settings.zone)
+            self._webhooks.append(sender)
+        describer = None
+        if settings.describe:
+            from lensflow.events.descriptions.describer import Describer
+
+            describer = Describer(settings.describe, monitor.output("descriptions"))
         _warn_of_alerts_without_links(spec)
         if settings.keeps_snapshots:
             self._library.check("snapshot")
@@ -189,31 +197,15 @@ class Services:
             snapshots=self._library if settings.keeps_snapshots else None,
             on_snapshot=self._mqtt.note_snapshot if self._mqtt else None,
             readers=list(self._readers.values()),
-            describer=self._describer(),
+            describer=describer,
             links=self._web.links.for_alert if self._web else None,
         )
-
-    def _webhook_senders(self, store: SiteStore) -> list[WebhookSender]:
-        if not (webhooks := self._spec.settings.webhooks):
-            return []
-        from lensflow.events.webhooks.sender import WebhookSender
-
-        named = ((f"{WEBHOOK} {name}", webhook) for name, webhook in webhooks.items())
-        zone = self._spec.settings.zone
-        return [WebhookSender(n, each, store, self._monitor.output(n), zone) for n, each in named]
 
     @property
     def _mqtt_shows_pictures(self) -> bool:
         settings = self._spec.settings
         wanted = settings.mqtt and settings.mqtt.picture_interval and settings.keeps_snapshots
         return bool(wanted and self._spec.live)
-
-    def _describer(self) -> Describer | None:
-        if self._spec.settings.describe is None:
-            return None
-        from lensflow.events.descriptions.describer import Describer
-
-        return Describer(self._spec.settings.describe, self._monitor.output("descriptions"))
 
     async def _open_store_and_network(self, resources: AsyncExitStack, host: CameraHost) -> None:
         if self._store:

@@ -7,15 +7,13 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from datetime import datetime, time, timedelta, tzinfo
 from time import time as now
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from lensflow.core.records import Record, time_of
 from lensflow.storage.search import Query, storable
 
 Period: TypeAlias = Literal["hour", "day"]
-Stay: TypeAlias = tuple[
-    Record, float, float
-]  # its camera, zone and label, and its Unix times so far
+Stay: TypeAlias = tuple[Record, float, float]  # its camera, zone and label; and Unix times so far
 
 QUARTER = 900  # seconds
 COUNT_FILTERS = ("camera", "line", "zone", "direction", "label")
@@ -89,20 +87,11 @@ def rows(
         first, quarters = int(end // QUARTER), [moment // QUARTER for moment in span]
         sql = f"SELECT {_KEYS}, {sums} {within} GROUP BY {_KEYS} ORDER BY {_KEYS}"
         for row in db.execute(sql, (*quarters, *values)).fetchall():
-            yield _row(stamp, seconds, *row)
+            yield _row(stamp, seconds, row)
 
 
-def _row(
-    stamp: str,
-    seconds: float,
-    camera: str,
-    line: str,
-    zone: str,
-    direction: str,
-    label: str,
-    *sums: float,
-) -> Record:
-    count, occupied, measured, total, most = sums
+def _row(stamp: str, seconds: float, sums: Sequence[Any]) -> Record:
+    camera, line, zone, direction, label, count, occupied, measured, total, most = sums
     place = {"line": line, "direction": direction} if line else {"zone": zone}
     row: Record = {"time": stamp, "camera": camera, **place, "label": label, "count": count}
     if zone:

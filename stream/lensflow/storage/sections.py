@@ -13,9 +13,7 @@ from lensflow.storage.database import StateKey
 OBJECTS, LINE_TOTALS, LABELS, SWITCHES = "objects", "line_totals", "labels", "switches"
 RUN = "run"
 OFFLINE = "offline"  # for each camera that is, the Unix time since when
-TOTALS = (
-    "totals"  # for each camera, by `crossings/LINE/WAY/LABEL`, `visits/ZONE/LABEL` and `dwell/…`
-)
+TOTALS = "totals"  # each camera's `crossings/LINE/WAY/LABEL`, `visits/ZONE/LABEL` and `dwell/…`
 WEBHOOK = "webhook"  # how the name of each one's consumer begins
 MQTT = "mqtt"  # which is also how the name of each broker's consumer begins
 

@@ -16,13 +16,11 @@ from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
 
-from numpy.typing import NDArray
-
 from lensflow.core.errors import OutputError
 from lensflow.core.events import Event
 from lensflow.core.parked import LONGEST_BREAK_SECONDS
 from lensflow.core.records import Record
-from lensflow.storage import counts, first_release, heat
+from lensflow.storage import counts, first_release
 from lensflow.storage.database import Database, NoRoomError, check_pages, connect, is_damage
 from lensflow.storage.folders import Cameras, renames
 from lensflow.storage.identity import (
@@ -161,9 +159,6 @@ class SiteStore:
         remaining = pieces(connect(self.path, timeout=_READ_SECONDS))
         while (piece := await self._search(lambda: next(remaining, None))) is not None:
             yield piece
-
-    async def heat(self, query: Query) -> NDArray[Any]:
-        return await self.read(lambda db: heat.total(db, query))
 
     async def read(self, query: Callable[[sqlite3.Connection], T]) -> T:
         """Run a query on a connection of its own. Raises OutputError."""

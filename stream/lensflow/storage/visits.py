@@ -56,10 +56,8 @@ def marks(db: sqlite3.Connection, query: Query) -> list[Record]:
             AND time >= ? AND time < ?
         ORDER BY time DESC LIMIT {_MOST_MARKS}
     """
-    rows = db.execute(sql, (*values, query.after, query.before)).fetchall()
-    return [dict(zip(("time", "type", "label", "object_id"), row, strict=True)) for row in rows][
-        ::-1
-    ]
+    rows = reversed(db.execute(sql, (*values, query.after, query.before)).fetchall())
+    return [dict(zip(("time", "type", "label", "object_id"), row, strict=True)) for row in rows]
 
 
 def kinds(db: sqlite3.Connection) -> list[Record]:

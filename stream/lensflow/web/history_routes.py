@@ -10,6 +10,7 @@ from aiohttp import web
 from lensflow.config.settings import ConfigFile
 from lensflow.core.frame import as_jpeg
 from lensflow.sinks.previews import MediaSource
+from lensflow.storage import heat
 from lensflow.storage.counts import COUNT_FILTERS
 from lensflow.storage.search import EVENT_FILTERS, Query
 from lensflow.storage.store import SiteStore
@@ -77,7 +78,7 @@ class HistoryRoutes:
         camera = camera_in(request, self._monitor)
         with bad_request():
             query = Query.read({**request.query, "camera": camera}, ("camera", "label"), self._zone)
-        cells = await self._store.heat(query)
+        cells = await self._store.read(lambda db: heat.total(db, query))
         latest = await self._media.unpainted(camera, _BACKGROUND_SIDE)
         background = [latest] if latest else []
         jpeg = await asyncio.to_thread(lambda: as_jpeg(paint_heat(cells, background)))

@@ -67,8 +67,7 @@ class Describer:
                 if self._finishing:
                     self._metrics.dropped += len(self._waiting.abandon())
                 continue
-            fresh = replace(event, id=unique_id(), time=time.time(), details=details)
-            tell([replace(fresh, type="update")])
+            tell([replace(event, type="update", id=unique_id(), time=time.time(), details=details)])
 
     async def _describe(self, event: Event) -> str:
         assert event.snapshot

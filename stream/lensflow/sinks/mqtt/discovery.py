@@ -18,7 +18,7 @@ _OCCUPIED = {"device_class": "occupancy", "value_template": "{{ 'ON' if value | 
 
 
 def identifier(*parts: str) -> str:
-    """Only letters, digits, _ and - are allowed. The digest keeps `a b` and `a_b` apart."""
+    """An id of letters, digits and _. Its digest keeps `a b` and `a_b` apart."""
     digest = hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:8]
     return f"{re.sub(r'[^a-z0-9]+', '_', ' '.join(parts).lower()).strip('_')}_{digest}"
 
@@ -35,15 +35,11 @@ def device(
         entities.append((("picture",), own))
     for key, component in entities:
         # A count of 0 from a camera that is down means "unknown", and not "nobody".
-        counts_now = component.get("state_class") == "measurement" or key[0] in (
-            "occupancy",
-            "attention",
-            "picture",
-        )
+        is_live = key[0] in ("count", "occupancy", "attention", "picture")
         components[identifier(*key)] = {
             **component,
             "unique_id": identifier(prefix, camera, *key),
-            "availability": seeing if counts_now else [ours],
+            "availability": seeing if is_live else [ours],
             "availability_mode": "all",
         }
     return {
@@ -94,16 +90,14 @@ def _components(
                 total = entity("sensor", f"{line} {way} {label}", topic)
                 yield ("line", line, way, label), total | {"state_class": "total_increasing"}
     for name in info.alerts:
-        yield (
-            ("alert", name),
-            _events(prefix, f"{name} alert", ["alert"], camera=camera, alert=name),
-        )
+        alerts = _events(prefix, f"{name} alert", ["alert"], camera=camera, alert=name)
+        yield ("alert", name), alerts
         picture = entity("image", f"{name} alert snapshot", f"alert/{name}/snapshot")
         yield ("alert", name, "snapshot"), picture | {"content_type": "image/jpeg"}
 
 
 def _events(prefix: str, name: str, types: Sequence[str], **fields: str) -> Component:
-    """All cameras share one topic. The template gives nothing unless these fields match."""
+    """An event entity. All cameras share one topic, so it takes only events with these fields."""
     # JSON makes each a string in the template, whatever it holds.
     condition = " and ".join(
         f"value_json.get('{key}') == {json.dumps(value, ensure_ascii=False)}"

@@ -9,9 +9,7 @@ from lensflow.core.detection import Track
 from lensflow.core.events import Event
 from lensflow.core.result import Result
 from lensflow.core.step import Step
-from lensflow.steps.options import (
-    Patience,
-)
+from lensflow.steps.options import Patience
 from lensflow.steps.tracking.tracker import Tracker
 from lensflow.system.compute import ComputePool
 from lensflow.vision.cuts import CutDetector
