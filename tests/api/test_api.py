@@ -11,10 +11,10 @@ import pytest
 
 import lensflow
 from lensflow.system.extras import optional
-from support.constants import PATIENT, set_constants
 from support.media import numbered, read_video, write_video
 from support.needs import wait_for
 from support.networks import strongest_colour
+from support.tunables import PATIENT, tune
 
 
 def test_the_public_names_are_few_and_all_there():
@@ -31,7 +31,7 @@ async def test_async_for_gives_every_frame_of_a_file_to_a_slow_reader(clip):
 
 
 def test_leaving_the_loop_stops_everything_and_finishes_the_files(clip, tmp_path, monkeypatch):
-    set_constants(monkeypatch, PATIENT)
+    tune(monkeypatch, **PATIENT)
     before = set(threading.enumerate())
     for result in lensflow.stream(clip, pipeline="none", loop=True, output=tmp_path / "o.mp4"):
         if result.frame.index == 30:

@@ -14,15 +14,15 @@ import pytest
 import yaml
 
 from lensflow.config.settings import CameraSettings
-from support.constants import PATIENT
 from support.media import read_lines, read_picture, read_video, write_video
 from support.networks import strongest_colour
+from support.tunables import PATIENT
 
 NONE = ("--pipeline", "none")
 
 
 def test_the_demo_writes_four_panels_where_there_is_no_screen(command, face_clip, tmp_path):
-    run = command("demo", "--duration", 60, constants=PATIENT | {"cli.progress._LOG_SECONDS": 0.1})
+    run = command("demo", "--duration", 60, tunables=PATIENT | {"progress_log": 0.1})
     run.until(lambda: re.search(r": [1-9]\d* frames", run.log))
     run.stop()
     assert str(tmp_path / "lensflow-demo.mp4") in run.log and "latency" not in run.log
@@ -88,7 +88,7 @@ def test_bad_input_gets_one_line_and_harms_nothing(
 def test_files_play_however_the_run_ends(command, tmp_path, name, number):
     clip = write_video(tmp_path / "in.mp4", 25, sound="aac")
     outputs = "--output", name, "--results", "r.jsonl", "--masks", "m"
-    run = command("run", clip, *NONE, "--loop", *outputs, constants=PATIENT)
+    run = command("run", clip, *NONE, "--loop", *outputs, tunables=PATIENT)
     run.until(lambda: len(read_lines(tmp_path / "r.jsonl")) > 150)
     run.stop(number, 0 if number == signal.SIGINT else -number)
     rows, frames = read_lines(tmp_path / "r.jsonl"), read_video(tmp_path / name)

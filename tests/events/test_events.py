@@ -9,17 +9,18 @@ import pytest
 import yaml
 
 import lensflow
-from lensflow.api.job import SHUTDOWN_SECONDS, Job
+from lensflow.api.job import Job
 from lensflow.config.spec import Request
 from lensflow.events import reader as event_reader
 from lensflow.plugins import with_event
 from lensflow.sinks.function import FunctionSink
 from lensflow.sinks.json_lines import JsonLines
-from support.constants import EVERY_FRAME, PATIENT, set_constants
+from lensflow.system.tunables import Tunables
 from support.media import read_lines, read_picture
 from support.needs import wait_for
 from support.networks import fixed_detector
 from support.scenes import passer_by, showing, thing
+from support.tunables import EVERY_FRAME, PATIENT, tune
 
 EVENTS = "lensflow/events"
 READ = ("state_topic", "image_topic", "topic")
@@ -52,7 +53,7 @@ def retained(broker):
 def test_events_counts_and_snapshots_reach_the_broker(command, broker, site, tmp_path):
     seen = broker.start().subscribe()
     flags = "--events", "e.jsonl", "--live"
-    command(*site(yard=WATCHED), *flags, constants=PATIENT | EVERY_FRAME).finish()
+    command(*site(yard=WATCHED), *flags, tunables=PATIENT | EVERY_FRAME).finish()
     wait_for(lambda: seen.last("lensflow/available") == b"offline")
     events = read_lines(tmp_path / "e.jsonl")
     assert seen.json(EVENTS) == events
@@ -150,9 +151,9 @@ def test_the_switch_is_obeyed_remembered_and_not_fooled(command, broker, cameras
 
 def test_what_was_removed_between_runs_is_cleared_and_totals_go_on(command, broker, site):
     broker.start()
-    command(*site(yard=WATCHED, shed={}), constants=PATIENT).finish()
+    command(*site(yard=WATCHED, shed={}), tunables=PATIENT).finish()
     assert any("shed" in topic for topic in retained(broker))
-    command(*site(yard={"lines": WATCHED["lines"]}), constants=PATIENT).finish()
+    command(*site(yard={"lines": WATCHED["lines"]}), tunables=PATIENT).finish()
     state = retained(broker)
     assert [topic for topic in state if "shed" in topic or "/zone/" in topic] == []
     assert state["lensflow/yard/line/gate/in"] == b"2"
@@ -163,8 +164,8 @@ def test_what_was_removed_between_runs_is_cleared_and_totals_go_on(command, brok
 
 def test_a_trial_run_leaves_the_sites_topics_alone(command, broker, site):
     broker.start()
-    command(*site(shed={}), constants=PATIENT).finish()
-    command(*site(shed={}), "yard.mp4", constants=PATIENT).finish()
+    command(*site(shed={}), tunables=PATIENT).finish()
+    command(*site(shed={}), "yard.mp4", tunables=PATIENT).finish()
     assert retained(broker)["lensflow/shed/count/motion"] == b"0"
 
 
@@ -240,7 +241,7 @@ def test_the_pictures_line_totals_are_mqtts_after_a_restart_and_a_reload(broker,
     def caption():
         return results[-1].annotations[-1].caption if results else ""
 
-    set_constants(monkeypatch, EVERY_FRAME)  # each crossing is shown only once
+    tune(monkeypatch, **EVERY_FRAME)  # each crossing is shown only once
     seen, lines, results = broker.start().subscribe(), {"lines": WATCHED["lines"]}, []
     *_, config = site(yard=lines)
     lensflow.run(config=config)
@@ -269,9 +270,9 @@ def test_a_stalled_reader_of_standard_output_is_counted_and_fails_the_run(comman
             os.write(writing, b"\n" * 4096)
     os.set_blocking(writing, True)
     # It gives up on the reader before it has to exit; here long before, to leave time for a stall.
-    assert event_reader._HURRIED_SECONDS + event_reader.EventReader.last_seconds < SHUTDOWN_SECONDS
-    sooner = {"events.reader._HURRIED_SECONDS": 0.1}
-    run = command(*arguments, "--loop", *outputs, stdout=writing, constants=sooner)
+    assert Tunables().event_readers + event_reader.EventReader.last_seconds < Tunables().shutdown
+    sooner = {"event_readers": 0.1}
+    run = command(*arguments, "--loop", *outputs, stdout=writing, tunables=sooner)
     run.until(lambda: len(read_lines(tmp_path / "r.jsonl")) > 60)
     assert "events were not taken, since their reader has stalled" in run.stop(status=1).log
     os.close(reading)
@@ -289,7 +290,7 @@ def test_a_stop_while_a_backlog_drains_is_clean_and_loses_nothing(command, broke
     lensflow.run(config=arguments[-1], steps=[raised], **settings)
     # By default, a subscriber that is 1,000 behind loses some.
     seen = broker.start(setting="max_queued_messages 100000").subscribe()
-    run = command(*arguments, "--live", "--loop", constants={"sinks.mqtt.sink._GOODBYE_SECONDS": 0})
+    run = command(*arguments, "--live", "--loop", tunables={"broker_goodbye": 0})
     run.until(lambda: seen.on(EVENTS))
     assert "error" not in run.stop().log
     run = command(*arguments, "--live", "--loop")

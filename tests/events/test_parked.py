@@ -3,13 +3,13 @@ import signal
 import pytest
 import yaml
 
-from support.constants import EVERY_FRAME
 from support.media import read_lines, write_video
 from support.networks import fixed_detector
 from support.scenes import showing
+from support.tunables import EVERY_FRAME
 
 EVERYWHERE = [[0, 0], [1, 0], [1, 1], [0, 1]]
-QUICK = {"steps.tracking.stationary.STILL_SECONDS": 0.5, "events.step._SEARCH_SECONDS": 1.5}
+QUICK = {"stationary": 0.5, "parked_search": 1.5}
 
 
 @pytest.fixture
@@ -22,10 +22,10 @@ def yard(command, tmp_path):
             site["cameras"] = {name: camera | more}
             (tmp_path / "site.yaml").write_text(yaml.safe_dump(site))
 
-        def start(self, *flags, **constants):
+        def start(self, *flags, **tunables):
             # A gap in the frames would outlast those short times.
-            constants = QUICK | EVERY_FRAME | constants
-            return command("run", "--config", "site.yaml", *flags, constants=constants)
+            tunables = QUICK | EVERY_FRAME | tunables
+            return command("run", "--config", "site.yaml", *flags, tunables=tunables)
 
         def parked(self):
             self.write()
@@ -84,5 +84,5 @@ def test_a_car_that_is_not_found_after_a_restart_ends(yard, change, reason):
 
 def test_after_a_long_pause_a_car_in_that_place_is_another(yard):
     yard.parked().stop()
-    run = yard.start(**{"storage.store.LONGEST_BREAK_SECONDS": -60})
+    run = yard.start(parked_break=-60)
     run.until(lambda: yard.kinds()[3:6] == ["zone_leave", "end", "new"])

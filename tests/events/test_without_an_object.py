@@ -12,12 +12,12 @@ from lensflow.config.resolve import Request
 from lensflow.plugins import with_event
 from lensflow.system.monitor import SiteMonitor
 from support.browser import chromium, watched_page
-from support.constants import EVERY_FRAME, set_constants
 from support.media import read_lines, read_picture, read_video, result_of
 from support.needs import wait_for
 from support.scenes import passer_by
 from support.servers import Ntfy
 from support.site import Site
+from support.tunables import EVERY_FRAME, tune
 
 
 def ring(result):
@@ -50,7 +50,7 @@ def ntfy(tmp_path):
 
 
 def test_it_reaches_every_consumer_and_the_page(command, broker, ntfy, tmp_path, monkeypatch):
-    set_constants(monkeypatch, EVERY_FRAME)
+    tune(monkeypatch, **EVERY_FRAME)
     seen, site = broker.start().subscribe(), Site(command, tmp_path)
     camera = {"source": str(passer_by(tmp_path / "yard.mp4")), "pipeline": "none"}
     settings = {

@@ -122,7 +122,10 @@ def test_video_that_nothing_drew_on_is_never_bgr(
     lensflow.run(source, pipeline=pipeline, output=tmp_path / "out.mp4", quality=0, fps=0)
     assert not converted
     for given, written in zip(read_planes(source), read_planes(tmp_path / "out.mp4"), strict=True):
-        assert np.array_equal(given[0], written[0]) and given[1:] == written[1:]
+        if full_range:  # which is narrowed
+            assert 16 <= written[0].min() <= written[0].max() <= 240 and given[1] == written[1]
+        else:
+            assert np.array_equal(given[0], written[0]) and given[1:] == written[1:]
 
 
 @pytest.mark.parametrize(("matrix", "full_range"), COLOURS)

@@ -15,9 +15,9 @@ import pytest
 
 import lensflow
 from lensflow import plugins
-from support.constants import PATIENT
 from support.media import read_lines, read_picture, result_of, write_video
 from support.needs import ROOT, wait_for
+from support.tunables import PATIENT
 
 PACKAGE = Path(__file__).with_name("package")
 MANIFEST = """\
@@ -122,7 +122,7 @@ def test_its_step_sink_kind_and_engine_reach_every_output(installed, command, br
         "    outputs: [last.png, counts: {path: counts.txt}]\n"
     )
     assert "mine runs on NUMPY" in command("check", "--config", "site.yaml").finish().out
-    command("run", "--config", "site.yaml", constants=PATIENT).finish()
+    command("run", "--config", "site.yaml", tunables=PATIENT).finish()
     record = read_lines(tmp_path / "r.jsonl")[-1]
     assert record["segments"] == {"red": pytest.approx(1 / 12, rel=0.05)}
     assert record["data"] == pytest.approx({"reddest": 255, "heat": 1}, rel=0.05)

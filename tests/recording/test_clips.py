@@ -130,8 +130,8 @@ def test_clips_come_from_the_sharper_stream_or_else_the_cameras_own(command, cam
         f"    clip_source: {cameras.url('large')}\n    timeout: 60\n"
         "    pipeline: motion\n    patience: 1\n    clip_before: 1\n    clip_after: 0\n"
     )
-    patient = {f"recording.{module}.SILENT_SECONDS": 6 for module in ("recorder", "clips")}
-    run = command("run", "--config", "site.yaml", "--events", "e.jsonl", constants=patient)
+    patient = {"stream_silence": 6}
+    run = command("run", "--config", "site.yaml", "--events", "e.jsonl", tunables=patient)
 
     def events():
         return read_lines(tmp_path / "e.jsonl")

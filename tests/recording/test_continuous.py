@@ -13,7 +13,6 @@ from lensflow.core.events import Event
 from lensflow.media.packet_encoders import AacEncoder
 from lensflow.media.packets import PacketStream
 from lensflow.media.playable import PlayableStream
-from lensflow.recording import continuous
 from lensflow.recording.continuous import ContinuousRecorder
 from lensflow.recording.coverage import missing_seconds
 from lensflow.recording.export import Export
@@ -23,11 +22,12 @@ from support.library import library_in
 from support.media import number_of, numbered, read_sound, read_subtitles, read_video, write_video
 from support.packets import START, packets_of
 from support.scenes import thing
+from support.tunables import tune
 
 
 @pytest.fixture(autouse=True)
 def _short_segments(monkeypatch):
-    monkeypatch.setattr(continuous, "_SEGMENT_SECONDS", 2)
+    tune(monkeypatch, segment=2)
 
 
 def film(tmp_path, name, numbers, size=(64, 48), **options):
@@ -168,7 +168,7 @@ def test_sound_that_comes_late_or_changes_its_rate_is_all_there(tmp_path):
 
 
 def test_what_had_an_event_or_an_alert_is_marked(tmp_path, monkeypatch):
-    monkeypatch.setattr(continuous, "_MARGIN_SECONDS", 0.5)
+    tune(monkeypatch, segment_margin=0.5)
     moments = [("new", "a", 2.8), ("end", "a", 3), ("new", "b", 7), ("alert", "b", 9)]
     fields = {"camera": "door", "time": 0, "subject": thing(9)}
     events = [Event(type=k, object_id=o, media_time=t, **fields) for k, o, t in moments]
@@ -177,7 +177,7 @@ def test_what_had_an_event_or_an_alert_is_marked(tmp_path, monkeypatch):
 
 
 def test_motion_that_no_detector_names_is_kept_as_an_event_with_its_margin(tmp_path, monkeypatch):
-    monkeypatch.setattr(continuous, "_MARGIN_SECONDS", 1)
+    tune(monkeypatch, segment_margin=1)
     segments = record(tmp_path, packets_of(film(tmp_path, "v.mp4", range(50))), motion=[4.5])
     assert [each.importance for each in segments] == ["quiet", "event", "event", "quiet", "quiet"]
     assert [each.motion for each in segments] == [0, 0, 1, 0, 0]

@@ -12,7 +12,6 @@ import pytest
 
 from lensflow.config.settings import ConfigFile
 from lensflow.core.errors import OutputError
-from lensflow.recording import library as module
 from lensflow.recording.disks import Disk
 from lensflow.recording.index import Entry, MediaIndex
 from lensflow.recording.outlook import outlooks
@@ -20,14 +19,15 @@ from lensflow.site.tenancy import limits_of
 from lensflow.system.monitor import SiteMonitor
 from support.library import DAY, days_ago, library_in, plant
 from support.needs import wait_for
+from support.tunables import tune
 
 KINDS = "recording", "clip", "snapshot"
 
 
 @pytest.fixture(autouse=True)
 def _patient(monkeypatch):
-    monkeypatch.setattr(module, "_CLOSING_SECONDS", 60)
-    monkeypatch.setattr(module, "_PASS_SECONDS", 0.05)
+    tune(monkeypatch, library_exit=60)
+    tune(monkeypatch, retention_pass=0.05)
 
 
 def run(folder, *arguments, **settings):

@@ -7,12 +7,12 @@ with an upgrade step in the changelog.
 from pathlib import Path
 
 from released import surface
-from support.constants import EVERY_FRAME, PATIENT
+from support.tunables import EVERY_FRAME, PATIENT
 
 
 def test_every_released_name_is_still_offered(command, broker, tmp_path):
     def patient(*arguments, **options):
-        return command(*arguments, **options | {"constants": PATIENT | EVERY_FRAME})
+        return command(*arguments, **options | {"tunables": PATIENT | EVERY_FRAME})
 
     released = Path(__file__).with_name("surface-daf5eae.txt").read_text().splitlines()
     offered = {*surface.python_names(), *surface.flags(), *surface.keys(), *surface.routes()}

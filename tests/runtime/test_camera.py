@@ -14,12 +14,13 @@ from lensflow.sources.reader import Decoded, Reader
 from lensflow.sources.source import Source
 from lensflow.system.monitor import SiteMonitor
 from lensflow.system.statistics import summarise
+from support.tunables import tune
 
 
 @pytest.fixture(autouse=True)
 def _patient(monkeypatch):
     """A reader's thread counts its last frame as it ends, so the sums need it to have ended."""
-    monkeypatch.setattr("lensflow.runtime.frame_reader._CLOSING_SECONDS", 30)
+    tune(monkeypatch, reader_exit=30)
 
 
 class Counting(Reader):
@@ -177,7 +178,7 @@ async def test_a_stalled_viewer_and_a_failing_sink_cost_the_others_nothing(caplo
 
 
 async def test_an_interrupt_ends_a_run_whose_step_hangs(monkeypatch):
-    monkeypatch.setattr("lensflow.runtime.supervisor._DRAIN_SECONDS", 0.01)
+    tune(monkeypatch, drain=0.01)
     step, sink = Uneven(), Collect()
     step.gate.clear()
     site, monitor = site_of(Counting(50), steps=[step], sinks=[sink])

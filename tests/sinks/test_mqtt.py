@@ -21,11 +21,11 @@ from lensflow.storage.ledger import Consumer
 from lensflow.storage.store import SiteStore
 from lensflow.system.monitor import SiteMonitor
 from lensflow.system.names import checked_name
-from support.constants import PATIENT, set_constants
 from support.events import stored_event
 from support.media import result_of
 from support.needs import wait_for
 from support.relay import Relay
+from support.tunables import PATIENT, tune
 
 
 @asynccontextmanager
@@ -47,7 +47,7 @@ MOTION = CameraInfo(pipeline=PipelineInfo(labels=("motion",), event_types=OBJECT
 
 @pytest.fixture(autouse=True)
 def _patient(monkeypatch):
-    set_constants(monkeypatch, PATIENT)
+    tune(monkeypatch, **PATIENT)
 
 
 @pytest.fixture
@@ -236,10 +236,11 @@ async def test_a_broker_that_speaks_only_311_gets_the_events(broker, relay, answ
 
 @pytest.mark.parametrize("hurried", [False, True])
 async def test_a_distant_broker_gets_every_event_unless_the_user_is_waiting(
-    broker, relay, caplog, hurried
+    broker, relay, caplog, monkeypatch, hurried
 ):
+    tune(monkeypatch, broker_goodbye=3)
     seen, events = broker.start().subscribe(), [event(number) for number in range(45)]
-    async with publishing(url=relay.url, times={"goodbye_seconds": 3}) as sink:
+    async with publishing(url=relay.url) as sink:
         await until(lambda: seen.on("lensflow/available"))
         relay.delay = 0.05  # so that they take 4.5 s at the least
         await asyncio.wrap_future(sink.store.append(events))

@@ -6,9 +6,9 @@ from contextlib import suppress
 import av
 import numpy as np
 
-from support.constants import PATIENT
 from support.media import quadrants, read_lines, write_video
 from support.servers import free_port
+from support.tunables import PATIENT
 
 
 def read_back(url):
@@ -57,7 +57,7 @@ def test_a_refused_login_is_named_and_never_shown(command, cameras, clip):
     cameras.start(publishers="someone")
     url = cameras.url().replace("//", "//me:hunter2@")
     flags = "--pipeline", "none", "--loop", "--output", url, "--verbose"
-    run = command("run", clip, *flags, constants=PATIENT)
+    run = command("run", clip, *flags, tunables=PATIENT)
     run.until(lambda: "wrong username" in run.log)
     log = run.stop(status=1).log
     assert "wrong username or password" in log and "hunter2" not in log
@@ -81,7 +81,7 @@ def test_a_server_that_stops_reading_is_given_up_on(command, cameras, tmp_path):
     noise = np.random.default_rng(0).integers(0, 255, (8, 360, 640, 3), np.uint8)
     write_video(tmp_path / "v.mp4", list(noise))
     flags = "--pipeline", "none", "--loop", "--output", cameras.start().url()
-    run = command("run", "v.mp4", *flags, constants={"sinks.rtsp._STALLED_SECONDS": 3})
+    run = command("run", "v.mp4", *flags, tunables={"rtsp_stall": 3})
     run.until(lambda: "Publishing" in run.log)
     os.kill(cameras.process.pid, signal.SIGSTOP)
     run.until(lambda: "stalled" in run.log)

@@ -7,9 +7,9 @@ from lensflow.api.job import Job
 from lensflow.config.spec import Request
 from lensflow.core.errors import OutputError
 from lensflow.site.output_locks import OutputLocks
-from support.constants import EVERY_FRAME, PATIENT
 from support.media import read_lines, read_video
 from support.needs import wait_for
+from support.tunables import EVERY_FRAME, PATIENT
 
 
 def configure(folder, **settings):
@@ -34,7 +34,7 @@ def test_two_cameras_share_the_cascade_and_publish(command, cameras, broker, fac
         },
     )
     flags = "--summary", "s.json", "--verbose"
-    run = command("run", "--config", site, *flags, env={"CAMERA": password}, constants=PATIENT)
+    run = command("run", "--config", site, *flags, env={"CAMERA": password}, tunables=PATIENT)
     run.until(lambda: all(len(seen.on(f"lensflow/{n}/results")) > 9 for n in ("door", "desk")))
     run.until(lambda: any(s["cameras"]["desk"]["fps"] for s in seen.json("lensflow/stats")))
     run.stop()
@@ -61,7 +61,7 @@ def test_the_broker_says_offline_for_a_process_that_was_killed(command, broker, 
 
 def test_an_absent_broker_does_not_stop_the_video(command, broker, clip, tmp_path):
     flags = "--pipeline", "none", "--mqtt", broker.url, "--output", "o.mp4"
-    run = command("run", clip, *flags, constants=PATIENT)
+    run = command("run", clip, *flags, tunables=PATIENT)
     assert run.finish().log.count("MQTT broker") == 1
     assert len(read_video(tmp_path / "o.mp4")) == 20
 
@@ -84,7 +84,7 @@ def test_sighup_changes_only_the_cameras_that_changed(command, broker, clip, tmp
     defaults = {"source": str(clip), "pipeline": "none", "loop": True, "live": True}
     fixed = {"mqtt": {"url": broker.url}, "results": "r.jsonl", "output": "v.mp4"}
     site = configure(tmp_path, defaults=defaults, cameras={"a": {}, "b": {}, "c": {}}, **fixed)
-    run = command("run", "--config", site, constants=PATIENT | EVERY_FRAME)
+    run = command("run", "--config", site, tunables=PATIENT | EVERY_FRAME)
     run.until(
         lambda: all(rows(n) and seen.last(f"lensflow/{n}/status") == b"online" for n in "abc")
     )

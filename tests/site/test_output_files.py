@@ -13,9 +13,9 @@ from lensflow.sinks import video
 from lensflow.sinks.json_lines import last_event_id
 from lensflow.sinks.output import OutputContext
 from lensflow.vision import annotate
-from support.constants import EVERY_FRAME, PATIENT
 from support.media import number_of, read_lines, read_video, result_of
 from support.scenes import passer_by
+from support.tunables import EVERY_FRAME, PATIENT
 
 OUTPUTS = {"events": "e.jsonl", "results": "r.jsonl", "masks": "masks"}
 
@@ -76,7 +76,7 @@ def test_a_cameras_second_file_is_never_another_cameras_first(command, tmp_path)
     passer_by(tmp_path / "yard.mp4")
     outputs = {"output": "v.mp4", "results": "r.jsonl"}
     site = configure(tmp_path, ("cam", {}), ("cam.2", {}), **outputs)
-    run = command(*site, constants=PATIENT | EVERY_FRAME)
+    run = command(*site, tunables=PATIENT | EVERY_FRAME)
     run.until(lambda: frames_of("cam") and frames_of("cam.2"))
     reload(("cam", {"fps": 10}), ("cam.2", {}))
     reload(("cam", {"fps": 10}), ("cam.2", {}), ("cam.3", {}))

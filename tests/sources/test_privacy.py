@@ -5,10 +5,10 @@ import pytest
 from PIL import Image
 
 import lensflow
-from support.constants import PATIENT
 from support.media import quadrants, read_lines, read_picture, read_sound, read_video, write_video
 from support.scenes import showing, thing
 from support.site import Site
+from support.tunables import PATIENT
 
 RIGHT = [[0.6, 0], [1, 0], [1, 1], [0.6, 1]]
 WALK = [showing(thing(20 * step))[::2, ::2].copy() for step in range(1, 31)]
@@ -68,7 +68,7 @@ def test_the_sharper_stream_is_masked_too_on_every_route(command, cameras, tmp_p
     cameras.publish("large", pictures=WALK, sound=True)
     camera = {"source": cameras.url("small"), "clip_source": cameras.url("large"), "record": True}
     site = Site(command, tmp_path)
-    site.constants = PATIENT  # so that every file is finished
+    site.tunables = PATIENT  # so that every file is finished
     site.start({"yard": camera | {"privacy": [RIGHT]}})
     [event] = site.run.until(lambda: site.json("/api/events?type=new&limit=1"))
     span = "/cameras/yard/recording.mp4?start=2020-01-01&end=2999-01-01"

@@ -6,31 +6,19 @@ import subprocess
 import sys
 
 from support.needs import wait_for
-
-_WITH_CONSTANTS = """
-import pkgutil, runpy
-from lensflow.system.allocator import tune_process
-tune_process()  # as the command does, before NumPy is imported
-for path, value in {}.items():
-    place, _, name = path.rpartition(".")
-    owner = pkgutil.resolve_name("lensflow." + place)
-    assert name in vars(owner)
-    setattr(owner, name, value)
-runpy.run_module("lensflow", run_name="__main__")
-"""
+from support.tunables import environment_for
 
 
 class Running:
-    def __init__(self, folder, arguments, env=None, constants=None, **options):
-        """`constants` changes time-outs, as in {"sinks.rtsp._STALLED_SECONDS": 1}."""
-        start = ["-c", _WITH_CONSTANTS.format(constants)] if constants else ["-m", "lensflow"]
+    def __init__(self, folder, arguments, env=None, tunables=None, **options):
+        """`tunables` changes time-outs, as in {"rtsp_stall": 1}."""
         number = len(list(folder.glob("stderr-*")))
         self._out, self._err = folder / f"stdout-{number}", folder / f"stderr-{number}"
         with self._out.open("wb") as out, self._err.open("wb") as err:
             self.process = subprocess.Popen(
-                [sys.executable, *start, *map(str, arguments)],
+                [sys.executable, "-m", "lensflow", *map(str, arguments)],
                 cwd=folder,
-                env=os.environ | (env or {}),
+                env=os.environ | environment_for(tunables or {}) | (env or {}),
                 **{"stdin": subprocess.DEVNULL, "stdout": out, "stderr": err, **options},
             )
 

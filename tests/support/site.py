@@ -13,7 +13,7 @@ class Site:
     def __init__(self, command, folder):
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
-        self.constants = None
+        self.tunables = None
         self._command, self.path = command, folder / "site.yaml"
 
     def start(self, cameras, *, env=None, **settings):
@@ -31,7 +31,7 @@ class Site:
             self.port,
             *flags,
             env=env,
-            constants=self.constants,
+            tunables=self.tunables,
         )
         self.run.until(self._answers)
         return self

@@ -121,8 +121,7 @@ def test_a_recording_outlasts_a_kill_and_is_exported_by_name(site, command, came
         return len(read_video(tmp_path / "so-far.mp4")) if reply.status == 200 else 0
 
     # However late its packets come, there is one segment, which the kill leaves unfinished.
-    limits = "_SEGMENT_SECONDS", "_BREAK_SECONDS", "_STALL_SECONDS"
-    site.constants = {f"recording.continuous.{limit}": 600 for limit in limits}
+    site.tunables = dict.fromkeys(("segment", "segment_break", "segment_stall"), 600)
     site.start({ODD: camera}, time_zone="UTC")
     site.run.until(lambda: site.json("/api/stats")["cameras"][ODD]["decoded"] > 60)
     site.run.until(lambda: frames_on_disk() > 55)
@@ -156,7 +155,7 @@ def test_paused_downloads_give_way_and_a_failed_export_leaves_nothing(site, comm
         ).write_bytes(content)
     span = timestamp(start), timestamp(start + 300)
     route = "/cameras/door/recording.mp4?start={}&end={}".format(*span)
-    site.constants = {"web.exports._PAUSED_SECONDS": 0.5}
+    site.tunables = {"export_pause": 0.5}
     site.start({"door": {}})
     paused = [site.run.until(lambda: (r := site.open(route)).status == 200 and r) for _ in range(5)]
     assert paused[4].headers["Missing-Seconds"] == "80" and len(paused[4].read()) > 10 * len(

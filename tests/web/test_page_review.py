@@ -84,7 +84,7 @@ def test_an_event_opens_at_its_moment_and_half_a_clip_is_not_saved_unasked(page,
 @pytest.mark.parametrize("codec", ["libx264", "libx265"])
 def test_a_recording_is_played_across_its_files_scrubbed_and_exported(page, street, cameras, codec):
     cameras.publish("own", pictures=street.pictures, codec=codec, sound=True)
-    street.constants = {"recording.continuous._SEGMENT_SECONDS": 2}
+    street.tunables = {"segment": 2}
     street.start(
         {"yard": street.camera | {"source": cameras.url("own"), "record": True}}, time_zone="UTC"
     )
@@ -226,7 +226,7 @@ def test_a_visit_whose_clips_are_in_parts_is_played_and_saved_from_the_recording
 ):
     pacing = [picture for picture in street.pictures[:30] for _ in range(2)]
     cameras.publish("own", pictures=[*pacing, *reversed(pacing)])
-    street.constants = {"recording.clips._FILE_SECONDS": 1}
+    street.tunables = {"clip_file": 1}
     camera = {"source": cameras.url("own"), "record": True, "clips": True, "patience": 5}
     street.start({"yard": street.camera | PLACES | camera})
 

@@ -97,7 +97,7 @@ def test_a_wrong_place_to_listen_is_refused_before_any_output(command, clip, tmp
 def test_a_stalled_viewer_holds_up_neither_another_nor_the_end(site, tmp_path):
     noise = np.random.default_rng(0).integers(0, 255, (5, 360, 640, 3), np.uint8)
     write_video(tmp_path / "noise.mp4", list(noise))
-    site.constants = {"api.foreground.SHUTDOWN_SECONDS": 30}  # half of what a viewer may stall for
+    site.tunables = {"shutdown": 30}  # half of what a viewer may stall for
     site.start({"yard": {"source": "noise.mp4", "pipeline": "none"}}, summary="s.json")
     with site.open("/cameras/yard/live.mjpeg"), site.open("/cameras/yard/live.mjpeg") as watching:
         sent = 0

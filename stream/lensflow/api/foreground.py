@@ -12,9 +12,10 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from lensflow.api.job import SHUTDOWN_SECONDS, Job
+from lensflow.api.job import Job
 from lensflow.api.keys import EffectKeys
 from lensflow.sources.files.picture_file import SUFFIXES
+from lensflow.system.tunables import tunables
 
 _TICK_SECONDS = 0.05
 
@@ -77,14 +78,14 @@ class Foreground:
                 pass
 
     def _stop(self, *_: Any) -> None:
-        self._deadline = min(self._deadline, time.monotonic() + SHUTDOWN_SECONDS)
+        self._deadline = min(self._deadline, time.monotonic() + tunables().shutdown)
         self._job.site.stop()
         self._stops.put(None)
 
     def _exit_if_stuck(self) -> None:
         """Even the last line of the log can block, on a pipe that nobody reads."""
         self._stops.get()
-        time.sleep(SHUTDOWN_SECONDS + 0.4)
+        time.sleep(tunables().shutdown + 0.4)
         os._exit(1 if self._job.failure() else 0)
 
     def _hang_up(self, *_: Any) -> None:

@@ -23,8 +23,6 @@ from lensflow.steps.function import StepFunction
 from lensflow.system.files import write_atomically
 from lensflow.system.statistics import summarise
 
-SHUTDOWN_SECONDS = 4.3  # the promise is an exit within five
-
 
 class Job:
     """Makes a Site on the host that suits the request, and judges how it went.

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from lensflow.api.foreground import Foreground
-from lensflow.api.job import SHUTDOWN_SECONDS, Job
+from lensflow.api.job import Job
 from lensflow.api.settings import FileName, Settings
 from lensflow.config.implied_steps import wants_of_program
 from lensflow.config.recipe import Want
@@ -25,6 +25,7 @@ from lensflow.sinks.function import FunctionSink, SinkFunction
 from lensflow.sources.arrays import OnItsLoop
 from lensflow.steps.function import StepFunction
 from lensflow.system.channel import Channel
+from lensflow.system.tunables import tunables
 from lensflow.vision import annotate
 
 
@@ -141,7 +142,7 @@ class Stream:
         results.abandon()
         if not job.site.finished.done():
             job.site.stop()
-            concurrent.futures.wait([job.site.finished], SHUTDOWN_SECONDS)
+            concurrent.futures.wait([job.site.finished], tunables().shutdown)
         job.site.wait_closed()
 
 

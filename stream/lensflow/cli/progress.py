@@ -16,11 +16,11 @@ from rich.text import Text
 from lensflow.system.monitor import SiteMonitor
 from lensflow.system.statistics import Intervals
 from lensflow.system.terminal import console
+from lensflow.system.tunables import tunables
 
 log = logging.getLogger("lensflow")
 
 _DRAW_SECONDS = 0.5
-_LOG_SECONDS = 10
 
 
 def one_line(name: str, camera: dict[str, Any], monitor: SiteMonitor) -> str:
@@ -41,7 +41,7 @@ class Progress:
         self._intervals = Intervals(monitor)
         self._render = self._table if cameras else self._bars
         self._live = Live(console=console, auto_refresh=False, transient=True) if draw else None
-        self._period = _DRAW_SECONDS * (1 + cameras) if draw else _LOG_SECONDS
+        self._period = _DRAW_SECONDS * (1 + cameras) if draw else tunables().progress_log
         self._due = time.monotonic() + (0 if draw else self._period)
 
     def showing(self) -> AbstractContextManager[object]:

@@ -29,6 +29,7 @@ from lensflow.sources.files.standard_input import STANDARD_INPUT
 from lensflow.sources.webcam.devices import webcam_name
 from lensflow.system.address import is_address
 from lensflow.system.names import safe_name
+from lensflow.system.tunables import tunables
 
 SourceName = str | int | os.PathLike[str] | Arrays
 
@@ -56,6 +57,7 @@ def resolve_what_is_sound(
     request: Request, faults: Faults, running: SiteSpec | None = None
 ) -> SiteSpec:
     """As `resolve`, but a faulty camera or section is left out, and noted in `faults`."""
+    tunables()  # so that a wrong one is refused now, and not at the shutdown
     content = _content_of(request)
     document = parse_yaml(content, request.config) if request.config else Document({})
     file = sound_part_of(document, faults)

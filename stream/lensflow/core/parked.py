@@ -7,8 +7,6 @@ from dataclasses import dataclass, field
 
 from lensflow.core.detection import Detection
 
-LONGEST_BREAK_SECONDS = 300  # that a stationary object outlasts: an outage, or a restart
-
 
 def is_parked(label: str, *, stationary: bool) -> bool:
     """Whether an object is parked. People never are: their waiting is worth knowing of."""

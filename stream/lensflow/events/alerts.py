@@ -11,13 +11,14 @@ from lensflow.core.errors import ConfigError, suggest
 from lensflow.core.events import Details
 from lensflow.core.frame import Frame
 from lensflow.core.info import PipelineInfo
-from lensflow.core.parked import LONGEST_BREAK_SECONDS, is_parked
+from lensflow.core.parked import is_parked
 from lensflow.core.step import StepContext
 from lensflow.core.transform import Floats
 from lensflow.events.alert_rules import AlertRule, AlertRules
 from lensflow.events.object_state import ObjectState
 from lensflow.steps.tracking.stationary import overlap
 from lensflow.steps.tracking.tracker import appearance_of
+from lensflow.system.tunables import tunables
 
 _HIDDEN_SECONDS = 15  # after which someone who comes back is on another visit
 _ALIKE = 0.75  # the cosine between two sightings' colours
@@ -57,7 +58,7 @@ class Alerts:
         now = frame.media_time
         if state.parked:
             state.origin = state.last.box
-            if now - state.moving_at > LONGEST_BREAK_SECONDS:  # its leaving is news again
+            if now - state.moving_at > tunables().parked_break:  # its leaving is news again
                 state.alerted.clear()
             return
         state.moving_at = now
@@ -76,7 +77,7 @@ class Alerts:
 
     def _is_a_new_visit(self, rule: str, state: ObjectState, frame: Frame) -> bool:
         visit = _Visit(state, appearance_of(frame.bgr, state.last.box))
-        horizon = frame.media_time - LONGEST_BREAK_SECONDS - self._rules[rule].dwell
+        horizon = frame.media_time - tunables().parked_break - self._rules[rule].dwell
         recent = [each for each in self._visits[rule] if each.state.seen_at > horizon]
         earlier = next((each for each in recent if _goes_on(each, visit, frame)), None)
         self._visits[rule] = [*(each for each in recent if each is not earlier), visit]

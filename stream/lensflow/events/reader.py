@@ -14,11 +14,11 @@ from lensflow.events.delivery import EventOutput, NotTakenError
 from lensflow.storage.ledger import Consumer
 from lensflow.storage.store import SiteStore
 from lensflow.system.metrics import OutputMetrics
+from lensflow.system.tunables import tunables
 
 log = logging.getLogger("lensflow")
 
 _FAR_BEHIND = 10_000  # events
-_HURRIED_SECONDS = 2.8  # from a signal
 
 
 class EventReader(EventOutput):
@@ -34,7 +34,7 @@ class EventReader(EventOutput):
         on_gone: Callable[[], None],
     ) -> None:
         """`on_gone` is called if whoever reads the output has left."""
-        super().__init__(consumer.name, store, hurried_seconds=_HURRIED_SECONDS)
+        super().__init__(consumer.name, store, hurried_seconds=tunables().event_readers)
         self.stuck = False  # its function had not returned when it was closed
         self._durable, self._metrics, self._on_gone = consumer.durable, metrics, on_gone
         self._thread = ThreadPoolExecutor(1, f"lensflow-{consumer.name}")

@@ -25,17 +25,16 @@ from lensflow.schema.options import Option
 from lensflow.steps.options import Lines, Zones
 from lensflow.steps.tracking.stationary import (
     SAME_PLACE,
-    STILL_SECONDS,
     outlasts_an_outage,
     overlap,
 )
 from lensflow.system.compute import compute
+from lensflow.system.tunables import tunables
 from lensflow.vision.regions import LineSegment, Polygon, bottom_centre
 from lensflow.vision.snapshots import encode_snapshot, shrink, snapshot_quality
 
 _BETTER = 1.15  # a picture has to be this much better to replace the snapshot
 _UPDATE_SECONDS = 5.0
-_SEARCH_SECONDS = 16.0  # for which an earlier run's parked objects are looked for
 
 
 class EventStep(Step):
@@ -149,7 +148,7 @@ class EventStep(Step):
         del self.context.parked[parked.object_id]
         state.object_id, state.announced, state.held = parked.object_id, True, []
         state.began_at = self._media_time - (self._time - parked.since)
-        state.left_at = parked.detection.box, self._media_time + 2 * STILL_SECONDS
+        state.left_at = parked.detection.box, self._media_time + 2 * tunables().stationary
         state.last = replace(state.last, stationary=True)
         state.told, state.moving_at = (state.snapshot, self._media_time), state.began_at
         state.zones = {name: ZoneVisit(zone.dwell) for name, zone in self.zones.items()}
@@ -173,7 +172,7 @@ class EventStep(Step):
         return [
             parked
             for subject, parked in self.context.parked.items()
-            if now - self._sighted_at.setdefault(subject, now) > _SEARCH_SECONDS
+            if now - self._sighted_at.setdefault(subject, now) > tunables().parked_search
         ]
 
     def _end_unclaimed(self, reason: str, unclaimed: Sequence[ParkedObject]) -> Iterator[Event]:

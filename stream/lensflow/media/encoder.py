@@ -36,7 +36,7 @@ _ROUNDED = Interpolation.BILINEAR | Interpolation.ACCURATE_RND  # or every copy 
 
 class Encoder:
     """Encodes and muxes one video stream. It has the size of the first picture, into which others
-    are letterboxed, and the colours of that picture's planes where the codec can take them."""
+    are letterboxed, and the matrix of that picture's planes where the codec can take them."""
 
     def __init__(
         self,
@@ -57,7 +57,7 @@ class Encoder:
         context.pix_fmt, context.time_base = codec.pixel_format, TICK
         self._colours = Colours(BT601 if codec.bt601 else BT709)
         if isinstance(first, Planes) and codec.pixel_format == "yuv420p":
-            self._colours = first.colours
+            self._colours = Colours(first.colours.matrix)  # many players ignore a full range's tag
         context.color_primaries = context.color_trc = BT709
         context.colorspace, context.color_range = self._colours.matrix, self._colours.range
         if codec.pixel_format.startswith("bgr"):

@@ -12,11 +12,11 @@ from lensflow.media.packets import AnyPacket
 from lensflow.media.playable import PlayableStream, Subscription
 from lensflow.recording.library import MediaLibrary
 from lensflow.recording.mp4_file import Mp4File
-from lensflow.recording.recorder import SILENT_SECONDS, CameraStreams, Recorder
+from lensflow.recording.recorder import CameraStreams, Recorder
 from lensflow.storage.segments import Importance
+from lensflow.system.tunables import tunables
 
 _LONGEST_SECONDS = 300  # after an object's latest event
-_FILE_SECONDS = 600  # a long visit goes on in another file, so that the old one can be removed
 _OUTAGE_SECONDS = 60  # for which the clip of an object that is still there waits for its camera
 _MOST_AT_ONCE = 32  # beyond which a newcomer shares the newest
 
@@ -63,7 +63,9 @@ class ClipRecorder(Recorder):
         with self._lock:
             last = max((max(clip.until.values()) for clip in self._clips), default=now)
             # A camera that has gone offline sends no packet by which its clips could end.
-            patience = _OUTAGE_SECONDS if last > now + plan.after + plan.lag else SILENT_SECONDS
+            patience = (
+                _OUTAGE_SECONDS if last > now + plan.after + plan.lag else tunables().stream_silence
+            )
             is_gone = plan.live and self._streams.silent_for > patience
             over = [clip for clip in self._clips if is_gone or now > max(clip.until.values())]
             self._clips = [clip for clip in self._clips if clip not in over]
@@ -124,14 +126,14 @@ class ClipRecorder(Recorder):
                 clip.subscription.close()
                 self._go_on_in_another_file(clip)
                 clip.subscription = self._subscribe(
-                    streams.own, streams.media_time - 2 * SILENT_SECONDS
+                    streams.own, streams.media_time - 2 * tunables().stream_silence
                 )
 
     def _add(self, clip: _Clip, packet: AnyPacket) -> None:
         begins = packet.is_video and packet.key
         if clip.file and begins:
             first = clip.file.first
-            if packet.stream is not first.stream or packet.dts - first.dts > _FILE_SECONDS:
+            if packet.stream is not first.stream or packet.dts - first.dts > tunables().clip_file:
                 self._go_on_in_another_file(clip)
         if clip.file:
             clip.file.add(packet)

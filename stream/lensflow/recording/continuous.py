@@ -19,7 +19,7 @@ from lensflow.media.packets import AnyPacket, VideoPacket
 from lensflow.media.playable import Subscription
 from lensflow.recording.library import MediaLibrary
 from lensflow.recording.mp4_file import Mp4File
-from lensflow.recording.recorder import SILENT_SECONDS, CameraStreams, Recorder
+from lensflow.recording.recorder import CameraStreams, Recorder
 from lensflow.storage.segments import (
     IMPORTANCES,
     MOTION_BITS,
@@ -28,11 +28,8 @@ from lensflow.storage.segments import (
     Importance,
     Segment,
 )
+from lensflow.system.tunables import tunables
 
-_SEGMENT_SECONDS = 20
-_BREAK_SECONDS = 2  # by which packets have to come late, before a new segment notes the gap
-_STALL_SECONDS = 10  # for which a file stays open, since a new one would need a key frame
-_MARGIN_SECONDS = 5  # before and after motion or a visit, that are kept as long as it is
 _PRE_ROLL_SECONDS = 15  # from which the camera's own stream fills in for the record stream
 _REMEMBERED_SEGMENTS = 180  # that an alert can still give a longer life
 
@@ -100,7 +97,9 @@ class ContinuousRecorder(Recorder):
     def step(self) -> None:
         if not self._awaits_a_stream():
             self._write()
-        if self._streams.silent_for > _STALL_SECONDS or self._library.fault_of("recording"):
+        if self._streams.silent_for > tunables().segment_stall or self._library.fault_of(
+            "recording"
+        ):
             self._close_files()
         self._note_importance()
 
@@ -115,7 +114,7 @@ class ContinuousRecorder(Recorder):
             return self._subscription is None
         self._first_seen = now if self._first_seen is None else self._first_seen
         is_late = streams.sharper is not None and streams.best is streams.own
-        return is_late and now - self._first_seen < 2 * SILENT_SECONDS
+        return is_late and now - self._first_seen < 2 * tunables().stream_silence
 
     def _write(self) -> None:
         self._drain()
@@ -166,8 +165,10 @@ class ContinuousRecorder(Recorder):
     def _needs_a_new_segment(self, key_frame: VideoPacket) -> bool:
         if (current := self._current) is None or key_frame.stream is not current.file.first.stream:
             return True
-        is_astray = abs(key_frame.time - (current.start + current.seconds)) > _BREAK_SECONDS
-        return is_astray or current.seconds >= _SEGMENT_SECONDS - key_frame.duration
+        is_astray = (
+            abs(key_frame.time - (current.start + current.seconds)) > tunables().segment_break
+        )
+        return is_astray or current.seconds >= tunables().segment - key_frame.duration
 
     def _open(self, first: VideoPacket) -> _Open:
         context = first.stream.codec_context
@@ -219,16 +220,20 @@ class ContinuousRecorder(Recorder):
             self._visits = {
                 key: visit
                 for key, visit in self._visits.items()
-                if visit.until > horizon - _MARGIN_SECONDS
+                if visit.until > horizon - tunables().segment_margin
             }
-            recent = (moment for moment in self._motion if moment > horizon - 3 * _SEGMENT_SECONDS)
+            recent = (
+                moment for moment in self._motion if moment > horizon - 3 * tunables().segment
+            )
             return [*visits, *(_Happening("event", moment, moment) for moment in recent)]
 
     def _note_importance(self) -> None:
         happenings = self._happenings()
         for each in filter(None, (self._ending, self._current)):
             each.importance = _importance_of(each, happenings)
-        earliest = min((each.since for each in happenings), default=math.inf) - _MARGIN_SECONDS
+        earliest = (
+            min((each.since for each in happenings), default=math.inf) - tunables().segment_margin
+        )
         for written in (each for each in self._finished if each.until > earliest):
             if (importance := _importance_of(written, happenings)) != written.importance:
                 written.importance = importance
@@ -247,7 +252,10 @@ class ContinuousRecorder(Recorder):
 
 
 def _importance_of(segment: _Written, happenings: Sequence[_Happening]) -> Importance:
-    earliest, latest = segment.since - _MARGIN_SECONDS, segment.until + _MARGIN_SECONDS
+    earliest, latest = (
+        segment.since - tunables().segment_margin,
+        segment.until + tunables().segment_margin,
+    )
     during = (kind for kind, since, until in happenings if since < latest and until > earliest)
     return max([segment.importance, *during], key=IMPORTANCES.index)
 

@@ -27,11 +27,12 @@ from lensflow.system.files import prepare_folder
 from lensflow.system.metrics import OutputMetrics
 from lensflow.system.monitor import SiteMonitor, StorageState
 from lensflow.system.threads import DaemonThread
+from lensflow.system.tunables import tunables
 
 log = logging.getLogger("lensflow")
 
 _OUTPUTS: dict[Kind, str] = {"recording": "recording", "clip": "clips", "snapshot": "snapshots"}
-_PASS_SECONDS, _OUTLOOK_SECONDS, _CLOSING_SECONDS = 2, 10, 0.3
+_OUTLOOK_SECONDS = 10
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -133,10 +134,10 @@ class MediaLibrary:
 
     async def close(self) -> None:
         """Wait a moment for the last pass. What is left is done by the next run."""
-        self._give_up_at = time.monotonic() + _CLOSING_SECONDS
+        self._give_up_at = time.monotonic() + tunables().library_exit
         self._closing.set()
         if self._thread:
-            await self._thread.wait(_CLOSING_SECONDS)
+            await self._thread.wait(tunables().library_exit)
 
     def _fault_of(self, kind: Kind) -> str | None:
         root = self.roots[kind]
@@ -201,7 +202,7 @@ class MediaLibrary:
             self._note_faults()
             faults = tuple(self._faults.values())
             self._monitor.storage[""] = StorageState(faults=faults, outlooks=days)
-            self._closing.wait(_PASS_SECONDS)
+            self._closing.wait(tunables().retention_pass)
 
     def _outlooks(
         self, index: MediaIndex, disks: Mapping[Kind, Disk], now: float

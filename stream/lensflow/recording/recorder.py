@@ -18,8 +18,7 @@ from lensflow.system.allocator import release_free_memory
 from lensflow.system.files import writing
 from lensflow.system.threads import DaemonThread
 from lensflow.system.throttled_log import ThrottledLog
-
-SILENT_SECONDS = 3  # after which a stream is taken to have gone
+from lensflow.system.tunables import tunables
 
 _TRIM_SECONDS = 60
 _STEP_SECONDS = 0.3  # waking for each packet would cost more than writing it
@@ -47,7 +46,7 @@ class CameraStreams:
     @property
     def best(self) -> PlayableStream:
         latest = self.sharper.latest if self.sharper else None
-        flows = latest and latest.media_time > self.media_time - SILENT_SECONDS
+        flows = latest and latest.media_time > self.media_time - tunables().stream_silence
         return self.sharper if self.sharper and flows else self.own
 
 

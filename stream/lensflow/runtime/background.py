@@ -18,7 +18,7 @@ class BackgroundLoop:
     """Leaves the caller's thread free for the window, signals, or the caller's own loop."""
 
     def __init__(self) -> None:
-        self._loop = asyncio.SelectorEventLoop()  # aiomqtt cannot use Windows' default loop
+        self._loop = asyncio.SelectorEventLoop()  # Windows' default loop cannot watch MQTT's socket
         self._thread = threading.Thread(target=self._run, name="lensflow", daemon=True)
         self._thread.start()
 

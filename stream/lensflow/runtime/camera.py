@@ -13,7 +13,6 @@ from typing import Protocol, TypeVar
 from lensflow.core.errors import describe
 from lensflow.core.events import Event
 from lensflow.core.frame import Frame, Size
-from lensflow.core.parked import LONGEST_BREAK_SECONDS
 from lensflow.core.result import Result
 from lensflow.core.sink import EventMarker, EventSink, Sink
 from lensflow.core.step import Step, close_steps
@@ -23,6 +22,7 @@ from lensflow.runtime.step_chain import StepChain, apply_step
 from lensflow.sources.source import Source
 from lensflow.system.monitor import SiteMonitor
 from lensflow.system.throttled_log import ThrottledLog
+from lensflow.system.tunables import tunables
 
 
 class Resource(Protocol):
@@ -202,7 +202,7 @@ class Camera:
                 self._state.read_to_end = not (self._reader.stopped or self._reader.error)
                 break
             if arrival.outages != outages or self._failing:
-                brief = time.monotonic() - self._latest_frame_at < LONGEST_BREAK_SECONDS
+                brief = time.monotonic() - self._latest_frame_at < tunables().parked_break
                 pause = brief and self._state.enabled and not self._failing
                 outages, self._failing = arrival.outages, False
                 await self._settle(pause=pause)
@@ -235,7 +235,7 @@ class Camera:
             self._interrupt_steps()
 
     def _interrupt_steps(self) -> None:
-        recent = time.monotonic() - self._latest_frame_at < LONGEST_BREAK_SECONDS
+        recent = time.monotonic() - self._latest_frame_at < tunables().parked_break
         may_resume = self._told_to_stop and self._plan.source.live and recent
         for step in self._chain.steps:
             self._record(step.hand_over() if may_resume else step.interrupt())

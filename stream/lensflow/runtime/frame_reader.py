@@ -11,11 +11,11 @@ from lensflow.sources.source import Source
 from lensflow.system.channel import Channel
 from lensflow.system.monitor import CameraMonitor, CameraState
 from lensflow.system.threads import DaemonThread
+from lensflow.system.tunables import tunables
 
 # Two, so that a pair of frames which the network delivers together are both kept.
 _WAITING_FRAMES = 2
 _WAITING_FOR_ONE_REQUEST = 1  # which is chosen for its latency
-_CLOSING_SECONDS = 0.5
 
 
 class RateLimit:
@@ -49,6 +49,7 @@ class FrameReader:
     ) -> None:
         if source.live:
             room = _WAITING_FRAMES if num_requests > 1 else _WAITING_FOR_ONE_REQUEST
+            room = max(room, int(tunables().backlog))
         else:  # frames that overlap end in bursts
             room = max(_WAITING_FRAMES, num_requests - 2)
         self.arrivals: Channel[Arrival] = Channel(room, self._dropped)
@@ -74,7 +75,7 @@ class FrameReader:
     async def close(self) -> None:
         """The thread closes its own container. One stuck in a read does so when that times out."""
         self.stop()
-        await self._thread.wait(_CLOSING_SECONDS)
+        await self._thread.wait(tunables().reader_exit)
 
     def _dropped(self, arrival: Arrival) -> None:
         self._metrics.add("dropped", bool(arrival.frame))

@@ -10,6 +10,7 @@ from lensflow.core.result import Result
 from lensflow.core.sink import Sink
 from lensflow.system.channel import Channel
 from lensflow.system.metrics import CameraMetrics, OutputMetrics
+from lensflow.system.tunables import tunables
 
 _WAITING_RESULTS = 2  # where the source waits, more would only take memory
 
@@ -29,7 +30,8 @@ class SinkQueue:
         self._sink = sink
         self._camera = camera
         self._output = output
-        capacity = _WAITING_RESULTS if sink.lossless and not live else sink.backlog
+        backlog = max(sink.backlog, int(tunables().backlog) if sink.backlog == Sink.backlog else 0)
+        capacity = _WAITING_RESULTS if sink.lossless and not live else backlog
         self._results: Channel[Result] = Channel(max(capacity, least), self._dropped)
 
     async def deliver(self, result: Result, *, live: bool) -> None:

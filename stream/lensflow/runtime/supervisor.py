@@ -11,10 +11,9 @@ from lensflow.core.errors import describe
 from lensflow.core.sink import EventSink, Sink
 from lensflow.runtime.camera import Camera, CameraPlan
 from lensflow.system.monitor import SiteMonitor
+from lensflow.system.tunables import tunables
 
 log = logging.getLogger("lensflow")
-
-_DRAIN_SECONDS = 2.5
 
 
 class Supervisor:
@@ -51,7 +50,7 @@ class Supervisor:
                 self._hurry(tasks)
                 await asyncio.wait(tasks)
                 # An old camera's parts refer to each other, and hold frames and encoders.
-                asyncio.get_running_loop().call_later(2 * _DRAIN_SECONDS, gc.collect)
+                asyncio.get_running_loop().call_later(2 * tunables().drain, gc.collect)
             for name in leaving.intersection(removed):
                 del self.cameras[name], self._tasks[name]
                 self._monitor.forget(name)
@@ -100,4 +99,4 @@ class Supervisor:
             for task in tasks:
                 task.cancel()
 
-        asyncio.get_running_loop().call_later(_DRAIN_SECONDS, give_up)
+        asyncio.get_running_loop().call_later(tunables().drain, give_up)

@@ -27,13 +27,13 @@ from lensflow.media.encoder import H264, Encoder
 from lensflow.sinks.output import OutputContext, OutputTarget
 from lensflow.system.address import Address
 from lensflow.system.backoff import Backoff
+from lensflow.system.tunables import tunables
 
 log = logging.getLogger("lensflow")
 
 PORTS = {"rtsp": 554, "rtsps": 322}
 
 _KEY_FRAME_SECONDS = 1  # a new viewer sees nothing until the next one
-_STALLED_SECONDS = 7
 _CODEC = H264._replace(
     options={**H264.options, "forced-idr": "1", "x264-params": "repeat-headers=1"}
 )
@@ -113,7 +113,7 @@ class _Connection:
         """Kill the relay if the server stops reading, which FFmpeg's time-out does not cover."""
         while self._listener.is_alive():
             self._listener.join(1)
-            if time.monotonic() - self._writing_since > _STALLED_SECONDS:
+            if time.monotonic() - self._writing_since > tunables().rtsp_stall:
                 self._relay.kill()
 
     def _listen(self) -> None:

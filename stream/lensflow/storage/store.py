@@ -18,7 +18,6 @@ from typing import Any, TypeVar
 
 from lensflow.core.errors import OutputError
 from lensflow.core.events import Event
-from lensflow.core.parked import LONGEST_BREAK_SECONDS
 from lensflow.core.records import Record
 from lensflow.storage import counts, first_release
 from lensflow.storage.database import Database, NoRoomError, check_pages, connect, is_damage
@@ -36,6 +35,7 @@ from lensflow.storage.retention_clock import RetentionClock
 from lensflow.storage.search import Query, search
 from lensflow.storage.sections import LINE_TOTALS, MQTT, RUN, SWITCHES, TOTALS, WEBHOOK
 from lensflow.system.metrics import OutputMetrics
+from lensflow.system.tunables import tunables
 
 log = logging.getLogger("lensflow")
 
@@ -252,7 +252,7 @@ class SiteStore:
         self._resources.callback(self._note_the_time)
         seen_at = self.get(RUN, "seen_at", 0.0)
         self._append(list(self.objects.endings("crash", lambda _, parked: not parked, at=seen_at)))
-        if time.time() - seen_at > LONGEST_BREAK_SECONDS + _PARKED_HEARTBEAT_SECONDS:
+        if time.time() - seen_at > tunables().parked_break + _PARKED_HEARTBEAT_SECONDS:
             self._append(list(self.objects.endings("stream_ended", at=seen_at)))
 
     def _note_the_time(self, unless_within: float = 0) -> None:

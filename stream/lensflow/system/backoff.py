@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import random
 
+from lensflow.system.tunables import tunables
+
 _FIRST_SECONDS = 0.5
-_LONGEST_SECONDS = 4.0
 
 
 class Backoff:
@@ -16,7 +17,7 @@ class Backoff:
     ) -> None:
         """Times are in seconds. `jitter` is the largest share by which a wait is shortened."""
         self._first = self._ceiling = first or _FIRST_SECONDS
-        self._longest, self._jitter = longest or _LONGEST_SECONDS, jitter
+        self._longest, self._jitter = longest or tunables().longest_retry, jitter
 
     def next_wait(self) -> float:
         wait = self._ceiling * random.uniform(1 - self._jitter, 1)

@@ -12,12 +12,12 @@ from aiohttp import web
 
 from lensflow.recording.coverage import missing_seconds
 from lensflow.recording.export import Export, export_name, nothing_recorded, recorded_span
+from lensflow.system.tunables import tunables
 from lensflow.web.recordings import Recordings
 from lensflow.web.requests import CAMERA_NAME, bad_request, choice_in, saved_as
 
 _AT_ONCE = 4  # each holds a segment in memory
 _PIECE_BYTES = 1 << 16
-_PAUSED_SECONDS = 5  # for which a client has taken nothing, before another may have its place
 
 
 class _Chunks:
@@ -62,10 +62,10 @@ class ExportRoutes:
         """The download that has been paused for longest is cut off, and so shows as failed."""
         if len(self._waiting) >= _AT_ONCE:
             paused = min(self._waiting, key=self._waiting.__getitem__)
-            if time.monotonic() - self._waiting[paused] < _PAUSED_SECONDS:
+            if time.monotonic() - self._waiting[paused] < tunables().export_pause:
                 raise web.HTTPServiceUnavailable(
                     text=f"{_AT_ONCE} exports are under way. Try again when one has ended.\n",
-                    headers={"Retry-After": str(_PAUSED_SECONDS)},
+                    headers={"Retry-After": str(math.ceil(tunables().export_pause))},
                 )
             del self._waiting[paused]
             paused.abort()

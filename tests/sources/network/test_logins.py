@@ -9,10 +9,9 @@ import av
 import cv2
 import pytest
 
-from lensflow.sources.network import logins
-from lensflow.system import backoff
 from support.media import numbered
 from support.needs import wait_for
+from support.tunables import tune
 
 
 class Refusing(socketserver.BaseRequestHandler):
@@ -30,7 +29,7 @@ class Refusing(socketserver.BaseRequestHandler):
 @pytest.fixture
 def recorder(monkeypatch):
     """It takes no password at all."""
-    monkeypatch.setattr(backoff, "_LONGEST_SECONDS", 0.05)
+    tune(monkeypatch, longest_retry=0.05)
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Refusing) as server:
         server.failed, server.algorithm, server.daemon_threads = [], "", True
         server.url = f"rtsp://viewer:mistyped@127.0.0.1:{server.server_address[1]}"
@@ -55,7 +54,7 @@ def test_the_channels_of_a_recorder_share_three_tries_and_a_reload_gives_one_mor
 
 
 def test_it_is_tried_again_after_the_pause(recorder, watch, monkeypatch):
-    monkeypatch.setattr(logins, "_FIRST_PAUSE_SECONDS", 0.2)
+    tune(monkeypatch, login_pause=0.2)
     watch(f"{recorder.url}/door")
     assert wait_for(lambda: len(recorder.failed) >= 5)
 
@@ -89,7 +88,7 @@ def test_a_refusal_that_is_only_a_page_of_text_is_rationed_too(web, watch):
 
 
 def test_an_rtmp_server_that_hangs_up_on_a_login_is_rationed_too(cameras, watch, monkeypatch):
-    monkeypatch.setattr(backoff, "_LONGEST_SECONDS", 0.05)
+    tune(monkeypatch, longest_retry=0.05)
     cameras.start(password="secret")
     camera = watch(f"rtmp://127.0.0.1:{cameras.rtmp_port}/door?user=viewer&pass=wrong")
     all_paused(camera)

@@ -14,7 +14,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, cast
 
-import aiomqtt
 import paho.mqtt.client as paho
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.reasoncodes import ReasonCode
@@ -77,7 +76,7 @@ class Client:
         if not self._socket:  # the broker hung up before the request was written
             raise SilenceError
         self._answers: dict[int, asyncio.Future[Any]] = {}
-        self._inbox: asyncio.Queue[aiomqtt.Message | None] = asyncio.Queue()
+        self._inbox: asyncio.Queue[paho.MQTTMessage | None] = asyncio.Queue()
         self._echoed: set[str] = set()  # topics
         self._echo: tuple[bytes, asyncio.Event] = b"", asyncio.Event()
         self._has_ended = False
@@ -113,7 +112,7 @@ class Client:
         self._socket.close()
 
     @property
-    async def messages(self) -> AsyncIterator[aiomqtt.Message]:
+    async def messages(self) -> AsyncIterator[paho.MQTTMessage]:
         """What arrives on the subscribed topics, for one reader."""
         while message := await self._inbox.get():
             yield message
@@ -202,8 +201,7 @@ class Client:
             if payload == self._echo[0]:
                 self._echo[1].set()
         else:
-            details = message.qos, message.retain, message.mid, message.properties
-            self._inbox.put_nowait(aiomqtt.Message(topic, payload, *details))
+            self._inbox.put_nowait(message)
 
     def _drive(self, work: Callable[[], object]) -> None:
         try:

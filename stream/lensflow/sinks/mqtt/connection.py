@@ -7,9 +7,7 @@ import secrets
 import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import astuple
 
-import aiomqtt
 import paho.mqtt.client as paho
 from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
 from paho.mqtt.packettypes import PacketTypes
@@ -45,7 +43,7 @@ class Connector:
         settings: MqttSettings,
         tls: ssl.SSLContext | None,
         identifier: str,
-        will: aiomqtt.Will | None = None,
+        will: tuple[str, str] | None = None,  # its topic and its payload
         echoes: Echoes | None = None,
     ) -> None:
         self._settings, self._tls, self._identifier, self._will = settings, tls, identifier, will
@@ -117,7 +115,7 @@ class Connector:
         if self._tls:
             link.tls_set_context(self._tls)
         if self._will:
-            link.will_set(*astuple(self._will))
+            link.will_set(*self._will, qos=1, retain=True)
         await asyncio.to_thread(link.connect, address.host.strip("[]"), port, _KEEPALIVE_SECONDS)
         client = Client(link, self._echoes)
         try:

@@ -9,8 +9,6 @@ from collections import deque
 from contextlib import suppress
 from functools import partial
 
-import aiomqtt
-
 from lensflow.core.control import SiteControl
 from lensflow.core.result import Result
 from lensflow.core.sink import Sink
@@ -27,14 +25,13 @@ from lensflow.system.backoff import Backoff
 from lensflow.system.monitor import SiteMonitor
 from lensflow.system.statistics import Intervals
 from lensflow.system.throttled_log import ThrottledLog
+from lensflow.system.tunables import tunables
 
 log = logging.getLogger("lensflow")
 
 _WAITING_MESSAGES = 512
 _EVENTS_AT_ONCE = 50
-_FIRST_TRY_SECONDS = 1.0
-_GOODBYE_SECONDS = 1.2
-_PICTURE_SIDE, _PICTURE_SECONDS = 960, 2
+_PICTURE_SIDE = 960
 
 
 class MqttSink(Sink):
@@ -56,11 +53,9 @@ class MqttSink(Sink):
         *,
         whole_site: bool = True,
         refused_seconds: float = 10,
-        goodbye_seconds: float | None = None,
     ) -> None:
-        """A refused event waits for `refused_seconds`, and `close` `goodbye_seconds` for each."""
+        """An event that the broker refuses is offered again after `refused_seconds`."""
         self._refused_seconds = refused_seconds
-        self._goodbye_seconds = _GOODBYE_SECONDS if goodbye_seconds is None else goodbye_seconds
         self._settings = settings
         self._tls = settings.tls_context()
         self._monitor = monitor
@@ -95,7 +90,7 @@ class MqttSink(Sink):
             self._tasks.append(asyncio.create_task(self._send_pictures(self._media)))
         # A short file could be over before a broker that is there has answered.
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._tried.wait(), _FIRST_TRY_SECONDS)
+            await asyncio.wait_for(self._tried.wait(), tunables().broker_first_try)
 
     async def send(self, result: Result) -> None:
         if self._settings.results:
@@ -122,7 +117,7 @@ class MqttSink(Sink):
         self._delivery.finish()
         while True:
             before = self._delivery.sent
-            await asyncio.wait(self._tasks[:1], timeout=self._goodbye_seconds * self._connected)
+            await asyncio.wait(self._tasks[:1], timeout=tunables().broker_goodbye * self._connected)
             if self._hurried or self._delivery.sent == before:
                 break
         for task in self._tasks:
@@ -157,7 +152,7 @@ class MqttSink(Sink):
                 online = self._connected and camera.state.status == "online"
                 if shown and online and self._loop.time() >= due.get(name, 0):
                     with suppress(TimeoutError):
-                        async with asyncio.timeout(_PICTURE_SECONDS):
+                        async with asyncio.timeout(tunables().broker_picture):
                             preview = await media.following(name, 0, _PICTURE_SIDE)
                         due[name] = self._loop.time() + self._settings.picture_interval
                         self._retained.note_picture(name, preview.jpeg)
@@ -165,7 +160,7 @@ class MqttSink(Sink):
 
     async def _stay_connected(self) -> None:
         backoff, last_fault, server = Backoff(), None, self._settings.address.server
-        will = aiomqtt.Will(self._topic("available"), "offline", qos=1, retain=True)
+        will = self._topic("available"), "offline"
         connector = Connector(self._settings, self._tls, self._identifier, will)
         while not self._closing:
             try:
@@ -207,7 +202,7 @@ class MqttSink(Sink):
     async def _listen(self, client: Client) -> None:
         """Also the only call that notices a lost connection while there is nothing to send."""
         async for message in client.messages:
-            topic, payload = message.topic.value, bytes(message.payload)
+            topic, payload = message.topic, bytes(message.payload)
             if topic == self._topic("available"):
                 # The last will of an old connection, or the goodbye of another run with our prefix.
                 if payload != b"online" and not message.retain:

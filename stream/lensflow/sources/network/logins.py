@@ -14,9 +14,10 @@ from weakref import WeakSet, WeakValueDictionary
 from lensflow.core.errors import LoginError, SuspectedLoginError
 from lensflow.system.address import Address
 from lensflow.system.backoff import Backoff
+from lensflow.system.tunables import tunables
 
 _TRIES = 3
-_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 300.0, 1800.0
+_LONGEST_PAUSE_SECONDS = 1800.0
 _SUSPECTED_SHARE = 0.1  # of the pause, where the stream may only be off
 _PAUSED = "So that it does not lock the account, tries are minutes apart, or at a reload."
 
@@ -36,7 +37,7 @@ class _LoginFailures:
     connected: int = 0
     pauses: Backoff = field(
         default_factory=lambda: Backoff(
-            _LONGEST_PAUSE_SECONDS, first=_FIRST_PAUSE_SECONDS, jitter=0
+            _LONGEST_PAUSE_SECONDS, first=tunables().login_pause, jitter=0
         )
     )
 

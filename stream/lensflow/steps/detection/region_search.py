@@ -13,7 +13,8 @@ import numpy as np
 from lensflow.core.detection import Box, Detection
 from lensflow.core.frame import Frame, Pixels, Size
 from lensflow.core.picture import at_most
-from lensflow.steps.tracking.stationary import HIDDEN_SECONDS, STILL_SECONDS
+from lensflow.steps.tracking.stationary import HIDDEN_SECONDS
+from lensflow.system.tunables import tunables
 from lensflow.vision.search_windows import Window, tiles_for
 
 LEAST_SHRINK = 2.2  # from the frame to the model, below which the whole frame's look will do
@@ -43,7 +44,7 @@ class _Place:
     @property
     def is_wanted(self) -> bool:
         """Whether to go on looking here. What stood here for long may only be hidden."""
-        stood = self.seen_at - self.since >= STILL_SECONDS
+        stood = self.seen_at - self.since >= tunables().stationary
         return self.missed_for < (HIDDEN_SECONDS if stood else _MEMORY_SECONDS)
 
 
@@ -62,7 +63,7 @@ class RegionSearch:
     def expect(self, boxes: Iterable[Box], now: float) -> None:
         """Look first at these places, where things stood before a restart."""
         small = filter(self._is_small, boxes)
-        self._places += [_Place(box, now, now, now - STILL_SECONDS) for box in small]
+        self._places += [_Place(box, now, now, now - tunables().stationary) for box in small]
 
     def choose(self, frame: Frame, large: Sequence[Detection]) -> list[Window]:
         """The tiles for this frame. `large` is what the look at the whole frame is sure of."""

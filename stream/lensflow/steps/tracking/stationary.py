@@ -10,8 +10,8 @@ import numpy as np
 from lensflow.core.detection import Box, Detection
 from lensflow.core.frame import Pixels
 from lensflow.core.transform import Floats
+from lensflow.system.tunables import tunables
 
-STILL_SECONDS = 5.0
 SAME_PLACE = 0.7  # intersection over union
 _RENEW_SECONDS = 4.0  # of its picture, as the light changes
 HIDDEN_SECONDS, _MISSED_SECONDS = 300.0, 16.0
@@ -51,7 +51,11 @@ class StationaryTimer:
                 self._box, self._since, self._picture, self._strays = box, now, None, 0
             return
         self._strays = 0
-        due = self._picture[1] + _RENEW_SECONDS if self._picture else self._since + STILL_SECONDS
+        due = (
+            self._picture[1] + _RENEW_SECONDS
+            if self._picture
+            else self._since + tunables().stationary
+        )
         if now >= due:
             self._picture = self._cells(picture), now
 

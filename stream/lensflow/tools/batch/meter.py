@@ -11,10 +11,9 @@ from datetime import timedelta
 from rich.progress import BarColumn, Progress, TextColumn
 
 from lensflow.system.terminal import console
+from lensflow.system.tunables import tunables
 
 log = logging.getLogger("lensflow")
-
-_LOG_SECONDS = 10
 
 
 class Meter:
@@ -48,6 +47,6 @@ class Meter:
         left = timedelta(seconds=round((now - self._began) * (self._total / self._pixels - 1)))
         text = f"{self._finished} of {self._count}, {left} left"
         self._bar.update(self._task, completed=self._pixels, description=text)
-        if not self._drawn and now - self._logged > _LOG_SECONDS:
+        if not self._drawn and now - self._logged > tunables().progress_log:
             self._logged = now
             log.info("%s.", text)
