@@ -1,4 +1,5 @@
 import asyncio
+import concurrent.futures
 import os
 import pickle
 import subprocess
@@ -151,3 +152,17 @@ def test_a_result_can_be_pickled_with_all_that_it_holds(face_clip):
     [face] = copy.objects
     assert face.keypoints.named("nose") == result.objects[0].keypoints[2]
     assert copy.tracks[0].object_id and not copy.frame.bgr.flags.writeable
+
+
+@pytest.mark.parametrize("kind", [StopIteration, SystemExit, asyncio.CancelledError])
+def test_a_pipeline_outlives_whatever_a_step_raises(kind):
+    def once(result):
+        if result.frame.index == 0:
+            raise kind
+        return result
+
+    picture = np.zeros((8, 8, 3), np.uint8)
+    with lensflow.Pipeline("none", video=True, steps=[once, lambda result: result]) as pipeline:
+        with pytest.raises((RuntimeError, concurrent.futures.CancelledError)):
+            pipeline(picture)
+        assert pipeline(picture).frame.index == 1

@@ -222,7 +222,7 @@ async def test_refused_events_wait_under_311_too(broker, relay, tmp_path, caplog
         await until(lambda: "refuses lensflow/events" in caplog.text)
         acl.write_text("topic lensflow/#\n")
         broker.process.send_signal(signal.SIGHUP)
-        await until(lambda: seen.json("lensflow/events") == events)
+        await until(lambda: seen.json("lensflow/events") == [each.to_dict() for each in events])
 
 
 @pytest.mark.parametrize("answer", [b"\x20\x02\x00\x01", b""], ids=["says so", "hangs up"])

@@ -117,7 +117,8 @@ def test_a_cameras_outputs_share_one_rendering_and_its_own_keep_their_names(
     painted, paint = [], annotate.paint
     monkeypatch.setattr(annotate, "paint", lambda r, **how: painted.append(r) or paint(r, **how))
     (tmp_path / "site.yaml").write_text(
-        "output: [all.mkv, all.png]\ndefaults: {source: clip.mp4, pipeline: motion, fps: 0}\n"
+        "output: [all.mkv, all.png]\ndefaults: {source: clip.mp4, pipeline: motion, fps: 0,\n"
+        "  lines: {gate: [[0, 0], [1, 1]]}}\n"  # or there would be nothing to paint
         "cameras: {a: {outputs: [own.mp4, frames/]}, b: {}}"
     )
     lensflow.run(config=tmp_path / "site.yaml")

@@ -3,6 +3,9 @@
 import hashlib
 import json
 
+import pytest
+
+import lensflow
 from support.media import read_lines
 from support.needs import wait_for
 from support.networks import fixed_detector
@@ -36,11 +39,15 @@ def test_a_live_camera_waits_for_a_model_that_could_not_be_downloaded(
     origin = f"sha256: {hashlib.sha256(content).hexdigest()}, origins: [url: '{web.url}/fixed']"
     manifest.write_text(manifest.read_text().replace("fixed.onnx", f"fixed.onnx, {origin}"))
     (tmp_path / "mine.yaml").write_text(
-        json.dumps({"steps": [{"detect": {"model": manifest.name}}]})
+        json.dumps({"steps": [{"detect": {"model": manifest.name}}, "track", "events"]})
     )
     camera = watch(clip, pipeline=tmp_path / "mine.yaml", live=True, loop=True)
     camera.offline("Cannot download")
     assert not camera.results
+    [(name, waiting)] = camera.job.site.host.cameras.items()
+    assert waiting.takes_over_parked and not camera.job.monitor.camera(name).info.pipeline.known
+    with pytest.raises(lensflow.LensflowError, match="Cannot download"):
+        lensflow.run(iter(()), pipeline=tmp_path / "mine.yaml", live=True)
     web.pages["/fixed"] = content
     wait_for(lambda: camera.results and camera.state.status == "online")
     assert all(result.objects for result in camera.results)

@@ -85,7 +85,8 @@ def _pipeline_for(configured: CameraSpec, choice: EffectChoice) -> PipelineSpec:
     """The options go over the camera's own pipeline, or over a built-in one, as flags would."""
     name, own, given = choice.pipeline, configured.pipeline, choice.options.get(choice.pipeline, {})
     # The camera's colour and classes were meant for another effect, but its background is not.
-    keys = {"commercial", "geometry", *(["background"] if name == "replace-background" else [])}
+    keys = {"commercial", "geometry", "faces", "landmarks"}
+    keys |= {"background"} if name == "replace-background" else set()
     kept = {
         k: v for k, v in configured.settings if k in keys & configured.settings.model_fields_set
     }

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import difflib
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import TypeVar
 
 _LOGIN = re.compile(r"(?<=://)[^\n]*@|[^\s/:'\"]+:[^\s/]\S*@")
 _QUERY = re.compile(r"(://[^\s?]*\?)\S+")
+
+T = TypeVar("T")
 
 
 class LensflowError(Exception):
@@ -75,3 +78,11 @@ def suggest(wrong: str, choices: Iterable[str]) -> str:
     if nearest := difflib.get_close_matches(wrong.lower(), names, n=1):
         return f"Did you mean '{nearest[0]}'?"
     return f"Choose from: {', '.join(names)}." if names else "None is allowed here."
+
+
+def contained(function: Callable[[], T]) -> T:
+    """Call a user's function on a thread, raising only what an event loop's future can carry."""
+    try:
+        return function()
+    except (StopIteration, SystemExit, KeyboardInterrupt) as error:
+        raise RuntimeError(f"it raised {type(error).__name__}") from error

@@ -39,6 +39,7 @@ class OverlayStyle:
 class PipelineInfo:
     """What the results hold after some steps. Each step is given one, and returns the next."""
 
+    known: bool = True  # not while its camera waits for a model
     labels: tuple[str, ...] = ()  # of objects
     more_labels: bool = False  # others may turn up
     detectors: tuple[DetectorInfo, ...] = ()

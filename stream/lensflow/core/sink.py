@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Protocol, TypeVar
 
+from lensflow.core.errors import contained
 from lensflow.core.events import Event
 from lensflow.core.result import Result
 
@@ -76,4 +77,4 @@ class BlockingSink(Sink):
             await asyncio.shield(finished)
 
     def _call(self, function: Callable[[], T]) -> asyncio.Future[T]:
-        return asyncio.get_running_loop().run_in_executor(self._thread, function)
+        return asyncio.get_running_loop().run_in_executor(self._thread, contained, function)

@@ -14,7 +14,7 @@ from datetime import UTC, tzinfo
 from functools import cached_property
 from typing import Any, ClassVar, Literal, TypeAlias, TypeVar
 
-from lensflow.core.errors import describe
+from lensflow.core.errors import contained, describe
 from lensflow.core.events import Event
 from lensflow.core.frame import Size
 from lensflow.core.info import PipelineInfo
@@ -172,7 +172,7 @@ class BlockingStep(Step):
 
     def _on_own_thread(self, function: Callable[[], T]) -> asyncio.Future[T]:
         self.__thread = self.__thread or ThreadPoolExecutor(1, f"lensflow-{self.name}")
-        self.__latest = self.__thread.submit(function)
+        self.__latest = self.__thread.submit(contained, function)
         return asyncio.wrap_future(self.__latest)
 
     def _finish_with(self, function: Callable[[], T]) -> asyncio.Future[T]:

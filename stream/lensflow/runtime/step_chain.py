@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import time
 import weakref
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
@@ -89,12 +90,12 @@ class StepChain:
 
     async def run_alone(self, frame: Frame) -> Result:
         """Run one frame with no other under way. Raises what a step raises."""
-        faults: list[Exception] = []
+        faults: list[BaseException] = []
 
         async def apply(step: Step, result: Result) -> Result | None:
             try:
                 return await apply_step(step, result)
-            except Exception as error:
+            except (Exception, asyncio.CancelledError) as error:  # which has to take its turns too
                 faults.append(error)
                 return None
 

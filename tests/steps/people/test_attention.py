@@ -70,6 +70,7 @@ def test_home_assistant_gets_sensors_that_follow_the_eyes(mesh_models, frames, b
 
     lensflow.run(story(), pipeline="attention", mqtt=broker.url, geometry="pose")
     wait_for(lambda: seen.last(topic) == b"OFF")  # the face's end ends it
+    wait_for(lambda: seen.last("lensflow/available") == b"offline")
     told = [each for each in seen.json("lensflow/events") if each["type"] != "update"]
     assert [each["type"] for each in told] == [
         "new",

@@ -60,3 +60,8 @@ def test_the_hair_models_own_operators_find_labelled_hair():
         found = hair(np.dstack([rgb, 0 * truth])[None].astype("f"))[0][0].argmax(2) == 1
         both, either = both + (found & truth).sum(), either + (found | truth).sum()
     assert both / either > 0.72
+
+
+def test_a_chosen_effect_finds_no_faces_where_they_were_declined():
+    camera = camera_spec(pipeline="blur-background", faces=False, geometry="polygons")
+    assert not with_effect(camera, EffectChoice("replace-background")).pipeline.provides("objects")

@@ -123,7 +123,7 @@ class Retained:
         return found, {"entities": entities}
 
     def _layout(self, name: str, camera: CameraMonitor) -> TopicLayout:
-        if camera.info:  # which there is not while a worker starts, or starts again
+        if camera.info and camera.info.pipeline.known:  # there is none while a worker starts
             self._infos[name] = camera.info.pipeline
         info = self._infos.get(name, PipelineInfo())
         open_ended = info.more_labels and "new" in info.event_types
