@@ -1,5 +1,6 @@
 """Chromium, and what the tests of the page ask of it."""
 
+import re
 from contextlib import contextmanager
 
 from playwright.sync_api import expect, sync_playwright
@@ -24,12 +25,12 @@ def chromium():
 @contextmanager
 def watched_page(browser):
     """It fails on a script's error, on a breach of the policy, and on a request to elsewhere."""
-    faults, ours = [], ("http://127.", "data:", "blob:")
+    faults, ours = [], re.compile(r"http://([^/]*@)?127\.|data:|blob:")
     with browser.new_context(viewport={"width": 1400, "height": 900}, locale="en-GB") as context:
         page = context.new_page()
         page.on("pageerror", lambda error: faults.append(error.stack))
         page.on("console", lambda m: "Content Security" in m.text and faults.append(m.text))
-        page.on("request", lambda r: r.url.startswith(ours) or faults.append(r.url))
+        page.on("request", lambda r: ours.match(r.url) or faults.append(r.url))
         yield page
     assert not faults
 

@@ -66,6 +66,7 @@ def test_no_route_reaches_another_file_and_no_other_site_gets_in(site, tmp_path)
 
 
 def test_a_token_is_needed_on_every_route_but_one(site):
+    site.tunables = {"wrong_token": 0}
     site.start({"yard": {}}, env={"LENSFLOW_WEB_TOKEN": TOKEN})
     paths = ["/", "/page/app.js", "/page/state", "/api/stats", "/api/events", "/metrics"]
     paths += ["/cameras/yard/latest.jpg", "/cameras/yard/live.mjpeg"]

@@ -25,6 +25,7 @@ class Tunables:
     broker_picture: float = 2  # for a camera's picture for MQTT
     longest_retry: float = 4  # between attempts to connect
     login_pause: float = 300  # the first pause, after a camera has refused its login
+    wrong_token: float = 1  # between the tokens of an address that keeps giving wrong ones
     rtsp_stall: float = 7  # for which an RTSP server may take nothing
     export_pause: float = 5  # for which a download may take nothing, if another is waiting
     progress_log: float = 10  # between lines of progress

@@ -6,10 +6,11 @@ import asyncio
 import base64
 import hmac
 import logging
+import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import Literal, TypeAlias
 from urllib.parse import urlsplit
 
 from aiohttp import web
@@ -17,13 +18,15 @@ from aiohttp.typedefs import Handler
 
 from lensflow.config.web import WebSettings, is_loopback
 from lensflow.core.errors import describe
+from lensflow.storage.store import SiteStore
 from lensflow.system.throttled_log import ThrottledLog
+from lensflow.web.guesses import Guesses
 from lensflow.web.links import Links
 from lensflow.web.requests import object_in
-
-Role: TypeAlias = Literal["full", "viewer"]
+from lensflow.web.sessions import SESSION_SECONDS, Role, Session, Sessions
 
 ROLE = "lensflow.role"  # in a request that has been admitted
+_SET_COOKIE = "lensflow.cookie"  # in a request whose answer is to change the cookie
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; "
     "media-src 'self' blob:; connect-src 'self'; base-uri 'none'; form-action 'none'"
@@ -33,7 +36,6 @@ _HEADERS = {
     "Referrer-Policy": "no-referrer",
     "Cache-Control": "no-store",
 }
-_COOKIE_SECONDS = 400 * 86_400  # the most that browsers allow
 _SIGN_IN_PAGE = Path(__file__).with_name("page") / "sign-in.html"
 _PUBLIC = (
     "/healthz",
@@ -52,19 +54,15 @@ def require_full_token(request: web.Request) -> None:
 class Authenticator:
     """Checks each request's host, token and origin, and adds the security headers."""
 
-    def __init__(self, settings: WebSettings, links: Links) -> None:
+    def __init__(self, settings: WebSettings, links: Links, store: SiteStore) -> None:
         self._links = links
         tokens: dict[Role, str] = {
             "full": settings.secret_token(),
             "viewer": settings.secret_view_token(),
         }
         self._tokens = {role: _bytes(token) for role, token in tokens.items() if token}
-        # Cookies go to every port of a host, so this one is not the token itself.
-        self._cookie = f"lensflow-{settings.port}"
-        self._proofs = {
-            role: hmac.digest(token, b"lensflow page", "sha256").hex().encode()
-            for role, token in self._tokens.items()
-        }
+        self._cookie = f"lensflow-{settings.port}"  # cookies go to every port of a host
+        self.sessions, self._guesses = Sessions(self._tokens, store), Guesses()
         framing = "; frame-ancestors 'self'" if settings.edit else ""  # no clicks by a trick
         self._headers = {"Content-Security-Policy": _POLICY + framing, **_HEADERS}
         self._problems = ThrottledLog("web", logging.WARNING)
@@ -78,6 +76,7 @@ class Authenticator:
     @web.middleware
     async def admit(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         if "signature" in request.query:
+            self.sessions.attach(request.transport, None)
             self._check_link(request)
         else:
             await self._check_caller(request)
@@ -105,14 +104,18 @@ class Authenticator:
         if not self._tokens and not is_loopback(_host_in(request.headers.get("Host", ""))):
             # Any site can point its own name at 127.0.0.1.
             raise web.HTTPForbidden(text="Use localhost, or give lensflow a token.\n")
-        if role := self._role_of(request):
+        if role := await self._role_of(request):
             request[ROLE] = role
         elif request.path not in _PUBLIC:
             raise await _unauthorized(request)
         acts = "Upgrade" in request.headers or request.method not in ("GET", "HEAD")
         if acts and not _from_our_page(request):
             raise web.HTTPForbidden(text="Another site's page may not watch, or change anything.\n")
-        if request.path == "/" and "token" in request.query:
+        if request.path != "/":
+            return
+        if role and self._tokens and ("token" in request.query or self._session_of(request)):
+            await self._keep_session(request, role)
+        if "token" in request.query:
             raise web.HTTPSeeOther("./")  # which takes the token out of the address bar
 
     async def add_headers(self, request: web.Request, response: web.StreamResponse) -> None:
@@ -122,35 +125,62 @@ class Authenticator:
             return
         if not self._tokens:
             response.headers["Cross-Origin-Resource-Policy"] = "same-site"
-        elif request.path == "/" and response.status < 400:
-            response.headers["Set-Cookie"] = self._cookie_for(request[ROLE])
+        elif (secret := request.get(_SET_COOKIE)) is not None:
+            # Without its path it would be for `/page` only.
+            response.headers["Set-Cookie"] = (
+                f"{self._cookie}={secret}; Path=/; Max-Age={SESSION_SECONDS if secret else 0}; "
+                "HttpOnly; SameSite=Lax"
+            )
 
     async def _sign_in(self, request: web.Request) -> web.Response:
         token = _bytes(str((await object_in(request)).get("token", "")).strip())
-        if (role := _matching(self._tokens, [token])) is None:
+        if (role := await self._check_tokens(request, [token])) is None:
             raise web.HTTPUnauthorized(text="That token is wrong.\n")
-        return web.Response(status=204, headers={"Set-Cookie": self._cookie_for(role)})
+        await self._keep_session(request, role)
+        return web.Response(status=204)
 
-    async def _sign_out(self, _: web.Request) -> web.Response:
-        return web.Response(status=204, headers={"Set-Cookie": self._cookie_for(None)})
+    async def _sign_out(self, request: web.Request) -> web.Response:
+        if session := self._session_of(request):
+            self.sessions.attach(request.transport, None)  # which has yet to carry the answer
+            await self.sessions.end(session)
+        request[_SET_COOKIE] = ""
+        return web.Response(status=204)
 
-    def _cookie_for(self, role: Role | None) -> str:
-        """A Set-Cookie header; None signs out. Without its path it would be for `/page` only."""
-        proof, seconds = (self._proofs[role].decode(), _COOKIE_SECONDS) if role else ("", 0)
-        return f"{self._cookie}={proof}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Lax"
+    async def _keep_session(self, request: web.Request, role: Role) -> None:
+        """Renew the browser's session. For another role it gets a new one, and the old one ends."""
+        session = self._session_of(request)
+        if session is None or session.role != role:
+            await self._sign_out(request)
+            session = Session(secret=secrets.token_urlsafe(), role=role)
+        await self.sessions.keep(session)
+        request[_SET_COOKIE] = session.secret
 
-    def _role_of(self, request: web.Request) -> Role | None:
+    def _session_of(self, request: web.Request) -> Session | None:
+        return self.sessions.find(request.cookies.get(self._cookie, ""))
+
+    async def _role_of(self, request: web.Request) -> Role | None:
         if not self._tokens:
             return "full"
-        proof = _bytes(request.cookies.get(self._cookie, ""))
-        return _matching(self._tokens, list(_tokens_in(request))) or _matching(
-            self._proofs, [proof]
-        )
+        session, offered = self._session_of(request), list(filter(None, _tokens_in(request)))
+        self.sessions.attach(request.transport, session)
+        # A browser may send a proxy's password with every request, and must not wait for that.
+        if (
+            session
+            and "token" not in request.query
+            and self._guesses.must_wait(request.remote or "")
+        ):
+            return session.role
+        role = await self._check_tokens(request, offered) if offered else None
+        return role or (session.role if session else None)
+
+    async def _check_tokens(self, request: web.Request, offered: Sequence[bytes]) -> Role | None:
+        matching = partial(_matching, self._tokens, offered)
+        return await self._guesses.check(request.remote or "", matching)
 
 
-def _matching(secrets: Mapping[Role, bytes], offered: Sequence[bytes]) -> Role | None:
-    for role, secret in secrets.items():
-        if any(hmac.compare_digest(each, secret) for each in offered):
+def _matching(tokens: Mapping[Role, bytes], offered: Sequence[bytes]) -> Role | None:
+    for role, token in tokens.items():
+        if any(hmac.compare_digest(each, token) for each in offered):
             return role
     return None
 

@@ -58,7 +58,7 @@ class WebServer:
         self._monitor, self._store, self._control = monitor, store, control
         self._library = library
         self.links = Links(self._settings, store)
-        self._authenticator = Authenticator(self._settings, self.links)
+        self._authenticator = Authenticator(self._settings, self.links, store)
         self._history = RateHistory(monitor)
         self._sampling: asyncio.Task[None] | None = None
 
@@ -68,6 +68,7 @@ class WebServer:
 
     async def open(self) -> None:
         self.links.load_key()
+        await self._authenticator.sessions.load()
         app = web.Application(
             middlewares=[self._authenticator.admit], client_max_size=MOST_JSON_BYTES
         )

@@ -34,6 +34,8 @@ async function answerTo(url, options) {
 
 export const get = (path, query) => answerTo(urlOf(path, query), { signal: AbortSignal.timeout(READ_MS) });
 
+export const signOut = () => answerTo(urlOf("page/session"), { method: "DELETE", signal: AbortSignal.timeout(READ_MS) });
+
 export function send(method, path, body, headers = {}) {
   if (body === undefined || body instanceof Blob) return answerTo(urlOf(path), { method, body, headers });
   return answerTo(urlOf(path), { method, body: JSON.stringify(body), headers: { "Content-Type": "application/json", ...headers } });

@@ -1,6 +1,6 @@
 // The frame around the views: the tabs, the summary, and the way out.
 
-import { send } from "./api.js";
+import { signOut } from "./api.js";
 import { byId, fill, html, setText } from "./dom.js";
 import { mayLeave, startRouter } from "./router.js";
 import { on, poll, site } from "./site.js";
@@ -12,7 +12,7 @@ import { eventsView } from "./views/events.js";
 import { liveView } from "./views/live.js";
 import { setupView } from "./views/setup.js";
 import { timelineView } from "./views/timeline.js";
-import { icon } from "./widgets.js";
+import { confirmed, icon } from "./widgets.js";
 import { counted } from "./words.js";
 
 const VIEWS = { "": liveView, camera: cameraView, events: eventsView, event: eventView, timeline: timelineView, counts: countsView, setup: setupView, add: addView };
@@ -23,7 +23,9 @@ const TABS = [
   { text: "Counts", icon: "counts", views: ["counts"] },
   { text: "Set-up", icon: "setup", views: ["setup", "add"], needsFullToken: true },
 ];
+const HERE = location.origin + location.pathname; // without any login
 let started = false;
+let leaving = false;
 
 function start() {
   const tabs = TABS.filter((tab) => site.role === "full" || !tab.needsFullToken);
@@ -47,10 +49,24 @@ on("lost", () => {
   setText(byId("banner"), text);
   setText(byId("summary"), "");
   byId("banner").hidden = false;
+  if (site.lost.status === 401 && started && !leaving) location.reload(); // to the form, so that no picture stays on show
+  leaving ||= site.lost.status === 401;
 });
 
+async function leave() {
+  try {
+    await signOut();
+    leaving = true;
+    location.replace(HERE);
+  } catch (error) {
+    if (await confirmed("You are still signed in", error.message, "Try again", "Stay signed in")) await leave();
+  }
+}
+
 byId("sign-out").onclick = async () => {
-  if (await mayLeave()) send("DELETE", "page/session").then(() => location.replace(location.origin + location.pathname), () => {});
+  if (await mayLeave()) await leave();
 };
 
-poll();
+// A login that stayed in the tab's history would sign in again on Back.
+if (new URL(document.URL).password) location.replace(HERE + location.hash);
+else poll();

@@ -2,11 +2,13 @@
 
 const field = document.getElementById("token");
 const here = location.origin + location.pathname; // without any login, which fetch refuses
+const { password, searchParams } = new URL(document.URL);
 
 async function signIn(token) {
   const request = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify({ token }) };
   const response = await fetch(new URL("page/session", here), request).catch(() => null);
-  if (response?.ok) return location.search ? location.replace(here + location.hash) : location.reload();
+  // The address is replaced, or Back would sign in again after signing out.
+  if (response?.ok) return location.search || password ? location.replace(here + location.hash) : location.reload();
   const faults = { 401: "That token is wrong. Check it, and try again.", 403: "A proxy in between has to pass on the Host header." };
   document.getElementById("fault").textContent = faults[response?.status] ?? "lensflow is not answering. Try again in a moment.";
   field.setAttribute("aria-invalid", true);
@@ -18,5 +20,4 @@ field.form.addEventListener("submit", (event) => {
   signIn(field.value);
 });
 
-const { password, searchParams } = new URL(document.URL);
 if (password || searchParams.has("token")) signIn(searchParams.get("token") ?? decodeURIComponent(password));
