@@ -2,7 +2,7 @@
 # This image has not been built or run by us. See docs/operations.md.
 FROM python:3.11-slim
 
-COPY pyproject.toml constraints.txt README.md LICENSE /source/
+COPY pyproject.toml constraints.txt README.md LICENSE LICENSE-face-parsers /source/
 COPY stream /source/stream
 COPY pipelines /source/pipelines
 COPY models /source/models

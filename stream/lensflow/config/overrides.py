@@ -174,7 +174,7 @@ class _Overrides:
 def _licence_faults(steps: Sequence[StepSpec]) -> Iterator[str]:
     """Other weights are the user's own, and have whatever licence the user gave them."""
     for model in (step.model for step in steps if step.model and not step.model.weights):
-        if "non-commercial" in model.manifest.licence.lower():
+        if model.manifest.is_non_commercial:
             yield (
                 f"'{model.manifest.name}' is for non-commercial use only. "
                 "Choose another model or pipeline, or leave out 'commercial'."

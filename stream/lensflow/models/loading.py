@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import functools
 import logging
 import threading
 from collections.abc import Callable
@@ -61,6 +62,11 @@ def load_model(manifest: Manifest, weights: Path | None = None) -> Model:
     return model
 
 
+@functools.cache  # once in a process, however many cameras and reloads there are
+def _mention_licence(name: str) -> None:
+    log.info("The model '%s' is for non-commercial use only. --commercial does without it.", name)
+
+
 class Loader:
     """Loads models into Runners, and blocks while it downloads and compiles.
 
@@ -111,6 +117,8 @@ class Loader:
             return None
 
         first, written = run(model), path.stat().st_mtime
+        if weights is None and manifest.is_non_commercial:  # a user's weights have their own terms
+            _mention_licence(manifest.name)
         return replace(first, resize=resize if selection.can_reshape(path, target) else None)
 
     def _fetch(self, manifest: Manifest) -> Path:

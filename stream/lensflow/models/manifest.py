@@ -133,6 +133,10 @@ class Manifest(Section):
         return self._path.stem
 
     @property
+    def is_non_commercial(self) -> bool:
+        return "non-commercial" in self.licence.lower()
+
+    @property
     def folder(self) -> Path:
         return self._path.parent
 
