@@ -42,7 +42,7 @@ def play(steps, moments):
             weak = tuple(each for each in found if each.score < 0.5)
             result = Result(frame=frame, objects=strong, weak=weak)
             for step in steps:
-                step.look_ahead(result)
+                await step.look_ahead(result)
                 result = await step.process(result)
             results.append(result)
         return results

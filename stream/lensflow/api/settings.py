@@ -62,6 +62,8 @@ class PipelineSettings(TypedDict, total=False):
     opacity: float
     max_zoom: float
     cover: Literal["pixelate", "blur"]
+    hide: Names
+    spare: FileName | Sequence[int | FileName]
     scale: int
     width: int
     height: int
@@ -95,7 +97,6 @@ class Settings(VideoSettings, total=False):
     lines: Mapping[str, Points]
     alerts: Mapping[str, Mapping[str, Any]]
     ground: Mapping[str, Any]
-    spare: Sequence[int]
     contact_sheets: FileName | None
 
     live: bool

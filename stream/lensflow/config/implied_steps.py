@@ -30,6 +30,7 @@ def with_implied_steps(
         wanted.add("faces")  # which improve a still picture's matte
     if camera.commercial and not _chooses_a_parser(camera):
         steps = list(_commercial(steps, replaced))
+    steps[1:1] = _detector_for(dict(camera)["hide"] or (), steps, camera.detector)
     if dict(camera)["geometry"]:
         wanted.add("faces")
         if not any("geometry" in step.options for step in steps):
@@ -62,6 +63,24 @@ def wanted_steps(recipe: Recipe, steps: Sequence[RecipeStep]) -> list[RecipeStep
     only_a_matte = needs == {"person"} and any("person" in s.declaration.provides for s in later)
     asked = "faces" in recipe.wants or any(step.is_chosen for step in finders)
     return [*(() if only_a_matte and not asked else finders), *later]
+
+
+def _detector_for(
+    hidden: Sequence[str], steps: Sequence[RecipeStep], chosen: str | None
+) -> list[RecipeStep]:
+    """A detector of objects, if some label is to be hidden that the recipe's own do not find."""
+    if not (hidden and any("hide" in step.options for step in steps)):
+        return []
+    models = [
+        step.choice.model for step in steps if step.choice and "objects" in step.step_type.provides
+    ]
+    manifests = [load_manifest(name) for name in (*models, chosen) if name]
+    known = {label.lower() for each in manifests for label in getattr(each, "labels", ())}
+    labels = tuple(label for label in hidden if label.lower() not in known)
+    options = {"labels": labels, "min_score": 0.3, "weak_score": 0.15, "tiles": True}
+    return (
+        [replace(step_from("detect", "yolox-nano", options), key="detect-hidden")] if labels else []
+    )
 
 
 def _always(step: RecipeStep) -> RecipeStep:

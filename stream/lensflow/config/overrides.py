@@ -187,11 +187,9 @@ def _step_spec(step: RecipeStep, *, optional: bool) -> StepSpec:
         model = _model_spec(step, step.choice, step.written)
         for options in () if model.weights else model.manifest.other_options(step.options):
             more.append(replace(model, manifest=load_manifest(str(step.choice.model), options)))
-        for name in step.factory.more_models(step.options):  # type: ignore[attr-defined]
-            manifest = load_manifest(name)
-            more.append(
-                ModelSpec(manifest=manifest, weights=None, device=model.device, recipe_labels=())
-            )
+    for manifest in map(load_manifest, step.step_type.more_models(step.options)):
+        device = model.device if model else None
+        more.append(ModelSpec(manifest=manifest, weights=None, device=device, recipe_labels=()))
     return StepSpec(
         name=step.name,
         factory=step.factory,

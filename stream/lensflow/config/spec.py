@@ -145,4 +145,7 @@ class SiteSpec:
             models = (step.model for step in camera.pipeline.steps)
             yield from (model.weights for model in models if model and model.weights)
             backgrounds = (step.options.get("background") for step in camera.pipeline.steps)
-            yield from (each for each in backgrounds if isinstance(each, Path))
+            spared = (
+                each for step in camera.pipeline.steps for each in step.options.get("spare", ())
+            )
+            yield from (each for each in (*backgrounds, *spared) if isinstance(each, Path))

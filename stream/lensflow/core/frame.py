@@ -60,6 +60,7 @@ class Frame:
 
     timing: Timing = field(default_factory=Timing, repr=False)
     is_video_file: bool = field(default=False, repr=False)  # so it waits, and drops nothing
+    redacted: bool = field(default=False, repr=False)  # so outputs carry none of its file's tags
     # Only a still picture has one: its name without the ending, unique within its source.
     stem: str | None = field(default=None, repr=False)
     metadata: ImageMetadata = field(default=ImageMetadata(), repr=False)

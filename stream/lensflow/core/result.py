@@ -78,6 +78,7 @@ class Result:
 
     gated: bool = False  # nothing has moved, so detectors skip this frame
     moving: bool = False  # a step has seen motion in this frame
+    cut: bool = False  # another shot begins with this frame, as `track` has found
     weak: tuple[Detection, ...] = ()  # too unsure to start a track, but enough to keep one
     ignored: tuple[Detection, ...] = ()  # left out by their area, label or place
     events: tuple[Event, ...] = ()  # raised by the latest step; a camera then takes them away

@@ -36,6 +36,7 @@ Feature: TypeAlias = Literal[
     "redaction",  # covers what must not be seen
     "reframing",  # moves the picture, so that places in it are not the camera's
     "enlargement",
+    "duplication",  # shows the picture twice, with its objects on one of them
     "transparency",
 ]
 
@@ -89,15 +90,15 @@ class Step(ABC):
     stateful = False
     # Frames overlap in such a step too, but each runs up to its first `await` in order.
     begins_in_order = False
-    # In a video file, `look_ahead` is shown so many more frames before `process` gets one.
+    # `look_ahead` is shown so many more frames before `process` gets one; fewer, of a camera.
     frames_ahead = 0
 
     @abstractmethod
     async def process(self, result: Result) -> Result:
         """Return the result with this step's part added. It runs on the event loop."""
 
-    def look_ahead(self, result: Result) -> None:  # noqa: B027
-        """Take note of a frame that is to come. It has to be quick."""
+    async def look_ahead(self, result: Result) -> None:  # noqa: B027
+        """Take note of a frame that is to come. Frames come here one at a time, in order."""
 
     async def warm_up(self, size: Size) -> None:  # noqa: B027
         """Do now whatever would delay the first frame, which will be of that size."""
@@ -118,6 +119,11 @@ class Step(ABC):
     def declare(cls, name: str, options: Mapping[str, Any]) -> Declaration:
         """What the step needs and gives with those options. Override it if they matter."""
         return Declaration(name, cls.requires, cls.provides)
+
+    @classmethod
+    def more_models(cls, options: Mapping[str, Any]) -> Sequence[str]:
+        """Built-in models that it needs. Its constructor is given their runners, after any own."""
+        return ()
 
     @classmethod
     def order_fault(cls, before: Sequence[Declaration], after: Sequence[Declaration]) -> str | None:

@@ -17,7 +17,7 @@ from lensflow.media.tracks import JUMP_SECONDS, Mp4Track, open_with_all_tracks, 
 
 log = logging.getLogger("lensflow")
 
-_TAGS = ("title", "creation_time")  # and not the place, which a video with hidden faces would tell
+_TAGS = ("title", "creation_time")  # and never the place
 
 
 class Moment(NamedTuple):
@@ -32,19 +32,33 @@ class Moment(NamedTuple):
 class CarriedTracks:
     """Copies a file's sound and subtitles in step with its video, and warns of what it cannot."""
 
-    def __init__(self, path: Path, output: OutputContainer, first_time: float) -> None:
-        """`first_time` is that of the first frame, on the file's clock."""
+    def __init__(
+        self, path: Path, output: OutputContainer, first_time: float, *, only_sound: bool
+    ) -> None:
+        """`first_time` is that of the first frame, on the file's clock.
+
+        `only_sound` keeps just that and its language: a tag, a subtitle or an attached picture
+        could tell what the video hides.
+        """
         self._tracks: list[Mp4Track] = []
         self._offset = -first_time  # from the file's clock to the output's
         self._loops: int | None = None
         with open_with_all_tracks(path) as source:
             left_out = []
-            for stream in (*source.streams.audio, *source.streams.subtitles):
+            for stream in (
+                *source.streams.audio,
+                *(() if only_sound else source.streams.subtitles),
+            ):
                 if track := track_for(path, stream, output):
                     self._tracks.append(track)
                 else:
                     left_out.append(_name_of(stream))
-            left_out += _carry_tags(source, output, first_time)
+            if not only_sound:
+                left_out += _carry_tags(source, output, first_time)
+            elif source.streams.subtitles:
+                log.warning("The subtitles of %s are left out: they may name someone.", path.name)
+        for written in output.streams if only_sound else ():
+            written.metadata.pop("title", None)
         if left_out:
             remedy = "" if output.format.name == "matroska" else " An .mkv file holds more tracks."
             log.warning("The video of %s leaves out %s.%s", path.name, ", ".join(left_out), remedy)

@@ -117,12 +117,10 @@ class Camera:
         ]
         self._chain = StepChain(plan.steps, paints=plan.paints)
         self._swaps: list[StepChain] = []  # waiting for the next frame
-        self._is_video_file = False  # as its latest frame was
         self._frame_size: Size | None = None
         self._latest_frame_at = time.monotonic()
         self._ended = self._told_to_stop = False
         self._in_flight: set[asyncio.Task[None]] = set()
-        self._one_finished = asyncio.Event()
         self._problems = ThrottledLog(self.name)
         self._was_gated = False  # the latest result
         self._failures = 0  # frames in a row
@@ -191,12 +189,11 @@ class Camera:
         """Start each frame's task, taking a frame only when there is room, so that it is fresh."""
         outages, limit = 0, self._plan.max_frames or float("inf")
         while (left := limit - self._metrics["processed"]) > 0:
-            held = self._chain.frames_ahead * self._is_video_file
-            if len(self._in_flight) >= min(self._plan.num_requests + held, left):
+            if len(self._in_flight) >= min(self._plan.num_requests + self._chain.held, left):
                 if len(self._in_flight) >= left:
                     self._chain.drain()
-                self._one_finished.clear()
-                await self._one_finished.wait()
+                self._chain.changed.clear()
+                await self._chain.changed.wait()
                 continue
             if (arrival := await self._reader.arrivals.get()) is None:
                 self._state.read_to_end = not (self._reader.stopped or self._reader.error)
@@ -212,7 +209,6 @@ class Camera:
                 self._chain = self._swaps.pop(0)
             if arrival.frame:
                 self._frame_size = arrival.frame.size
-                self._is_video_file = arrival.frame.is_video_file
                 self._latest_frame_at = time.monotonic()
                 task = tasks.create_task(self._process(arrival.frame, self._chain.admit()))
                 self._in_flight.add(task)
@@ -222,7 +218,7 @@ class Camera:
 
     def _on_finished(self, task: asyncio.Task[None]) -> None:
         self._in_flight.discard(task)
-        self._one_finished.set()
+        self._chain.changed.set()
 
     async def _settle(self, *, pause: bool = False) -> None:
         """Finish the frames under way, and then close their events."""
@@ -281,7 +277,7 @@ class Camera:
                 self._state.set_failing(f"every frame fails in '{step.name}': {describe(error)}")
                 self._failing = True
             return None
-        self._record(result.events)  # at once, or a later step's failure would lose them
+        self._record(self._chain.events_of(step, result))  # at once, since a later step may fail
         return replace(result, events=()) if result.events else result
 
     def _tell_if_still(self, result: Result) -> None:

@@ -11,11 +11,16 @@ from dataclasses import replace
 from typing import TypeAlias
 
 from lensflow.core.errors import LensflowError
+from lensflow.core.events import Event
 from lensflow.core.frame import Frame
 from lensflow.core.result import Display, Result
 from lensflow.core.step import Step, close_steps
 from lensflow.runtime.background import BackgroundLoop
+from lensflow.system.functions import within
 from lensflow.system.ordering import Sequencer
+from lensflow.system.tunables import tunables
+
+_LIVE_SECONDS = 0.35  # of a camera's video, by which a step looks ahead
 
 # Runs one step on one result. None says that the frame has failed, and skips the later steps.
 Apply: TypeAlias = Callable[[Step, Result], Awaitable[Result | None]]
@@ -28,12 +33,27 @@ async def apply_step(step: Step, result: Result) -> Result:
     return returned
 
 
+class _Preview(Step):
+    """A step's `look_ahead`, so that it is timed, and fails a frame, as `process` does."""
+
+    def __init__(self, step: Step) -> None:
+        self.name, self._step = f"{step.name}-ahead", step
+
+    async def process(self, result: Result) -> Result:
+        await self._step.look_ahead(result)
+        return result
+
+
 class StepChain:
     """Lets frames overlap in stateless steps, and restores their order before the others."""
 
     def __init__(self, steps: Sequence[Step], *, paints: bool = True) -> None:
         self.steps, self.paints = steps, paints
-        self.frames_ahead = sum(step.frames_ahead for step in steps)
+        self.held = 0  # frames that only wait for later ones, and so take no request
+        self.changed = asyncio.Event()  # is set when one more does
+        hiding = [number for number, step in enumerate(steps) if "redaction" in step.provides]
+        self._before_hiding = steps[: max(hiding, default=0)]
+        self._previewed_until = 0.0  # media time
         self._turns = {step: Sequencer() for step in steps if step.stateful or step.begins_in_order}
         self._previews = {step: Sequencer() for step in steps if step.frames_ahead}
         self._way_out = Sequencer()
@@ -56,7 +76,7 @@ class StepChain:
         result: Result | None = Result(frame=frame)
         for step in self.steps:
             if step.frames_ahead:
-                await self._look_ahead(step, ticket, result, wait=frame.is_video_file)
+                result = await self._look_ahead(step, ticket, frame, result, apply)
             if order := self._turns.get(step):
                 async with order.turn(ticket):
                     if step.stateful:
@@ -72,21 +92,32 @@ class StepChain:
         paints = (result.display or self).paints  # a step may have drawn its own picture
         return replace(result, latency_ms=latency_ms, display=Display(paints, fps, live))
 
+    def events_of(self, step: Step, result: Result) -> Sequence[Event]:
+        """What the step has raised, without snapshots that would show what a later step hides."""
+        if step in self._before_hiding:
+            return [replace(event, snapshot=None) for event in result.events]
+        return result.events
+
     async def _look_ahead(
-        self, step: Step, ticket: int, result: Result | None, *, wait: bool
-    ) -> None:
+        self, step: Step, ticket: int, frame: Frame, result: Result | None, apply: Apply
+    ) -> Result | None:
         """Show the step this frame, and hold it until the step has seen its `frames_ahead` more."""
         order = self._previews[step]
         async with order.turn(ticket):
-            if result:
-                step.look_ahead(result)
-        if wait:
-            await order.until(
-                lambda: (
-                    order.passed > ticket + step.frames_ahead
-                    or (self._draining and order.passed == self._admitted)
-                )
-            )
+            result = result and await apply(_Preview(step), result)
+            self._previewed_until = frame.media_time
+        is_live = not frame.is_video_file
+
+        def may_go() -> bool:
+            is_late = is_live and self._previewed_until - frame.media_time >= _LIVE_SECONDS
+            is_last = self._draining and order.passed == self._admitted
+            return order.passed > ticket + step.frames_ahead or is_late or is_last or frame.is_still
+
+        self.held += 1
+        self.changed.set()
+        await within(tunables().look_ahead_stall if is_live else None, order.until(may_go))
+        self.held -= 1
+        return result
 
     async def run_alone(self, frame: Frame) -> Result:
         """Run one frame with no other under way. Raises what a step raises."""

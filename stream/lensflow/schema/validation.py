@@ -214,7 +214,7 @@ FromPath = BeforeValidator(lambda value: str(value) if isinstance(value, Path | 
 
 UserPath = Annotated[Path, AfterValidator(beside_the_file)]
 NameOrFile = Annotated[str, FromPath, AfterValidator(_name_or_file)]
-Listed = BeforeValidator(lambda value: _names([value] if isinstance(value, int) else value))
+Listed = BeforeValidator(lambda value: _names([value] if isinstance(value, int | Path) else value))
 Names = Annotated[tuple[str, ...], BeforeValidator(_names)]  # a list, or `a, b`
 Version = Annotated[int, AfterValidator(_supported)]
 PictureSize = Annotated[tuple[int, int], BeforeValidator(_size), AfterValidator(_sensible_size)]

@@ -46,7 +46,9 @@ class _VideoFile:
         self._in_the_encoder: deque[Moment] = deque()
         self._tracks = None
         if first.file and first.timing.file_time is not None and first.file.is_file():
-            self._tracks = CarriedTracks(first.file, self._container, first.timing.file_time)
+            self._tracks = CarriedTracks(
+                first.file, self._container, first.timing.file_time, only_sound=first.redacted
+            )
 
     def add(self, frame: Frame) -> None:
         seconds = frame.media_time - self._start

@@ -68,18 +68,16 @@ class Assembler:
 
     def _step(self, spec: StepSpec, settings: InferenceSettings, *, main: bool) -> Step | None:
         """Make one step. Returns None for an optional one whose model cannot be downloaded."""
-        if spec.model is None:
-            made = spec.factory(**spec.options)
-        else:
-            try:
-                runner = self._runner(spec.model, settings, main=main)
-                more = [self._runner(each, settings, main=False) for each in spec.more_models]
-            except DownloadError as error:
-                if not spec.optional:
-                    raise
-                self._warn_once(f"{error} Until then, '{spec.name}' is left out.")
-                return None
-            made = spec.factory(runner, *more, **spec.options)
+        try:
+            own = [self._runner(spec.model, settings, main=main)] if spec.model else []
+            more = [self._runner(each, settings, main=False) for each in spec.more_models]
+        except DownloadError as error:
+            if not spec.optional:
+                raise
+            self._warn_once(f"{error} Until then, '{spec.name}' is left out.")
+            return None
+        made = spec.factory(*own, *more, **spec.options)
+        if spec.model:
             made.recipe_labels = spec.model.recipe_labels
         step = made if isinstance(made, Step) else PluginStep(made)
         step.name = spec.name

@@ -19,7 +19,7 @@ log = logging.getLogger("lensflow")
 
 def download_models(camera: CameraSpec) -> None:
     """Fetch the weights that its pipeline cannot run without, which blocks."""
-    for step in (step for step in camera.pipeline.steps if step.model and not step.optional):
+    for step in (step for step in camera.pipeline.steps if not step.optional):
         for model in (step.model, *step.more_models):
             if model and not model.weights:
                 fetch_weights(model.manifest)

@@ -146,6 +146,7 @@ class Source:
                     packet_time=self.reader.tap.pts_of(decoded.stamp) if self.reader.tap else 0.0,
                 ),
                 is_video_file=bool(decoded.file) and decoded.stem is None and not self.live,
+                redacted=bool(self.privacy),
                 stem=decoded.stem,
                 metadata=decoded.metadata,
             )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -29,11 +29,6 @@ class ModelStep(Step, Generic[M]):
     def __init__(self, runner: Runner[M], *more: Runner[Any]) -> None:
         self.runner = runner
         self._runners = runner, *more
-
-    @classmethod
-    def more_models(cls, options: Mapping[str, Any]) -> Sequence[str]:
-        """Built-in models that it needs as well. Their runners follow its own."""
-        return ()
 
     @property
     def model(self) -> M:

@@ -26,6 +26,7 @@ class Tunables:
     longest_retry: float = 4  # between attempts to connect
     login_pause: float = 300  # the first pause, after a camera has refused its login
     wrong_token: float = 1  # between the tokens of an address that keeps giving wrong ones
+    look_ahead_stall: float = 1  # for which a camera's frame waits for later ones that do not come
     rtsp_stall: float = 7  # for which an RTSP server may take nothing
     export_pause: float = 5  # for which a download may take nothing, if another is waiting
     progress_log: float = 10  # between lines of progress

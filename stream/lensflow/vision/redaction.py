@@ -1,4 +1,4 @@
-"""Covering a face."""
+"""Covering a face, or any other object."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ Cover: TypeAlias = Colour | Literal["pixelate", "blur"]
 _BLOCKS = 6  # across a hidden face; more would leave it recognisable
 # A detector's box ends at the brows and the chin. The oval is this much wider and higher.
 _OVAL, _FEATHER = (1.45, 1.7), 0.15
+_MARGIN = 0.08  # of another object's box, on each side
 
 
 def hide(picture: Pixels, box: Box, kind: Cover) -> None:
@@ -34,17 +35,29 @@ def hide(picture: Pixels, box: Box, kind: Cover) -> None:
     if not part.size:
         return
     height, width = part.shape[:2]
-    if isinstance(kind, str):
-        block = 2 * across / _BLOCKS
-        blocks = max(round(width / block), 1), max(round(height / block), 1)
-        coarse = cv2.resize(part, blocks, interpolation=cv2.INTER_AREA)
-        # A blur is made from the same few blocks, so that no detail can be won back from it.
-        smoothing = cv2.INTER_CUBIC if kind == "blur" else cv2.INTER_NEAREST
-        cover = cv2.resize(coarse, (width, height), interpolation=smoothing)
-    else:
-        cover = plain((width, height), kind)
+    cover = _cover_for(part, kind, 2 * across / _BLOCKS)
     columns, rows = np.arange(width, dtype="f") + left - x, np.arange(height, dtype="f") + top - y
     reach = np.hypot(columns[None] / across, rows[:, None] / down)
     part[:] = blend(
         part, cover, (255 * ((1 + _FEATHER - reach) / _FEATHER).clip(0, 1)).astype("u1")
     )
+
+
+def hide_box(picture: Pixels, box: Box, kind: Cover) -> None:
+    """Pixelate, blur or fill a box and a margin around it, in place."""
+    corners = np.reshape(box, (2, 2))
+    sides = np.ptp(corners, axis=0)
+    (left, top), (right, bottom) = (corners + np.outer((-1, 1), _MARGIN * sides + 1)).clip(0)
+    if (part := picture[int(top) : int(bottom), int(left) : int(right)]).size:
+        part[:] = _cover_for(part, kind, max(*sides, 4) / _BLOCKS)
+
+
+def _cover_for(part: Pixels, kind: Cover, block: float) -> Pixels:
+    height, width = part.shape[:2]
+    if not isinstance(kind, str):
+        return plain((width, height), kind)
+    blocks = max(round(width / block), 1), max(round(height / block), 1)
+    coarse = cv2.resize(part, blocks, interpolation=cv2.INTER_AREA)
+    # A blur is made from the same few blocks, so that no detail can be won back from it.
+    smoothing = cv2.INTER_CUBIC if kind == "blur" else cv2.INTER_NEAREST
+    return cv2.resize(coarse, (width, height), interpolation=smoothing)

@@ -29,8 +29,8 @@ def tiles_for(frame: Size, model: Size) -> Iterator[Window]:
     for level in reversed(range(scales)):
         zoom = shrink ** (level / scales)
         width, height = (min(round(m * zoom), side) for m, side in zip(model, frame, strict=True))
-        for top in _starts(frame[1], height):
-            for left in _starts(frame[0], width):
+        for top in window_starts(frame[1], height):
+            for left in window_starts(frame[0], width):
                 yield left, top, left + width, top + height
 
 
@@ -64,7 +64,8 @@ def _same_object(one: Box, other: Box) -> bool:
     return across * down > _PART_OF * smaller and smaller > larger / 6
 
 
-def _starts(length: int, side: int) -> list[int]:
+def window_starts(length: int, side: int) -> list[int]:
+    """Where overlapping windows of that side begin, to cover that length."""
     count = math.ceil((length - side) / (side * (1 - _OVERLAP))) + 1
     starts: list[int] = np.linspace(0, length - side, count).round().astype(int).tolist()
     return starts

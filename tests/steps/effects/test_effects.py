@@ -157,7 +157,9 @@ def test_a_large_photograph_loses_its_small_faces_and_its_exif(
 
 
 @pytest.mark.parametrize("label", ["Face", "class_0"])
-def test_a_detector_whose_faces_would_stay_visible_is_refused(tmp_path, face_clip, label):
+def test_a_detector_whose_faces_would_stay_visible_is_refused(
+    reference_models, tmp_path, face_clip, label
+):
     detector = fixed_detector(tmp_path, label)
     (tmp_path / "mine.yaml").write_text("steps: [detect: {model: fixed.yaml}, hide-faces]")
     for pipeline in (tmp_path / "mine.yaml", "hide-faces"):  # the second has another detector too

@@ -18,11 +18,13 @@ _SAME_FACE = 0.25  # intersection over union
 _SPREAD, _SPREAD_IF_FORESEEN, _LONGEST_SPREAD = 0.5, 0.1, 1.0
 _SPEED_SECONDS = 0.3  # over which a speed is measured, and for which it is trusted
 _REACH = 3.0  # seconds that a face may go unseen for each second that it was seen, if foreseen
+_OVER_THE_SPARED = 0.5  # seconds unseen, after which a cover gives way to a spared face
 _DOUBTFUL = 0.25  # what a doubtful sighting counts for
 
 
 @dataclass(slots=True)
 class _Trail:
+    shot: int
     times: list[float] = field(default_factory=list)
     boxes: list[Floats] = field(default_factory=list)
     evidence: float = 0.0  # seconds
@@ -52,13 +54,21 @@ class FaceTrails:
         self._hold = hold
         self._trails: list[_Trail] = []
         self._noted = -np.inf
+        self._cuts: list[float] = []  # times, whose number before a frame is that of its shot
+
+    def cut(self, now: float) -> None:
+        """Another shot begins with the frame that is noted next. No cover reaches across."""
+        self._cuts.append(now)
 
     def note(self, now: float, seconds: float, sure: Sequence[Box], weak: Sequence[Box]) -> None:
         """Record one frame's faces. `seconds` is for how long that frame is shown."""
         if now < self._noted:
-            self._trails = []
+            self._trails, self._cuts = [], []
         self._noted, boxes = now, np.array([*sure, *weak])
-        open_trails = [each for each in self._trails if now - each.times[-1] <= self._hold]
+        shot = len(self._cuts)
+        open_trails = [
+            t for t in self._trails if t.shot == shot and now - t.times[-1] <= self._hold
+        ]
         owners: dict[int, _Trail] = {}
         if open_trails and len(boxes):
             fits = iou(np.array([each.carried(now) for each in open_trails]), boxes)
@@ -67,18 +77,23 @@ class FaceTrails:
                 owners[int(column)], fits[row], fits[:, column] = open_trails[row], 0, 0
         for index, box in enumerate(boxes):
             if (trail := owners.get(index)) is None:
-                self._trails.append(trail := _Trail())
+                self._trails.append(trail := _Trail(shot))
             trail.times.append(now)
             trail.boxes.append(box)
             trail.evidence += seconds * (1 if index < len(sure) else _DOUBTFUL)
 
-    def at(self, now: float, *, foreseen: bool) -> list[Box]:
+    def at(self, now: float, *, foreseen: bool, spared: Sequence[Box] = ()) -> list[Box]:
+        """The boxes to cover in that frame, in which the `spared` faces are to be left bare."""
         self._trails = [each for each in self._trails if now - each.times[-1] <= self._hold]
         for trail in self._trails:
             trail.forget_before(now - _SPEED_SECONDS)
-        return [box for trail in self._trails for box in self._places(trail, now, foreseen)]
+        shot = bisect.bisect_right(self._cuts, now)
+        trails = (trail for trail in self._trails if trail.shot == shot)
+        return [box for trail in trails for box in self._places(trail, now, foreseen, spared)]
 
-    def _places(self, trail: _Trail, now: float, foreseen: bool) -> Iterator[Box]:
+    def _places(
+        self, trail: _Trail, now: float, foreseen: bool, spared: Sequence[Box]
+    ) -> Iterator[Box]:
         times = trail.times
         unseen = min(abs(now - time) for time in times)
         if times[0] <= now <= times[-1]:
@@ -86,7 +101,9 @@ class FaceTrails:
         elif foreseen and unseen > _REACH * trail.evidence:
             return
         else:
-            box = trail.carried(now) if foreseen else trail.boxes[-1]
+            box = trail.carried(now) if foreseen else trail.boxes[0 if now < times[0] else -1]
+        if spared and unseen > _OVER_THE_SPARED and iou(box[None], np.array(spared)).max() > 0.1:
+            return
         spread = _SPREAD_IF_FORESEEN if foreseen else _SPREAD
         more = spread * min(unseen, _LONGEST_SPREAD) * (box[2] - box[0])
         left, top, right, bottom = (box + more * np.array([-1, -1, 1, 1])).tolist()

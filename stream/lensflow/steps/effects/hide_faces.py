@@ -5,34 +5,39 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeAlias
 
 import numpy as np
-from pydantic import PositiveInt
+from pydantic import Field, PositiveInt
 
 from lensflow.core.detection import Box, Detection
-from lensflow.core.errors import ConfigError
+from lensflow.core.errors import ConfigError, suggest
 from lensflow.core.frame import Frame, Pixels, still_frame
 from lensflow.core.info import PipelineInfo
 from lensflow.core.result import Result
-from lensflow.core.step import Declaration, Step
+from lensflow.core.step import Declaration, Feature, Step
 from lensflow.media.picture_writer import write_picture
+from lensflow.models.loading import Runner
 from lensflow.schema.options import Option
-from lensflow.schema.validation import Listed, Lower, UserPath
+from lensflow.schema.validation import Listed, Lower, Names, UserPath
 from lensflow.steps.effects.face_trails import FaceTrails
+from lensflow.steps.effects.sparing import Sparing
 from lensflow.steps.options import EFFECT_COLOUR, Colour, Seconds
 from lensflow.steps.people.face_input import require_faces
 from lensflow.system.compute import compute
 from lensflow.system.files import prepare_folder
 from lensflow.vision.boxes import iou
 from lensflow.vision.contact_sheet import ContactSheet
-from lensflow.vision.redaction import Cover, hide
+from lensflow.vision.redaction import Cover, hide, hide_box
 
-_SPARED_FACE = 0.4  # intersection over union with a spared track's box
+_SPARED_FACE = 0.4  # intersection over union with a spared face's box
+_FRAMES_AHEAD_IF_SPARING = 30  # to cover all of a dissolve from a spared face to another
+
+_Boxes: TypeAlias = dict[str, list[Box]]  # by label
 
 
 class HideFaces(Step):
-    """Covers every face, doubtful ones too. In a video file it looks ahead as well as back."""
+    """Covers every face, doubtful ones too. In a video it looks ahead as well as back."""
 
     requires = ("objects",)
     provides = ("redaction",)
@@ -41,7 +46,10 @@ class HideFaces(Step):
 
     def __init__(
         self,
-        *,
+        *runners: Runner[Any],
+        hide: Annotated[
+            Names, Option("What to cover: face, or a detector's labels.", "last", "A,B")
+        ] = ("face",),
         colour: Annotated[Colour | None, EFFECT_COLOUR] = None,
         cover: Annotated[
             Literal["pixelate", "blur"] | None,
@@ -50,7 +58,9 @@ class HideFaces(Step):
         ] = None,
         hold: Annotated[Seconds, Option("How long a face that is lost stays covered.")] = 1.5,
         spare: Annotated[
-            tuple[PositiveInt, ...], Listed, Option("Tracks to leave uncovered.", "last", "1,2")
+            tuple[Annotated[PositiveInt | UserPath, Field(union_mode="left_to_right")], ...],
+            Listed,
+            Option("People to leave uncovered: by track, or by photograph.", "last", "1,FILE"),
         ] = (),
         mute: Annotated[bool, Option("Leave the sound out, where faces are hidden.")] = False,
         contact_sheets: Annotated[
@@ -61,39 +71,73 @@ class HideFaces(Step):
         if colour and cover:
             raise ConfigError(f"A face cannot have both a colour and 'cover: {cover}'. Choose one.")
         self._cover: Cover = colour or cover or "pixelate"
-        self._spare, self._mute = spare, mute
-        self._trails = FaceTrails(hold)
+        self._labels, self._mute = {_plain(label) for label in hide or ["face"]}, mute
+        self._trails = {label: FaceTrails(hold) for label in self._labels}
+        self._in_stills: dict[int, _Boxes] = {}  # by the frame's index
+        self._spared: dict[int, list[Box]] = {}  # likewise
+        self._sparing = Sparing(runners[0], runners[1], spare) if spare else None
+        self.frames_ahead = _FRAMES_AHEAD_IF_SPARING if spare else self.frames_ahead
         self._sheet_folder, self._sheet = contact_sheets, ContactSheet()
         self._camera = ""
 
     @classmethod
+    def more_models(cls, options: Mapping[str, Any]) -> Sequence[str]:
+        return ["face-id", "yunet"] if options["spare"] else []
+
+    @classmethod
     def declare(cls, name: str, options: Mapping[str, Any]) -> Declaration:
-        needs_tracks = ("tracks",) if options.get("spare") else ()
-        return Declaration(name, (*cls.requires, *needs_tracks), cls.provides)
+        by_number = any(isinstance(each, int) for each in options["spare"])
+        needs: tuple[Feature, ...] = ("tracks",) if by_number else ()
+        return Declaration(name, (*cls.requires, *needs), cls.provides)
+
+    @classmethod
+    def order_fault(cls, before: Sequence[Declaration], after: Sequence[Declaration]) -> str | None:
+        for step in before:
+            if {"events", "duplication"}.intersection(step.provides):
+                return f"'{step.name}' would show what is to be hidden. Put it after 'hide-faces'."
+        return None
 
     def connect(self, upstream: PipelineInfo) -> PipelineInfo:
-        require_faces(self.name, upstream, keypoints=False)
-        return super().connect(upstream)
+        if "face" in self._labels:
+            require_faces(self.name, upstream, keypoints=False)
+        known = [*upstream.labels, *(each for one in upstream.detectors for each in one.labels)]
+        for label in sorted(self._labels - {"face", *map(_plain, known)}):
+            raise ConfigError(f"No detector finds '{label}' to hide. {suggest(label, known)}")
+        return super().connect(self._sparing.connect(upstream) if self._sparing else upstream)
 
-    def look_ahead(self, result: Result) -> None:
+    async def look_ahead(self, result: Result) -> None:
         frame = result.frame
-        if not frame.is_still:
-            self._trails.note(frame.media_time, frame.timing.duration, *self._faces(result))
+        spared = (await self._sparing.process(result)).objects if self._sparing else ()
+        self._spared[frame.index] = [face.box for face in spared]
+        for label, trails in self._trails.items():
+            sure, weak = _sightings(result, label, spared)
+            if frame.is_still:
+                self._in_stills.setdefault(frame.index, {})[label] = sure + weak
+                continue
+            if result.cut:
+                trails.cut(frame.media_time)
+            trails.note(frame.media_time, frame.timing.duration, sure, weak)
 
     async def process(self, result: Result) -> Result:
         frame, self._camera = result.frame, result.frame.camera
+        spared = {"face": self._spared.pop(frame.index)}
         if frame.is_still:
-            boxes = [box for group in self._faces(result) for box in group]
+            boxes = self._in_stills.pop(frame.index)
         else:
-            boxes = self._trails.at(frame.media_time, foreseen=frame.is_video_file)
+            now, foreseen = frame.media_time, frame.is_video_file
+            boxes = {
+                label: each.at(now, foreseen=foreseen, spared=spared.get(label, ()))
+                for label, each in self._trails.items()
+            }
         # EXIF may say where it was taken and by whom, and may hold an uncovered preview.
         metadata = replace(frame.metadata, exif=None)
         frame = replace(
             frame,
+            redacted=True,
             metadata=metadata,
             timing=replace(frame.timing, file_time=None) if self._mute else frame.timing,
         )
-        if boxes:
+        if any(boxes.values()):
             metadata = metadata if isinstance(self._cover, str) else metadata.in_colour()
             frame = frame.showing(await compute(self._covered, frame, boxes), metadata)
         if self._sheet_folder:
@@ -101,31 +145,41 @@ class HideFaces(Step):
         return replace(result, frame=frame)
 
     async def close(self) -> None:
+        if self._sparing:
+            await self._sparing.close()
         if self._sheet_folder:
             await compute(self._write_sheet, self._sheet_folder)
 
-    def _faces(self, result: Result) -> tuple[list[Box], list[Box]]:
-        """The sure ones and the doubtful ones, but for those that are spared."""
-        spared = np.array([each.box for each in result.objects if each.track in self._spare])
-
-        def is_spared(face: Detection) -> bool:
-            if face.track is not None or not len(spared):
-                return face.track in self._spare
-            return bool(iou(np.array([face.box]), spared).max() >= _SPARED_FACE)
-
-        sure, weak = (
-            [each.box for each in group if each.label == "face" and not is_spared(each)]
-            for group in ((*result.objects, *result.ignored), result.weak)
-        )
-        return sure, [box for box in weak if box not in sure]  # a tracker may have adopted one
-
-    def _covered(self, frame: Frame, boxes: Sequence[Box]) -> Pixels:
+    def _covered(self, frame: Frame, boxes: _Boxes) -> Pixels:
         picture = frame.bgr.copy()
-        for box in boxes:
-            hide(picture, box, self._cover)
+        for label, own in sorted(boxes.items()):
+            for box in own:
+                (hide if label == "face" else hide_box)(picture, box, self._cover)
         return picture
 
     def _write_sheet(self, folder: Path) -> None:
         if (picture := self._sheet.picture()) is not None:
             prepare_folder(folder)
             write_picture(folder / f"{self._camera}.sheet.jpg", still_frame(picture))
+
+
+def _sightings(
+    result: Result, label: str, spared: Sequence[Detection]
+) -> tuple[list[Box], list[Box]]:
+    """The sure boxes of that label and the doubtful ones, without the spared faces."""
+    boxes = np.array([face.box for face in spared])
+
+    def is_spared(found: Detection) -> bool:
+        if found in result.objects or label != "face" or not spared:
+            return found in spared
+        return bool(iou(np.array([found.box]), boxes).max() >= _SPARED_FACE)  # seen twice
+
+    sure, weak = (
+        [each.box for each in group if _plain(each.label) == label and not is_spared(each)]
+        for group in ((*result.objects, *result.ignored), result.weak)
+    )
+    return sure, [box for box in weak if box not in sure]  # a tracker may have adopted one
+
+
+def _plain(label: str) -> str:
+    return label.lower().replace("_", " ")

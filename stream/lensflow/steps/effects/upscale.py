@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import BeforeValidator, Field
@@ -12,6 +13,7 @@ from pydantic import BeforeValidator, Field
 from lensflow.core.errors import SourceError
 from lensflow.core.frame import Frame, Pixels, Size
 from lensflow.core.result import Result
+from lensflow.core.step import Declaration, Feature
 from lensflow.models.kinds.upscaler import Scale, Upscaler
 from lensflow.models.loading import Runner
 from lensflow.schema.options import Option
@@ -84,6 +86,11 @@ class Upscale(ModelStep[Upscaler]):
     async def warm_up(self, size: Size) -> None:
         if runner := self._runner_for(self._factor(size)):
             await runner.for_frame(size)
+
+    @classmethod
+    def declare(cls, name: str, options: Mapping[str, Any]) -> Declaration:
+        twice: tuple[Feature, ...] = ("duplication",) if options["compare"] else ()
+        return Declaration(name, cls.requires, (*cls.provides, *twice))
 
     def _factor(self, size: Size) -> float:
         ratios = [wanted / side for wanted, side in zip(self._wanted, size, strict=True) if wanted]

@@ -38,8 +38,8 @@ class TrackObjects(Step):
         if self._paused:
             self._paused = False
             tracker.resume(now)
-        if frame.is_video_file and not result.gated and self._cuts.is_a_cut(frame.bgr):
-            tracker.tracks = []
+        if frame.is_video_file and not result.gated and (kind := self._cuts.transition(frame.bgr)):
+            tracker.tracks, result = [], replace(result, cut=kind == "cut")
         taken = {track.detection.track for track in result.tracks}  # by an earlier step
         others = tuple(each for each in result.objects if each.track in taken)
         found = [each for each in result.objects if each.track not in taken]
