@@ -11,8 +11,11 @@ from PIL import Image
 
 import lensflow
 from lensflow.cli.commands.describe import describe
+from lensflow.core.events import Event, Snapshot
 from lensflow.events.descriptions.client import Client
+from lensflow.events.descriptions.describer import Describer
 from lensflow.events.descriptions.settings import DescribeSettings
+from lensflow.system.metrics import OutputMetrics
 from support.media import quadrants, read_lines, write_picture
 from support.scenes import passer_by
 from support.servers import free_port
@@ -49,6 +52,19 @@ def config(tmp_path, web):
         return tmp_path / "site.yaml"
 
     return write
+
+
+async def test_a_picture_that_waits_is_not_sent_once_its_camera_has_a_new_mask(web):
+    asked, told = [], []
+    web.pages[ENDPOINT] = lambda handler: (asked.append(handler.body), reply()(handler))
+    describer = Describer(DescribeSettings(url=f"{web.url}/v1/", model="eye"), OutputMetrics("d"))
+    for camera in ("masked", "other"):
+        picture = Snapshot(jpeg=camera.encode)
+        describer.offer([Event(type="new", camera=camera, time=0, media_time=0, snapshot=picture)])
+    describer.withdraw("masked")
+    describer.start(told.extend)
+    await describer.finish()
+    assert len(asked) == 1 and [event.camera for event in told] == ["other"]
 
 
 def test_the_answer_follows_its_event_and_reopens_nothing(web, config, broker):

@@ -143,6 +143,22 @@ def test_a_read_only_site_gives_current_yaml_of_what_pointer_and_keyboard_drew(p
     expect(page.get_by_text("Copied", exact=True)).to_be_visible()
 
 
+def test_a_mask_that_is_only_in_the_file_is_not_drawn_as_in_effect(page, street):
+    street.start({"yard": street.camera}, web={"edit": True})
+    masked = "    privacy: [[0, 0], [0.5, 0], [0, 0.5]]\n    patience:"
+    street.path.write_text(street.path.read_text().replace("    patience:", masked))
+    page.goto(f"{street.url}/#/setup/yard")
+    mask = page.locator(".sketch .privacy")
+    expect(mask).to_have_text("Privacy mask: not in effect")
+    expect(mask.locator("polygon")).not_to_have_css("fill", "rgb(0, 0, 0)")
+    save(page)
+    expect(mask.locator("polygon")).to_have_css("fill", "rgb(0, 0, 0)")
+    page.get_by_label("Turn the picture").select_option("270")
+    expect(mask).to_have_text("Privacy mask")
+    save(page)
+    assert street.written["yard"]["privacy"] == [[[0, 1], [0, 0.5], [0.5, 1]]]
+
+
 @pytest.mark.slow
 def test_masks_turn_with_the_picture_and_outlast_a_conflict(page, street):
     mine, theirs = [[0, 0], [0.4, 0], [0, 0.2]], [[1, 1], [0.5, 1], [1, 0.5]]

@@ -103,6 +103,7 @@ class Settings(VideoSettings, total=False):
     loop: bool
     rotate: Literal[0, 90, 180, 270]
     privacy: Sequence[Points] | Points | Mapping[str, Points]
+    clip_privacy: Sequence[Points] | Points | Mapping[str, Points]
     start_time: str | datetime | None
     size: str | tuple[int, int]
     capture_fps: float

@@ -100,6 +100,17 @@ def export(
 
 
 @history.command()
+def erase(
+    camera: TheCamera,
+    config: Annotated[Path, option("FILE", "The site's configuration.")],
+    yes: Annotated[bool, switch("--yes", "Erase them. Without this, they are counted.")] = False,
+    verbose: Verbose = False,
+) -> None:
+    """Erase a camera's pictures and video from before its privacy mask."""
+    _site(config).erase(camera, confirmed=yes)
+
+
+@history.command()
 def backup(
     config: Config = None,
     output: Annotated[Path | None, option("PATH", "A file or a folder. Default: here.")] = None,

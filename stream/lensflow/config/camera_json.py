@@ -25,7 +25,8 @@ _TEXT_KEYS = (*_ADDRESSES, *_DOCUMENTS, "username", "password")
 EDITABLE_KEYS = (
     *_TEXT_KEYS,
     *("timeout", "transport", "rotate", "size", "capture_fps", "live", "loop", "fps", "commercial"),
-    *("clips", "clip_before", "clip_after", "clip_hevc", "record", "mute", "privacy"),
+    *("clips", "clip_before", "clip_after", "clip_hevc", "record", "mute"),
+    *("privacy", "clip_privacy"),
     *(key for key, each in shorthands().items() if each.option and each.option.editable),
 )
 

@@ -54,6 +54,7 @@ def camera_specs(
             if camera.record and spec.pipeline.provides("redaction"):
                 fault = f"A recording of {name} would show the faces that it hides. Turn it off."
                 raise own[name].error(fault, "record")
+            _check_mask(name, camera, layers)
             if camera.start_time and camera.is_live:
                 fault = f"{name} is live, so it has no 'start_time'. Give that to a file only."
                 raise own[name].error(fault, "start_time")
@@ -104,6 +105,20 @@ def _camera_spec(
         masks=site.masks if sole or not site.masks else site.masks / name,
         sole=sole,
     )
+
+
+def _check_mask(name: str, camera: CameraSettings, layers: tuple[Layer, Layer, Layer]) -> None:
+    defaults, own, flags = layers
+    if camera.clip_privacy and not camera.privacy:
+        fault = f"{name} would show these areas in its source. Give it 'privacy' too."
+        raise own.error(fault, "clip_privacy")
+    written = defaults.settings.overridden_by(own.settings)
+    if camera.privacy and not flags.settings.privacy and camera.rotate != written.rotate:
+        raise own.error(
+            f"--rotate would turn the picture of {name} under its mask. Put 'rotate' in the file, "
+            "with a mask that is drawn for it.",
+            "privacy",
+        )
 
 
 def _check_step_keys(layer: Layer, recipes: Sequence[Recipe], faults: Faults) -> None:

@@ -26,14 +26,17 @@ from lensflow.sinks.mqtt.settings import MqttSettings
 from lensflow.sinks.video import VideoTarget
 from lensflow.sources.arrays import ARRAYS, Arrays, check_arrays
 from lensflow.sources.files.standard_input import STANDARD_INPUT
+from lensflow.sources.network import onvif
+from lensflow.sources.network.stream import SCHEMES
 from lensflow.sources.webcam.devices import webcam_name
-from lensflow.system.address import is_address
+from lensflow.system.address import Address, is_address
 from lensflow.system.names import safe_name
 from lensflow.system.tunables import tunables
 
 SourceName = str | int | os.PathLike[str] | Arrays
 
 _MOVED_INTO_THE_SPEC: dict[str, Any] = {"cameras": {}, "defaults": CameraSettings(), "sinks": {}}
+_USUAL_PORTS = {"rtsp": 554, "rtsps": 322, "rtmp": 1935, "http": 80, "https": 443, "onvif": 80}
 _NEW_FILE = b"version: 1\ncameras:\n"
 
 
@@ -167,11 +170,38 @@ def _own_layers(
 
 def _with_its_mask(camera: CameraSettings, file: ConfigFile) -> CameraSettings:
     """A source on the command line replaces the file's cameras, but not what they hide."""
-    for each in map(file.defaults.overridden_by, file.cameras.values()):
-        if (each.privacy or each.mute) and each.source_text == camera.source_text:
-            hiding = ("privacy", "rotate", "mute") if each.privacy else ("mute",)
-            return camera.model_copy(update={key: getattr(each, key) for key in hiding})
-    return camera
+    stream, hiding = _stream_of(camera.source_text), dict[str, Any]()
+    undrawn = None
+    for name, own in file.cameras.items():
+        each = file.defaults.overridden_by(own)
+        second = each.record_source or onvif.main_stream_of(each.source_text)
+        if stream == _stream_of(each.source_text):
+            masks = {"privacy": each.privacy, "clip_privacy": each.clip_privacy}
+        elif second and stream == _stream_of(second):
+            masks = {"privacy": each.clip_privacy, "clip_privacy": ()}
+            undrawn = name if each.privacy and not each.clip_privacy else undrawn
+        else:
+            continue
+        if masks["privacy"]:
+            hiding = masks | {"rotate": each.rotate} | hiding
+        if each.mute:
+            hiding["mute"] = True
+    if undrawn and "privacy" not in hiding:
+        raise ConfigError(
+            f"That source is the second stream of {undrawn}, whose privacy mask was drawn for the "
+            f"first. Give {undrawn} the areas of this one, as 'clip_privacy'."
+        )
+    return camera.model_copy(update=hiding)
+
+
+def _stream_of(source: str) -> object:
+    """What is equal for two spellings of one source, such as with a login and without."""
+    if not is_address(source):
+        return webcam_name(source) or os.path.realpath(source)
+    address = Address.parse(source, SCHEMES)
+    port = address.port or _USUAL_PORTS.get(address.scheme)
+    path = address.path.removesuffix("?channel=1").rstrip("/")
+    return address.scheme, address.host.lower(), port, path
 
 
 def _check_site(

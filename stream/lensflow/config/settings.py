@@ -151,6 +151,8 @@ class CameraSettings(InferenceSettings, Shorthands):
     """Leave the camera's sound out of its recordings, clips, live video and output files."""
     privacy: Areas = ()
     """Polygons to black out before anything else sees the frame."""
+    clip_privacy: Areas = ()
+    """The same areas as the `clip_source` shows them. Needed if that has another shape or view."""
     start_time: Annotated[datetime, BeforeValidator(_a_time)] | None = None
     """When a video file began, such as `2026-01-05T09:00`, for the times of its events."""
 

@@ -32,7 +32,7 @@ def id_of_end(object_id: str) -> str:
     return uuid.uuid5(uuid.NAMESPACE_OID, ascii(object_id)).hex
 
 
-@dataclass(frozen=True, slots=True, kw_only=True, eq=False)
+@dataclass(frozen=True, slots=True, weakref_slot=True, kw_only=True, eq=False)
 class Snapshot:
     """An object's best picture so far. Several events may share one."""
 

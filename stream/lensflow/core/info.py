@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from lensflow.core.detection import Point
@@ -75,6 +75,7 @@ class CameraInfo:
     paints: bool = True
     shows_own_video: bool = False  # no step hides or paints anything that a browser could not
     rotate: int = 0  # clockwise degrees, by which its own video has to be turned
+    privacy: Sequence[Sequence[Point]] = ()  # the areas that are blacked out
     records: bool = False
     reframes: bool = False  # a step moves the picture, so places in it are not the camera's
     fps_limit: float = 0

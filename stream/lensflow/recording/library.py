@@ -61,7 +61,7 @@ class MediaLibrary:
         self.roots, self._state_dir, self._monitor = roots, state_dir, monitor
         self._disks = Disks(state_dir)
         self.tenancy: Tenancy | None = None
-        self._folders: Mapping[Kind, CameraFolders] = {}
+        self.folders: Mapping[Kind, CameraFolders] = {}
         self._claimed: dict[tuple[Kind, str], Path] = {}
         self._clip_folders: dict[str, Path] = {}
         self._faults: dict[Kind, str] = {}
@@ -89,13 +89,13 @@ class MediaLibrary:
         if tenancy == self.tenancy:
             return
         owner, cameras = tenancy.owner, tenancy.cameras
-        self._folders = {
+        self.folders = {
             kind: CameraFolders(root, owner, cameras) for kind, root in self.roots.items()
         }
         self.tenancy, self._claimed = tenancy, {}
-        left_at = [moment for each in self._folders.values() if (moment := each.left_at())]
+        left_at = [moment for each in self.folders.values() if (moment := each.left_at())]
         for camera in tenancy.writers.get("clip", ()):  # whose paths are given out ahead of time
-            self._clip_folders[camera] = self._folders["clip"].intended_for(camera)
+            self._clip_folders[camera] = self.folders["clip"].intended_for(camera)
             with suppress(OutputError):
                 self._clip_folders[camera] = self.prepare("clip", camera)
         if self._thread is None:
@@ -111,8 +111,8 @@ class MediaLibrary:
         if fault := self._fault_of(kind):
             raise OutputError(fault)
         folder = self._claimed.get((kind, camera))
-        if folder is None or not self._folders[kind].is_marked(folder):
-            self._claimed[kind, camera] = folder = self._folders[kind].claim(camera)
+        if folder is None or not self.folders[kind].is_marked(folder):
+            self._claimed[kind, camera] = folder = self.folders[kind].claim(camera)
         return folder
 
     def add(
@@ -127,7 +127,7 @@ class MediaLibrary:
 
     def segments(self, camera: str, start: float, end: float) -> list[Segment]:
         """The segments that overlap that span. It blocks."""
-        folders = self._folders.get("recording")
+        folders = self.folders.get("recording")
         return segments_between(folders.of(camera), start, end) if folders else []
 
     async def open(self) -> None: ...
@@ -185,7 +185,7 @@ class MediaLibrary:
         looked_at = -math.inf
         while True:
             is_last = self._closing.is_set()
-            for _ in keeper.refresh(self._folders, self._present_disks()):
+            for _ in keeper.refresh(self.folders, self._present_disks()):
                 if self._closing.is_set() and time.monotonic() > self._give_up_at:
                     return
             while not self._added.empty():

@@ -235,6 +235,7 @@ class CameraBuilder:
             paints=spec.pipeline.paint,
             shows_own_video=self._shows_own_video(spec, pipeline),
             rotate=spec.settings.rotate,
+            privacy=spec.settings.privacy,
             records=spec.settings.record and live,
             reframes=spec.pipeline.provides("reframing"),
             fps_limit=spec.fps,

@@ -16,6 +16,7 @@ from lensflow.recording.continuous import ContinuousRecorder, MotionMarks
 from lensflow.recording.library import MediaLibrary
 from lensflow.recording.recorder import CameraStreams
 from lensflow.site.readers import record_reader_for
+from lensflow.sources.privacy import PrivacyMask
 from lensflow.sources.source import Source
 
 log = logging.getLogger("lensflow")
@@ -58,11 +59,12 @@ def build_recorders(
     if not (camera.wants_clips or records):
         return None
     if camera.record_source and source.live:
+        borrowed = source.privacy.borrowed() if source.privacy else None
         record_stream = Source(
             name=f"{source.name}'s clip_source",
             reader=record_reader_for(spec),
             rotate=source.rotate if source.privacy else 0,
-            privacy=source.privacy,
+            privacy=PrivacyMask(camera.clip_privacy) if camera.clip_privacy else borrowed,
             mute=source.mute,
             packet_clock=partial(source.clock.now, running_on=True),
         )

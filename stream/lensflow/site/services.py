@@ -24,6 +24,7 @@ from lensflow.sinks.json_lines import JsonLines, JsonLinesSink, last_event_id
 from lensflow.sinks.mqtt.sink import MqttSink
 from lensflow.site.host import CameraHost, HostContext
 from lensflow.site.identity import has_a_store, identity_of_run, sources_of
+from lensflow.site.masks import MaskMemory
 from lensflow.site.tenancy import limits_of, writers_of
 from lensflow.storage.folders import Owner
 from lensflow.storage.identity import digest, owner_of
@@ -35,6 +36,7 @@ from lensflow.system.files import prepare_folder
 from lensflow.system.monitor import SiteMonitor
 
 if TYPE_CHECKING:
+    from lensflow.events.descriptions.describer import Describer
     from lensflow.web.server import WebServer
 
 log = logging.getLogger("lensflow")
@@ -60,8 +62,10 @@ class Services:
         self._mqtt: MqttSink | None = None
         self._web: WebServer | None = None
         self._dispatcher: EventDispatcher | None = None
+        self._describer: Describer | None = None
         self._readers: dict[str, EventReader] = {}
         settings = spec.settings
+        self._masks = MaskMemory(settings.state_folder, spec.config) if spec.config else None
         self._library = MediaLibrary(settings.state_folder, settings.media_folders, monitor)
         self._owner: Owner | None = None
         self._webhooks: list[EventOutput] = []
@@ -111,6 +115,17 @@ class Services:
                 self._monitor.start_switched_off(self._store.switched_off())
         await asyncio.to_thread(self._move_in, replace(self._spec, cameras=cameras))
 
+    def check_masks(self, spec: SiteSpec) -> None:
+        """Raise ConfigError if a privacy mask would miss its area. It blocks."""
+        if self._masks:
+            self._masks.check(spec)
+
+    async def note_masks(self, spec: SiteSpec) -> None:
+        """Call it when no frame is left that lacks these cameras' masks."""
+        await self._withhold_unmasked(spec)
+        if self._masks:
+            await asyncio.to_thread(self._masks.note, spec, self._library.folders)
+
     def hurry(self) -> None:
         """Cut short what closing waits for, since the user is waiting for the end."""
         for each in (self._dispatcher, *self._readers.values(), *self._webhooks, self._mqtt):
@@ -130,6 +145,16 @@ class Services:
     def store_switch(self, camera: str, enabled: bool) -> None:
         if self._store:
             self._store.set(SWITCHES, {camera: enabled})
+
+    async def _withhold_unmasked(self, spec: SiteSpec) -> None:
+        """Send no picture from before a camera's new mask, and take back what can be."""
+        for name, camera in spec.cameras.items():
+            own = camera.settings
+            if self._store and await self._store.note_mask(name, own.privacy, own.rotate):
+                if self._mqtt:
+                    self._mqtt.note_new_mask()
+                if self._describer:
+                    self._describer.withdraw(name)
 
     def _move_in(self, spec: SiteSpec) -> None:
         """Give the library the site's folders, even if it only has old files that are to expire."""
@@ -184,11 +209,10 @@ class Services:
 
             sender = WebhookSender(name, webhook, store, monitor.output(name), settings.zone)
             self._webhooks.append(sender)
-        describer = None
         if settings.describe:
             from lensflow.events.descriptions.describer import Describer
 
-            describer = Describer(settings.describe, monitor.output("descriptions"))
+            self._describer = Describer(settings.describe, monitor.output("descriptions"))
         _warn_of_alerts_without_links(spec)
         if settings.keeps_snapshots:
             self._library.check("snapshot")
@@ -197,7 +221,7 @@ class Services:
             snapshots=self._library if settings.keeps_snapshots else None,
             on_snapshot=self._mqtt.note_snapshot if self._mqtt else None,
             readers=list(self._readers.values()),
-            describer=describer,
+            describer=self._describer,
             links=self._web.links.for_alert if self._web else None,
         )
 
@@ -210,6 +234,8 @@ class Services:
     async def _open_store_and_network(self, resources: AsyncExitStack, host: CameraHost) -> None:
         if self._store:
             await resources.enter_async_context(opened(self._store, self._monitor))
+            await self._store.follow_renames(sources_of(self._spec.cameras))
+            await self._withhold_unmasked(self._spec)  # before what waits is sent
             if self._mqtt:  # without which nothing could switch them on again
                 self._monitor.start_switched_off(self._store.switched_off())
             if self._spec.live:

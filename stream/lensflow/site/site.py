@@ -130,6 +130,7 @@ class Site:
                 assert first is not None
                 await self._services.end_parked(except_of=self.spec.cameras)
                 await self._services.set_cameras(self.spec.cameras)
+                await self._services.note_masks(self.spec)
                 await first.apply()
                 self._started.set()
                 if duration := self.spec.settings.duration:
@@ -155,6 +156,7 @@ class Site:
         self._services.hurry()
 
     def _prepare(self, spec: SiteSpec, changes: Changes) -> PendingChange:
+        self._services.check_masks(spec)
         # A camera that is running goes on as it is, so for that one a failed download is an error.
         running = self.host.cameras.keys() - self._waiting
         fresh = (spec.cameras[name] for name in changes.start if name not in running)
@@ -232,6 +234,7 @@ class Site:
             await self._services.set_cameras(spec.cameras)
             await pending.apply()
             await self._services.end_parked(except_of=self.host.cameras)
+            await self._services.note_masks(spec)
 
         applied: concurrent.futures.Future[None] = concurrent.futures.Future()
         if not self.finished.done():

@@ -2,46 +2,53 @@
 
 from __future__ import annotations
 
+import math
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
-import cv2
-import numpy as np
-
-from lensflow.core.detection import Point
-from lensflow.core.frame import Pixels, Size
+from lensflow.core.errors import SourceError
+from lensflow.core.frame import Size
 from lensflow.media.packet_encoders import H264Encoder
 from lensflow.media.packets import PacketStream, VideoPacket
 from lensflow.sources.packet_tap import PacketTap
 from lensflow.sources.reader import Decoded
+from lensflow.vision.areas import Polygons, filled
 
-_MARGIN = 2  # pixels, since colour is stored for pairs of them
 _FRAMES_FROM_A_PACKET = 4  # at most
+_SAME_SHAPE = 0.01  # by which aspect ratios may differ, since encoders round their sizes
 
 
 class PrivacyMask:
     """Blacks out polygons, which are given in fractions of the upright frame."""
 
-    def __init__(self, areas: Sequence[Sequence[Point]]) -> None:
-        self._areas = areas
+    def __init__(self, areas: Polygons, drawn_for: PrivacyMask | None = None) -> None:
+        self._areas, self._drawn_for = areas, drawn_for
+        self._size: Size | None = None  # of the latest frame
 
-    def applied_to(self, decoded: Decoded) -> Decoded:
+    def borrowed(self) -> PrivacyMask:
+        """For the camera's second stream, as long as that has the shape of this one's."""
+        return PrivacyMask(self._areas, self)
+
+    def applied_to(self, decoded: Decoded) -> Decoded | None:
+        """None until a borrowed mask is known to fit. Raises SourceError if it does not."""
+        self._size = size = decoded.picture.size
+        if self._drawn_for:
+            if (other := self._drawn_for._size) is None:
+                return None
+            if not math.isclose(size[0] / size[1], other[0] / other[1], rel_tol=_SAME_SHAPE):
+                raise SourceError(
+                    f"it is {size[0]}x{size[1]}, and the privacy mask was drawn for a source of "
+                    f"another shape, {other[0]}x{other[1]}. The masked source is saved in its "
+                    "place, until you give its own areas as 'clip_privacy'."
+                )
         # A photograph's EXIF may hold a preview of all of it.
         metadata = replace(decoded.metadata, exif=None)
         if metadata.alpha is not None:
-            metadata = replace(metadata, alpha=self._filled(metadata.alpha, 255))
-        picture = decoded.picture.edited(self._filled, decoded.picture.size)
+            metadata = replace(metadata, alpha=filled(self._areas, metadata.alpha, 255))
+        picture = decoded.picture.edited(partial(filled, self._areas), size)
         return replace(decoded, picture=picture, metadata=metadata)
-
-    def _filled(self, pixels: Pixels, level: int) -> Pixels:
-        picture = pixels.copy()
-        size: Size = picture.shape[1], picture.shape[0]
-        for area in self._areas:  # singly, or their overlaps would be left out
-            corners = [np.multiply(area, size).round().astype(np.int32)]
-            cv2.fillPoly(picture, corners, (level,) * 3)
-            cv2.polylines(picture, corners, True, (level,) * 3, 2 * _MARGIN)
-        return picture
 
 
 class MaskedPackets:

@@ -129,7 +129,9 @@ class Source:
             if self.rotate:
                 decoded = decoded.rotated(self.rotate)
             if self.privacy and self._masked:
-                self._masked.add(decoded := self.privacy.applied_to(decoded))
+                if (masked := self.privacy.applied_to(decoded)) is None:
+                    continue
+                self._masked.add(decoded := masked)
             index = metrics["decoded"]
             metrics.add("decoded")
             yield Frame(

@@ -8,21 +8,32 @@ import math
 import sqlite3
 import time
 from collections import Counter, OrderedDict, defaultdict, deque
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from typing import Any, TypeVar
 
 from lensflow.core.errors import OutputError
+from lensflow.core.events import unique_id
 from lensflow.core.records import Record, json_safe
 from lensflow.storage.database import Database, StateKey, Transaction, is_damage
 from lensflow.storage.end_notes import EndNotes
 from lensflow.storage.open_objects import OpenObjects
 from lensflow.storage.search import Query
-from lensflow.storage.sections import LABELS, LINE_TOTALS, OBJECTS, SWITCHES, TOTALS, misshapen_keys
+from lensflow.storage.sections import (
+    LABELS,
+    LINE_TOTALS,
+    MASKS,
+    OBJECTS,
+    RUN,
+    SWITCHES,
+    TOTALS,
+    misshapen_keys,
+)
 from lensflow.system.metrics import OutputMetrics
 from lensflow.system.throttled_log import ThrottledLog
+from lensflow.vision.areas import Polygons, outlines
 
 log = logging.getLogger("lensflow")
 
@@ -155,9 +166,29 @@ class Ledger:
                 break
             texts |= {n: json.dumps(self._unsaved[n][0]) for n in sequences if n in self._unsaved}
             if texts:
-                return sorted(texts.items())
+                return list(self._as_sent(texts))
             self._metrics.dropped += self._advance(consumer, sequences[-1])  # lost to damage
         return []
+
+    def note_mask(self, camera: str, areas: Polygons, rotate: int) -> bool:
+        """Whether it has a new area. If so, the events so far are sent without their pictures."""
+        old = self.get(MASKS, camera, dict[str, Any]())
+        if not (areas or old):
+            return False
+        is_new = not old or not outlines(areas) <= outlines(old["areas"], rotate - old["rotate"])
+        if is_new:
+            old = {"id": unique_id(), "sequence": self._last}
+            for objects in (self.objects, self._settled_objects):  # whose ends repeat their last
+                bare = {
+                    subject: entry | {"last": _without_pictures(entry["last"])}
+                    for subject, entry in objects.entries.items()
+                    if entry["last"]["camera"] == camera
+                }
+                objects.update(bare)
+            self._unsaved_state |= {(OBJECTS, subject): entry for subject, entry in bare.items()}
+        sequence = min(old["sequence"], self._last)  # a store that has lost events numbers anew
+        self.set(MASKS, {camera: old | {"areas": areas, "rotate": rotate, "sequence": sequence}})
+        return is_new
 
     def acknowledge(self, consumer: str, sequence: int) -> None:
         self._advance(consumer, sequence)
@@ -188,7 +219,7 @@ class Ledger:
 
     def rename_camera(self, old: str, new: str) -> None:
         self._attempt(lambda: self._database.rename_camera(old, new))
-        for section in (TOTALS, LINE_TOTALS, LABELS, SWITCHES):
+        for section in (TOTALS, LINE_TOTALS, LABELS, SWITCHES, MASKS):
             if (value := self._state.pop((section, old), None)) is not None:
                 self._unsaved_state[section, old] = None
                 self._set(section, new, value)
@@ -219,6 +250,16 @@ class Ledger:
         for queue in waiting:
             while queue and queue[-1] in self._unsaved:
                 queue.pop()
+
+    def _as_sent(self, texts: Mapping[int, str]) -> Iterator[tuple[int, str]]:
+        """The events in order, with no picture from before its camera's privacy mask."""
+        masks, cameras = self.section(MASKS), self.get(RUN, "cameras", dict[str, str]())
+        for sequence, text in sorted(texts.items()):
+            if masked := [name for name, mask in masks.items() if sequence <= mask["sequence"]]:
+                event = json.loads(text)
+                if event["camera"] in masked or event["camera"] not in cameras:  # or renamed since
+                    text = json.dumps(_without_pictures(event))
+            yield sequence, text
 
     def _add(self, event: Record, consumers: Collection[str]) -> None:
         self._last += 1
@@ -337,6 +378,11 @@ class Ledger:
             remedy = f"Events wait in memory meanwhile. {remedy}"
             self._metrics.add_failure(OutputError(f"{cause} {remedy}"))
             return None
+
+
+def _without_pictures(event: Record) -> Record:
+    pictures = ("snapshot", "snapshot_url", "clip", "clip_url")
+    return {key: value for key, value in event.items() if key not in pictures}
 
 
 def _totals_in(event: Record) -> dict[str, float]:

@@ -14,7 +14,8 @@ from lensflow.core.records import Record
 from lensflow.storage.counts import Stay
 from lensflow.storage.database import MIGRATIONS, SEARCHABLE, Database, Transaction
 from lensflow.storage.open_objects import OpenObjects
-from lensflow.storage.sections import OBJECTS, RUN
+from lensflow.storage.sections import MASKS, OBJECTS, RUN
+from lensflow.vision.areas import Polygons
 
 log = logging.getLogger("lensflow")
 
@@ -48,6 +49,12 @@ def ongoing_stays(db: sqlite3.Connection) -> list[Stay]:
     objects = OpenObjects({key: json.loads(value) for key, value in rows})
     seen = db.execute("SELECT value FROM state WHERE section = ? AND key = 'seen_at'", [RUN])
     return objects.stays(max((json.loads(value) for (value,) in seen), default=0))
+
+
+def masked_areas(db: sqlite3.Connection, camera: str) -> Polygons:
+    """The privacy mask with which the camera last ran."""
+    rows = db.execute("SELECT value FROM state WHERE section = ? AND key = ?", [MASKS, camera])
+    return [area for (value,) in rows for area in json.loads(value)["areas"]]
 
 
 def _events_in(path: Path) -> Iterator[Record]:

@@ -14,6 +14,7 @@ OBJECTS, LINE_TOTALS, LABELS, SWITCHES = "objects", "line_totals", "labels", "sw
 RUN = "run"
 OFFLINE = "offline"  # for each camera that is, the Unix time since when
 TOTALS = "totals"  # each camera's `crossings/LINE/WAY/LABEL`, `visits/ZONE/LABEL` and `dwell/…`
+MASKS = "masks"  # each camera's privacy mask, and its last event from before that
 WEBHOOK = "webhook"  # how the name of each one's consumer begins
 MQTT = "mqtt"  # which is also how the name of each broker's consumer begins
 
@@ -33,6 +34,13 @@ class _OpenObject(BaseModel, defer_build=True):
     ended_for: list[str] = []
 
 
+class _Mask(BaseModel, defer_build=True):
+    areas: list[list[tuple[float, float]]]
+    rotate: int
+    sequence: int
+    id: str  # which is new whenever an area is added
+
+
 _SHAPES: dict[str | StateKey, Any] = {
     OBJECTS: _OpenObject,
     LINE_TOTALS: dict[str, int],
@@ -40,11 +48,13 @@ _SHAPES: dict[str | StateKey, Any] = {
     SWITCHES: bool,
     TOTALS: dict[str, float],
     OFFLINE: float,
+    MASKS: _Mask,
     (RUN, "cameras"): dict[str, str],
     (RUN, "seen_at"): float,
     (RUN, "event_days"): float,
     (RUN, "link_key"): str,
     (MQTT, "client"): str,
+    (MQTT, "masks"): dict[str, str],
     (MQTT, "topics"): list[str],
     (MQTT, "entities"): dict[str, dict[str, str]],
 }

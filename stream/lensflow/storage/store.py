@@ -33,9 +33,10 @@ from lensflow.storage.ledger import Consumer, Ledger
 from lensflow.storage.open_objects import OpenObjects, Selection
 from lensflow.storage.retention_clock import RetentionClock
 from lensflow.storage.search import Query, search
-from lensflow.storage.sections import LINE_TOTALS, MQTT, RUN, SWITCHES, TOTALS, WEBHOOK
+from lensflow.storage.sections import LINE_TOTALS, MASKS, MQTT, RUN, SWITCHES, TOTALS, WEBHOOK
 from lensflow.system.metrics import OutputMetrics
 from lensflow.system.tunables import tunables
+from lensflow.vision.areas import Polygons
 
 log = logging.getLogger("lensflow")
 
@@ -186,6 +187,14 @@ class SiteStore:
             self._ledger.set(RUN, {"cameras": cameras})
 
         await self._run(follow)
+
+    async def note_mask(self, camera: str, areas: Polygons, rotate: int) -> bool:
+        """Whether it has a new area. If so, the events so far are sent without their pictures."""
+        return await self._run(lambda: self._ledger.note_mask(camera, areas, rotate))
+
+    def mask_ids(self) -> dict[str, str]:
+        """For each camera that has had a privacy mask, what changes when an area is added."""
+        return {camera: mask["id"] for camera, mask in self._ledger.section(MASKS).items()}
 
     def totals(self, camera: str, kind: str) -> dict[tuple[str, ...], float]:
         """`crossings` by line, direction and label; or `visits` or `dwell` by zone and label."""

@@ -13,6 +13,7 @@ from lensflow.sinks.previews import MediaSource
 from lensflow.storage import heat
 from lensflow.storage.counts import COUNT_FILTERS
 from lensflow.storage.search import EVENT_FILTERS, Query
+from lensflow.storage.sections import MASKS
 from lensflow.storage.store import SiteStore
 from lensflow.storage.tables import as_csv, as_json
 from lensflow.system.monitor import SiteMonitor
@@ -81,5 +82,6 @@ class HistoryRoutes:
         cells = await self._store.read(lambda db: heat.total(db, query))
         latest = await self._media.unpainted(camera, _BACKGROUND_SIDE)
         background = [latest] if latest else []
-        jpeg = await asyncio.to_thread(lambda: as_jpeg(paint_heat(cells, background)))
+        hidden = self._store.get(MASKS, camera, {"areas": ()})["areas"]
+        jpeg = await asyncio.to_thread(lambda: as_jpeg(paint_heat(cells, background, hidden)))
         return web.Response(body=jpeg, content_type="image/jpeg")

@@ -67,6 +67,7 @@ def _layout(camera: CameraInfo | None) -> Record:
         "own_video": camera.shows_own_video,
         "paints": camera.paints,
         "rotate": camera.rotate,
+        "privacy": camera.privacy,
         "records": camera.records,
         "reframes": camera.reframes,
         "fps_limit": camera.fps_limit,

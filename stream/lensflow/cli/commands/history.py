@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from lensflow.config.resolve import sound_part_of
-from lensflow.config.settings import ConfigFile
+from lensflow.config.settings import CameraSettings, ConfigFile
 from lensflow.core.errors import ConfigError, SourceError, suggest
 from lensflow.core.frame import still_frame
 from lensflow.core.records import Record, time_of
@@ -26,14 +26,15 @@ from lensflow.recording.export import Export, export_name, nothing_recorded, rec
 from lensflow.schema.validation import Faults, parse
 from lensflow.schema.yaml_file import read_yaml
 from lensflow.site.identity import identity_of, source_digest
+from lensflow.site.masks import MaskMemory, files_before
 from lensflow.storage import backup, counts, heat
 from lensflow.storage.folders import CameraFolders, Owner
 from lensflow.storage.identity import find_sites, new_owner, running_alone
-from lensflow.storage.reading import history_in_file, ongoing_stays, stored_history
+from lensflow.storage.reading import history_in_file, masked_areas, ongoing_stays, stored_history
 from lensflow.storage.search import EVENT_FILTERS, Query, search
 from lensflow.storage.segments import read_segment, segments_between
 from lensflow.storage.tables import as_csv, as_json
-from lensflow.system.files import dated, prepare_file, replacing
+from lensflow.system.files import dated, prepare_file, replacing, writing
 from lensflow.vision.heat_map import paint_heat
 
 log = logging.getLogger("lensflow")
@@ -86,12 +87,13 @@ class SiteHistory:
         with self._open() as db:
             query = self._query(db, given, ("camera", "label"))
             cells, latest = heat.total(db, query), search(db, query, 200)
+            hidden = [*self._settings(given["camera"]).privacy, *masked_areas(db, given["camera"])]
         background = []
         for path in list(dict.fromkeys(e["snapshot"] for e in latest if "snapshot" in e))[:25]:
             with suppress(OSError):  # old ones are removed
                 background.append(Path(path).read_bytes())
         prepare_file(output := output.expanduser())
-        write_picture(output, still_frame(paint_heat(cells, background)))
+        write_picture(output, still_frame(paint_heat(cells, background, hidden)))
 
     def export(self, camera: str, given: Mapping[str, Any], output: Path) -> None:
         start, end = recorded_span(given, self._zone)
@@ -119,6 +121,27 @@ class SiteHistory:
             log.warning("%s.", splice.text(self._zone))
         print(output)
 
+    def erase(self, camera: str, *, confirmed: bool) -> None:
+        """Delete the camera's files from before its privacy mask, or only count them."""
+        assert self._config
+        if camera not in self._cameras:
+            raise ConfigError(f"There is no camera '{camera}'. {suggest(camera, self._cameras)}")
+        if not (settings := self._settings(camera)).privacy:
+            raise ConfigError(f"{camera} has no privacy mask, so nothing is erased. Draw it first.")
+        state_dir, roots = self._site.state_folder, self._site.media_folders
+        owner = next(iter(self._sites().values()), None) or new_owner(state_dir, self._identity)
+        folders = {kind: CameraFolders(root, owner, self._cameras) for kind, root in roots.items()}
+        since = MaskMemory(state_dir, self._config).since(camera, settings)
+        files = list(files_before(since, camera, folders))
+        moment = f"{datetime.fromtimestamp(since, self._zone):%Y-%m-%d %H:%M:%S}"
+        what = f"{len(files)} recordings, clips and snapshots of {camera} from before {moment}"
+        for path in files if confirmed else ():
+            with writing(path):
+                path.unlink(missing_ok=True)
+        print(f"Erased {what}." if confirmed else f"There are {what}. Add --yes to erase them.")
+        if self._site.cluster:
+            log.warning("Other machines keep their own files. Delete those there.")
+
     def back_up(self, output: Path) -> None:
         store, output = self._store(), output.expanduser()
         if output.is_dir() or not output.suffix:
@@ -134,6 +157,9 @@ class SiteHistory:
         with running_alone(self._site.state_folder, self._identity) as store:
             if kept := backup.restore(copy.expanduser(), store):
                 log.info("The history that was there is kept as %s.", kept)
+
+    def _settings(self, camera: str) -> CameraSettings:
+        return self._site.defaults.overridden_by(self._site.cameras.get(camera, CameraSettings()))
 
     def _sites(self) -> dict[Path, Owner]:
         return find_sites(self._site.state_folder, self._identity)

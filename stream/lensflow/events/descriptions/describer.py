@@ -7,8 +7,9 @@ import logging
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from weakref import WeakKeyDictionary
 
-from lensflow.core.events import Event, unique_id
+from lensflow.core.events import Event, Snapshot, unique_id
 from lensflow.events.descriptions.client import Client, RateLimitedError
 from lensflow.events.descriptions.settings import DescribeSettings
 from lensflow.system.channel import Channel
@@ -28,6 +29,7 @@ class Describer:
         self._metrics = metrics
         self._warnings = ThrottledLog("descriptions", logging.WARNING)
         self._waiting: Channel[Event] = Channel(_WAITING_EVENTS, self._dropped)
+        self._cameras: WeakKeyDictionary[Snapshot, str] = WeakKeyDictionary()  # of those to be sent
         self._task: asyncio.Task[None] | None = None
         self._finishing = False
 
@@ -44,7 +46,12 @@ class Describer:
                 and (not labels or event.label.lower() in labels)
                 and (not wanted.cameras or event.camera in wanted.cameras)
             ):
+                self._cameras[event.snapshot] = event.camera
                 self._waiting.offer(event)
+
+    def withdraw(self, camera: str) -> None:
+        """Send none of the camera's pictures that wait."""
+        self._cameras = WeakKeyDictionary({s: c for s, c in self._cameras.items() if c != camera})
 
     def give_up(self) -> None:
         self._metrics.dropped += len(self._waiting.abandon())
@@ -67,12 +74,18 @@ class Describer:
                 if self._finishing:
                     self._metrics.dropped += len(self._waiting.abandon())
                 continue
-            tell([replace(event, type="update", id=unique_id(), time=time.time(), details=details)])
+            update = replace(
+                event, type="update", id=unique_id(), time=time.time(), details=details
+            )
+            if event.snapshot in self._cameras:
+                tell([update])
 
     async def _describe(self, event: Event) -> str:
         assert event.snapshot
         jpeg = await asyncio.to_thread(event.snapshot.jpeg)
         for tries_left in reversed(range(_TRIES)):
+            if event.snapshot not in self._cameras:
+                return ""
             try:
                 return await self._client.ask(jpeg)
             except RateLimitedError as error:

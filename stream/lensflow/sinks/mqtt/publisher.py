@@ -47,6 +47,7 @@ class RetainedPublisher:
         afresh, self._afresh = self._afresh, False
         if afresh:
             self._sent = {}
+        afresh |= await self._clear_unmasked(client)
         before, now = self._cameras, self._retained.cameras()
         changed = {name: each for name, each in now.items() if each != before.get(name)}
         if (
@@ -58,6 +59,19 @@ class RetainedPublisher:
         else:
             await self._send(client, self._retained.state(changed))
         self._cameras = now
+
+    async def _clear_unmasked(self, client: Client) -> bool:
+        """Clear the pictures of cameras that have a new mask. Whether there were any."""
+        masks, cleared = self._store.mask_ids(), self._store.get(MQTT, "masks", dict[str, str]())
+        if not (due := [camera for camera in masks if masks[camera] != cleared.get(camera)]):
+            return False
+        for camera in due:
+            self._retained.forget_pictures(camera)
+        topics = filter(fits_a_topic, self._store.get(MQTT, "topics", list[str]()))
+        pictures = [t for t in topics if any(self._retained.is_picture_of(c, t) for c in due)]
+        await self._send(client, dict.fromkeys(pictures, ""))
+        await self._note({"masks": masks})
+        return True
 
     async def _publish_all(self, client: Client, cameras: Mapping[str, CameraTopics]) -> None:
         # One that an earlier release let through would make the broker hang up.

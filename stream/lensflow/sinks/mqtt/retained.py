@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -65,6 +66,15 @@ class Retained:
             self._snapshots[event.camera] = {**earlier, safe_name(event.label): jpeg}
         if event.type == "alert":
             self.note_picture(event.camera, jpeg, f"alert/{event.details.get('alert')}/snapshot")
+
+    def forget_pictures(self, camera: str) -> None:
+        self._snapshots.pop(camera, None)
+        for key in [key for key in self._pictures.copy() if key[0] == camera]:
+            del self._pictures[key]
+
+    def is_picture_of(self, camera: str, topic: str) -> bool:
+        own = re.escape(f"{self._settings.prefix}/{camera}")
+        return bool(re.fullmatch(f"{own}/(picture|snapshot/.+|alert/.+/snapshot)", topic))
 
     def cameras(self) -> dict[str, CameraTopics]:
         counts: defaultdict[str, Counter[tuple[str | None, str]]] = defaultdict(Counter)

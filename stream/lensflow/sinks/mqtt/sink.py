@@ -102,6 +102,11 @@ class MqttSink(Sink):
         """Publish the cameras' pictures from there. Call it before `open`."""
         self._media, self._retained.shows_pictures = media, True
 
+    def note_new_mask(self) -> None:
+        """The store has one, so the pictures from before it are to be cleared."""
+        if self._tasks:
+            self._wake()
+
     def hurry(self) -> None:
         """The user is waiting for the end, so `close` may wait only a moment."""
         self._hurried = True
@@ -151,9 +156,12 @@ class MqttSink(Sink):
                 shown = camera.info and camera_has_a_picture(camera.info.pipeline)
                 online = self._connected and camera.state.status == "online"
                 if shown and online and self._loop.time() >= due.get(name, 0):
+                    masks = self._store.mask_ids()
                     with suppress(TimeoutError):
                         async with asyncio.timeout(tunables().broker_picture):
                             preview = await media.following(name, 0, _PICTURE_SIDE)
+                        if masks != self._store.mask_ids():  # it may be from before the new one
+                            continue
                         due[name] = self._loop.time() + self._settings.picture_interval
                         self._retained.note_picture(name, preview.jpeg)
                         self._wake()

@@ -3,7 +3,7 @@
 // `state` has `values` (the plain keys), `shapes` and `alerts`. Only what differs from the stored
 // camera is written, so what the camera inherits from the defaults stays inherited.
 
-import { KINDS, faultInName, faultInPoints, rounded } from "./shapes.js";
+import { KINDS, faultInName, faultInPoints, turned } from "./shapes.js";
 
 const LISTS = ["labels", "zones", "lines", "hours", "days"]; // of an alert
 
@@ -101,12 +101,12 @@ export class Draft {
 
   // Every point turns with the picture, or a mask would uncover what it hid.
   turnTo(degrees) {
-    const quarters = ((degrees - this.degrees + 360) % 360) / 90;
-    const turned = (point, times = quarters) => (times ? turned([rounded(1 - point[1]), Number(point[0])], times - 1) : point);
+    const turn = (points) => points.map((point) => turned(point, degrees - this.degrees));
     const { values, shapes } = this.state;
-    for (const shape of shapes) shape.points = shape.points.map((point) => turned(point));
-    const ground = this.value("ground");
-    if (ground?.points) values.ground = { ...ground, points: ground.points.map((point) => turned(point)) };
+    for (const shape of shapes) shape.points = turn(shape.points);
+    const [ground, clipAreas] = [this.value("ground"), this.value("clip_privacy")];
+    if (ground?.points) values.ground = { ...ground, points: turn(ground.points) };
+    if (clipAreas) values.clip_privacy = shapesOf("privacy", clipAreas).map((shape) => turn(shape.points));
     values.rotate = degrees;
   }
 

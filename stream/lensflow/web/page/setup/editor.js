@@ -38,6 +38,9 @@ export class Editor {
       const [before, now] = [this.reframes, Boolean(cameraNamed(name)?.reframes)];
       this.reframes = now;
       if (this.draft && before !== now) this.render();
+      const masks = JSON.stringify([cameraNamed(name)?.privacy, cameraNamed(name)?.rotate]);
+      if (masks !== this.masks) this.sketch?.paint();
+      this.masks = masks;
     }, signal);
     this.body = html("div");
     this.node = html("div", {}, heading(`Set up ${name}`, { back: address("setup"), extras: [status, link(address("camera", name), icon("live"), "Watch")] }), this.body);

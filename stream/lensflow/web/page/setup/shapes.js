@@ -12,6 +12,9 @@ const splits = ([a, b], [c, d]) => side(a, b, c) * side(a, b, d) < 0;
 
 export const rounded = (value) => Math.round(Math.min(Math.max(value, 0), 1) * 1000) / 1000;
 
+// Where a point is once the picture has been turned clockwise.
+export const turned = (point, degrees) => (degrees % 360 ? turned([rounded(1 - point[1]), Number(point[0])], (degrees + 270) % 360) : point);
+
 export function faultInPoints({ kind, points }) {
   if (kind === "lines") return points.length < 2 || String(points[0]) === String(points[1]) ? "A line needs two different points." : "";
   if (points.length < 3) return "An area needs at least three corners.";

@@ -5,7 +5,7 @@ import { every, fill, html, setText, svg } from "../dom.js";
 import { cameraNamed } from "../site.js";
 import { button, confirmed, icon } from "../widgets.js";
 import { capitalised, causeOf } from "../words.js";
-import { KINDS, faultInPoints, freeName, rounded } from "./shapes.js";
+import { KINDS, faultInPoints, freeName, rounded, turned } from "./shapes.js";
 
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const CLOSING_PIXELS = 14;
@@ -174,8 +174,16 @@ export class Sketch {
     event.preventDefault();
   }
 
+  // Whether the running camera blacks out that very area.
+  isInEffect({ points }) {
+    const { privacy = [], rotate = 0 } = cameraNamed(this.camera) ?? {};
+    const isAt = (point, index) => turned(point, this.draft.degrees - rotate).every((value, axis) => Math.abs(value - points[index][axis]) < 0.002);
+    return privacy.some((area) => area.length === points.length && area.every(isAt));
+  }
+
   figureOf(shape) {
     const { kind, name } = shape;
+    const isPending = kind === "privacy" && !this.isInEffect(shape);
     const points = shape.points.map((point) => this.inPixels(point));
     const isOpen = kind === "lines" || shape === this.drawing;
     const parts = [svg(isOpen ? "polyline" : "polygon", { class: "shape", points: points.join(" "), onclick: () => this.drawing || this.choose(shape) })];
@@ -186,9 +194,9 @@ export class Sketch {
     }
     if (shape !== this.drawing && points.length) {
       const [x, y] = [0, 1].map((axis) => points.reduce((total, point) => total + point[axis], 0) / points.length);
-      parts.push(svg("text", { x, y: y + (isOpen ? -10 : 4) }, KINDS[kind].named ? name : capitalised(KINDS[kind].noun)));
+      parts.push(svg("text", { x, y: y + (isOpen ? -10 : 4) }, KINDS[kind].named ? name : capitalised(KINDS[kind].noun) + (isPending ? ": not in effect" : "")));
     }
-    return svg("g", { class: `${kind}${shape === this.chosen ? " chosen" : ""}` }, parts);
+    return svg("g", { class: `${kind}${shape === this.chosen ? " chosen" : ""}${isPending ? " pending" : ""}` }, parts);
   }
 
   gripsOf(shape) {
