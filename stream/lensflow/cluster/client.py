@@ -10,8 +10,9 @@ from contextlib import suppress
 from importlib.metadata import version
 from typing import Any
 
+from lensflow.cluster import passwords
 from lensflow.cluster.bundles import CameraBundle
-from lensflow.cluster.connection import ray
+from lensflow.cluster.connection import has_token, ray
 from lensflow.cluster.grouping import Resources
 from lensflow.cluster.inbox import Inbox
 from lensflow.cluster.messages import LEASE_SECONDS, Poll, Report, WorkerConfig
@@ -87,11 +88,17 @@ class WorkerClient:
             await asyncio.wait([asking], timeout=_RETRY_SECONDS)
             cause = f"it waits for a node with {self.resources}."
             if asking.done() and (error := asking.exception()) is None:
-                node, release = asking.result()
-                if release == version("lensflow"):
+                node, release, *token = asking.result()  # an earlier release says only two
+                # Asked again, since the node may have joined after the start.
+                specs = [bundle.spec for bundle in self.cameras.values()]
+                refusal = await asyncio.to_thread(
+                    passwords.refusal, specs, authenticated=has_token() and any(token)
+                )
+                if release == version("lensflow") and not refusal:
                     self.node = node
                     return True
-                cause = f"{node} has lensflow {release}. Install {version('lensflow')} there."
+                outdated = f"{node} has lensflow {release}. Install {version('lensflow')} there."
+                cause = refusal or outdated
             if asking.done():
                 if isinstance(error, ray().exceptions.ActorDiedError) and "__init__" in str(error):
                     cause = "its worker cannot start. Install lensflow on every node."

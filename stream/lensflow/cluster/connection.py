@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import os
 import socket
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -62,6 +63,17 @@ def nodes() -> list[Node]:
     """The cluster's living nodes. It blocks."""
     alive = (node for node in ray().nodes() if node["Alive"])
     return [Node(node["Resources"].get("CPU", 0), node.get("Labels") or {}) for node in alive]
+
+
+def has_token() -> bool:
+    """Whether Ray's authentication is on in this process."""
+    return os.environ.get("RAY_AUTH_MODE", "").lower() == "token"
+
+
+def has_other_machines() -> bool:
+    """Whether a living node has another address than this one's. It blocks."""
+    own = ray().util.get_node_ip_address()
+    return any(node["Alive"] and node["NodeManagerAddress"] != own for node in ray().nodes())
 
 
 def own_node() -> str:

@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from lensflow.cluster import connection
+from lensflow.cluster import connection, passwords
 from lensflow.cluster.bundles import Bundler, CameraBundle
 from lensflow.cluster.grouping import Resources
 from lensflow.cluster.inbox import Inbox
@@ -70,6 +70,8 @@ class RayHost:
 
     def prepare(self, spec: SiteSpec, changes: Changes) -> PendingChange:
         _check(spec)
+        if cause := passwords.refusal(spec.cameras.values(), authenticated=connection.has_token()):
+            raise ConfigError(cause[0].upper() + cause[1:])
         for path in spec.settings.record_files.values():
             prepare_file(path)
         wanted = {name: self._cameras.get(name) for name in spec.cameras}

@@ -9,7 +9,7 @@ from importlib.metadata import version
 
 import cv2
 
-from lensflow.cluster.connection import own_node
+from lensflow.cluster.connection import has_token, own_node
 from lensflow.cluster.messages import Assignment, Poll, Report, WorkerConfig
 from lensflow.cluster.session import WorkerSession
 from lensflow.cluster.uplink import LogUplink
@@ -34,8 +34,8 @@ class Worker:
         log = logging.getLogger("lensflow")
         log.handlers, log.propagate = [self._logs], False
 
-    async def hello(self) -> tuple[str, str]:
-        return own_node(), version("lensflow")
+    async def hello(self) -> tuple[str, str, bool]:
+        return own_node(), version("lensflow"), has_token()
 
     async def begin(
         self, name: str, config: WorkerConfig, cameras: Mapping[str, Assignment]
