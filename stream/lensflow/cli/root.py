@@ -248,6 +248,20 @@ def discover(
 
 
 @cli.command()
+def trust(
+    server: Annotated[str, typer.Argument(metavar="HOST:PORT", help="A camera or RTSP server.")],
+    fingerprint: Annotated[str, typer.Argument(help="The SHA-256 of its certificate.")],
+    state_dir: Annotated[Path | None, option("DIR", "The site's 'state_dir'.")] = None,
+    verbose: Verbose = False,
+) -> None:
+    """Accept a server's new TLS certificate, in place of the one that is remembered."""
+    from lensflow.system.certificates import CertificateStore
+
+    CertificateStore(state_dir and state_dir.expanduser()).accept(server, fingerprint)
+    print(f"{server} is trusted with that certificate. A running site needs no restart.")
+
+
+@cli.command()
 def pipelines(verbose: Verbose = False) -> None:
     """List the built-in pipelines."""
     from lensflow.cli.commands import listings

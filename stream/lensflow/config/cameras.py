@@ -103,6 +103,7 @@ def _camera_spec(
         fps=recipe.file.fps if camera.fps is None else camera.fps,
         outputs=outputs,
         masks=site.masks if sole or not site.masks else site.masks / name,
+        state_dir=site.state_dir and site.state_dir.absolute(),
         sole=sole,
     )
 

@@ -89,7 +89,7 @@ class CameraSettings(InferenceSettings, Shorthands):
     password: SecretStr | None = None
     """Its password. Write it as `${VARIABLE}`."""
     ca_file: UserPath | None = None
-    """The CA certificate to verify the camera with. Without it, nothing is verified."""
+    """The only CA to trust. Default: the system's, or else the camera's first certificate."""
     timeout: Annotated[float, Field(ge=0.5, le=600)] = 5
     """Seconds without video before the camera is offline."""
     transport: Annotated[Transport, Lower] | None = None

@@ -70,6 +70,7 @@ class CameraSpec:
     fps: float
     outputs: tuple[OutputTarget, ...] = ()
     masks: Path | None = None
+    state_dir: Path | None = field(default=None, compare=False)  # which remembers certificates
     arrays: Arrays | None = field(default=None, repr=False, compare=False)  # a program's own
     sole: bool = False  # it was the only one at the start, so its outputs do not carry its name
 

@@ -40,6 +40,10 @@ class SuspectedLoginError(LoginError):
     """A camera has failed in the way that some refuse a login, without saying so."""
 
 
+class CertificateError(LensflowError):
+    """A server's TLS certificate is not trusted."""
+
+
 class DownloadError(LensflowError):
     """A file is not on this machine and cannot be fetched."""
 

@@ -36,6 +36,7 @@ class OutputContext:
     earlier: Earlier
     read_to_end: Callable[[], bool]  # whether the camera has had all of its file
     kept: dict[Hashable, Any]
+    state_dir: Path | None = None  # the site's; None is the default
 
     def keep(self, key: Hashable, make: Callable[[], T]) -> T:
         """Something that lasts across cameras and reloads. Any `close()` is called at the end."""

@@ -12,14 +12,15 @@ import sys
 import threading
 import time
 import zlib
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
 import av
 
-from lensflow.core.errors import OutputError, describe
+from lensflow.core.errors import CertificateError, OutputError, describe
 from lensflow.core.frame import Frame
 from lensflow.core.result import Result
 from lensflow.core.sink import BlockingSink, Sink
@@ -27,12 +28,15 @@ from lensflow.media.encoder import H264, Encoder
 from lensflow.sinks.output import OutputContext, OutputTarget
 from lensflow.system.address import Address
 from lensflow.system.backoff import Backoff
+from lensflow.system.certificates import Trust
 from lensflow.system.tunables import tunables
+from lensflow.system.tunnel import Tunnel
 
 log = logging.getLogger("lensflow")
 
 PORTS = {"rtsp": 554, "rtsps": 322}
 
+_TLS_SECONDS = 5
 _KEY_FRAME_SECONDS = 1  # a new viewer sees nothing until the next one
 _CODEC = H264._replace(
     options={**H264.options, "forced-idr": "1", "x264-params": "repeat-headers=1"}
@@ -45,21 +49,34 @@ _CAUSES = {
 }
 
 
-def probe_server(address: Address) -> None:
-    """Raises OutputError unless something listens there."""
+@contextmanager
+def _connecting() -> Iterator[None]:
     try:
-        place = address.host.strip("[]"), address.port or PORTS[address.scheme]
-        socket.create_connection(place, timeout=2).close()
+        yield
+    except CertificateError as error:
+        raise OutputError(str(error)) from None
     except OSError as error:
         raise OutputError(
             f"{describe(error)}. Check the host and port, and that it is on."
         ) from None
 
 
+def probe_server(address: Address) -> None:
+    """Raises OutputError unless something listens there."""
+    with _connecting():
+        place = address.host.strip("[]"), address.port or PORTS[address.scheme]
+        socket.create_connection(place, timeout=2).close()
+
+
 class _Connection:
-    def __init__(self, address: Address, first: Frame) -> None:
+    def __init__(self, address: Address, trust: Trust, first: Frame) -> None:
         probe_server(address)  # which costs much less than starting the relay
         self.accepted, self._fault, self._server = False, "", address.server
+        self._tunnel: Tunnel | None = None
+        if address.scheme == "rtsps":
+            with _connecting():
+                self._tunnel = Tunnel(address, trust, _TLS_SECONDS)
+            address = self._tunnel.address
         self._relay = subprocess.Popen(
             [sys.executable, "-P", Path(__file__).with_name("rtsp_relay.py")],
             env=os.environ | {"LENSFLOW_RELAY_URL": address.secret_url()},
@@ -108,6 +125,8 @@ class _Connection:
         self._listener.join(0.5 if self.accepted else 2)
         self._relay.kill()
         self._relay.wait()
+        if self._tunnel:
+            self._tunnel.close()
 
     def _watch(self) -> None:
         """Kill the relay if the server stops reading, which FFmpeg's time-out does not cover."""
@@ -134,7 +153,7 @@ class RtspSink(BlockingSink):
     backlog = 8
 
     def __init__(self, address: Address, context: OutputContext) -> None:
-        self._address = address
+        self._address, self._trust = address, Trust(context.state_dir)
         self.name = context.name
         self._render = context.render
         self._metrics = context.metrics
@@ -149,7 +168,7 @@ class RtspSink(BlockingSink):
             return
         frame, connection = self._render(result), self._connection
         try:
-            self._connection = connection or _Connection(self._address, frame)
+            self._connection = connection or _Connection(self._address, self._trust, frame)
             self._connection.add(frame)
         except OutputError as error:
             told = self._fault

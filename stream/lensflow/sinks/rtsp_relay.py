@@ -11,7 +11,7 @@ import time
 
 import av
 
-_OPTIONS = {"rtsp_transport": "tcp", "timeout": "5000000", "tls_verify": "0"}
+_OPTIONS = {"rtsp_transport": "tcp", "timeout": "5000000", "tls_verify": "1"}  # if it is redirected
 
 
 def relay(url: str) -> None:

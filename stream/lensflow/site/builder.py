@@ -264,6 +264,7 @@ class CameraBuilder:
                 earlier=self._earlier(spec),
                 read_to_end=lambda: self._monitor.camera(spec.name).state.read_to_end,
                 kept=self._kept_by_outputs,
+                state_dir=spec.state_dir,
             )
             yield target.sink(context)
 

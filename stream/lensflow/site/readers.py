@@ -6,7 +6,6 @@ import os
 import re
 from pathlib import Path
 
-from lensflow.config.settings import CameraSettings
 from lensflow.config.spec import CameraSpec
 from lensflow.core.errors import ConfigError, SourceError
 from lensflow.sources.arrays import ArrayReader
@@ -20,6 +19,7 @@ from lensflow.sources.reader import Reader
 from lensflow.sources.webcam.capture import Webcam
 from lensflow.sources.webcam.devices import BY_NAME, webcam_name
 from lensflow.system.address import Address, is_address
+from lensflow.system.certificates import Trust
 
 _SNAPSHOT_FPS = 2  # where `fps` sets no rate
 
@@ -33,7 +33,7 @@ def reader_for(spec: CameraSpec) -> Reader:
         return ArrayReader(spec.arrays, timed_by_arrival=camera.live)
     if is_address(source):
         poll_fps = (spec.fps or _SNAPSHOT_FPS) if camera.live else 0
-        return NetworkStream(_endpoint(source, camera), opener, poll_fps=poll_fps)
+        return NetworkStream(_endpoint(source, spec), opener, poll_fps=poll_fps)
     if source == STANDARD_INPUT:
         return PipedCamera(opener, camera.timeout) if camera.live else StandardInput(opener)
     if webcam_name(source):
@@ -53,14 +53,16 @@ def reader_for(spec: CameraSpec) -> Reader:
 def record_reader_for(spec: CameraSpec) -> Reader:
     """The Reader for its `clip_source`, which is decoded only if it has to be masked."""
     camera = spec.settings
-    endpoint = _endpoint(camera.record_source, camera)
+    endpoint = _endpoint(camera.record_source, spec)
     return NetworkStream(endpoint, Opener(skim=not camera.privacy))
 
 
-def _endpoint(url: str, camera: CameraSettings) -> Endpoint:
+def _endpoint(url: str, spec: CameraSpec) -> Endpoint:
+    camera = spec.settings
     if camera.ca_file and not camera.ca_file.is_file():
         raise ConfigError(f"There is no certificate file {camera.ca_file}. Check 'ca_file'.")
     address = Address.parse(url, SCHEMES).with_login(camera.username, camera.password_text)
+    trust = Trust(spec.state_dir, camera.ca_file)
     return Endpoint(
-        address=address, timeout=camera.timeout, ca_file=camera.ca_file, transport=camera.transport
+        address=address, timeout=camera.timeout, trust=trust, transport=camera.transport
     )

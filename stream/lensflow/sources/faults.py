@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import av
 
-from lensflow.core.errors import LoginError, SourceError, describe
+from lensflow.core.errors import CertificateError, LoginError, SourceError, describe
 
 NOT_VIDEO = "the answer is not a video stream. Check the address and the port."
 
@@ -33,10 +33,10 @@ def http_fault(status: int) -> SourceError:
     return SourceError(f"{_PATHS.get(status, f'it answered {status}.')} {_WRONG_PATH}")
 
 
-def network_fault(
-    error: av.FFmpegError, timeout: float, *, checks_certificate: bool
-) -> SourceError:
-    """Reword FFmpeg's error as a SourceError, since its own text has the password."""
+def network_fault(error: Exception, timeout: float) -> SourceError:
+    """Reword an error in connecting or reading, since FFmpeg's own text has the password."""
+    if isinstance(error, CertificateError):
+        return SourceError(str(error))
     if isinstance(error, av.ExitError | TimeoutError):
         return timeout_fault(timeout)
     if status := _STATUSES.get(type(error)):
@@ -45,5 +45,4 @@ def network_fault(
         return SourceError("connection refused. Check the host and port, and that it is on.")
     if isinstance(error, av.InvalidDataError):
         return SourceError(NOT_VIDEO)
-    certificate = ", its certificate" if checks_certificate else ""
-    return SourceError(f"{describe(error)}. Check the host's name{certificate} and the network.")
+    return SourceError(f"{describe(error)}. Check the host's name and the network.")

@@ -196,8 +196,8 @@ def test_hls_is_checked_against_an_authority_and_may_be_redirected(
     url = secure_web.url.replace("//", "//viewer:a%2Fb@")
     assert len(list(lensflow.stream(f"{url}/door", pipeline="none", ca_file=certificate.ca))) == 20
     watch(f"{url}/media/v.m3u8", ca_file=certificate.other_ca).offline("certificate")
-    watch(f"{url}/media/v.m3u8", password="wrong").offline("password (401)")
-    watch(f"{url}/typo.m3u8").offline("path (404)")
+    watch(f"{url}/media/v.m3u8", password="wrong", ca_file=certificate.ca).offline("password (401)")
+    watch(f"{url}/typo.m3u8", ca_file=certificate.ca).offline("path (404)")
 
 
 def test_live_hls_comes_over_https(cameras, certificate, watch):

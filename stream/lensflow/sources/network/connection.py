@@ -9,20 +9,21 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import av
 from av.container import InputContainer
 
-from lensflow.core.errors import LoginError, SourceError, SuspectedLoginError
+from lensflow.core.errors import CertificateError, LoginError, SourceError, SuspectedLoginError
 from lensflow.sources.decoding import QUICK_PROBING, Opener
 from lensflow.sources.faults import network_fault, timeout_fault
 from lensflow.sources.network import srt
 from lensflow.sources.network.digest import unsupported_digest
 from lensflow.sources.network.logins import has_login
 from lensflow.system.address import Address
+from lensflow.system.certificates import Trust, public_authorities
+from lensflow.system.tunnel import TLS_PORTS, Tunnel
 
 Transport = Literal["tcp", "udp"]
 
@@ -37,7 +38,7 @@ class Endpoint:
 
     address: Address
     timeout: float
-    ca_file: Path | None = None
+    trust: Trust = field(default_factory=Trust)
     transport: Transport | None = None  # of RTSP; None is TCP, or UDP if the camera refuses that
 
     @property
@@ -68,7 +69,11 @@ def _open(
     endpoint: Endpoint, opener: Opener, stop: threading.Event, resources: ExitStack
 ) -> InputContainer:
     scheme = endpoint.address.scheme
-    if scheme.startswith("rtsp"):
+    if scheme == "rtsps":
+        return _open_tunnelled(endpoint, opener, resources, {"rtsp_transport": "tcp"})
+    if scheme == "rtmps":
+        return _open_tunnelled(endpoint, opener, resources, _rtmp_url(endpoint.address))
+    if scheme == "rtsp":
         return _open_rtsp(endpoint, opener)
     if scheme == "https":
         return _open_https(endpoint, opener, resources)
@@ -78,12 +83,33 @@ def _open(
     return _open_directly(endpoint, opener, options)
 
 
+def _open_tunnelled(
+    endpoint: Endpoint, opener: Opener, resources: ExitStack, more: dict[str, str]
+) -> InputContainer:
+    try:
+        tunnel = Tunnel(endpoint.address, endpoint.trust, endpoint.timeout)
+    except (CertificateError, OSError) as error:
+        raise network_fault(error, endpoint.timeout) from None
+    resources.callback(tunnel.close)
+    options = {
+        **more,
+        "http_proxy": "none",  # or the environment's proxy would get the login in the clear
+        "tls_verify": "1",  # for another server that it redirects to
+        "ca_file": str(endpoint.trust.ca_file or public_authorities()),
+    }
+    try:
+        return _open_directly(replace(endpoint, address=tunnel.address), opener, options)
+    except av.FFmpegError:
+        if tunnel.fault:
+            raise network_fault(tunnel.fault, endpoint.timeout) from None
+        raise
+
+
 def _open_directly(endpoint: Endpoint, opener: Opener, more: dict[str, str]) -> InputContainer:
-    # Cameras sign their own certificates, so there is only something to check them against if the
-    # user gives it.
-    options = {**QUICK_PROBING, **more, "tls_verify": "1" if endpoint.ca_file else "0"}
-    if endpoint.ca_file:
-        options["ca_file"] = str(endpoint.ca_file)
+    # A plain address may redirect to TLS. Whoever could pose as that server could as this one.
+    ca_file = endpoint.trust.ca_file
+    checks = {"tls_verify": "1", "ca_file": str(ca_file)} if ca_file else {"tls_verify": "0"}
+    options = {**QUICK_PROBING, **checks, **more}
     url, deadline = endpoint.address.secret_url(), time.monotonic() + endpoint.timeout
     if endpoint.address.scheme.startswith("http") and url.lower().endswith((".jpg", ".jpeg")):
         url += "#"  # is not sent, and hides the ending, for which FFmpeg would demand a length
@@ -93,6 +119,13 @@ def _open_directly(endpoint: Endpoint, opener: Opener, more: dict[str, str]) -> 
         if time.monotonic() < deadline:
             raise
         raise timeout_fault(endpoint.timeout) from None
+
+
+def _rtmp_url(address: Address) -> dict[str, str]:
+    """The application's URL, by which servers choose a virtual host. FFmpeg's would be ours."""
+    application = "/".join(address.path.partition("?")[0].split("/")[1:-1][:2])
+    port = address.port or TLS_PORTS["rtmps"]
+    return {"rtmp_tcurl": f"rtmps://{address.host}:{port}/{application}"} if application else {}
 
 
 def _open_rtsp(endpoint: Endpoint, opener: Opener) -> InputContainer:
@@ -110,7 +143,7 @@ def _open_rtsp(endpoint: Endpoint, opener: Opener) -> InputContainer:
 def _open_https(endpoint: Endpoint, opener: Opener, resources: ExitStack) -> InputContainer:
     if ".m3u8" not in endpoint.address.path.lower():
         try:
-            container = _open_directly(endpoint, opener, {})
+            container = _open_tunnelled(endpoint, opener, resources, {})
         except av.FFmpegError as error:
             # Either may come of a playlist whose segments FFmpeg would not trust.
             if not (isinstance(error, av.InvalidDataError) or error.errno == errno.EIO):
@@ -121,7 +154,7 @@ def _open_https(endpoint: Endpoint, opener: Opener, resources: ExitStack) -> Inp
             container.close()
     from lensflow.sources.network import hls  # requests takes a while to import
 
-    fetcher = hls.HlsFetcher(endpoint.address, endpoint.ca_file, endpoint.timeout)
+    fetcher = hls.HlsFetcher(endpoint.address, endpoint.trust, endpoint.timeout)
     resources.enter_context(closing(fetcher))
 
     def name_the_fault(_: Any, error: BaseException | None, __: Any) -> None:
@@ -178,10 +211,10 @@ def _explain(error: av.FFmpegError, endpoint: Endpoint) -> SourceError:
     if error.errno == errno.EADDRINUSE:
         return SourceError(f"port {address.port} is in use. Close the program that has it.")
     refused = isinstance(error, av.HTTPUnauthorizedError) and address.password
-    if refused and (algorithm := unsupported_digest(address, endpoint.timeout)):
+    if refused and (algorithm := unsupported_digest(address, endpoint.trust, endpoint.timeout)):
         newer = ", or use Python 3.12 or later" if algorithm.upper().startswith("SHA-256") else ""
         return LoginError(
             f"it asks for the password as a {algorithm} digest, which this FFmpeg cannot make. "
             f"Set the camera's digest algorithm to MD5{newer}."
         )
-    return network_fault(error, endpoint.timeout, checks_certificate=bool(endpoint.ca_file))
+    return network_fault(error, endpoint.timeout)

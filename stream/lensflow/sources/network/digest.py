@@ -4,22 +4,23 @@ from __future__ import annotations
 
 import re
 import socket
-import ssl
 from contextlib import suppress
 
 import av
 
+from lensflow.core.errors import CertificateError
 from lensflow.system.address import Address
+from lensflow.system.certificates import Trust
 
 _PORTS = {"rtsp": 554, "rtsps": 322, "http": 80, "https": 443}
 _CHALLENGE = re.compile(rb"(?im)^www-authenticate: *digest.*")
 _KNOWN = (b"MD5", b"SHA-256") if int(av.__version__.split(".")[0]) >= 19 else (b"MD5",)
 
 
-def unsupported_digest(address: Address, timeout: float) -> str | None:
+def unsupported_digest(address: Address, trust: Trust, timeout: float) -> str | None:
     """The digest algorithm that the camera asks for, if FFmpeg lacks it. No login is sent."""
-    with suppress(OSError, KeyError):
-        challenges = _CHALLENGE.findall(_response_headers(address, timeout))
+    with suppress(OSError, KeyError, CertificateError):
+        challenges = _CHALLENGE.findall(_response_headers(address, trust, timeout))
         # Of several, FFmpeg answers only the last.
         named = challenges and re.search(rb'(?i)algorithm="?([\w-]{1,20})', challenges[-1])
         if named and not named[1].upper().startswith(_KNOWN):
@@ -27,16 +28,15 @@ def unsupported_digest(address: Address, timeout: float) -> str | None:
     return None
 
 
-def _response_headers(address: Address, timeout: float) -> bytes:
+def _response_headers(address: Address, trust: Trust, timeout: float) -> bytes:
     request = f"GET {address.path or '/'} HTTP/1.0\r\nHost: {address.server}"
     if address.scheme.startswith("rtsp"):
         request = f"DESCRIBE {address.scheme}://{address.server}{address.path} RTSP/1.0\r\nCSeq: 1"
     server = address.host.strip("[]"), address.port or _PORTS[address.scheme]
-    connection = socket.create_connection(server, timeout)
-    if address.scheme.endswith("s"):
-        unchecked = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        unchecked.check_hostname, unchecked.verify_mode = False, ssl.CERT_NONE
-        connection = unchecked.wrap_socket(connection, server_hostname=server[0])
+    secure = address.scheme.endswith("s")
+    connection = (
+        trust.connect(*server, timeout) if secure else socket.create_connection(server, timeout)
+    )
     with connection:
         connection.sendall(f"{request}\r\n\r\n".encode())
         head = b""

@@ -9,18 +9,20 @@ from __future__ import annotations
 import base64
 import io
 import re
-import warnings
-from pathlib import Path
 from urllib.parse import urljoin, urlsplit
 
 import av
 import requests
+from requests.adapters import HTTPAdapter
 from requests.auth import AuthBase, HTTPBasicAuth, HTTPDigestAuth
+from urllib3 import HTTPSConnectionPool
+from urllib3.connection import HTTPSConnection
 
-from lensflow.core.errors import LoginError, SourceError
+from lensflow.core.errors import CertificateError, LoginError, SourceError
 from lensflow.media.containers import open_input
 from lensflow.sources.faults import NOT_VIDEO, http_fault, timeout_fault
 from lensflow.system.address import Address
+from lensflow.system.certificates import Trust
 
 # FFmpeg's own connections cannot be mixed with ours.
 OPTIONS = {"http_persistent": "0", "http_multiple": "0"}
@@ -29,7 +31,20 @@ _PLAYLIST = b"#EXTM3U"
 _MAX_MEGABYTES = 256
 _REFERENCE = re.compile(rb'(?m)^[^#\s][^\r\n]*|(?<=URI=")[^"]*')
 
-warnings.filterwarnings("ignore", "Unverified HTTPS request", module="urllib3")
+
+def _adapter(trust: Trust, timeout: float) -> HTTPAdapter:
+    """An adapter whose connections `trust` makes."""
+
+    class Connection(HTTPSConnection):
+        def connect(self) -> None:
+            self.sock, self.is_verified = trust.connect(self.host, self.port, timeout), True
+
+    class Pool(HTTPSConnectionPool):
+        ConnectionCls = Connection
+
+    adapter = HTTPAdapter()
+    adapter.poolmanager.pool_classes_by_scheme = {"https": Pool}
+    return adapter
 
 
 class HlsFetcher:
@@ -38,13 +53,17 @@ class HlsFetcher:
     FFmpeg cannot take an exception from us, so the latest is in `fault`.
     """
 
-    def __init__(self, address: Address, ca_file: Path | None, timeout: float) -> None:
+    def __init__(self, address: Address, trust: Trust, timeout: float) -> None:
         self.url = f"{address.scheme}://{address.server}{address.path}"
         self.fault: SourceError | None = None
         self._address = address
-        self._verify = str(ca_file) if ca_file else False
+        self._verify = (
+            str(trust.ca_file) if trust.ca_file else True
+        )  # other hosts, and through a proxy
         self._timeout = timeout
         self._session = requests.Session()
+        for ending in ":/":
+            self._session.mount(f"https://{address.host}{ending}", _adapter(trust, timeout))
         self._login: AuthBase | None = None
         self._begun = False
 
@@ -74,6 +93,8 @@ class HlsFetcher:
                 if not answer.ok:
                     raise http_fault(answer.status_code)
                 content = self._read(answer)
+        except CertificateError as error:
+            raise SourceError(str(error)) from None
         except requests.Timeout:
             raise timeout_fault(self._timeout) from None
         except requests.exceptions.SSLError:
@@ -86,7 +107,8 @@ class HlsFetcher:
 
     def _get(self, url: str, headers: dict[str, str]) -> requests.Response:
         username, password = self._address.username or "", self._address.password or ""
-        own_host = urlsplit(url).hostname == urlsplit(self.url).hostname
+        parts = urlsplit(url)
+        own_host = (parts.scheme, parts.hostname) == ("https", urlsplit(self.url).hostname)
         answer = self._session.get(
             url,
             headers=headers,
