@@ -20,6 +20,7 @@ from lensflow.sinks.previews import MediaSource
 from lensflow.storage.store import SiteStore
 from lensflow.system.monitor import SiteMonitor
 from lensflow.web.authentication import Authenticator
+from lensflow.web.certificate_routes import CertificateRoutes
 from lensflow.web.effect_routes import EffectRoutes
 from lensflow.web.exports import ExportRoutes
 from lensflow.web.history_routes import HistoryRoutes
@@ -104,6 +105,7 @@ class WebServer:
             *ExportRoutes(recordings, site.zone).table(),
             *ReviewRoutes(site, store, recordings, media, self.links).table(),
             *SetupRoutes(spec, editor).table(),
+            *CertificateRoutes(spec).table(),
             *EffectRoutes(control, editor if spec.editable else None, site.state_folder).table(),
             web.get("/page/state", PageState(spec, monitor, history, store, control).serve),
             web.get(f"/page/video/{CAMERA_NAME}", partial(serve_video, self._live, monitor)),

@@ -4,6 +4,7 @@ import { encoded, urlOf } from "../api.js";
 import { fill, html } from "../dom.js";
 import { showStatus } from "../live/details.js";
 import { address } from "../router.js";
+import { refusedCertificates } from "../setup/certificates.js";
 import { Editor } from "../setup/editor.js";
 import { follow, picture, site } from "../site.js";
 import { emptyNote, heading, icon } from "../widgets.js";
@@ -34,5 +35,5 @@ export function setupView({ argument: name, signal }) {
   }, signal);
   const add = site.editable && html("a", { class: "button main", href: address("add") }, icon("add"), "Add a camera");
   const readOnly = !site.editable && html("p", { class: "quiet" }, "This site is read-only: you can draw here, and copy the YAML. To save from the page, start lensflow with --edit.");
-  return { title: "Set-up", node: html("div", { class: "stack" }, heading("Set-up", { extras: [add] }), readOnly, list) };
+  return { title: "Set-up", node: html("div", { class: "stack" }, heading("Set-up", { extras: [add] }), readOnly, refusedCertificates(signal), list) };
 }
