@@ -24,7 +24,6 @@ def machines(monkeypatch):
     addresses = ["127.0.0.1", "127.0.0.2"]
     monkeypatch.delenv("RAY_AUTH_MODE", raising=False)
     monkeypatch.setattr("ray.is_initialized", lambda: True)
-    monkeypatch.setattr("ray.util.get_node_ip_address", lambda: addresses[0])
     monkeypatch.setattr(
         "ray.nodes", lambda: [{"Alive": True, "NodeManagerAddress": each} for each in addresses]
     )

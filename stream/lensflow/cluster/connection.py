@@ -72,8 +72,7 @@ def has_token() -> bool:
 
 def has_other_machines() -> bool:
     """Whether a living node has another address than this one's. It blocks."""
-    own = ray().util.get_node_ip_address()
-    return any(node["Alive"] and node["NodeManagerAddress"] != own for node in ray().nodes())
+    return len({node["NodeManagerAddress"] for node in ray().nodes() if node["Alive"]}) > 1
 
 
 def own_node() -> str:

@@ -185,6 +185,18 @@ def test_a_stream_is_refused_for_its_certificate(cameras, certificate, watch, tm
     assert door.more(20).size == (160, 128)
 
 
+def test_a_digest_login_works_over_rtsps(cameras, certificate, watch):
+    users = [
+        {"user": "any", "permissions": [{"action": "publish"}]},
+        {"user": "viewer", "pass": "pw", "permissions": [{"action": "read"}]},
+    ]
+    cameras.start(certificate=certificate, rtspAuthMethods=["digest"], authInternalUsers=users)
+    cameras.publish()
+    url = f"rtsps://127.0.0.1:{cameras.tls_port}/door"
+    assert watch(url, username="viewer", password="pw").more().size == (160, 128)
+    watch(url, username="viewer", password="wrong").offline("password (401)")
+
+
 def test_an_output_is_refused_until_the_command_in_its_error_is_run(
     cameras, certificate, command, watch, clip
 ):
