@@ -24,7 +24,11 @@ _LEAST_CORNERS = 8
 
 def thumbnail(frame: Frame, side: int = SIDE) -> Pixels:
     """Downscale a frame to float32 colour. Grey would hide a red coat against a green hedge."""
-    return cv2.GaussianBlur(frame.resized(at_most(frame.size, side)), (3, 3), 0).astype(np.float32)
+    width, height = size = at_most(frame.size, side)
+    # The last step averages, since aliasing would make a jolt of the camera look like motion.
+    fine = min(4 * width, frame.width), min(4 * height, frame.height)
+    small = cv2.resize(frame.resized(fine), size, interpolation=cv2.INTER_AREA)
+    return cv2.GaussianBlur(small, (3, 3), 0).astype(np.float32)
 
 
 def changed(before: Pixels, now: Pixels, threshold: float) -> Pixels:
