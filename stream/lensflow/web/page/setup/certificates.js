@@ -1,3 +1,4 @@
+// @ts-check
 // The servers whose TLS certificate has changed, each with a way to accept the new one.
 
 import { get, send } from "../api.js";
