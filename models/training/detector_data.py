@@ -1,0 +1,175 @@
+"""The detector's training samples."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from detector_network import PAD
+from detector_pasting import blob, car_from_above, paste, posed
+from detector_pictures import (
+    KIND_OF,
+    KINDS,
+    LABELS,
+    PHOTOGRAPHS,
+    UNSURE,
+    Boxes,
+    Picture,
+    Pixels,
+    areas,
+    intersections,
+    pictures_in,
+)
+from detector_weather import CONDITIONS, in_condition
+
+SIDE = 416  # of the network's input, for a whole frame
+CAMERA_SHARE = 0.4  # of the samples, the others being photographs
+PASTED = {"person": 0.42, "vehicle": 0.05, "roof": 0.04, "bike": 0.03, "animal": 0.12}
+PASTED |= {"decoy": 0.17, "blob": 0.17}
+ANIMAL_WEIGHT = 4  # how much oftener a photograph with one is drawn
+WHOLE_BODY = 1.7  # a photographed person's height over width, below which it is often a bust
+LEAST_PIXELS, LEAST_IN_A_PHOTOGRAPH = 10, 18  # of an object's longer side
+LEAST_CONTRAST = 3  # grey levels, as the standard deviation in its box
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    pixels: Pixels
+    boxes: Boxes
+    numbers: NDArray[np.int64]  # of the labels; -1 is unsure
+    clear: Pixels | None = None  # the same, before the weather
+
+
+class Samples:
+    def __init__(self, folders: Sequence[Path], held_out: Collection[str]) -> None:
+        scenes: defaultdict[str, list[Picture]] = defaultdict(list)
+        self._cutouts: defaultdict[str, list[tuple[str, Pixels]]] = defaultdict(list)
+        for folder in folders:
+            for picture in pictures_in(folder):
+                if picture.scene not in held_out:
+                    scenes[picture.scene].append(picture)
+            for path in sorted((folder / "cutouts").glob("*.png")):
+                label, _, scene = path.stem.split("_", 2)
+                cutout = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
+                is_squat = len(cutout) < WHOLE_BODY * cutout.shape[1]
+                is_bust = is_squat and (label, scene) == ("person", PHOTOGRAPHS)
+                if scene not in held_out and not is_bust:
+                    self._cutouts[KIND_OF.get(label, label)].append((label, cutout))
+        self._photographs = scenes.pop(PHOTOGRAPHS)
+        with_animals = [p for p in self._photographs if {*p.labels} & {*KINDS["animal"]}]
+        self._photographs += with_animals * (ANIMAL_WEIGHT - 1)
+        self._scenes = list(scenes.values())
+
+    def draw(self, size: tuple[int, int], random: Generator) -> Sample:
+        condition = random.choice(list(CONDITIONS), p=list(CONDITIONS.values()))
+        if random.random() < CAMERA_SHARE:
+            picture = _any(_any(self._scenes, random), random)
+            sample = _view(picture, size, np.exp(random.uniform(-0.3, 0.9)), random)
+            pastes = random.integers(6)
+            if sample.pixels.mean() < 70 or sample.pixels[::8, ::8].std(2).max() < 2:
+                condition = "day" if random.random() < 0.7 else condition  # it is night already
+        else:
+            sample, pastes = self._photograph(size, random), random.choice((0, 0, 1, 2, 3))
+        is_grey = sample.pixels[::8, ::8].std(2).max() < 2
+        for _ in range(pastes):
+            sample = self._with_another(sample, random, infrared=condition == "infrared" or is_grey)
+        pixels = in_condition(sample.pixels, "infrared" if is_grey else condition, random)
+        if random.random() < 0.1:  # the padding below a wide frame
+            pixels[-random.integers(8, 24) :] = PAD
+        corners = (sample.boxes + np.array([0, 0, 1, 1])).astype(int)
+        contrasts = [pixels[top:low, left:right, 1].std() for left, top, right, low in corners]
+        numbers = np.where(np.less(contrasts, LEAST_CONTRAST), -1, sample.numbers)
+        return Sample(pixels, sample.boxes, numbers, sample.pixels)
+
+    def _photograph(self, size: tuple[int, int], random: Generator) -> Sample:
+        """One from near by, or two from further off."""
+        if random.random() < 0.45:
+            return _view(_any(self._photographs, random), size, random.uniform(0.5, 1.1), random)
+        split = int(size[0] * random.uniform(0.35, 0.65))
+        left, right = (
+            _view(_any(self._photographs, random), part, random.uniform(0.35, 0.8), random)
+            for part in ((split, size[1]), (size[0] - split, size[1]))
+        )
+        return Sample(
+            np.hstack([left.pixels, right.pixels]),
+            np.concatenate([left.boxes, right.boxes + np.float32([split, 0, split, 0])]),
+            np.concatenate([left.numbers, right.numbers]),
+        )
+
+    def _with_another(self, sample: Sample, random: Generator, *, infrared: bool) -> Sample:
+        kind = random.choice(list(PASTED), p=list(PASTED.values()))
+        if kind == "roof":
+            label, cutout = "roof", car_from_above(random)
+        elif kind == "blob":
+            label, cutout = (
+                "decoy",
+                blob(_pixels_of(_any(_any(self._scenes, random), random)), random),
+            )
+        else:
+            label, cutout = _any(self._cutouts[kind], random)
+        longest = min(1.6 * max(cutout.shape), 120 if kind == "person" else 170)
+        length = np.exp(random.uniform(np.log(28 if kind == "animal" else 20), np.log(longest)))
+        pixels = sample.pixels.copy()
+        box = paste(pixels, posed(cutout, label, length, random), random, infrared=infrared)
+        if (
+            box is None
+            or (intersections(box[None], sample.boxes) > 0.3 * areas(sample.boxes)).any()
+        ):
+            return sample
+        if label == "decoy":
+            return Sample(pixels, sample.boxes, sample.numbers)
+        number = LABELS.index("car" if label == "roof" else label)
+        return Sample(pixels, np.vstack([sample.boxes, box]), np.append(sample.numbers, number))
+
+
+def _any(items: Sequence, random: Generator):
+    return items[random.integers(len(items))]
+
+
+@cache
+def _read(path: Path, halvings: int) -> Pixels:
+    if halvings:
+        return cv2.resize(
+            _read(path, halvings - 1), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA
+        )
+    return cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR)
+
+
+def _pixels_of(picture: Picture) -> Pixels:
+    return _read(picture.path, 0)
+
+
+def _view(picture: Picture, size: tuple[int, int], zoom: float, random: Generator) -> Sample:
+    """A part of it, mostly around an object. At a `zoom` of 1, things are as large as in use."""
+    whole = np.array(_pixels_of(picture).shape[1::-1])
+    scale = zoom * SIDE / whole.max() * np.exp(random.normal(0, 0.06, 2))
+    centre = random.uniform(0, whole)
+    if len(picture.boxes) and random.random() < 0.6:
+        box = _any(picture.boxes, random)
+        centre = (box[:2] + box[2:]) / 2 + random.uniform(-0.35, 0.35, 2) * size / scale
+    reach = np.minimum(size / scale, whole) / 2
+    centre = centre.clip(reach, whole - reach)
+    turn = cv2.getRotationMatrix2D((0, 0), random.normal(0, 3), 1)[:, :2]
+    linear = turn * scale * (random.choice((-1, 1)), 1)
+    shift = np.divide(size, 2) - linear @ centre
+    halvings = max(int(-np.log2(scale.mean() * 1.1)), 0)  # which keeps a warp from aliasing
+    coarse = linear * 2**halvings
+    warp = np.column_stack([coarse, shift + coarse.sum(1) / 2 - 0.5])
+    pixels = cv2.warpAffine(_read(picture.path, halvings), warp, size, borderValue=(PAD,) * 3)
+    middles = (picture.boxes[:, :2] + picture.boxes[:, 2:]) / 2 @ linear.T + shift
+    halves = np.hypot(*((picture.boxes[:, 2:] - picture.boxes[:, :2])[:, None] * linear).T).T / 2
+    boxes = np.hstack([middles - halves, middles + halves]).astype(np.float32)
+    inside = boxes.clip(0, np.tile(size, 2)).astype(np.float32)
+    numbers = np.array([-1 if x == UNSURE else LABELS.index(x) for x in picture.labels], np.int64)
+    least = LEAST_IN_A_PHOTOGRAPH if picture.scene == PHOTOGRAPHS else LEAST_PIXELS
+    is_slight = (inside[:, 2:] - inside[:, :2]).max(1) < least
+    numbers[is_slight | (areas(inside) < 0.35 * areas(boxes))] = -1
+    return Sample(pixels, inside[areas(inside) > 4], numbers[areas(inside) > 4])
