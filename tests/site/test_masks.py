@@ -10,6 +10,7 @@ import lensflow
 from lensflow.config.resolve import resolve
 from lensflow.config.spec import Request
 from lensflow.core.errors import ConfigError
+from lensflow.vision.areas import lie_within
 from support.media import read_picture, read_video
 from support.scenes import passer_by
 from support.site import Site
@@ -43,6 +44,18 @@ def test_rotating_between_runs_is_refused_until_the_mask_is_turned(config, clip)
             lensflow.run(*sources, config=path, pipeline="none")
     results = list(lensflow.stream(config=config(source=str(clip), privacy=LEFT, rotate=180)))
     assert results and not any(each.frame.bgr[:, :20].any() for each in results)
+
+
+def test_a_renamed_file_is_still_checked(config, clip):
+    lensflow.run(config=config(source=str(clip), privacy=RIGHT))
+    path = config(source=str(clip), privacy=RIGHT, rotate=180)
+    with pytest.raises(ConfigError, match="drawn for 'rotate: 0'"):
+        lensflow.run(config=path.rename(path.with_name("another.yaml")))
+
+
+def test_a_mask_that_shrinks_hides_nothing_new():
+    wide, narrow = ([[(0, 0), (x, 0), (x, 1), (0, 1)]] for x in (0.3, 0.2))
+    assert lie_within(narrow, wide) and not lie_within(wide, narrow)
 
 
 def test_a_flag_cannot_turn_the_picture_under_a_mask(config, clip):

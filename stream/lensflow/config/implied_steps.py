@@ -9,6 +9,8 @@ from lensflow.config.recipe import Recipe, RecipeStep, Want, step_from
 from lensflow.config.settings import CameraSettings
 from lensflow.models.manifest import load_manifest
 
+HIDDEN = "detect-hidden"  # the key of the detector for `hide`, which no filter may narrow
+
 
 def wants_of_program(steps: Sequence[object]) -> frozenset[Want]:
     """What a Python program that is given results may read. `steps` are its own."""
@@ -78,9 +80,7 @@ def _detector_for(
     known = {label.lower() for each in manifests for label in getattr(each, "labels", ())}
     labels = tuple(label for label in hidden if label.lower() not in known)
     options = {"labels": labels, "min_score": 0.3, "weak_score": 0.15, "tiles": True}
-    return (
-        [replace(step_from("detect", "yolox-nano", options), key="detect-hidden")] if labels else []
-    )
+    return [replace(step_from("detect", "yolox-nano", options), key=HIDDEN)] if labels else []
 
 
 def _always(step: RecipeStep) -> RecipeStep:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from lensflow.config.implied_steps import wanted_steps
+from lensflow.config.implied_steps import HIDDEN, wanted_steps
 from lensflow.config.recipe import (
     ModelChoice,
     Recipe,
@@ -110,8 +110,13 @@ class _Overrides:
         for name, parameter in shorthands().items():
             if name not in settings.model_fields_set:
                 continue
-            keys = [key for key, step in self._steps.items() if name in step.options]
-            if not keys:
+            keys = [
+                key for key, step in self._steps.items() if name in step.options and key != HIDDEN
+            ]
+            if not keys and parameter.option and parameter.option.vital:
+                fault = f"The pipeline '{pipeline}' would ignore '{name}'. Choose one that has it"
+                self._faults.add(f"{fault}, such as 'hide-faces'.")
+            elif not keys:
                 self._warnings.append(f"'{name}' has no effect in the pipeline '{pipeline}'.")
             elif len(keys) > 1 and parameter.option and parameter.option.shorthand == "last":
                 self._warnings.append(

@@ -25,6 +25,7 @@ class Option:
     metavar: str | None = None  # with one, or as a switch, such a key is a flag too
     flag_aliases: tuple[str, ...] = ()
     editable: bool = False  # the page may write that key. None that names a file may be
+    vital: bool = False  # a pipeline that cannot obey that key is refused, and not just warned of
     live: bool = False  # an effect's option, which can be changed while its camera runs
 
 

@@ -23,7 +23,7 @@ from lensflow.storage.folders import EVENT_FILES, CameraFolders, Kind, is_event_
 from lensflow.storage.identity import digest
 from lensflow.storage.segments import segments_between
 from lensflow.system.files import prepare_folder, write_atomically
-from lensflow.vision.areas import Polygons, outlines, turned
+from lensflow.vision.areas import Polygons, lie_within, outlines, turned
 
 log = logging.getLogger("lensflow")
 
@@ -39,7 +39,7 @@ class _Mask(BaseModel, frozen=True, defer_build=True):
         """Whether it has every area of the camera's."""
         turn = camera.rotate - self.rotate
         pairs = (camera.privacy, self.privacy), (camera.clip_privacy, self.clip_privacy)
-        return all(outlines(new) <= outlines(old, turn) for new, old in pairs)
+        return all(lie_within(new, turned(old, turn)) for new, old in pairs)
 
     def faults_in(self, name: str, camera: CameraSettings) -> Iterator[ConfigError]:
         """Why the camera's areas would miss what this mask has hidden."""
@@ -65,6 +65,7 @@ class _Mask(BaseModel, frozen=True, defer_build=True):
 
 class _File(BaseModel, defer_build=True):
     version: Literal[1] = 1
+    config: str = ""  # the path of the file that these ran with
     cameras: dict[str, _Mask] = {}
 
 
@@ -116,10 +117,10 @@ class MaskMemory:
                 command = ["lensflow", "history", "erase", name, "--config", str(self._config)]
                 message = "What %s stored before now may show what its mask hides. To erase it: %s"
                 log.warning(message, name, shlex.join(command))
-        if masks != before:
+        if masks != before or not self._path.exists():
             try:
                 prepare_folder(self._path.parent)
-                content = _File(cameras=masks).model_dump_json().encode()
+                content = _File(config=str(self._config), cameras=masks).model_dump_json().encode()
                 write_atomically(self._path, content, durable=True)
             except OutputError as error:
                 log.warning("%s Until then, check the masks after any change to 'rotate'.", error)
@@ -134,13 +135,20 @@ class MaskMemory:
             try:
                 self._masks = _File.model_validate_json(self._path.read_bytes()).cameras
             except (FileNotFoundError, NotADirectoryError):
-                self._masks = {}
+                self._masks = dict(self._of_moved_files())
             except (OSError, ValueError):
                 raise ConfigError(
                     f"Cannot read {self._path}, which says what view each privacy mask was drawn "
                     "for. Check that the masks fit their cameras' 'rotate', and delete it."
                 ) from None
         return self._masks
+
+    def _of_moved_files(self) -> Iterator[tuple[str, _Mask]]:
+        """The masks of configuration files that have gone, since this may be one, renamed."""
+        for path in sorted(self._path.parent.glob("*.json"), key=os.path.getmtime):
+            with suppress(OSError, ValueError):
+                other = _File.model_validate_json(path.read_bytes())
+                yield from () if os.path.lexists(other.config) else other.cameras.items()
 
 
 def files_before(

@@ -38,3 +38,11 @@ def outlines(areas: Polygons, degrees: int = 0) -> set[frozenset[Point]]:
     return {
         frozenset((round(x, 3), round(y, 3)) for x, y in area) for area in turned(areas, degrees)
     }
+
+
+def lie_within(inner: Polygons, outer: Polygons) -> bool:
+    """Whether the outer areas have all of the inner ones, to about a thousandth of the picture."""
+    if outlines(inner) <= outlines(outer):
+        return True
+    bare = np.ones((1000, 1000), np.uint8)
+    return not (filled(outer, bare) > filled(inner, bare)).any()

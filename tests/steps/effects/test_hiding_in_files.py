@@ -198,3 +198,29 @@ def test_only_the_sound_and_its_language_are_carried_over(arrival, face, tmp_pat
     assert b"Informant" not in output.read_bytes()
     with av.open(output) as video:
         assert [(each.type, each.language) for each in video.streams][1:] == [("audio", "deu")]
+
+
+@pytest.mark.parametrize("fps", [0, 2])
+def test_a_turned_face_that_enters_is_covered_at_any_rate(people, tmp_path, fps):
+    picture = (empty := np.full((360, 640, 3), 120, np.uint8)).copy()
+    picture[100:180, 400:480] = cv2.resize(
+        people[0][::-1, 120:360], (80, 80), interpolation=cv2.INTER_AREA
+    )
+    clip = write_video(tmp_path / "v.mp4", [empty] * 3 + [picture] * 13)
+    results = lensflow.stream(clip, pipeline="hide-faces", colour="lime", fps=fps)
+    covered = [is_lime(each.frame.bgr, 140, 440) for each in results if each.frame.index >= 3]
+    assert covered and all(covered)
+
+
+def test_hiding_people_hides_a_face_whose_body_is_missed(people):
+    picture = np.full((360, 640, 3), 120, np.uint8)
+    picture[100:180, 400:480] = cv2.resize(
+        people[0][::-1, 120:360], (80, 80), interpolation=cv2.INTER_AREA
+    )
+    with lensflow.Pipeline("hide-faces", hide="person", labels="face", colour="lime") as hide:
+        assert is_lime(hide(picture).frame.bgr, 140, 440)
+
+
+def test_a_pipeline_that_would_not_hide_is_refused():
+    with pytest.raises(lensflow.ConfigError, match="would ignore 'hide'"):
+        lensflow.Pipeline("none", hide="face")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
-from itertools import cycle, product
+from itertools import product
 from typing import Annotated
 
 import cv2
@@ -26,6 +26,7 @@ from lensflow.vision.search_windows import merged, window_starts
 _ANGLES = 60, 300, 120, 240, 180  # degrees. A detector copes with half the step between them
 _STILL_SIDE, _VIDEO_SIDE = 2000, 960  # pixels, to which a larger frame is reduced
 _ONE_LOOK = 1.3  # of the model's side, up to which a turned frame is not cut into windows
+_SWEEP_SECONDS, _SWEEP_FRAMES = 0.3, 10  # between looks at an angle: less than is looked ahead
 _ACTIVE_SECONDS = 1.5  # for which an angle that found a face is tried on every frame
 _ANY_WAY_UP = 1.2  # by which a box grows, so that an upright cover holds a turned head
 
@@ -33,8 +34,8 @@ _ANY_WAY_UP = 1.2  # by which a box grows, so that an upright cover holds a turn
 class FindTurnedFaces(ModelStep[Detector]):
     """Adds faces that are sideways or upside down, as under a ceiling camera.
 
-    A still image is searched at every angle. A video is searched at one angle in every second
-    frame, and in every frame at the angles that have lately found a face.
+    A still image is searched at every angle. A video is searched at each three times a second, and
+    in every frame at those that have lately found a face.
     """
 
     model_type = Detector
@@ -53,14 +54,17 @@ class FindTurnedFaces(ModelStep[Detector]):
     ) -> None:
         super().__init__(runner)
         self._enabled, self._threshold = enabled, threshold
-        self._sweep = cycle(each for angle in _ANGLES for each in (angle, None))
+        self._due = dict.fromkeys(_ANGLES, -math.inf)  # media times
         self._found_at = dict.fromkeys(_ANGLES, -math.inf)  # media times
 
     async def process(self, result: Result) -> Result:
-        frame, faces, swept = result.frame, result.objects, next(self._sweep)
-        for angle in _ANGLES if self._enabled and not result.gated else ():
-            is_active = frame.media_time - self._found_at[angle] < _ACTIVE_SECONDS
-            if frame.is_still or is_active or angle == swept:
+        frame, faces, now = result.frame, result.objects, result.frame.media_time
+        period = min(_SWEEP_SECONDS, _SWEEP_FRAMES * frame.timing.duration or math.inf)
+        for number, angle in enumerate(_ANGLES if self._enabled and not result.gated else ()):
+            # The looks are spread out in time, so that a camera's frames are not held up by all.
+            is_due = not now < self._due[angle] <= now + period
+            if frame.is_still or is_due or now - self._found_at[angle] < _ACTIVE_SECONDS:
+                self._due[angle] = now + period - (now - period * number / len(_ANGLES)) % period
                 found = await self._at_angle(frame, angle)
                 if new := new_among(found, (*faces, *result.ignored)):
                     faces, self._found_at[angle] = (*faces, *map(_widened, new)), frame.media_time
@@ -77,7 +81,7 @@ class FindTurnedFaces(ModelStep[Detector]):
             lambda: cv2.warpAffine(frame.resized(small), matrix, (width, height))
         )
         side, windows = self.model.size[0], [(0, 0, width, height)]
-        if max(width, height) > _ONE_LOOK * side:
+        if max(width, height) > _ONE_LOOK * side and (frame.is_still or frame.is_video_file):
             starts = (window_starts(each, min(side, each)) for each in (width, height))
             # An image may have a face that is larger than a window, too.
             windows[frame.is_still :] = [(x, y, x + side, y + side) for x, y in product(*starts)]

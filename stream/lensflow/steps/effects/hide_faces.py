@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -30,6 +31,9 @@ from lensflow.vision.boxes import iou
 from lensflow.vision.contact_sheet import ContactSheet
 from lensflow.vision.redaction import Cover, hide, hide_box
 
+log = logging.getLogger("lensflow")
+
+_LONGEST_GAP = 1.0  # seconds that one sighting can count for
 _SPARED_FACE = 0.4  # intersection over union with a spared face's box
 _FRAMES_AHEAD_IF_SPARING = 30  # to cover all of a dissolve from a spared face to another
 
@@ -48,7 +52,7 @@ class HideFaces(Step):
         self,
         *runners: Runner[Any],
         hide: Annotated[
-            Names, Option("What to cover: face, or a detector's labels.", "last", "A,B")
+            Names, Option("What to cover: face, or a detector's labels.", "last", "A,B", vital=True)
         ] = ("face",),
         colour: Annotated[Colour | None, EFFECT_COLOUR] = None,
         cover: Annotated[
@@ -72,6 +76,11 @@ class HideFaces(Step):
             raise ConfigError(f"A face cannot have both a colour and 'cover: {cover}'. Choose one.")
         self._cover: Cover = colour or cover or "pixelate"
         self._labels, self._mute = {_plain(label) for label in hide or ["face"]}, mute
+        if "person" in self._labels:  # whose face may be found where the body is not
+            self._labels.add("face")
+        if "face" not in self._labels:
+            log.warning("Faces stay visible. To cover them too, add face to --hide.")
+        self._noted_at: float | None = None  # the latest frame's media time
         self._trails = {label: FaceTrails(hold) for label in self._labels}
         self._in_stills: dict[int, _Boxes] = {}  # by the frame's index
         self._spared: dict[int, list[Box]] = {}  # likewise
@@ -98,7 +107,7 @@ class HideFaces(Step):
         return None
 
     def connect(self, upstream: PipelineInfo) -> PipelineInfo:
-        if "face" in self._labels:
+        if "face" in self._labels and "person" not in self._labels:
             require_faces(self.name, upstream, keypoints=False)
         known = [*upstream.labels, *(each for one in upstream.detectors for each in one.labels)]
         for label in sorted(self._labels - {"face", *map(_plain, known)}):
@@ -109,6 +118,9 @@ class HideFaces(Step):
         frame = result.frame
         spared = (await self._sparing.process(result)).objects if self._sparing else ()
         self._spared[frame.index] = [face.box for face in spared]
+        # With `fps`, or with dropped frames, a frame stands for longer than it is shown.
+        gap = 0 if self._noted_at is None else min(frame.media_time - self._noted_at, _LONGEST_GAP)
+        self._noted_at, seconds = frame.media_time, max(frame.timing.duration, gap)
         for label, trails in self._trails.items():
             sure, weak = _sightings(result, label, spared)
             if frame.is_still:
@@ -116,7 +128,7 @@ class HideFaces(Step):
                 continue
             if result.cut:
                 trails.cut(frame.media_time)
-            trails.note(frame.media_time, frame.timing.duration, sure, weak)
+            trails.note(frame.media_time, seconds, sure, weak)
 
     async def process(self, result: Result) -> Result:
         frame, self._camera = result.frame, result.frame.camera

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import logging
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -20,6 +21,8 @@ from lensflow.models.model import Detector
 from lensflow.sources.files.picture_file import read_picture
 from lensflow.steps.model_step import ModelStep
 from lensflow.system.compute import compute
+
+log = logging.getLogger("lensflow")
 
 # Cosines with a person's first picture: for any face, and for one whose track was that person in
 # the frame before, and which still looks as it did then.
@@ -63,6 +66,11 @@ class Sparing(ModelStep[FaceEmbedder]):
                 spared[best] = vectors[best]
         self._before = {faces[n].track: vector for n, vector in spared.items() if faces[n].track}
         return Result(frame=result.frame, objects=tuple(faces[n] for n in spared))
+
+    async def close(self) -> None:
+        for track in sorted(self._unseen):
+            log.warning("Track %d showed no clear face, so nobody was spared for it.", track)
+        await super().close()
 
     async def _vector(self, picture: Pixels, face: Detection) -> Floats:
         tensors = await compute(self.model.prepare_face, picture, face.keypoints)
