@@ -118,7 +118,8 @@ def test_video_that_nothing_drew_on_is_never_bgr(
 ):
     converted = []
     monkeypatch.setattr(planes, "_bgr_of", converted.append)
-    source = write_tagged(tmp_path / "v.mp4", [YARD] * 3, matrix, full_range)
+    pictures = [cv2.resize(YARD, (1280, 720))] * 3  # a smaller one is quicker converted whole
+    source = write_tagged(tmp_path / "v.mp4", pictures, matrix, full_range)
     lensflow.run(source, pipeline=pipeline, output=tmp_path / "out.mp4", quality=0, fps=0)
     assert not converted
     for given, written in zip(read_planes(source), read_planes(tmp_path / "out.mp4"), strict=True):

@@ -120,7 +120,7 @@ def move_aside(path: Path, reason: str = "damaged") -> Path:
 
 
 def connect(path: Path | None, *, timeout: float = 1) -> sqlite3.Connection:
-    connection = sqlite3.connect(path or ":memory:", timeout, check_same_thread=False)
+    connection = sqlite3.connect(path or ":memory:", timeout=timeout, check_same_thread=False)
     connection.execute("PRAGMA temp_store = MEMORY")  # or a full disk would fail a query
     connection.text_factory = lambda content: content.decode(errors="replace")
     return connection
