@@ -12,6 +12,7 @@ import trustme
 
 import lensflow
 from lensflow.core.errors import DownloadError
+from lensflow.models.loading import Loader
 from lensflow.models.manifest import load_manifest
 from lensflow.models.store import fetch_weights
 from lensflow.tools.sample_clip import sample_clip
@@ -182,3 +183,17 @@ def watch():
     for each in started:
         each.job.site.stop()
         each.job.site.finished.result(20)
+
+
+@pytest.fixture
+def without_model(monkeypatch):
+    """Call it with a model's name, to make that one's download fail."""
+    load, absent = Loader.runner, set()
+
+    def runner(loader, model, *rest):
+        if model.manifest.name in absent:
+            raise DownloadError("Cannot download it.")
+        return load(loader, model, *rest)
+
+    monkeypatch.setattr(Loader, "runner", runner)
+    return absent.add

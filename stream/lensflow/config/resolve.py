@@ -29,14 +29,13 @@ from lensflow.sources.files.standard_input import STANDARD_INPUT
 from lensflow.sources.network import onvif
 from lensflow.sources.network.stream import SCHEMES
 from lensflow.sources.webcam.devices import webcam_name
-from lensflow.system.address import Address, is_address
+from lensflow.system.address import USUAL_PORTS, Address, is_address
 from lensflow.system.names import safe_name
 from lensflow.system.tunables import tunables
 
 SourceName = str | int | os.PathLike[str] | Arrays
 
 _MOVED_INTO_THE_SPEC: dict[str, Any] = {"cameras": {}, "defaults": CameraSettings(), "sinks": {}}
-_USUAL_PORTS = {"rtsp": 554, "rtsps": 322, "rtmp": 1935, "http": 80, "https": 443, "onvif": 80}
 _NEW_FILE = b"version: 1\ncameras:\n"
 
 
@@ -199,7 +198,7 @@ def _stream_of(source: str) -> object:
     if not is_address(source):
         return webcam_name(source) or os.path.realpath(source)
     address = Address.parse(source, SCHEMES)
-    port = address.port or _USUAL_PORTS.get(address.scheme)
+    port = address.port or USUAL_PORTS.get(address.scheme)
     path = address.path.removesuffix("?channel=1").rstrip("/")
     return address.scheme, address.host.lower(), port, path
 

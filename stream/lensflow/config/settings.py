@@ -6,7 +6,6 @@ from datetime import datetime, tzinfo
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, get_args
 
-import platformdirs
 from pydantic import (
     AfterValidator,
     BeforeValidator,
@@ -51,6 +50,7 @@ from lensflow.steps.options import (
 from lensflow.storage.folders import Kind
 from lensflow.system.address import Address, is_address
 from lensflow.system.bundled import find_document
+from lensflow.system.files import default_state_folder
 from lensflow.system.times import checked_zone_name, parse_time, zone_named
 
 Hardware = Literal[
@@ -334,7 +334,7 @@ class ConfigFile(RunSettings):
 
     @property
     def state_folder(self) -> Path:
-        return self.state_dir or platformdirs.user_data_path("lensflow", False)
+        return self.state_dir or default_state_folder()
 
     @property
     def media_folders(self) -> dict[Kind, Path]:

@@ -18,6 +18,7 @@ from lensflow.events.alert_rules import AlertRule, AlertRules
 from lensflow.events.object_state import ObjectState
 from lensflow.steps.tracking.stationary import overlap
 from lensflow.steps.tracking.tracker import appearance_of
+from lensflow.system.names import plain_label
 from lensflow.system.tunables import tunables
 
 _HIDDEN_SECONDS = 15  # after which someone who comes back is on another visit
@@ -47,7 +48,7 @@ class Alerts:
             known.update(*(detector.labels for detector in upstream.detectors))
         for name, rule in self._rules.items():
             for label in rule.labels:
-                if _plain(label) not in map(_plain, known):
+                if plain_label(label) not in map(plain_label, known):
                     raise ConfigError(
                         f"The alert '{name}' waits for '{label}', which this camera does not "
                         f"look for. {suggest(label, known)}"
@@ -84,10 +85,6 @@ class Alerts:
         return earlier is None
 
 
-def _plain(label: str) -> str:
-    return label.lower().replace("_", " ")
-
-
 def _may_be_parked(state: ObjectState) -> bool:
     """Whether it has not moved since it was found: knowing it as parked takes some seconds."""
     could_park = is_parked(state.last.label, stationary=True) and state.last.label != "motion"
@@ -95,7 +92,7 @@ def _may_be_parked(state: ObjectState) -> bool:
 
 
 def _match(rule: AlertRule, state: ObjectState, now: float) -> dict[str, str | float] | None:
-    if rule.labels and _plain(state.last.label) not in map(_plain, rule.labels):
+    if rule.labels and plain_label(state.last.label) not in map(plain_label, rule.labels):
         return None
     details: dict[str, str | float] = {}
     if rule.zones:
@@ -128,7 +125,7 @@ def _goes_on(earlier: _Visit, later: _Visit, frame: Frame) -> bool:
 
 
 def _message(state: ObjectState, details: Details) -> str:
-    subject = _plain(state.last.label).capitalize()
+    subject = plain_label(state.last.label).capitalize()
     if "line" in details:
         return f"{subject} crossed {details['line']}, going {details['direction']}"
     return f"{subject} in {details['zone']}" if "zone" in details else f"{subject} in view"

@@ -34,7 +34,7 @@ from lensflow.system.tunnel import Tunnel
 
 log = logging.getLogger("lensflow")
 
-PORTS = {"rtsp": 554, "rtsps": 322}
+_SCHEMES = "rtsp", "rtsps"
 
 _TLS_SECONDS = 5
 _KEY_FRAME_SECONDS = 1  # a new viewer sees nothing until the next one
@@ -64,8 +64,7 @@ def _connecting() -> Iterator[None]:
 def probe_server(address: Address) -> None:
     """Raises OutputError unless something listens there."""
     with _connecting():
-        place = address.host.strip("[]"), address.port or PORTS[address.scheme]
-        socket.create_connection(place, timeout=2).close()
+        socket.create_connection(address.place, timeout=2).close()
 
 
 class _Connection:
@@ -200,14 +199,14 @@ class RtspSink(BlockingSink):
 class RtspTarget(OutputTarget):
     address: Address
 
-    forms = tuple(f"{scheme}://" for scheme in PORTS)
+    forms = tuple(f"{scheme}://" for scheme in _SCHEMES)
     paced = True
 
     @classmethod
     def from_address(cls, text: str) -> Self | None:
         if not text.lower().startswith(cls.forms):
             return None
-        address = Address.parse(text, PORTS)
+        address = Address.parse(text, _SCHEMES)
         if not address.path.partition("?")[0].strip("/"):
             raise ValueError("the address needs a path, as in rtsp://host:8554/door")
         return cls(address)

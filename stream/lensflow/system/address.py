@@ -8,6 +8,15 @@ from dataclasses import dataclass, field, replace
 from urllib.parse import quote, unquote
 
 SOCKET_SCHEMES = ("udp", "tcp", "srt")  # which have a port and options, and no login
+USUAL_PORTS = {
+    "rtsp": 554,
+    "rtsps": 322,
+    "rtmp": 1935,
+    "rtmps": 443,
+    "http": 80,
+    "https": 443,
+    "onvif": 80,
+}
 
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+]+)://(.*)", re.DOTALL)
 _HOST = re.compile(r"(\[[\w:.%]+\]|[\w.\-]+)(?::(\d{1,5}))?(?=[/?]|$)")
@@ -82,6 +91,11 @@ class Address:
         if self.scheme in SOCKET_SCHEMES:
             return self
         return replace(self, username=username or self.username, password=password or self.password)
+
+    @property
+    def place(self) -> tuple[str, int]:
+        """The host and the port to connect a socket to. Its scheme has to be in USUAL_PORTS."""
+        return self.host.strip("[]"), self.port or USUAL_PORTS[self.scheme]
 
     @property
     def server(self) -> str:

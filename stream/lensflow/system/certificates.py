@@ -15,11 +15,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-import platformdirs
 from filelock import FileLock
 
 from lensflow.core.errors import CertificateError, ConfigError, OutputError, describe
-from lensflow.system.files import write_atomically, writing
+from lensflow.system.files import default_state_folder, write_atomically, writing
 
 log = logging.getLogger("lensflow")
 
@@ -35,7 +34,7 @@ class CertificateStore:
     """`certificates.json` in the state folder, which processes share. Every method blocks."""
 
     def __init__(self, state_dir: Path | None) -> None:
-        self.folder = (state_dir or platformdirs.user_data_path("lensflow", False)).absolute()
+        self.folder = (state_dir or default_state_folder()).absolute()
         self._path = self.folder / "certificates.json"
 
     def read(self) -> Servers:

@@ -13,6 +13,8 @@ from contextlib import contextmanager, suppress
 from itertools import chain, count
 from pathlib import Path
 
+import platformdirs
+
 from lensflow.core.errors import ConfigError, OutputError, describe
 
 log = logging.getLogger("lensflow")
@@ -142,3 +144,7 @@ def _copy_permissions(old: Path, new: Path) -> None:
         shutil.copymode(old, new)
         if hasattr(os, "chown"):
             os.chown(new, old.stat().st_uid, old.stat().st_gid)
+
+
+def default_state_folder() -> Path:
+    return platformdirs.user_data_path("lensflow", False)

@@ -28,3 +28,8 @@ def safe_name(text: str) -> str:
 
 def fits_a_topic(text: str) -> bool:
     return not re.search(f"[{_NOT_TEXT}]", text)
+
+
+def plain_label(label: str) -> str:
+    """A label in the form that is equal for its spellings, such as `Fire_Hydrant`."""
+    return label.lower().replace("_", " ")

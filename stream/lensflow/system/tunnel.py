@@ -18,8 +18,6 @@ from lensflow.core.errors import CertificateError
 from lensflow.system.address import Address
 from lensflow.system.certificates import Trust
 
-TLS_PORTS = {"https": 443, "rtsps": 322, "rtmps": 443}
-
 _HOST = "127.0.0.1"
 _CHUNK = 1 << 16  # more than a TLS record, so that nothing stays behind in the decrypted buffer
 _REQUEST = re.compile(rb"[A-Z_]+ \S+ (HTTP|RTSP)/1")
@@ -46,8 +44,7 @@ class Tunnel:
         self._closer.close()
 
     def _connect(self) -> ssl.SSLSocket:
-        port = self._remote.port or TLS_PORTS[self._remote.scheme]
-        return self._trust.connect(self._remote.host, port, self._timeout)
+        return self._trust.connect(*self._remote.place, self._timeout)
 
     def _serve(self) -> None:
         with self._listener, self._closed, selectors.DefaultSelector() as selector:

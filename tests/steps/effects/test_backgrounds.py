@@ -10,7 +10,6 @@ import pytest
 import lensflow
 from lensflow.core.errors import DownloadError, InferenceError
 from lensflow.inference.openvino.infer_queue import OpenVinoQueue
-from lensflow.models.loading import Loader
 from lensflow.vision.blur import blurred
 from lensflow.vision.compositing import Cutout
 from support.media import (
@@ -180,15 +179,8 @@ def test_a_chosen_parser_is_checked_at_the_start(video):
 
 
 @pytest.mark.parametrize("pipeline", ["blur-background", "show-only"])
-def test_without_the_selfie_model_no_picture_is_given(video, pipeline, monkeypatch):
-    runner = Loader.runner
-
-    def offline(loader, model, *rest):
-        if model.manifest.name == "selfie":
-            raise DownloadError("There is no network.")
-        return runner(loader, model, *rest)
-
-    monkeypatch.setattr(Loader, "runner", offline)
+def test_without_the_selfie_model_no_picture_is_given(video, pipeline, without_model):
+    without_model("selfie")
     with pytest.raises(DownloadError):
         pictures(video, pipeline, classes="person")
 

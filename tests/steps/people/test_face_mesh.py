@@ -7,7 +7,6 @@ import pytest
 
 import lensflow
 from lensflow.core.errors import DownloadError
-from lensflow.models.loading import Loader
 
 SHUT, SHOUTING = 42, 62  # frames of the sample clip
 
@@ -111,16 +110,9 @@ def test_a_run_loads_the_mesh_only_for_a_reader(mesh_models, frames, settings, l
 
 
 def test_a_mesh_that_cannot_be_had_is_one_warning_unless_it_was_asked_for(
-    face_clip, face, monkeypatch, caplog
+    face_clip, face, without_model, caplog
 ):
-    load = Loader.runner
-
-    def refuse(loader, model, *rest):
-        if model.manifest.name == "face-mesh":
-            raise DownloadError("Cannot download it.")
-        return load(loader, model, *rest)
-
-    monkeypatch.setattr(Loader, "runner", refuse)
+    without_model("face-mesh")
     with lensflow.Pipeline() as parse:
         assert [parse(face).objects[0].head_pose for _ in range(2)] == [None, None]
     assert caplog.text.count("'face-mesh' is left out") == 1

@@ -23,11 +23,10 @@ from lensflow.sources.network.digest import unsupported_digest
 from lensflow.sources.network.logins import has_login
 from lensflow.system.address import Address
 from lensflow.system.certificates import Trust, public_authorities
-from lensflow.system.tunnel import TLS_PORTS, Tunnel
+from lensflow.system.tunnel import Tunnel
 
 Transport = Literal["tcp", "udp"]
 
-_RTMP_PORTS = {"rtmp": 1935, "rtmps": 443}
 # A key frame comes as one burst, which is larger than the system's usual buffer.
 _UDP = {"buffer_size": str(4 << 20)}
 
@@ -124,7 +123,7 @@ def _open_directly(endpoint: Endpoint, opener: Opener, more: dict[str, str]) -> 
 def _rtmp_url(address: Address) -> dict[str, str]:
     """The application's URL, by which servers choose a virtual host. FFmpeg's would be ours."""
     application = "/".join(address.path.partition("?")[0].split("/")[1:-1][:2])
-    port = address.port or TLS_PORTS["rtmps"]
+    _, port = address.place
     return {"rtmp_tcurl": f"rtmps://{address.host}:{port}/{application}"} if application else {}
 
 
@@ -197,10 +196,9 @@ def _check_for_silent_refusal(error: av.FFmpegError, endpoint: Endpoint) -> None
     if address.scheme.startswith("http") and isinstance(error, av.InvalidDataError):
         raise SuspectedLoginError(f"the answer is not a video stream. {remedy}") from None
     disconnected = isinstance(error, av.EOFError) or error.errno == errno.EIO
-    if address.scheme in _RTMP_PORTS and disconnected:
-        place = address.host.strip("[]"), address.port or _RTMP_PORTS[address.scheme]
+    if address.scheme in ("rtmp", "rtmps") and disconnected:
         with suppress(OSError):  # a host that is not found gives the same error
-            socket.create_connection(place, endpoint.timeout).close()
+            socket.create_connection(address.place, endpoint.timeout).close()
             raise SuspectedLoginError(f"it hung up. {remedy}") from None
 
 

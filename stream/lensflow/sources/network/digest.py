@@ -12,14 +12,15 @@ from lensflow.core.errors import CertificateError
 from lensflow.system.address import Address
 from lensflow.system.certificates import Trust
 
-_PORTS = {"rtsp": 554, "rtsps": 322, "http": 80, "https": 443}
 _CHALLENGE = re.compile(rb"(?im)^www-authenticate: *digest.*")
 _KNOWN = (b"MD5", b"SHA-256") if int(av.__version__.split(".")[0]) >= 19 else (b"MD5",)
 
 
 def unsupported_digest(address: Address, trust: Trust, timeout: float) -> str | None:
     """The digest algorithm that the camera asks for, if FFmpeg lacks it. No login is sent."""
-    with suppress(OSError, KeyError, CertificateError):
+    if not address.scheme.startswith(("rtsp", "http")):
+        return None
+    with suppress(OSError, CertificateError):
         challenges = _CHALLENGE.findall(_response_headers(address, trust, timeout))
         # Of several, FFmpeg answers only the last.
         named = challenges and re.search(rb'(?i)algorithm="?([\w-]{1,20})', challenges[-1])
@@ -32,10 +33,11 @@ def _response_headers(address: Address, trust: Trust, timeout: float) -> bytes:
     request = f"GET {address.path or '/'} HTTP/1.0\r\nHost: {address.server}"
     if address.scheme.startswith("rtsp"):
         request = f"DESCRIBE {address.scheme}://{address.server}{address.path} RTSP/1.0\r\nCSeq: 1"
-    server = address.host.strip("[]"), address.port or _PORTS[address.scheme]
     secure = address.scheme.endswith("s")
     connection = (
-        trust.connect(*server, timeout) if secure else socket.create_connection(server, timeout)
+        trust.connect(*address.place, timeout)
+        if secure
+        else socket.create_connection(address.place, timeout)
     )
     with connection:
         connection.sendall(f"{request}\r\n\r\n".encode())

@@ -9,6 +9,7 @@ from lensflow.core.detection import Detection, Point
 from lensflow.core.errors import ConfigError, suggest
 from lensflow.core.frame import Size
 from lensflow.models.manifest import ImageManifest
+from lensflow.system.names import plain_label
 from lensflow.vision.regions import Polygon, bottom_centre
 
 
@@ -41,13 +42,9 @@ def _share(found: Detection, size: Size) -> float:
 
 def known_labels(labels: Sequence[str], manifest: ImageManifest) -> tuple[str, ...]:
     """The labels as the model spells them. Raises ConfigError for one that it lacks."""
-
-    def plain(label: str) -> str:
-        return label.lower().replace("_", " ")
-
-    spellings = {plain(label): label for label in manifest.labels}
+    spellings = {plain_label(label): label for label in manifest.labels}
     for label in labels:
-        if plain(label) not in spellings:
+        if plain_label(label) not in spellings:
             remedy = suggest(label, manifest.labels)
             raise ConfigError(f"The model '{manifest.name}' has no label '{label}'. {remedy}")
-    return tuple(dict.fromkeys(spellings[plain(label)] for label in labels))
+    return tuple(dict.fromkeys(spellings[plain_label(label)] for label in labels))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias
 
@@ -27,6 +28,7 @@ from lensflow.steps.options import EFFECT_COLOUR, Colour, Seconds
 from lensflow.steps.people.face_input import require_faces
 from lensflow.system.compute import compute
 from lensflow.system.files import prepare_folder
+from lensflow.system.names import plain_label
 from lensflow.vision.boxes import iou
 from lensflow.vision.contact_sheet import ContactSheet
 from lensflow.vision.redaction import Cover, hide, hide_box
@@ -75,15 +77,14 @@ class HideFaces(Step):
         if colour and cover:
             raise ConfigError(f"A face cannot have both a colour and 'cover: {cover}'. Choose one.")
         self._cover: Cover = colour or cover or "pixelate"
-        self._labels, self._mute = {_plain(label) for label in hide or ["face"]}, mute
+        self._labels, self._mute = {plain_label(label) for label in hide or ["face"]}, mute
         if "person" in self._labels:  # whose face may be found where the body is not
             self._labels.add("face")
         if "face" not in self._labels:
             log.warning("Faces stay visible. To cover them too, add face to --hide.")
         self._noted_at: float | None = None  # the latest frame's media time
         self._trails = {label: FaceTrails(hold) for label in self._labels}
-        self._in_stills: dict[int, _Boxes] = {}  # by the frame's index
-        self._spared: dict[int, list[Box]] = {}  # likewise
+        self._spared: dict[int, Sequence[Detection]] = {}  # by the frame's index
         self._sparing = Sparing(runners[0], runners[1], spare) if spare else None
         self.frames_ahead = _FRAMES_AHEAD_IF_SPARING if spare else self.frames_ahead
         self._sheet_folder, self._sheet = contact_sheets, ContactSheet()
@@ -110,35 +111,34 @@ class HideFaces(Step):
         if "face" in self._labels and "person" not in self._labels:
             require_faces(self.name, upstream, keypoints=False)
         known = [*upstream.labels, *(each for one in upstream.detectors for each in one.labels)]
-        for label in sorted(self._labels - {"face", *map(_plain, known)}):
+        for label in sorted(self._labels - {"face", *map(plain_label, known)}):
             raise ConfigError(f"No detector finds '{label}' to hide. {suggest(label, known)}")
         return super().connect(self._sparing.connect(upstream) if self._sparing else upstream)
 
     async def look_ahead(self, result: Result) -> None:
         frame = result.frame
         spared = (await self._sparing.process(result)).objects if self._sparing else ()
-        self._spared[frame.index] = [face.box for face in spared]
+        self._spared[frame.index] = spared
+        if frame.is_still:
+            return
         # With `fps`, or with dropped frames, a frame stands for longer than it is shown.
         gap = 0 if self._noted_at is None else min(frame.media_time - self._noted_at, _LONGEST_GAP)
         self._noted_at, seconds = frame.media_time, max(frame.timing.duration, gap)
         for label, trails in self._trails.items():
-            sure, weak = _sightings(result, label, spared)
-            if frame.is_still:
-                self._in_stills.setdefault(frame.index, {})[label] = sure + weak
-                continue
             if result.cut:
                 trails.cut(frame.media_time)
-            trails.note(frame.media_time, seconds, sure, weak)
+            trails.note(frame.media_time, seconds, *_sightings(result, label, spared))
 
     async def process(self, result: Result) -> Result:
         frame, self._camera = result.frame, result.frame.camera
-        spared = {"face": self._spared.pop(frame.index)}
+        spared = self._spared.pop(frame.index)
         if frame.is_still:
-            boxes = self._in_stills.pop(frame.index)
+            boxes = {label: [*chain(*_sightings(result, label, spared))] for label in self._labels}
         else:
             now, foreseen = frame.media_time, frame.is_video_file
+            bare = {"face": [face.box for face in spared]}
             boxes = {
-                label: each.at(now, foreseen=foreseen, spared=spared.get(label, ()))
+                label: each.at(now, foreseen=foreseen, spared=bare.get(label, ()))
                 for label, each in self._trails.items()
             }
         # EXIF may say where it was taken and by whom, and may hold an uncovered preview.
@@ -187,11 +187,7 @@ def _sightings(
         return bool(iou(np.array([found.box]), boxes).max() >= _SPARED_FACE)  # seen twice
 
     sure, weak = (
-        [each.box for each in group if _plain(each.label) == label and not is_spared(each)]
+        [each.box for each in group if plain_label(each.label) == label and not is_spared(each)]
         for group in ((*result.objects, *result.ignored), result.weak)
     )
     return sure, [box for box in weak if box not in sure]  # a tracker may have adopted one
-
-
-def _plain(label: str) -> str:
-    return label.lower().replace("_", " ")
