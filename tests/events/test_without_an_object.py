@@ -69,7 +69,8 @@ def test_it_reaches_every_consumer_and_the_page(command, broker, ntfy, tmp_path,
     job.site.start()
     try:
         wait_for(lambda: len(ntfy.messages("json")) == len(ntfy.messages("ntfy")) == 2)
-        wait_for(lambda: len(seen.on("lensflow/events")) == len(read_lines(tmp_path / "e.jsonl")))
+        wait_for(lambda: len(seen.on("lensflow/events")) == 2)
+        wait_for(lambda: len(read_lines(tmp_path / "e.jsonl")) == 2)
         first, _ = events = read_lines(tmp_path / "e.jsonl")
         assert "box" not in first and first["data"] == {"floor": 2}
         assert seen.json("lensflow/events") == events

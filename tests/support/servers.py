@@ -230,6 +230,7 @@ class Ntfy(_Server):
     def start(self, *, attachments=True):
         self.url = f"http://127.0.0.1:{self.port}"
         flags = ["--listen-http", f"127.0.0.1:{self.port}", "--base-url", self.url]
+        flags += ["--visitor-request-limit-burst", "100000"]  # tests poll, and 60 is the default
         if attachments:
             flags += ["--attachment-cache-dir", self.folder / "attachments"]
         return self._launch(program("ntfy"), "serve", *flags)
