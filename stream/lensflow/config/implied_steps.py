@@ -8,6 +8,7 @@ from dataclasses import replace
 from lensflow.config.recipe import Recipe, RecipeStep, Want, step_from
 from lensflow.config.settings import CameraSettings
 from lensflow.models.manifest import load_manifest
+from lensflow.system.names import plain_label
 
 HIDDEN = "detect-hidden"  # the key of the detector for `hide`, which no filter may narrow
 
@@ -77,8 +78,8 @@ def _detector_for(
         step.choice.model for step in steps if step.choice and "objects" in step.step_type.provides
     ]
     manifests = [load_manifest(name) for name in (*models, chosen) if name]
-    known = {label.lower() for each in manifests for label in getattr(each, "labels", ())}
-    labels = tuple(label for label in hidden if label.lower() not in known)
+    known = {plain_label(label) for each in manifests for label in getattr(each, "labels", ())}
+    labels = tuple(label for label in hidden if plain_label(label) not in known)
     options = {"labels": labels, "min_score": 0.3, "weak_score": 0.15, "tiles": True}
     return [replace(step_from("detect", "yolox-nano", options), key=HIDDEN)] if labels else []
 
