@@ -5,12 +5,17 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 import cv2
 import numpy as np
 
 from lensflow.core.detection import Box, Point
 from lensflow.core.frame import Size
+
+# A box that the frame cuts off stands on the bottom edge, which few people draw right up to.
+_NEAR_BOTTOM = 0.93  # of the frame's height; what is drawn below this is taken to reach the edge
+_STRIP = 0.2  # of the frame's height
 
 
 def bottom_centre(box: Box) -> Point:
@@ -22,6 +27,30 @@ def _in_pixels(fractions: Sequence[Point], size: Size) -> list[Point]:
     return [(x * size[0], y * size[1]) for x, y in fractions]
 
 
+def _down_to_the_edge(corners: Sequence[Point]) -> list[Point]:
+    """A polygon with the gap under it filled, where that is narrow. In fractions of the frame."""
+    turn = cv2.contourArea(np.array(corners, np.float32), oriented=True)
+    outline: list[Point] = []
+    for a, b in zip(corners, [*corners[1:], corners[0]], strict=True):
+        outline.append(a)
+        if max(a[1], b[1]) > _NEAR_BOTTOM and (a[0] - b[0]) * turn > 0:  # an underside
+            first, last = _below(a, b), _below(b, a)
+            outline += [first, (first[0], 1), (last[0], 1), last]
+    # Where two undersides meet, the outline would go up to their corner and straight back.
+    outline = [corner for corner, _ in groupby(outline)]
+    outline = outline[:-1] if outline[0] == outline[-1] else outline
+    return [c for n, c in enumerate(outline) if outline[n - 1] != outline[(n + 1) % len(outline)]]
+
+
+def _below(end: Point, other: Point) -> Point:
+    """One end of that part of a side which is near the bottom."""
+    return end if end[1] >= _NEAR_BOTTOM else _at_height(end, other, _NEAR_BOTTOM)
+
+
+def _at_height(a: Point, b: Point, y: float) -> Point:
+    return a[0] + (b[0] - a[0]) * (y - a[1]) / (b[1] - a[1]), y
+
+
 @dataclass(frozen=True, slots=True)
 class LineSegment:
     """A directed line segment."""
@@ -31,7 +60,14 @@ class LineSegment:
 
     @classmethod
     def on(cls, fractions: Sequence[Point], size: Size) -> LineSegment:
-        return cls(*_in_pixels(fractions, size))
+        """A line that runs down to near the bottom edge goes on just past it."""
+        ends = [
+            _at_height(end, other, 1.02)
+            if end[1] > _NEAR_BOTTOM and end[1] - other[1] > _STRIP
+            else end
+            for end, other in (fractions, fractions[::-1])
+        ]
+        return cls(*_in_pixels(ends, size))
 
     def locate(self, point: Point) -> tuple[float, float]:
         """Return how far along the point is, from 0 to 1, and its pixels to the right.
@@ -65,7 +101,10 @@ def crosses_itself(corners: Sequence[Point]) -> bool:
 class Polygon:
     """A zone's outline in frame pixels, made from corners in fractions of the frame."""
 
-    def __init__(self, fractions: Sequence[Point], size: Size) -> None:
+    def __init__(self, fractions: Sequence[Point], size: Size, *, ignored: bool = False) -> None:
+        """An `ignored` strip stays as drawn: it covers a caption, and not all who come close."""
+        if not ignored or np.ptp([y for _, y in fractions]) > _STRIP:
+            fractions = _down_to_the_edge(fractions) or fractions
         points = _in_pixels(fractions, size)
         self.points = np.array(points, np.float32)
         self._size = size

@@ -25,7 +25,7 @@ class DetectionFilter:
             raise ConfigError("min_area is above max_area, so nothing could be found. Swap them.")
 
     def __call__(self, found: Sequence[Detection], size: Size) -> list[Detection]:
-        ignored = [Polygon(area, size) for area in self.ignore]
+        ignored = [Polygon(area, size, ignored=True) for area in self.ignore]
         return [
             each
             for each in found
