@@ -274,6 +274,26 @@ def test_lettering_that_looks_like_a_face_gets_no_mask(parse, tmp_path):
     assert not any(result.objects for result in lensflow.stream(video))
 
 
+def test_lettering_that_takes_the_place_of_a_face_does_not_inherit_its_mask(parse, face, tmp_path):
+    with lensflow.Pipeline("faces", step_options={"detect": {"confirm": False}}) as glance:
+        ghosts = [(each, found[0].box) for each in lettering() if (found := glance(each).objects)]
+    left, top, right, _ = parse(face).objects[0].box
+    assert ghosts
+    for title, box in ghosts:
+        scale = (box[2] - box[0]) / (right - left)
+        move = np.array([[scale, 0, box[0] - scale * left], [0, scale, box[1] - scale * top]])
+        shot = cv2.warpAffine(face, move, (960, 540), title.copy(), 1, cv2.BORDER_TRANSPARENT)
+        video = write_video(tmp_path / "v.mp4", [shot] * 6 + [title] * 10)
+        masked = [result.mask.any() for result in lensflow.stream(video)]
+        assert masked == [True] * 6 + [False] * 10
+
+
+def test_a_face_keeps_its_mask_when_the_light_changes(face, tmp_path):
+    dim = (face * (0.7, 0.5, 0.35)).astype(np.uint8)
+    video = write_video(tmp_path / "v.mp4", [face] * 4 + [dim] * 12)
+    assert all(result.mask.any() for result in lensflow.stream(video))
+
+
 @pytest.mark.parametrize("as_video", [False, True])
 def test_small_faces_in_a_large_frame_are_parsed_once_each(face, reference_models, as_video):
     wide = np.full((1080, 1920, 3), 110, np.uint8)

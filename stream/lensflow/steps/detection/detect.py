@@ -226,6 +226,7 @@ class Detect(ModelStep[Detector]):
         decode = runner.model.decode
         found = await self._compute.run(decode, outputs, transform, frame.size, self._weak_score)
         if self._confirmation and not frame.is_still:
+            found = await self._confirmation.without_impostors(frame, found)
             doubted = await self._confirmation.doubted(frame, self._sure(found))
             found = [each for each in found if each not in doubted]
             if self._weak_score < self._min_score:  # it may still keep a track going

@@ -1,25 +1,26 @@
 """A second look at what a face detector has found, and at pictures that may be turned.
 
 A face scores at least as well when it is cut out upright, and in the mirror. Lettering, wheels and
-furniture seldom do.
+furniture seldom do. In a video, a face is looked at twice when it is new, and again whenever its
+colours are no longer its own.
 """
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from lensflow.core.detection import Detection, Keypoints
 from lensflow.core.frame import Frame, Pixels
-from lensflow.core.transform import Transform
+from lensflow.core.transform import Floats, Transform
 from lensflow.models.loading import Runner
 from lensflow.models.model import Detector
 from lensflow.system.compute import ComputePool
-from lensflow.vision.boxes import new_among
+from lensflow.vision.boxes import new_among, same_objects
 from lensflow.vision.preprocess import FaceAlignment, warp_crop
 
 _MARGIN = 2.0  # of the aligned square, in a second look. A closer one loses faces in profile
@@ -29,6 +30,20 @@ _EXTRA = 0.025  # by which the mean of the looks has to pass `min_score`
 _TRUST_SECONDS = 2.0  # for which a confirmed face may be hidden, and come back unchallenged
 # Means of the looks: one that shows which way up a picture is, and what another way up needs.
 _PLAINLY_UPRIGHT, _LEAST_IF_TURNED, _LEAD_IF_TURNED = 0.8, 0.7, 0.05
+_PLACE_SECONDS = 10.0  # for which a face's place is remembered. Its track has to end sooner
+_LEAST_LIKENESS = 0.6  # a face keeps that much of its colours when it turns, or a hand covers it
+_PROBATION_SECONDS = 1.5  # after which new colours are a face's own, if it still passes
+_LEVELS = 6  # of each colour
+
+
+@dataclass(frozen=True, slots=True)
+class _Occupant:
+    """The face that was last seen in some place."""
+
+    face: Detection
+    colours: Floats  # as when it was last known to be a face, so that a dissolve adds up
+    alike_at: float  # the media time at which it last had them
+    seen_at: float
 
 
 class FaceConfirmation:
@@ -37,7 +52,36 @@ class FaceConfirmation:
     def __init__(self, runner: Runner[Detector], min_score: float) -> None:
         self._runner, self._min_score = runner, min_score
         self._trusted: list[tuple[Detection, float]] = []  # with the media time of each
+        self._occupants: list[_Occupant] = []
         self._compute = ComputePool()
+
+    async def without_impostors(self, frame: Frame, found: Sequence[Detection]) -> list[Detection]:
+        """A video frame's detections, less those that have taken a face's place and are none.
+
+        Even a weak one would otherwise carry on that face's track, and be parsed.
+        """
+        now = frame.media_time
+        earlier = [each for each in self._occupants if now - each.seen_at < _PLACE_SECONDS]
+        places = same_objects(found, [each.face for each in earlier])
+        kept, present = [], []
+        for face, row in zip(found, places, strict=True):
+            colours = _colours(frame, face)
+            before = [each for each, same in zip(earlier, row, strict=True) if same]
+            alike_at = now
+            if before and face.score < _SURE:
+                likest = before[np.argmax([colours @ each.colours for each in before])]
+                if colours @ likest.colours >= _LEAST_LIKENESS:
+                    colours = likest.colours
+                elif not self._passes(await self._confidence(frame, face)):
+                    continue
+                elif now - likest.alike_at < _PROBATION_SECONDS:
+                    colours, alike_at = likest.colours, likest.alike_at
+            kept.append(face)
+            if before or face.score >= self._min_score:
+                present.append(_Occupant(face, colours, alike_at, now))
+        faces = [each.face for each in present]
+        self._occupants = present + [each for each in earlier if new_among([each.face], faces)]
+        return kept
 
     async def doubted(self, frame: Frame, faces: Sequence[Detection]) -> list[Detection]:
         """The faces of a video's frame that are new, and fail the second look."""
@@ -106,3 +150,12 @@ class FaceConfirmation:
         tensors, transform = model.prepare(picture)
         outputs = await self._runner.queue.infer(tensors)
         return model.decode(outputs, transform, model.size, min_score)
+
+
+def _colours(frame: Frame, face: Detection) -> Floats:
+    """A histogram of the box, scaled so that the dot product of two is their likeness, 0 to 1."""
+    left, top, right, bottom = (max(round(edge), 0) for edge in face.box)
+    step = max((right - left) // 24, 1)
+    pixels = np.ascontiguousarray(frame.bgr[top : bottom + 1 : step, left : right + 1 : step])
+    counts = cv2.calcHist([pixels], [0, 1, 2], None, [_LEVELS] * 3, [0, 256] * 3).ravel()
+    return np.sqrt(counts / max(counts.sum(), 1), dtype=np.float32)
