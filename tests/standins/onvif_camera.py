@@ -36,16 +36,29 @@ def _tags(prefix, **values):
 class OnvifCamera:
     """`profiles` are (view, path, width, height, codec), served by RTSP on that port."""
 
-    def __init__(self, host, rtsp_port, profiles, login):
-        self.refusals = 0
+    def __init__(self, host, rtsp_port, profiles, login, *, secure=False):
+        """If `secure`, it speaks HTTPS with `context`. With `moved_to` it only redirects."""
+        self.refusals = self.logins = 0
+        self.context = self.moved_to = None
         self._rtsp_port, self._profiles, self._login = rtsp_port, profiles, login
         camera = self
 
         class Handler(BaseHTTPRequestHandler):
+            def setup(self):
+                if secure:
+                    self.request = camera.context.wrap_socket(self.request, server_side=True)
+                super().setup()
+
             def do_POST(self):
                 request = ElementTree.fromstring(
                     self.rfile.read(int(self.headers["Content-Length"]))
                 )
+                camera.logins += request.find(".//{*}Password") is not None
+                if camera.moved_to:
+                    self.send_response(302)
+                    self.send_header("Location", camera.moved_to + self.path)
+                    self.end_headers()
+                    return
                 body = camera._answer(request)
                 content = _ENVELOPE.format("", body).encode()
                 self.send_response(400 if body is _NOT_AUTHORIZED else 200)
@@ -58,6 +71,7 @@ class OnvifCamera:
                 pass
 
         self._server = ThreadingHTTPServer((host, 0), Handler)
+        self._server.handle_error = lambda *_: None  # a client that refuses its certificate
         self.host, self.server = host, f"{host}:{self._server.server_port}"
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
 

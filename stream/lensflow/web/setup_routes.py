@@ -18,6 +18,7 @@ from lensflow.sources.network import discovery, onvif
 from lensflow.sources.webcam.devices import list_webcams
 from lensflow.system.address import Address, is_address
 from lensflow.system.bundled import bundled_names
+from lensflow.system.certificates import Trust
 from lensflow.web.authentication import require_full_token
 from lensflow.web.faults import reporting_faults
 from lensflow.web.requests import CAMERA_NAME, object_in
@@ -31,6 +32,7 @@ class SetupRoutes:
     def __init__(self, spec: SiteSpec, editor: ConfigEditor | None) -> None:
         self._editor, self._editable = editor, spec.editable
         self._flagged_keys = sorted(spec.flagged_keys)
+        self._trust = Trust(spec.settings.state_dir)
         self._searching = asyncio.Lock()
 
     def table(self) -> list[web.RouteDef]:
@@ -81,7 +83,9 @@ class SetupRoutes:
             try:
                 whole = source if is_address(source) else f"{onvif.SCHEME}://{source}"
                 address = Address.parse(whole, [onvif.SCHEME]).with_login(*login)
-                channels = await asyncio.to_thread(onvif.list_channels, address, _ONVIF_SECONDS)
+                channels = await asyncio.to_thread(
+                    onvif.list_channels, address, self._trust, _ONVIF_SECONDS
+                )
             except (ValueError, SourceError) as error:
                 key = "password" if isinstance(error, LoginError) else "source"
                 raise Document().error((key,), str(error)) from None

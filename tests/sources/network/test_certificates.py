@@ -4,6 +4,8 @@ import json
 import shlex
 import ssl
 import threading
+from contextlib import closing
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
@@ -13,9 +15,11 @@ import trustme
 
 from lensflow.core.errors import CertificateError, ConfigError, SourceError
 from lensflow.sources.decoding import Opener
+from lensflow.sources.network import onvif
 from lensflow.sources.network.connection import Endpoint, connect
 from lensflow.system.address import Address
 from lensflow.system.certificates import CertificateStore, Trust
+from standins.onvif_camera import OnvifCamera
 from support.media import numbered, write_video
 from support.servers import free_port
 
@@ -70,8 +74,9 @@ def camera(tmp_path):
         def log_message(self, *_):
             pass
 
-    def read(path="/p.jpg", ca_file=None):
-        address = Address.parse(f"https://admin:secret@{state.server}{path}", ["https"])
+    def read(path="/p.jpg", ca_file=None, origin=None):
+        address = Address.parse(f"{origin or f'https://{state.server}'}{path}", ["http", "https"])
+        address = address.with_login("admin", "secret")
         endpoint = Endpoint(address=address, timeout=30, trust=Trust(tmp_path / "state", ca_file))
         with connect(endpoint, Opener(), threading.Event()) as container:
             return next(container.decode(video=0))
@@ -108,6 +113,65 @@ def test_each_connection_is_checked(camera, path, honest):
         for _ in range(3):
             camera.read(path)
     assert camera.context not in dict(camera.logins)
+
+
+def redirect_to(url):
+    def redirect(handler):
+        handler.send_response(302)
+        handler.send_header("Location", url)
+        handler.send_header("Content-Length", "0")
+        handler.end_headers()
+
+    return redirect
+
+
+@pytest.mark.parametrize("path", ["/p.jpg", "/v.m3u8", "/hls"])
+def test_a_plain_address_that_redirects_is_checked_like_a_secure_one(camera, web, path):
+    web.pages[path] = redirect_to(f"https://{camera.server}{path}")
+    assert camera.read(path, origin=web.url) and camera.logins[0][1] == b"admin:secret"
+    camera.context, camera.hosts = cameras_own(), set()
+    with pytest.raises(SourceError, match="certificate has changed"):
+        camera.read(path, origin=web.url)
+    assert not camera.hosts
+
+
+@pytest.mark.parametrize("path", ["/p.jpg", "/v.m3u8"])
+def test_another_host_that_a_plain_address_redirects_to_needs_an_authority(
+    camera, web, tmp_path, path
+):
+    elsewhere = camera.server.replace("127.0.0.1", "localhost")
+    web.pages[path] = redirect_to(f"https://{elsewhere}{path}?password=secret")
+    with pytest.raises(SourceError, match="certificate is not trusted"):
+        camera.read(path, origin=web.url)
+    assert not camera.hosts
+    (authority := trustme.CA()).cert_pem.write_to_path(tmp_path / "ca.pem")
+    camera.context = context_of(authority.issue_cert("localhost"))
+    web.pages["/open"] = redirect_to(f"https://{elsewhere}/open.jpg")
+    assert camera.read("/open", tmp_path / "ca.pem", web.url) and not camera.logins
+
+
+def test_onvif_that_redirects_gives_its_login_only_to_a_trusted_certificate(tmp_path):
+    same = "127.0.0.1", 554, [("one", "main", 640, 360, "H264")], ("admin", "secret")
+    with closing(OnvifCamera(*same)) as plain, closing(OnvifCamera(*same, secure=True)) as secure:
+        plain.moved_to, secure.context = f"https://{secure.server}", cameras_own()
+        address = Address.parse(f"onvif://admin:secret@{plain.server}", ["onvif"])
+        ask = partial(onvif.stream_address, address, Trust(tmp_path), 30)
+        assert ask().path == "/main" and secure.logins
+
+        secure.context, secure.logins = cameras_own(), 0
+        with pytest.raises(SourceError, match="certificate has changed") as refusal:
+            ask()
+        assert not secure.logins
+        CertificateStore(tmp_path).accept(*remedy_in(str(refusal.value))[1:3])
+        assert ask().path == "/main"
+
+        secure.moved_to = f"http://{plain.server}"
+        with pytest.raises(SourceError, match="back to HTTP"):
+            ask()
+        plain.moved_to = plain.moved_to.replace("127.0.0.1", "localhost")
+        with pytest.raises(SourceError, match="another host"):
+            ask()
+        assert not plain.logins
 
 
 def test_a_refusal_is_forgotten_when_the_camera_is_back(camera, tmp_path):

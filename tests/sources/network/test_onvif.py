@@ -6,6 +6,7 @@ import yaml
 from lensflow.core.errors import LoginError, SourceError
 from lensflow.sources.network import onvif
 from lensflow.system.address import Address
+from lensflow.system.certificates import Trust
 from standins.onvif_camera import OnvifCamera
 from support.namespace import run_python
 from support.needs import missing
@@ -30,7 +31,7 @@ def recorder(cameras):
 
 def stream_of(source, password=PASSWORD):
     address = Address.parse(f"onvif://{source}", ["onvif"]).with_login("viewer", password)
-    return onvif.stream_address(address, 30)
+    return onvif.stream_address(address, Trust(), 30)
 
 
 def test_each_address_gives_its_stream_on_the_host_that_was_named(recorder, cameras):

@@ -10,6 +10,7 @@ from lensflow.core.errors import ConfigError, SourceError, describe
 from lensflow.schema.yaml_edit import as_yaml
 from lensflow.sources.network import discovery, onvif
 from lensflow.system.address import Address, is_address
+from lensflow.system.certificates import Trust
 from lensflow.system.terminal import print_table
 
 PASSWORD_VARIABLE = "LENSFLOW_CAMERA_PASSWORD"
@@ -32,7 +33,7 @@ def list_streams(source: str, username: str | None) -> None:
     if address.username and not address.password:
         address = address.with_login(None, _password())
     try:
-        channels = onvif.list_channels(address, _TIMEOUT_SECONDS)
+        channels = onvif.list_channels(address, Trust(), _TIMEOUT_SECONDS)
     except SourceError as error:
         raise type(error)(f"{address.server}: {describe(error)}") from None
     rows, cameras = [("channel", "stream", "size", "codec")], {}

@@ -21,6 +21,7 @@ from lensflow.sources.faults import network_fault, timeout_fault
 from lensflow.sources.network import srt
 from lensflow.sources.network.digest import unsupported_digest
 from lensflow.sources.network.logins import has_login
+from lensflow.sources.network.redirects import secure_destination
 from lensflow.system.address import Address
 from lensflow.system.certificates import Trust, public_authorities
 from lensflow.system.tunnel import Tunnel
@@ -74,6 +75,8 @@ def _open(
         return _open_tunnelled(endpoint, opener, resources, _rtmp_url(endpoint.address))
     if scheme == "rtsp":
         return _open_rtsp(endpoint, opener)
+    if scheme == "http":
+        return _open_http(endpoint, opener, resources)
     if scheme == "https":
         return _open_https(endpoint, opener, resources)
     if scheme == "srt":
@@ -90,12 +93,8 @@ def _open_tunnelled(
     except (CertificateError, OSError) as error:
         raise network_fault(error, endpoint.timeout) from None
     resources.callback(tunnel.close)
-    options = {
-        **more,
-        "http_proxy": "none",  # or the environment's proxy would get the login in the clear
-        "tls_verify": "1",  # for another server that it redirects to
-        "ca_file": str(endpoint.trust.ca_file or public_authorities()),
-    }
+    # Or else the environment's proxy would get the login in the clear.
+    options = {**more, "http_proxy": "none"}
     try:
         return _open_directly(replace(endpoint, address=tunnel.address), opener, options)
     except av.FFmpegError:
@@ -105,10 +104,8 @@ def _open_tunnelled(
 
 
 def _open_directly(endpoint: Endpoint, opener: Opener, more: dict[str, str]) -> InputContainer:
-    # A plain address may redirect to TLS. Whoever could pose as that server could as this one.
-    ca_file = endpoint.trust.ca_file
-    checks = {"tls_verify": "1", "ca_file": str(ca_file)} if ca_file else {"tls_verify": "0"}
-    options = {**QUICK_PROBING, **checks, **more}
+    ca_file = str(endpoint.trust.ca_file or public_authorities())  # for wherever it redirects to
+    options = {**QUICK_PROBING, "tls_verify": "1", "ca_file": ca_file, **more}
     url, deadline = endpoint.address.secret_url(), time.monotonic() + endpoint.timeout
     if endpoint.address.scheme.startswith("http") and url.lower().endswith((".jpg", ".jpeg")):
         url += "#"  # is not sent, and hides the ending, for which FFmpeg would demand a length
@@ -139,6 +136,30 @@ def _open_rtsp(endpoint: Endpoint, opener: Opener) -> InputContainer:
     return _open_directly(endpoint, opener, {"rtsp_transport": "udp", **_UDP})
 
 
+def _open_http(endpoint: Endpoint, opener: Opener, resources: ExitStack) -> InputContainer:
+    """If it redirects to HTTPS, FFmpeg is left only with what it can verify from end to end."""
+    address = endpoint.address
+    if ".m3u8" in address.path.lower():
+        if not (goal := secure_destination(address, endpoint.timeout)):
+            return _open_directly(endpoint, opener, {})
+    else:
+        try:
+            container = _open_directly(endpoint, opener, {})
+        except av.FFmpegError as error:
+            may_be_tls = error.errno == errno.EIO
+            if not (goal := secure_destination(address, endpoint.timeout) if may_be_tls else None):
+                raise
+        else:
+            is_hls = container.format.name == "hls"
+            if not (goal := secure_destination(address, endpoint.timeout) if is_hls else None):
+                return container
+            container.close()
+    if goal.host.lower() != address.host.lower():  # which needs an authority, and gets no login
+        return _open_hls(endpoint, opener, resources)
+    goal = goal.with_login(address.username, address.password)
+    return _open_https(replace(endpoint, address=goal), opener, resources)
+
+
 def _open_https(endpoint: Endpoint, opener: Opener, resources: ExitStack) -> InputContainer:
     if ".m3u8" not in endpoint.address.path.lower():
         try:
@@ -151,6 +172,10 @@ def _open_https(endpoint: Endpoint, opener: Opener, resources: ExitStack) -> Inp
             if container.format.name != "hls":
                 return container
             container.close()
+    return _open_hls(endpoint, opener, resources)
+
+
+def _open_hls(endpoint: Endpoint, opener: Opener, resources: ExitStack) -> InputContainer:
     from lensflow.sources.network import hls  # requests takes a while to import
 
     fetcher = hls.HlsFetcher(endpoint.address, endpoint.trust, endpoint.timeout)

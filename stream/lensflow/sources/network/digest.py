@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-import socket
 from contextlib import suppress
 
 import av
 
 from lensflow.core.errors import CertificateError
+from lensflow.sources.network.response_head import response_head
 from lensflow.system.address import Address
 from lensflow.system.certificates import Trust
 
@@ -21,27 +21,9 @@ def unsupported_digest(address: Address, trust: Trust, timeout: float) -> str | 
     if not address.scheme.startswith(("rtsp", "http")):
         return None
     with suppress(OSError, CertificateError):
-        challenges = _CHALLENGE.findall(_response_headers(address, trust, timeout))
+        challenges = _CHALLENGE.findall(response_head(address, trust, timeout))
         # Of several, FFmpeg answers only the last.
         named = challenges and re.search(rb'(?i)algorithm="?([\w-]{1,20})', challenges[-1])
         if named and not named[1].upper().startswith(_KNOWN):
             return str(named[1].decode())
     return None
-
-
-def _response_headers(address: Address, trust: Trust, timeout: float) -> bytes:
-    request = f"GET {address.path or '/'} HTTP/1.0\r\nHost: {address.server}"
-    if address.scheme.startswith("rtsp"):
-        request = f"DESCRIBE {address.scheme}://{address.server}{address.path} RTSP/1.0\r\nCSeq: 1"
-    secure = address.scheme.endswith("s")
-    connection = (
-        trust.connect(*address.place, timeout)
-        if secure
-        else socket.create_connection(address.place, timeout)
-    )
-    with connection:
-        connection.sendall(f"{request}\r\n\r\n".encode())
-        head = b""
-        while b"\r\n\r\n" not in head and len(head) < 1 << 16 and (more := connection.recv(4096)):
-            head += more
-        return head

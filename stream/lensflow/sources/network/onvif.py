@@ -8,8 +8,9 @@ import re
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from lensflow.core.errors import LoginError, SourceError, describe
+from lensflow.core.errors import CertificateError, LoginError, SourceError, describe
 from lensflow.system.address import Address
+from lensflow.system.certificates import Trust
 from lensflow.system.extras import extra
 
 SCHEME = "onvif"
@@ -56,20 +57,20 @@ def load_library() -> Any:
     return extra("onvif", "ONVIF", "onvif")
 
 
-def stream_address(address: Address, timeout: float) -> Address:
+def stream_address(address: Address, trust: Trust, timeout: float) -> Address:
     """The RTSP address that an ONVIF one stands for. It blocks."""
-    (stream, number), channels = _choice_in(address), list_channels(address, timeout)
+    (stream, number), channels = _choice_in(address), list_channels(address, trust, timeout)
     if number > len(channels):
         raise SourceError(f"it has only {len(channels)} channels. Check 'channel'.")
     channel = channels[number - 1]
     return (channel.main if stream == "main" else channel.sub).address
 
 
-def list_channels(address: Address, timeout: float) -> list[Channel]:
+def list_channels(address: Address, trust: Trust, timeout: float) -> list[Channel]:
     """Ask a device for its channels, which blocks. Raises SourceError, or LoginError."""
     library = load_library()
     try:
-        channels = asyncio.run(_ask(library, address, timeout))
+        channels = asyncio.run(_ask(library, address, trust, timeout))
     except Exception as error:  # of three libraries, and whatever an odd answer causes in them
         raise _explain(library, error) from None
     if not channels:
@@ -83,11 +84,21 @@ def _choice_in(address: Address) -> tuple[str, int]:
     return match["stream"] or "sub", int(match["channel"] or 1)
 
 
-async def _ask(library: Any, address: Address, timeout: float) -> list[Channel]:
+async def _ask(library: Any, address: Address, trust: Trust, timeout: float) -> list[Channel]:
+    from lensflow.sources.network.onvif_session import OnvifSession  # aiohttp is slow to import
+
+    session = OnvifSession(address, trust, timeout)
+
+    class Camera(library.ONVIFCamera):  # type: ignore[misc]
+        async def create_onvif_service(self, *arguments: Any, **options: Any) -> Any:
+            service = await super().create_onvif_service(*arguments, **options)
+            service.transport.session = session
+            return service
+
     proxies = {key: os.environ[key] for key in ("http_proxy", "https_proxy") if key in os.environ}
     # A camera refuses a login that is dated by another clock than its own. And the login goes
     # only to the host that the user named, whatever hosts the camera names.
-    camera = library.ONVIFCamera(
+    camera = Camera(
         address.host.strip("[]"),
         address.port or 80,
         address.username,
@@ -107,6 +118,7 @@ async def _ask(library: Any, address: Address, timeout: float) -> list[Channel]:
                     views.setdefault(view, []).append(await _stream_of(profile, media, address))
             return list(map(_channel_of, views.values()))
     finally:
+        await session.close()
         await camera.close()
 
 
@@ -132,6 +144,9 @@ def _explain(library: Any, error: BaseException) -> SourceError:
     causes = [error]
     while cause := causes[-1].__cause__ or causes[-1].__context__:
         causes.append(cause)
+    for each in causes:
+        if isinstance(each, CertificateError | SourceError):
+            return SourceError(str(each))
     refusals = (getattr(each, "status_code", 0) in (401, 403) for each in causes)
     if any(refusals) or any(map(library.util.is_auth_error, causes)):
         return LoginError(

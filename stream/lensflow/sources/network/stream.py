@@ -70,7 +70,9 @@ class NetworkStream(Reader):
             with self._login.attempt():
                 endpoint = self._endpoint
                 if endpoint.address.scheme == onvif.SCHEME:  # each time, as its streams may change
-                    address = onvif.stream_address(endpoint.address, endpoint.timeout)
+                    address = onvif.stream_address(
+                        endpoint.address, endpoint.trust, endpoint.timeout
+                    )
                     endpoint = replace(endpoint, address=address)
                 container = resources.enter_context(connect(endpoint, self._opener, stop))
             with self._login.connected():

@@ -1,0 +1,73 @@
+"""Sends the ONVIF library's requests, since its own session accepts any certificate."""
+
+from __future__ import annotations
+
+import asyncio
+from dataclasses import replace
+from typing import Any
+from urllib.parse import urlsplit
+
+import aiohttp
+
+from lensflow.core.errors import SourceError
+from lensflow.sources.network.redirects import MOST_REDIRECTS, redirected
+from lensflow.system.address import Address
+from lensflow.system.certificates import Trust
+from lensflow.system.tunnel import Tunnel
+
+
+class OnvifSession:
+    """Posts to one camera. Once that has redirected to HTTPS, every request goes there."""
+
+    def __init__(self, camera: Address, trust: Trust, timeout: float) -> None:
+        self._host, self._trust, self._timeout = camera.host.lower(), trust, timeout
+        self._target = Address(scheme="http", host=camera.host, port=camera.port, path="")
+        self._tunnel: Tunnel | None = None
+        self._session = aiohttp.ClientSession()
+
+    @property
+    def closed(self) -> bool:
+        return self._session.closed
+
+    async def post(self, url: str, **options: Any) -> aiohttp.ClientResponse:
+        """As aiohttp's, but only the path of the URL counts. Raises as `Trust.connect` does too."""
+        path = urlsplit(url)._replace(scheme="", netloc="").geturl()
+        for _ in range(MOST_REDIRECTS):
+            answer = await self._send(path, options)
+            if answer.status // 100 != 3 or "Location" not in answer.headers:
+                return answer
+            answer.release()
+            goal = redirected(replace(self._target, path=path), answer.headers["Location"])
+            if (goal.scheme, goal.place) != ("http", self._target.place):
+                await self._move_to(goal)
+            path = goal.path
+        raise SourceError("it redirects without end. Give its rtsp:// address.")
+
+    async def close(self) -> None:
+        await self._session.close()
+        if self._tunnel:
+            self._tunnel.close()
+
+    async def _send(self, path: str, options: dict[str, Any]) -> aiohttp.ClientResponse:
+        url = f"http://{self._target.server}{path}"
+        try:
+            return await self._session.post(url, allow_redirects=False, **options)
+        except aiohttp.ClientError:
+            if self._tunnel and self._tunnel.fault:
+                raise self._tunnel.fault from None
+            raise
+
+    async def _move_to(self, goal: Address) -> None:
+        if goal.host.lower() != self._host:
+            raise SourceError(
+                f"it redirects to another host, which gets no login. If that is the camera, give "
+                f"{goal.host} in its address."
+            )
+        if goal.scheme == "https":
+            tunnel = await asyncio.to_thread(Tunnel, goal, self._trust, self._timeout)
+            if self._tunnel:
+                self._tunnel.close()
+            self._tunnel, goal = tunnel, tunnel.address
+        elif self._tunnel:
+            raise SourceError("it redirects from HTTPS back to HTTP. Give its rtsps:// address.")
+        self._target = goal
