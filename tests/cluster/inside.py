@@ -11,11 +11,13 @@ from itertools import islice, pairwise
 
 import av
 import cv2
+import numpy as np
 import pytest
 import yaml
 from playwright.sync_api import expect
 
 from lensflow.cluster.messages import LEASE_SECONDS
+from lensflow.system.certificates import CertificateStore
 from support.browser import chromium, watched_page
 from support.cluster import Machines
 from support.media import (
@@ -220,6 +222,71 @@ def test_labels_models_previews_clips_reloading_and_a_frozen_worker(machines, co
     assert (results["once"], results["twice"]) == (15, 30)
     assert {path.name for path in tmp_path.glob("v-yard*")} == {"v-yard.mp4", "v-yard.2.mp4"}
     wait_for(lambda: not machines.workers("a") + machines.workers("b"))
+
+
+def test_the_drivers_certificates_count_on_every_node(
+    machines, command, cameras, certificate, tmp_path
+):
+    cameras.start(certificate=certificate).publish()
+    server = f"127.0.0.1:{cameras.tls_port}"
+    door = {"source": f"rtsps://{server}/door", "pipeline": "none", "node": {"side": "a"}}
+    site = Site(command, tmp_path).start(
+        {"door": door},
+        state_dir=None,  # which is another folder on each node
+        env={"XDG_DATA_HOME": str(tmp_path / "home")},
+        cluster=machines.address,
+        web={"edit": True},
+    )
+    all_online(site, ["door"])
+    [path] = tmp_path.glob("home/**/certificates.json")
+    store = CertificateStore(path.parent)
+    shown = store.recall(server)["trusted"]
+
+    store.accept(server, "0" * 64)  # so what the camera shows is a change
+    outputs = {"outputs": [f"rtsps://{server}/out"]}
+    reload(site, tmp_path, {"door": door | outputs | {"node": {"side": "b"}}})
+    site.run.until(lambda: "certificate has changed" in (cameras_of(site)["door"]["cause"] or ""))
+    [refused] = site.json("/page/certificates")
+    assert refused == {"server": server, "fingerprint": shown}
+    assert site.send("POST", "/page/certificates", refused)[0] == 204
+    assert all_online(site, ["door"])["door"]["node"] == "b"
+    site.run.until(lambda: "Publishing" in site.run.log)
+    site.run.stop()
+    assert not [*machines.folder.glob("[ab]/**/certificates.json")]
+
+
+def test_a_mask_holds_on_a_worker_and_after_a_move(machines, command, cameras, tmp_path):
+    cameras.start().publish(pictures=[np.full((128, 160, 3), 200, np.uint8)] * 10)
+    left, right = ([[x, 0], [x + 0.25, 0], [x + 0.25, 1], [x, 1]] for x in (0, 0.75))
+    garden = {"source": cameras.url(), "record": True, "privacy": [left], "node": {"side": "a"}}
+    site = Site(command, tmp_path).start(
+        {"garden": garden}, state_dir=None, cluster=machines.address, output="v.mp4"
+    )
+
+    def black_quarters(picture):
+        """Below the output's caption."""
+        return [bool(picture[64:, x + 4 : x + 36].max() < 16) for x in range(0, 160, 40)]
+
+    def still_on(node):
+        site.run.until(lambda: all_online(site, ["garden"])["garden"]["node"] == node)
+        site.run.until(lambda: site.status("/page/still/garden") == 200)
+        content = np.frombuffer(site.open("/page/still/garden").read(), np.uint8)
+        site.run.until(lambda: [*machines.folder.glob(f"{node}/**/recordings/garden/*/*.mp4")])
+        return cv2.imdecode(content, cv2.IMREAD_COLOR)
+
+    one, both = [True, False, False, False], [True, False, False, True]
+    assert black_quarters(still_on("a")) == one
+    reload(site, tmp_path, {"garden": garden | {"rotate": 180}})
+    site.run.until(lambda: "would miss its area" in site.run.log)
+    reload(site, tmp_path, {"garden": garden | {"privacy": [left, right], "node": {"side": "b"}}})
+    assert black_quarters(still_on("b")) == both
+    site.run.stop()
+    for node, wanted in {"a": one, "b": both}.items():
+        paths = machines.folder.glob(f"{node}/**/recordings/garden/*/*.mp4")
+        pictures = [picture for path in paths for _, picture in read_video(path)]
+        assert pictures and all(black_quarters(each) == wanted for each in pictures)
+    written = [picture for path in tmp_path.glob("v*.mp4") for _, picture in read_video(path)]
+    assert written and all(black_quarters(each) in (one, both) for each in written)
 
 
 @pytest.fixture

@@ -10,14 +10,15 @@ from contextlib import suppress
 from importlib.metadata import version
 from typing import Any
 
-from lensflow.cluster import passwords
+from lensflow.cluster import certificates, passwords
 from lensflow.cluster.bundles import CameraBundle
 from lensflow.cluster.connection import has_token, ray
 from lensflow.cluster.grouping import Resources
 from lensflow.cluster.inbox import Inbox
-from lensflow.cluster.messages import LEASE_SECONDS, Poll, Report, WorkerConfig
+from lensflow.cluster.messages import LEASE_SECONDS, Answer, Poll, Report, WorkerConfig
 from lensflow.cluster.worker import Worker
 from lensflow.core.events import unique_id
+from lensflow.system.certificates import CertificateStore
 
 log = logging.getLogger("lensflow")
 
@@ -127,6 +128,10 @@ class WorkerClient:
     async def _run_session(self) -> bool:
         """Poll the worker for as long as its session lasts. Returns False if it was lost."""
         self.session, self._changed, received = unique_id(), False, 0
+        memory, answers = (
+            CertificateStore(self._config.spec.settings.state_dir),
+            dict[str, Answer](),
+        )
         renewing = asyncio.create_task(self._keep_lease())
         log.info("%s runs on %s.", ", ".join(self.cameras), self.node)
         try:
@@ -134,7 +139,7 @@ class WorkerClient:
                 await self.actor.begin.remote(
                     self.session, self._config, self._inbox.assign(self.cameras)
                 )
-            while report := await self._poll(received):
+            while report := await self._poll(received, answers):
                 received = report.number
                 self._reported = report.cameras.keys()
                 await self._inbox.take(report, self.cameras, str(self.node))
@@ -146,6 +151,7 @@ class WorkerClient:
                     return await self._run_session()
                 if not self._changed and report.cameras.keys() <= self.cameras.keys():
                     self._settled.set()
+                answers = await certificates.answer(memory, report.questions)
         except TimeoutError:  # Ray sees nothing wrong with a process that hangs
             ray().kill(self.actor, no_restart=False)
         except ray().exceptions.RayError as error:
@@ -161,7 +167,7 @@ class WorkerClient:
             with suppress(ray().exceptions.RayError):
                 await self.actor.renew.remote(self.session)
 
-    async def _poll(self, received: int) -> Report | None:
+    async def _poll(self, received: int, answers: Mapping[str, Answer]) -> Report | None:
         """Get the next Report, across short breaks: the worker keeps it until it is received."""
         async with asyncio.timeout(LEASE_SECONDS):
             while True:
@@ -169,6 +175,7 @@ class WorkerClient:
                 poll = Poll(
                     session=self.session,
                     received=received,
+                    answers=answers,
                     switched_off=self._inbox.switched_off(self.cameras),
                     stop=self._stop,
                     hurry=self._hurry,

@@ -44,11 +44,29 @@ class Assignment:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Question:
+    """A call to the driver's CertificateMemory."""
+
+    id: str
+    method: str
+    arguments: tuple[object, ...]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Answer:
+    """What that call returned, or the text of its CertificateError."""
+
+    entry: dict[str, str] | None = None
+    refusal: str | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Poll:
     """The driver's request for the next Report."""
 
     session: str
     received: int  # the number of the last Report whose events are stored
+    answers: Mapping[str, Answer]  # to that Report's questions, by their ids
     switched_off: Sequence[str]
     stop: bool
     hurry: bool
@@ -74,6 +92,7 @@ class Report:
     number: int
     events: Sequence[Event]
     results: Sequence[Record]
+    questions: Sequence[Question]
     logs: Sequence[tuple[int, str]]
     cameras: Mapping[str, CameraReport]
     outputs: Mapping[str, tuple[int, int]]  # failed and dropped, since the last Report

@@ -9,6 +9,7 @@ import time
 from collections.abc import Mapping
 from dataclasses import replace
 
+from lensflow.cluster.certificates import DriversMemory
 from lensflow.cluster.messages import (
     LEASE_SECONDS,
     Assignment,
@@ -24,6 +25,7 @@ from lensflow.runtime.camera import opened
 from lensflow.site.host import HostContext, PendingChange, diff
 from lensflow.site.local_host import LocalHost
 from lensflow.sources.network.logins import retry_logins
+from lensflow.system.certificates import delegate_to
 from lensflow.system.functions import within
 from lensflow.system.monitor import CameraMonitor, SiteMonitor
 
@@ -41,6 +43,8 @@ class WorkerSession:
         self._config, self._logs, self._monitor = config, logs, SiteMonitor()
         self._results = ResultUplink()
         self._events = EventUplink(self._monitor, snapshots=config.snapshots)
+        self._certificates = DriversMemory(on_question=self._events.waiting.set)
+        delegate_to(self._certificates)
         self._assignments: Mapping[str, Assignment] = {}
         settings = config.spec.settings
         self.library = MediaLibrary(settings.state_folder, settings.media_folders, self._monitor)
@@ -73,9 +77,10 @@ class WorkerSession:
         self._changes = [asyncio.create_task(self._change(cameras, earlier))]
 
     async def poll(self, poll: Poll) -> Report:
-        """The next Report: at once if there is an event, and otherwise after a moment."""
+        """The next Report: at once if there is an event or a question, or else after a moment."""
         async with self._polls:
             self.renew()
+            self._certificates.hear(poll.answers)
             for name, camera in self._monitor.cameras.items():
                 camera.state.set_enabled(name not in poll.switched_off)
             if poll.stop:
@@ -191,6 +196,7 @@ class WorkerSession:
             number=number,
             events=self._events.take(),
             results=self._results.take(),
+            questions=self._certificates.take(),
             logs=self._logs.take(),
             cameras={name: self._camera_report(name, each) for name, each in cameras.items()},
             outputs=outputs,

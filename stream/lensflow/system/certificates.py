@@ -14,6 +14,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import Protocol
 
 from filelock import FileLock
 
@@ -28,6 +29,31 @@ _LEGACY_SERVER_CONNECT = 4  # which `ssl` names only from Python 3.12
 
 # By `host:port`: the fingerprint that is `trusted`, and the latest that was `refused`.
 Servers = dict[str, dict[str, str]]
+
+
+class CertificateMemory(Protocol):
+    """Remembers each server's certificate. Every method blocks, and may raise CertificateError."""
+
+    def recall(self, server: str) -> dict[str, str]:
+        """The server's entry, which is empty if it is new."""
+
+    def settle(self, server: str, known: dict[str, str], trusted: str) -> None:
+        """Note what the server is trusted by, and withdraw any refused certificate from the page.
+
+        Nothing changes if it is no longer trusted as in `known`.
+        """
+
+    def pin_or_refuse(self, server: str, fingerprint: str) -> None:
+        """Remember a new server's certificate. Raises if another is remembered."""
+
+
+_delegate: CertificateMemory | None = None
+
+
+def delegate_to(memory: CertificateMemory) -> None:
+    """Have this process ask that memory and no state folder, as a cluster's worker does."""
+    global _delegate
+    _delegate = memory
 
 
 class CertificateStore:
@@ -65,6 +91,37 @@ class CertificateStore:
         with self.editing() as servers:
             servers[server.lower()] = {"trusted": digits}
 
+    def recall(self, server: str) -> dict[str, str]:
+        return self.read().get(server, {})
+
+    def settle(self, server: str, known: dict[str, str], trusted: str) -> None:
+        with suppress(OutputError), self.editing() as servers:
+            if servers.get(server, {}).get("trusted") == known.get("trusted"):  # or it is newer
+                servers[server] = {"trusted": trusted}
+
+    def pin_or_refuse(self, server: str, fingerprint: str) -> None:
+        try:
+            with self.editing() as servers:
+                is_new, entry = server not in servers, servers.setdefault(server, {})
+                if entry.setdefault("trusted", fingerprint) != fingerprint:
+                    entry["refused"] = fingerprint
+        except OutputError as error:
+            raise CertificateError(f"its certificate cannot be remembered. {error}") from None
+        if is_new:
+            log.info(
+                "No authority vouches for %s. From now on it must show the same certificate, %s.",
+                *(server, fingerprint),
+            )
+        if entry["trusted"] != fingerprint:
+            verified = entry["trusted"] == _AUTHORITY
+            change = "is no longer one that an authority vouches for" if verified else "has changed"
+            command = ["lensflow", "trust", server, fingerprint, "--state-dir", str(self.folder)]
+            raise CertificateError(
+                f"its certificate {change}, so nothing was sent to it. Another machine may have "
+                "taken its place. If you know why it changed, accept it with "
+                f"`{shlex.join(command)}`."
+            )
+
     @contextmanager
     def editing(self) -> Iterator[Servers]:
         with writing(self._path):
@@ -86,18 +143,22 @@ class Trust:
 
     def connect(self, host: str, port: int, timeout: float) -> ssl.SSLSocket:
         """A connection to a trusted server. Raises CertificateError, or OSError."""
-        host, store = host.strip("[]").lower(), CertificateStore(self.state_dir)
+        host, memory = host.strip("[]").lower(), _delegate or CertificateStore(self.state_dir)
         server = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
-        known = store.read().get(server, {})
+        known = memory.recall(server)
 
         def shake_hands(context: ssl.SSLContext) -> ssl.SSLSocket:
             with socket.create_connection((host, port), timeout) as plain:
                 return context.wrap_socket(plain, server_hostname=host)
 
+        def settle(trusted: str) -> None:
+            if known != {"trusted": trusted}:
+                memory.settle(server, known, trusted)
+
         if not self.ca_file and known.get("trusted", _AUTHORITY) != _AUTHORITY:
             connection = shake_hands(_unverified())
             if _fingerprint(connection) == known["trusted"]:
-                _settle(store, server, known, known["trusted"])
+                settle(known["trusted"])
                 return connection
             connection.close()
         verifying = self._verifying()
@@ -110,11 +171,11 @@ class Trust:
                     f"its certificate is not trusted: {reason}. Check 'ca_file'."
                 ) from None
         else:
-            _settle(store, server, known, _AUTHORITY)
+            settle(_AUTHORITY)
             return connection
         connection = shake_hands(_unverified())
         try:
-            _pin_or_refuse(store, server, _fingerprint(connection))
+            memory.pin_or_refuse(server, _fingerprint(connection))
         except BaseException:
             connection.close()
             raise
@@ -127,37 +188,6 @@ class Trust:
             raise CertificateError(
                 f"{self.ca_file} holds no certificate in PEM. Check 'ca_file'."
             ) from None
-
-
-def _settle(store: CertificateStore, server: str, known: dict[str, str], trusted: str) -> None:
-    """Note what the server is trusted by, and withdraw any refused certificate from the page."""
-    if known != {"trusted": trusted}:
-        with suppress(OutputError), store.editing() as servers:
-            if servers.get(server, {}).get("trusted") == known.get("trusted"):  # or it is newer
-                servers[server] = {"trusted": trusted}
-
-
-def _pin_or_refuse(store: CertificateStore, server: str, fingerprint: str) -> None:
-    try:
-        with store.editing() as servers:
-            is_new, entry = server not in servers, servers.setdefault(server, {})
-            if entry.setdefault("trusted", fingerprint) != fingerprint:
-                entry["refused"] = fingerprint
-    except OutputError as error:
-        raise CertificateError(f"its certificate cannot be remembered. {error}") from None
-    if is_new:
-        log.info(
-            "No authority vouches for %s. From now on it must show the same certificate, %s.",
-            *(server, fingerprint),
-        )
-    if entry["trusted"] != fingerprint:
-        verified = entry["trusted"] == _AUTHORITY
-        change = "is no longer one that an authority vouches for" if verified else "has changed"
-        command = ["lensflow", "trust", server, fingerprint, "--state-dir", str(store.folder)]
-        raise CertificateError(
-            f"its certificate {change}, so nothing was sent to it. Another machine may have taken "
-            f"its place. If you know why it changed, accept it with `{shlex.join(command)}`."
-        )
 
 
 def _fingerprint(connection: ssl.SSLSocket) -> str:
