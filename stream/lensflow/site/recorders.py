@@ -16,7 +16,7 @@ from lensflow.recording.continuous import ContinuousRecorder, MotionMarks
 from lensflow.recording.library import MediaLibrary
 from lensflow.recording.recorder import CameraStreams
 from lensflow.site.readers import record_reader_for
-from lensflow.sources.privacy import PrivacyMask
+from lensflow.sources.privacy import BorrowedMask, PrivacyMask
 from lensflow.sources.source import Source
 
 log = logging.getLogger("lensflow")
@@ -59,7 +59,7 @@ def build_recorders(
     if not (camera.wants_clips or records):
         return None
     if camera.record_source and source.live:
-        borrowed = source.privacy.borrowed() if source.privacy else None
+        borrowed = BorrowedMask(source.privacy, source.name) if source.privacy else None
         record_stream = Source(
             name=f"{source.name}'s clip_source",
             reader=record_reader_for(spec),
