@@ -6,6 +6,7 @@ from collections import deque
 from typing import Literal
 
 import cv2
+import numpy as np
 
 from lensflow.core.frame import Pixels
 from lensflow.core.transform import Floats
@@ -18,6 +19,8 @@ _MOST_CORRELATION = 0.4  # a light that is switched on changes as much, but keep
 # than between any of the frames before.
 _LEAST_CELLS, _SUBJECT_CORRELATION, _JUMP, _CALM_FRAMES = 0.2, 0.6, 6, 5
 _ONE_WAY = 0.9  # of the changed cells. If more get brighter, or darker, it is the light
+# But if most cells change and the edges are others, it is a darker or a lighter place.
+_MOST_OF_IT, _LEAST_EDGES, _EDGE_CORRELATION = 0.5, 2.0, 0.25  # of the cells; levels; correlation
 _SPANS = 4, 8, 16, 32  # frames, over which a dissolve is looked for
 _MOST_RESIDUE = 0.2  # of the change, that a blend of its ends leaves unexplained
 
@@ -78,8 +81,21 @@ def _shows_another_subject(one: Pixels, other: Pixels) -> bool:
         return False
     before, after = one[changed][None], other[changed][None]
     brighter = (after.sum(2) > before.sum(2)).mean()
-    is_exposure = max(brighter, 1 - brighter) > _ONE_WAY
-    return not is_exposure and _correlation(before, after) < _SUBJECT_CORRELATION
+    is_one_way = max(brighter, 1 - brighter) > _ONE_WAY
+    if is_one_way and not (changed.mean() > _MOST_OF_IT and _has_other_edges(one, other)):
+        return False
+    return _correlation(before, after) < _SUBJECT_CORRELATION
+
+
+def _has_other_edges(one: Pixels, other: Pixels) -> bool:
+    """Light changes the strength of edges, and not their places.
+
+    Both need edges all over: in the dark there are none, and on bare ground only a passer-by's.
+    """
+    greys = (cv2.cvtColor(each, cv2.COLOR_BGR2GRAY).astype("f") for each in (one, other))
+    first, second = (grey - cv2.blur(grey, (3, 3)) for grey in greys)
+    has_edges = all(np.median(abs(each)) > _LEAST_EDGES for each in (first, second))
+    return has_edges and _correlation(first, second) < _EDGE_CORRELATION
 
 
 def _correlation(one: Pixels, other: Pixels) -> float:
