@@ -15,8 +15,9 @@ from lensflow.vision.compositing import Colour, blend, plain
 Cover: TypeAlias = Colour | Literal["pixelate", "blur"]
 
 _BLOCKS = 6  # across a hidden face; more would leave it recognisable
-# A detector's box ends at the brows and the chin. The oval is this much wider and higher.
-_OVAL, _FEATHER = (1.45, 1.7), 0.15
+# A detector's box holds only the face. The oval is this much wider and higher, and its centre is
+# this much of the box's height further up, to take in the crown, the ears and what is worn there.
+_OVAL, _RAISED, _FEATHER = (1.6, 2.0), 0.16, 0.15
 _MARGIN = 0.08  # of another object's box, on each side
 
 
@@ -25,7 +26,7 @@ def hide(picture: Pixels, box: Box, kind: Cover) -> None:
 
     The soft edge lies outside the oval.
     """
-    x, y = (box[0] + box[2]) / 2, 0.58 * box[1] + 0.42 * box[3]
+    x, y = (box[0] + box[2]) / 2, (box[1] + box[3]) / 2 - _RAISED * (box[3] - box[1])
     side = max(box[2] - box[0], (box[3] - box[1]) / 1.15, 4)
     across, down = (side * stretch / 2 for stretch in _OVAL)
     left, right = (math.floor(x + way * across * (1 + _FEATHER)) for way in (-1, 1))

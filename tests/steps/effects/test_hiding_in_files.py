@@ -18,6 +18,7 @@ from lensflow.steps.tracking.track import TrackObjects
 from support.media import read_picture, read_video, result_of, write_picture, write_video
 from support.needs import shared
 from support.scenes import YARD
+from support.specs import camera_spec
 from support.tunables import tune
 
 LIME = (0, 255, 0)
@@ -165,6 +166,28 @@ def test_a_whole_person_can_be_hidden_and_an_unknown_label_is_refused(reference_
     assert is_lime(picture, *NOSE) and is_lime(picture, 340, 220)
     with pytest.raises(lensflow.ConfigError, match="Did you mean 'person'"):
         lensflow.Pipeline("hide-faces", hide="persons")
+
+
+def test_a_label_to_hide_may_have_any_spelling():
+    def steps(label):
+        return len(
+            camera_spec(pipeline="hide-faces", model="yolox-nano", hide=label).pipeline.steps
+        )
+
+    assert steps("Fire_Hydrant") == steps("fire hydrant")
+
+
+def test_the_cover_takes_in_the_crown_and_the_ears(reference_models):
+    """Of labelled portraits: all but the background, the neck and the clothes, above the mouth."""
+    shares = []
+    with lensflow.Pipeline("hide-faces", colour="lime") as hide:
+        for path in sorted(shared("data/faces/test/images").iterdir())[:12]:
+            labels = cv2.imread(str(path.parents[1] / "masks" / f"{path.stem}.png"), 0)[::2, ::2]
+            covered = (hide(cv2.imread(str(path))[::2, ::2].copy()).frame.bgr == LIME).all(2)
+            head = ~np.isin(labels, (0, 14, 15, 16))
+            head[np.argwhere(labels == 13)[:, 0].min() :] = False
+            shares.append(covered[head].mean())
+    assert np.mean(shares) > 0.98
 
 
 @pytest.mark.parametrize("early", ["events", "upscale: {model: upscaler, compare: true}"])

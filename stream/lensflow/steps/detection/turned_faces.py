@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from lensflow.core.detection import Detection, Keypoints
-from lensflow.core.frame import Frame, Size
+from lensflow.core.frame import Frame, Pixels, Size
 from lensflow.core.result import Result
 from lensflow.core.transform import Transform
 from lensflow.models.loading import Runner
@@ -60,26 +60,25 @@ class FindTurnedFaces(ModelStep[Detector]):
     async def process(self, result: Result) -> Result:
         frame, faces, now = result.frame, result.objects, result.frame.media_time
         period = min(_SWEEP_SECONDS, _SWEEP_FRAMES * frame.timing.duration or math.inf)
+        small: Pixels | None = None
         for number, angle in enumerate(_ANGLES if self._enabled and not result.gated else ()):
             # The looks are spread out in time, so that a camera's frames are not held up by all.
             is_due = not now < self._due[angle] <= now + period
             if frame.is_still or is_due or now - self._found_at[angle] < _ACTIVE_SECONDS:
                 self._due[angle] = now + period - (now - period * number / len(_ANGLES)) % period
-                found = await self._at_angle(frame, angle)
+                small = await compute(_reduced, frame) if small is None else small
+                found = await self._at_angle(frame, small, angle)
                 if new := new_among(found, (*faces, *result.ignored)):
                     faces, self._found_at[angle] = (*faces, *map(_widened, new)), frame.media_time
         return replace(result, objects=faces)
 
-    async def _at_angle(self, frame: Frame, angle: float) -> list[Detection]:
-        scale = min((_STILL_SIDE if frame.is_still else _VIDEO_SIDE) / max(frame.size), 1)
-        small = max(round(frame.width * scale), 1), max(round(frame.height * scale), 1)
+    async def _at_angle(self, frame: Frame, small: Pixels, angle: float) -> list[Detection]:
+        scale = max(small.shape[:2]) / max(frame.size)
         matrix = cv2.getRotationMatrix2D((0, 0), angle, 1)
-        corners = np.array([*product((0, small[0]), (0, small[1]))]) @ matrix[:, :2].T
+        corners = np.array([*product((0, small.shape[1]), (0, len(small)))]) @ matrix[:, :2].T
         matrix[:, 2] = -corners.min(0)
         width, height = np.ceil(np.ptp(corners, axis=0)).astype(int).tolist()
-        turned = await compute(
-            lambda: cv2.warpAffine(frame.resized(small), matrix, (width, height))
-        )
+        turned = await compute(lambda: cv2.warpAffine(small, matrix, (width, height)))
         side, windows = self.model.size[0], [(0, 0, width, height)]
         if max(width, height) > _ONE_LOOK * side and (frame.is_still or frame.is_video_file):
             starts = (window_starts(each, min(side, each)) for each in (width, height))
@@ -93,6 +92,11 @@ class FindTurnedFaces(ModelStep[Detector]):
             looks.append(self.model.decode(outputs, from_turned, (width, height), self._threshold))
         faces = (_turned_back(face, onto, frame.size) for face in merged(looks))
         return [face for face in faces if face.box[0] < face.box[2] and face.box[1] < face.box[3]]
+
+
+def _reduced(frame: Frame) -> Pixels:
+    scale = min((_STILL_SIDE if frame.is_still else _VIDEO_SIDE) / max(frame.size), 1)
+    return frame.resized((max(round(frame.width * scale), 1), max(round(frame.height * scale), 1)))
 
 
 def _turned_back(face: Detection, onto: Transform, frame: Size) -> Detection:
