@@ -13,7 +13,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from detector_network import PAD
+from detector_network import PAD, Detector, look_at
 from detector_pasting import blob, car_from_above, paste, posed
 from detector_pictures import (
     KIND_OF,
@@ -32,12 +32,13 @@ from detector_weather import CONDITIONS, in_condition
 
 SIDE = 416  # of the network's input, for a whole frame
 CAMERA_SHARE = 0.4  # of the samples, the others being photographs
+TRAP_SHARE, TRAP_SCORE, MINED_PHOTOGRAPHS = 0.2, 0.2, 500  # see `Samples.mine`
 PASTED = {"person": 0.42, "vehicle": 0.05, "roof": 0.04, "bike": 0.03, "animal": 0.12}
 PASTED |= {"decoy": 0.17, "blob": 0.17}
 ANIMAL_WEIGHT = 4  # how much oftener a photograph with one is drawn
 WHOLE_BODY = 1.7  # a photographed person's height over width, below which it is often a bust
 LEAST_PIXELS, LEAST_IN_A_PHOTOGRAPH = 10, 18  # of an object's longer side
-LEAST_CONTRAST = 3  # grey levels, as the standard deviation in its box
+LEAST_CONTRAST = 4  # grey levels, as the standard deviation in its box
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,21 +68,47 @@ class Samples:
         with_animals = [p for p in self._photographs if {*p.labels} & {*KINDS["animal"]}]
         self._photographs += with_animals * (ANIMAL_WEIGHT - 1)
         self._scenes = list(scenes.values())
+        self._traps: list[list[tuple[Picture, Boxes]]] = []  # false people, by scene
+
+    def mine(self, network: Detector, random: Generator) -> None:
+        """Find where the network sees people who are not there, so that more samples show that."""
+        cameras = [picture for scene in self._scenes for picture in scene]
+        photographs = [_any(self._photographs, random) for _ in range(MINED_PHOTOGRAPHS)]
+        traps = defaultdict(list)
+        for picture in (*cameras, *photographs):
+            pixels = _pixels_of(picture)
+            if picture.scene == PHOTOGRAPHS or random.random() < 0.5:
+                small = cv2.resize(pixels, None, fx=(scale := SIDE / max(pixels.shape)), fy=scale)
+                degraded = in_condition(small, random.choice(list(CONDITIONS)), random)
+                pixels = cv2.resize(degraded, pixels.shape[1::-1])
+            boxes, scores = (each.numpy() for each in look_at(network, pixels))
+            is_free = intersections(boxes, picture.boxes).sum(1) < 0.1 * areas(boxes)
+            false = scores[:, 0] * is_free
+            if false.max() > TRAP_SCORE and "person" in picture.labelled:
+                traps[picture.scene].append((picture, boxes[false.argmax()]))
+        # Photographs are each a scene, but must not crowd the cameras out.
+        self._traps = [*traps.values()] + [traps[PHOTOGRAPHS]] * (len(traps) - 1)
+        self._traps = [each for each in self._traps if each]
 
     def draw(self, size: tuple[int, int], random: Generator) -> Sample:
         condition = random.choice(list(CONDITIONS), p=list(CONDITIONS.values()))
-        if random.random() < CAMERA_SHARE:
+        if self._traps and random.random() < TRAP_SHARE:
+            picture, box = _any(_any(self._traps, random), random)
+            sample = _view(picture, size, np.exp(random.uniform(-0.3, 0.5)), random, box)
+            pastes = random.integers(3)
+        elif random.random() < CAMERA_SHARE:
             picture = _any(_any(self._scenes, random), random)
             sample = _view(picture, size, np.exp(random.uniform(-0.3, 0.9)), random)
             pastes = random.integers(6)
-            if sample.pixels.mean() < 70 or sample.pixels[::8, ::8].std(2).max() < 2:
-                condition = "day" if random.random() < 0.7 else condition  # it is night already
         else:
             sample, pastes = self._photograph(size, random), random.choice((0, 0, 1, 2, 3))
         is_grey = sample.pixels[::8, ::8].std(2).max() < 2
+        # What is night already is mostly left as it is.
+        if (is_grey or sample.pixels.mean() < 70) and random.random() < 0.6:
+            condition = "day"
         for _ in range(pastes):
             sample = self._with_another(sample, random, infrared=condition == "infrared" or is_grey)
-        pixels = in_condition(sample.pixels, "infrared" if is_grey else condition, random)
+        pixels = in_condition(sample.pixels, condition, random)
         if random.random() < 0.1:  # the padding below a wide frame
             pixels[-random.integers(8, 24) :] = PAD
         corners = (sample.boxes + np.array([0, 0, 1, 1])).astype(int)
@@ -147,13 +174,20 @@ def _pixels_of(picture: Picture) -> Pixels:
     return _read(picture.path, 0)
 
 
-def _view(picture: Picture, size: tuple[int, int], zoom: float, random: Generator) -> Sample:
-    """A part of it, mostly around an object. At a `zoom` of 1, things are as large as in use."""
+def _view(
+    picture: Picture,
+    size: tuple[int, int],
+    zoom: float,
+    random: Generator,
+    box: Boxes | None = None,
+) -> Sample:
+    """A part of it around `box`, or else mostly around an object. A `zoom` of 1 is as in use."""
     whole = np.array(_pixels_of(picture).shape[1::-1])
     scale = zoom * SIDE / whole.max() * np.exp(random.normal(0, 0.06, 2))
     centre = random.uniform(0, whole)
-    if len(picture.boxes) and random.random() < 0.6:
+    if box is None and len(picture.boxes) and random.random() < 0.6:
         box = _any(picture.boxes, random)
+    if box is not None:
         centre = (box[:2] + box[2:]) / 2 + random.uniform(-0.35, 0.35, 2) * size / scale
     reach = np.minimum(size / scale, whole) / 2
     centre = centre.clip(reach, whole - reach)

@@ -9,14 +9,19 @@ from numpy.random import Generator
 from detector_pictures import KIND_OF, Boxes, Pixels
 from detector_weather import smooth_field
 
+LEAST_CURLED = 36  # pixels; a smaller body would be a mere blob
+
 
 def posed(cutout: Pixels, label: str, length: float, random: Generator) -> Pixels:
     """BGRA, about that long: upright, seen from above, or for a person lying on the ground."""
     height, width = cutout.shape[:2]
     angle, squash, taper, chance = random.normal(0, 6), 1.0, 0.0, random.random()
-    if label in ("person", "decoy") and chance < 0.16:
+    if label == "person" and chance < 0.1 and length > LEAST_CURLED:
+        cutout = _curled(cutout, random)
+        height, width = cutout.shape[:2]
+    if label in ("person", "decoy") and chance < 0.2:
         angle, squash = random.choice((-90, 90)) + random.normal(0, 40), random.uniform(0.55, 1)
-    elif label in ("person", "decoy") and chance < 0.45:
+    elif label in ("person", "decoy") and chance < 0.5:
         angle, squash = random.normal(0, 14), random.uniform(0.5, 0.95)
         taper = random.uniform(0, 0.22)
     elif label == "roof":
@@ -37,6 +42,19 @@ def posed(cutout: Pixels, label: str, length: float, random: Generator) -> Pixel
     made = cv2.warpPerspective(small, warp, room, borderMode=cv2.BORDER_REPLICATE)
     made[..., 3] = cv2.warpPerspective(small[..., 3], warp, room)
     return made
+
+
+def _curled(body: Pixels, random: Generator) -> Pixels:
+    """Bent at the hips and the knees, and foreshortened, as someone who has collapsed is."""
+    height, width = body.shape[:2]
+    bends = np.array([0, 0, random.uniform(0.1, 0.3), random.uniform(-0.15, 0.1), 0.2]) * height
+    along = np.linspace(0, 1, round(height * random.uniform(0.5, 0.9)), dtype=np.float32)
+    shifts = np.interp(along, (0, 0.15, 0.5, 0.72, 1), bends - bends.min())
+    columns = np.arange(width + round(shifts.max())) - shifts[:, None]
+    rows = np.broadcast_to(along[:, None] * (height - 1), columns.shape)
+    bent = cv2.remap(body, np.float32(columns), np.float32(rows), cv2.INTER_LINEAR)
+    left, top, wide, high = cv2.boundingRect(bent[..., 3] // 128)
+    return bent[top : top + high, left : left + wide]
 
 
 def paste(scene: Pixels, cutout: Pixels, random: Generator, *, infrared: bool) -> Boxes | None:

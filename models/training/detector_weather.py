@@ -35,10 +35,12 @@ def in_condition(pixels: Pixels, condition: str, random: Generator) -> Pixels:
         picture += (random.uniform(110, 215) - picture) * haze
     elif condition == "day":
         picture = picture * np.exp(random.normal(0, 0.22)) + random.normal(0, 12)
-    if random.random() < (0.4 if condition == "infrared" else 0.1):
-        picture += _streaks(size, random)
+    if random.random() < (0.45 if condition == "infrared" else 0.1):
+        picture = np.minimum(picture + _streaks(size, random), random.uniform(215, 255))
     if condition != "day" and random.random() < 0.3:
         picture += _glare(size, random)
+    if condition != "day" and random.random() < 0.15:
+        picture += _flame(size, random)
     return _recorded(picture, 0.3 if condition == "day" else 0.6, random)
 
 
@@ -49,15 +51,17 @@ def smooth_field(size: tuple[int, int], spread: float, random: Generator) -> Flo
 
 
 def _streaks(size: tuple[int, int], random: Generator) -> Floats:
-    """Rain, snow or insects, lit from near by."""
+    """Rain, snow or insects, lit from near by. The nearest are wide, and hide what is behind."""
     layer, heading = np.zeros(size[::-1], np.uint8), random.uniform(0, np.pi)
-    for _ in range(random.integers(2, 25)):
-        start, angle = random.uniform(0, size), heading + random.normal(0, 0.5)
-        width = min(int(1 + random.exponential(1.6)), 12)
-        length = random.uniform(3, 12) * width + random.exponential(6)
+    stretch, scatter = np.exp(random.uniform(0.3, 2.8)), random.uniform(0.1, 0.9)
+    for _ in range(int(np.exp(random.uniform(1, 3.8)))):
+        start, angle = random.uniform(0, size), heading + random.normal(0, scatter)
+        width = min(int(1 + random.exponential(1.7)), 14)
+        length = stretch * random.uniform(0.5, 1.5) * (width + 1)
         end = start + length * np.array([np.cos(angle), np.sin(angle)])
-        cv2.line(layer, *np.int32([start, end]).tolist(), 10 + random.exponential(45), width)
-    return cv2.GaussianBlur(layer, (0, 0), random.uniform(0.6, 1.5))[..., None]
+        light = 10 + random.exponential(35 + 14 * width)
+        cv2.line(layer, *np.int32([start, end]).tolist(), light, width)
+    return cv2.GaussianBlur(layer, (0, 0), random.uniform(0.5, 1.3))[..., None]
 
 
 def _glare(size: tuple[int, int], random: Generator) -> Floats:
@@ -67,6 +71,19 @@ def _glare(size: tuple[int, int], random: Generator) -> Floats:
         for length, radius in zip(size, radii, strict=True)
     )
     return (random.uniform(60, 400) / (1 + x + y[:, None]) ** 1.5)[..., None]
+
+
+def _flame(size: tuple[int, int], random: Generator) -> Floats:
+    """A fire, or a lit patch of wall: ragged, upright, burnt out, and with a halo."""
+    layer, height = np.zeros(size[::-1], np.float32), np.exp(random.uniform(2.7, 4.3))
+    along = np.linspace(0, 1, 7)
+    widths = height * random.uniform(0.15, 0.5) * along**0.7 * random.uniform(0.5, 1.2, (2, 7))
+    sway = random.normal(0, 0.05 * height, 7)
+    xs = np.concatenate([sway - widths[0], (sway + widths[1])[::-1]])
+    outline = np.stack([xs, np.concatenate([along, along[::-1]]) * height], 1)
+    cv2.fillPoly(layer, [np.int32(outline + random.uniform(0, size) - (0, height / 2))], 1)
+    halo = cv2.blur(layer, (int(height),) * 2) * random.uniform(0, 250)
+    return (cv2.GaussianBlur(layer, (0, 0), 1.2) * random.uniform(120, 300) + halo)[..., None]
 
 
 def _recorded(picture: Floats, chance: float, random: Generator) -> Pixels:

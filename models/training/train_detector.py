@@ -53,6 +53,8 @@ def train(options: argparse.Namespace) -> None:
     print(f"at the start: {report(average, unseen)}", flush=True)
     start, grids = time.process_time() - 60 * minutes, {s: cell_grid(*s) for s, _ in BATCHES}
     while step < options.steps:
+        if step % REPORT_EVERY == 0:
+            samples.mine(average, np.random.default_rng((options.seed, step, 1)))
         step += 1
         share = min(step / WARM_UP, 1, (1 - step / options.steps) / 0.6 + 0.02)
         optimiser.param_groups[0]["lr"] = options.rate * share
