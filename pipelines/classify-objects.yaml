@@ -4,6 +4,6 @@ fps: 5
 steps:
   - gate
   - detect: {model: yolox-nano, min_score: 0.5, weak_score: 0.1, regions: 2}
-  - track
+  - track: {background: true}
   - classify: {model: resnet-50, top: 3, objects: true}
   - events

@@ -16,6 +16,7 @@ class DetectorInfo:
     model: str
     labels: tuple[str, ...]  # all that the model has
     recipe_labels: tuple[str, ...]  # those of the recipe's own model, which it may have replaced
+    min_score: float
     has_keypoints: bool
     has_masks: bool = False
 

@@ -215,9 +215,11 @@ class EventStep(Step):
         if track.seen or track.detection in result.objects:  # or held there by a still scene
             state.seen_at = self._media_time
             state.held += self._moves(state, result.frame.size)
-        if not track.confirmed:
+        parked = None if state.announced else self._parked_at(state.last)
+        is_vouched_for = state.announced or (parked and state.seen_at > state.began_at)
+        if not (track.confirmed or is_vouched_for):
             return
-        if not state.announced and (parked := self._parked_at(state.last)):
+        if parked:
             before = parked.detection.label, True
             yield from self._take_over(state, parked)
         if not state.announced:

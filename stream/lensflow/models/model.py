@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from typing import ClassVar, Self
 
 from lensflow.core.detection import Detection
-from lensflow.core.frame import Pixels, Size
+from lensflow.core.frame import Frame, Pixels, Size
+from lensflow.core.picture import at_most
 from lensflow.core.transform import Transform
 from lensflow.inference.engine import Contract, Output, PictureInput, Tensor
 from lensflow.models.manifest import ImageManifest, LabelledManifest, Manifest
@@ -100,6 +101,15 @@ class ImageModel(Model):
                 picture, self.size, pad=wanted.pad, centred=centred, fill=fill
             )
         return [boxed[None]], transform
+
+    def prepare_frame(self, frame: Frame, fill: float = 1) -> tuple[list[Tensor], Transform]:
+        """The same for a frame, which is averaged down first: that takes out a camera's noise."""
+        scales = self.size[0] / frame.width, self.size[1] / frame.height
+        fit = self.manifest.input.fit
+        scale = 1 if fit == "crop" else max(scales) if fit == "stretch" else fill * min(scales)
+        size = at_most(frame.size, math.ceil(scale * max(frame.size) - 1e-6))
+        tensors, transform = self.prepare(frame.resized(size), fill)
+        return tensors, transform.from_region(0, 0, size[0] / frame.width, size[1] / frame.height)
 
 
 class Detector(ImageModel):

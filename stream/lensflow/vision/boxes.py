@@ -13,12 +13,23 @@ from lensflow.core.transform import Floats
 
 def iou(first: Floats, second: Floats) -> Floats:
     """Intersection over union of (n, 4) boxes with (m, 4) boxes, as (n, m)."""
+    shared, own, other = _areas(first, second)
+    ratio: Floats = shared / np.maximum(own + other - shared, 1e-9)
+    return ratio
+
+
+def shared_part(first: Floats, second: Floats) -> Floats:
+    """The same, over the smaller of each pair in place of their union."""
+    shared, own, other = _areas(first, second)
+    ratio: Floats = shared / np.maximum(np.minimum(own, other), 1e-9)
+    return ratio
+
+
+def _areas(first: Floats, second: Floats) -> tuple[Floats, Floats, Floats]:
     a, b = first[:, None], second[None]
     sides = np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])
-    shared = np.maximum(sides, 0).prod(-1)
-    areas = (a[..., 2:] - a[..., :2]).prod(-1) + (b[..., 2:] - b[..., :2]).prod(-1)
-    ratio: Floats = shared / np.maximum(areas - shared, 1e-9)
-    return ratio
+    own, other = ((each[..., 2:] - each[..., :2]).prod(-1) for each in (a, b))
+    return np.maximum(sides, 0).prod(-1), own, other
 
 
 def nms(boxes: Floats, scores: Floats, overlap: float) -> Iterator[NDArray[np.intp]]:

@@ -52,7 +52,8 @@ class Detect(ModelStep[Detector]):
             Score, Option("Down to this score, a detection can keep a track going.")
         ] = 1,
         labels: Annotated[
-            Labels, Option("Keep only these kinds of object.", "every", "A,B", editable=True)
+            Labels,
+            Option("Keep only these kinds of object, or `all`.", "every", "A,B", editable=True),
         ] = (),
         min_area: Annotated[
             Share,
@@ -131,6 +132,7 @@ class Detect(ModelStep[Detector]):
             model=self.model.manifest.name,
             labels=self.model.manifest.labels,
             recipe_labels=self.recipe_labels,
+            min_score=self._min_score,
             has_keypoints=len(self.model.keypoint_names) >= 4,
             has_masks=self.model.has_masks,
         )
@@ -193,7 +195,7 @@ class Detect(ModelStep[Detector]):
         for tile in tiles:
             left, top, right, bottom = tile
             runner = await self.runner.for_frame((right - left, bottom - top))
-            part = frame.bgr[top:bottom, left:right]
+            part = await self._compute.run(frame.crop, tile)
             tensors, transform = await self._compute.run(runner.model.prepare, part)
             from_frame = transform.from_region(-left, -top, 1, 1)
             outputs = await runner.queue.infer(tensors)
@@ -221,7 +223,7 @@ class Detect(ModelStep[Detector]):
 
     async def _detect(self, frame: Frame, fill: float = 1) -> list[Detection]:
         runner = await self.runner.for_frame(frame.size)
-        tensors, transform = await self._compute.run(lambda: runner.model.prepare(frame.bgr, fill))
+        tensors, transform = await self._compute.run(runner.model.prepare_frame, frame, fill)
         outputs = await runner.queue.infer(tensors)
         decode = runner.model.decode
         found = await self._compute.run(decode, outputs, transform, frame.size, self._weak_score)

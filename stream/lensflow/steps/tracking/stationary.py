@@ -74,9 +74,11 @@ class StationaryTimer:
         self.covered = bool(own.mean() >= _SAME_SHARE)
         if not self.covered:
             return now - self._in_view_at < _MISSED_SECONDS
-        self._in_view_at = now  # the model is given time again once it is back in view
         around = (changed.sum() - own.sum()) / (changed.size - own.size)
-        return bool(around > _HIDING_SHARE and now - seen_at < HIDDEN_SECONDS)
+        if around <= _HIDING_SHARE:
+            return False
+        self._in_view_at = now  # the model is given time again once it is back in view
+        return now - seen_at < HIDDEN_SECONDS
 
     def _cells(self, picture: Pixels) -> Floats:
         left, top, right, bottom = self._box

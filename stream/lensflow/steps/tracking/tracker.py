@@ -16,8 +16,10 @@ import numpy as np
 from lensflow.core.detection import Box, Detection
 from lensflow.core.frame import Pixels
 from lensflow.core.transform import Floats
+from lensflow.steps.tracking.evidence import Evidence
 from lensflow.steps.tracking.stationary import StationaryTimer, outlasts_an_outage
-from lensflow.vision.boxes import iou
+from lensflow.vision.background import Background
+from lensflow.vision.boxes import iou, shared_part
 
 # Lengths are in units of the object's own size, the square root of its area.
 _BOX_NOISE = 0.15
@@ -29,8 +31,10 @@ _WORST_FIT = 9.0
 _APPEARANCE_WEIGHT = 20.0
 _APPEARANCE_SECONDS = 0.5
 
-_CONFIRM_SECONDS = 0.35
 _RELABELLING_LEAD = 2.0  # times the votes for the label that it was confirmed with
+_MOST_CANDIDATES = 4  # weak boxes of one frame that are compared with the background
+_EXPLAINED = 0.4  # the share of the smaller box, from which a weak one is part of a better one
+_TOUCHING = 0.15  # the same, from which one object may hide a part of another
 _DOUBT_SECONDS = 0.5  # an unconfirmed track is given up after this
 _HOLD_SECONDS = 16.0  # the longest that a still scene keeps a track which the model does not see
 
@@ -58,21 +62,26 @@ def _centre_and_sides(box: Box) -> tuple[Floats, Floats]:
 class KalmanTrack:
     """A constant-velocity Kalman filter on the centre, with one covariance for both axes."""
 
-    def __init__(self, number: int, found: Detection, appearance: Floats, now: float) -> None:
-        self.number = number
-        self.last = replace(found, track=number)
+    def __init__(
+        self, found: Detection, appearance: Floats, now: float, evidence: Evidence
+    ) -> None:
+        self.last = found
         self.appearance = appearance
-        self.confirmed = False
-        self.seen_at = self.alive_at = self.appearance_at = self._born_at = now
+        self.evidence = evidence
+        self.seen_at = self.alive_at = self.appearance_at = now
         self.misses = 0
         self.centre, self.sides = _centre_and_sides(found.box)
         self._velocity = np.zeros(2)
         self._growth = 0.0  # of the logarithm of its size, a second
         self._covariance = np.diag([_BOX_NOISE**2, _FIRST_SPEED**2])
         self._votes = {found.label: found.score}
-        self._sightings = self._strong_hits = 1
+        self._sightings = 1
         self.stationary_timer = StationaryTimer(found.box, now)
         self.hidden = False  # it is stationary, and thought to be there although it is not seen
+
+    @property
+    def confirmed(self) -> bool:
+        return self.evidence.confirmed
 
     @property
     def mean_score(self) -> float:
@@ -114,6 +123,7 @@ class KalmanTrack:
         now: float,
         *,
         strong: bool,
+        overlapped: bool = False,
     ) -> None:
         centre, sides = _centre_and_sides(found.box)
         gain, surprise = self._covariance[:, 0] / self.spread, centre - self.centre
@@ -131,11 +141,10 @@ class KalmanTrack:
             self.appearance_at = now
             self.appearance /= np.linalg.norm(self.appearance) or 1
         label = self._vote(found)
-        self._strong_hits += strong
-        self.confirmed = self._strong_hits >= 2 and now - self._born_at >= _CONFIRM_SECONDS
         self.stationary_timer.seen(picture, found.box, now)
         stationary = self.stationary_timer.stationary
-        self.last = replace(found, label=label, track=self.number, stationary=stationary)
+        self.last = replace(found, label=label, track=self.last.track, stationary=stationary)
+        self.evidence.add(self.last, now, strong=strong, overlapped=overlapped)
         self.hidden = False
         self.seen_at = self.alive_at = now
         self.misses = 0
@@ -156,35 +165,67 @@ class KalmanTrack:
 
 
 class Tracker:
-    def __init__(self, patience: float, new_number: Callable[[], int]) -> None:
+    def __init__(
+        self,
+        patience: float,
+        new_number: Callable[[], int],
+        background: Background | None = None,
+    ) -> None:
         self.tracks: list[KalmanTrack] = []
         self._patience = patience
         self._new_number = new_number
+        self.min_score = 0.5  # of the detector
+        self._background = background
         self._now = 0.0
 
     def update(
-        self, picture: Pixels, now: float, strong: Sequence[Detection], weak: Sequence[Detection]
+        self,
+        picture: Pixels,
+        now: float,
+        strong: Sequence[Detection],
+        weak: Sequence[Detection],
+        ignored: Sequence[Detection] = (),
     ) -> list[Detection]:
-        """The detections that belong to tracks. A weak one may keep a track, but not start one."""
+        """The detections that belong to credible tracks.
+
+        A weak one may keep a track, but starts one only where it differs from the background.
+        """
         for track in self.tracks:
             track.predict(now - self._now)
             track.misses += 1
         self._now = now
-        found = [*strong, *(weak if self.tracks else ())]
+        leads = [*strong, *self._in_the_foreground(weak, [*strong, *ignored])]
+        found = [*leads, *(each for each in weak if self.tracks and each not in leads)]
         appearance = [appearance_of(picture, each.box) for each in found]
-        owners = dict(self._match(found, appearance, len(strong))) if found and self.tracks else {}
+        owners = self._match(found, appearance, len(strong), len(leads))
+        boxes = np.array([each.box for each in (*strong, *ignored)])
         for index, track in owners.items():
-            track.correct(picture, found[index], appearance[index], now, strong=index < len(strong))
-        for index, each in enumerate(strong):
+            is_strong, overlapped = index < len(strong), False
+            if self._background and len(boxes) and not track.confirmed:
+                shares = shared_part(np.array([found[index].box]), boxes)
+                overlapped = int((shares > _TOUCHING).sum()) > is_strong
+            track.correct(
+                picture,
+                found[index],
+                appearance[index],
+                now,
+                strong=is_strong,
+                overlapped=overlapped,
+            )
+        for index, each in enumerate(leads):
             if index not in owners and not self._is_a_double(each):
-                owners[index] = KalmanTrack(self._new_number(), each, appearance[index], now)
+                first = replace(each, track=self._new_number())
+                evidence = Evidence(
+                    first, now, self.min_score, self._background, strong=index < len(strong)
+                )
+                owners[index] = KalmanTrack(first, appearance[index], now, evidence)
                 self.tracks.append(owners[index])
         for track in self.tracks:
             track.hidden = False
             if track.misses and track.stationary_timer.may_be_there(picture, now, track.seen_at):
                 track.wait(now)
         self._expire()
-        return [owners[index].last for index in sorted(owners)]
+        return [owners[n].last for n in sorted(owners) if owners[n].evidence.is_credible]
 
     def pause(self) -> None:
         self.tracks = [track for track in self.tracks if outlasts_an_outage(track.last)]
@@ -196,7 +237,7 @@ class Tracker:
 
     def is_plain(self, now: float, found: Sequence[Detection]) -> bool:
         """One object, right where it just was, whose looks are fresh: `carry_on` will do."""
-        if len(found) != 1 or len(self.tracks) != 1 or self.tracks[0].misses:
+        if self._background or len(found) != 1 or len(self.tracks) != 1 or self.tracks[0].misses:
             return False
         track, box = self.tracks[0], found[0].box
         reach = min(box[2] - box[0], box[3] - box[1]) / 8
@@ -217,7 +258,7 @@ class Tracker:
             covered = track.hidden and track.stationary_timer.covered
             if lately and not covered and now - track.seen_at < _HOLD_SECONDS:
                 track.alive_at = now
-                held.append(track.last)
+                held += [track.last] if track.evidence.is_credible else []
             elif track.hidden:
                 track.alive_at = now
             else:
@@ -240,23 +281,50 @@ class Tracker:
         seen = np.array([track.last.box for track in self.tracks if not track.misses])
         return bool(len(seen) and iou(np.array([found.box]), seen).max() > 0.75)
 
+    def _in_the_foreground(
+        self, weak: Sequence[Detection], others: Sequence[Detection]
+    ) -> list[Detection]:
+        """The best weak boxes on something that has come, and that no better box explains."""
+        if not (self._background and weak):
+            return []
+        rivals = [*weak, *others]
+        boxes, scores = np.array([f.box for f in rivals]), np.array([f.score for f in rivals])
+        is_part = shared_part(boxes[: len(weak)], boxes) > _EXPLAINED
+        explained = (is_part & (scores > scores[: len(weak), None])).any(1)
+        alone = sorted(
+            (weak[n] for n in np.flatnonzero(~explained).tolist()), key=lambda each: -each.score
+        )
+        return [
+            each
+            for each in alone[:_MOST_CANDIDATES]
+            if self._background.place_of(each.box).is_foreground
+        ]
+
     def _match(
-        self, found: Sequence[Detection], appearance: Sequence[Floats], strong: int
-    ) -> list[tuple[int, KalmanTrack]]:
-        """Greedily, best fit first. Strong detections choose before weak ones."""
-        costs = self._costs(found, appearance, strong)
+        self, found: Sequence[Detection], appearance: Sequence[Floats], strong: int, leads: int
+    ) -> dict[int, KalmanTrack]:
+        """Greedily, best fit first. Strong detections and credible tracks have first choice."""
+        if not (found and self.tracks):
+            return {}
+        costs = self._costs(found, appearance, leads)
+        is_doubtful = [not track.evidence.is_credible for track in self.tracks]
         pairs = sorted(
             zip(*np.nonzero(np.isfinite(costs)), strict=True),
-            key=lambda pair: (pair[1] >= strong, costs[pair]),
+            key=lambda pair: (pair[1] >= strong, is_doubtful[pair[0]], costs[pair]),
         )
-        taken: dict[int, int] = {}
+        taken: dict[int, KalmanTrack] = {}
         for row, column in pairs:
-            if column not in taken and row not in taken.values():
-                taken[int(column)] = int(row)
-        return [(column, self.tracks[row]) for column, row in taken.items()]
+            track = self.tracks[row]
+            if column in taken or track in taken.values():
+                continue
+            if column < strong or track.evidence.admits(
+                found[column], self._now, in_foreground=column < leads
+            ):
+                taken[int(column)] = track
+        return taken
 
     def _costs(
-        self, found: Sequence[Detection], appearance: Sequence[Floats], strong: int
+        self, found: Sequence[Detection], appearance: Sequence[Floats], leads: int
     ) -> Floats:
         """(tracks, detections): a negative log-likelihood, or infinity for no match at all."""
         boxes, expected = np.array([f.box for f in found]), np.array([t.box for t in self.tracks])
@@ -276,6 +344,6 @@ class Tracker:
         # A box that is still where it was keeps its track, even if the light has changed.
         possible = same_label & ((misfit < _WORST_FIT) | (recent & (overlap > 0.3)))
         possible |= recent & (overlap > 0.6)
-        possible[:, strong:] &= overlap[:, strong:] > 0.3
+        possible[:, leads:] &= overlap[:, leads:] > 0.3
         unconfirmed = np.array([[not track.confirmed] for track in self.tracks])
         return np.where(possible, misfit + np.log(spread) + 2 * unconfirmed + ~same_label, np.inf)

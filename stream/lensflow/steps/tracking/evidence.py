@@ -1,0 +1,144 @@
+"""Whether a track is an object, by all its sightings and not by the latest alone."""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from dataclasses import dataclass
+
+import numpy as np
+
+from lensflow.core.detection import Box, Detection
+from lensflow.core.parked import is_parked
+from lensflow.vision.background import Background, Place
+
+_CONFIRM_SECONDS = 0.35
+_LOOK_SECONDS, _LOOKS = 0.15, 6  # between the sightings that are weighed, and how many are
+_MAJORITY = 0.6
+_TRAVEL = 0.7  # of its own size, from which it has gone somewhere and does not merely sway
+_WEAK_LOOKS = 5  # the scores of a weak track must add up to so many of the least
+_SMOOTH_LOOKS, _JERK = 3, 0.3  # the second is in units of its size
+_BLIND_LOOKS = 3  # after which a background that cannot say is not waited for
+_WEAK_SECONDS = 10.0  # for which weak boxes keep a doubtful track
+
+
+@dataclass(frozen=True, slots=True)
+class _Look:
+    time: float
+    box: Box
+    score: float
+    place: Place
+
+
+class Evidence:
+    """Without a background, two strong sightings confirm a track. With one, the less a thing does,
+    the surer the detector has to be:
+
+    | it | needs a mean score of `min_score` to the power | which by default is |
+    |---|---|---|
+    | travels smoothly through the foreground | 2 | 0.25 |
+    | has come, and stays in one place | 1 | 0.5 |
+    | only stirs | 0.75 | 0.59 |
+    | has always been as it is, and is no person | 0.5 | 0.71 |
+    """
+
+    def __init__(
+        self,
+        found: Detection,
+        now: float,
+        min_score: float,
+        background: Background | None,
+        *,
+        strong: bool,
+    ) -> None:
+        self._min_score, self._background = min_score, background
+        self._origin, self._born_at, self._confirmed_at = found.box, now, math.inf
+        self._looks: deque[_Look] = deque(maxlen=_LOOKS)
+        self._strong_hits, self._strong_at = 0, now
+        self._has_travelled, self._best_score = False, 0.0
+        self.add(found, now, strong=strong)
+
+    @property
+    def confirmed(self) -> bool:
+        return self._confirmed_at < math.inf
+
+    @property
+    def is_credible(self) -> bool:
+        """Whether it is among the objects, which weak boxes are not until they are confirmed."""
+        return self.confirmed or self._strong_hits > 0
+
+    def add(self, found: Detection, now: float, *, strong: bool, overlapped: bool = False) -> None:
+        """Weigh a sighting. `overlapped` says that another object's box reaches into its own."""
+        if strong:
+            self._strong_hits, self._strong_at = self._strong_hits + 1, now
+        self._has_travelled = self._has_travelled or _distance(self._origin, found.box) > _TRAVEL
+        self._best_score = max(self._best_score, found.score)
+        if self.confirmed:
+            return
+        is_due = not self._looks or now - self._looks[-1].time >= _LOOK_SECONDS
+        # A statue does not come to life because someone walks past it.
+        is_passed = overlapped and self._scores(Place.SCENERY) and not self._has_travelled
+        if self._background and is_due and not is_passed:
+            self._looks.append(
+                _Look(now, found.box, found.score, self._background.place_of(found.box))
+            )
+        if now - self._born_at >= _CONFIRM_SECONDS and self._is_enough(found.label):
+            self._confirmed_at = now
+
+    def admits(self, weak: Detection, now: float, *, in_foreground: bool) -> bool:
+        """Whether a weak box may go on with the track."""
+        if not (self._background and self.confirmed):
+            return in_foreground or self.is_credible
+        if self._has_travelled:  # it must not be left behind on a post that it has passed
+            return (
+                in_foreground
+                or _distance(self._origin, weak.box) < _TRAVEL
+                or self._background.place_of(weak.box, self._confirmed_at) != Place.SCENERY
+            )
+        return (
+            now - self._strong_at < _WEAK_SECONDS
+            or self._best_score >= self._min_score**0.25
+            or is_parked(weak.label, stationary=True)
+            or self._background.place_of(weak.box, self._born_at) == Place.ARRIVAL
+        )
+
+    def _scores(self, *places: Place) -> list[float]:
+        return [look.score for look in self._looks if look.place in places]
+
+    def _is_enough(self, label: str) -> bool:
+        is_strong, usual = self._strong_hits >= 2, self._min_score
+        if not self._background:
+            return is_strong
+        mean = sum(look.score for look in self._looks) / len(self._looks)
+        fresh, still = self._scores(Place.ARRIVAL, Place.STIRRING), self._scores(Place.SCENERY)
+        is_sure = is_strong and mean >= usual**0.5
+        is_fresh = len(fresh) >= max(2, _MAJORITY * (len(fresh) + len(still)))
+        if is_fresh and self._looks[-1].place.is_foreground:
+            if self._has_travelled:
+                is_likely = mean >= usual**2 and sum(fresh) >= _WEAK_LOOKS * usual**2
+                return is_sure or ((is_strong or is_likely) and self._moves_smoothly())
+            has_come = 2 * len(self._scores(Place.ARRIVAL)) >= len(fresh)
+            return is_strong and mean >= usual ** (1 if has_come else 0.75)
+        if still or len(self._looks) < _BLIND_LOOKS:
+            return is_sure and is_parked(label, stationary=True)
+        return is_strong and mean >= usual
+
+    def _moves_smoothly(self) -> bool:
+        """Whether each box lies between the one before and the one after, as flakes' do not."""
+        if len(self._looks) < _SMOOTH_LOOKS:
+            return False
+        times = np.array([[look.time] for look in self._looks])
+        boxes = np.array([look.box for look in self._looks])
+        shares = (times[1:-1] - times[:-2]) / (times[2:] - times[:-2])
+        errors = np.abs(boxes[:-2] + shares * (boxes[2:] - boxes[:-2]) - boxes[1:-1]).max(1)
+        sizes = np.sqrt((boxes[1:-1, 2:] - boxes[1:-1, :2]).prod(1))
+        return bool(np.mean(errors / sizes) < _JERK)
+
+
+def _distance(one: Box, other: Box) -> float:
+    """How far the box has shifted as a whole, in units of its size."""
+    moves = [other[n] - one[n] for n in range(4)]
+    # Where only one of two opposite edges has moved, it has been reshaped, or half hidden.
+    across, down = (min(abs(a), abs(b)) if a * b > 0 else 0 for a, b in (moves[0::2], moves[1::2]))
+    sizes = (math.sqrt((box[2] - box[0]) * (box[3] - box[1])) for box in (one, other))
+    return math.hypot(across, down) / max(min(sizes), 1)
