@@ -1,8 +1,8 @@
 version: 1
-description: Find and track people, vehicles, animals and other things.
+description: Find and track people, vehicles, bikes and animals.
 fps: 5
 steps:
   - gate
-  - detect: {model: yolox-nano, min_score: 0.5, weak_score: 0.1, regions: 2}
-  - track
+  - detect: {model: yolox-cctv, min_score: 0.5, weak_score: 0.1, regions: 2}
+  - track: {background: true}
   - events

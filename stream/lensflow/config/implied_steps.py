@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from lensflow.config.recipe import Recipe, RecipeStep, Want, step_from
 from lensflow.config.settings import CameraSettings
-from lensflow.models.manifest import load_manifest
+from lensflow.core.errors import ConfigError
+from lensflow.models.manifest import LabelledManifest, load_manifest
 from lensflow.system.names import plain_label
 
 HIDDEN = "detect-hidden"  # the key of the detector for `hide`, which no filter may narrow
@@ -66,6 +67,27 @@ def wanted_steps(recipe: Recipe, steps: Sequence[RecipeStep]) -> list[RecipeStep
     only_a_matte = needs == {"person"} and any("person" in s.declaration.provides for s in later)
     asked = "faces" in recipe.wants or any(step.is_chosen for step in finders)
     return [*(() if only_a_matte and not asked else finders), *later]
+
+
+def general_model(step: RecipeStep, steps: Iterable[RecipeStep]) -> str | None:
+    """The model that has to take the place of a detector of few labels, if one has to.
+
+    That is for a label which it lacks, and for other weights, which are seldom of its own form.
+    """
+    if not (step.choice and step.choice.model and step.written and "labels" in step.options):
+        return None
+    try:
+        manifest = load_manifest(step.choice.model)
+    except ConfigError:  # which is reported where the model is resolved
+        return None
+    if not (isinstance(manifest, LabelledManifest) and manifest.general):
+        return None
+    rules = (rule for each in steps for rule in (each.options.get("alerts") or {}).values())
+    asked = step.options["labels"] or [label for rule in rules for label in rule.labels]
+    lacking = {*map(plain_label, asked)} - {*map(plain_label, manifest.labels)}
+    known = {"all", *map(plain_label, getattr(load_manifest(manifest.general), "labels", ()))}
+    has_other_weights = step.choice.weights != step.written.weights
+    return manifest.general if lacking & known or has_other_weights else None
 
 
 def _detector_for(

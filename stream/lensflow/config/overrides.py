@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from lensflow.config.implied_steps import HIDDEN, wanted_steps
+from lensflow.config.implied_steps import HIDDEN, general_model, wanted_steps
 from lensflow.config.recipe import (
     ModelChoice,
     Recipe,
@@ -49,6 +49,7 @@ class _Overrides:
         self._recipe, self._camera, self._layers = recipe, camera, layers
         self._steps = {step.key: step for step in recipe.steps}
         self._warnings: list[str] = []
+        self._named: set[str] = set()  # the steps whose model a setting has named
         self._faults = Faults()
         choosing = (layer for layer in reversed(layers) if self._chooses_a_model(layer))
         self._model_layer = next(choosing, layers[-1])
@@ -65,6 +66,9 @@ class _Overrides:
         misplaced = [fault for _, fault in order_faults(list(self._steps.values()))]
         for fault in (*self._missing_options(), *misplaced):
             self._faults.add(f"In the pipeline '{self._recipe.name}', {fault}")
+        for key in self._steps.keys() - self._named:
+            if model := general_model(self._steps[key], self._steps.values()):
+                self._choose(key, {"model": model})
         recipe, steps = replace(self._recipe, steps=tuple(self._steps.values())), []
         for step in wanted_steps(recipe, recipe.steps):
             with self._faults.collecting():
@@ -173,6 +177,8 @@ class _Overrides:
     def _choose(self, key: str, changes: dict[str, Any]) -> None:
         step = self._steps[key]
         assert step.choice is not None
+        if "model" in changes:
+            self._named.add(key)
         self._steps[key] = replace(step, choice=step.choice.model_copy(update=changes))
 
 

@@ -175,6 +175,8 @@ class ImageManifest(Manifest):
 class LabelledManifest(ImageManifest):
     """The manifest of a model that must have labels."""
 
+    general: str | None = None  # the model that takes its place, for a label that it lacks
+
     @model_validator(mode="after")
     def _has_labels(self) -> Self:
         if bool(self.labels) == bool(self.labels_file):

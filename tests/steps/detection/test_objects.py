@@ -1,11 +1,15 @@
 import logging
 
+import cv2
 import numpy as np
 import pytest
+import yaml
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 import lensflow
+from lensflow.config.resolve import Request, resolve
+from lensflow.core.picture import Picture
 from lensflow.core.transform import Transform
 from lensflow.inference.engine import Target
 from lensflow.models.loading import Loader, load_model
@@ -95,6 +99,51 @@ def test_filters(face, settings, kept):
 def test_a_label_that_the_model_lacks_is_refused_with_the_nearest(yolox):
     with pytest.raises(lensflow.ConfigError, match=r"no label 'persons'\. Did you mean 'person'"):
         lensflow.Pipeline(labels=["car", "persons"], **yolox)
+
+
+@pytest.mark.parametrize(
+    ("settings", "model"),
+    [
+        ({}, "yolox-cctv"),
+        ({"labels": ["Person", "dog"]}, "yolox-cctv"),
+        ({"labels": "all"}, "yolox-nano"),
+        ({"labels": ["person", "Cell_Phone"]}, "yolox-nano"),
+        ({"alerts": {"moored": {"labels": ["boat"]}}}, "yolox-nano"),
+        ({"weights": "own.onnx"}, "yolox-nano"),
+        ({"model": "yolox-cctv", "weights": "own.onnx"}, "yolox-cctv"),
+        ({"model": "surveillance-2004", "labels": "all"}, "surveillance-2004"),
+    ],
+)
+def test_the_general_model_is_chosen_for_what_only_it_can_do(settings, model, tmp_path):
+    (tmp_path / "own.onnx").touch()
+    camera = {"source": "rtsp://127.0.0.1/yard", "pipeline": "objects", **settings}
+    (path := tmp_path / "site.yaml").write_text(yaml.safe_dump({"cameras": {"yard": camera}}))
+    [step] = [s for s in resolve(Request(config=path)).cameras["yard"].pipeline.steps if s.model]
+    assert step.model.manifest.name == model
+
+
+def test_objects_needs_no_download_and_reports_only_what_cameras_watch_for(monkeypatch, tmp_path):
+    pictures = sorted(shared("data/coco/images").iterdir())[:12]
+
+    def labels(**settings):
+        with lensflow.Pipeline("objects", **settings) as find:
+            return {
+                each.label for picture in pictures for each in find(cv2.imread(picture)).objects
+            }
+
+    own = set(load_manifest("yolox-cctv").labels)
+    assert labels(labels="all", weights=shared("models/yolox_nano.onnx")) - own
+    monkeypatch.setenv("LENSFLOW_MODELS", "")
+    monkeypatch.setenv("LENSFLOW_CACHE", str(tmp_path))
+    assert {"person"} <= labels() <= own
+
+
+def test_a_large_noisy_frame_is_averaged_on_its_way_to_the_model():
+    noise = np.random.default_rng(0).integers(60, 196, (1080, 1920, 3), np.uint8)
+    frame = lensflow.Frame(camera="yard", index=0, picture=Picture.of(noise))
+    [tensor], transform = load_model(load_manifest("yolox-cctv")).prepare_frame(frame)
+    assert tensor[0, :234].std() < noise.std() / 3
+    assert transform.to_frame(np.array([416, 234])) == pytest.approx(frame.size)
 
 
 def test_a_setting_that_no_step_takes_is_pointed_out(caplog):

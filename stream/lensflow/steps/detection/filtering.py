@@ -41,8 +41,13 @@ def _share(found: Detection, size: Size) -> float:
 
 
 def known_labels(labels: Sequence[str], manifest: ImageManifest) -> tuple[str, ...]:
-    """The labels as the model spells them. Raises ConfigError for one that it lacks."""
+    """The labels as the model spells them. Raises ConfigError for one that it lacks.
+
+    None are left if one is `all`.
+    """
     spellings = {plain_label(label): label for label in manifest.labels}
+    if "all" in {*map(plain_label, labels)} - spellings.keys():
+        return ()
     for label in labels:
         if plain_label(label) not in spellings:
             remedy = suggest(label, manifest.labels)
