@@ -1,84 +1,76 @@
-"""The built-in object detectors on the same videos, by day and in dark, noisy copies.
+"""What the object detectors find in labelled stills of fixed cameras, by condition.
 
-    python benchmarks/detectors.py TRACKING_FOLDER TRAFFIC_CLIP
+    python benchmarks/detectors.py PICTURES [--scenes NAME...] [--weights FILE]
 
-The folder has NAME.mp4 with MOTChallenge's NAME.txt beside it. Every frame is detected.
+PICTURES has `images/` and `labels.json`, as models/training/detector.md describes. A picture's
+condition is the first word of its name. The settings are the defaults of `objects`.
 """
 
 from __future__ import annotations
 
 import argparse
+import json
 import time
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
 from pathlib import Path
+from typing import Any
 
+import cv2
 import numpy as np
 
 import lensflow
 from lensflow.vision.boxes import iou
 
-MODELS = "yolox-nano", "surveillance-2000", "surveillance-2004"
-VEHICLES = {"car", "truck", "bus", "vehicle"}
-NIGHT_GAIN, NIGHT_NOISE = 0.2, 5  # the noise is in grey levels
+OURS, OTHERS = "yolox-cctv", ("yolox-nano", "surveillance-2000", "surveillance-2004")
+KINDS = {"person": {"person"}, "vehicle": {"car", "truck", "bus", "vehicle"}}
+LEAST_IOU = 0.4
 
 
-def results(clip: Path, model: str, *, night: bool) -> Iterator[lensflow.Result]:
-    def frames() -> Iterator[tuple[np.ndarray, float]]:
-        random = np.random.default_rng(0)
-        for each in lensflow.stream(clip, pipeline="none"):
-            picture = each.frame.bgr
-            if night:
-                noise = NIGHT_NOISE * random.standard_normal(picture.shape[:2], np.float32)
-                picture = (NIGHT_GAIN * picture + noise[..., None]).clip(0, 255).astype(np.uint8)
-            yield picture, each.frame.media_time
-
-    return lensflow.stream(frames(), pipeline="objects", model=model, fps=0, motion_gate=False)
+def matched(found: list[Any], truth: list[Any]) -> int:
+    """How many of the true boxes have a found box of their own."""
+    overlaps, count = iou(np.reshape(found, (-1, 4)), np.reshape(truth, (-1, 4))), 0
+    for row in overlaps:
+        if row.max(initial=0) >= LEAST_IOU:
+            overlaps[:, row.argmax()] = 0
+            count += 1
+    return count
 
 
-def people(folder: Path, model: str, *, night: bool) -> tuple[float, float]:
-    """Recall and precision in percent, at an overlap of a half."""
-    found = right = labelled = 0
-    for clip in sorted(folder.glob("*.mp4")):
-        truth = np.loadtxt(clip.with_suffix(".txt"), delimiter=",")
-        truth = truth[truth[:, 6] != 0]
-        truth[:, 4:6] += truth[:, 2:4]
-        for number, result in enumerate(results(clip, model, night=night), 1):
-            boxes = np.array([each.box for each in result.objects if each.label == "person"])
-            wanted = truth[truth[:, 0] == number, 2:6]
-            found, labelled = found + len(boxes), labelled + len(wanted)
-            if len(boxes) and len(wanted):
-                overlaps = iou(boxes, wanted)
-                right += len(set(overlaps.argmax(1)[overlaps.max(1) >= 0.5]))
-    return 100 * right / labelled, 100 * right / max(found, 1)
-
-
-def traffic(clip: Path, model: str, *, night: bool) -> Counter[str]:
-    """The confirmed tracks, as vehicles or by their other label."""
-    labels = {
-        track.detection.track: track.detection.label
-        for result in results(clip, model, night=night)
-        for track in result.tracks
-        if track.confirmed
-    }
-    return Counter("vehicle" if label in VEHICLES else label for label in labels.values())
+def report(folder: Path, entries: dict[str, Any], **settings: Any) -> str:
+    tally: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    seconds = 0.0
+    with lensflow.Pipeline("objects", **settings) as find:
+        for name, entry in entries.items():
+            picture, began = cv2.imread(folder / "images" / name), time.process_time()
+            objects = find(picture).objects
+            seconds += time.process_time() - began
+            for kind in KINDS.keys() & set(entry["labelled"]):
+                truth = [each["box"] for each in entry["objects"] if each["label"] == kind]
+                found = [each.box for each in objects if each.label in KINDS[kind]]
+                for condition in ("all", name.split("-")[0]):
+                    counts = {"right": matched(found, truth), "there": len(truth)}
+                    tally[kind, condition].update(counts, found=len(found))
+    shares = [
+        f"{kind}, {condition}: {100 * n['right'] / n['there']:.0f}% of {n['there']} found, "
+        f"{100 * n['right'] / max(n['found'], 1):.0f}% of boxes right"
+        for (kind, condition), n in sorted(tally.items())
+        if n["there"]
+    ]
+    return "\n  ".join([f"{1000 * seconds / len(entries):.1f} CPU ms a picture", *shares])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tracking", type=Path)
-    parser.add_argument("traffic", type=Path)
+    parser.add_argument("pictures", type=Path)
+    parser.add_argument("--scenes", nargs="+", help="those to measure on; by default, all")
+    parser.add_argument("--weights", type=Path, help=f"other weights for {OURS}")
     options = parser.parse_args()
-    for model in MODELS:
-        for night in (False, True):
-            began = time.process_time()
-            recall, precision = people(options.tracking, model, night=night)
-            seconds = time.process_time() - began
-            tracks = dict(traffic(options.traffic, model, night=night))
-            print(
-                f"{model}, {'night' if night else 'day'}: people {recall:.0f}% found, "
-                f"{precision:.0f}% right, {seconds:.1f} s of CPU; traffic {tracks}"
-            )
+    entries = json.loads((options.pictures / "labels.json").read_bytes())
+    if options.scenes:
+        entries = {name: each for name, each in entries.items() if each["scene"] in options.scenes}
+    for model in (OURS, *OTHERS):
+        weights = {"weights": options.weights} if options.weights and model == OURS else {}
+        print(f"{model}: {report(options.pictures, entries, model=model, **weights)}")
 
 
 if __name__ == "__main__":
