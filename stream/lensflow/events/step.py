@@ -215,11 +215,9 @@ class EventStep(Step):
         if track.seen or track.detection in result.objects:  # or held there by a still scene
             state.seen_at = self._media_time
             state.held += self._moves(state, result.frame.size)
-        parked = None if state.announced else self._parked_at(state.last)
-        is_vouched_for = state.announced or (parked and state.seen_at > state.began_at)
-        if not (track.confirmed or is_vouched_for):
+        if not track.confirmed:
             return
-        if parked:
+        if not state.announced and (parked := self._parked_at(state.last)):
             before = parked.detection.label, True
             yield from self._take_over(state, parked)
         if not state.announced:

@@ -24,11 +24,13 @@ def drawn(*things, on=YARD):
     return picture
 
 
-def watch(seconds, moment_at, rate=5, step=None):
+def watch(seconds, moment_at, rate=5, parked=()):
     """`moment_at` gives a time's picture and detections."""
     times = (np.arange(round(seconds * rate)) / rate).tolist()
-    step = step or EventStep(alerts={"any": AlertRule(cooldown=0)})
-    return play([TrackObjects(background=True), step], [(t, *moment_at(t)) for t in times])
+    steps = TrackObjects(background=True), EventStep(alerts={"any": AlertRule(cooldown=0)})
+    steps[0].context = steps[1].context
+    steps[0].context.parked.update((each.object_id, each) for each in parked)
+    return play(steps, [(t, *moment_at(t)) for t in times])
 
 
 def told(events, kind="new"):
@@ -123,21 +125,20 @@ def test_someone_who_is_there_from_the_start_is_reported_on_stirring():
 @pytest.mark.parametrize(("score", "announced"), [(0.9, 1), (0.6, 0)])
 def test_a_car_that_has_always_been_there_needs_a_sure_score_and_raises_no_alert(score, announced):
     car = thing(300, label="car", score=score)
-    events = watch(9, lambda t: (drawn(car), [car]))[1]
+    results, events = watch(9, lambda t: (drawn(car), [car]))
+    assert len(results[-1].objects) == announced
     assert (len(told(events)), told(events, "alert")) == (announced, [])
 
 
 def test_a_doubtful_car_that_an_earlier_run_saw_park_is_still_that_car():
-    car, step = thing(300, label="car", score=0.6), EventStep()
-    step.context.parked["old"] = ParkedObject(
-        camera="yard", object_id="old", detection=car, since=0, zones={}
-    )
+    car = thing(300, label="car", score=0.6)
+    parked = ParkedObject(camera="yard", object_id="old", detection=car, since=0, zones={})
 
     def moment(t):
         found = thing(300 + 60 * max(t - 5, 0), label="car", score=0.6)
         return drawn(found), [found]
 
-    events = watch(9, moment, step=step)[1]
+    events = watch(9, moment, parked=[parked])[1]
     assert {event["object_id"] for event in events} == {"old"}
 
 

@@ -18,6 +18,7 @@ _MAJORITY = 0.6
 _TRAVEL = 0.7  # of its own size, from which it has gone somewhere and does not merely sway
 _WEAK_LOOKS = 5  # the scores of a weak track must add up to so many of the least
 _SMOOTH_LOOKS, _JERK = 3, 0.3  # the second is in units of its size
+_LEAST_STILL_PIXELS = 16  # any speck may look like a car, and only its moving makes it one
 _BLIND_LOOKS = 3  # after which a background that cannot say is not waited for
 _WEAK_SECONDS = 10.0  # for which weak boxes keep a doubtful track
 
@@ -64,8 +65,20 @@ class Evidence:
 
     @property
     def is_credible(self) -> bool:
-        """Whether it is among the objects, which weak boxes are not until they are confirmed."""
-        return self.confirmed or self._strong_hits > 0
+        """Whether it is among the objects. Weak boxes and doubtful scenery are not, unconfirmed."""
+        is_scenery = bool(self._looks) and self._looks[-1].place == Place.SCENERY
+        return self.confirmed or (self._strong_hits > 0 and (not is_scenery or self._is_sure))
+
+    @property
+    def _is_sure(self) -> bool:
+        return self._mean >= math.sqrt(self._min_score)
+
+    @property
+    def _mean(self) -> float:
+        return sum(look.score for look in self._looks) / len(self._looks)
+
+    def confirm(self, now: float) -> None:
+        self._confirmed_at = min(self._confirmed_at, now)
 
     def add(self, found: Detection, now: float, *, strong: bool, overlapped: bool = False) -> None:
         """Weigh a sighting. `overlapped` says that another object's box reaches into its own."""
@@ -83,7 +96,7 @@ class Evidence:
                 _Look(now, found.box, found.score, self._background.place_of(found.box))
             )
         if now - self._born_at >= _CONFIRM_SECONDS and self._is_enough(found.label):
-            self._confirmed_at = now
+            self.confirm(now)
 
     def admits(self, weak: Detection, now: float, *, in_foreground: bool) -> bool:
         """Whether a weak box may go on with the track."""
@@ -109,9 +122,9 @@ class Evidence:
         is_strong, usual = self._strong_hits >= 2, self._min_score
         if not self._background:
             return is_strong
-        mean = sum(look.score for look in self._looks) / len(self._looks)
+        mean = self._mean
         fresh, still = self._scores(Place.ARRIVAL, Place.STIRRING), self._scores(Place.SCENERY)
-        is_sure = is_strong and mean >= usual**0.5
+        is_sure = is_strong and self._is_sure
         is_fresh = len(fresh) >= max(2, _MAJORITY * (len(fresh) + len(still)))
         if is_fresh and self._looks[-1].place.is_foreground:
             if self._has_travelled:
@@ -120,7 +133,11 @@ class Evidence:
             has_come = 2 * len(self._scores(Place.ARRIVAL)) >= len(fresh)
             return is_strong and mean >= usual ** (1 if has_come else 0.75)
         if still or len(self._looks) < _BLIND_LOOKS:
-            return is_sure and is_parked(label, stationary=True)
+            left, top, right, bottom = self._looks[-1].box
+            is_plain = max(right - left, bottom - top) >= _LEAST_STILL_PIXELS
+            # It is decided once, or a score that wavers would make news of it hours later.
+            is_young = self._looks[0].time == self._born_at
+            return is_sure and is_plain and is_young and is_parked(label, stationary=True)
         return is_strong and mean >= usual
 
     def _moves_smoothly(self) -> bool:

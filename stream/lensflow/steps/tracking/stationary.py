@@ -13,6 +13,7 @@ from lensflow.core.transform import Floats
 from lensflow.system.tunables import tunables
 
 SAME_PLACE = 0.7  # intersection over union
+_JITTER = 3.0  # pixels, which is much for a distant car
 _RENEW_SECONDS = 4.0  # of its picture, as the light changes
 HIDDEN_SECONDS, _MISSED_SECONDS = 300.0, 16.0
 
@@ -44,7 +45,8 @@ class StationaryTimer:
 
     def seen(self, picture: Pixels, box: Box, now: float) -> None:
         self._in_view_at = now
-        if overlap(box, self._box) < SAME_PLACE:
+        jitter = max(abs(new - old) for new, old in zip(box, self._box, strict=True))
+        if jitter > _JITTER and overlap(box, self._box) < SAME_PLACE:
             # Half hidden, it has another box, but one that lies within its own.
             self._strays = 0 if self.stationary and _within(box, self._box) else self._strays + 1
             if self._strays > self.stationary:
@@ -72,13 +74,10 @@ class StationaryTimer:
         changed = cv2.absdiff(self._cells(picture), self._picture[0]).max(2) > _CHANGE
         own = changed[_RING:-_RING, _RING:-_RING]
         self.covered = bool(own.mean() >= _SAME_SHARE)
-        if not self.covered:
-            return now - self._in_view_at < _MISSED_SECONDS
-        around = (changed.sum() - own.sum()) / (changed.size - own.size)
-        if around <= _HIDING_SHARE:
-            return False
-        self._in_view_at = now  # the model is given time again once it is back in view
-        return now - seen_at < HIDDEN_SECONDS
+        if (changed.sum() - own.sum()) / (changed.size - own.size) > _HIDING_SHARE:
+            self._in_view_at = now  # the model is given time again once it has a clear view
+            return now - seen_at < HIDDEN_SECONDS
+        return not self.covered and now - self._in_view_at < _MISSED_SECONDS
 
     def _cells(self, picture: Pixels) -> Floats:
         left, top, right, bottom = self._box

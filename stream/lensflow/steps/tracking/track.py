@@ -68,6 +68,8 @@ class TrackObjects(Step):
             objects = tracker.carry_on(frame.bgr, now, found[0])
         else:
             objects = await self._compute.run(self._update, result, found)
+        for parked in self.context.parked.values():  # an earlier run saw these come
+            tracker.confirm_at(parked.detection.box)
         tracks = (
             Track(
                 each.last,

@@ -17,7 +17,12 @@ from lensflow.core.detection import Box, Detection
 from lensflow.core.frame import Pixels
 from lensflow.core.transform import Floats
 from lensflow.steps.tracking.evidence import Evidence
-from lensflow.steps.tracking.stationary import StationaryTimer, outlasts_an_outage
+from lensflow.steps.tracking.stationary import (
+    SAME_PLACE,
+    StationaryTimer,
+    outlasts_an_outage,
+    overlap,
+)
 from lensflow.vision.background import Background
 from lensflow.vision.boxes import iou, shared_part
 
@@ -28,6 +33,7 @@ _AGILITY = 0.22  # how much the speed wanders in a second
 _AGILITY_BY_SPEED = 0.3  # and this share of the speed itself
 _GROWTH_GAIN = 0.6
 _WORST_FIT = 9.0
+_STANDING_STILL = 0.6  # what an overlap with the latest box counts for, beside the predicted one
 _APPEARANCE_WEIGHT = 20.0
 _APPEARANCE_SECONDS = 0.5
 
@@ -75,7 +81,7 @@ class KalmanTrack:
         self._growth = 0.0  # of the logarithm of its size, a second
         self._covariance = np.diag([_BOX_NOISE**2, _FIRST_SPEED**2])
         self._votes = {found.label: found.score}
-        self._sightings = 1
+        self.sightings = 1
         self.stationary_timer = StationaryTimer(found.box, now)
         self.hidden = False  # it is stationary, and thought to be there although it is not seen
 
@@ -85,7 +91,7 @@ class KalmanTrack:
 
     @property
     def mean_score(self) -> float:
-        return sum(self._votes.values()) / self._sightings
+        return sum(self._votes.values()) / self.sightings
 
     @property
     def box(self) -> Floats:
@@ -157,7 +163,7 @@ class KalmanTrack:
 
     def _vote(self, found: Detection) -> str:
         """Count a sighting, and return the label that its whole life speaks for."""
-        self._sightings += 1
+        self.sightings += 1
         self._votes[found.label] = self._votes.get(found.label, 0) + found.score
         best, own = max(self._votes, key=self._votes.__getitem__), self.last.label
         lead = _RELABELLING_LEAD if self.confirmed else 1
@@ -226,6 +232,12 @@ class Tracker:
                 track.wait(now)
         self._expire()
         return [owners[n].last for n in sorted(owners) if owners[n].evidence.is_credible]
+
+    def confirm_at(self, box: Box) -> None:
+        """Take on trust the track that has stayed at this place."""
+        for track in self.tracks:
+            if track.sightings > 1 and overlap(track.last.box, box) > SAME_PLACE:
+                track.evidence.confirm(self._now)
 
     def pause(self) -> None:
         self.tracks = [track for track in self.tracks if outlasts_an_outage(track.last)]
@@ -338,12 +350,14 @@ class Tracker:
             1 - np.array([t.appearance for t in self.tracks]) @ np.array(appearance).T
         )
         misfit = distance + reshaping + unlike
-        overlap = iou(expected, boxes)
+        # A box that grows as it comes in over the frame's edge throws the prediction off.
+        latest = np.array([t.last.box if t.misses == 1 else t.box for t in self.tracks])
+        overlaps = np.maximum(iou(expected, boxes), iou(latest, boxes) * _STANDING_STILL)
         same_label = np.array([[t.last.label == f.label for f in found] for t in self.tracks])
         recent = np.array([[self._now - t.alive_at < 1 or t.misses == 1] for t in self.tracks])
         # A box that is still where it was keeps its track, even if the light has changed.
-        possible = same_label & ((misfit < _WORST_FIT) | (recent & (overlap > 0.3)))
-        possible |= recent & (overlap > 0.6)
-        possible[:, leads:] &= overlap[:, leads:] > 0.3
+        possible = same_label & ((misfit < _WORST_FIT) | (recent & (overlaps > 0.3)))
+        possible |= recent & (overlaps > 0.6)
+        possible[:, leads:] &= overlaps[:, leads:] > 0.3
         unconfirmed = np.array([[not track.confirmed] for track in self.tracks])
         return np.where(possible, misfit + np.log(spread) + 2 * unconfirmed + ~same_label, np.inf)
