@@ -14,7 +14,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from detector_network import PAD, Detector, look_at
-from detector_pasting import blob, car_from_above, paste, posed
+from detector_pasting import blob, car_from_above, paste, posed, with_a_shadow
 from detector_pictures import (
     KIND_OF,
     KINDS,
@@ -34,7 +34,7 @@ SIDE = 416  # of the network's input, for a whole frame
 CAMERA_SHARE = 0.4  # of the samples, the others being photographs
 TRAP_SHARE, TRAP_SCORE, MINED_PHOTOGRAPHS = 0.2, 0.2, 500  # see `Samples.mine`
 PASTED = {"person": 0.42, "vehicle": 0.05, "roof": 0.04, "bike": 0.03, "animal": 0.12}
-PASTED |= {"decoy": 0.17, "blob": 0.17}
+PASTED |= {"decoy": 0.14, "blob": 0.14, "shadow": 0.06}
 ANIMAL_WEIGHT = 4  # how much oftener a photograph with one is drawn
 WHOLE_BODY = 1.7  # a photographed person's height over width, below which it is often a bust
 LEAST_PIXELS, LEAST_IN_A_PHOTOGRAPH = 10, 18  # of an object's longer side
@@ -133,6 +133,9 @@ class Samples:
 
     def _with_another(self, sample: Sample, random: Generator, *, infrared: bool) -> Sample:
         kind = random.choice(list(PASTED), p=list(PASTED.values()))
+        if kind == "shadow":
+            shaded = with_a_shadow(sample.pixels, _any(self._cutouts["person"], random)[1], random)
+            return Sample(shaded, sample.boxes, sample.numbers)
         if kind == "roof":
             label, cutout = "roof", car_from_above(random)
         elif kind == "blob":

@@ -140,8 +140,19 @@ def car_from_above(random: Generator) -> Pixels:
     return np.dstack([cv2.GaussianBlur(car, (0, 0), 1).clip(0, 255), 255 * body]).astype(np.uint8)
 
 
-def _cast_shadow(scene: Pixels, alpha: np.ndarray, at: tuple[int, int], random: Generator) -> None:
-    lean, length, feet = random.normal(0, 0.8), random.uniform(-0.7, 0.5), len(alpha)
+def with_a_shadow(scene: Pixels, body: Pixels, random: Generator) -> Pixels:
+    """A copy with the shadow of someone who is out of view."""
+    scale = random.uniform(50, 150) / len(body)
+    alpha = cv2.resize(body[..., 3], None, fx=scale, fy=scale) / np.float32(255)
+    x, y = random.integers(scene.shape[1::-1]).tolist()
+    _cast_shadow(shaded := scene.copy(), alpha, (x, y - len(alpha) // 2), random, reach=1)
+    return shaded
+
+
+def _cast_shadow(
+    scene: Pixels, alpha: np.ndarray, at: tuple[int, int], random: Generator, reach: float = 0.6
+) -> None:
+    lean, length, feet = random.normal(0, 0.8), random.uniform(-reach, reach), len(alpha)
     warp = np.float32([[1, -lean, at[0] + lean * feet], [0, length, at[1] + (1 - length) * feet]])
     darkness = np.uint8(alpha * random.uniform(40, 150))
     shadow = cv2.blur(cv2.warpAffine(darkness, warp, scene.shape[1::-1]), (3, 3))
