@@ -79,6 +79,18 @@ def test_snow_is_nobody():
     assert watch(30, moment)[1] == []
 
 
+def test_a_shadow_is_nobody():
+    gravel = cv2.add(YARD, np.random.default_rng(4).integers(0, 50, YARD.shape, np.uint8))
+
+    def moment(t):
+        shadow, picture = thing(60 + 70 * t, score=0.65), gravel.copy()
+        left, top, right, bottom = map(round, shadow.box)
+        picture[top:bottom, left + 8 : right - 8] //= 2
+        return (picture, [shadow]) if t > 1 else (gravel, [])
+
+    assert watch(6, moment)[1] == []
+
+
 def test_a_weak_person_on_a_sure_dog_is_only_the_dog():
     def moment(t):
         dog = thing(60 + 70 * t, label="dog", size=(80, 60))
@@ -111,11 +123,12 @@ def test_a_statue_does_not_come_to_life_as_someone_passes_in_front():
     assert len(told(events)) == 1 and told(events, "end")[0][1] < 16
 
 
-def test_someone_who_is_there_from_the_start_is_reported_on_stirring():
+@pytest.mark.parametrize(("radius", "score"), [(14, 0.65), (4, 0.9)])
+def test_someone_who_is_there_from_the_start_is_reported_on_stirring(radius, score):
     def moment(t):
-        picture = drawn(sitter := thing(300))
+        picture = drawn(sitter := thing(300, score=score))
         if t > 6:
-            cv2.circle(picture, (300, 215 + round(4 * t) % 9), 14, (250, 250, 250), cv2.FILLED)
+            cv2.circle(picture, (300, 215 + round(4 * t) % 9), radius, (250, 250, 250), cv2.FILLED)
         return picture, [sitter]
 
     [(_, since)] = told(watch(10, moment)[1], "alert")

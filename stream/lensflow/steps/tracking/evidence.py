@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import statistics
 from collections import deque
 from dataclasses import dataclass
 
@@ -10,8 +11,10 @@ import numpy as np
 
 from lensflow.core.detection import Box, Detection
 from lensflow.core.parked import is_parked
-from lensflow.vision.background import Background, Place
+from lensflow.vision.background import Background
+from lensflow.vision.box_change import Place
 
+_FOREGROUND = Place.ARRIVAL, Place.STIRRING
 _CONFIRM_SECONDS = 0.35
 _LOOK_SECONDS, _LOOKS = 0.15, 6  # between the sightings that are weighed, and how many are
 _MAJORITY = 0.6
@@ -40,6 +43,7 @@ class Evidence:
     | travels smoothly through the foreground | 2 | 0.25 |
     | has come, and stays in one place | 1 | 0.5 |
     | only stirs | 0.75 | 0.59 |
+    | only trembles | 0.3 | 0.81 |
     | has always been as it is, and is no person | 0.5 | 0.71 |
     """
 
@@ -66,16 +70,8 @@ class Evidence:
     @property
     def is_credible(self) -> bool:
         """Whether it is among the objects. Weak boxes and doubtful scenery are not, unconfirmed."""
-        is_scenery = bool(self._looks) and self._looks[-1].place == Place.SCENERY
-        return self.confirmed or (self._strong_hits > 0 and (not is_scenery or self._is_sure))
-
-    @property
-    def _is_sure(self) -> bool:
-        return self._mean >= math.sqrt(self._min_score)
-
-    @property
-    def _mean(self) -> float:
-        return sum(look.score for look in self._looks) / len(self._looks)
+        is_scenery = bool(self._looks) and self._looks[-1].place.is_background
+        return self.confirmed or (self._strong_hits > 0 and (not is_scenery or self._reaches(0.5)))
 
     def confirm(self, now: float) -> None:
         self._confirmed_at = min(self._confirmed_at, now)
@@ -106,39 +102,54 @@ class Evidence:
             return (
                 in_foreground
                 or _distance(self._origin, weak.box) < _TRAVEL
-                or self._background.place_of(weak.box, self._confirmed_at) != Place.SCENERY
+                or not self._background.place_of(weak.box, self._confirmed_at).is_background
             )
         return (
             now - self._strong_at < _WEAK_SECONDS
-            or self._best_score >= self._min_score**0.25
+            or self._best_score >= self._min_score**0.3
             or is_parked(weak.label, stationary=True)
             or self._background.place_of(weak.box, self._born_at) == Place.ARRIVAL
+        )
+
+    def _reaches(self, power: float) -> bool:
+        """Whether the recent sightings' mean score is at least `min_score` to that power."""
+        return statistics.fmean(look.score for look in self._looks) >= math.pow(
+            self._min_score, power
         )
 
     def _scores(self, *places: Place) -> list[float]:
         return [look.score for look in self._looks if look.place in places]
 
+    def _is_mostly(self, *places: Place) -> bool:
+        known = len(self._looks) - len(self._scores(Place.UNKNOWN))
+        count = len(self._scores(*places))
+        return self._looks[-1].place in places and count >= max(2, _MAJORITY * known)
+
     def _is_enough(self, label: str) -> bool:
-        is_strong, usual = self._strong_hits >= 2, self._min_score
+        is_strong = self._strong_hits >= 2
         if not self._background:
             return is_strong
-        mean = self._mean
-        fresh, still = self._scores(Place.ARRIVAL, Place.STIRRING), self._scores(Place.SCENERY)
-        is_sure = is_strong and self._is_sure
-        is_fresh = len(fresh) >= max(2, _MAJORITY * (len(fresh) + len(still)))
-        if is_fresh and self._looks[-1].place.is_foreground:
-            if self._has_travelled:
-                is_likely = mean >= usual**2 and sum(fresh) >= _WEAK_LOOKS * usual**2
-                return is_sure or ((is_strong or is_likely) and self._moves_smoothly())
-            has_come = 2 * len(self._scores(Place.ARRIVAL)) >= len(fresh)
-            return is_strong and mean >= usual ** (1 if has_come else 0.75)
-        if still or len(self._looks) < _BLIND_LOOKS:
-            left, top, right, bottom = self._looks[-1].box
-            is_plain = max(right - left, bottom - top) >= _LEAST_STILL_PIXELS
+        if self._has_travelled and self._is_mostly(*_FOREGROUND):
+            total = sum(self._scores(*_FOREGROUND))
+            is_likely = self._reaches(2) and total >= _WEAK_LOOKS * self._min_score**2
+            is_sure = is_strong and self._reaches(0.5)
+            return is_sure or ((is_strong or is_likely) and self._moves_smoothly())
+        if not is_strong:
+            return False
+        if self._is_mostly(Place.ARRIVAL) or len(self._scores(Place.UNKNOWN)) >= _BLIND_LOOKS:
+            return self._reaches(1) and not self._looks[-1].place.is_background
+        if self._is_mostly(*_FOREGROUND):
+            return self._reaches(0.75)
+        if self._is_mostly(*_FOREGROUND, Place.TREMOR) and self._reaches(0.3):
+            return True
+        left, top, right, bottom = self._looks[-1].box
+        return (
+            self._reaches(0.5)
+            and is_parked(label, stationary=True)
+            and max(right - left, bottom - top) >= _LEAST_STILL_PIXELS
             # It is decided once, or a score that wavers would make news of it hours later.
-            is_young = self._looks[0].time == self._born_at
-            return is_sure and is_plain and is_young and is_parked(label, stationary=True)
-        return is_strong and mean >= usual
+            and self._looks[0].time == self._born_at
+        )
 
     def _moves_smoothly(self) -> bool:
         """Whether each box lies between the one before and the one after, as flakes' do not."""
