@@ -60,7 +60,7 @@ STEPS = Registry(
     "step",
     "lensflow.steps",
     {
-        "gate": "steps.detection.motion:MotionGate",
+        "gate": "steps.detection.gate:MotionGate",
         "detect": "steps.detection.detect:Detect",
         "small-faces": "steps.detection.small_faces:FindSmallFaces",
         "turned-faces": "steps.detection.turned_faces:FindTurnedFaces",

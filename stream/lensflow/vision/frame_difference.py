@@ -46,9 +46,7 @@ def changed(before: Pixels, now: Pixels, threshold: float) -> Pixels:
 
 def _jolt(before: Pixels, now: Pixels) -> Floats | None:
     """The small move that most of the picture has made, if it has made one."""
-    first, second = (
-        cv2.convertScaleAbs(cv2.cvtColor(each, cv2.COLOR_BGR2GRAY)) for each in (before, now)
-    )
+    first, second = (cv2.convertScaleAbs(grey(each)) for each in (before, now))
     corners = cv2.goodFeaturesToTrack(first, 40, 0.01, SIDE // 12)
     if corners is None or len(corners) < _LEAST_CORNERS:
         return None
@@ -58,14 +56,35 @@ def _jolt(before: Pixels, now: Pixels) -> Floats | None:
     move, agreeing = cv2.estimateAffinePartial2D(corners, found, ransacReprojThreshold=0.25)
     if move is None or agreeing.mean() < 0.6:
         return None
-    distance = np.abs(cv2.transform(corners, move) - corners).max()
-    return move if _JOLTS[0] < distance < _JOLTS[1] else None
+    furthest = np.abs(cv2.transform(corners, move) - corners).max()
+    return move if _JOLTS[0] < furthest < _JOLTS[1] else None
+
+
+def gain_between(before: Pixels, now: Pixels) -> Floats:
+    """The factor by which most of the picture has become brighter, for each colour."""
+    ratios = (now[::4, ::4] + _FLOOR) / (before[::4, ::4] + _FLOOR)
+    return np.median(ratios.reshape(-1, 3), axis=0)
+
+
+def grey(picture: Pixels) -> Pixels:
+    return cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
+
+
+def square(side: int) -> Pixels:
+    """A kernel for dilating or opening a mask."""
+    return np.ones((side, side), np.uint8)
+
+
+def distance(one: Pixels, other: Pixels) -> Pixels:
+    """For each pixel, the largest difference in any colour."""
+    blue, green, red = cv2.split(cv2.absdiff(one, other))
+    return cv2.max(cv2.max(blue, green), red)
 
 
 def _unexplained_by_light(before: Pixels, now: Pixels, threshold: float) -> Pixels:
     """A mask of the pixels that no gain, offset or slow gradient of light explains."""
     sample_before, sample_now = before[::4, ::4].reshape(-1, 3), now[::4, ::4].reshape(-1, 3)
-    gain = np.median((sample_now + _FLOOR) / (sample_before + _FLOOR), axis=0)
+    gain = gain_between(before, now)
     offset = np.median(sample_now - sample_before, axis=0)
     lifted = before + _FLOOR
     local = (cv2.blur(now, _NEIGHBOURHOOD) + _FLOOR) / cv2.blur(lifted, _NEIGHBOURHOOD)

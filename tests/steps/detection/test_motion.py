@@ -6,7 +6,8 @@ import pytest
 
 from lensflow.core.step import Step
 from lensflow.events.step import EventStep
-from lensflow.steps.detection.motion import Motion, MotionGate
+from lensflow.steps.detection.gate import MotionGate
+from lensflow.steps.detection.motion import Motion
 from lensflow.steps.tracking.track import TrackObjects
 from support.scenes import YARD, over_time, play, showing, thing
 
