@@ -1,6 +1,7 @@
 """The CPU time of an empty 1080p camera beside FFmpeg's decoding of it; and the visits found.
 
-    python benchmarks/idle.py CLIP EMPTY_AT [--bit-rate 4M] [--keyframe-seconds 2] [--visits]
+    python benchmarks/idle.py CLIP EMPTY_AT [--bit-rate 4M] [--keyframe-seconds 2] [--noise 1]
+        [--clock] [--visits]
 
 The clip's frame at EMPTY_AT seconds becomes an empty scene with sensor noise, at 20 fps. With
 --visits, the whole clip is played too, with and without idle decoding. Needs ffmpeg and mediamtx.
@@ -27,9 +28,10 @@ FFMPEG = ["ffmpeg", "-v", "error", "-nostdin", "-y"]
 def encode(source: list[str], target: Path, options: argparse.Namespace) -> Path:
     rate, group = options.bit_rate, round(20 * options.keyframe_seconds)
     control = f"-b:v {rate} -maxrate {rate} -bufsize {rate}" if rate else "-crf 25"
+    clock = r",drawtext=text=%{pts\\:gmtime}:fontsize=40:fontcolor=white" if options.clock else ""
     settings = (
-        f"-an -vf fps=20,scale=1920:1080,format=yuv420p,noise=c0s=4:c0f=t -c:v libx264 -bf 0 "
-        f"-preset superfast -g {group} -sc_threshold 0 {control}"
+        f"-an -vf fps=20,scale=1920:1080,format=yuv420p,noise=c0s={options.noise}:c0f=t{clock} "
+        f"-c:v libx264 -bf 0 -preset superfast -g {group} -sc_threshold 0 {control}"
     )
     subprocess.run([*FFMPEG, *source, *settings.split(), target], check=True)
     return target
@@ -107,6 +109,8 @@ def main() -> None:
     parser.add_argument("empty_at")
     parser.add_argument("--bit-rate", help="a constant one, such as 4M, in place of a quality")
     parser.add_argument("--keyframe-seconds", type=float, default=2)
+    parser.add_argument("--noise", type=int, default=1, help="4 leaves nothing to skip")
+    parser.add_argument("--clock", action="store_true", help="print the time on the video")
     parser.add_argument("--visits", action="store_true")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
