@@ -20,6 +20,7 @@ from lensflow.config.recipe import load_recipe
 from lensflow.config.resolve import resolve
 from lensflow.config.settings import CameraSettings, ConfigFile
 from lensflow.config.spec import Request
+from lensflow.sinks.window import Window
 from support.needs import ROOT
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("models/*.md")])
@@ -146,6 +147,8 @@ def test_the_commands_on_files_run(users_files, tmp_path, monkeypatch, name):
 
 def test_the_python_examples_run(users_files, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
     for _, text in blocks_in(ROOT / "docs/python.md", "python"):
         exec(text, {})
+    Window().close()
     assert len(capsys.readouterr().out.splitlines()) == 8 and (tmp_path / "annotated.jpg").exists()

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from lensflow.api.pipeline import Pipeline
     from lensflow.api.running import paint, run, stream
+    from lensflow.api.showing import show
     from lensflow.core.detection import Detection, Keypoints, Track
     from lensflow.core.errors import ConfigError, LensflowError
     from lensflow.core.frame import Frame
@@ -32,6 +33,7 @@ __all__ = [
     "Track",
     "paint",
     "run",
+    "show",
     "stream",
 ]
 
@@ -39,6 +41,7 @@ __all__ = [
 _HOMES = {
     "api.pipeline": ("Pipeline",),
     "api.running": ("paint", "run", "stream"),
+    "api.showing": ("show",),
     "core.detection": ("Detection", "Keypoints", "Track"),
     "core.errors": ("ConfigError", "LensflowError"),
     "core.frame": ("Frame",),

@@ -78,7 +78,7 @@ def stream(
                 print(face.track, face.head_pose)
     """
     if settings.get("show"):
-        raise ConfigError("A window needs the main thread. Use lensflow.run for show=True.")
+        raise ConfigError("A window needs the main thread. Call lensflow.show in your loop.")
     request = _request(sources, config, {**settings, "show": False}, wants_of_program(steps))
     resolve(request)  # so that a wrong setting is raised from the line that has it
     return Stream(request, steps)

@@ -17,7 +17,6 @@ from lensflow.core.sink import BlockingSink
 from lensflow.sinks.output import Renderer
 from lensflow.vision.captions import lettered
 
-_NO_SCREEN = "There is no screen to open a window on. Use --no-show, and --output FILE."
 _LEAST_WIDTH = 640
 
 
@@ -42,9 +41,11 @@ class Keys(Protocol):
 class Window:
     """A grid of the cameras. Any thread may `post`; macOS wants the rest on the main thread."""
 
-    def __init__(self) -> None:
+    def __init__(self, remedy: str = "Use --no-show, and --output FILE.") -> None:
+        """Raises OutputError, with that `remedy`, if there is no screen."""
+        no_screen = OutputError(f"There is no screen to open a window on. {remedy}")
         if not has_screen():
-            raise OutputError(_NO_SCREEN)
+            raise no_screen
         os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
         os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")
         import pygame
@@ -53,15 +54,24 @@ class Window:
         try:
             pygame.display.init()
         except pygame.error as error:
-            raise OutputError(_NO_SCREEN) from error
+            raise no_screen from error
         # Without a display that answers, SDL quietly draws to nowhere.
         nowhere = pygame.display.get_driver() in ("offscreen", "dummy")
         if nowhere and not os.environ.get("SDL_VIDEODRIVER"):
             pygame.display.quit()
-            raise OutputError(_NO_SCREEN)
+            raise no_screen
         self._pictures: dict[str, Pixels] = {}
         self._fresh = threading.Event()
         self._hints_hidden = False
+
+    @property
+    def is_open(self) -> bool:
+        """A process has one display, so closing another Window closes this one too."""
+        return bool(self._pygame.display.get_init())
+
+    @property
+    def cameras(self) -> list[str]:
+        return list(self._pictures)
 
     def post(self, camera: str, picture: Pixels | None) -> None:
         """Set a camera's picture. None takes the camera out of the window."""
