@@ -12,6 +12,7 @@ import numpy as np
 from lensflow.core.detection import Box
 from lensflow.core.frame import Frame, Pixels
 from lensflow.core.picture import at_most
+from lensflow.core.transform import Floats
 from lensflow.vision.box_change import BoxView, Place
 
 _SIDE, _LARGE_SIDE = 640, 960  # of a sample; the second is for frames of more than twice that
@@ -19,6 +20,7 @@ _MOST_SAMPLES, _ENOUGH_VOTES = 10, 3
 _LEAST_GAP_SECONDS, _HORIZON_SECONDS = 0.3, 1800.0
 
 _VIEW_SIZE, _SAME_VIEW = (64, 36), 0.45  # and the correlation of its edges
+_CLOSE_UP = 0.2  # of the frame's area
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,10 +52,21 @@ class Background:
             self._keep(self._sample())
 
     def place_of(self, box: Box, before: float = math.inf) -> Place:
-        """The median vote of the samples from before that media time, those of middle age first."""
+        """What the box holds, by the samples from before that media time."""
         assert self._frame is not None
+        place = self._vote(np.divide(box, self._frame.width), before)
+        area = (box[2] - box[0]) * (box[3] - box[1])
+        # A camera is not mounted so that a statue fills its view, but people do sit still at one.
+        is_close_up = area > _CLOSE_UP * self._frame.width * self._frame.height
+        return Place.TREMOR if is_close_up and place == Place.SCENERY else place
+
+    def forget(self) -> None:
+        self._samples, self._frame = [], None
+
+    def _vote(self, box: Floats, before: float) -> Place:
+        """The median vote, those of middle age first. The box is in units of the frame's width."""
         now = self._sample()
-        view = BoxView(now.luma, np.multiply(box, now.luma.shape[1] / self._frame.width))
+        view = BoxView(now.luma, box * now.luma.shape[1])
         earlier = [each for each in self._samples if each.time < min(before, now.time)]
         # What is just as it was at first has at most been hidden since.
         if earlier and view.is_as_in(earlier[0].luma):
@@ -71,9 +84,6 @@ class Background:
                 break
         ranked = [place for place in Place if place != Place.UNKNOWN for _ in range(votes[place])]
         return ranked[len(ranked) // 2] if ranked else Place.UNKNOWN
-
-    def forget(self) -> None:
-        self._samples, self._frame = [], None
 
     def _sample(self) -> _Sample:
         assert self._frame is not None

@@ -74,10 +74,11 @@ class Scenery:
         """A mask of where changes are of no account in this frame."""
         restless, smoothed = self._activity.restless_with(changes), self._smoothed(picture)
         self._traffic.add(smoothed, now)
+        was_stirred = self._is_stirred  # the first time, it may as well be a new view
         self._is_stirred |= bool(changes.mean() > _WIDESPREAD)
         if self._activity.is_settled:
             restless = restless > self._traffic.places()
-        elif not (is_tick or self._is_stirred):
+        elif not (is_tick or was_stirred):
             # So early, whoever walks makes a place restless, but neither ticks nor stirs it all.
             return np.zeros_like(changes)
         if not (restless & changes).any():

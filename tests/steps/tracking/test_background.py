@@ -199,3 +199,9 @@ def test_its_samples_stay_few_and_reach_far_back():
         scene.show(Frame(camera="yard", index=index, media_time=index / 2, picture=picture))
     ages = [1000 - each.time for each in scene._samples]
     assert len(ages) == 10 and ages[0] == 1000 and 5 < np.median(ages) < 120
+
+
+@pytest.mark.parametrize(("score", "count"), [(0.9, 1), (0.7, 0)])
+def test_a_sure_person_in_close_up_is_reported_without_moving(score, count):
+    sitter = thing(300, 350, score=score, size=(240, 300))
+    assert len(told(watch(1, lambda _: (drawn(sitter), [sitter]))[1])) == count
