@@ -99,3 +99,36 @@ def test_keys_choose_the_effect_and_its_options_and_the_hints_follow(start):
         keys.press(key)
     shows(camera, [255, 255, 255])
     keys.close()
+
+
+def test_effects_are_switched_one_by_one_and_the_room_never_shows(start):
+    camera, site = start("replace-background", background="red")
+    keys, stack = EffectKeys(site), lambda: site.effects()["face"].stack
+    for key in "56+\t\t-":  # skin, hair and its strength, and on to the skin's
+        keys.press(key)
+    wait_for(lambda: stack().get("smooth-skin", {}).get("strength") == 0.6)
+    assert [hint.text for hint in keys.hints() if hint.lit] == ["2 replace", "5 skin", "6 hair"]
+    assert stack()["recolour-hair"]["strength"] > 0.8
+    keys.press("5")
+    wait_for(lambda: [*stack()] == ["replace-background", "recolour-hair"])
+    camera.more(2)
+    assert {tuple(each.frame.bgr[CORNER]) for each in camera.results} == {(0, 0, 255)}
+    keys.press("1")  # one background takes another's place
+    wait_for(lambda: [*stack()] == ["recolour-hair", "blur-background"])
+    keys.press("0")
+    wait_for(lambda: [*stack()] == ["none"])
+    keys.close()
+
+
+def test_what_is_not_an_effect_stays_while_the_effects_change(start):
+    _, site = start(["motion", "blur-background"])
+    site.set_effect("face", "auto-frame")
+    assert site.effects()["face"].pipeline == "motion,auto-frame"
+    with pytest.raises(ConfigError, match="no effect 'motion'"):
+        site.set_effect("face", remove="motion")
+
+
+def test_a_stack_that_hides_faces_cannot_be_changed(reference_models, start):
+    _, site = start(["blur-background", "hide-faces"])
+    with pytest.raises(ConfigError, match="is not an effect"):
+        site.set_effect("face", "none")

@@ -175,3 +175,10 @@ def test_an_effect_is_chosen_and_its_slider_moved_while_watching(page, street, c
     expect(page.get_by_text("Saved.")).to_be_visible()
     kept = {"pipeline": "recolour-hair", "strength": 1, "colour": "#0000ff"}
     assert kept.items() <= street.written["me"].items() and fits_a_phone(page)
+    press(page, "Blur the background")
+    blur, hair = (page.get_by_role("group", name=n) for n in ("Blur the background", "Hair colour"))
+    blur.get_by_label("Strength").press("Home")
+    expect(blur).to_contain_text("1%")
+    expect(hair).to_contain_text("100%")
+    press(page, "Hair colour")
+    expect(page.locator(".effects [aria-pressed=true]")).to_have_text(["Blur the background"])

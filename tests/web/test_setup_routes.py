@@ -258,3 +258,20 @@ def test_an_effect_is_changed_given_a_picture_and_saved(site, face_clip, referen
     assert cv2.imdecode(np.frombuffer(jpeg, np.uint8), 1)[2, 2] == pytest.approx(
         (255, 0, 0), abs=12
     )
+
+
+def test_a_stack_of_effects_is_saved_with_the_options_of_each(site, face_clip):
+    camera = {"source": str(face_clip), "pipeline": "blur-background", "strength": 0.9, "fps": 2}
+    site.start({"me": camera}, web={"edit": True})
+    effect = "/api/cameras/me/effect"
+    _, shown = site.send("PATCH", effect, {"add": "recolour-hair", "strength": 0.5})
+    strengths = {name: own["strength"]["value"] for name, own in shown["stack"].items()}
+    assert strengths == {"blur-background": 0.9, "recolour-hair": 0.5}
+    assert site.send("POST", f"{effect}/save") == (200, shown)
+    assert site.written["me"]["pipeline"] == ["blur-background", "recolour-hair"]
+    site.send("PATCH", effect, {"remove": "recolour-hair"})
+    _, saved = site.send("POST", f"{effect}/save")
+    assert "steps" not in site.written["me"] and saved["options"]["strength"]["value"] == 0.9
+    for own in (["none", "own.yaml"], "own.yaml,none"):
+        refused = site.send("PUT", "/api/cameras/new", {"source": "9", "pipeline": own})
+        assert "only in the file" in faults_of(refused)["pipeline"]

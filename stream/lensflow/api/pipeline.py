@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Self, Unpack
 
-from lensflow.api.settings import BuiltInPipeline, FileName, PipelineSettings, VideoSettings
+from lensflow.api.settings import Pipelines, PipelineSettings, VideoSettings
 from lensflow.config.cameras import lone_camera
 from lensflow.config.implied_steps import wants_of_program
 from lensflow.config.resolve import flags_layer
@@ -24,7 +24,7 @@ from lensflow.steps.function import FunctionStep, StepFunction
 
 
 class Pipeline:
-    """A pipeline, loaded once, to call on BGR arrays from any thread.
+    """A pipeline, loaded once, to call on BGR arrays from any thread. A list is stacked.
 
     With `video=True` the arrays are the frames of one video, in order: faces and objects are
     tracked, and masks and landmarks are steadied.
@@ -37,7 +37,7 @@ class Pipeline:
 
     def __init__(
         self,
-        pipeline: BuiltInPipeline | FileName = "face-parsing",
+        pipeline: Pipelines = "face-parsing",
         *,
         video: bool = False,
         steps: Sequence[StepFunction] = (),

@@ -34,6 +34,7 @@ BuiltInPipeline: TypeAlias = Literal[
     "upscale-and-parse",
     "video-call",
 ]
+Pipelines: TypeAlias = BuiltInPipeline | FileName | Sequence[BuiltInPipeline | FileName]
 
 
 class PipelineSettings(TypedDict, total=False):
@@ -91,7 +92,7 @@ class VideoSettings(PipelineSettings, total=False):
 class Settings(VideoSettings, total=False):
     """What `stream` and `run` take."""
 
-    pipeline: BuiltInPipeline | FileName
+    pipeline: Pipelines
     fps: float | None
     zones: Mapping[str, Points | Mapping[str, Any]]
     lines: Mapping[str, Points]

@@ -3,19 +3,22 @@
 from collections.abc import Collection, Sequence
 from inspect import Parameter, Signature
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from typer.core import TyperCommand
 
+from lensflow.cli.repeats import EFFECT_FLAGS, Command, Commands
 from lensflow.core.errors import ConfigError
+
+if TYPE_CHECKING:
+    from lensflow.schema.options import Option
 
 _STEP_FLAGS = "lensflow.step_flags"
 
 
 def group(text: str) -> typer.Typer:
     """A group of commands, which prints its help when it is given none."""
-    commands = typer.Typer(help=text, rich_markup_mode=None)
+    commands = Commands(help=text, rich_markup_mode=None)
 
     @commands.callback(invoke_without_command=True, subcommand_metavar="COMMAND [ARGS]...")
     def require_a_command(context: typer.Context) -> None:
@@ -37,8 +40,8 @@ def switch(names: str, text: str) -> Any:
 Text = str | None
 Switch = bool | None
 Pipeline = Annotated[
-    Text,
-    option("NAME", "face-parsing (default), another of 'lensflow pipelines', or a file."),
+    list[str] | None,
+    option("NAME", "face-parsing (default), one of 'lensflow pipelines', or a file. Repeatable."),
 ]
 Model = Annotated[Text, option("NAME", "The pipeline's main model, or a manifest file.")]
 Weights = Annotated[Text, option("FILE", "Other weights for that model.")]
@@ -63,17 +66,29 @@ Verbose = Annotated[bool, switch("--verbose", "Log more, with tracebacks.")]
 def settings_in(context: typer.Context, *own: str) -> dict[str, Any]:
     """The settings among a command's parameters. None is "not given"."""
     given = context.params | context.meta.get(_STEP_FLAGS, {})
-    return {name: value for name, value in given.items() if name not in (*own, "verbose")}
+    flags = {name: None if value in ((), []) else value for name, value in given.items()}
+    if "step_option" in flags or context.meta.get(EFFECT_FLAGS):
+        assignments = flags.pop("step_option", None) or ()
+        flags["step_options"] = _step_options(assignments, context.meta[EFFECT_FLAGS])
+    return {name: value for name, value in flags.items() if name not in (*own, "verbose")}
 
 
-def with_step_flags(*names: str) -> type[TyperCommand]:
+def with_step_flags(*names: str) -> type[Command]:
     """A kind of command that has a flag for these of the steps' options, or else for all.
 
     They are made only when that command is used, because the steps take a while to import.
     """
 
-    class Command(TyperCommand):
+    class WithStepFlags(Command):
         _step_flags: list[Any] | None = None
+
+        def is_list(self, name: str) -> bool:
+            declared = _declaration_of(name)
+            return bool(declared and "," in (declared.metavar or ""))
+
+        def is_for_effects(self, name: str) -> bool:
+            declared = _declaration_of(name)
+            return bool(declared and declared.live)
 
         def get_params(self, ctx: Any) -> list[Any]:
             if self._step_flags is None:
@@ -87,7 +102,13 @@ def with_step_flags(*names: str) -> type[TyperCommand]:
             ctx.meta[_STEP_FLAGS] = {name: ctx.params.pop(name) for name in own}
             return super().invoke(ctx)
 
-    return Command
+    return WithStepFlags
+
+
+def _declaration_of(name: str) -> "Option | None":
+    from lensflow.config.shorthands import shorthands
+
+    return shorthands()[name].option if name in shorthands() else None
 
 
 def _make_step_flags(names: Collection[str]) -> list[Any]:
@@ -114,9 +135,11 @@ def _make_step_flags(names: Collection[str]) -> list[Any]:
     return list(typer.main.get_command(app).params)
 
 
-def step_options(assignments: Sequence[str]) -> dict[str, dict[str, str]] | None:
-    """From `STEP.OPTION=VALUE`."""
-    steps: dict[str, dict[str, str]] = {}
+def _step_options(
+    assignments: Sequence[str], known: dict[str, dict[str, str]]
+) -> dict[str, dict[str, str]] | None:
+    """Those that are `known`, and more from `STEP.OPTION=VALUE`."""
+    steps = dict(known)
     for assignment in assignments:
         target, equals, value = assignment.partition("=")
         step, _, name = target.strip().rpartition(".")
@@ -124,5 +147,6 @@ def step_options(assignments: Sequence[str]) -> dict[str, dict[str, str]] | None
             raise ConfigError(
                 "Write --step-option as STEP.OPTION=VALUE, as in recolour.colour=teal."
             )
-        steps.setdefault(step, {})[name.replace("-", "_")] = value
+        if steps.setdefault(step, {}).setdefault(name.replace("-", "_"), value) != value:
+            raise ConfigError(f"'{step}.{name}' was given two values. Keep one.")
     return steps or None

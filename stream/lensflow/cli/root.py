@@ -25,14 +25,14 @@ from lensflow.cli.flags import (
     Weights,
     option,
     settings_in,
-    step_options,
     switch,
     with_step_flags,
 )
 from lensflow.cli.history import history
 from lensflow.cli.models import models
+from lensflow.cli.repeats import Commands
 
-cli = typer.Typer(
+cli = Commands(
     add_completion=False,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
@@ -151,8 +151,7 @@ def run(
     from lensflow.cli.commands.run import run
     from lensflow.config.spec import Request
 
-    flags = settings_in(context, "sources", "config", "json_logs", "step_option")
-    flags |= {"output": output or None, "step_options": step_options(step_option or ())}
+    flags = settings_in(context, "sources", "config", "json_logs")
     config = config or (Path("lensflow.yaml") if edit else None)
     request = Request(sources=sources or (), config=config and config.expanduser(), flags=flags)
     run(Job(request), plain=json_logs)

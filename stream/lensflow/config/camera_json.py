@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from lensflow.config.settings import CameraSettings
+from lensflow.config.settings import CameraSettings, pipeline_names
 from lensflow.config.shorthands import shorthands
 from lensflow.core.errors import suggest
 from lensflow.schema.validation import Faults
@@ -75,9 +75,10 @@ def _changed(key: str, value: Any, old: Any) -> Any:
         raise ValueError(f"'{key}' can be changed only in the file. Leave it out, and it is kept.")
     if key not in EDITABLE_KEYS:
         raise ValueError(f"unknown key '{key}'. {suggest(key, EDITABLE_KEYS)}")
-    if key in _TEXT_KEYS and not isinstance(value, str):
+    texts = pipeline_names(value) if key == "pipeline" else [value]
+    if key in _TEXT_KEYS and not all(isinstance(text, str) for text in texts):
         raise ValueError(f"'{key}' should be text.")
-    if key in _DOCUMENTS and names_a_file(value):
+    if key in _DOCUMENTS and any(map(names_a_file, texts)):
         raise ValueError(f"a {key} of your own can be named only in the file. Give a built-in one.")
     if key == "password" and value == HIDDEN:
         raise ValueError("no password is stored for this camera. Type it.")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache
 
 from lensflow.config.implied_steps import with_implied_steps
@@ -10,6 +10,7 @@ from lensflow.config.overrides import MODEL_KEYS, Layer, pipeline_spec
 from lensflow.config.recipe import Recipe, Want, load_recipe
 from lensflow.config.settings import CameraSettings, RunSettings
 from lensflow.config.spec import CameraSpec
+from lensflow.config.stacking import stacked
 from lensflow.core.errors import suggest
 from lensflow.events.alert_rules import unknown_places
 from lensflow.schema.validation import Faults
@@ -33,7 +34,7 @@ def camera_specs(
     recipes, read = dict[str, Recipe](), cache(load_recipe)
     for name, camera in merged.items():
         with faults.collecting():
-            recipes[name] = with_implied_steps(read(camera.pipeline), camera, wants)
+            recipes[name] = _recipe_of(camera, wants, read)
     if own and not faults.messages:
         for layer in (defaults, flags):
             _check_step_keys(layer, list(recipes.values()), faults)
@@ -69,13 +70,24 @@ def camera_specs(
 def lone_camera(flags: Layer, wants: Collection[Want], *, stills: bool = False) -> CameraSpec:
     """A camera that belongs to no site, and may have no source: for running steps on arrays."""
     camera, faults = flags.settings, Faults()
-    recipe = with_implied_steps(load_recipe(camera.pipeline), camera, wants, stills=stills)
+    recipe = _recipe_of(camera, wants, load_recipe, stills=stills)
     nothing = Layer(CameraSettings(), Document())
     _check_step_keys(flags, [recipe], faults)
     faults.raise_any()
     return _camera_spec(
         "array", camera, recipe, (nothing, nothing, flags), RunSettings(), sole=True
     )
+
+
+def _recipe_of(
+    camera: CameraSettings,
+    wants: Collection[Want],
+    read: Callable[[str], Recipe],
+    *,
+    stills: bool = False,
+) -> Recipe:
+    recipes = map(read, dict.fromkeys(camera.pipeline))
+    return stacked([with_implied_steps(each, camera, wants, stills=stills) for each in recipes])
 
 
 def _camera_spec(
@@ -124,6 +136,7 @@ def _check_mask(name: str, camera: CameraSettings, layers: tuple[Layer, Layer, L
 
 def _check_step_keys(layer: Layer, recipes: Sequence[Recipe], faults: Faults) -> None:
     keys = {step.key for recipe in recipes for step in recipe.steps}
+    keys |= {member.name for recipe in recipes for member in recipe.members}
     for key in layer.settings.steps:
         if key not in keys:
             fault = f"the pipeline has no step '{key}'. {suggest(key, keys)}"

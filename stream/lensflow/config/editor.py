@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import threading
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -79,21 +80,31 @@ class ConfigEditor:
         return True
 
     def keep_effect(self, name: str, effect: Effect) -> None:
-        """Make the effect that a camera has been given the one with which it starts."""
-        options = {key: _effect_text(value) for key, value in effect.options.items() if value != ()}
-        chosen = flags_layer(effect.options).settings
+        """Make the effects that a camera has been given those with which it starts."""
+        takers = Counter(key for own in effect.stack.values() for key in own)
+        options = {key: value for key, value in effect.options.items() if takers[key] == 1}
+        chosen, names = flags_layer(options).settings, effect.pipeline.split(",")
+        # An option that several effects have is written for each, under `steps`.
+        apart = {
+            name: {key: _effect_text(own[key]) for key in own if takers[key] > 1 and own[key] != ()}
+            for name, own in effect.stack.items()
+        }
 
         def change(written: Written) -> Written:
             stored = self._settings(config_content(self.path, may_be_absent=True))[name]
+            self._check_flags({}, {key: True for own in apart.values() for key in own})
             new = {key: value for key, value in written.items() if key not in EFFECT_OPTIONS}
-            if Path(stored.pipeline).stem != effect.pipeline:
-                new["pipeline"] = effect.pipeline
-            for key, text in options.items():  # what has not changed keeps its variable
-                if getattr(stored, key) != getattr(chosen, key):
-                    new[key] = text
-                elif key in written:
+            paths = {Path(each).stem: escape_variables(each) for each in stored.pipeline}
+            if {*paths} != {*names} and [*paths] != [effect.pipeline]:
+                pipelines = [paths.get(each, each) for each in names]
+                new["pipeline"] = pipelines if len(pipelines) > 1 else pipelines[0]
+            for key, value in options.items():  # what has not changed keeps its variable
+                if value != () and getattr(stored, key) != getattr(chosen, key):
+                    new[key] = _effect_text(value)
+                elif value != () and key in written:
                     new[key] = written[key]
-            return new
+            steps = _with_options(_mapping(new.pop("steps", None)), apart, paths.keys() - names)
+            return new | ({"steps": steps} if steps else {})
 
         if (camera := self.read()[1].get(name)) is None:
             raise ConflictError(f"{name} has been removed from the file. Add it again.")
@@ -159,6 +170,17 @@ class ConfigEditor:
 
 def _mapping(value: Any) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
+
+
+def _with_options(
+    steps: Written, options: Mapping[str, Written], removed: Collection[str]
+) -> dict[str, Any]:
+    """A camera's `steps`, with those options in the place of all that the effects had there."""
+    new = {key: own for key, own in steps.items() if key not in removed}
+    for name, own in options.items():
+        others = {k: v for k, v in _mapping(new.get(name)).items() if k not in EFFECT_OPTIONS}
+        new[name] = {**others, **own}
+    return {key: own for key, own in new.items() if own}
 
 
 def _effect_text(value: Any) -> Any:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -18,7 +18,7 @@ from lensflow.config.recipe import (
 from lensflow.config.settings import CameraSettings
 from lensflow.config.shorthands import flag_names, shorthands
 from lensflow.config.spec import ModelSpec, PipelineSpec, StepSpec
-from lensflow.core.errors import ConfigError
+from lensflow.core.errors import ConfigError, suggest
 from lensflow.models.manifest import load_manifest
 from lensflow.schema.validation import Faults
 from lensflow.schema.yaml_file import Document, Location
@@ -60,17 +60,21 @@ class _Overrides:
             if layer is self._model_layer:
                 with self._faults.collecting():
                     self._apply_model_keys()
+            for member in self._recipe.members:
+                if member.name in layer.settings.steps.keys() - self._steps.keys():
+                    with self._faults.collecting():
+                        self._apply_to_one_member(layer, member)
             for key in layer.settings.steps.keys() & self._steps.keys():
                 with self._faults.collecting():
-                    self._apply_to_one_step(layer, key)
+                    self._apply_to_one_step(layer, key, key, layer.settings.steps[key] or {})
         misplaced = [fault for _, fault in order_faults(list(self._steps.values()))]
         for fault in (*self._missing_options(), *misplaced):
             self._faults.add(f"In the pipeline '{self._recipe.name}', {fault}")
         for key in self._steps.keys() - self._named:
             if model := general_model(self._steps[key], self._steps.values()):
                 self._choose(key, {"model": model})
-        recipe, steps = replace(self._recipe, steps=tuple(self._steps.values())), []
-        for step in wanted_steps(recipe, recipe.steps):
+        recipe, steps = self._recipe.with_steps(self._steps), []
+        for step in _running_steps(recipe):
             with self._faults.collecting():
                 steps.append(_step_spec(step, optional=self._is_optional(step)))
         self._warn_of_unused(steps)
@@ -114,22 +118,43 @@ class _Overrides:
         for name, parameter in shorthands().items():
             if name not in settings.model_fields_set:
                 continue
-            keys = [
-                key for key, step in self._steps.items() if name in step.options and key != HIDDEN
-            ]
+            takers = self._takers(name)
+            keys = [key for own in takers.values() for key in own]
             if not keys and parameter.option and parameter.option.vital:
                 fault = f"The pipeline '{pipeline}' would ignore '{name}'. Choose one that has it"
                 self._faults.add(f"{fault}, such as 'hide-faces'.")
             elif not keys:
                 self._warnings.append(f"'{name}' has no effect in the pipeline '{pipeline}'.")
-            elif len(keys) > 1 and parameter.option and parameter.option.shorthand == "last":
-                self._warnings.append(
-                    f"In the pipeline '{pipeline}', '{name}' goes to the step '{keys[-1]}' only. "
-                    f"For another, use --step-option {keys[0]}.{name}=VALUE, or a camera's 'steps'."
-                )
-                keys = keys[-1:]
+            elif parameter.option and parameter.option.shorthand == "last":
+                keys = self._last_of_each(name, takers)
+            else:  # a filter for what is to be found would only starve an effect
+                keys = [key for key in keys if key not in self._recipe.for_effects] or keys
             for key in keys:
                 self._set_options(key, {name: getattr(settings, name)})
+
+    def _takers(self, name: str) -> dict[str, list[str]]:
+        """The keys of the steps that have an option, for each member that has any."""
+        takers: dict[str, list[str]] = {}
+        for member in self._recipe.members:
+            for step in member.steps:
+                if step.takes(name) and step.key != HIDDEN:
+                    takers.setdefault(member.name, []).append(step.key)
+        return takers
+
+    def _last_of_each(self, name: str, takers: Mapping[str, Sequence[str]]) -> list[str]:
+        for member, keys in takers.items():
+            if len(keys) > 1:
+                self._warnings.append(
+                    f"In the pipeline '{member}', '{name}' goes to the step '{keys[-1]}' only. "
+                    f"For another, use --step-option {keys[0]}.{name}=VALUE, or a camera's 'steps'."
+                )
+        last = list(dict.fromkeys(keys[-1] for keys in takers.values()))
+        if len(last) > 1:
+            self._warnings.append(
+                f"'{name}' goes to {' and '.join(map(repr, takers))}. For only one, use "
+                f"--step-option {[*takers][-1]}.{name}=VALUE, or a camera's 'steps'."
+            )
+        return last
 
     def _apply_model_keys(self) -> None:
         camera, main, detector = self._camera, self._step_for_the_model(), self._recipe.detector
@@ -161,9 +186,19 @@ class _Overrides:
                 "Keep one."
             )
 
-    def _apply_to_one_step(self, layer: Layer, key: str) -> None:
-        given, at = layer.settings.steps[key] or {}, (*layer.at, "steps", key)
-        factory = self._steps[key].factory
+    def _apply_to_one_member(self, layer: Layer, member: Recipe) -> None:
+        """Give each option to the last of the member's steps that has it."""
+        keys = {name: step.key for step in member.steps for name in step.options}
+        for name, value in (layer.settings.steps[member.name] or {}).items():
+            if name not in keys:
+                fault = f"'{member.name}' has no option '{name}'. {suggest(name, keys)}"
+                raise layer.error(fault, "steps", member.name, name)
+            self._apply_to_one_step(layer, keys[name], member.name, {name: value})
+
+    def _apply_to_one_step(
+        self, layer: Layer, key: str, written_as: str, given: Mapping[str, Any]
+    ) -> None:
+        factory, at = self._steps[key].factory, (*layer.at, "steps", written_as)
         options, choice = parse_step_options(factory, layer.document, at, given)
         self._set_options(key, options)
         if choice:
@@ -180,6 +215,16 @@ class _Overrides:
         if "model" in changes:
             self._named.add(key)
         self._steps[key] = replace(step, choice=step.choice.model_copy(update=changes))
+
+
+def _running_steps(recipe: Recipe) -> list[RecipeStep]:
+    """Those that some member would run alone, and those that belong to no member."""
+    listed = {step.key for member in recipe.members for step in member.steps}
+    wanted = [step for member in recipe.members for step in wanted_steps(member, member.steps)]
+    # Of a shared step, the form that is not on demand.
+    running = {step.key: step for step in sorted(wanted, key=lambda each: not each.is_on_demand)}
+    kept = (step for step in recipe.steps if step.key in running or step.key not in listed)
+    return [running.get(step.key, step) for step in kept]
 
 
 def _licence_faults(steps: Sequence[StepSpec]) -> Iterator[str]:

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import Field
 
-from lensflow.core.step import Declaration, Step
+from lensflow.core.step import Declaration, Feature, Step
 from lensflow.inference.settings import Device, InferenceSettings
 from lensflow.schema.options import Factory, options_of, parameters_of
 from lensflow.schema.validation import Faults, NameOrFile, Section, UserPath, Version, parse
@@ -79,6 +79,13 @@ class RecipeStep:
         defaults = _defaults_of(self.factory)
         return {key: value for key, value in self.options.items() if value != defaults[key]}
 
+    def takes(self, key: str) -> bool:
+        """Whether a camera's key of that name is for it, and not a namesake of its own option."""
+        if key not in self.options:
+            return False
+        declared = parameters_of(self.factory)[key].option
+        return not (self.is_built_in and declared and not declared.shorthand)
+
     @property
     def step_type(self) -> type[Step]:
         """The factory, if that is a Step's class. Any other makes a function."""
@@ -98,17 +105,38 @@ class Recipe:
     wants: frozenset[Want] = frozenset()
     # By key: the steps that `commercial` has put in the place of one.
     replaced: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    stack: tuple[Recipe, ...] = ()  # those that it was made of, whose steps are among its own
+
+    @property
+    def members(self) -> tuple[Recipe, ...]:
+        return self.stack or (self,)
+
+    @property
+    def for_effects(self) -> set[str]:
+        """The keys of the steps that only serve its effects, if it also has findings to show."""
+        shown = {step.key for each in self.members if each.file.paint for step in each.steps}
+        return {step.key for step in self.steps} - shown if shown else set()
+
+    def provides(self, feature: Feature) -> bool:
+        return any(feature in step.declaration.provides for step in self.steps)
+
+    def with_steps(self, steps: Mapping[str, RecipeStep]) -> Recipe:
+        """With those in the place of the steps of the same keys, in its members too."""
+        stack = tuple(member.with_steps(steps) for member in self.stack)
+        return replace(self, steps=tuple(steps[step.key] for step in self.steps), stack=stack)
 
     @property
     def main(self) -> RecipeStep | None:
         """The step that `--model` and `--weights` apply to: the last that has a model."""
         with_models = (step for step in reversed(self.steps) if step.choice)
-        return min(with_models, key=lambda step: step.step_type.auxiliary, default=None)
+        minor = self.for_effects
+        return min(with_models, key=lambda s: (s.step_type.auxiliary, s.key in minor), default=None)
 
     @property
     def detector(self) -> RecipeStep | None:
         """The step that `--detector` applies to: the first whose model finds objects."""
-        return next((s for s in self.steps if s.choice and "objects" in s.step_type.provides), None)
+        detectors = (s for s in self.steps if s.choice and "objects" in s.step_type.provides)
+        return min(detectors, key=lambda step: step.key in self.for_effects, default=None)
 
     @property
     def model_keys(self) -> set[str]:

@@ -49,7 +49,7 @@ from lensflow.steps.options import (
 )
 from lensflow.storage.folders import Kind
 from lensflow.system.address import Address, is_address
-from lensflow.system.bundled import find_document
+from lensflow.system.bundled import bundled_names, find_document, names_a_file
 from lensflow.system.files import default_state_folder
 from lensflow.system.times import checked_zone_name, parse_time, zone_named
 
@@ -71,6 +71,23 @@ def _quarter_turn(value: Any) -> int:
 
 def _a_time(value: Any) -> Any:
     return value if isinstance(value, datetime) else parse_time(str(value))
+
+
+def pipeline_names(value: Any) -> Any:
+    """A list of pipelines, from a list, from one, or from `a,b`. A file's path may have commas."""
+    if isinstance(value, list | tuple):
+        if not value:
+            raise ValueError("it is empty. Name a pipeline, such as none")
+        return [name for each in value for name in _split(each)]
+    return _split(value)
+
+
+def _split(value: Any) -> list[Any]:
+    if not (isinstance(value, str) and "," in value):
+        return [value]
+    names = [name.strip() for name in value.split(",")]
+    each_is_one = all(names_a_file(name) or name in bundled_names("pipelines") for name in names)
+    return names if each_is_one or not names_a_file(value) else [value]
 
 
 if TYPE_CHECKING:
@@ -109,8 +126,8 @@ class CameraSettings(InferenceSettings, Shorthands):
     loop: bool = False
     """Restart a file when it ends."""
 
-    pipeline: NameOrFile = "face-parsing"
-    """A built-in pipeline, or the path of a recipe."""
+    pipeline: Annotated[tuple[NameOrFile, ...], BeforeValidator(pipeline_names)] = ("face-parsing",)
+    """A built-in pipeline, or the path of a recipe; or a list of them, which are stacked."""
     model: NameOrFile | None = None
     """Replaces the pipeline's main model: a built-in name, or the path of a manifest."""
     weights: UserPath | None = None
@@ -124,7 +141,7 @@ class CameraSettings(InferenceSettings, Shorthands):
     landmarks: bool | None = None
     """Give faces landmarks, in `face-parsing` and `faces`. If unset, only for Python code."""
     steps: dict[str, dict[str, Any] | None] = Field(default_factory=dict, repr=False)
-    """Options for single steps, by the step's name."""
+    """Options for single steps, by the step's name; or for one pipeline of a stack, by its."""
     fps: Rate | None = None
     """Frames to analyse per second; 0 is all. The default comes from the pipeline."""
     outputs: Outputs = ()
@@ -215,12 +232,14 @@ class CameraSettings(InferenceSettings, Shorthands):
 
     @field_validator("pipeline", "model", "detector")
     @classmethod
-    def _known(cls, name: str, info: ValidationInfo) -> str:
+    def _known(cls, given: Any, info: ValidationInfo) -> Any:
+        is_stack = info.field_name == "pipeline"
         try:
-            find_document("pipelines" if info.field_name == "pipeline" else "models", name)
+            for name in given if is_stack else [given]:
+                find_document("pipelines" if is_stack else "models", name)
         except ConfigError as error:
             raise ValueError(str(error)) from None
-        return name
+        return given
 
     def overridden_by(self, other: CameraSettings) -> Self:
         changes = {key: getattr(other, key) for key in other.model_fields_set}

@@ -141,7 +141,7 @@ class SiteSpec:
             yield self.config
         for camera in self.cameras.values():
             own = camera.settings
-            names = [own.model, own.detector, own.pipeline]
+            names = [own.model, own.detector, *own.pipeline]
             yield from (Path(name) for name in names if name and Path(name).is_file())
             models = (step.model for step in camera.pipeline.steps)
             yield from (model.weights for model in models if model and model.weights)

@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 
 @dataclass(frozen=True, slots=True)
 class Effect:
-    """A camera's pipeline, and those of its options that can be changed while it runs."""
+    """A camera's effects, and those of their options that can be changed while it runs."""
 
-    pipeline: str
-    options: Mapping[str, Any]
+    pipeline: str  # all that it runs, with commas between
+    stack: Mapping[str, Mapping[str, Any]]  # the options of each effect that is on
+    choices: Sequence[str]  # the effects that can be switched on
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """Those of all its effects. Of two that have the same option, the later one's."""
+        return {key: value for own in self.stack.values() for key, value in own.items()}
 
 
 class SiteControl(Protocol):
@@ -24,9 +30,19 @@ class SiteControl(Protocol):
     def effects(self) -> Mapping[str, Effect]:
         """The present effect of each camera whose effect can be changed."""
 
-    def set_effect(self, camera: str, pipeline: str | None = None, **options: Any) -> None:
-        """Change the effect or its options from the next frame on, which blocks while models load.
+    def set_effect(
+        self,
+        camera: str,
+        pipeline: str | Sequence[str] | None = None,
+        *,
+        add: str | None = None,
+        remove: str | None = None,
+        **options: Any,
+    ) -> None:
+        """Change the effects or their options from the next frame on. It blocks while models load.
 
+        `pipeline` replaces all the effects, while `add` and `remove` switch one. The options go to
+        the one that is added, which may be on already; or else to each that has them.
         Raises KeyError for no camera. After a LensflowError, the old effect goes on.
         """
 

@@ -34,6 +34,8 @@ class OverlayStyle:
     opacity: float = USUAL_OPACITY
     classes: tuple[str, ...] = ()  # none is the usual ones
     legend: bool | None = None  # None is wherever the readout is on
+    paints_mask: bool = True
+    unpainted: tuple[str, ...] = ()  # the labels of objects that outputs do not draw
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

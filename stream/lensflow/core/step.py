@@ -33,6 +33,7 @@ Feature: TypeAlias = Literal[
     "person",  # the whole person's matte. A face parser's mask can stand in for it
     "events",  # of its objects' lives
     "gate",  # marks the frames in which nothing has moved
+    "backdrop",  # hides the room, by a blur or by something in its place
     "redaction",  # covers what must not be seen
     "reframing",  # moves the picture, so that places in it are not the camera's
     "enlargement",

@@ -21,6 +21,7 @@ from lensflow.system.ordering import Sequencer
 from lensflow.system.tunables import tunables
 
 _LIVE_SECONDS = 0.35  # of a camera's video, by which a step looks ahead
+_HIDING = {"redaction", "backdrop"}
 
 # Runs one step on one result. None says that the frame has failed, and skips the later steps.
 Apply: TypeAlias = Callable[[Step, Result], Awaitable[Result | None]]
@@ -51,7 +52,7 @@ class StepChain:
         self.steps, self.paints = steps, paints
         self.held = 0  # frames that only wait for later ones, and so take no request
         self.changed = asyncio.Event()  # is set when one more does
-        hiding = [number for number, step in enumerate(steps) if "redaction" in step.provides]
+        hiding = [number for number, step in enumerate(steps) if _HIDING & {*step.provides}]
         self._before_hiding = steps[: max(hiding, default=0)]
         self._previewed_until = 0.0  # media time
         self._turns = {step: Sequencer() for step in steps if step.stateful or step.begins_in_order}

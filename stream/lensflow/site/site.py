@@ -6,7 +6,7 @@ import asyncio
 import concurrent.futures
 import logging
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -87,14 +87,22 @@ class Site:
     def effects(self) -> Mapping[str, Effect]:
         configured, cameras = self._configured, self.spec.cameras
         free = {name for name, camera in configured.items() if may_change(camera.pipeline)}
-        return {name: effect_of(camera) for name, camera in cameras.items() if name in free}
+        return {n: effect_of(camera, configured[n]) for n, camera in cameras.items() if n in free}
 
-    def set_effect(self, camera: str, pipeline: str | None = None, **options: Any) -> None:
+    def set_effect(
+        self,
+        camera: str,
+        pipeline: str | Sequence[str] | None = None,
+        *,
+        add: str | None = None,
+        remove: str | None = None,
+        **options: Any,
+    ) -> None:
         self._started.wait()
         with self._changing:
             configured = self._configured[camera]
-            before = self._choices.get(camera, EffectChoice(configured.pipeline.name))
-            choice = before.changed(pipeline, options)
+            before = self._choices.get(camera) or EffectChoice.of(configured)
+            choice = before.changed(configured, pipeline, add, remove, options)
             cameras = {**self.spec.cameras, camera: with_effect(configured, choice)}
             spec = replace(self.spec, cameras=cameras)
             if self._apply(self._prepare(spec, Changes([camera], [], steps_only=True)), spec):

@@ -68,6 +68,7 @@ def render(result: Result, *, readout: bool = False, mirror: bool = False) -> Fr
         return frame.showing(cv2.flip(frame.bgr, 1), ImageMetadata()) if mirror else frame
     with display.lock:
         if (readout, mirror) not in display.renderings:
+            result = _to_be_painted(result)
             legend = readout if result.overlay.legend is None else result.overlay.legend
             timed = readout and display.live and not frame.is_still
             found = result.masks or result.objects or result.top_labels or result.annotations
@@ -77,10 +78,24 @@ def render(result: Result, *, readout: bool = False, mirror: bool = False) -> Fr
         return display.renderings[readout, mirror]
 
 
+def _to_be_painted(result: Result) -> Result:
+    style = result.overlay
+    objects = tuple(each for each in result.objects if each.label not in style.unpainted)
+    if not style.paints_mask:  # so a parsed face needs its box after all
+        unparsed = tuple(
+            replace(each, segments=None, segmentation=None) if each.segments is not None else each
+            for each in objects
+        )
+        return replace(result, masks=(), objects=unparsed)
+    return replace(result, objects=objects) if style.unpainted else result
+
+
 def legend(
     classes: tuple[str, ...], style: OverlayStyle, labels: Sequence[str], *, marked: bool
 ) -> list[tuple[str, str]]:
     """What each colour of the overlay means, with the colour as CSS writes it."""
+    classes = classes if style.paints_mask else ()
+    labels = [label for label in labels if label not in style.unpainted]
     entries = overlay.legend_entries(classes, overlay.shown_classes(classes, style))
     if boxed := [label for label in labels if not (classes and label == "face")]:
         entries.append((", ".join(boxed), _BOX))

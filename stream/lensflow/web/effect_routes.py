@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import hashlib
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from aiohttp import web
 from pydantic import TypeAdapter, ValidationError
 
 from lensflow.config.editor import ConfigEditor
-from lensflow.config.effects import EFFECT_OPTIONS, EFFECTS
+from lensflow.config.effects import EFFECT_OPTIONS, NO_EFFECT
 from lensflow.config.shorthands import shorthands
 from lensflow.core.class_groups import FACE_CLASSES, classes_and_groups
 from lensflow.core.control import Effect, SiteControl
@@ -34,6 +34,7 @@ from lensflow.web.requests import CAMERA_NAME, object_in
 _MOST_PICTURE_BYTES = 30 << 20
 _BACKGROUND_SIDE = 3840
 _A_FILE = "picture"  # in place of its path
+_SWITCHES = "pipeline", "add", "remove"
 
 
 class EffectRoutes:
@@ -53,22 +54,26 @@ class EffectRoutes:
 
     async def _get(self, request: web.Request) -> web.Response:
         effect = self._effect_in(request)
-        pipelines = list(dict.fromkeys([*EFFECTS, effect.pipeline]))
-        options = dict(_controls(effect))
+        stack = {name: dict(_controls(options)) for name, options in effect.stack.items()}
         return web.json_response(
-            {"pipeline": effect.pipeline, "pipelines": pipelines, "options": options}
+            {
+                "pipeline": effect.pipeline,
+                "pipelines": effect.choices,
+                "options": dict(_controls(effect.options)),
+                "stack": stack,
+            }
         )
 
     async def _change(self, request: web.Request) -> web.Response:
         self._effect_in(request)
         options = await object_in(request)
-        pipeline = options.pop("pipeline", None)
+        names = {key: _names(options.pop(key)) for key in _SWITCHES if key in options}
         with reporting_faults(request):
             for key in options.keys() - EFFECT_OPTIONS:
                 raise Document().error((key,), f"unknown option. {suggest(key, EFFECT_OPTIONS)}")
             if "background" in options:
                 options["background"] = _colour(options["background"])
-            await self._set(request, None if pipeline is None else str(pipeline), options)
+            await self._set(request, names | options)
         return await self._get(request)
 
     async def _set_background(self, request: web.Request) -> web.Response:
@@ -76,7 +81,7 @@ class EffectRoutes:
         content = await request.clone(client_max_size=_MOST_PICTURE_BYTES).read()
         with reporting_faults(request):
             path = await asyncio.to_thread(self._store_background, content)
-            await self._set(request, "replace-background", {"background": path})
+            await self._set(request, {"add": "replace-background", "background": path})
         return await self._get(request)
 
     async def _save(self, request: web.Request) -> web.Response:
@@ -93,9 +98,9 @@ class EffectRoutes:
             raise web.HTTPNotFound(text="No camera of that name has an effect to change.\n")
         return effect
 
-    async def _set(self, request: web.Request, pipeline: str | None, options: Record) -> None:
+    async def _set(self, request: web.Request, changes: Record) -> None:
         camera = request.match_info["camera"]
-        await asyncio.to_thread(partial(self._control.set_effect, camera, pipeline, **options))
+        await asyncio.to_thread(partial(self._control.set_effect, camera, **changes))
 
     def _store_background(self, content: bytes) -> Path:
         """Only its pixels are kept."""
@@ -112,6 +117,12 @@ class EffectRoutes:
         return path
 
 
+def _names(value: object) -> str | None:
+    if isinstance(value, list):
+        return ",".join(map(str, value)) or NO_EFFECT
+    return None if value is None else str(value)
+
+
 def _colour(value: object) -> str:
     """As digits, which cannot be taken for a file's name."""
     try:
@@ -121,9 +132,9 @@ def _colour(value: object) -> str:
         raise Document().error(("background",), fault) from None
 
 
-def _controls(effect: Effect) -> Iterator[tuple[str, Record]]:
+def _controls(options: Mapping[str, Any]) -> Iterator[tuple[str, Record]]:
     """Each option's value, with what its step declares of it."""
-    for key, value in effect.options.items():
+    for key, value in options.items():
         declared = shorthands()[key]
         control: dict[str, Any] = {"value": _A_FILE if isinstance(value, Path) else value}
         control["help"] = declared.option.help if declared.option else ""

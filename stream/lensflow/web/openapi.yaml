@@ -124,12 +124,18 @@ paths:
         "404": *missing
         "422": *refused
     patch:
-      summary: Change the effect or its options, until the next start
+      summary: Change the effects or their options, until the next start
       requestBody:
         required: true
         content:
           application/json:
-            schema: {type: object, properties: {pipeline: {type: string}}, additionalProperties: {description: An option's new value.}}
+            schema:
+              type: object
+              properties:
+                pipeline: {description: "An effect, or a list of them, in the place of all that are on."}
+                add: {description: "An effect to switch on, or that is on. The options are for it alone.", type: string}
+                remove: {description: An effect to switch off., type: string}
+              additionalProperties: {description: An option's new value.}
             example: {pipeline: blur-background, strength: 0.8}
       responses: *effect
   /api/cameras/{camera}/effect/background:
@@ -272,9 +278,9 @@ components:
     Effect:
       type: object
       properties:
-        pipeline: *text
+        pipeline: {description: "All that it runs, with commas between.", type: string}
         pipelines: {description: Those that can be chosen., type: array, items: *text}
-        options:
+        options: &options
           type: object
           additionalProperties:
             type: object
@@ -285,6 +291,7 @@ components:
               minimum: *number
               maximum: *number
               choices: {type: array, items: *text}
+        stack: {description: The options of each effect that is on., type: object, additionalProperties: *options}
     Faults:
       type: object
       properties:

@@ -34,6 +34,7 @@ _GREEN_SCREEN = 64, 177, 0
 class _BackgroundEffect(Effect):
     """An effect on all but the subject. With none in view, that is the whole frame."""
 
+    provides = ("backdrop",)
     stateful = True
 
     def __init__(self, classes: Sequence[str]) -> None:
@@ -97,7 +98,7 @@ class ReplaceBackground(_BackgroundEffect):
     def declare(cls, name: str, options: Mapping[str, Any]) -> Declaration:
         declared = super().declare(name, options)
         if options["background"] == TRANSPARENT:
-            return Declaration(name, declared.requires, ["transparency"])
+            return Declaration(name, declared.requires, [*declared.provides, "transparency"])
         return declared
 
     async def close(self) -> None:
