@@ -28,10 +28,10 @@ from lensflow.vision.regions import crosses_itself
 MAX_POINTS = 5000
 TRANSPARENT: Final = "transparent"
 
-_DYES = {  # which CSS lacks
-    "blonde": "#dcb978",
-    "blond": "#dcb978",
-    "platinum": "#e4dccb",
+DYES = {  # which CSS lacks
+    "blonde": "#e3bc85",
+    "blond": "#e3bc85",
+    "platinum": "#eadfd3",
     "ginger": "#b8602c",
     "copper": "#b06a3b",
     "auburn": "#83351f",
@@ -93,7 +93,7 @@ def _colour(value: Any) -> Any:
     """Parse a CSS colour, or red, green and blue, into BGR."""
     if not isinstance(value, str):
         return value[::-1] if isinstance(value, list | tuple) else value
-    text = _DYES.get(value.strip().lower(), value.strip())
+    text = DYES.get(value.strip().lower(), value.strip())
     text = f"#{text}" if re.fullmatch(r"[0-9a-fA-F]{6}", text) else text
     try:
         rgb = ImageColor.getrgb(f"rgb({text})" if text[:1].isdigit() else text)

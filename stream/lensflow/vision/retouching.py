@@ -3,37 +3,52 @@
 from __future__ import annotations
 
 import math
-from functools import cache, lru_cache
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from lensflow.core.frame import Pixels
 from lensflow.core.transform import Floats
+from lensflow.vision import oklab
 from lensflow.vision.compositing import Colour, blend, tiles_under
 
 _SAMPLES = 48, 48
-_MOST_CHROMA = 45.0  # in CIELAB. No hair or lip gives back more, and beyond it they look lit up
-_COVER = 0.92  # a little of the old shows through, and keeps the strands different
-_YELLOW, _BROWN = math.radians(90), math.radians(65)  # hues in CIELAB
-_DARKEST, _THICKEST_HAZE = np.s_[:50], 200  # of the samples; a grey level
+# In Oklab: the most chroma, and chroma over lightness, that a dye adds. Beyond, hair looks lit up.
+_MOST_CHROMA, _MOST_SATURATION = 0.14, 0.29
+_BLACK_HAIR, _WHITE_HAIR = 0.22, 0.84  # their mean lightness, in good light
+_COVER = 0.95  # a little of the old shows through, and keeps the strands different
+_TOE = 0.08  # of lightness
+_YELLOW, _BROWN = math.radians(92), math.radians(55)  # hues
+_GREYS = oklab.from_bgr(np.arange(256).repeat(3).reshape(256, 3))[:, 0]  # their lightness
+_EXTREMES = 50  # of the samples, whose mean is a picture's black or its white
 _SKIN_CELLS = 150  # across a face. What is finer, such as a pore, is left as it is
 _BLEMISH = 22.0  # grey levels. A larger step is an edge
 
 
-def dye(part: Pixels, alpha: Pixels, colour: Colour, strength: float) -> None:
+class Lighting(NamedTuple):
+    """The lightness of a picture's black and of its white, between which a dye has to stay."""
+
+    black: float
+    white: float
+
+    @classmethod
+    def of(cls, picture: Pixels) -> Lighting:
+        grey: Pixels = cv2.cvtColor(cv2.resize(picture, _SAMPLES), cv2.COLOR_BGR2GRAY)
+        levels = _GREYS[np.sort(grey, axis=None)]
+        return cls(levels[:_EXTREMES].mean(), levels[-_EXTREMES:].mean())
+
+
+def dye(part: Pixels, alpha: Pixels, colour: Colour, strength: float, lighting: Lighting) -> None:
     """Give what is under `alpha` that colour, and keep its light and shade."""
-    sampled, weights = (cv2.resize(each, _SAMPLES) for each in (part, alpha))
-    if not (most := int(weights.max())):
+    sampled = cv2.resize(part, _SAMPLES)
+    weights = cv2.resize(alpha, _SAMPLES).ravel().astype(float) ** 2
+    if not weights.any():
         return
-    inside = sampled[weights > most // 2]
-    # The colour is that of the well-lit part. Matched to the mean, shadows would turn flat.
-    levels = inside.sum(1)
-    usual = _lab(inside[levels >= np.median(levels)].mean(0))
-    # In a hazy picture, whose blacks are grey, all colours are weak. A dye has to be so too.
-    black = float(np.sort(cv2.cvtColor(sampled, cv2.COLOR_BGR2GRAY), axis=None)[_DARKEST].mean())
-    vividness = max(1 - black / _THICKEST_HAZE, 0.55)
-    tones = _tones(usual, _pigment(colour) * (1, vividness, vividness), strength)
+    weights /= weights.sum()
+    histogram = np.bincount(cv2.cvtColor(sampled, cv2.COLOR_BGR2GRAY).ravel(), weights, 256)
+    old = oklab.from_bgr(weights @ sampled.reshape(-1, 3))
+    tones = _tones(old[1:], histogram, colour, 1 - (1 - strength) ** 2, lighting)
     opaque, mixed = tiles_under(alpha)
     # Both are gathered first, because the last tiles of a row overlap their neighbours.
     for tiles, strip in [(each, each.gather(part)) for each in (opaque, mixed) if each]:
@@ -52,51 +67,61 @@ def _in_tones(pixels: Pixels, tones: Pixels) -> Pixels:
     return cv2.cvtColor(found.view(np.uint8).reshape(*found.shape, 4), cv2.COLOR_BGRA2BGR)
 
 
-def _lab(bgr: Floats) -> Floats:
-    scaled = (bgr / 255).astype(np.float32).reshape(1, -1, 3)
-    return cv2.cvtColor(scaled, cv2.COLOR_BGR2Lab).reshape(bgr.shape)
+def _pigment(colour: Colour, most_chroma: float) -> Floats:
+    """The colour as hair or lips can have it, in Oklab: less vivid, and the darker for its dye."""
+    lightness, *axes = oklab.from_bgr(np.array(colour))
+    vividness = max(math.hypot(*axes) / most_chroma, 1e-6)
+    kept = math.tanh(vividness) / vividness
+    lightness *= 0.92 - 0.25 * (1 - kept)
+    return np.array([np.clip(lightness, _BLACK_HAIR, _WHITE_HAIR), *np.multiply(axes, kept)])
 
 
-@lru_cache(8)
-def _pigment(colour: Colour) -> Floats:
-    """The colour as hair or lips can have it, in CIELAB: less vivid, and the darker for its dye.
+def _tones(own: Floats, histogram: Floats, colour: Colour, share: float, light: Lighting) -> Pixels:
+    """(256, 1, 3): the new colour for each grey level.
 
-    Dulled in CIELAB alone, crimson would turn to coral, and in RGB alone to magenta.
+    `own` is the present colour on Oklab's two axes, `histogram` the share of each grey level, and
+    `share` how far to go towards the new colour.
     """
-    bgr = np.array(colour, float)
-    vivid = _lab(bgr)
-    chroma = max(math.hypot(*vivid[1:]), 1)
-    kept = _MOST_CHROMA * math.tanh(chroma / _MOST_CHROMA) / chroma
-    dulled = _lab(bgr.mean() + (bgr - bgr.mean()) * kept**0.9)
-    return (dulled + vivid * (1, kept, kept)) / 2 * (1 - 0.45 * (1 - kept), 1, 1)
+    usual, own_chroma = float(histogram @ _GREYS), math.hypot(*own)
+    pigment = _pigment(colour, _MOST_CHROMA + own_chroma)  # so lips take more colour than hair
+    # In a dim room all is darker, and in a hazy picture, whose blacks are grey, all is duller.
+    exposure = min(max(light.white, usual) / 0.92, 1)
+    clarity = min(max(1.3 - 1.5 * light.black, 0.65), 1)
+    wanted = max(pigment[0] * exposure, min(light.black + 0.04, usual))
+    middle = max(usual + 0.96 * share * (wanted - usual), 0.02)
+    lightness, gloss = _shading(histogram, middle, light.black, 1.04 * exposure)
 
-
-def _tones(usual: Floats, pigment: Floats, strength: float) -> Pixels:
-    """(256, 1, 3): the new colour for each grey level. `usual` is the present mean, in CIELAB."""
-    # Dark hair, or a dim room, gives a darker shade of the colour, as a real dye would.
-    reachable = (pigment[0] + 8) * ((usual[0] + 8) / (pigment[0] + 8)) ** 0.3 - 8
-    middle = max(usual[0] + strength * (reachable - usual[0]), 1)
-    # The offset keeps black hair's noise from being lifted along with it.
-    shade = ((_lightness_of_greys() + 3) / (usual[0] + 3)) ** 0.8
-    room = max(94 - middle, 1)
-    gloss = np.tanh(np.log(shade.clip(1)) * max(middle, usual[0] * 1.2) / room)
-    lightness = middle * np.minimum(shade, 1) + room * gloss
-
-    tint = usual[1:] + strength**0.5 * (pigment[1:] - usual[1:])
-    hue, chroma = math.atan2(tint[1], tint[0]), math.hypot(*tint)
+    # The undertone carries the colour of the room's light, without which a pale dye looks green.
+    paleness = math.exp(-math.hypot(*pigment[1:]) / 0.1)
+    undertone = max((1 - share) ** 3, paleness * 0.007 / max(own_chroma, 0.04)) * own
+    tint = undertone + share * clarity * exposure**0.7 * pigment[1:]
+    hue = math.atan2(tint[1], tint[0])
+    chroma = min(math.hypot(*tint), (_MOST_SATURATION + own_chroma) * clarity * middle)
     # Shadows hold less colour, and a highlight is the lamp's own.
-    chromas = chroma * np.minimum((lightness + 8) / (pigment[0] + 8), 1) ** 0.8
-    chromas *= 1 - 0.75 * gloss
+    chromas = chroma * np.minimum(lightness / middle, 1) * (1 - 0.6 * gloss**1.5)
     # A dark yellow is olive, and blonde hair in shadow is brown.
-    yellowness = math.exp(-(((hue - _YELLOW) / 0.5) ** 2))
-    hues = hue + yellowness * (_BROWN - hue) * ((90 - lightness) / 55).clip(0, 1)
-    lab = np.dstack([lightness, chromas * np.cos(hues), chromas * np.sin(hues)]).astype(np.float32)
-    return cv2.convertScaleAbs(cv2.cvtColor(lab, cv2.COLOR_Lab2BGR), alpha=255).reshape(256, 1, 3)
+    yellowness = math.exp(-(((hue - _YELLOW) / 0.5) ** 2)) * min(max(pigment[0] - 0.6, 0) * 10, 1)
+    hues = hue + yellowness * min(_BROWN - hue, 0) * ((0.88 - lightness) / 0.35).clip(0, 1)
+    lab = np.stack([lightness, chromas * np.cos(hues), chromas * np.sin(hues)], 1)
+    return oklab.to_bgr(lab).round().astype(np.uint8).reshape(256, 1, 3)
 
 
-@cache
-def _lightness_of_greys() -> Floats:
-    return _lab(np.arange(256).repeat(3).reshape(256, 3))[:, 0]
+def _shading(histogram: Floats, middle: float, black: float, white: float) -> tuple[Floats, Floats]:
+    """For each grey level: its lightness once the mean is `middle`, and how glossy it is, to 1."""
+    usual = histogram @ _GREYS
+    spread = math.sqrt(histogram @ (_GREYS - usual) ** 2)
+    # Deep shadows stay dark. Their curve starts below black, or it would lift its noise too.
+    black = min(black, 0.7 * usual, 0.7 * middle)
+    depth = usual - black + _TOE
+    shade = ((_GREYS - black + _TOE) / depth).clip(0, 1)
+    floor = black - _TOE * min((middle - black) / (usual - black + 0.01), 1)
+    slope = min(max((middle - floor) / depth, 1.15), max(0.13 / max(spread, 0.01), 1))
+    # What is far lighter than the rest is skin or wall at the edge, and must not become a halo.
+    headroom = max(min(white - middle, 2.5 * spread * slope, 0.36), 0.06)
+    gloss = np.tanh((_GREYS - usual).clip(0) * slope / headroom)
+    lightness = (floor + (middle - floor) * shade + headroom * gloss).clip(0)
+    lost = max(middle - histogram @ lightness, 0)  # since the highlights are held down
+    return (lightness + lost * shade * (1 - gloss)).clip(0, 1), gloss
 
 
 def smooth_skin(part: Pixels, alpha: Pixels, strength: float) -> None:

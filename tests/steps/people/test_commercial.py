@@ -26,7 +26,10 @@ def test_no_recipe_keeps_a_non_commercial_model(name):
 @pytest.mark.parametrize("name", sorted(EFFECTS))
 def test_nor_does_an_effect_that_is_chosen_later(name):
     camera = camera_spec(commercial=True, background="navy")
-    assert licences(with_effect(camera, EffectChoice(name)).pipeline) <= {"Apache-2.0", "MIT"}
+    assert licences(with_effect(camera, EffectChoice(names=(name,))).pipeline) <= {
+        "Apache-2.0",
+        "MIT",
+    }
 
 
 @pytest.mark.parametrize("flags", [{"model": "bisenet"}, {"pipeline": "segment"}])
@@ -64,4 +67,6 @@ def test_the_hair_models_own_operators_find_labelled_hair():
 
 def test_a_chosen_effect_finds_no_faces_where_they_were_declined():
     camera = camera_spec(pipeline="blur-background", faces=False, geometry="polygons")
-    assert not with_effect(camera, EffectChoice("replace-background")).pipeline.provides("objects")
+    assert not with_effect(camera, EffectChoice(names=("replace-background",))).pipeline.provides(
+        "objects"
+    )

@@ -9,7 +9,7 @@ from lensflow.core.result import Result
 from lensflow.steps.effects.effect import Effect
 from lensflow.steps.options import EFFECT_COLOUR, Colour, EffectClasses, Strength
 from lensflow.vision.matting import soft_cutout
-from lensflow.vision.retouching import dye, smooth_skin
+from lensflow.vision.retouching import Lighting, dye, smooth_skin
 
 
 class Recolour(Effect):
@@ -27,9 +27,9 @@ class Recolour(Effect):
 
     def _change(self, result: Result) -> Frame:
         frame, cutouts = result.frame, self._cutouts(result, soft_cutout)
-        picture = self._canvas(frame)
-        for cutout in cutouts:  # each face has its own light
-            dye(picture[cutout.region], cutout.alpha, self._colour, self._strength)
+        picture, lighting = self._canvas(frame), Lighting.of(frame.bgr)
+        for cutout in cutouts:
+            dye(picture[cutout.region], cutout.alpha, self._colour, self._strength, lighting)
         return frame.showing(picture, frame.metadata.in_colour())
 
 
