@@ -2,7 +2,7 @@
 
     python benchmarks/detectors.py PICTURES [--scenes NAME...] [--weights FILE]
 
-PICTURES has `images/` and `labels.json`, as models/training/detector.md describes. A picture's
+PICTURES has `images/` and `labels.json`, as models/yolox-cctv.md describes. A picture's
 condition is the first word of its name. The settings are the defaults of `objects`.
 """
 

@@ -62,7 +62,7 @@ def test_every_built_in_recipe_runs(name, face_clip, monkeypatch, tmp_path):
     if name in ("objects", "classify-objects", "hide-faces"):
         monkeypatch.setenv("LENSFLOW_MODELS", str(shared("models")))
     model = colour_namer(tmp_path) if name.startswith("classify") else None
-    *_, result = lensflow.stream(face_clip, pipeline=name, model=model, max_frames=3)
+    *_, result = lensflow.stream(face_clip, pipeline=name, model=model, max_frames=4)
     assert bool(result.objects or result.segments or result.mattes or result.top_labels) == (
         name not in ("none", "upscale")
     )

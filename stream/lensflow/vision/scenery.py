@@ -22,7 +22,6 @@ _PERIOD_SECONDS = 1.25  # long enough that a clock ticks in each
 _PERIODS = 40  # of memory. A place is restless if it has changed in half of them
 _FIRST_PERIODS = 7  # which show what was there all along. What comes later is learnt slowly
 _REACH, _FRINGE = square(5), square(11)  # of a change; and of a gust, beyond the restless place
-_WIDESPREAD = 0.12  # of the picture, changing at once
 _TICK_SECONDS, _TICK_LEVELS = 0.7, 8  # the least pause before a tick, and its least sudden change
 _TICK_HEIGHT = 0.15  # of the picture, at most
 _LINE = np.ones((3, SIDE), np.uint8)  # of text, in which one digit carries over into the others
@@ -50,7 +49,6 @@ class Scenery:
         self._look, self._traffic = _UsualLook(now), _Traffic(self._size, now)
         self._previous: tuple[Pixels, float] | None = None  # a thumbnail, and its time
         self._was_still = self._was_calm = True  # that thumbnail; and the same but for scenery
-        self._is_stirred = False
 
     def usual_part(self, mask: Pixels, picture: Pixels, now: float) -> Pixels:
         """Learn from a thumbnail and the mask of its changes. Return those that are scenery."""
@@ -74,12 +72,9 @@ class Scenery:
         """A mask of where changes are of no account in this frame."""
         restless, smoothed = self._activity.restless_with(changes), self._smoothed(picture)
         self._traffic.add(smoothed, now)
-        was_stirred = self._is_stirred  # the first time, it may as well be a new view
-        self._is_stirred |= bool(changes.mean() > _WIDESPREAD)
         if self._activity.is_settled:
             restless = restless > self._traffic.places()
-        elif not (is_tick or was_stirred):
-            # So early, whoever walks makes a place restless, but neither ticks nor stirs it all.
+        elif not is_tick:  # so early, a crowd or someone close by cannot be told from leaves
             return np.zeros_like(changes)
         if not (restless & changes).any():
             return np.zeros_like(changes)

@@ -1,6 +1,7 @@
 """What always changes is not motion, and hides nobody."""
 
 import time
+from collections import defaultdict
 
 import cv2
 import numpy as np
@@ -121,10 +122,23 @@ def test_the_sun_coming_out_with_hard_shadows_is_no_episode(sweep):
     assert watch(picture_at, 16)[1] == []
 
 
+def episodes_in(clip):
+    """The media times of each episode's frames."""
+    times = defaultdict(list)
+    for result in lensflow.stream(shared(f"data/{clip}.mp4"), pipeline="motion"):
+        for track in filter(lambda each: each.confirmed and each.seen, result.tracks):
+            times[track.detection.track].append(result.frame.media_time)
+    return list(times.values())
+
+
 @pytest.mark.parametrize(
-    ("clip", "count"), [("cars-from-above", 3), ("empty-trees", 0), ("empty-fire-infrared", 0)]
+    ("clip", "count"),
+    [("cctv/clips/cars-from-above", 3), ("cctv/clips/empty-fire-infrared", 0), ("webcam/chair", 1)],
 )
 def test_real_footage_has_the_right_number_of_episodes(clip, count):
-    results = lensflow.stream(shared(f"data/cctv/clips/{clip}.mp4"), pipeline="motion")
-    tracks = [track for result in results for track in result.tracks if track.confirmed]
-    assert len({track.detection.track for track in tracks}) == count
+    assert len(episodes_in(clip)) == count
+
+
+def test_real_leaves_are_soon_learnt():
+    [episode] = episodes_in("cctv/clips/empty-trees")
+    assert episode[-1] < 9

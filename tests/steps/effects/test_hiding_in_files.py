@@ -38,7 +38,7 @@ def is_lime(picture, row, column):
 def arrival(reference_models, face, tmp_path):
     """Nobody for twenty frames, and then a face, in the same shot."""
     empty = face.copy()
-    empty[90:240, 150:280] = face[90:240, 150:280].mean((0, 1))
+    empty[90:240, 150:330] = face[90:240, 150:330].mean((0, 1))
     return write_video(tmp_path / "v.mp4", [empty] * 20 + [face] * 10, sound="aac")
 
 

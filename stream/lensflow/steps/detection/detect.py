@@ -46,10 +46,10 @@ class Detect(ModelStep[Detector]):
         runner: Runner[Detector],
         *,
         min_score: Annotated[
-            Score, Option("The least score that starts a track.", "every", "0..1", editable=True)
+            Score, Option("The least score of a sure detection.", "every", "0..1", editable=True)
         ] = 0.5,
         weak_score: Annotated[
-            Score, Option("Down to this score, a detection can keep a track going.")
+            Score, Option("Down to this score, a detection can count towards a track.")
         ] = 1,
         labels: Annotated[
             Labels,

@@ -36,15 +36,7 @@ class _Look:
 
 class Evidence:
     """Without a background, two strong sightings confirm a track. With one, the less a thing does,
-    the surer the detector has to be:
-
-    | it | needs a mean score of `min_score` to the power | which by default is |
-    |---|---|---|
-    | travels smoothly through the foreground | 2 | 0.25 |
-    | has come, and stays in one place | 1 | 0.5 |
-    | only stirs | 0.75 | 0.59 |
-    | only trembles | 0.3 | 0.81 |
-    | has always been as it is, and is no person | 0.5 | 0.71 |
+    the surer the detector has to be: see the table in docs/monitoring.md.
     """
 
     def __init__(
