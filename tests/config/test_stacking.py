@@ -16,6 +16,10 @@ from lensflow.config.recipe import load_recipe
 from lensflow.config.resolve import flags_layer, resolve
 from lensflow.config.spec import Request
 from lensflow.config.stacking import stacked
+from lensflow.core.frame import still_frame
+from lensflow.plugins import with_event
+from lensflow.runtime.step_chain import StepChain
+from lensflow.site.assembly import Assembler, discard
 from lensflow.system.bundled import bundled_names
 from lensflow.vision.annotate import render
 
@@ -183,3 +187,17 @@ def test_what_only_serves_an_effect_is_not_drawn(frames):
     )
     assert np.array_equal(skin, with_motion)
     assert 0 < (skin != with_boxes).any(2).mean() < 0.05
+
+
+def test_a_mesh_is_drawn_over_the_mask(frames, mesh_models):
+    [mask], [both] = (pictures_of(frames[:1], ["face-parsing", n]) for n in ("none", "face-mesh"))
+    assert (cv2.absdiff(mask, both).max(2) > 30).sum() > 500
+
+
+def test_no_snapshot_is_taken_before_the_room_is_hidden(frames):
+    camera = lone_camera(flags_layer({"pipeline": "motion,blur-background"}), ())
+    steps = Assembler().assemble(camera).steps
+    raised = with_event(lensflow.Result(frame=still_frame(frames[0])), "wave")
+    taken = {s.name for s in steps if StepChain(steps).events_of(s, raised)[0].snapshot}
+    discard(steps)
+    assert "events" in taken and "motion" not in taken

@@ -272,6 +272,10 @@ def test_a_stack_of_effects_is_saved_with_the_options_of_each(site, face_clip):
     site.send("PATCH", effect, {"remove": "recolour-hair"})
     _, saved = site.send("POST", f"{effect}/save")
     assert "steps" not in site.written["me"] and saved["options"]["strength"]["value"] == 0.9
+    site.send("PATCH", effect, {"add": "smooth-skin"})
+    site.send("POST", f"{effect}/save")
+    assert site.send("PUT", "/api/cameras/me", camera | {"pipeline": "none"})[0] == 200
+    assert "steps" not in site.written["me"]
     for own in (["none", "own.yaml"], "own.yaml,none"):
         refused = site.send("PUT", "/api/cameras/new", {"source": "9", "pipeline": own})
         assert "only in the file" in faults_of(refused)["pipeline"]

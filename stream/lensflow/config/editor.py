@@ -15,7 +15,7 @@ from typing import Any
 from lensflow.config import camera_json
 from lensflow.config.effects import EFFECT_OPTIONS
 from lensflow.config.resolve import config_content, flags_layer, sound_part_of
-from lensflow.config.settings import CameraSettings, ConfigFile
+from lensflow.config.settings import CameraSettings, ConfigFile, pipeline_names
 from lensflow.core.control import Effect, SiteControl
 from lensflow.core.errors import LensflowError
 from lensflow.schema.validation import Faults, parse
@@ -69,7 +69,16 @@ class ConfigEditor:
             checked_name(name)
         except ValueError as error:
             raise Document().error(("name",), f"{error}.") from None
-        change = partial(camera_json.to_write, given)
+
+        def change(written: Written) -> Written:
+            new = camera_json.to_write(given, written)
+            # The page cannot edit `steps`, where the options of an effect that has gone would be.
+            old, kept = (pipeline_names(each.get("pipeline") or "") for each in (written, new))
+            if gone := _mapping(new.get("steps")).keys() & {*old} - {*kept}:
+                steps = _with_options(new.pop("steps"), {}, gone)
+                new |= {"steps": steps} if steps else {}
+            return new
+
         return StoredCamera.of(self._save(name, change, version, given.get("password")) or {})
 
     def delete(self, name: str, version: str | None) -> bool:

@@ -86,7 +86,7 @@ def stacked(recipes: Sequence[Recipe]) -> Recipe:
     return Recipe(
         name=",".join(member.name for member in members),
         file=members[0].file.model_copy(update=file),
-        steps=(*(node.step for node in order), *_unpainted(members)),
+        steps=(*(node.step for node in order), *_painting(members)),
         replaced={key: new for member in members for key, new in member.replaced.items()},
         stack=tuple(parts),
     )
@@ -174,8 +174,7 @@ def _check_exclusive(nodes: Sequence[_Node]) -> None:
 def _check_hidden_faces(members: Sequence[Recipe]) -> None:
     hiding = [member for member in members if member.provides("redaction")]
     for member in members if hiding else ():
-        features = {f for s in member.steps if not s.is_on_demand for f in s.declaration.provides}
-        draws = member.file.paint and features & {"mask", "landmarks"}
+        draws = member.file.paint and _always_found(member) & {"mask", "landmarks"}
         if draws and member not in hiding and {"face"} >= _labels_of([member]):
             raise ConfigError(
                 f"'{member.name}' would draw the features of the faces that '{hiding[0].name}' "
@@ -183,13 +182,21 @@ def _check_hidden_faces(members: Sequence[Recipe]) -> None:
             )
 
 
-def _unpainted(members: Sequence[Recipe]) -> Iterator[RecipeStep]:
-    """A step that keeps off the picture what was found only for an effect, if one is needed."""
-    painting = [member for member in members if member.file.paint]
-    if 0 < len(painting) < len(members):
-        labels = tuple(sorted(_labels_of(members) - _labels_of(painting)))
-        mask = not any(member.provides("mask") for member in painting)
-        yield step_from("leave-unpainted", options={"objects": labels, "mask": mask})
+def _painting(members: Sequence[Recipe]) -> Iterator[RecipeStep]:
+    """A step that has outputs draw what each member would draw alone, if any draws."""
+    if painting := [member for member in members if member.file.paint]:
+        masking = [member for member in painting if member.provides("mask")]
+        options = {
+            "leave_out": tuple(sorted(_labels_of(members) - _labels_of(painting))),
+            "mask": bool(masking) or not any(member.provides("mask") for member in members),
+            "mesh": any("landmarks" in _always_found(m) for m in painting if m not in masking),
+        }
+        yield step_from("paint", options=options)
+
+
+def _always_found(member: Recipe) -> set[Feature]:
+    steps = (step for step in member.steps if not step.is_on_demand)
+    return {feature for step in steps for feature in step.declaration.provides}
 
 
 def _labels_of(members: Sequence[Recipe]) -> set[str]:

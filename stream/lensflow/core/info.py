@@ -35,6 +35,7 @@ class OverlayStyle:
     classes: tuple[str, ...] = ()  # none is the usual ones
     legend: bool | None = None  # None is wherever the readout is on
     paints_mask: bool = True
+    mesh_over_mask: bool = False
     unpainted: tuple[str, ...] = ()  # the labels of objects that outputs do not draw
 
 

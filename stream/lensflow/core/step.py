@@ -86,6 +86,7 @@ class Step(ABC):
     mask_classes: tuple[str, ...] = ()  # of the mask that it sets, the background first
     matte_names: tuple[str, ...] = ()
     event_types: tuple[str, ...] = ()
+    sees_a_hidden_room = False  # a stack has put it before a backdrop, so it takes no snapshots
 
     # A stateful step gets one frame at a time, in order. Frames overlap in the others.
     stateful = False

@@ -21,7 +21,6 @@ from lensflow.system.ordering import Sequencer
 from lensflow.system.tunables import tunables
 
 _LIVE_SECONDS = 0.35  # of a camera's video, by which a step looks ahead
-_HIDING = {"redaction", "backdrop"}
 
 # Runs one step on one result. None says that the frame has failed, and skips the later steps.
 Apply: TypeAlias = Callable[[Step, Result], Awaitable[Result | None]]
@@ -52,7 +51,7 @@ class StepChain:
         self.steps, self.paints = steps, paints
         self.held = 0  # frames that only wait for later ones, and so take no request
         self.changed = asyncio.Event()  # is set when one more does
-        hiding = [number for number, step in enumerate(steps) if _HIDING & {*step.provides}]
+        hiding = [number for number, step in enumerate(steps) if "redaction" in step.provides]
         self._before_hiding = steps[: max(hiding, default=0)]
         self._previewed_until = 0.0  # media time
         self._turns = {step: Sequencer() for step in steps if step.stateful or step.begins_in_order}
@@ -95,7 +94,7 @@ class StepChain:
 
     def events_of(self, step: Step, result: Result) -> Sequence[Event]:
         """What the step has raised, without snapshots that would show what a later step hides."""
-        if step in self._before_hiding:
+        if step in self._before_hiding or step.sees_a_hidden_room:
             return [replace(event, snapshot=None) for event in result.events]
         return result.events
 

@@ -61,6 +61,9 @@ class Assembler:
                 elif step := make():
                     made[index] = step
             steps = [made[index] for index in sorted(made)]
+            backdrops = [n for n, step in enumerate(steps) if "backdrop" in step.provides]
+            for step in steps[: max(backdrops, default=0)] if pipeline.recipe.stack else ():
+                step.sees_a_hidden_room = True
             return Assembly(steps, _connect(steps, context or StepContext()))
         except Exception:
             discard(list(made.values()))

@@ -81,7 +81,7 @@ STEPS = Registry(
         "replace-background": "steps.effects.backgrounds:ReplaceBackground",
         "auto-frame": "steps.effects.auto_frame:AutoFrame",
         "overlay": "steps.effects.overlay:Overlay",
-        "leave-unpainted": "steps.effects.unpainted:LeaveUnpainted",
+        "paint": "steps.effects.paint:Paint",
         "hide-faces": "steps.effects.hide_faces:HideFaces",
         "upscale": "steps.effects.upscale:Upscale",
         "geometry": "steps.geometry:Geometry",

@@ -80,14 +80,13 @@ def render(result: Result, *, readout: bool = False, mirror: bool = False) -> Fr
 
 def _to_be_painted(result: Result) -> Result:
     style = result.overlay
-    objects = tuple(each for each in result.objects if each.label not in style.unpainted)
-    if not style.paints_mask:  # so a parsed face needs its box after all
-        unparsed = tuple(
-            replace(each, segments=None, segmentation=None) if each.segments is not None else each
+    objects = [each for each in result.objects if each.label not in style.unpainted]
+    if style.mesh_over_mask or not style.paints_mask:  # a parsed face is then drawn as any other
+        objects = [
+            each if each.segments is None else replace(each, segments=None, segmentation=None)
             for each in objects
-        )
-        return replace(result, masks=(), objects=unparsed)
-    return replace(result, objects=objects) if style.unpainted else result
+        ]
+    return replace(result, objects=tuple(objects), masks=result.masks if style.paints_mask else ())
 
 
 def legend(

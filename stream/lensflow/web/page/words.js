@@ -40,7 +40,7 @@ const CAUSES = { starting: "Connecting…", ended: "The video has ended." };
 
 export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const nameOf = (name) => NAMES.get(name) ?? capitalised(String(name).replaceAll("_", " "));
-export const pipelineName = (name) => PIPELINES.get(name) ?? name;
+export const pipelineName = (names) => String(names).split(",").map((name) => PIPELINES.get(name) ?? name).join(" + ");
 export const pipelineChoices = (pipelines) => [...PIPELINES].filter(([name]) => pipelines.some((each) => each.name === name));
 export const counted = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
 export const isTracked = (event) => Object.hasOwn(HAPPENINGS, event.type) || event.type === "update";

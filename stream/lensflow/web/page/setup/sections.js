@@ -4,7 +4,7 @@
 import { html } from "../dom.js";
 import { cameraNamed } from "../site.js";
 import { button, checkbox, icon, iconButton, select } from "../widgets.js";
-import { capitalised, pipelineChoices } from "../words.js";
+import { capitalised, pipelineChoices, pipelineName } from "../words.js";
 import { isOn, listOf } from "./draft.js";
 import { faultSlot, field, numberOf, passwordInput, textInput } from "./fields.js";
 import { KINDS, freeName } from "./shapes.js";
@@ -108,7 +108,8 @@ export function analysisSection(editor, pipelines) {
   const { draft } = editor;
   const { values } = draft.state;
   const choose = (key) => (value) => editor.restructure(() => (values[key] = value));
-  const pipeline = select("What to do", pipelineChoices(pipelines), draft.value("pipeline") ?? "face-parsing", choose("pipeline"));
+  const chosen = String(draft.value("pipeline") ?? "face-parsing");
+  const pipeline = select("What to do", [...new Map([...pipelineChoices(pipelines), [chosen, pipelineName(chosen)]])], chosen, choose("pipeline"));
   const number = (label, key, usual) => field(label, [key], numberInput(values[key], setter(editor, key), { placeholder: draft.defaults[key] ?? usual }));
   const labels = textInput(listOf(values.labels).join(", "), (text, input) => setter(editor, "labels")(listOf(text), input), { placeholder: listOf(draft.defaults.labels).join(", ") || "Everything, or: person, car, dog" });
   const idle = ["zones", "lines", "alerts"].filter((kind) => !editor.has(kind) && draft.namesOf(kind).length);

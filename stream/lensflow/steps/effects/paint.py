@@ -1,4 +1,4 @@
-"""The step `leave-unpainted`."""
+"""The step `paint`."""
 
 from __future__ import annotations
 
@@ -12,18 +12,19 @@ from lensflow.schema.options import Option
 from lensflow.steps.options import Labels
 
 
-class LeaveUnpainted(Step):
-    """Keeps outputs from drawing some findings, such as those that only serve an effect."""
+class Paint(Step):
+    """Says which findings outputs draw. A stack uses it to leave out what only serves an effect."""
 
     changes_picture = False
 
     def __init__(
         self,
         *,
-        objects: Annotated[Labels, Option("The labels of the objects not to draw.")] = (),
-        mask: Annotated[bool, Option("Do not draw the mask.")] = False,
+        leave_out: Annotated[Labels, Option("The labels of the objects not to draw.")] = (),
+        mask: Annotated[bool, Option("Draw the mask.")] = True,
+        mesh: Annotated[bool, Option("Draw a face's mesh even over its mask.")] = False,
     ) -> None:
-        self._labels, self._mask = tuple(objects), mask
+        self._labels, self._mask, self._mesh = tuple(leave_out), mask, mesh
 
     def connect(self, upstream: PipelineInfo) -> PipelineInfo:
         return replace(super().connect(upstream), overlay=self._styled(upstream.overlay))
@@ -32,4 +33,6 @@ class LeaveUnpainted(Step):
         return replace(result, overlay=self._styled(result.overlay))
 
     def _styled(self, style: OverlayStyle) -> OverlayStyle:
-        return replace(style, unpainted=self._labels, paints_mask=not self._mask)
+        return replace(
+            style, unpainted=self._labels, paints_mask=self._mask, mesh_over_mask=self._mesh
+        )
