@@ -7,4 +7,4 @@ steps:
   - track
   - parse-faces: {model: face-parser}
   - segment-person: {model: selfie}
-  - recolour: {classes: lips, colour: '#8c1430', strength: 0.6}
+  - recolour: {classes: lips, colour: '#c42848', strength: 0.6}

@@ -201,3 +201,10 @@ def test_no_snapshot_is_taken_before_the_room_is_hidden(frames):
     taken = {s.name for s in steps if StepChain(steps).events_of(s, raised)[0].snapshot}
     discard(steps)
     assert "events" in taken and "motion" not in taken
+
+
+def test_hidden_faces_are_not_drawn_by_a_recipe_that_finds_more_than_faces(tmp_path):
+    steps = "detect: {model: blazeface}, detect: {model: yolox-nano}, face-mesh: {model: face-mesh}"
+    (tmp_path / "all.yaml").write_text(f"steps: [{steps}]")
+    with pytest.raises(lensflow.ConfigError, match="'all' would draw the features"):
+        pipeline_of("hide-faces", tmp_path / "all.yaml")

@@ -175,7 +175,7 @@ def _check_hidden_faces(members: Sequence[Recipe]) -> None:
     hiding = [member for member in members if member.provides("redaction")]
     for member in members if hiding else ():
         draws = member.file.paint and _always_found(member) & {"mask", "landmarks"}
-        if draws and member not in hiding and {"face"} >= _labels_of([member]):
+        if draws and member not in hiding and "face" in (_labels_of([member]) or {"face"}):
             raise ConfigError(
                 f"'{member.name}' would draw the features of the faces that '{hiding[0].name}' "
                 "hides. Keep one of them."
