@@ -104,9 +104,10 @@ class Frame:
     def _repr_jpeg_(self) -> bytes:
         return as_jpeg(self.bgr)
 
-    def showing(self, pixels: Pixels, metadata: ImageMetadata | None = None) -> Frame:
+    def showing(self, pixels: Pixels | Picture, metadata: ImageMetadata | None = None) -> Frame:
         """The same moment, with another picture."""
-        return replace(self, picture=Picture.of(pixels), metadata=metadata or self.metadata)
+        picture = pixels if isinstance(pixels, Picture) else Picture.of(pixels)
+        return replace(self, picture=picture, metadata=metadata or self.metadata)
 
 
 def still_frame(pixels: Pixels, metadata: ImageMetadata | None = None, *, index: int = 0) -> Frame:

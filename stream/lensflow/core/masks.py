@@ -111,6 +111,7 @@ class Matte:
     layer: Pixels | Floats = field(repr=False)
     transform: Transform = field(repr=False)  # from the frame to the layer
     enlarge: Lazy[Pixels] = field(repr=False)  # gives `alpha`
+    hair: Floats | None = field(default=None, repr=False)  # on the layer, above 0 where it is known
 
     @property
     def is_coarse(self) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import cv2
@@ -31,12 +31,28 @@ class Picture:
     def of(bgr: Pixels) -> Picture:
         return Picture((bgr.shape[1], len(bgr)), lambda: bgr)
 
+    def arrays(self) -> list[Pixels]:
+        """Its pixels as they are held: one BGR array, or Y, U and V. They must not be changed."""
+        return [self.bgr()]
+
+    def of_arrays(self, arrays: Sequence[Pixels]) -> Picture:
+        """A picture that is held as this one is, and has these `arrays`."""
+        return Picture.of(arrays[0])
+
+    def levels_of(self, bgr: Pixels) -> Pixels:
+        """(height, width, 3) colours as its `arrays` would hold them."""
+        return bgr
+
     def resized(self, size: Size, *, grey: bool = False) -> Pixels:
         small = shrunk(self.bgr(), size)
         return cv2.cvtColor(small, cv2.COLOR_BGR2GRAY) if grey else small
 
     def crop(self, left: int, top: int, right: int, bottom: int) -> Pixels:
         return self.bgr()[top:bottom, left:right]
+
+    def part(self, left: int, top: int, right: int, bottom: int, size: Size) -> Pixels:
+        """A crop at another size, without aliasing."""
+        return shrunk(self.crop(left, top, right, bottom), size)
 
     def edited(self, edit: Edit, size: Size) -> Picture:
         """A picture of that size, which gives nothing of this one except through `edit`."""

@@ -13,6 +13,7 @@ from av.video.reformatter import ColorRange, VideoReformatter
 
 from lensflow.core.lazy import Lazy
 from lensflow.core.picture import Edit, Picture, Pixels, Size, shrunk
+from lensflow.vision.compositing import merged, parts_of
 from lensflow.vision.preprocess import letterbox
 
 BT709, BT601 = 1, 6  # as FFmpeg numbers them
@@ -45,6 +46,13 @@ class Planes(Picture):
         """Views of Y, U and V. The decoder may still refer to them, so they must not be changed."""
         return _arrays_of(self._frame())
 
+    def of_arrays(self, arrays: Sequence[Pixels]) -> Picture:
+        frame = self.frame_of(arrays)
+        return Planes((frame.width, frame.height), self.colours, lambda: frame)
+
+    def levels_of(self, bgr: Pixels) -> Pixels:
+        return cv2.transform(bgr, np.linalg.inv(_to_bgr(self.colours))[:3])
+
     def resized(self, size: Size, *, grey: bool = False) -> Pixels:
         matrix = _to_bgr(self.colours)
         if grey:
@@ -52,7 +60,7 @@ class Planes(Picture):
             return cv2.addWeighted(luma, matrix[0, 0], luma, 0, matrix[0] @ (0, 128, 128, 1))
         if 2 * size[0] > self.size[0]:  # then it is quicker to convert the whole
             return super().resized(size)
-        return cv2.transform(cv2.merge([shrunk(each, size) for each in self.arrays()]), matrix[:3])
+        return cv2.transform(merged(self.arrays(), size), matrix[:3])
 
     def crop(self, left: int, top: int, right: int, bottom: int) -> Pixels:
         if left >= right or top >= bottom:
@@ -64,6 +72,10 @@ class Planes(Picture):
             across, down = self.size[0] // each.shape[1], self.size[1] // len(each)
             parts.append(each[y // down : end_y // down, x // across : end_x // across])
         return _bgr_of(self.frame_of(parts))[top - y : bottom - y, left - x : right - x]
+
+    def part(self, left: int, top: int, right: int, bottom: int, size: Size) -> Pixels:
+        parts = parts_of(self.arrays(), np.s_[top:bottom, left:right])
+        return cv2.transform(merged(parts, size), _to_bgr(self.colours)[:3])
 
     def edited(self, edit: Edit, size: Size) -> Picture:
         def make() -> av.VideoFrame:

@@ -86,7 +86,7 @@ def moved_to(frame: Frame, result: Result, scale: float, shift: Point = (0, 0)) 
 
     def moved_matte(matte: Matte) -> Matte:
         if matte.is_coarse:
-            return matte_from_logits(matte.layer, moved(matte.transform), frame)
+            return matte_from_logits(matte.layer, moved(matte.transform), frame, matte.hair)
         return matte_from_layer(matte.layer, moved(matte.transform), frame.size)
 
     def moved_object(found: Detection) -> Detection:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -11,6 +11,8 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from lensflow.core.frame import Pixels, Size
+from lensflow.core.picture import Picture, shrunk
+from lensflow.core.transform import Floats
 from lensflow.vision.upscale_tiles import Region
 
 Colour: TypeAlias = tuple[int, int, int]  # BGR
@@ -49,44 +51,64 @@ class Tiles:
 
 
 @dataclass(frozen=True, slots=True)
-class Edge:
-    """The tiles that a subject's outline crosses, and what they hold, gathered."""
-
-    tiles: Tiles
-    alpha: Pixels
-    pixels: Pixels
-    subject: Pixels  # its own colour nearby
-
-
-@dataclass(frozen=True, slots=True)
 class Cutout:
     """A subject's opacity in one region of a picture. Elsewhere it is clear."""
 
     region: Region
     alpha: Pixels
-    edge: Edge | None = None  # if there is one, the alpha is 0 or 255 outside it
+    # Gives the subject's colour less the background's, on a coarse grid over the region, in the
+    # three channels of the picture's own arrays.
+    contrast: Callable[[], Floats] | None = None
 
-    def paste(self, picture: Pixels, onto: Pixels) -> None:
-        """Lay the subject, from the picture that it was cut from, over another, in place."""
-        source, target, edge = picture[self.region], onto[self.region], self.edge
-        if edge is None:
-            blend(target, source, self.alpha, target)
-            return
-        mixed = blend(
-            edge.tiles.gather(target), blend(edge.subject, edge.pixels, edge.alpha), edge.alpha
-        )
-        cv2.copyTo(source, self.alpha, target)
-        edge.tiles.scatter(mixed, target)
+    def paste(self, picture: Picture, onto: Sequence[Pixels], *, defringe: bool = True) -> None:
+        """Lay the subject, from the picture that it was cut from, over arrays like that one's."""
+        parts, alpha = parts_of(picture.arrays(), self.region), self.alpha
+        if defringe:
+            parts = self.without_fringe(parts, alpha)
+        for part, target in zip(parts, parts_of(onto, self.region), strict=True):
+            alpha = shrunk(alpha, (part.shape[1], len(part)))
+            blend(target, part, alpha, target)
 
-    def clear_fringe(self, picture: Pixels, whole: Pixels) -> None:
-        """Take the old background's colour out of the half-clear pixels, in place.
+    def without_fringe(self, parts: Sequence[Pixels], alpha: Pixels) -> list[Pixels]:
+        """The region's arrays, with the old background's colour taken out of half-clear pixels.
 
-        `whole` is the opacity of all cutouts together: this one's edge may lie inside another.
+        Such a pixel is `subject - (1 - alpha) * contrast`.
         """
-        if edge := self.edge:
-            part, alpha = picture[self.region], edge.tiles.gather(whole[self.region])
-            cleared = blend(edge.subject, edge.pixels, alpha)
-            edge.tiles.scatter(cleared, part)
+        if self.contrast is None:
+            return list(parts)
+        clear, cleaned = cv2.bitwise_not(alpha), []
+        for part, contrast in zip(parts, channels_for(parts, self.contrast()), strict=True):
+            size = part.shape[1], len(part)
+            share = _for_each_channel(shrunk(clear, size), part)
+            # Enlarging and multiplying are quickest in bytes, which have no sign.
+            up, down = (
+                cv2.multiply(cv2.resize(each.astype(np.uint8), size), share, scale=1 / 255)
+                for each in (contrast.clip(0, 255), (-contrast).clip(0, 255))
+            )
+            cleaned.append(cv2.subtract(cv2.add(part, up, up), down, up))
+        return cleaned
+
+
+def parts_of(arrays: Sequence[Pixels], region: Region) -> list[Pixels]:
+    """Views of a region of a picture's arrays, of which the first has the picture's size."""
+    return [each[_scaled(region, arrays[0].shape[1::-1], each.shape[1::-1])] for each in arrays]
+
+
+def merged(arrays: Sequence[Pixels], size: Size) -> Pixels:
+    """A picture's arrays as one of three channels, at a smaller size."""
+    small = [shrunk(each, size) for each in arrays]
+    return cv2.merge(small) if len(small) > 1 else small[0]
+
+
+def channels_for(arrays: Sequence[Pixels], channels: Pixels) -> Sequence[Pixels]:
+    """Three channels, divided as they are among these arrays of a picture."""
+    return cv2.split(channels) if len(arrays) > 1 else [channels]
+
+
+def enlarged_like(arrays: Sequence[Pixels], channels: Pixels) -> list[Pixels]:
+    """The reverse of `merged`: new arrays of the sizes of these."""
+    pairs = zip(channels_for(arrays, channels), arrays, strict=True)
+    return [cv2.resize(small, large.shape[1::-1]) for small, large in pairs]
 
 
 def tiles_under(alpha: Pixels) -> tuple[Tiles, Tiles]:
@@ -109,10 +131,13 @@ def tiles_under(alpha: Pixels) -> tuple[Tiles, Tiles]:
 
 
 def blend(under: Pixels, over: Pixels, alpha: Pixels, out: Pixels | None = None) -> Pixels:
-    share = cv2.cvtColor(alpha, cv2.COLOR_GRAY2BGR)
-    shown = cv2.multiply(over, share, scale=1 / 255)
-    cv2.bitwise_not(share, share)
-    return cv2.add(shown, cv2.multiply(under, share, share, 1 / 255), out)
+    share = _for_each_channel(alpha, over)
+    shown, rest = cv2.multiply(over, share, scale=1 / 255), cv2.bitwise_not(share)
+    return cv2.add(shown, cv2.multiply(under, rest, rest, 1 / 255), out)
+
+
+def _for_each_channel(alpha: Pixels, picture: Pixels) -> Pixels:
+    return alpha if picture.ndim == 2 else cv2.cvtColor(alpha, cv2.COLOR_GRAY2BGR)
 
 
 def plain(size: Size, colour: Colour) -> Pixels:
@@ -125,10 +150,15 @@ def whole_alpha(cutouts: Iterable[Cutout], frame: Size, size: Size | None = None
     size = size or frame
     whole = np.zeros(size[::-1], np.uint8)
     for cutout in cutouts:
-        rows, columns = (
-            slice(part.start * small // large, -(-part.stop * small // large))
-            for part, small, large in zip(cutout.region, size[::-1], frame[::-1], strict=True)
-        )
-        part = whole[rows, columns]
+        part = whole[_scaled(cutout.region, frame, size)]
         cv2.add(part, cv2.resize(cutout.alpha, part.shape[::-1]), part)
     return whole
+
+
+def _scaled(region: Region, frame: Sequence[int], size: Sequence[int]) -> Region:
+    """What holds a region of the frame, where that frame has another size."""
+    rows, columns = (
+        slice(part.start * small // large, -(-part.stop * small // large))
+        for part, small, large in zip(region, size[::-1], frame[::-1], strict=True)
+    )
+    return rows, columns

@@ -15,10 +15,11 @@ import numpy as np
 from lensflow.core.frame import Frame, Pixels, Size
 from lensflow.core.lazy import Lazy
 from lensflow.core.masks import Mask, Matte, Patch
+from lensflow.core.picture import Picture
 from lensflow.core.transform import Floats, Transform
 from lensflow.vision import fovea
 from lensflow.vision.compositing import whole_alpha
-from lensflow.vision.matting import Refiner
+from lensflow.vision.matting import fine_cutout
 from lensflow.vision.outlines import SHIFT, layers
 from lensflow.vision.patches import lead_of, nearest_labels, weight_at
 from lensflow.vision.preprocess import footprint, paste_back
@@ -112,7 +113,7 @@ def class_logits(patch: Patch, numbers: Sequence[int]) -> tuple[Floats, Transfor
 
 def _alpha_in_frame(patches: Sequence[Patch], frame: Frame, numbers: Sequence[int]) -> Pixels:
     """The opacity of these classes together, with edges that are the picture's own."""
-    cutouts = (Refiner()(frame.bgr, *class_logits(patch, numbers)) for patch in patches)
+    cutouts = (fine_cutout(frame.picture, *class_logits(patch, numbers)) for patch in patches)
     return whole_alpha(filter(None, cutouts), frame.size)
 
 
@@ -121,7 +122,7 @@ def _alpha_in_crop(
 ) -> Pixels:
     logits, transform = class_logits(patch, numbers)
     alpha, (left, top), (height, width) = np.zeros(frame[::-1], np.uint8), corner, crop.shape[:2]
-    if cutout := Refiner()(crop, logits, transform.from_region(left, top, 1, 1)):
+    if cutout := fine_cutout(Picture.of(crop), logits, transform.from_region(left, top, 1, 1)):
         alpha[top : top + height, left : left + width] = whole_alpha([cutout], (width, height))
     return alpha
 
@@ -138,14 +139,16 @@ def matte_from_layer(layer: Pixels, transform: Transform, frame: Size) -> Matte:
     return Matte(layer=layer, transform=transform, enlarge=Lazy(enlarged))
 
 
-def matte_from_logits(logits: Floats, transform: Transform, frame: Frame) -> Matte:
+def matte_from_logits(
+    logits: Floats, transform: Transform, frame: Frame, hair: Floats | None = None
+) -> Matte:
     """Make a Matte of a model's logits, whose edges are refined against the frame on first use."""
 
     def refined() -> Pixels:
-        cutout = Refiner()(frame.bgr, logits, transform)
+        cutout = fine_cutout(frame.picture, logits, transform, hair)
         return whole_alpha([cutout] if cutout else [], frame.size)
 
-    return Matte(layer=logits, transform=transform, enlarge=Lazy(refined))
+    return Matte(layer=logits, transform=transform, enlarge=Lazy(refined), hair=hair)
 
 
 def compose(patches: Sequence[Patch], frame: Size) -> Pixels:

@@ -1,181 +1,213 @@
 """Turns a model's coarse opinion into an alpha matte whose edges are the picture's own.
 
-Near the model's outline, each pixel is compared with the subject's colour and the background's,
-as they are close by. That is done only in the tiles that the outline crosses.
+Near the model's outline, a pixel is a mixture of the subject's colour and the background's, as they
+are close by. Where those two are distinct, its place between them is its opacity, which keeps
+strands of hair. Where they are alike, or the background is cluttered, the model's outline stands.
+
+Both are worked out on a grid of cells. Each pixel then adds only how its brightness differs from
+its cell's, as in a guided filter (He, Sun and Tang, 2010).
 """
 
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from lensflow.core.frame import Pixels, Size
+from lensflow.core.picture import Picture
 from lensflow.core.transform import Floats, Transform
-from lensflow.vision.compositing import Cutout, Edge, Tiles
+from lensflow.vision.compositing import Cutout, merged, parts_of
 from lensflow.vision.preprocess import footprint
 from lensflow.vision.upscale_tiles import Region
 
-SURE = 6.0  # a logit beyond this is not overruled by colour
+_SURE = 6.0  # logits
+_LEVELS = 127.5 / _SURE  # for each logit, where those are held in bytes
+_BLOCK_OF_HAIR = 0.05  # of the root of its area
+_PLAIN_BAND = 9  # logits across, where there is known to be no hair
+# In blocks: the band within which colour has a say, and the margin in which the background's is
+# sampled; and the windows over which typical colours are taken.
+_BAND, _MARGIN = 3.5, 4
+_NEAR, _FAR = (5, 5), (15, 15)
+_CHROMA = 2.0  # shade changes brightness, so a difference of hue says more
+_NOISE = 10.0  # grey levels; differences of colour below it say little
+_CLUTTER, _PATTERN = 10.0, 0.7  # what the variances of the background and of the subject weigh
+_CLEAR, _OPAQUE = 0.12, 0.85  # places between the two colours, beyond which is only noise
 
-_CELLS = 4  # across a tile
-_MARGIN = 8  # of the model's cells, in which the background's colour is sampled
-_SAMPLED = 2.0  # the least logit, either way, of a cell whose colour is taken as typical
-_NEAR, _FAR = (5, 5), (17, 17)
-_COLOUR_WEIGHT = 3.0  # in logits, of a pixel that has exactly the subject's colour
-_NOISE = 14.0  # grey levels; differences of colour below it say little
-_SOFTNESS = 5.6  # logits from clear to opaque
-_LEVELS = 127.5 / SURE  # for each logit, where those are held in bytes
+_BYTES = np.arange(256)
+_MODELS_ALPHA = np.interp((_BYTES - 127.5) / _LEVELS, (-2, 3), (0, 255)).round().astype(np.uint8)
+
+
+def _by_depth(depths: tuple[float, ...], values: tuple[float, ...]) -> Floats:
+    """A table by depth, which is 0 at the band's outer side, and 1 at its inner side."""
+    return np.interp(_BYTES / 255, depths, values).astype(np.float32)
+
+
+_SAY = _by_depth((0, 0.12, 0.88, 0.99), (0, 1, 1, 0))
+_PUSH = _by_depth((0, 0.1, 0.4, 0.7, 0.92, 1), (-128, -90, 0, 0, 100, 200))
+_OF_THE_SUBJECT = _by_depth((0.35, 0.6, 0.9, 1), (1e-6, 0.02, 1, 1))
+_OF_THE_BACKGROUND = _by_depth((0, 0.12, 0.35, 0.6), (1, 1, 0.02, 1e-6))
+_SCALES = np.array([1, _CHROMA, _CHROMA], np.float32)
+_SUM = np.ones((1, 3), np.float32)
+_TO_BGR = np.array([[1, 0, 1.773], [1, -0.714, -0.344], [1, 1.403, 0]], np.float32)  # from YCrCb
 
 
 @dataclass(frozen=True, slots=True)
-class _Survey:
-    """The part of a picture around a subject, on a grid of cells."""
-
-    box: tuple[int, int, int, int]
-    tiles: Size  # how many across and down
-    logits: Pixels  # as bytes: 0 is -SURE, and 255 is SURE
-    picture: Pixels
-    subject: Pixels  # its typical colour nearby
-    background: Pixels
-
-
-@dataclass(frozen=True, slots=True)
-class _Trimap:
-    """What is surely a subject, what is surely not, and the tiles between."""
+class _Cells:
+    """A region around a subject, on a grid."""
 
     region: Region
-    alpha: Pixels  # 0 or 255
-    edge: Tiles
-    logits: Pixels  # of those tiles, as are the typical colours
-    subject: Pixels
-    background: Pixels
-
-    def cutout(self, picture: Pixels) -> Cutout:
-        pixels, alpha = self.edge.gather(picture[self.region]), self.alpha.copy()
-        opacity = _opacity(self.logits, pixels, self.subject, self.background)
-        self.edge.scatter(opacity, alpha)
-        return Cutout(self.region, alpha, Edge(self.edge, opacity, pixels, self.subject))
+    size: Size  # of the region
+    parts: list[Pixels]  # of the picture's arrays
+    luma: Pixels
+    alpha: Floats  # from 0 to 255, and beyond them where that is sure
+    slope: Floats  # the opacity that a level of brightness adds
+    contrast: Callable[[], Floats]
 
 
-class Refiner:
-    """Cuts out what logits favour, pixel by pixel. Give it a video's frames in their order.
+def cutout_of(picture: Picture, logits: Floats, transform: Transform) -> Cutout | None:
+    """Cut out what logits favour, if anything. `transform` leads from the picture to their grid."""
+    return _in_detail(_cells(picture, logits, transform, block=2, split=2))
 
-    While a model rests, and gives the same logits again, most of the work is used again too.
+
+def fine_cutout(
+    picture: Picture, logits: Floats, transform: Transform, hair: Floats | None = None
+) -> Cutout | None:
+    """As `cutout_of`, for twice the time. It keeps strands that differ only in hue.
+
+    Where `hair` is above 0, on the logits' grid, they are looked for much further from the outline.
+    Where it is below, as on skin, they are not.
     """
-
-    def __init__(self) -> None:
-        self._last: tuple[Floats, Floats, _Trimap | Cutout | None] | None = None
-
-    def __call__(self, picture: Pixels, logits: Floats, transform: Transform) -> Cutout | None:
-        """Cut out one frame's subject. `transform` leads from the picture to the logits' grid."""
-        last = self._last
-        if not (last and last[0] is logits and np.array_equal(last[1], transform.matrix)):
-            last = self._last = logits, transform.matrix, _trimap(picture, logits, transform)
-        return last[2].cutout(picture) if isinstance(last[2], _Trimap) else last[2]
+    if hair is None or not (area := np.count_nonzero(hair > 0)):
+        return _in_detail(_cells(picture, logits, transform, block=2.5, split=4))
+    block = max(_BLOCK_OF_HAIR * math.sqrt(area), 2.5)
+    split = max(round(min(block / transform.scale, 2 * block)), 2)
+    return _in_detail(_cells(picture, logits, transform, block, split, hair))
 
 
-def _trimap(picture: Pixels, logits: Floats, transform: Transform) -> _Trimap | Cutout | None:
-    """A Cutout if nothing is in doubt, and None if there is no subject."""
-    if (survey := _survey(picture, logits, transform)) is None:
+def soft_cutout(picture: Picture, logits: Floats, transform: Transform) -> Cutout | None:
+    """As `cutout_of`, but cell by cell. That is quicker, and fine enough for a tint."""
+    if (cells := _cells(picture, logits, transform, block=2, split=2)) is None:
         return None
-    left, top, right, bottom = survey.box
+    return Cutout(cells.region, cv2.resize(cells.alpha.clip(0, 255).astype(np.uint8), cells.size))
+
+
+def _in_detail(cells: _Cells | None) -> Cutout | None:
+    if cells is None:
+        return None
+    first = cells.parts[0]
+    luma = first if first.ndim == 2 else cv2.cvtColor(first, cv2.COLOR_BGR2GRAY)
+    offset = cv2.resize(cells.alpha - cells.slope * cells.luma, cells.size)
+    detail = cv2.resize(cells.slope, cells.size)
+    cv2.multiply(detail, luma, detail, dtype=cv2.CV_32F)
+    return Cutout(cells.region, cv2.add(detail, offset, dtype=cv2.CV_8U), cells.contrast)
+
+
+def _cells(
+    picture: Picture,
+    logits: Floats,
+    transform: Transform,
+    block: float,
+    split: int,
+    hair: Floats | None = None,
+) -> _Cells | None:
+    """Typical colours are taken in blocks of `block` logits a side, each of `split` cells."""
+    levels = cv2.convertScaleAbs(logits.clip(-_SURE, _SURE), None, _LEVELS, 127.5)
+    pixels = 2 * max(round(block / transform.scale / 2), 2)  # even, as chroma needs
+    if (box := _box_around(levels, transform, pixels, picture.size)) is None:
+        return None
+    left, top, right, bottom = box
     region, size = np.s_[top:bottom, left:right], (right - left, bottom - top)
-    alpha = cv2.resize(survey.logits, size)
-    doubtful = cv2.dilate(_doubtful(survey.logits), np.ones((3, 3), np.uint8))
-    rows, columns = cv2.resize(doubtful, survey.tiles, interpolation=cv2.INTER_AREA).nonzero()
-    if not len(rows):
-        return Cutout(region, cv2.threshold(alpha, 127, 255, cv2.THRESH_BINARY)[1])
-    width, height = (math.ceil(side / n) for side, n in zip(size, survey.tiles, strict=True))
-    places = (
-        np.minimum(-(-rows * size[1] // survey.tiles[1]), size[1] - height),
-        np.minimum(-(-columns * size[0] // survey.tiles[0]), size[0] - width),
-    )
-    edge = Tiles(places, (width, height))
-    subject, background = (
-        _tile_colours(colours, rows, columns, (width, height))
-        for colours in (survey.subject, survey.background)
-    )
-    doubts = edge.gather(alpha)
-    cv2.threshold(alpha, 127, 255, cv2.THRESH_BINARY, alpha)
-    return _Trimap(region, alpha, edge, doubts, subject, background)
-
-
-def soft_cutout(picture: Pixels, logits: Floats, transform: Transform) -> Cutout | None:
-    """As a Refiner does, but cell by cell. That is quicker, and fine enough for a tint."""
-    if (survey := _survey(picture, logits, transform)) is None:
-        return None
-    left, top, right, bottom = survey.box
-    alpha = _opacity(survey.logits, survey.picture, survey.subject, survey.background)
-    return Cutout(np.s_[top:bottom, left:right], cv2.resize(alpha, (right - left, bottom - top)))
-
-
-def _survey(picture: Pixels, logits: Floats, transform: Transform) -> _Survey | None:
-    levels = cv2.convertScaleAbs(logits.clip(-SURE, SURE), None, _LEVELS, 127.5)
-    x, y, width, height = cv2.boundingRect((levels > 127).view(np.uint8))
-    around = Transform(transform.matrix - [[0, 0, x - _MARGIN], [0, 0, y - _MARGIN]])
-    extent = width + 2 * _MARGIN, height + 2 * _MARGIN
-    left, top, right, bottom = box = footprint(around, extent, (picture.shape[1], len(picture)))
-    if not width or left >= right or top >= bottom:
-        return None
-    tile = max(0.8 / transform.scale, 2) * _CELLS
-    tiles = math.ceil((right - left) / tile), math.ceil((bottom - top) / tile)
-    grid = tiles[0] * _CELLS, tiles[1] * _CELLS
-    steps = (right - left) / grid[0], (bottom - top) / grid[1]
-    matrix = transform.from_region(left, top, *steps).between_indices()
+    blocks = max(round(size[0] / pixels), 1), max(round(size[1] / pixels), 1)
+    grid = split * blocks[0], split * blocks[1]
+    matrix = transform.from_region(left, top, *np.divide(size, grid)).between_indices()
     flags = cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR
     levels = cv2.warpAffine(levels, matrix, grid, None, flags, cv2.BORDER_REPLICATE)
-    small = cv2.resize(picture[top:bottom, left:right], grid)
-    coarse, coarse_levels = (
-        cv2.resize(each, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-        for each in (small, levels)
+    outline = cv2.LUT(levels, _MODELS_ALPHA)
+    depth = sampling = cv2.blur(outline, (round(_BAND * split) | 1,) * 2)
+    if hair is not None:
+        hair = cv2.warpAffine(hair, matrix, grid, None, flags, cv2.BORDER_REPLICATE)
+        near = (5 * cv2.blur((hair > 0).astype(np.float32), (2 * split + 1,) * 2)).clip(0, 1)
+        near *= (1 + hair).clip(0, 1)
+        narrow = cv2.blur(outline, (round(_PLAIN_BAND * split / block) | 1,) * 2)
+        depth = cv2.blendLinear(depth, narrow, near, 1 - near)
+
+    parts = parts_of(picture.arrays(), region)
+    small = merged(parts, grid)
+    if is_bgr := len(parts) == 1:
+        small = cv2.cvtColor(small, cv2.COLOR_BGR2YCrCb)
+    colours = cv2.transform(small.astype(np.float32), np.diag(_SCALES))
+    contrast, line = _mixing_line(colours, sampling, blocks)
+    trust = line.pop()
+
+    # The opacity by colour alone is `gains . colour + offset`, already multiplied by the trust.
+    *gains, offset, trusted = (cv2.resize(each, grid) for each in (*line, trust))
+    for gain, channel in zip(gains, cv2.split(colours), strict=True):
+        cv2.accumulateProduct(gain, channel, offset)
+    say = cv2.LUT(depth, _SAY)
+    alpha = (offset - trusted * outline) * say + outline + cv2.LUT(depth, _PUSH)
+
+    def in_own_channels() -> Floats:
+        sure = contrast * trust[..., None] / _SCALES
+        return cv2.transform(sure, _TO_BGR) if is_bgr else sure
+
+    luma = cv2.extractChannel(small, 0)
+    return _Cells(region, size, parts, luma, alpha, gains[0] * say, in_own_channels)
+
+
+def _box_around(
+    levels: Pixels, transform: Transform, block: int, frame: Size
+) -> tuple[int, int, int, int] | None:
+    """The subject and its margin, in whole blocks, so that no cell shifts from frame to frame."""
+    x, y, width, height = cv2.boundingRect((levels > 127).view(np.uint8))
+    margin = _MARGIN * block * transform.scale
+    around = Transform(transform.matrix - [[0, 0, x - margin], [0, 0, y - margin]])
+    extent = round(width + 2 * margin), round(height + 2 * margin)
+    left, top, right, bottom = footprint(around, extent, frame)
+    if not width or left >= right or top >= bottom:
+        return None
+    right, bottom = min(right + -right % block, frame[0]), min(bottom + -bottom % block, frame[1])
+    return left - left % block, top - top % block, right, bottom
+
+
+def _mixing_line(colours: Floats, depth: Pixels, blocks: Size) -> tuple[Floats, list[Floats]]:
+    """For each block, the subject's colour less the background's; and the terms of its opacity.
+
+    Those are a gain for each channel, an offset, and how far colour is to be trusted, from 0 to 1.
+    """
+    depth = cv2.resize(depth, blocks)
+    squares = cv2.transform(colours * colours, _SUM)
+    samples = [*cv2.split(_mean_in(colours, blocks)), _mean_in(squares, blocks)]
+    (*subject, pattern), (*background, clutter) = (
+        _typical(samples, cv2.LUT(depth, table)) for table in (_OF_THE_SUBJECT, _OF_THE_BACKGROUND)
     )
-    subject, background = (
-        cv2.resize(typical_colours(coarse, where.view(np.uint8)), grid)
-        for where in (
-            coarse_levels > 127.5 + _SAMPLED * _LEVELS,
-            coarse_levels < 127.5 - _SAMPLED * _LEVELS,
-        )
-    )
-    return _Survey(box, tiles, levels, small, subject, background)
+    contrast = [ours - theirs for ours, theirs in zip(subject, background, strict=True)]
+    distance = _dot(contrast, contrast) + 1e-3
+    doubt = _PATTERN * (pattern - _dot(subject, subject)) + _NOISE**2
+    doubt += _CLUTTER * (clutter - _dot(background, background))
+    trust = distance * distance / (distance * distance + doubt * doubt)
+    scale = trust * (255 / (_OPAQUE - _CLEAR))
+    gains = [each * (scale / distance) for each in contrast]
+    return cv2.merge(contrast), [*gains, -_dot(gains, background) - _CLEAR * scale, trust]
 
 
-def typical_colours(picture: Pixels, where: Pixels) -> Pixels:
-    """For each pixel, the mean colour of the nearest among those that `where` marks."""
-    solid = cv2.cvtColor(picture, cv2.COLOR_BGR2BGRA)
-    marked = cv2.copyTo(solid, where)
-    near, far = (cv2.boxFilter(marked, cv2.CV_32F, window) for window in (_NEAR, _FAR))
-    sums = cv2.scaleAdd(far, 0.1, near)
-    cv2.scaleAdd(solid.astype(np.float32), 1e-4, sums, sums)  # where there is none, its own
-    weights = cv2.cvtColor(cv2.extractChannel(sums, 3), cv2.COLOR_GRAY2BGR)
-    return cv2.divide(cv2.cvtColor(sums, cv2.COLOR_BGRA2BGR), weights, None, 255, cv2.CV_8U)
+def _mean_in(cells: Floats, blocks: Size) -> Floats:
+    return cv2.resize(cells, blocks, interpolation=cv2.INTER_AREA)
 
 
-def _doubtful(levels: Pixels) -> Pixels:
-    """The cells that are not sure, or that lie between two which are sure of opposite things."""
-    blurred = cv2.blur(levels, (2, 2))
-    return cv2.inRange(blurred, 12, 243)
+def _typical(samples: list[Floats], weight: Floats) -> list[Floats]:
+    """For each block, the mean of each sample over the nearest blocks that have weight."""
+
+    def spread(each: Floats) -> Floats:
+        return cv2.scaleAdd(cv2.blur(each, _FAR), 0.05, cv2.blur(each, _NEAR))
+
+    total = spread(weight)
+    return [spread(each * weight) / total for each in samples]
 
 
-def _tile_colours(cells: Pixels, rows: Pixels, columns: Pixels, size: Size) -> Pixels:
-    """Smooth colours for some tiles of a grid, laid out as `Tiles.gather` lays out pixels."""
-    windows = sliding_window_view(cells, (_CELLS, _CELLS, 3))[::_CELLS, ::_CELLS, 0]
-    strip = windows[rows, columns].reshape(-1, _CELLS, 3)
-    wide = cv2.resize(strip, (size[0], len(strip)))
-    return wide.take(np.arange(len(rows) * size[1]) * _CELLS // size[1], 0).reshape(1, -1, 3)
-
-
-def _opacity(levels: Pixels, pixels: Pixels, subject: Pixels, background: Pixels) -> Pixels:
-    from_subject, from_background = (
-        cv2.cvtColor(cv2.absdiff(pixels, colours), cv2.COLOR_BGR2GRAY)
-        for colours in (subject, background)
-    )
-    lead = cv2.subtract(from_background, from_subject, dtype=cv2.CV_32F)
-    total = cv2.addWeighted(from_background, 1, from_subject, 1, _NOISE, dtype=cv2.CV_32F)
-    gain = 255 / _SOFTNESS
-    evidence = cv2.divide(lead, total, lead, _COLOUR_WEIGHT * gain)
-    slope = gain / _LEVELS
-    return cv2.addWeighted(levels, slope, evidence, 1, 127.5 * (1 - slope), dtype=cv2.CV_8U)
+def _dot(one: list[Floats], other: list[Floats]) -> Floats:
+    product: Floats = one[0] * other[0] + one[1] * other[1] + one[2] * other[2]
+    return product

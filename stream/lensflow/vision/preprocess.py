@@ -18,7 +18,7 @@ from lensflow.vision.upscale_tiles import Region
 
 # Bilinear sampling skips pixels when it shrinks by more than this, which turns hair into noise.
 _ALIASING_STEP = 3
-_NO_MAP: Any = None  # the type stubs want an array, but an empty one gives a wrong picture
+NO_MAP: Any = None  # the type stubs want an array, but an empty one gives a wrong picture
 
 
 def letterbox(
@@ -125,7 +125,7 @@ def warp_crop(
         return cv2.warpAffine(picture, matrix, size, borderMode=border, borderValue=fill)
     back = cv2.invertAffineTransform(transform.matrix) - [0, 0, 0.5]
     places = cv2.transform(fovea.grid(*size, strength), back)
-    return cv2.remap(picture, places, _NO_MAP, cv2.INTER_LINEAR, None, border, fill)
+    return cv2.remap(picture, places, NO_MAP, cv2.INTER_LINEAR, None, border, fill)
 
 
 def paste_back(

@@ -26,8 +26,8 @@ _PUSH = np.interp(np.arange(256), (0, 15, 200, 255), (-LIMIT, 0, 0, _SURE)).asty
 _REACH = 0.025  # of the canvas
 _SPECK = 0.004  # of the largest shape
 _BODY = np.array([[-3, -1.5], [3, 5.5]])  # corners, in faces from the middle of one
-_SMALL = 0.35  # of the frame: a person whose window is no larger is worth a closer look
-_SURROUNDINGS = 0.15  # of a person's longer side, in such a window
+_ROOM = 8  # cells between a person and the side of a window that is kept
+_SURROUNDINGS = 0.15  # of a person's longer side, in a window around them
 _SEARCHED = 0.5  # of each side
 _SEARCH_PLACES = (0.5, 1), (0.5, 0.5), (0, 1), (1, 1), (0, 0.5), (1, 0.5)
 
@@ -80,7 +80,7 @@ def settle_doubts(logits: Floats) -> None:
 
     A gap that the model is sure of, as between an arm and the body, stays.
     """
-    _fill_enclosed(logits)
+    fill_enclosed(logits)
     push_from_outline(logits)
 
 
@@ -91,7 +91,7 @@ def push_from_outline(logits: Floats) -> None:
     logits.clip(-LIMIT, LIMIT, out=logits)
 
 
-def _fill_enclosed(logits: Floats) -> None:
+def fill_enclosed(logits: Floats) -> None:
     solid = (logits > _SURE).view(np.uint8)
     outlines, nesting = cv2.findContours(solid, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
     for outline, (*_, parent) in zip(outlines, nesting[0] if outlines else (), strict=True):
@@ -149,16 +149,31 @@ def body_of_missed(face: Floats, logits: Floats) -> Window | None:
     return left, top, right, bottom
 
 
-def close_up(person: Window | None, canvas: Size, last: Window | None) -> Window | None:
-    """Where to look closer in a video, if anywhere. The last window is kept while it serves,
-    because the outline shifts a little with each new one."""
-    if person is None:
-        return None
-    wanted = window_around(person, canvas)
-    if last and holds(last, person, canvas) and _area(last) < 1.7 * _area(wanted):
-        return last
-    small = _area(wanted) < _SMALL * canvas[0] * canvas[1] * (1.3 if last else 1)
-    return wanted if small else None
+def close_up(person: Window, canvas: Size, aspect: float, last: Window) -> Window:
+    """Where to look in a video, at least `aspect` times as wide as high.
+
+    The last window is kept while it serves, because the outline shifts a little with each new one.
+    """
+    left, top, right, bottom = window_around(person, canvas)
+    spare = max(round(aspect * (bottom - top) - (right - left)) // 2, 0)
+    wanted = max(left - spare, 0), top, min(right + spare, canvas[0]), bottom
+    return (
+        last if holds(last, person, canvas, _ROOM) and _area(last) < 1.3 * _area(wanted) else wanted
+    )
+
+
+def joined(one: Window, other: Window | None) -> Window:
+    other = other or one
+    return (
+        min(one[0], other[0]),
+        min(one[1], other[1]),
+        max(one[2], other[2]),
+        max(one[3], other[3]),
+    )
+
+
+def nobody(canvas: Size) -> Floats:
+    return np.full(canvas[::-1], -LIMIT, np.float32)
 
 
 def search_window(turn: int, canvas: Size) -> Window:
@@ -170,10 +185,10 @@ def search_window(turn: int, canvas: Size) -> Window:
     return left, top, left + across, top + down
 
 
-def holds(window: Window, person: Window, canvas: Size) -> bool:
+def holds(window: Window, person: Window, canvas: Size, least: int = 2) -> bool:
     """Whether the person keeps clear of each side of the window that is not the frame's."""
     room = np.subtract(person, window) * (1, 1, -1, -1)
-    return bool(((room > 2) | np.equal(window, (0, 0, *canvas))).all())
+    return bool(((room > least) | np.equal(window, (0, 0, *canvas))).all())
 
 
 def _area(window: Window) -> int:

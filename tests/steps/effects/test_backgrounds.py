@@ -37,6 +37,11 @@ def pictures(source, pipeline="replace-background", **settings):
     return [each.frame.bgr for each in lensflow.stream(source, pipeline=pipeline, **settings)]
 
 
+def kept_of(picture):
+    """What is not the blue background."""
+    return np.abs(picture - np.array([255, 0, 0])).max(2) > 5
+
+
 def roughness(picture):
     return np.abs(cv2.Laplacian(picture, cv2.CV_32F, ksize=3)).mean()
 
@@ -51,7 +56,7 @@ def test_the_person_leaves_no_halo_in_the_blur():
     picture = np.full((360, 640, 3), 30, np.uint8)
     picture[100:, 200:400] = 250
     person = Cutout(np.s_[100:360, 200:400], np.full((260, 200), 255, np.uint8))
-    assert blurred(picture, [person], 0.5)[:, :200].max() <= 32
+    assert blurred([picture], [person], 0.5)[0][:, :200].max() <= 32
 
 
 @pytest.mark.parametrize("pipeline", ["blur-background", "replace-background"])
@@ -82,7 +87,7 @@ def test_records_of_a_blurred_video_have_its_faces(video, tmp_path):
 def test_with_nobody_in_view_the_room_stays_hidden(face, tmp_path):
     room = cv2.resize(YARD, (480, 360))
     shown = pictures(write_video(tmp_path / "v.mp4", [room, face, face, room]), background="blue")
-    assert [(each == (255, 0, 0)).all() for each in shown] == [True, False, False, True]
+    assert [not kept_of(each).any() for each in shown] == [True, False, False, True]
 
 
 def test_a_frame_whose_inference_failed_is_not_written(video, tmp_path, monkeypatch):
@@ -105,7 +110,8 @@ def test_a_frame_whose_inference_failed_is_not_written(video, tmp_path, monkeypa
 def test_a_picture_fills_the_frame_without_being_stretched(video, tmp_path):
     wide = np.hstack([np.zeros((60, 60, 3), np.uint8), quadrants((80, 60)), numbered(0, (60, 60))])
     shown = pictures(video, background=write_picture(tmp_path / "wide.png", wide))[-1]
-    assert shown[[5, 5, 200], [5, -5, -5]].tolist() == [[0, 0, 255], [0, 255, 0], [255, 255, 255]]
+    corners = shown[[5, 5, 200], [5, -5, -5]]
+    assert np.allclose(corners, [[0, 0, 255], [0, 255, 0], [255, 255, 255]], atol=4)
 
 
 def test_a_video_behind_plays_at_its_own_rate_and_repeats(face, tmp_path):
@@ -159,7 +165,7 @@ def test_an_output_that_cannot_be_transparent_is_refused(video, tmp_path, name):
 def test_a_small_person_keeps_their_outline(face, tmp_path):
     def kept(picture):
         source = write_video(tmp_path / "v.mp4", [picture] * 8)
-        return (pictures(source, background="blue")[-1] != (255, 0, 0)).any(2)
+        return kept_of(pictures(source, background="blue")[-1])
 
     far = cv2.copyMakeBorder(face, 360, 0, 400, 400, cv2.BORDER_CONSTANT, value=(150, 150, 150))
     near, found = kept(face), kept(far)[360:, 400:880]

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -25,35 +24,36 @@ from lensflow.steps.options import (
     Strength,
 )
 from lensflow.vision.blur import blurred
-from lensflow.vision.compositing import Cutout, plain, whole_alpha
-from lensflow.vision.matting import Refiner
+from lensflow.vision.compositing import Cutout, enlarged_like, parts_of, plain, whole_alpha
+from lensflow.vision.matting import cutout_of, fine_cutout
 
 _GREEN_SCREEN = 64, 177, 0
 
 
-class _BackgroundEffect(Effect):
-    """An effect on all but the subject. With none in view, that is the whole frame."""
+class _NewBackground(Effect):
+    """Replaces all but the subject. With none in view, that is the whole frame."""
 
     provides = ("backdrop",)
-    stateful = True
-
-    def __init__(self, classes: Sequence[str]) -> None:
-        super().__init__(classes)
-        self._refiner = Refiner()
+    _colour: Colour
 
     def _change(self, result: Result) -> Frame:
-        frame, cutouts = result.frame, self._cutouts(result, self._refiner)
-        picture = self._background(frame, cutouts)
+        frame, cutouts = result.frame, self._subject(result)
+        arrays = self._background(frame)
         for cutout in cutouts:
-            cutout.paste(frame.bgr, picture)
-        return frame.showing(picture, frame.metadata.in_colour())
+            cutout.paste(frame.picture, arrays)
+        return frame.showing(frame.picture.of_arrays(arrays), frame.metadata.in_colour())
 
-    @abstractmethod
-    def _background(self, frame: Frame, subject: Sequence[Cutout]) -> Pixels:
-        """A new picture of the frame's size."""
+    def _subject(self, result: Result) -> list[Cutout]:
+        waits = result.frame.is_still or result.frame.is_video_file
+        return self._cutouts(result, fine_cutout if waits else cutout_of)
+
+    def _background(self, frame: Frame) -> list[Pixels]:
+        """New arrays, like those of the frame's picture."""
+        colour = frame.picture.levels_of(plain((1, 1), self._colour))
+        return enlarged_like(frame.picture.arrays(), colour)
 
 
-class ShowOnly(_BackgroundEffect):
+class ShowOnly(_NewBackground):
     """Shows the chosen classes on a plain colour."""
 
     def __init__(
@@ -62,23 +62,30 @@ class ShowOnly(_BackgroundEffect):
         super().__init__(classes)
         self._colour = colour
 
-    def _background(self, frame: Frame, subject: Sequence[Cutout]) -> Pixels:
-        return plain(frame.size, self._colour)
 
-
-class BlurBackground(_BackgroundEffect):
+class BlurBackground(Effect):
     """Blurs all but the chosen classes: the person, or without `segment-person` the head."""
+
+    provides = ("backdrop",)
 
     def __init__(self, *, classes: EffectClasses = (), strength: Strength = 0.4) -> None:
         super().__init__(classes)
         self._strength = strength
 
-    def _background(self, frame: Frame, subject: Sequence[Cutout]) -> Pixels:
-        return blurred(frame.bgr, subject, self._strength)
+    def _change(self, result: Result) -> Frame:
+        frame, picture = result.frame, result.frame.picture
+        # Before its own background, blurred, neither a fringe nor a lost strand shows much.
+        cutouts = self._cutouts(result, fine_cutout if frame.is_still else cutout_of)
+        arrays = blurred(picture.arrays(), cutouts, self._strength)
+        for cutout in cutouts:
+            cutout.paste(picture, arrays, defringe=False)
+        return frame.showing(picture.of_arrays(arrays), frame.metadata.in_colour())
 
 
-class ReplaceBackground(_BackgroundEffect):
+class ReplaceBackground(_NewBackground):
     """Puts the chosen classes before a picture, a video or a colour, or before nothing."""
+
+    stateful = True  # a video behind is read in order
 
     def __init__(
         self,
@@ -105,20 +112,26 @@ class ReplaceBackground(_BackgroundEffect):
         if self._backdrop:
             self._backdrop.close()
 
-    def _background(self, frame: Frame, subject: Sequence[Cutout]) -> Pixels:
-        if self._backdrop:
-            return self._backdrop.at(frame.media_time, frame.size).copy()
-        return plain(frame.size, self._colour)
+    def _background(self, frame: Frame) -> list[Pixels]:
+        if self._backdrop is None:
+            return super()._background(frame)
+        picture = frame.picture
+        levels = picture.levels_of(self._backdrop.at(frame.media_time, frame.size))
+        return enlarged_like(picture.arrays(), levels)
 
     def _change(self, result: Result) -> Frame:
         if not self._transparent:
             return super()._change(result)
-        frame, cutouts = result.frame, self._cutouts(result, self._refiner)
-        alpha, picture = whole_alpha(cutouts, frame.size), self._canvas(frame)
-        for cutout in cutouts:
-            cutout.clear_fringe(picture, alpha)
+        frame, cutouts = result.frame, self._subject(result)
+        alpha = whole_alpha(cutouts, frame.size)
+        arrays = [each.copy() for each in frame.picture.arrays()]
+        for cutout in cutouts:  # whose edge may lie inside another
+            parts = parts_of(arrays, cutout.region)
+            cleaned = cutout.without_fringe(parts, alpha[cutout.region])
+            for part, new in zip(parts, cleaned, strict=True):
+                part[:] = new
         if frame.metadata.alpha is not None:
             alpha = cv2.multiply(alpha, frame.metadata.alpha, scale=1 / 255)
         # Or the room would still be in the file, for any program that ignores its alpha.
-        wiped = cv2.copyTo(picture, alpha)
+        wiped = cv2.copyTo(frame.picture.of_arrays(arrays).bgr(), alpha)
         return frame.showing(wiped, replace(frame.metadata, alpha=alpha))

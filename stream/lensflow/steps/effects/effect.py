@@ -11,16 +11,18 @@ from lensflow.core.class_groups import PERSON, classes_and_groups
 from lensflow.core.errors import ConfigError, suggest
 from lensflow.core.frame import Frame, Pixels
 from lensflow.core.info import PipelineInfo
+from lensflow.core.picture import Picture
 from lensflow.core.result import Result
 from lensflow.core.step import Declaration, Feature, Step
 from lensflow.core.transform import Floats, Transform
 from lensflow.system.compute import compute
 from lensflow.vision.compositing import Cutout
 from lensflow.vision.masks import class_logits
+from lensflow.vision.matting import fine_cutout
 from lensflow.vision.preprocess import paste_back
 
 # Cuts out what some logits favour, given the picture and the map from that to their grid.
-Cutter: TypeAlias = Callable[[Pixels, Floats, Transform], Cutout | None]
+Cutter: TypeAlias = Callable[[Picture, Floats, Transform], Cutout | None]
 
 
 class Effect(Step):
@@ -81,10 +83,12 @@ class Effect(Step):
         frame, latest = result.frame, {mask.classes: mask for mask in result.masks}
         for classes, numbers in self._numbers.items():
             for patch in latest[classes].patches if classes in latest else ():
-                yield cut(frame.bgr, *class_logits(patch, numbers))
+                yield cut(frame.picture, *class_logits(patch, numbers))
         for matte in filter(None, map(result.mattes.get, self._mattes)):
-            if matte.is_coarse:
-                yield cut(frame.bgr, matte.layer, matte.transform)
+            if matte.hair is not None:
+                yield fine_cutout(frame.picture, matte.layer, matte.transform, matte.hair)
+            elif matte.is_coarse:
+                yield cut(frame.picture, matte.layer, matte.transform)
             else:
                 for part in paste_back(matte.layer, matte.transform, frame.size, blend=True):
                     yield Cutout(*part)
