@@ -10,7 +10,7 @@ from lensflow.config.recipe import RecipeFile
 from lensflow.config.settings import CameraSettings, ConfigFile
 from lensflow.config.shorthands import shorthands
 from lensflow.config.web import WebSettings
-from lensflow.events.alert_rules import AlertRule
+from lensflow.events.alerts.rules import AlertRule
 from lensflow.events.descriptions.settings import DescribeSettings
 from lensflow.events.ground import Ground
 from lensflow.events.webhooks.settings import WebhookSettings

@@ -6,7 +6,7 @@ import pytest
 
 import lensflow
 from lensflow import Detection
-from lensflow.events.alert_rules import AlertRule
+from lensflow.events.alerts.rules import AlertRule
 from lensflow.events.ground import Ground
 from lensflow.events.step import EventStep
 from lensflow.steps.options import Zone
@@ -142,3 +142,64 @@ def test_speed_in_a_made_up_street_seen_in_perspective(speed):
 def test_one_who_walks_out_is_not_the_next_who_comes_in_the_same_colours():
     moments = over_time(12, lambda t: [thing(20 + 150 * (t % 7))] if t % 7 <= 4 else [])
     assert len(alerts(moments, cooldown=0)) == 2
+
+
+def seconds_of(raised):
+    return [round(event["media_time"]) for event in raised]
+
+
+def test_a_cooldown_delays_the_alerts_of_those_who_stay_and_drops_only_those_who_went():
+    def people(t):
+        stays = {100: (0, 2), 250: (5, 30), 400: (6, 30), 550: (7, 9)}
+        return [thing(x + 10 * np.sin(t)) for x, (came, went) in stays.items() if came <= t < went]
+
+    raised = alerts(over_time(35, people), cooldown=10)
+    assert seconds_of(raised) == pytest.approx([0, 10, 20], abs=1)
+    assert [round(event["box"][0], -2) for event in raised] == [100, 200, 400]
+    assert [event.get("delay", 0) for event in raised] == pytest.approx([0, 5, 14], abs=0.5)
+
+
+PACING = over_time(24, lambda t: [thing(300 - 150 * np.cos(t * np.pi / 4))])
+
+
+@pytest.mark.parametrize(
+    ("rule", "when"),
+    [
+        ({"zones": "porch", "cooldown": 0}, [2, 10, 18]),
+        ({"zones": "porch", "cooldown": 13}, [2, 15]),
+        ({"lines": "gate", "cooldown": 0}, [2, 6, 10, 14, 18, 22]),
+        ({"lines": "gate", "direction": "out", "cooldown": 0}, [6, 14, 22]),
+        ({"cooldown": 0}, [0]),
+    ],
+)
+def test_each_entry_and_crossing_raises_an_alert(rule, when):
+    assert seconds_of(alerts(PACING, **rule)) == when
+
+
+def test_a_delayed_alert_says_that_its_object_has_left_the_zone():
+    assert alerts(PACING, zones="porch", cooldown=13)[1]["message"] == "Person was in porch"
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "count"),
+    [
+        pytest.param((100, 60), (100, 60), 2, id="both go in at one door"),
+        pytest.param((100, 60), (600, -60), 2, id="one comes from the far side"),
+        pytest.param((440, 60), (620, -60), 2, id="one comes in where the other went out"),
+        pytest.param((615, 0), (615, 0), 1, id="one waits at the edge, and is missed"),
+    ],
+)
+def test_people_in_like_clothes_are_told_apart_by_where_they_went(first, second, count):
+    def people(t):
+        (start, speed), since = (first, t) if t < 9 else (second, t - 9)
+        return [thing(start + speed * since)] if since <= 3 else []
+
+    assert len(alerts(over_time(12, people), cooldown=0)) == count
+
+
+@pytest.mark.parametrize(("second", "count"), [(400, 1), (250, 2)])
+def test_a_track_that_breaks_in_a_zone_is_no_entry_unless_it_comes_from_outside(second, count):
+    def people(t):
+        return [thing(280 + 40 * t)] if t <= 3 else [thing(second + 40 * (t - 8))] * (t >= 8)
+
+    assert len(alerts(over_time(12, people), zones="porch", cooldown=0)) == count

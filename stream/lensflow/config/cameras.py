@@ -12,7 +12,7 @@ from lensflow.config.settings import CameraSettings, RunSettings
 from lensflow.config.spec import CameraSpec
 from lensflow.config.stacking import stacked
 from lensflow.core.errors import suggest
-from lensflow.events.alert_rules import unknown_places
+from lensflow.events.alerts.rules import unknown_places
 from lensflow.schema.validation import Faults
 from lensflow.schema.yaml_file import Document
 

@@ -25,6 +25,7 @@ class ZoneVisit:
     def __init__(self, dwell: float) -> None:
         self.inside = False  # as reported
         self.seconds = 0.0  # the length of this stay, or of the one just ended
+        self.entries = 0
         self._dwell = dwell
         self._came_at: float | None = None
         self._out_since: float | None = None
@@ -47,6 +48,7 @@ class ZoneVisit:
             if self._came_at is not None:
                 self.seconds = now - self._came_at
                 self.inside = self.seconds >= self._dwell
+        self.entries += self.inside and not was_inside
         return self.inside != was_inside
 
 

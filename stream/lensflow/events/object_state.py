@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from dataclasses import dataclass, field
 
 from lensflow.core.detection import Box, Detection
@@ -10,6 +11,8 @@ from lensflow.core.parked import is_parked
 from lensflow.events.crossings import LinePassage, ZoneVisit
 from lensflow.events.ground import Speedometer
 from lensflow.events.trail import Trail
+
+_RECENT_SECONDS = 1.5
 
 
 @dataclass(slots=True, eq=False)
@@ -34,9 +37,18 @@ class ObjectState:
     trail: Trail = field(default_factory=Trail)
     speedometer: Speedometer = field(default_factory=Speedometer)
     crossed_at: dict[tuple[str, str], float] = field(default_factory=dict)  # by line and direction
-    alerted: set[str] = field(default_factory=set)  # the rules that have had their say
+    # By rule and place: the latest entry or crossing that the rule has dealt with.
+    alerted: dict[tuple[str, ...], float] = field(default_factory=dict)
+    # By rule: an alert that waits for the end of a cooldown, and since when.
+    delayed: dict[str, tuple[float, Details]] = field(default_factory=dict)
+    recent: deque[tuple[float, Box]] = field(default_factory=deque)  # its latest sightings
     moving_at: float = 0.0  # when it was last not parked
 
     @property
     def parked(self) -> bool:
         return is_parked(self.last.label, stationary=self.last.stationary)
+
+    def note_sighting(self, now: float) -> None:
+        self.recent.append((now, self.last.box))
+        while len(self.recent) > 2 and now - self.recent[0][0] > _RECENT_SECONDS:
+            self.recent.popleft()

@@ -16,8 +16,8 @@ from lensflow.core.lazy import Lazy
 from lensflow.core.parked import ParkedObject
 from lensflow.core.result import Annotation, Result
 from lensflow.core.step import Step
-from lensflow.events.alert_rules import AlertRules
-from lensflow.events.alerts import Alerts
+from lensflow.events.alerts.objects import ObjectAlerts
+from lensflow.events.alerts.rules import AlertRules
 from lensflow.events.crossings import LinePassage, ZoneVisit, margin_for
 from lensflow.events.ground import Ground, GroundPlane
 from lensflow.events.object_state import ObjectState
@@ -60,7 +60,7 @@ class EventStep(Step):
             Ground | None, Option("A rectangle of known size, for speeds.", "every", editable=True)
         ] = None,
     ) -> None:
-        self._rules, self._alerts = alerts or {}, Alerts(alerts or {})
+        self._rules, self._alerts = alerts or {}, ObjectAlerts(alerts or {})
         self._ground = GroundPlane(ground) if ground else None
         if alerts:
             self.event_types = (*OBJECT_EVENTS, "alert")

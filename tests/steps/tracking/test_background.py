@@ -7,7 +7,7 @@ import pytest
 from lensflow import Frame
 from lensflow.core.parked import ParkedObject
 from lensflow.core.picture import Picture
-from lensflow.events.alert_rules import AlertRule
+from lensflow.events.alerts.rules import AlertRule
 from lensflow.events.step import EventStep
 from lensflow.steps.tracking.track import TrackObjects
 from lensflow.vision import background

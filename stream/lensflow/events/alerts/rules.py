@@ -61,7 +61,8 @@ class AlertRule(Section):
     dwell: Seconds = 0
     """Seconds that the object has been in the zone, or else in view."""
     cooldown: Seconds = 30
-    """Seconds after an alert in which the rule raises no other on this camera."""
+    """Seconds after an alert in which the rule raises no other on this camera. Whoever
+    came meanwhile, and is still in view, raises one then."""
 
     def is_armed(self, local: datetime) -> bool:
         """Hours that run past midnight belong to the day on which they begin."""

@@ -1,0 +1,1 @@
+"""Alert rules, and what raises the alerts of each kind."""
