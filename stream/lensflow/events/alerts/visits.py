@@ -67,17 +67,14 @@ def _goes_on(earlier: _Visit, later: _Visit, frame: Frame) -> bool:
     is_unseen = lost.seen_at < frame.media_time and -_HAND_OVER_SECONDS < gap < _HIDDEN_SECONDS
     if lost.last.label != found.last.label or not is_unseen:
         return False
-    right_there = overlap(lost.last.box, found.origin) > _SAME_PLACE
-    if right_there and gap < _BLINK_SECONDS:
-        return True
     velocity, likeness = _velocity(lost), float(earlier.appearance @ later.appearance)
-    if _has_walked_out(lost.last.box, velocity, frame.size):
+    if gap > _HAND_OVER_SECONDS and _has_walked_out(lost.last.box, velocity, frame.size):
         return False
-    if right_there:
-        return likeness > _NOT_UNLIKE
-    if _edges_beside(found.origin, frame.size)[[0, 2]].any():  # it has walked in
-        return False
-    return likeness > _ALIKE and _is_on_course(lost.last.box, velocity * gap, found.origin)
+    at_a_side = _edges_beside(found.origin, frame.size)[[0, 2]].any()  # where people walk in
+    if overlap(lost.last.box, found.origin) > _SAME_PLACE:
+        return gap < _BLINK_SECONDS or likeness > (_ALIKE if at_a_side else _NOT_UNLIKE)
+    on_course = _is_on_course(lost.last.box, velocity * gap, found.origin)
+    return on_course and likeness > _ALIKE and not at_a_side
 
 
 def _centre(box: Box) -> Floats:
