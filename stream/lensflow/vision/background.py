@@ -11,8 +11,7 @@ import numpy as np
 
 from lensflow.core.detection import Box
 from lensflow.core.frame import Frame, Pixels
-from lensflow.core.picture import at_most
-from lensflow.core.transform import Floats
+from lensflow.core.picture import at_most, shrunk
 from lensflow.vision.box_change import BoxView, Place
 
 _SIDE, _LARGE_SIDE = 640, 960  # of a sample; the second is for frames of more than twice that
@@ -54,7 +53,7 @@ class Background:
     def place_of(self, box: Box, before: float = math.inf) -> Place:
         """What the box holds, by the samples from before that media time."""
         assert self._frame is not None
-        place = self._vote(np.divide(box, self._frame.width), before)
+        place = self._vote([edge / self._frame.width for edge in box], before)
         area = (box[2] - box[0]) * (box[3] - box[1])
         # A camera is not mounted so that a statue fills its view, but people do sit still at one.
         is_close_up = area > _CLOSE_UP * self._frame.width * self._frame.height
@@ -63,10 +62,10 @@ class Background:
     def forget(self) -> None:
         self._samples, self._frame = [], None
 
-    def _vote(self, box: Floats, before: float) -> Place:
+    def _vote(self, box: list[float], before: float) -> Place:
         """The median vote, those of middle age first. The box is in units of the frame's width."""
         now = self._sample()
-        view = BoxView(now.luma, box * now.luma.shape[1])
+        view = BoxView(now.luma, [edge * now.luma.shape[1] for edge in box])
         earlier = [each for each in self._samples if each.time < min(before, now.time)]
         # What is just as it was at first has at most been hidden since.
         if earlier and view.is_as_in(earlier[0].luma):
@@ -104,7 +103,6 @@ class Background:
 
 
 def _edges(luma: Pixels) -> Pixels:
-    small = cv2.resize(luma, _VIEW_SIZE, interpolation=cv2.INTER_AREA)
-    edges = cv2.Laplacian(small, cv2.CV_32F).clip(-20, 20).ravel()
+    edges = cv2.Laplacian(shrunk(luma, _VIEW_SIZE), cv2.CV_32F).clip(-20, 20).ravel()
     edges /= np.linalg.norm(edges) + 1e-6
     return edges

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Sequence
 from enum import Enum, auto
 
 import cv2
@@ -43,25 +45,24 @@ class Place(Enum):
 class BoxView:
     """A box of a grey picture, with a ring around it."""
 
-    def __init__(self, luma: Pixels, box: Floats) -> None:
-        reach = np.maximum(box[2:] - box[:2], 4) * (0.5 + _RING / _CELLS)
-        centre, limits = (box[:2] + box[2:]) / 2, luma.shape[::-1]
-        start, end = np.floor(centre - reach).astype(int), np.ceil(centre + reach).astype(int)
-        (left, top), (right, bottom) = start.clip(0), np.minimum(end, limits)
-        self._part = np.s_[top:bottom, left:right]
-        self._beyond = (top - start[1], end[1] - bottom), (left - start[0], end[0] - right)
-        left, top, right, bottom = (box - (left, top) * 2).clip(0).astype(int)
-        self._inside = np.s_[top : bottom + 1, left : right + 1]
+    def __init__(self, luma: Pixels, box: Sequence[float]) -> None:
+        (left, right, before, after, columns), (top, bottom, above, below, rows) = (
+            _span(box[axis], box[axis + 2], luma.shape[1 - axis]) for axis in (0, 1)
+        )
+        self._part, self._inside = np.s_[top:bottom, left:right], (rows, columns)
+        self._beyond = above, below, before, after
         self._luma, self._cells = luma, self._cells_of(luma)
+        # A plain box has only its outline to go by.
+        self._is_plain = int(cv2.meanStdDev(self._cells[_within(0)])[1][0, 0] < _LEAST_CHANGE)
 
     def is_as_in(self, earlier: Pixels) -> bool:
         """Whether it shows just what it did there."""
-        is_alike = _likeness(self._cells, self._cells_of(earlier)) >= _SAME
+        is_alike = self._likeness(self._cells_of(earlier)) >= _SAME
         return is_alike and not self._has_trembled_since(earlier)
 
     def compared_with(self, earlier: Pixels) -> Place:
         now, before = self._cells, self._cells_of(earlier)
-        likeness = _likeness(now, before)
+        likeness = self._likeness(before)
         if likeness < _SAME:
             ratios = np.sort(((now + _FLOOR) / (before + _FLOOR))[_AROUND])
             low, gain, high = ratios[len(ratios) // 4 :: len(ratios) // 4][:3]
@@ -103,17 +104,22 @@ class BoxView:
         around = (np.count_nonzero(changed) - own) / max(changed.size - area, 1)
         return bool(own > max(_TREMOR_PIXELS, area * (_TREMOR_SHARE + _STANDING_OUT**2 * around)))
 
+    def _likeness(self, before: Floats) -> float:
+        """The correlation of the cells, with one cell's slack for sway and a shaking camera."""
+        own, slack = self._cells[_within(self._is_plain)], before[_within(self._is_plain + 1)]
+        return cv2.minMaxLoc(cv2.matchTemplate(slack, own, cv2.TM_CCOEFF_NORMED))[1]
+
     def _cells_of(self, luma: Pixels) -> Floats:
-        rows, columns = self._beyond
-        part = cv2.copyMakeBorder(luma[self._part], *rows, *columns, cv2.BORDER_REPLICATE)
+        part = cv2.copyMakeBorder(luma[self._part], *self._beyond, cv2.BORDER_REPLICATE)
         return cv2.resize(part, _AROUND.shape, interpolation=cv2.INTER_AREA).astype(np.float32)
 
 
-def _likeness(now: Floats, before: Floats) -> float:
-    """The correlation of the box's cells, with one cell's slack for sway and a shaking camera."""
-    more = int(now[_within(0)].std() < _LEAST_CHANGE)  # a plain box has only its outline to go by
-    fits = cv2.matchTemplate(before[_within(more + 1)], now[_within(more)], cv2.TM_CCOEFF_NORMED)
-    return float(fits.max())
+def _span(start: float, end: float, limit: int) -> tuple[int, int, int, int, slice]:
+    """Along one axis: the ring's ends in the picture, what is cut off at each, and the box in it."""
+    centre, reach = (start + end) / 2, max(end - start, 4) * (0.5 + _RING / _CELLS)
+    first, last = math.floor(centre - reach), math.ceil(centre + reach)
+    low, high = max(first, 0), min(last, limit)
+    return low, high, low - first, last - high, slice(int(max(start - low, 0)), int(end - low) + 1)
 
 
 def _within(more: int) -> tuple[slice, slice]:

@@ -26,7 +26,7 @@ def thumbnail(frame: Frame, side: int = SIDE) -> Pixels:
     """Downscale a frame to float32 colour. Grey would hide a red coat against a green hedge."""
     width, height = size = at_most(frame.size, side)
     # The last step averages, since aliasing would make a jolt of the camera look like motion.
-    fine = min(4 * width, frame.width), min(4 * height, frame.height)
+    fine = min(2 * width, frame.width), min(2 * height, frame.height)
     small = cv2.resize(frame.resized(fine), size, interpolation=cv2.INTER_AREA)
     return cv2.GaussianBlur(small, (3, 3), 0).astype(np.float32)
 
@@ -62,8 +62,7 @@ def _jolt(before: Pixels, now: Pixels) -> Floats | None:
 
 def gain_between(before: Pixels, now: Pixels) -> Floats:
     """The factor by which most of the picture has become brighter, for each colour."""
-    ratios = (now[::4, ::4] + _FLOOR) / (before[::4, ::4] + _FLOOR)
-    return np.median(ratios.reshape(-1, 3), axis=0)
+    return _medians((now[::4, ::4] + _FLOOR) / (before[::4, ::4] + _FLOOR))
 
 
 def grey(picture: Pixels) -> Pixels:
@@ -82,23 +81,34 @@ def distance(one: Pixels, other: Pixels) -> Pixels:
 
 
 def _unexplained_by_light(before: Pixels, now: Pixels, threshold: float) -> Pixels:
-    """A mask of the pixels that no gain, offset or slow gradient of light explains."""
-    sample_before, sample_now = before[::4, ::4].reshape(-1, 3), now[::4, ::4].reshape(-1, 3)
-    gain = gain_between(before, now)
-    offset = np.median(sample_now - sample_before, axis=0)
-    lifted = before + _FLOOR
-    local = (cv2.blur(now, _NEIGHBOURHOOD) + _FLOOR) / cv2.blur(lifted, _NEIGHBOURHOOD)
-    guesses = [lifted * gain - _FLOOR, before + offset, lifted * local - _FLOOR]
-    least = np.minimum(np.minimum.reduce(guesses), _SATURATED)
-    most = np.maximum(np.maximum.reduce(guesses), 0)
-    most[before > _SATURATED] = 255  # it may have been any amount brighter than white
-    excess = np.maximum(least - now, now - most)
+    """A mask of the changed pixels that no gain, offset or slow gradient of light explains."""
+    mask = (distance(before, now) > threshold).view(np.uint8)
+    if not len(places := np.flatnonzero(mask)):
+        return mask
+    gain, sample = gain_between(before, now), np.s_[::4, ::4]
+    offset = _medians(now[sample] - before[sample])
     # With a ceiling, or something that fills most of the frame would pass for noise.
-    noise = min(np.median(np.abs(now[::4, ::4] - guesses[0][::4, ::4])), _MAX_NOISE)
+    misfit = np.abs(now[sample] + _FLOOR - (before[sample] + _FLOOR) * gain)
+    noise = min(_medians(misfit).mean(), _MAX_NOISE)
+    around = (cv2.blur(each, _NEIGHBOURHOOD) for each in (before, now))
+    old, new, old_light, new_light = (
+        each.reshape(-1, 3).take(places, 0) + _FLOOR for each in (before, now, *around)
+    )
+    guesses = [old * gain, old + offset, old * new_light / old_light]
+    least = np.minimum(np.minimum.reduce(guesses), _SATURATED + _FLOOR)
+    most = np.maximum(np.maximum.reduce(guesses), _FLOOR)
+    most[old > _SATURATED + _FLOOR] = np.inf  # it may have been any amount brighter than white
     # The more the light has changed, the less exactly it is explained.
-    allowed = max(threshold, 5 * noise) + 0.15 * np.abs(guesses[0] - before)
-    blue, green, red = cv2.split((excess > allowed).view(np.uint8))
-    return cv2.max(cv2.max(blue, green), red)
+    allowed = max(threshold, 5 * noise) + 0.15 * np.abs(guesses[0] - old)
+    blue, green, red = (np.maximum(least - new, new - most) > allowed).T
+    mask.put(places, blue | green | red)
+    return mask
+
+
+def _medians(picture: Pixels) -> Floats:
+    """Of each colour. Sorting takes a fraction of the time of NumPy's own median."""
+    colours = np.sort(picture.reshape(-1, 3).T.copy())
+    return colours[:, colours.shape[1] // 2]
 
 
 def blank_out(mask: Pixels, areas: Sequence[Sequence[Point]]) -> None:

@@ -143,10 +143,12 @@ class _UsualLook:
         """A mask of what is beyond the usual spread, and more than a speck."""
         if self._summary is None:  # only now, since most scenes have no restless place
             samples = [each * gain_between(each, self._samples[-1]) for each in self._samples]
-            look = _median(samples)
-            spread = cv2.dilate(_median([distance(each, look) for each in samples]), _REACH)
+            look = _sorted(samples)[len(samples) // 2]
+            distances = _sorted([distance(each, look) for each in samples])
+            # What blinks may have no median distance, so any that was seen twice is allowed.
+            usual, twice = _SPREADS * distances[len(samples) // 2], distances[-2:][0]
             least = max(_LEAST_ALLOWANCE, _FIRST_ALLOWANCE / math.sqrt(len(samples)))
-            self._summary = look, least + _SPREADS * spread
+            self._summary = look, least + cv2.dilate(cv2.max(usual, twice), _REACH)
         look, allowance = self._summary
         beyond = distance(picture * gain_between(picture, look), look) > allowance
         return cv2.morphologyEx(beyond.view(np.uint8), cv2.MORPH_OPEN, square(3))
@@ -179,11 +181,11 @@ class _Traffic:
         return (cv2.magnitude(across, down) > _ONE_WAY * total + _LEAST_FLOW).view(np.uint8)
 
 
-def _median(pictures: list[Pixels]) -> Pixels:
-    """Of each pixel. Sorting whole pictures against each other is quicker than NumPy's way."""
-    ordered, middle = list(pictures), len(pictures) // 2
-    for start in range(middle + 1):
+def _sorted(pictures: list[Pixels]) -> list[Pixels]:
+    """Each pixel's values in order. Comparing whole pictures is quicker than NumPy's way."""
+    ordered = list(pictures)
+    for start in range(len(ordered) - 1):
         for index in range(len(ordered) - 1, start, -1):
             pair = ordered[index - 1 : index + 1]
-            ordered[index - 1 : index + 1] = np.minimum(*pair), np.maximum(*pair)
-    return ordered[middle]
+            ordered[index - 1 : index + 1] = cv2.min(*pair), cv2.max(*pair)
+    return ordered

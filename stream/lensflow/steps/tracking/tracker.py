@@ -52,10 +52,8 @@ def appearance_of(picture: Pixels, box: Box) -> Floats:
     crop = picture[int(top) : math.ceil(bottom), int(left + inset) : math.ceil(right - inset)]
     if not crop.size:
         return np.zeros(2 * 6**3, np.float32)
-    small = cv2.resize(crop, (12, 32))
-    halves = [
-        cv2.calcHist([half], [0, 1, 2], None, [6] * 3, [0, 256] * 3) for half in np.vsplit(small, 2)
-    ]
+    small = cv2.resize(crop, (12, 32)).reshape(2, 16, 12, 3)
+    halves = [cv2.calcHist([half], [0, 1, 2], None, [6] * 3, [0, 256] * 3) for half in small]
     appearance: Floats = np.sqrt(np.ravel(halves) / (12 * 32))
     return appearance
 
