@@ -27,18 +27,30 @@ triggers:
     not_from: unavailable   # or the last alert would be sent again whenever lensflow returns
     not_to: [unavailable, unknown]
 
+variables:
+  alert: "{{ trigger.to_state.attributes }}"
+  stale: "{{ 'time' in alert and (now() - alert.time | as_datetime).total_seconds() > 300 }}"
+
 conditions:
-  - "{{ trigger.from_state is not none and trigger.to_state.attributes.event_type == 'alert' }}"
+  - "{{ trigger.from_state is not none and alert.event_type == 'alert' }}"
+  # Of the alerts that an outage held up, only the first is sent, since the app takes 500 a day.
+  - "{{ not stale or as_timestamp(now()) - as_timestamp(this.attributes.last_triggered, 0) > 60 }}"
 
 actions:
   - variables:
-      alert: "{{ trigger.to_state.attributes }}"
-      picture: "{{ alert.get('snapshot_url', '') }}"
-      link: "{{ alert.get('clip_url', picture) }}"
+      local: "{{ alert.get('snapshot_url', '') is match('\\w+://(127\\.|0\\.0\\.0\\.0|localhost[:/]|\\[::1?])') }}"
+      linked: "{{ '' if local else alert.get('snapshot_url', '') }}"
+      link: "{{ '' if local else alert.get('clip_url', linked) }}"
+      # With no link that a phone can open, Home Assistant serves the picture.
+      image: "{{ trigger.entity_id | replace('event.', 'image.', 1) }}_snapshot"
+      picture: "{{ linked or ('/api/image_proxy/' ~ image if has_value(image) else '') }}"
   - action: !input phone
     data:
       title: "{{ alert.camera }}: {{ alert.alert }}"
-      message: "{{ alert.message }}, at {{ (alert.time | as_datetime | as_local).strftime('%H:%M') }}"
+      message: >-
+        {{ alert.message }}, at
+        {{ (alert.time | as_datetime | as_local).strftime('%Y-%m-%d %H:%M' if stale else '%H:%M') }}
+        {{- '. Any later alerts that were held up are in the logbook.' if stale else '' }}
       data:
         image: "{{ picture }}"
         url: "{{ link }}"           # iOS

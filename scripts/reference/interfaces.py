@@ -14,6 +14,12 @@ _OF_THE_PROCESS = (
     ("lensflow/stats", "The [statistics](formats.md#statistics).", "no", "0"),
     ("lensflow/events", "Each [event](formats.md#events), at least once and in order.", "no", "1"),
     (
+        "lensflow/resend",
+        "Publish anything to [send refused events again](../delivery.md).",
+        "no",
+        "1",
+    ),
+    (
         "lensflow/CAMERA/results",
         "Each frame's [record](formats.md#records), if asked for.",
         "no",

@@ -2,16 +2,21 @@ import base64
 import hmac
 import json
 import signal
+from datetime import UTC
 from urllib.request import urlopen
 
 import pytest
 import yaml
 
+from lensflow.events.webhooks.messages import Message, for_ntfy
+from lensflow.events.webhooks.settings import WebhookSettings
+from support.events import stored_event
 from support.media import read_lines
 from support.scenes import passer_by
 from support.servers import Ntfy
 from support.site import Site
 
+PUBLIC = "https://home.example"
 KEY = b"a key of 24 bytes or so."
 ALERTS = {"alerts": {'späte "Gäste"': {}}}
 
@@ -73,14 +78,43 @@ def test_events_outlast_an_outage_and_a_kill_and_come_in_order(run, receiver, tm
     assert [json.loads(body) for _, body in receiver.taken] == raised
 
 
-def test_an_event_that_is_refused_holds_up_no_other(command, receiver, tmp_path):
+@pytest.mark.parametrize(
+    "secret", ["hunter2hunter2", "MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw", "ab+/cd=="]
+)
+def test_a_secret_without_its_prefix_serves_as_base64_and_as_text(secret):
+    keys = WebhookSettings(url="http://h/", secret=secret).signing_keys
+    assert keys == [base64.b64decode(secret + "=="), secret.encode()]
+    assert Message(b"{}", "").headers("a", keys)["webhook-signature"].count("v1,") == 2
+
+
+def test_a_refused_event_is_shown_and_sent_again_on_request(command, receiver, tmp_path):
     passer_by(tmp_path / "yard.mp4")
     receiver.answers = [400] * 3
     site = Site(command, tmp_path).start(
         {"yard": ALERTS}, webhooks={"mine": {"url": receiver.hook, "types": "new, alert"}}
     )
-    [(_, body)] = site.run.until(lambda: receiver.taken)
-    assert json.loads(body)["type"] == "alert" and "given up" in site.run.log
+    _, body = site.run.until(lambda: receiver.taken)[0]
+    assert json.loads(body)["type"] == "alert" and "set aside" in site.run.log
+    [entry] = site.json("/api/set-aside")
+    assert (entry["destination"], entry["event"]["type"]) == ("webhook mine", "new")
+    own = site.json("/api/stats")["outputs"]["webhook mine"]
+    assert (own["failed"], own["set_aside"]) == (1, 1) and "answered 400" in own["last_error"]
+    metrics = site.send("GET", "/metrics")[1]
+    assert 'lensflow_output_set_aside{output="webhook mine"} 1.0' in metrics
+    assert "answered 400" in metrics and "hunter2" not in metrics
+    assert "refused 1 events" in site.json("/page/state")["delivery_faults"][0]
+    assert "answered 400" in command("history", "set-aside", "--config", site.path).finish().out
+    command("history", "resend", "--config", site.path).finish()
+    site.run.until(lambda: not site.json("/api/set-aside"))
+    assert entry["event"] in [json.loads(body) for _, body in receiver.taken]
+    assert site.send("POST", "/api/set-aside/resend") == (202, {"events": 0})
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "0.0.0.0", "[::1]", "localhost"])
+def test_a_notification_has_no_link_that_a_phone_cannot_open(host):
+    links = {f"{kind}_url": f"http://{host}:8080/{kind}s/a" for kind in ("clip", "snapshot")}
+    [message] = for_ntfy(stored_event("a", "alert").to_dict() | links, UTC)
+    assert host not in str(message)
 
 
 @pytest.mark.parametrize("attachments", [True, False])
@@ -90,13 +124,18 @@ def test_ntfy_gets_the_picture_and_a_link_that_opens(command, ntfy, tmp_path, at
     site = Site(command, tmp_path).start(
         {"yard": {"clips": True, **ALERTS}},
         webhooks={"phone": webhook},
+        web={"public_url": PUBLIC},
         env={"LENSFLOW_WEB_TOKEN": "correct horse battery"},
     )
     [message] = site.run.until(lambda: ntfy.messages("door"))
     assert (message["title"], message["message"]) == ('yard: späte "Gäste"', "Motion in view")
-    assert urlopen(message["attachment"]["url"]).read().startswith(b"\xff\xd8")
+    assert (
+        urlopen(message["attachment"]["url"].replace(PUBLIC, site.url))
+        .read()
+        .startswith(b"\xff\xd8")
+    )
     assert message["actions"][0]["url"] == message["click"]
-    site.run.until(lambda: site.status(message["click"].removeprefix(site.url)) == 200)
+    site.run.until(lambda: site.status(message["click"].removeprefix(PUBLIC)) == 200)
 
 
 @pytest.mark.parametrize(

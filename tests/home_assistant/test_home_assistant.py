@@ -13,6 +13,7 @@ from support.site import Site
 
 PYTHON = ROOT / ".venv/home-assistant/bin/python"
 ALERT = "event.front_door_visitor_alert"
+PUBLIC, SHOP = "https://home.example", "sensor.lensflow_delivery_webhook_shop"
 PLACES = {
     "zones": {"porch": [[0.5, 0], [1, 0], [1, 1], [0.5, 1]]},
     "lines": {"gate": [[0.5, 1], [0.5, 0]]},
@@ -47,26 +48,34 @@ def home(broker, tmp_path):
         process.wait()
 
 
-def test_it_accepts_the_entities_and_the_blueprint_tells_a_phone(home, broker, command, tmp_path):
+def test_it_accepts_the_entities_and_the_blueprint_tells_a_phone(
+    home, broker, command, web, tmp_path
+):
     passer_by(tmp_path / "yard.mp4", then_quiet=4)
     door = {"clips": True, "alerts": {"visitor": {"zones": "porch", "cooldown": 3600}}, **PLACES}
     drive = {"pipeline": "objects", "model": str(fixed_detector(tmp_path, "car")), **PLACES}
     cameras = {"Front door": door, 'it\'s "{{ 7 }}"': drive | {"min_area": 0.1}}
     quiet = {**cameras, "Front door": door | {"min_change": 1}}
     mqtt = {"url": broker.url, "picture_interval": 1}  # one that is missed waits for the next
+    mqtt["stats_interval"] = 0.5
     site = Site(command, tmp_path).start(quiet, mqtt=mqtt)
     site.run.until(lambda: home()["states"].get(ALERT) == "unknown")
     site.run.stop()
-    site.start(cameras, mqtt=mqtt)
+    web.pages["/"] = lambda handler: handler.send_error(400)
+    site.start(cameras, mqtt=mqtt, web={"public_url": PUBLIC}, webhooks={"shop": f"{web.url}/"})
     [sent] = site.run.until(lambda: home()["sent"])
     assert sent["title"] == "Front door: visitor" and sent["message"].startswith("Motion in porch")
-    assert urlopen(sent["data"]["image"]).read().startswith(b"\xff\xd8")
-    site.run.until(lambda: site.status(sent["data"]["clickAction"].removeprefix(site.url)) == 200)
+    assert urlopen(sent["data"]["image"].replace(PUBLIC, site.url)).read().startswith(b"\xff\xd8")
+    site.run.until(lambda: site.status(sent["data"]["clickAction"].removeprefix(PUBLIC)) == 200)
     wanted = {"camera.front_door": "ffd8", "sensor.it_s_7_car_count": "1"}
     site.run.until(lambda: wanted.items() <= home()["states"].items())
     site.run.until(lambda: home()["states"]["sensor.front_door_gate_in"][0] in "123456789")
     site.run.until(lambda: home()["states"]["image.front_door_visitor_alert_snapshot"][0] == "2")
-    site.run.stop()
+    wanted = {f"{SHOP}_set_aside": "1", f"{SHOP}_backlog": "0", f"binary_{SHOP}_problem": "on"}
+    site.run.until(lambda: wanted.items() <= home()["states"].items())
+    assert "answered 400" in home()["states"][f"{SHOP}_last_error"]
+    assert home()["states"]["button.lensflow_delivery_resend"] == "unknown"
+    site.run.stop(status=1)
     wait_for(lambda: home()["states"]["camera.front_door"] == "unavailable")
     site.start(quiet, mqtt=mqtt)
     site.run.until(lambda: home()["states"][ALERT].startswith("2"))

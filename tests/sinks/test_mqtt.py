@@ -69,7 +69,7 @@ async def test_closing_delivers_pending_results_and_says_offline(broker):
     await until(lambda: seen.on("home/cams/available") == [b"online", b"offline"])
     assert [r["frame"] for r in seen.json("home/cams/Front Door/results")] == list(range(30))
     kinds = {message.topic.rpartition("/")[2]: message.qos for message in seen.messages}
-    assert kinds == {"available": 1, "results": 0, "stats": 0}
+    assert kinds == {"available": 1, "config": 1, "results": 0, "stats": 0}
 
 
 async def test_results_are_published_only_on_request(broker):
@@ -153,7 +153,7 @@ async def test_a_camera_whose_worker_is_still_loading_keeps_its_topics(broker):
             await until(lambda status=status: seen.last("lensflow/door/status") == status)
     await until(lambda: seen.on("lensflow/available").count(b"offline") == 2)
     assert all(message.payload for message in seen.messages)
-    assert len({m.payload for m in seen.messages if m.topic.endswith("/config")}) == 1
+    assert len({m.payload for m in seen.messages if "/device/lensflow_door" in m.topic}) == 1
 
 
 async def test_a_broker_that_forbids_retained_messages_is_named_as_such(broker, caplog):

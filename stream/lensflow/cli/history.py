@@ -69,6 +69,22 @@ def counts(
     _site(config, events).count(settings_in(context), by, output)
 
 
+@history.command("set-aside")
+def set_aside(
+    config: Config = None,
+    as_json: Annotated[bool, switch("--json", "Print JSON Lines.")] = False,
+    verbose: Verbose = False,
+) -> None:
+    """List the events that a webhook or the broker refused."""
+    _site(config).list_set_aside(whole=as_json)
+
+
+@history.command()
+def resend(config: Config = None, verbose: Verbose = False) -> None:
+    """Send the events that were set aside again."""
+    _site(config).resend()
+
+
 @history.command()
 def heatmap(
     context: typer.Context,

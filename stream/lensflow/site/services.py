@@ -243,12 +243,12 @@ class Services:
         if self._web:
             self._web.show(host.media, host.live)
             await resources.enter_async_context(opened(self._web, self._monitor))
+        for webhook in self._webhooks:  # which MQTT describes to Home Assistant
+            await resources.enter_async_context(opened(webhook, self._monitor))
         if self._mqtt:
             if self._mqtt_shows_pictures:
                 self._mqtt.show(host.media)
             await resources.enter_async_context(opened(self._mqtt, self._monitor))
-        for webhook in self._webhooks:
-            await resources.enter_async_context(opened(webhook, self._monitor))
 
     def _keep_outages(self, store: SiteStore) -> Callable[[], None]:
         """A camera's time offline goes on across a restart. Returns the function that ends this."""
@@ -298,4 +298,4 @@ class Services:
 def _warn_of_alerts_without_links(spec: SiteSpec) -> None:
     web, has_alerts = spec.settings.web, any(each.has_alerts for each in spec.cameras.values())
     if has_alerts and web and not web.public_url and web.host in ("0.0.0.0", "::"):
-        log.warning("A phone cannot open the links in alerts until 'web' has a 'public_url'.")
+        log.warning("Notifications have no links until 'web' has a 'public_url'.")

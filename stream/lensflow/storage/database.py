@@ -97,6 +97,7 @@ class Transaction:
     acknowledged: Mapping[str, Span] = field(default_factory=dict)  # by consumer
     set_aside: Sequence[tuple[str, str]] = ()
     stored: float = field(default_factory=time.time)  # from which the events age
+    released: Sequence[tuple[int, str]] = ()  # events, and consumers that took them out of turn
 
 
 class NoRoomError(OutputError):
@@ -225,6 +226,8 @@ class Database:
             for consumer, span in changes.acknowledged.items():
                 where = "sequence > ? AND sequence <= ? AND consumer = ?"
                 db.execute(f"DELETE FROM pending WHERE {where}", (*span, consumer))
+            released = "DELETE FROM pending WHERE sequence = ? AND consumer = ?"
+            db.executemany(released, changes.released)
             if self.path is None and changes.events:
                 db.execute(
                     "DELETE FROM events WHERE sequence < ? AND NOT EXISTS "

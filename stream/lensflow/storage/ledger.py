@@ -7,6 +7,7 @@ import logging
 import math
 import sqlite3
 import time
+from bisect import bisect
 from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -93,6 +94,7 @@ class Ledger:
             (OBJECTS, subject): entry for subject, entry in stored.items() if "ended_for" in entry
         }
         self._unsettled: deque[tuple[int, Record]] = deque()
+        self._released: list[tuple[int, str]] = []  # out of turn, and not yet saved
         self._retry_at = -math.inf
         for consumer in consumers:
             if not consumer.durable:
@@ -119,8 +121,12 @@ class Ledger:
         return {name: len(queue) for name, queue in self._queues.items() if queue}
 
     @property
+    def last_sequence(self) -> int:
+        return self._last
+
+    @property
     def is_saved(self) -> bool:
-        return not (self._unsaved or self._unsaved_state)
+        return not (self._unsaved or self._unsaved_state or self._released)
 
     def set(self, section: str, values: Mapping[str, Any]) -> None:
         for key, value in values.items():
@@ -157,17 +163,19 @@ class Ledger:
         self._unsaved_state |= {(OBJECTS, subject): entry for subject, entry in objects.items()}
         return self._commit(len(self._unsaved), set_aside)
 
-    def waiting(self, consumer: str, most: int) -> list[tuple[int, str]]:
-        """A consumer's oldest events, as JSON, with their sequence numbers."""
-        while sequences := list(islice(self._queues[consumer], most)):
+    def waiting(self, consumer: str, most: int, after: int = 0) -> list[tuple[int, str]]:
+        """A consumer's oldest events `after` that one, as JSON, with their sequence numbers."""
+        queue = self._queues[consumer]
+        while sequences := list(islice(queue, start := bisect(queue, after), start + most)):
             on_disk = [sequence for sequence in sequences if sequence not in self._unsaved]
             texts = self._attempt(partial(self._database.texts, on_disk))
             if texts is None:
                 break
             texts |= {n: json.dumps(self._unsaved[n][0]) for n in sequences if n in self._unsaved}
             if texts:
-                return list(self._as_sent(texts))
-            self._metrics.dropped += self._advance(consumer, sequences[-1])  # lost to damage
+                return list(self.as_sent(texts))
+            self._metrics.dropped += len(sequences)  # lost to damage
+            self.release(consumer, sequences)
         return []
 
     def note_mask(self, camera: str, areas: Polygons, rotate: int) -> bool:
@@ -192,6 +200,22 @@ class Ledger:
 
     def acknowledge(self, consumer: str, sequence: int) -> None:
         self._advance(consumer, sequence)
+        self.save()
+
+    def release(self, consumer: str, sequences: Iterable[int]) -> None:
+        """The consumer is done with these events, though earlier ones may still wait."""
+        queue = self._queues[consumer]
+        for sequence in sequences:
+            if queue and queue[0] == sequence:
+                self._advance(consumer, sequence)
+            elif (place := bisect(queue, sequence)) and queue[place - 1] == sequence:
+                del queue[place - 1]
+                if sequence in self._unsaved:
+                    event, consumers = self._unsaved[sequence]
+                    self._unsaved[sequence] = event, [c for c in consumers if c != consumer]
+                    self._note_an_end(event, consumer)
+                else:
+                    self._released.append((sequence, consumer))
         self.save()
 
     def unsaved(self, query: Query) -> list[Record]:
@@ -251,7 +275,7 @@ class Ledger:
             while queue and queue[-1] in self._unsaved:
                 queue.pop()
 
-    def _as_sent(self, texts: Mapping[int, str]) -> Iterator[tuple[int, str]]:
+    def as_sent(self, texts: Mapping[int, str]) -> Iterator[tuple[int, str]]:
         """The events in order, with no picture from before its camera's privacy mask."""
         masks, cameras = self.section(MASKS), self.get(RUN, "cameras", dict[str, str]())
         for sequence, text in sorted(texts.items()):
@@ -270,6 +294,8 @@ class Ledger:
     def _set(self, section: str, key: str, value: Any) -> None:
         if self._state.get((section, key)) != value:
             self._state[section, key] = self._unsaved_state[section, key] = value
+            if value is None:
+                del self._state[section, key]
 
     def _count(self, event: Record) -> None:
         camera = event["camera"]
@@ -338,9 +364,9 @@ class Ledger:
             for name, position in self._positions.items()
             if position > self._saved_positions[name]
         }
-        if not (events or moved or self._unsaved_state or set_aside):
+        if not (events or moved or self._unsaved_state or set_aside or self._released):
             return True
-        changes = Transaction(events, {}, moved, set_aside, self._clock())
+        changes = Transaction(events, {}, moved, set_aside, self._clock(), self._released)
         ended = {(OBJECTS, subject): entry for subject, entry in objects.items()}
 
         def write() -> bool:  # which may be tried again, with more state, in a new file
@@ -355,7 +381,7 @@ class Ledger:
             self._unsettled.popleft()
         self._settled_objects.update(objects)
         self._saved_positions |= {name: position for name, (_, position) in moved.items()}
-        self._unsaved_state = {}
+        self._unsaved_state, self._released = {}, []
         self._end_notes.clear()
         return True
 

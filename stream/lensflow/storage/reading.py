@@ -14,7 +14,8 @@ from lensflow.core.records import Record
 from lensflow.storage.counts import Stay
 from lensflow.storage.database import MIGRATIONS, SEARCHABLE, Database, Transaction
 from lensflow.storage.open_objects import OpenObjects
-from lensflow.storage.sections import MASKS, OBJECTS, RUN
+from lensflow.storage.sections import MASKS, OBJECTS, RUN, SET_ASIDE
+from lensflow.storage.set_aside import listed
 from lensflow.vision.areas import Polygons
 
 log = logging.getLogger("lensflow")
@@ -49,6 +50,11 @@ def ongoing_stays(db: sqlite3.Connection) -> list[Stay]:
     objects = OpenObjects({key: json.loads(value) for key, value in rows})
     seen = db.execute("SELECT value FROM state WHERE section = ? AND key = 'seen_at'", [RUN])
     return objects.stays(max((json.loads(value) for (value,) in seen), default=0))
+
+
+def events_set_aside(db: sqlite3.Connection) -> list[Record]:
+    rows = db.execute("SELECT key, value FROM state WHERE section = ?", [SET_ASIDE])
+    return list(listed({key: json.loads(value) for key, value in rows}))
 
 
 def masked_areas(db: sqlite3.Connection, camera: str) -> Polygons:

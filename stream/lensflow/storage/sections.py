@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import BaseModel, Json, TypeAdapter, ValidationError
 
 from lensflow.storage.database import StateKey
 
@@ -15,6 +15,7 @@ RUN = "run"
 OFFLINE = "offline"  # for each camera that is, the Unix time since when
 TOTALS = "totals"  # each camera's `crossings/LINE/WAY/LABEL`, `visits/ZONE/LABEL` and `dwell/…`
 MASKS = "masks"  # each camera's privacy mask, and its last event from before that
+SET_ASIDE = "set_aside"  # the events that consumers have refused
 WEBHOOK = "webhook"  # how the name of each one's consumer begins
 MQTT = "mqtt"  # which is also how the name of each broker's consumer begins
 
@@ -41,6 +42,15 @@ class _Mask(BaseModel, defer_build=True):
     id: str  # which is new whenever an area is added
 
 
+class _SetAside(BaseModel, defer_build=True):
+    consumer: str
+    sequence: int
+    text: Json[dict[str, Any]]
+    error: str
+    at: float
+    again: bool
+
+
 _SHAPES: dict[str | StateKey, Any] = {
     OBJECTS: _OpenObject,
     LINE_TOTALS: dict[str, int],
@@ -49,6 +59,7 @@ _SHAPES: dict[str | StateKey, Any] = {
     TOTALS: dict[str, float],
     OFFLINE: float,
     MASKS: _Mask,
+    SET_ASIDE: _SetAside,
     (RUN, "cameras"): dict[str, str],
     (RUN, "seen_at"): float,
     (RUN, "event_days"): float,

@@ -34,6 +34,7 @@ from lensflow.storage.open_objects import OpenObjects, Selection
 from lensflow.storage.retention_clock import RetentionClock
 from lensflow.storage.search import Query, search
 from lensflow.storage.sections import LINE_TOTALS, MASKS, MQTT, RUN, SWITCHES, TOTALS, WEBHOOK
+from lensflow.storage.set_aside import SetAside, take_request
 from lensflow.system.metrics import OutputMetrics
 from lensflow.system.tunables import tunables
 from lensflow.vision.areas import Polygons
@@ -120,9 +121,35 @@ class SiteStore:
         """The objects that are open, to be read only."""
         return self._ledger.objects
 
-    async def waiting(self, consumer: str, most: int) -> list[tuple[int, str]]:
-        """A consumer's oldest events, as JSON, with their sequence numbers."""
-        return await self._run(lambda: self._ledger.waiting(consumer, most))
+    async def waiting(self, consumer: str, most: int, after: int = 0) -> list[tuple[int, str]]:
+        """A consumer's oldest events `after` that one, as JSON, with their sequence numbers."""
+        return await self._run(lambda: self._ledger.waiting(consumer, most, after))
+
+    @property
+    def last_sequence(self) -> int:
+        return self._ledger.last_sequence
+
+    def release(self, consumer: str, sequences: Sequence[int]) -> Future[None]:
+        """The consumer is done with these events, though earlier ones may still wait."""
+        return self._thread.submit(self._ledger.release, consumer, sequences)
+
+    def set_aside(self, consumer: str, sequence: int, text: str, error: str) -> Future[None]:
+        """Keep an event that the consumer refuses, and why."""
+        return self._thread.submit(self._set_aside.add, consumer, sequence, text, error)
+
+    def set_aside_for(self, consumer: str | None) -> dict[str, Record]:
+        return self._set_aside.of(consumer)
+
+    def forget_set_aside(self, consumer: str, text: str) -> Future[None]:
+        return self._thread.submit(self._set_aside.remove, consumer, text)
+
+    def resend(self) -> Future[int]:
+        """Have every event that was set aside sent again. Gives their number."""
+        return self._thread.submit(self._resend)
+
+    async def due_again(self, consumer: str, most: int) -> list[tuple[int, str]]:
+        """As `waiting`, of the events that `resend` has marked."""
+        return await self._run(lambda: self._set_aside.due(consumer, most))
 
     def acknowledge(self, consumer: str, sequence: int) -> Future[None]:
         """The consumer is done with that event, and with all before it."""
@@ -246,6 +273,8 @@ class SiteStore:
         now = self._clock.now if self._clock else time.time
         self._ledger = Ledger(database, self._consumers, self._metrics, now)
         self._resources.callback(self._ledger.close)
+        self._set_aside = SetAside(self._ledger)
+        self._obey_a_request()
         if self._days:
             self._ledger.set(RUN, {"event_days": self._days})
         if self.path and earlier:
@@ -295,9 +324,21 @@ class SiteStore:
             self._ledger.append(events)
             if any("stationary" in event for event in events):
                 self._note_the_time(_PARKED_HEARTBEAT_SECONDS)
-            for subscriber in self._subscribers:
-                with suppress(RuntimeError):  # the event loop that it wakes has closed
-                    subscriber()
+            self._announce()
+
+    def _announce(self) -> None:
+        for subscriber in self._subscribers:
+            with suppress(RuntimeError):  # the event loop that it wakes has closed
+                subscriber()
+
+    def _resend(self) -> int:
+        marked = sum(self._set_aside.resend(each.name) for each in self._consumers)
+        self._announce()
+        return marked
+
+    def _obey_a_request(self) -> None:
+        if self.path and take_request(self.path):
+            self._resend()
 
     def _expire(self) -> bool:
         if self._clock is None:
@@ -306,6 +347,7 @@ class SiteStore:
         for name in self._ledger.backlogs().keys() - {each.name for each in self._consumers}:
             if name.startswith(WEBHOOK):  # which has been removed, or is not this run's
                 self._ledger.give_up(name, before)
+        self._set_aside.expire(before)
         return self._ledger.expire(before)
 
     async def _retry(self) -> None:
@@ -314,6 +356,7 @@ class SiteStore:
             while turn % _TURNS_BETWEEN_EXPIRIES == 0 and await self._run(self._expire):
                 pass
             await self._run(self._ledger.tend)
+            await self._run(self._obey_a_request)
             if not self._ledger.is_saved:
                 await self._run(self._ledger.save)
             period = _PARKED_HEARTBEAT_SECONDS if self.objects.all_parked else _HEARTBEAT_SECONDS

@@ -108,3 +108,8 @@ class Address:
             parts = (self.username or "", self.password or "")
             login = ":".join(quote(part, safe=_PLAIN_IN_LOGIN) for part in parts) + "@"
         return f"{self.scheme}://{login}{self.server}{self.path}"
+
+
+def is_local(url: str) -> bool:
+    """Whether it can be opened only on the machine that serves it."""
+    return bool(re.match(r"(?i)\w+://(127(\.\d+){3}|0\.0\.0\.0|\[::1?]|localhost\.?)(:|/|$)", url))

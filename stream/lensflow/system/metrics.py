@@ -7,7 +7,7 @@ import math
 import threading
 import time
 from collections import Counter, deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
@@ -122,6 +122,20 @@ class CameraMetrics:
             return self._finishes[-1] - self._first_frame_at if self._first_frame_at else 0.0
 
 
+@dataclass(slots=True)
+class Destination:
+    """How the delivery of events to a broker or a webhook fares."""
+
+    backlog: Callable[[], int]  # events that wait
+    set_aside: Callable[[], int]
+    failing: bool = False  # the latest attempt
+    last_error: str | None = None
+    last_error_at: float | None = None  # Unix time
+
+    def note_error(self, cause: str) -> None:
+        self.failing, self.last_error, self.last_error_at = True, cause, time.time()
+
+
 class OutputMetrics:
     """Results that one output failed to write, or had no time for."""
 
@@ -129,6 +143,7 @@ class OutputMetrics:
         self.name = name
         self.failed = 0
         self.dropped = 0
+        self.destination: Destination | None = None  # if it is one for events
         self._problems = ThrottledLog(name)
         self._warnings = ThrottledLog(name, logging.WARNING)
 

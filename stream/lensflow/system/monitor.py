@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from lensflow.core.info import CameraInfo
-from lensflow.system.metrics import CameraMetrics, OutputMetrics
+from lensflow.system.metrics import CameraMetrics, Destination, OutputMetrics
 
 Status: TypeAlias = Literal["online", "offline"]
 
@@ -107,6 +107,12 @@ class SiteMonitor:
 
     def output(self, name: str) -> OutputMetrics:
         return self.outputs.setdefault(name, OutputMetrics(name))
+
+    @property
+    def destinations(self) -> dict[str, Destination]:
+        """The outputs to which events are delivered over the network."""
+        outputs = self.outputs.copy().items()
+        return {name: output.destination for name, output in outputs if output.destination}
 
     def set_info(self, camera: str, info: CameraInfo) -> None:
         if info != self.camera(camera).info:

@@ -40,10 +40,18 @@ class Intervals:
 
 
 def _report(monitor: SiteMonitor, cameras: Record) -> Record:
-    outputs = {
+    outputs: Record = {
         name: {"failed": output.failed, "dropped": output.dropped}
         for name, output in monitor.outputs.copy().items()
     }
+    for name, each in monitor.destinations.items():
+        outputs[name] |= {
+            "backlog": each.backlog(),
+            "set_aside": each.set_aside(),
+            "failing": each.failing,
+            "last_error": each.last_error,
+            "last_error_time": each.last_error_at and timestamp(each.last_error_at),
+        }
     now = timestamp(time.time())
     report = {"schema": SCHEMA, "time": now, "cameras": cameras, "outputs": outputs}
     return report | ({"storage": storage_report(monitor)} if monitor.storage else {})

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from prometheus_client.core import (
@@ -14,7 +14,7 @@ from prometheus_client.core import (
 )
 
 from lensflow.storage.store import SiteStore
-from lensflow.system.metrics import LATENCY_STEP, Count, Totals
+from lensflow.system.metrics import LATENCY_STEP, Count, Destination, Totals
 from lensflow.system.monitor import SiteMonitor
 
 CONTENT_TYPE = CONTENT_TYPE_PLAIN_0_0_4
@@ -34,6 +34,11 @@ _TOTALS = {
     "crossings": ("line_crossings", "Crossings of a line.", ("line", "direction", "label")),
     "visits": ("zone_visits", "Entries into a zone.", _OF_ZONE),
     "dwell": ("zone_dwell_seconds", "The length of the stays that have ended.", _OF_ZONE),
+}
+_OF_DESTINATION: dict[str, tuple[str, Callable[[Destination], float]]] = {
+    "backlog": ("Events that wait.", lambda each: each.backlog()),
+    "set_aside": ("Events that it refused.", lambda each: each.set_aside()),
+    "failing": ("1 if the latest attempt failed.", lambda each: each.failing),
 }
 _BUCKETS_MS = (5, 10, 20, 35, 50, 100, 200, 500, 1000, 2500)
 
@@ -61,6 +66,7 @@ class Metrics:
             yield counter
         yield from _times(all_totals)
         yield from self._places()
+        yield from _destinations(self._monitor.destinations)
         for what in ("failed", "dropped"):
             meaning = f"Writes to an output that {what}."
             counter = CounterMetricFamily(f"lensflow_output_{what}", meaning, labels=["output"])
@@ -82,6 +88,20 @@ class Metrics:
         for name, zone, label in sorted(visited | {(c, z, label) for c, z, label in now if z}):
             gauge.add_metric([name, zone, label], now[name, zone, label])
         yield gauge
+
+
+def _destinations(destinations: Mapping[str, Destination]) -> Iterator[Metric]:
+    for metric, (meaning, value_of) in _OF_DESTINATION.items():
+        gauge = GaugeMetricFamily(f"lensflow_output_{metric}", meaning, labels=["output"])
+        for name, each in destinations.items():
+            gauge.add_metric([name], value_of(each))
+        yield gauge
+    metric = "lensflow_output_last_error_timestamp_seconds"
+    gauge = GaugeMetricFamily(metric, "When it last failed, and why.", labels=["output", "error"])
+    for name, each in destinations.items():
+        if each.last_error and each.last_error_at:
+            gauge.add_metric([name, each.last_error], each.last_error_at)
+    yield gauge
 
 
 def _times(all_totals: dict[str, Totals]) -> Iterator[Metric]:

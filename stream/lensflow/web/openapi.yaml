@@ -43,6 +43,29 @@ paths:
           description: Newest first.
           content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Event"}}}}
         "400": &bad {description: A value cannot be read. The text says why.}
+  /api/set-aside:
+    get:
+      summary: The events that a webhook or the broker refused
+      responses:
+        "200":
+          description: The latest first.
+          content:
+            application/json:
+              schema:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    destination: {type: string, description: Its name in the statistics.}
+                    error: {type: string}
+                    time: {type: string, description: When it was last refused.}
+                    event: {$ref: "#/components/schemas/Event"}
+  /api/set-aside/resend:
+    post:
+      summary: Give each of those events another try
+      responses:
+        "202": {description: "They will be sent. `events` is their number."}
+        "403": {description: The token is only for viewing.}
   /api/counts:
     get:
       summary: Line crossings and zone visits, by the hour or the day

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Iterator
 from dataclasses import asdict
 
 from aiohttp import web
@@ -51,7 +52,16 @@ class PageState:
         latest = next((record["id"] for record in await self._store.latest(Query(), 1)), None)
         now = {"cameras": cameras, "latest_event": latest, "time": time.time()}
         now["storage"] = storage_report(self._monitor)
+        now["delivery_faults"] = list(_delivery_faults(self._monitor))
         return web.json_response(self._constants | now | {"role": request[ROLE]})
+
+
+def _delivery_faults(monitor: SiteMonitor) -> Iterator[str]:
+    for name, each in monitor.destinations.items():
+        if each.failing and (backlog := each.backlog()):
+            yield f"{backlog} events wait for {name}: {each.last_error}"
+        if refused := each.set_aside():
+            yield f"{name} refused {refused} events. 'lensflow history resend' sends them again."
 
 
 def _layout(camera: CameraInfo | None) -> Record:

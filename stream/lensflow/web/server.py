@@ -21,6 +21,7 @@ from lensflow.storage.store import SiteStore
 from lensflow.system.monitor import SiteMonitor
 from lensflow.web.authentication import Authenticator
 from lensflow.web.certificate_routes import CertificateRoutes
+from lensflow.web.delivery_routes import DeliveryRoutes
 from lensflow.web.effect_routes import EffectRoutes
 from lensflow.web.exports import ExportRoutes
 from lensflow.web.history_routes import HistoryRoutes
@@ -102,6 +103,7 @@ class WebServer:
                 Viewers(media, monitor)
             ),
             *HistoryRoutes(site, monitor, store, media, self.links).table(),
+            *DeliveryRoutes(store).table(),
             *ExportRoutes(recordings, site.zone).table(),
             *ReviewRoutes(site, store, recordings, media, self.links).table(),
             *SetupRoutes(spec, editor).table(),

@@ -30,9 +30,16 @@ from lensflow.site.masks import MaskMemory, files_before
 from lensflow.storage import backup, counts, heat
 from lensflow.storage.folders import CameraFolders, Owner
 from lensflow.storage.identity import find_sites, new_owner, running_alone
-from lensflow.storage.reading import history_in_file, masked_areas, ongoing_stays, stored_history
+from lensflow.storage.reading import (
+    events_set_aside,
+    history_in_file,
+    masked_areas,
+    ongoing_stays,
+    stored_history,
+)
 from lensflow.storage.search import EVENT_FILTERS, Query, search
 from lensflow.storage.segments import read_segment, segments_between
+from lensflow.storage.set_aside import request_resend
 from lensflow.storage.tables import as_csv, as_json
 from lensflow.system.files import dated, prepare_file, replacing, writing
 from lensflow.vision.heat_map import paint_heat
@@ -64,6 +71,22 @@ class SiteHistory:
             print(json.dumps(event) if whole else self._one_line(event))
         if not events:
             log.info("No event matches.")
+
+    def list_set_aside(self, *, whole: bool) -> None:
+        with stored_history(self._store()) as db:
+            entries = events_set_aside(db)
+        for each in entries:
+            line = f"{self._one_line(each['event'])}\n    {each['destination']}: {each['error']}"
+            print(json.dumps(each) if whole else line)
+        if not entries:
+            log.info("No event is set aside.")
+
+    def resend(self) -> None:
+        with stored_history(store := self._store()) as db:
+            if waiting := len(events_set_aside(db)):
+                request_resend(store)
+        when = "within seconds if the site is running, and otherwise when it starts"
+        print(f"{waiting} events will be sent again, {when}." if waiting else "None is set aside.")
 
     def count(self, given: Mapping[str, Any], by: counts.Period, output: Path | None) -> None:
         with self._open() as db:

@@ -6,12 +6,14 @@ import base64
 import hmac
 import json
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from pathlib import Path
 
 from lensflow.core.records import Record, time_of
+from lensflow.system.address import is_local
 
 _LATE_SECONDS = 60  # from which a notification says when it happened
 
@@ -22,19 +24,21 @@ class Message:
     content_type: str
     query: dict[str, str] = field(default_factory=dict)
 
-    def headers(self, event_id: str, key: bytes | None) -> dict[str, str]:
+    def headers(self, event_id: str, keys: Sequence[bytes]) -> dict[str, str]:
         """As Standard Webhooks has them, for this attempt."""
         now = str(int(time.time()))
         headers = {"Content-Type": self.content_type, "webhook-id": event_id}
         headers["webhook-timestamp"] = now
-        if key:
-            digest = hmac.digest(key, f"{event_id}.{now}.".encode() + self.body, "sha256")
-            headers["webhook-signature"] = f"v1,{base64.b64encode(digest).decode()}"
+        signed = f"{event_id}.{now}.".encode() + self.body
+        digests = (base64.b64encode(hmac.digest(key, signed, "sha256")).decode() for key in keys)
+        if keys:
+            headers["webhook-signature"] = " ".join(f"v1,{digest}" for digest in digests)
         return headers
 
 
 def for_ntfy(event: Record, zone: tzinfo) -> list[Message]:
     """With the picture itself, and then without, for a server that takes none. It reads a file."""
+    event = {k: v for k, v in event.items() if not (k.endswith("_url") and is_local(str(v)))}
     about = "" if event["label"] == event["type"] else f"{event['label']}: "
     text = event.get("message") or about + event["type"].replace("_", " ")
     if time.time() - (moment := time_of(event)) > _LATE_SECONDS:

@@ -5,14 +5,13 @@ from __future__ import annotations
 import asyncio
 import json
 import logging
-from contextlib import suppress
 from datetime import tzinfo
 
 import aiohttp
 
-from lensflow.core.errors import OutputError
-from lensflow.events.delivery import EventOutput, NotTakenError
+from lensflow.events.delivery import Blame, Delivery, EventOutput, NotTakenError
 from lensflow.events.http_client import connection_fault, login_headers, proxy_for, retry_after
+from lensflow.events.stale import StaleEvents
 from lensflow.events.webhooks.messages import Message, for_ntfy
 from lensflow.events.webhooks.settings import WebhookSettings
 from lensflow.storage.store import SiteStore
@@ -21,12 +20,11 @@ from lensflow.system.throttled_log import ThrottledLog
 
 log = logging.getLogger("lensflow")
 
-_REFUSALS = (400, 413, 415, 422)  # of this very event, which would hold up the rest for ever
-_TRIES_IF_REFUSED = 3
-
-
-class _RefusedError(NotTakenError):
-    """The server will not take this very message."""
+# Any other status may be the fault of either.
+_BLAME: dict[int, Blame] = {
+    **dict.fromkeys((400, 413, 415, 422), "event"),
+    **dict.fromkeys((401, 407, 429, 503), "receiver"),
+}
 
 
 class WebhookSender(EventOutput):
@@ -43,22 +41,28 @@ class WebhookSender(EventOutput):
         super().__init__(name, store, hurried_seconds=1.5)
         self._settings, self._metrics, self._zone = settings, metrics, zone
         self._problems = ThrottledLog(name, logging.WARNING)
-        self._refusals = "", 0  # the event that was last refused, and how often
+
+    def delivery(self) -> Delivery:
+        seconds = self._settings.stale_seconds
+        stale = StaleEvents(self._store, self.name, seconds, self._zone) if seconds else None
+        return Delivery(self._store, self.name, self.batch, metrics=self._metrics, stale=stale)
 
     async def open(self) -> None:
         self._session = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(self._settings.timeout))
+        if self._settings.has_a_text_secret:
+            log.warning(
+                "%s: Standard Webhooks' libraries need a 'secret' in Base64. If the receiver uses "
+                "one, give both ends the output of 'openssl rand -base64 24'.",
+                self.name,
+            )
         await super().open()
 
     async def send(self, text: str) -> None:
         try:
             await self._post_a_form(text)
         except NotTakenError as error:
-            earlier = self._refusals[1] if self._refusals[0] == text else 0
-            self._refusals = text, earlier + isinstance(error, _RefusedError)
-            if self._refusals[1] < _TRIES_IF_REFUSED:
-                self._problems.add(f"{error} Its events wait meanwhile.")
-                raise
-            self._metrics.add_failure(OutputError(f"{error} That event is given up."))
+            self._problems.add(f"{error} Its events wait meanwhile.")
+            raise
 
     async def release(self, *, left: int, stuck: bool) -> None:
         await self._session.close()
@@ -72,8 +76,11 @@ class WebhookSender(EventOutput):
         if self._settings.format == "ntfy":
             forms = await asyncio.to_thread(for_ntfy, event, self._zone)
         for form in forms[:-1]:
-            with suppress(_RefusedError):
+            try:
                 return await self._post(form, event["id"])
+            except NotTakenError as error:
+                if error.blame != "event":
+                    raise
         return await self._post(forms[-1], event["id"])
 
     async def _post(self, message: Message, event_id: str) -> None:
@@ -84,7 +91,7 @@ class WebhookSender(EventOutput):
                 f"{address.scheme}://{address.server}{address.path}",
                 params=message.query,
                 data=message.body,
-                headers=message.headers(event_id, settings.signing_key) | login,
+                headers=message.headers(event_id, settings.signing_keys) | login,
                 proxy=proxy_for(address),
                 allow_redirects=False,  # it goes where the user said, and no further
             ) as response:
@@ -93,11 +100,22 @@ class WebhookSender(EventOutput):
             cause = (
                 f"{address.server} gave no answer in {settings.timeout:g} s. Check that it is on."
             )
-            raise NotTakenError(cause) from None
+            raise NotTakenError(cause, blame="either") from None
         except (aiohttp.ClientError, OSError) as error:
-            raise NotTakenError(connection_fault(error, address)) from None
+            is_down = isinstance(error, aiohttp.ClientConnectorError)
+            cause = connection_fault(error, address)
+            raise NotTakenError(cause, blame="receiver" if is_down else "either") from None
         if not 200 <= status < 300:
-            what = "'token'" if status in (401, 403) else "'url' and 'format'"
-            cause = f"{address.server} answered {status}. Check the webhook's {what}."
-            fault = _RefusedError if status in _REFUSALS else NotTakenError
-            raise fault(cause, wait=min(wait or 0, 3600))
+            cause = f"{address.server} answered {status}. {_remedy_for(status)}"
+            raise NotTakenError(
+                cause, wait=min(wait or 0, 3600), blame=_BLAME.get(status, "either")
+            )
+
+
+def _remedy_for(status: int) -> str:
+    if status == 429:
+        return "Its quota is used up: raise that, or send fewer events."
+    if status >= 500:
+        return "Look in its log."
+    what = "'token' and 'secret'" if status in (401, 403) else "'url' and 'format'"
+    return f"Check the webhook's {what}."

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import base64
-import binascii
 import difflib
+import re
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, SecretStr, field_validator, model_validator
@@ -17,6 +17,8 @@ from lensflow.system.address import Address
 _SCHEMES = ("http", "https")
 _TYPES = {"all", "alert", *OBJECT_EVENTS}.union(*FACE_STATES.values())
 _ENCODED = "whsec_"  # how Standard Webhooks writes a secret
+_BASE64 = re.compile(r"(?=.)([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}(==)?|[A-Za-z0-9+/]{3}=?)?")
+_STALE_ON_A_PHONE = 300  # seconds
 
 
 class WebhookSettings(Section):
@@ -25,7 +27,7 @@ class WebhookSettings(Section):
     format: Annotated[Literal["json", "ntfy"], Lower] = "json"
     """`json` posts the event itself, and `ntfy` a notification to a topic's URL."""
     secret: SecretStr | None = None
-    """Signs each request, as Standard Webhooks does."""
+    """Signs each request, as Standard Webhooks does. Write it in Base64."""
     token: SecretStr | None = None
     """Sent as `Authorization: Bearer`, as a private ntfy topic needs."""
     types: Names = ("alert",)
@@ -36,6 +38,8 @@ class WebhookSettings(Section):
     """Only these alert rules."""
     timeout: Annotated[float, Field(gt=0, le=600)] = 15
     """Seconds to wait for an answer."""
+    stale_after: Annotated[float, Field(ge=0)] | None = None
+    """Seconds after which held-up events give way to fresh ones, and become one summary. With 0 they never do. The default is 300 for `ntfy`, and otherwise 0."""  # noqa: E501
 
     @model_validator(mode="wrap")
     @classmethod
@@ -60,10 +64,7 @@ class WebhookSettings(Section):
     @field_validator("secret")
     @classmethod
     def _a_key(cls, secret: SecretStr) -> SecretStr:
-        try:
-            _key_in(secret)
-        except binascii.Error:
-            raise ValueError(f"what follows {_ENCODED} is not Base64. Copy it again") from None
+        _keys_in(secret)
         return secret
 
     @field_validator("token")
@@ -79,8 +80,18 @@ class WebhookSettings(Section):
         return Address.parse(self.url.get_secret_value(), _SCHEMES)
 
     @property
-    def signing_key(self) -> bytes | None:
-        return _key_in(self.secret) if self.secret else None
+    def signing_keys(self) -> list[bytes]:
+        return _keys_in(self.secret) if self.secret else []
+
+    @property
+    def has_a_text_secret(self) -> bool:
+        text = self.secret.get_secret_value().strip() if self.secret else ""
+        return bool(text) and not (text.startswith(_ENCODED) or _BASE64.fullmatch(text))
+
+    @property
+    def stale_seconds(self) -> float:
+        usual = _STALE_ON_A_PHONE if self.format == "ntfy" else 0
+        return usual if self.stale_after is None else self.stale_after
 
     def wants(self, event: Record) -> bool:
         return (
@@ -90,8 +101,16 @@ class WebhookSettings(Section):
         )
 
 
-def _key_in(secret: SecretStr) -> bytes:
+def _keys_in(secret: SecretStr) -> list[bytes]:
+    """Standard Webhooks' libraries decode a secret that lacks its prefix too.
+
+    Other receivers take such a secret as text, so a request is signed in both ways.
+    """
     text = secret.get_secret_value().strip()
-    if text.startswith(_ENCODED):
-        return base64.b64decode(text.removeprefix(_ENCODED), validate=True)
-    return text.encode(errors="surrogateescape")
+    encoded = text.removeprefix(_ENCODED)
+    keys = [base64.b64decode(encoded + "==")] if _BASE64.fullmatch(encoded) else []
+    if encoded == text:
+        return [*keys, text.encode(errors="surrogateescape")]
+    if not keys:
+        raise ValueError(f"what follows {_ENCODED} is not Base64. Copy it again")
+    return keys

@@ -23,6 +23,7 @@ from lensflow.system.functions import within
 log = logging.getLogger("lensflow")
 
 _TIMEOUT_SECONDS = 5
+_HEADER_BYTES = 10  # at most, in a message with no properties
 _CONNACK, _PUBREC = -1, -2  # in place of the numbers of requests whose answers bring none
 
 
@@ -128,6 +129,11 @@ class Client:
         """Returns the reason if an MQTT 5 broker refused the message."""
         reason = await self._wait_for(self._paho.publish(topic, payload, qos, retain).mid)
         return str(reason) if reason.is_failure else None
+
+    def is_too_large(self, topic: str, payload: str) -> bool:
+        """Whether an MQTT 5 broker has said that it would hang up on this message."""
+        size = _HEADER_BYTES + len(topic.encode()) + len(payload.encode())
+        return size > getattr(self.limits, "MaximumPacketSize", size)
 
     async def deliver(
         self, topic: str, payload: str | bytes, *, qos: int, retain: bool = False

@@ -11,7 +11,7 @@ from typing import Any
 
 from lensflow.core.events import Event
 from lensflow.core.info import PipelineInfo
-from lensflow.sinks.mqtt import discovery
+from lensflow.sinks.mqtt import destinations, discovery
 from lensflow.sinks.mqtt.settings import MqttSettings
 from lensflow.storage.sections import LABELS, MQTT
 from lensflow.storage.store import SiteStore
@@ -124,6 +124,8 @@ class Retained:
                     entities[name] = _with_removals(described["components"], entities.get(name, {}))
                     found[topic] = json.dumps(described)
             found |= self.state({name: camera})
+        if self._settings.discovery:
+            found |= self._destinations(entities)
         # What an earlier run published for these may well still hold.
         unknown = {f"{prefix}/{name}" for name, each in cameras.items() if not each.layout.known}
         depth = prefix.count("/") + 2
@@ -131,6 +133,14 @@ class Retained:
             if "/".join(topic.split("/")[:depth]) in unknown:
                 found.setdefault(topic, None)
         return found, {"entities": entities}
+
+    def _destinations(self, entities: dict[str, dict[str, str]]) -> dict[str, Payload]:
+        """Their discovery. It notes their entities under a name that no camera can have."""
+        prefix, key = self._settings.prefix, "/destinations"
+        described = destinations.device(prefix, self._monitor.destinations)
+        entities[key] = _with_removals(described["components"], entities.get(key, {}))
+        node = discovery.identifier(prefix, key)
+        return {f"{self._settings.discovery_prefix}/device/{node}/config": json.dumps(described)}
 
     def _layout(self, name: str, camera: CameraMonitor) -> TopicLayout:
         if camera.info and camera.info.pipeline.known:  # there is none while a worker starts

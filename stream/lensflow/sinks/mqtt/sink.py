@@ -15,6 +15,7 @@ from lensflow.core.sink import Sink
 from lensflow.events.delivery import Delivery, NotTakenError
 from lensflow.sinks.mqtt import commands
 from lensflow.sinks.mqtt.connection import Client, Connector, new_identifier
+from lensflow.sinks.mqtt.destinations import RESEND
 from lensflow.sinks.mqtt.publisher import RetainedPublisher
 from lensflow.sinks.mqtt.retained import Retained, camera_has_a_picture
 from lensflow.sinks.mqtt.settings import MqttSettings
@@ -84,7 +85,9 @@ class MqttSink(Sink):
         self._intervals = Intervals(self._monitor)
         self._unsubscribe = self._monitor.subscribe(self._wake)
         self._store.subscribe(self._wake)  # first, so that a snapshot goes before its event
-        self._delivery = Delivery(self._store, self._store.outbox, _EVENTS_AT_ONCE)
+        self._delivery = Delivery(
+            self._store, self._store.outbox, _EVENTS_AT_ONCE, metrics=self._metrics, tries=1
+        )
         self._tasks = [asyncio.create_task(f()) for f in (self._stay_connected, self._report)]
         if self._media:
             self._tasks.append(asyncio.create_task(self._send_pictures(self._media)))
@@ -183,12 +186,14 @@ class MqttSink(Sink):
                 if (fault := connector.explain(error)) != last_fault:
                     log.warning("MQTT broker %s: %s Trying again meanwhile.", server, fault)
                 last_fault = fault
+                self._delivery.destination.note_error(f"{server}: {fault}")
                 self._tried.set()
                 await asyncio.sleep(backoff.next_wait())
 
     async def _serve(self, client: Client) -> None:
         self._state.start_afresh()
         self._connected = self._state_changed = self._said_online = True
+        self._delivery.destination.failing = False
         self._tried.set()
         send = partial(self._send_event, client)
         try:
@@ -215,6 +220,9 @@ class MqttSink(Sink):
                 # The last will of an old connection, or the goodbye of another run with our prefix.
                 if payload != b"online" and not message.retain:
                     self._said_online = False
+            elif topic == self._topic(RESEND):
+                if not message.retain:
+                    self._store.resend()
             elif topic != self._settings.birth_topic:
                 commands.obey(topic, payload, self._monitor, self._control, retained=message.retain)
             elif payload == b"online" and not message.retain:
@@ -242,6 +250,7 @@ class MqttSink(Sink):
     async def _subscribe(self, client: Client) -> None:
         settings = self._settings
         wanted = [commands.pattern(settings.prefix), settings.birth_topic, self._topic("available")]
+        wanted.append(self._topic(RESEND))
         switch, *_ = await client.subscribe([(topic, 1) for topic in wanted])
         if getattr(switch, "is_failure", False):
             message = (
@@ -255,7 +264,10 @@ class MqttSink(Sink):
             self._state.note_refusal(topic, reason)
 
     async def _send_event(self, client: Client, text: str) -> None:
+        if client.is_too_large(self._topic("events"), text):
+            raise NotTakenError("The broker takes no message so large.", blame="event")
         if reason := await client.deliver(self._topic("events"), text, qos=1):
             remedy = "They wait in the outbox. Let this user publish there, in the broker's ACL."
             self._refusals.add(f"it refuses {self._topic('events')} ({reason}). {remedy}")
-            raise NotTakenError(reason, wait=self._refused_seconds)
+            cause = f"The broker refuses {self._topic('events')} ({reason})."
+            raise NotTakenError(cause, wait=self._refused_seconds)

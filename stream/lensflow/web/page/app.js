@@ -37,8 +37,9 @@ function start() {
 on("state", () => {
   const online = site.cameras.filter((camera) => camera.status === "online").length;
   setText(byId("summary"), site.cameras.length ? `${online} of ${counted(site.cameras.length, "camera")} online` : "");
-  setText(byId("banner"), site.storage.faults.join(" "));
-  byId("banner").hidden = !site.storage.faults.length;
+  const faults = [...site.storage.faults, ...site.delivery_faults];
+  setText(byId("banner"), faults.join(" "));
+  byId("banner").hidden = !faults.length;
   byId("sign-out").hidden = !site.has_token;
   if (!started) start();
   started = true;
