@@ -1,19 +1,19 @@
 version: 1
-description: 468 points of a face, Google's face mesh
+description: 478 points of a face and its irises, Google's face mesh
 licence: Apache-2.0
 kind: face-mesh
+needs_f32: true
 input:
-  size: 192x192
+  size: 256x256
   layout: NHWC
   colour: RGB
   mean: 0
   std: 255
 files:
-  - name: face_landmark.tflite
-    sha256: 1055cb9d4a9ca8b8c688902a3a5194311138ba256bcc94e336d8373a5f30c814
-    origins:
-      - wheel:
-          requirement: mediapipe==0.10.21
-          platform: manylinux_2_28_x86_64
-          sha256: 05dc4a9e593655a79558d05d6227d31018c2537a4bd3362b51e230cf22aecfe3
-          member: mediapipe/modules/face_landmark/face_landmark.tflite
+  - name: face_landmarks_detector.tflite
+    sha256: c7d54204ce0448474c7f3fa9af494787c0965cbdd6f20fc72867e43046bd43d5
+    inside:
+      name: face_landmarker.task
+      sha256: 64184e229b263107bc2b804c6625db1341ff2bb731874b0bcc2fe6544e0bc9ff
+      origins:
+        - url: https://storage.googleapis.com/mediapipe-models/face_landmarker/face_landmarker/float16/1/face_landmarker.task

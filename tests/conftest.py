@@ -2,6 +2,7 @@ import os
 import signal
 import ssl
 import threading
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
@@ -49,6 +50,8 @@ def face_clip():
     """The sample clip, with the detector that it takes to find its face."""
     try:
         fetch_weights(load_manifest("blazeface"))
+        with suppress(pytest.skip.Exception):  # which a program gets with every face
+            _fetch("face-mesh", "face-blendshapes")
         return sample_clip()
     except DownloadError as error:
         missing(str(error))
@@ -68,11 +71,26 @@ def frames(face_clip):
 
 @pytest.fixture(scope="session")
 def mesh_models(face_clip):
-    try:
-        for name in ("face-mesh", "iris"):
-            fetch_weights(load_manifest(name))
-    except DownloadError as error:
-        missing(str(error))
+    _fetch("face-mesh", "face-blendshapes")
+
+
+@pytest.fixture(scope="session")
+def body_models():
+    _fetch("blazepalm", "hand-landmarks", "blazepose", "pose-landmarks")
+
+
+def _fetch(*names):
+    """Into the cache, from their publisher or else from the reference copies."""
+    for manifest in map(load_manifest, names):
+        try:
+            fetch_weights(manifest)
+        except DownloadError:
+            with pytest.MonkeyPatch.context() as patch:
+                patch.setenv("LENSFLOW_MODELS", str(shared("models")))
+                try:
+                    fetch_weights(manifest)
+                except DownloadError as error:
+                    missing(str(error))
 
 
 @pytest.fixture

@@ -126,6 +126,7 @@ def users_files(mesh_models, reference_models, frames, tmp_path):
         "outputs",
         "history",
         "face-library",
+        "hands-and-pose",
     ],
 )
 def test_the_commands_on_files_run(users_files, tmp_path, monkeypatch, name):

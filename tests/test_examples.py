@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 import lensflow
-from support.needs import ROOT
+from support.media import frames_of
+from support.needs import ROOT, shared
 
 EXAMPLES = ROOT / "examples"
 
@@ -46,6 +47,20 @@ def test_the_attention_monitor_tells_of_shut_eyes(short_clip, broker):
     seen = broker.start().subscribe()
     assert "has had their eyes shut" in run("attention_monitor.py", short_clip, broker.url)
     assert "eyes_closed" in [event["type"] for event in seen.json("lensflow/events")]
+
+
+def test_the_coach_tells_of_a_slouch_and_of_a_stare(mesh_models, body_models, tmp_path):
+    """She sits well for 3 s and blinks once; then her head sinks towards her shoulders."""
+    frames = [cv2.resize(f, (640, 360)) for f in frames_of(shared("data/webcam/curtain.mp4"), 31)]
+    upright, shut = frames[30], frames[8]
+    sunk = np.vstack([upright[:1].repeat(45, axis=0), upright[:185], upright[230:]])
+    story = [upright] * 5 + [shut] + [upright] * 9 + [sunk] * 45
+    timed = [(frame, index / 5) for index, frame in enumerate(story)]
+    lensflow.run(timed, pipeline="none", output=tmp_path / "desk.mp4")
+    *advice, total = run("coach.py", tmp_path / "desk.mp4").splitlines()
+    assert [line.partition(" s: ")[2] for line in advice] == ["Sit up.", "Blink."]
+    assert [float(line.split()[0]) for line in advice] == pytest.approx([6, 11.2], abs=0.7)
+    assert total == "Blinks: 1"
 
 
 def test_the_notebook_shows_its_pictures(mesh_models, face, tmp_path, monkeypatch):

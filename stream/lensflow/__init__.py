@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from lensflow.core.detection import Detection, Keypoints, Track
     from lensflow.core.errors import ConfigError, LensflowError
     from lensflow.core.frame import Frame
-    from lensflow.core.landmarks import HeadPose, Landmarks, Openness
+    from lensflow.core.landmarks import Gaze, HeadPose, Landmarks, Openness
     from lensflow.core.masks import Mask, Matte
     from lensflow.core.result import Result
 
@@ -21,6 +21,7 @@ __all__ = [
     "ConfigError",
     "Detection",
     "Frame",
+    "Gaze",
     "HeadPose",
     "Keypoints",
     "Landmarks",
@@ -45,7 +46,7 @@ _HOMES = {
     "core.detection": ("Detection", "Keypoints", "Track"),
     "core.errors": ("ConfigError", "LensflowError"),
     "core.frame": ("Frame",),
-    "core.landmarks": ("HeadPose", "Landmarks", "Openness"),
+    "core.landmarks": ("Gaze", "HeadPose", "Landmarks", "Openness"),
     "core.masks": ("Mask", "Matte"),
     "core.result": ("Result",),
 }

@@ -96,12 +96,18 @@ def test_run_lengths_are_what_pycocotools_writes(inside):
 
 @pytest.mark.filterwarnings("ignore:__array__ implementation")
 def test_records_have_the_geometry_that_is_asked_for(mesh_models, pair, tmp_path):
-    path, everything = tmp_path / "records.jsonl", "keypoints,landmarks,pose,polygons,rle"
+    path, everything = (
+        tmp_path / "records.jsonl",
+        "keypoints,landmarks,pose,blendshapes,polygons,rle",
+    )
     [result] = lensflow.stream([pair], geometry=everything, results=path)
     record = json.loads(path.read_text())
     for written, face in zip(record["objects"], result.objects, strict=True):
         assert written["keypoints"]["nose"] == pytest.approx(face.keypoints.named("nose"), abs=0.06)
         assert np.allclose(written["landmarks"], face.landmarks, atol=0.06)
+        assert np.allclose(written["transform"], face.transform, atol=0.001)
+        assert written["blendshapes"] == pytest.approx(face.blendshapes, abs=0.001)
+        assert written["gaze"] == pytest.approx(face.gaze._asdict(), abs=0.06)
         assert written["head_pose"] == pytest.approx(face.head_pose._asdict(), abs=0.06)
         assert written["polygons"]["nose"] == [ring.tolist() for ring in face.polygons("nose")]
         labels = sum(

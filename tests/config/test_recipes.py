@@ -58,13 +58,13 @@ awaited = addon:Awaited
 
 
 @pytest.mark.parametrize("name", bundled_names("pipelines"))
-def test_every_built_in_recipe_runs(name, face_clip, monkeypatch, tmp_path):
+def test_every_built_in_recipe_runs(name, mesh_models, face_clip, monkeypatch, tmp_path):
     if name in ("objects", "classify-objects", "hide-faces"):
         monkeypatch.setenv("LENSFLOW_MODELS", str(shared("models")))
     model = colour_namer(tmp_path) if name.startswith("classify") else None
     *_, result = lensflow.stream(face_clip, pipeline=name, model=model, max_frames=4)
     assert bool(result.objects or result.segments or result.mattes or result.top_labels) == (
-        name not in ("none", "upscale")
+        name not in ("none", "upscale", "hands")
     )
     assert (result.frame.height == 288) == name.startswith("upscale")
 

@@ -42,6 +42,28 @@ def test_a_sha384_vouches_for_a_download_as_well(web):
     assert fetch("net", [file]).read_bytes() == WEIGHTS
 
 
+def test_files_inside_one_archive_take_one_download_or_the_users_own_copy(
+    web, tmp_path, monkeypatch
+):
+    with zipfile.ZipFile(path := tmp_path / "both.task", "w") as archive:
+        archive.writestr("net.onnx", WEIGHTS)
+        archive.writestr("other.onnx", b"other")
+    web.pages["/both"] = path.read_bytes()
+    origins = [{"url": f"{web.url}/both"}]
+    inside = StoredFile(name=path.name, sha256=sha256(path.read_bytes()), origins=origins)
+
+    def content(name):
+        return fetch(name, [StoredFile(name=f"{name}.onnx", inside=inside)]).read_bytes()
+
+    assert (content("net"), content("other")) == (WEIGHTS, b"other")
+    with pytest.raises(DownloadError, match=r"Cannot take absent\.onnx out of"):
+        content("absent")
+    monkeypatch.setenv("LENSFLOW_CACHE", str(tmp_path / "empty"))
+    monkeypatch.setenv("LENSFLOW_MODELS", str(tmp_path))
+    assert content("net") == WEIGHTS
+    assert web.asked == ["/both"]
+
+
 def cut_short(handler):
     handler.send_response(200)
     handler.send_header("Content-Length", str(len(WEIGHTS)))
@@ -94,7 +116,9 @@ def test_built_in_manifests_state_a_licence_and_files(name):
     manifest = load_manifest(name)
     assert manifest.licence != "not stated"
     assert all(
-        file.origins or manifest.convert_from or (manifest.folder / file.name).exists()
+        (file.inside or file).origins
+        or manifest.convert_from
+        or (manifest.folder / file.name).exists()
         for file in manifest.files
     )
 

@@ -2,6 +2,7 @@
 
 import json
 from fractions import Fraction
+from itertools import islice
 
 import av
 import cv2
@@ -128,3 +129,9 @@ def result_of(picture=None, index=0, camera="door", **fields):
     picture = numbered(index) if picture is None else picture
     frame = Frame(camera=camera, index=index, picture=Picture.of(picture))
     return Result(frame=frame, **fields)
+
+
+def frames_of(path, count=None):
+    """The first frames of a video, as BGR arrays."""
+    with av.open(str(path)) as video:
+        return [each.to_ndarray(format="bgr24") for each in islice(video.decode(video=0), count)]

@@ -16,7 +16,7 @@ from lensflow.sinks.function import NamedSink
 from lensflow.sinks.output import OutputTarget
 from lensflow.sources.arrays import Arrays
 
-_PAINTED: tuple[Feature, ...] = "mask", "person", "landmarks"
+_PAINTED: tuple[Feature, ...] = "mask", "person", "landmarks", "hands", "poses"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

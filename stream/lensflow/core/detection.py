@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
 from lensflow.core.errors import ConfigError
 from lensflow.core.frame import Pixels
-from lensflow.core.landmarks import HeadPose, Landmarks, Openness
+from lensflow.core.landmarks import Gaze, Head, HeadPose, Landmarks, Openness
 from lensflow.core.masks import Mask
 from lensflow.core.records import Record, data_field, rounded
+from lensflow.core.transform import Floats
 
 Point: TypeAlias = tuple[float, float]
 Box: TypeAlias = tuple[float, float, float, float]  # left, top, right, bottom, in frame pixels
@@ -63,9 +64,13 @@ class Detection:
 
     # Of a parsed face, or an instance. It holds the object's own crop, and not its frame.
     segmentation: Mask | None = field(default=None, compare=False)
-    # A face's mesh. None without the step `face-mesh`, or where that makes out no face.
+    # From the step `face-mesh`, `hands` or `pose`. None where that makes out nothing.
     landmarks: Landmarks | None = field(default=None, compare=False)
-    meshed: bool = field(default=False, compare=False)  # that step has looked at it
+    head: Head | None = field(default=None, compare=False)  # of a face that has landmarks
+    handedness: Literal["left", "right"] | None = field(default=None, compare=False)  # of a hand
+    gesture: str | None = field(default=None, compare=False)  # of a hand, such as `thumb_up`
+    person: Detection | None = field(default=None, compare=False)  # whose hand or face it is
+    meshed: bool = field(default=False, compare=False)  # `face-mesh` has looked at it
     shows_mesh: bool = field(default=False, compare=False)  # in place of its box
     geometry: Record | None = field(default=None, compare=False)  # for its record
 
@@ -89,12 +94,27 @@ class Detection:
     @property
     def head_pose(self) -> HeadPose | None:
         """The head's `yaw`, `pitch` and `roll` in degrees. None without landmarks."""
-        return mesh.layout.head_pose(mesh.points) if (mesh := self.landmarks) else None
+        return self.head.pose if self.head else None
 
     @property
     def openness(self) -> Openness | None:
         """How open the `right_eye`, `left_eye` and `mouth` are. None without landmarks."""
-        return mesh.layout.openness(mesh.points) if (mesh := self.landmarks) else None
+        return self.head.openness if self.head else None
+
+    @property
+    def gaze(self) -> Gaze | None:
+        """The `yaw` and `pitch` of where the eyes look, in degrees. None without landmarks."""
+        return self.head.gaze if self.head else None
+
+    @property
+    def blendshapes(self) -> Mapping[str, float]:
+        """52 weights from 0 to 1, by names such as `eyeBlinkLeft`. Empty without landmarks."""
+        return dict(self.head.blendshapes) if self.head else {}
+
+    @property
+    def transform(self) -> Floats | None:
+        """The (4, 4) map from MediaPipe's canonical face to the camera's space, in centimetres."""
+        return self.head.transform if self.head else None
 
     def __repr__(self) -> str:
         box = ", ".join(f"{edge:.0f}" for edge in self.box)
@@ -114,15 +134,27 @@ class Detection:
             record["stationary"] = True
         if self.segments is not None:
             record["segments"] = rounded_shares(self.segments)
+        if self.handedness:
+            record |= {"handedness": self.handedness, "gesture": self.gesture}
+        if self.person:
+            record["person"] = {key: self.person.to_dict()[key] for key in ("track", "box")}
+        if (
+            self.landmarks and self.landmarks.layout.bones
+        ):  # a mesh is long, and has to be asked for
+            record |= self.landmarks.to_dict()
         return record | (self.geometry or {}) | data_field(self.data)
 
     def scaled(self, scale: float, shift: Point = (0, 0)) -> Detection:
         """A copy whose box and points are scaled, and then shifted. Its mask is left as it is."""
         moved = zip(self.box, shift * 2, strict=True)
         left, top, right, bottom = (edge * scale + offset for edge, offset in moved)
-        keypoints = self.keypoints.mapped(scale, shift)
-        mesh = self.landmarks and self.landmarks.mapped(scale, shift)
-        return replace(self, box=(left, top, right, bottom), keypoints=keypoints, landmarks=mesh)
+        return replace(
+            self,
+            box=(left, top, right, bottom),
+            keypoints=self.keypoints.mapped(scale, shift),
+            landmarks=self.landmarks and self.landmarks.mapped(scale, shift),
+            person=self.person and self.person.scaled(scale, shift),
+        )
 
     def _parsed(self, name: str) -> Mask:
         if self.segmentation is None:

@@ -48,6 +48,7 @@ class PipelineInfo:
     more_labels: bool = False  # others may turn up
     detectors: tuple[DetectorInfo, ...] = ()
     landmarks: bool = False  # of faces
+    skeletons: bool = False  # the landmarks of hands or bodies
     masks: tuple[tuple[str, ...], ...] = ()  # each one's classes
     mattes: tuple[str, ...] = ()
     event_types: tuple[str, ...] = ()

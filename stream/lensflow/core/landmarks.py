@@ -1,18 +1,21 @@
-"""A face's mesh: its points, and their names."""
+"""The landmarks of a face, a hand or a body, and what is measured from a face's."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
 from lensflow.core.errors import suggest
 from lensflow.core.frame import read_only
+from lensflow.core.records import Record
 from lensflow.core.transform import Floats
 
 T = TypeVar("T")
+
+VISIBLE = 0.5  # the least visibility of a point that is drawn
 
 
 class HeadPose(NamedTuple):
@@ -31,19 +34,40 @@ class Openness(NamedTuple):
     mouth: float
 
 
+class Gaze(NamedTuple):
+    """Where the eyes look, in degrees. Both are 0 along the camera's axis, towards the camera."""
+
+    yaw: float  # positive to the picture's right
+    pitch: float  # positive upwards
+
+
+class Head(Protocol):
+    """What is measured from a face's mesh. A Detection has a property for each."""
+
+    @property
+    def blendshapes(self) -> Mapping[str, float]: ...
+    @property
+    def transform(self) -> Floats: ...
+    @property
+    def pose(self) -> HeadPose: ...
+    @property
+    def openness(self) -> Openness: ...
+    @property
+    def gaze(self) -> Gaze | None: ...
+
+
 @dataclass(frozen=True, slots=True)
 class Layout:
-    """What the numbered points of one kind of mesh mean."""
+    """What the numbered points of a face, a hand or a body mean."""
 
     names: Mapping[str, int]
     outlines: Mapping[str, Sequence[int]]
-    head_pose: Callable[[Floats], HeadPose]
-    openness: Callable[[Floats], Openness]
+    bones: Sequence[Sequence[int]] = ()  # chains of points. A mesh has none
 
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
 class Landmarks:
-    """A face's 468 points and ten of its irises, numbered as MediaPipe numbers them.
+    """A face's 478 points, a hand's 21 or a body's 33, numbered as MediaPipe numbers them.
 
     It reads as an array of x, y and z, in frame pixels; z grows away from the camera.
 
@@ -53,11 +77,21 @@ class Landmarks:
 
     _points: Floats
     layout: Layout
+    _visibility: Floats | None = None
+    world: Floats | None = None  # (n, 3) in metres, from the middle of a hand or of the hips
 
     @property
     def points(self) -> Floats:
-        """(478, 3) float32, read-only; (468, 3) without irises."""
+        """(n, 3) float32, read-only."""
         return read_only(self._points)
+
+    @property
+    def visibility(self) -> Floats:
+        """(n,) from 0, for a body's point that is hidden or outside the frame, to 1.
+
+        A face's and a hand's are all 1, since their models do not say.
+        """
+        return read_only(np.ones(len(self), "f") if self._visibility is None else self._visibility)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -94,10 +128,16 @@ class Landmarks:
         return {name: number for name, number in self.layout.names.items() if number < len(self)}
 
     def mapped(self, scale: float, shift: tuple[float, float]) -> Landmarks:
-        return Landmarks((self._points * scale + (*shift, 0)).astype(np.float32), self.layout)
+        return replace(self, _points=(self._points * scale + (*shift, 0)).astype(np.float32))
+
+    def to_dict(self) -> Record:
+        record = {"landmarks": self._points.astype(float).round(1).tolist()}
+        if self._visibility is not None:
+            record["visibility"] = self._visibility.astype(float).round(2).tolist()
+        return record
 
 
 def _looked_up(name: str, known: Mapping[str, T], what: str) -> T:
     if name not in known:
-        raise KeyError(f"The mesh has no {what} '{name}'. {suggest(name, known)}")
+        raise KeyError(f"The landmarks have no {what} '{name}'. {suggest(name, known)}")
     return known[name]

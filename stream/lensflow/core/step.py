@@ -28,7 +28,9 @@ T = TypeVar("T")
 Feature: TypeAlias = Literal[
     "objects",
     "tracks",
-    "landmarks",
+    "landmarks",  # of faces
+    "hands",
+    "poses",
     "mask",  # or a matte
     "person",  # the whole person's matte. A face parser's mask can stand in for it
     "events",  # of its objects' lives

@@ -34,6 +34,12 @@ class PictureInput:
     any_size: bool = False  # `size` is only an example, at which the shapes are checked
     blank_channel: bool = False  # it has one channel more, for zeros, and takes any size
     name: str | None = None  # without one, inputs are taken in order
+    values: tuple[int, ...] = ()  # the shape of an input that is no picture
+
+    @classmethod
+    def of_values(cls, shape: tuple[int, ...]) -> PictureInput:
+        """An input of float32 values, which the network is given as they are."""
+        return cls(size=(1, 1), layout="NHWC", colour="BGR", mean=(), std=(), values=shape)
 
     @property
     def channels(self) -> int:
@@ -41,6 +47,8 @@ class PictureInput:
 
     def shape(self, width: int, height: int) -> tuple[int, ...]:
         """The network's own shape for a picture of this size."""
+        if self.values:
+            return self.values
         if self.layout == "NCHW":
             return 1, self.channels, height, width
         return 1, height, width, self.channels

@@ -23,6 +23,8 @@ def to_network(bgr: Tensor, picture: PictureInput, recode: Recode = _as_floats) 
 
     Each channel has only 256 values, so the arithmetic is done on those and looked up.
     """
+    if picture.values:
+        return recode(bgr)
     mean, std = np.array(picture.mean), np.array(picture.std)
     if picture.colour == "LUMA":
         luma = cv2.cvtColor(bgr[0].astype(np.float32), cv2.COLOR_BGR2GRAY)
@@ -73,4 +75,6 @@ def _argmax(planes: Tensor) -> Tensor:
 
 def blank_inputs(pictures: tuple[PictureInput, ...]) -> list[Tensor]:
     """Black inputs for a first run, which shows shapes that are not declared."""
-    return [np.zeros((1, *picture.size[::-1], 3), np.uint8) for picture in pictures]
+    return [
+        np.zeros(picture.values or (1, *picture.size[::-1], 3), np.uint8) for picture in pictures
+    ]

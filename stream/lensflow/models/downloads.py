@@ -8,12 +8,14 @@ import subprocess
 import sys
 import tempfile
 import zipfile
+import zlib
 from pathlib import Path
 
 from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TimeRemainingColumn
 
-from lensflow.core.errors import DownloadError, describe
+from lensflow.core.errors import DownloadError, OutputError, describe
 from lensflow.models.manifest import StoredFile, Wheel
+from lensflow.system.files import prepare_folder, write_atomically
 from lensflow.system.terminal import console
 
 log = logging.getLogger("lensflow")
@@ -59,6 +61,20 @@ def download(file: StoredFile, folder: Path) -> None:
         f"Cannot download {' or '.join(faults)}. Fetch it yourself and put it in {folder} "
         f"as {file.name}, or in a folder that LENSFLOW_MODELS lists."
     )
+
+
+def extract(archive: Path, target: Path) -> None:
+    """Take the file of the target's name out of a zip archive."""
+    try:
+        with zipfile.ZipFile(archive) as opened:
+            content = opened.read(target.name)
+        prepare_folder(target.parent)
+        write_atomically(target, content)
+    except (OSError, KeyError, zipfile.BadZipFile, zlib.error, OutputError) as error:
+        raise DownloadError(
+            f"Cannot take {target.name} out of {archive}: {describe(error)}. Replace the archive, "
+            "or put that file in a folder that LENSFLOW_MODELS lists."
+        ) from error
 
 
 def _progress() -> Progress:

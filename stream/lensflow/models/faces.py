@@ -34,7 +34,7 @@ class FaceDetector(Detector):
     manifest_type: ClassVar[type[Manifest]] = FaceDetectorManifest
 
 
-def faces_from(points: Floats, scores: Floats, frame: Size, model: FaceDetector) -> list[Detection]:
+def faces_from(points: Floats, scores: Floats, frame: Size, model: Detector) -> list[Detection]:
     """Merge overlapping candidates into faces, by weighted non-maximum suppression.
 
     `points` are (candidates, n, 2) in the frame: two corners, and then the key points.

@@ -62,8 +62,8 @@ class Origin(Section):
         return f"{wheel.member} in the wheel {wheel.requirement}" if wheel else str(self.url)
 
 
-class StoredFile(Section):
-    """One of a model's files, with its checksum and origins."""
+class PublishedFile(Section):
+    """A file, with its checksum and origins."""
 
     name: str
     sha256: Sha256 | None = None
@@ -76,6 +76,18 @@ class StoredFile(Section):
             raise ValueError("a file with 'origins' needs its 'sha256' or 'sha384'")
         if self.origins and Path(self.name).name != self.name:
             raise ValueError("a file with 'origins' needs a 'name' without folders")
+        return self
+
+
+class StoredFile(PublishedFile):
+    """One of a model's files."""
+
+    inside: PublishedFile | None = None  # the zip archive that has it, under its name
+
+    @model_validator(mode="after")
+    def _safe_to_extract(self) -> Self:
+        if self.inside and Path(self.name).name != self.name:
+            raise ValueError("a file with 'inside' needs a 'name' without folders")
         return self
 
 
@@ -121,6 +133,7 @@ class Manifest(Section):
     kind: Annotated[str, Lower]
     input: Input = Field(default_factory=Input)
     outputs: tuple[str, ...] = ()  # names; without them, the first outputs in order
+    needs_f32: bool = False  # on a CPU, whose bf16 would round its outputs too coarsely
     convert_from: str | None = None  # makes the files, where they are nowhere to be found
     files: tuple[StoredFile, ...] = ()  # the first is the one to load
     # By step: the steps that `commercial` puts in its place, each with its model.

@@ -11,7 +11,7 @@ from pathlib import Path
 import platformdirs
 
 from lensflow.core.errors import ConfigError, DownloadError
-from lensflow.models.downloads import download, is_intact
+from lensflow.models.downloads import download, extract, is_intact
 from lensflow.models.manifest import ImageManifest, Manifest, StoredFile
 from lensflow.system.files import read_text
 
@@ -97,6 +97,10 @@ def fetch(
     for file in files:
         path = folder / file.name
         if path.is_file() and is_intact(path, file):
+            continue
+        if file.inside:
+            archive = StoredFile(**dict(file.inside))
+            extract(fetch(Path(archive.name).stem, [archive], beside=beside), path)
             continue
         if not file.origins:
             raise DownloadError(

@@ -43,10 +43,13 @@ def with_event(
     return add_event(result, type, None, place | data_field(data or {}))
 
 
-def add_event(result: Result, type: str, subject: Detection | None, details: Details) -> Result:
+def add_event(
+    result: Result, type: str, subject: Detection | None, details: Details, *, snapshot: bool = True
+) -> Result:
     """As `with_event`, with `details` that become keys of the event's record."""
     frame = result.frame
     object_ids = {track.detection.track: track.object_id for track in result.tracks}
+    jpeg = Lazy(lambda: encode_snapshot(shrink(frame.picture), subject, frame.size))
     event = Event(
         type=type,
         camera=frame.camera,
@@ -55,8 +58,6 @@ def add_event(result: Result, type: str, subject: Detection | None, details: Det
         object_id=object_ids.get(subject.track) if subject else None,
         subject=subject,
         details=details,
-        snapshot=Snapshot(
-            jpeg=Lazy(lambda: encode_snapshot(shrink(frame.picture), subject, frame.size))
-        ),
+        snapshot=Snapshot(jpeg=jpeg) if snapshot else None,
     )
     return replace(result, events=(*result.events, event))

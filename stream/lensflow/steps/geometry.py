@@ -25,7 +25,8 @@ from lensflow.system.compute import compute
 
 log = logging.getLogger("lensflow")
 
-_KINDS = "keypoints", "landmarks", "pose", "polygons", "rle"
+_KINDS = "keypoints", "landmarks", "pose", "blendshapes", "polygons", "rle"
+_OF_A_MESH = {"landmarks", "pose", "blendshapes"}
 
 
 def _known(names: tuple[str, ...]) -> tuple[str, ...]:
@@ -53,14 +54,15 @@ class Geometry(Step):
 
     @classmethod
     def declare(cls, name: str, options: Mapping[str, Any]) -> Declaration:
-        if {"landmarks", "pose"}.intersection(options["geometry"]):
+        if _OF_A_MESH.intersection(options["geometry"]):
             return Declaration(name, (), (), uses=("landmarks",))
         return super().declare(name, options)
 
     def connect(self, upstream: PipelineInfo) -> PipelineInfo:
         instances = any(each.has_masks for each in upstream.detectors)
         given = {"polygons", "rle"} if upstream.masks or upstream.mattes or instances else set()
-        given |= {"landmarks", "pose"} if upstream.landmarks else set()
+        given |= _OF_A_MESH if upstream.landmarks else set()
+        given |= {"landmarks"} if upstream.skeletons else set()
         given |= {"keypoints"} if any(each.has_keypoints for each in upstream.detectors) else set()
         for name in sorted(self._wanted - given):
             log.warning("The pipeline finds no %s to record. 'face-parsing' does.", name)
@@ -89,10 +91,17 @@ class Geometry(Step):
                 point.append(round(score, 2))
             record["keypoints"] = dict(zip(names, points, strict=False))
         if "landmarks" in self._wanted and found.landmarks:
-            record["landmarks"] = _rounded(found.landmarks, 1)
+            record |= found.landmarks.to_dict()
+            if found.landmarks.world is not None:
+                record["world_landmarks"] = _rounded(found.landmarks.world, 3)
         if "pose" in self._wanted and (pose := found.head_pose) and (gaps := found.openness):
             record["head_pose"] = dict(zip(pose._fields, _rounded(pose, 1), strict=True))
             record["openness"] = dict(zip(gaps._fields, _rounded(gaps, 2), strict=True))
+            if gaze := found.gaze:
+                record["gaze"] = dict(zip(gaze._fields, _rounded(gaze, 1), strict=True))
+            record["transform"] = _rounded(found.transform, 4)
+        if "blendshapes" in self._wanted and (shapes := found.blendshapes):
+            record["blendshapes"] = {name: round(weight, 3) for name, weight in shapes.items()}
         if self._shapes and found.segmentation:
             record |= self._drawn(_by_class(found.segmentation))
         return record

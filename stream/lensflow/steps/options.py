@@ -161,6 +161,9 @@ MotionThreshold = Annotated[
     Threshold,
     Option("The least change that is motion, in levels of 255.", "every", "LEVELS", editable=True),
 ]
+MinScore = Annotated[
+    Score, Option("The least score that starts a track.", "every", "0..1", editable=True)
+]
 Patience = Annotated[
     Seconds,
     Option(

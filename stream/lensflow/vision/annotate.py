@@ -17,7 +17,7 @@ from lensflow.core.transform import Floats
 from lensflow.vision import overlay
 from lensflow.vision.body_points import LIMBS
 from lensflow.vision.captions import caption
-from lensflow.vision.mesh_drawing import draw_mesh
+from lensflow.vision.landmark_drawing import draw_landmarks
 
 _BOX = 120, 230, 80
 _ZONE, _OCCUPIED_ZONE = (0, 220, 255), (60, 60, 255)
@@ -41,7 +41,8 @@ def paint(
         if found.segments is not None:  # a parsed face needs no box
             continue
         if found.shows_mesh and found.landmarks:
-            draw_mesh(picture, found.landmarks, mirror=mirror)
+            draw_landmarks(picture, found.landmarks, mirror=mirror)
+            _name_gesture(picture, found, mirror)
         else:
             _draw_shape(picture, found, mirror)
             outline(picture, found, mirror=mirror)
@@ -145,6 +146,13 @@ def _draw_shape(picture: Pixels, found: Detection, mirror: bool) -> None:
             cv2.line(picture, sure[start], sure[end], _ZONE, weight, cv2.LINE_AA)
     for point in sure.values():
         cv2.circle(picture, point, weight + 1, _OCCUPIED_ZONE, cv2.FILLED, cv2.LINE_AA)
+
+
+def _name_gesture(picture: Pixels, found: Detection, mirror: bool) -> None:
+    if found.gesture:
+        left = picture.shape[1] - found.box[2] if mirror else found.box[0]
+        words = [found.gesture.replace("_", " ")]
+        caption(picture, words, round(left), round(found.box[1]) - 4, above=True)
 
 
 def outline(picture: Pixels, found: Detection, *, mirror: bool = False) -> None:

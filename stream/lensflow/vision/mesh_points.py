@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-MESH_POINTS = 468  # the irises' ten come after them
+from lensflow.core.landmarks import Layout
+
+MESH_POINTS, IRIS_POINTS = 468, 10  # in that order
 
 NAMES = {
     "forehead": 10,
@@ -58,3 +60,5 @@ OUTLINES = {
     "left_iris": (474, 475, 476, 477),
 }
 # fmt: on
+
+FACE_MESH = Layout(NAMES, OUTLINES)

@@ -58,13 +58,26 @@ def centre_crop(picture: Pixels, size: Size, share: float) -> tuple[Pixels, Tran
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class FaceAlignment:
-    """The upright square that CelebA-HQ would cut around a face, in frame pixels and radians."""
+class Square:
+    """A square by its centre and its side in frame pixels, turned clockwise by radians."""
 
     x: float
     y: float
     side: float
     angle: float
+
+    def crop(self, size: Size, margin: float, drop: float = 0) -> Transform:
+        """The transform to a crop `margin` times as wide as the square, and `drop` sides lower."""
+        cos, sin = math.cos(self.angle), math.sin(self.angle)
+        x, y = self.x - drop * self.side * sin, self.y + drop * self.side * cos
+        a, b = (each * min(size) / (margin * self.side) for each in (cos, sin))
+        rows = [a, b, size[0] / 2 - a * x - b * y], [-b, a, size[1] / 2 + b * x - a * y]
+        return Transform(np.array(rows))
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class FaceAlignment(Square):
+    """The upright square that CelebA-HQ would cut around a face."""
 
     @classmethod
     def of(cls, keypoints: Floats) -> FaceAlignment:
@@ -79,14 +92,6 @@ class FaceAlignment:
         x, y = (eyes + 0.1 * down).tolist()
         side = max(4 * math.hypot(*across), 3.6 * math.hypot(*down), 1)
         return cls(x=x, y=y, side=side, angle=math.atan2(across[1] - down[0], across[0] + down[1]))
-
-    def crop(self, size: Size, margin: float, drop: float = 0) -> Transform:
-        """The transform to a crop `margin` times as wide as the square, and `drop` sides lower."""
-        cos, sin = math.cos(self.angle), math.sin(self.angle)
-        x, y = self.x - drop * self.side * sin, self.y + drop * self.side * cos
-        a, b = (each * min(size) / (margin * self.side) for each in (cos, sin))
-        rows = [a, b, size[0] / 2 - a * x - b * y], [-b, a, size[1] / 2 + b * x - a * y]
-        return Transform(np.array(rows))
 
 
 def footprint(transform: Transform, size: Size, within: Size) -> tuple[int, int, int, int]:

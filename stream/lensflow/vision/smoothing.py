@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import math
+from typing import TypeVar
 
 import cv2
 import numpy as np
 
 from lensflow.core.frame import Pixels
 from lensflow.core.transform import Floats
-from lensflow.vision.preprocess import FaceAlignment
+from lensflow.vision.preprocess import Square
+
+S = TypeVar("S", bound=Square)
 
 # What a detector's noise amounts to: shift as a share of the side, zoom, and turn in radians.
 _SHIFT, _ZOOM, _TURN = 0.025, 0.08, 0.08
 _SETTLING_SECONDS = 2.0
-_POINT_NOISE, _POINT_SECONDS = 0.004, 0.15  # a mesh's, as a share of the face; and its memory
+_POINT_SECONDS = 0.15  # the memory of a landmark that hardly moves
 
 _MEMORY_SECONDS = 0.25
 _THUMBNAIL_SIDE = 64  # the least pixels a side
@@ -22,9 +25,7 @@ _MAX_NOISE, _CHANGE = 2.0, 7.0  # grey levels
 _MEAN, _NEIGHBOURS = np.full((1, 3), 1 / 3), np.ones((3, 3), np.uint8)
 
 
-def smooth_alignment(
-    last: FaceAlignment, seen: FaceAlignment, seconds: float, noise: float = 1
-) -> FaceAlignment:
+def smooth_alignment(last: S, seen: S, seconds: float, noise: float = 1) -> S:
     """Move the last alignment towards the one just detected.
 
     A difference within the detector's noise is all but ignored, and a large one is followed.
@@ -37,7 +38,7 @@ def smooth_alignment(
 
     shift = gain(math.dist((last.x, last.y), (seen.x, seen.y)) / last.side / _SHIFT)
     zoom, turn = math.log(seen.side / last.side), math.remainder(seen.angle - last.angle, math.tau)
-    return FaceAlignment(
+    return type(seen)(
         x=last.x + shift * (seen.x - last.x),
         y=last.y + shift * (seen.y - last.y),
         side=last.side * math.exp(zoom * gain(zoom / _ZOOM)),
@@ -45,14 +46,14 @@ def smooth_alignment(
     )
 
 
-def smooth_points(last: Floats, seen: Floats, side: float, seconds: float) -> Floats:
-    """Move a face's (n, 3) points towards those just seen. `side` is that of the face.
+def smooth_points(last: Floats, seen: Floats, noise: float, seconds: float) -> Floats:
+    """Move (n, 3) landmarks towards those just seen. `noise` is theirs, in pixels.
 
-    A point follows at once if it has really moved, or if the whole face has.
+    A point follows at once if it has really moved, or if they all have.
     """
     change = seen - last
     squares = np.square(change[:, 0]) + np.square(change[:, 1])
-    evidence = np.square(np.maximum(squares / 4, squares.mean()) / (_POINT_NOISE * side) ** 2)
+    evidence = np.square(np.maximum(squares / 4, squares.mean()) / noise**2)
     gain = np.maximum(evidence / (1 + evidence), -math.expm1(-seconds / _POINT_SECONDS))
     smooth: Floats = last + change * gain[:, None]
     return smooth
@@ -72,6 +73,17 @@ def looks_the_same(one: Floats, other: Floats, tolerance: float = 0) -> bool:
     A `tolerance`, in grey levels, lets more pass.
     """
     return bool(_change(one, other).max() < max(_CHANGE, tolerance))
+
+
+def shifted_back(before: Pixels, after: Pixels) -> tuple[tuple[float, float], Pixels]:
+    """How far the middle of a grey thumbnail has moved, and the later one with that undone."""
+    height, width = before.shape
+    middle, window = np.array([[width / 2, height / 2]], "f"), (width // 2 + 1, height // 2 + 1)
+    moved = cv2.calcOpticalFlowPyrLK(before, after, middle, middle.copy(), None, None, window, 0)[0]
+    x, y = (moved - middle)[0].tolist()
+    return (x, y), cv2.getRectSubPix(
+        after, (width, height), ((width - 1) / 2 + x, (height - 1) / 2 + y)
+    )
 
 
 def _change(one: Floats, other: Floats) -> Floats:

@@ -15,7 +15,7 @@ from lensflow.schema.validation import Lower, Names, Section
 from lensflow.system.address import Address
 
 _SCHEMES = ("http", "https")
-_TYPES = {"all", "alert", *OBJECT_EVENTS}.union(*FACE_STATES.values())
+_TYPES = {"all", "alert", "blink", "gesture", *OBJECT_EVENTS}.union(*FACE_STATES.values())
 _ENCODED = "whsec_"  # how Standard Webhooks writes a secret
 _BASE64 = re.compile(r"(?=.)([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}(==)?|[A-Za-z0-9+/]{3}=?)?")
 _STALE_ON_A_PHONE = 300  # seconds

@@ -74,7 +74,8 @@ def read_folded(weights: Weights, contract: Contract) -> Any:
     ]
     folding = ov.preprocess.PrePostProcessor(ov.Model(results, network.get_parameters()))
     for index, picture in enumerate(contract.inputs):
-        _fold_input(folding.input(index), picture)
+        if not picture.values:
+            _fold_input(folding.input(index), picture)
     return folding.build()
 
 

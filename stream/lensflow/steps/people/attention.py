@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Annotated
 
 from pydantic import Field
@@ -14,34 +13,13 @@ from lensflow.core.result import Result
 from lensflow.core.step import Step
 from lensflow.schema.options import Option
 from lensflow.steps.custom_events import add_event
+from lensflow.steps.lasting import Lasting
 from lensflow.steps.options import Seconds, Share
 
 Degrees = Annotated[float, Field(ge=-90, le=90)]
 Angle = Annotated[float, Field(gt=0, le=90)]
 
-_BACK_SECONDS = 0.3  # a shorter break neither ends a state nor starts its count again
 _EYES_IN_VIEW = 40  # degrees of yaw or pitch, beyond which lids cannot be judged
-
-
-@dataclass(slots=True)
-class _State:
-    """Something that has to last before it counts."""
-
-    since: float | None = None
-    last_held: float = 0.0
-    told: bool = False
-
-    def update(self, holds: bool, now: float, seconds: float) -> tuple[bool, float] | None:
-        """When it begins or ends: which of those, and how long it has lasted."""
-        if holds:
-            self.since, self.last_held = now if self.since is None else self.since, now
-            if not self.told and now - self.since >= seconds:
-                self.told = True
-                return True, now - self.since
-        elif self.since is not None and now - self.last_held >= _BACK_SECONDS:
-            since, told, self.since, self.told = self.since, self.told, None, False
-            return (False, self.last_held - since) if told else None
-        return None
 
 
 class Attention(Step):
@@ -66,7 +44,7 @@ class Attention(Step):
         self._seconds = {"eyes_closed": closed_seconds, "looking_away": away_seconds}
         self._closed_below = closed_below
         self._limits, self._facing = (max_yaw, max_pitch), (facing_yaw, facing_pitch)
-        self._states: dict[int | None, dict[str, _State]] = {}
+        self._states: dict[int | None, dict[str, Lasting]] = {}
 
     async def process(self, result: Result) -> Result:
         tracks = [
@@ -91,7 +69,7 @@ class Attention(Step):
     ) -> Iterator[tuple[str, float]]:
         states = self._states[tracked.track]
         for name, holds in self._judged(face).items():
-            if change := states.setdefault(name, _State()).update(holds, now, self._seconds[name]):
+            if change := states.setdefault(name, Lasting()).update(holds, now, self._seconds[name]):
                 begin, end = FACE_STATES[name]
                 yield begin if change[0] else end, change[1]
 

@@ -1,27 +1,49 @@
-"""Drawing a face's landmarks."""
+"""Drawing the landmarks of a face, a hand or a body."""
 
 from __future__ import annotations
+
+from itertools import pairwise
 
 import cv2
 import numpy as np
 
 from lensflow.core.frame import Pixels
-from lensflow.core.landmarks import Landmarks
+from lensflow.core.landmarks import VISIBLE, Landmarks
 from lensflow.vision.mesh_points import MESH_POINTS, OUTLINES
 from lensflow.vision.outlines import SHIFT
 
 _LINE, _POINT, _IRIS = (120, 230, 80), (235, 235, 235), (255, 200, 60)
+_BODY, _SHADE = (0, 220, 255), (40, 40, 40)
 _PARTS = "face", "right_brow", "left_brow", "right_eye", "left_eye", "lips", "mouth"
 _LEAST_SIDE_FOR_POINTS = 150  # pixels. On a smaller face they would hide it
 
 
-def draw_mesh(picture: Pixels, landmarks: Landmarks, *, mirror: bool = False) -> None:
-    """Draw the outlines, the irises and the points, in place."""
+def draw_landmarks(picture: Pixels, landmarks: Landmarks, *, mirror: bool = False) -> None:
+    """Draw a skeleton or a mesh, in place."""
     points = landmarks.points[:, :2]
     if mirror:
         points = points * (-1, 1) + (picture.shape[1], 0)
     placed = ((points - 0.5) * 2**SHIFT).round().astype(np.int32)
     side = float(np.ptp(points, axis=0).max())
+    if landmarks.layout.bones:
+        _draw_skeleton(picture, placed, landmarks, side)
+    else:
+        _draw_mesh(picture, placed, side)
+
+
+def _draw_skeleton(picture: Pixels, placed: Pixels, landmarks: Landmarks, side: float) -> None:
+    shown = landmarks.visibility >= VISIBLE
+    width = max(round(min(side / 60, len(picture) / 300)), 1)
+    chains = landmarks.layout.bones
+    bones = [placed[[a, b]] for chain in chains for a, b in pairwise(chain) if shown[a] & shown[b]]
+    colour = _BODY if "torso" in landmarks.layout.outlines else _LINE
+    cv2.polylines(picture, bones, False, colour, width, cv2.LINE_AA, SHIFT)
+    for centre in placed[shown].tolist():
+        for radius, fill in ((width + 1, _SHADE), (width, _POINT)):
+            cv2.circle(picture, centre, radius << SHIFT, fill, cv2.FILLED, cv2.LINE_AA, SHIFT)
+
+
+def _draw_mesh(picture: Pixels, placed: Pixels, side: float) -> None:
     width = max(round(side / 300), 1)
     if side > _LEAST_SIDE_FOR_POINTS:
         dots = placed[:MESH_POINTS, None] + np.array([[-8, 0], [8, 0]], np.int32)

@@ -7,6 +7,8 @@ import pytest
 
 import lensflow
 from lensflow.core.errors import DownloadError
+from support.media import frames_of
+from support.needs import shared
 
 SHUT, SHOUTING = 42, 62  # frames of the sample clip
 
@@ -57,8 +59,57 @@ def test_yaw_is_positive_where_the_nose_points_to_the_pictures_right(mesh, frame
 
 def test_openness_tells_shut_eyes_and_a_shout(mesh, frames):
     shut, shouting = (mesh(frames[index]).objects[0].openness for index in (SHUT, SHOUTING))
-    assert max(shut) < 0.2
+    assert max(shut.left_eye, shut.right_eye) < 0.1
     assert min(shouting) > 0.45
+
+
+def test_blendshapes_tell_the_same_by_mediapipes_names(mesh, frames):
+    shut, shouting = (mesh(frames[index]).objects[0].blendshapes for index in (SHUT, SHOUTING))
+    names = list(shut)
+    assert (len(names), names[9], names[25], names[38], names[51]) == (
+        52,
+        *("eyeBlinkLeft", "jawOpen", "mouthPucker", "noseSneerRight"),
+    )
+    assert min(shut["eyeBlinkLeft"], shut["eyeBlinkRight"]) > 0.5 > 5 * shouting["eyeBlinkLeft"]
+    assert shouting["jawOpen"] > 0.25 > 3 * shut["jawOpen"]
+
+
+def test_a_turned_head_has_mediapipes_transform_and_its_shut_eyes_are_shut(mesh):
+    """The figures are FaceLandmarker's. She looks at a screen to the left, and then down."""
+    frames = frames_of(shared("data/webcam/desk.mp4"), 13)
+    looking, shut = (mesh(frames[index]).objects[0] for index in (0, 12))
+    assert looking.transform[:3, 3] == pytest.approx((10.7, 13.2, -53.3), abs=1)
+    assert shut.head_pose[:2] == pytest.approx((-34, -29), abs=2.5)
+    assert max(shut.openness[:2]) < 0.2 and min(looking.openness[:2]) > 0.5
+    assert shut.gaze.pitch < looking.gaze.pitch - 10
+
+
+def test_the_gaze_stays_on_the_camera_while_the_head_is_thrown_back(mesh, frames):
+    face = mesh(frames[SHOUTING]).objects[0]
+    assert face.head_pose.pitch > 15
+    assert face.gaze == pytest.approx((0, 0), abs=8)
+
+
+@pytest.mark.parametrize("light", [1, 0.25])
+def test_a_blink_of_one_frame_is_an_event_and_a_long_rest_is_none(mesh_models, frames, light):
+    story = [*frames[25:55], *[frames[SHUT]] * 30, *frames[45:55]]
+    told = []
+    dimmed = [cv2.convertScaleAbs(frame, alpha=light) for frame in story]
+    lensflow.run(dimmed, pipeline="face-mesh", on_event=told.append)
+    [new, blink] = [each for each in told if each["type"] in ("new", "blink")]
+    assert blink["object_id"] == new["object_id"]
+    assert 30 * blink["media_time"] == pytest.approx(SHUT - 25 + 1.5, abs=1)
+
+
+def test_a_manifest_of_the_older_mesh_still_gives_its_468_points(mesh_models, face, tmp_path):
+    (manifest := tmp_path / "older.yaml").write_text(
+        "kind: face-mesh\ninput: {size: 192x192, layout: NHWC, std: 255}\n"
+        f"files: [{{name: {shared('models/face_landmark.tflite')}}}]\n"
+    )
+    with lensflow.Pipeline("face-mesh", model=manifest) as older:
+        [found] = older(face).objects
+    assert (len(found.landmarks), found.blendshapes, found.gaze) == (468, {}, None)
+    assert found.head_pose.roll == pytest.approx(-12.5, abs=3)
 
 
 def test_a_noisy_face_at_rest_is_steadied_and_a_moving_one_is_not_left_behind(mesh_models, face):

@@ -1,0 +1,1 @@
+"""Steps that give faces, hands and bodies their landmarks, and the events that come of those."""
