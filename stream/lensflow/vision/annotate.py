@@ -41,7 +41,7 @@ def paint(
         if found.segments is not None:  # a parsed face needs no box
             continue
         if found.shows_mesh and found.landmarks:
-            draw_landmarks(picture, found.landmarks, mirror=mirror)
+            draw_landmarks(picture, found, result.objects, mirror=mirror)
             _name_gesture(picture, found, mirror)
         else:
             _draw_shape(picture, found, mirror)

@@ -2,41 +2,54 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 import cv2
 import numpy as np
 
+from lensflow.core.detection import Detection
 from lensflow.core.frame import Pixels
-from lensflow.core.landmarks import VISIBLE, Landmarks
+from lensflow.core.landmarks import VISIBLE, Layout
 from lensflow.vision.mesh_points import MESH_POINTS, OUTLINES
 from lensflow.vision.outlines import SHIFT
+from lensflow.vision.skeletons import BODY
 
 _LINE, _POINT, _IRIS = (120, 230, 80), (235, 235, 235), (255, 200, 60)
 _BODY, _SHADE = (0, 220, 255), (40, 40, 40)
 _PARTS = "face", "right_brow", "left_brow", "right_eye", "left_eye", "lips", "mouth"
+_PARTS_OF_A_BODY = {None: [*range(11)], "left": [17, 19, 21], "right": [18, 20, 22]}  # None: a face
 _LEAST_SIDE_FOR_POINTS = 150  # pixels. On a smaller face they would hide it
 
 
-def draw_landmarks(picture: Pixels, landmarks: Landmarks, *, mirror: bool = False) -> None:
-    """Draw a skeleton or a mesh, in place."""
+def draw_landmarks(
+    picture: Pixels, found: Detection, others: Sequence[Detection], *, mirror: bool = False
+) -> None:
+    """Draw a skeleton or a mesh, in place. A body leaves out the parts that `others` show."""
+    landmarks = found.landmarks
+    assert landmarks is not None
     points = landmarks.points[:, :2]
     if mirror:
         points = points * (-1, 1) + (picture.shape[1], 0)
     placed = ((points - 0.5) * 2**SHIFT).round().astype(np.int32)
     side = float(np.ptp(points, axis=0).max())
     if landmarks.layout.bones:
-        _draw_skeleton(picture, placed, landmarks, side)
+        shown = landmarks.visibility >= VISIBLE
+        for part in others:
+            if part.shows_mesh and part.person and part.person.box == found.box:
+                shown[_PARTS_OF_A_BODY[part.handedness]] = False
+        _draw_skeleton(picture, placed, landmarks.layout, shown, side)
     else:
         _draw_mesh(picture, placed, side)
 
 
-def _draw_skeleton(picture: Pixels, placed: Pixels, landmarks: Landmarks, side: float) -> None:
-    shown = landmarks.visibility >= VISIBLE
+def _draw_skeleton(
+    picture: Pixels, placed: Pixels, layout: Layout, shown: Pixels, side: float
+) -> None:
     width = max(round(min(side / 60, len(picture) / 300)), 1)
-    chains = landmarks.layout.bones
+    chains = layout.bones
     bones = [placed[[a, b]] for chain in chains for a, b in pairwise(chain) if shown[a] & shown[b]]
-    colour = _BODY if "torso" in landmarks.layout.outlines else _LINE
+    colour = _BODY if layout == BODY else _LINE
     cv2.polylines(picture, bones, False, colour, width, cv2.LINE_AA, SHIFT)
     for centre in placed[shown].tolist():
         for radius, fill in ((width + 1, _SHADE), (width, _POINT)):
