@@ -17,6 +17,12 @@ blueprint:
       description: Its notify action, such as notify.mobile_app_my_phone.
       selector:
         text:
+    prefix:
+      name: MQTT prefix
+      description: Under which lensflow publishes. A description of an alert comes from there.
+      default: lensflow
+      selector:
+        text:
 
 mode: queued
 max: 50
@@ -26,13 +32,23 @@ triggers:
     entity_id: !input alerts
     not_from: unavailable   # or the last alert would be sent again whenever lensflow returns
     not_to: [unavailable, unknown]
+  - trigger: mqtt           # a description, which replaces its alert's notification
+    topic: "{{ prefix }}/events"
+    value_template: "{{ 'amends' in value_json }}"
+    payload: "True"
+
+trigger_variables:
+  prefix: !input prefix
 
 variables:
-  alert: "{{ trigger.to_state.attributes }}"
+  entities: !input alerts
+  update: "{{ trigger.platform == 'mqtt' }}"
+  alert: "{{ dict(trigger.payload_json, **trigger.payload_json.amends) if update else trigger.to_state.attributes }}"
+  entity: "{{ entities | select('is_state_attr', 'id', alert.id) | first | default('') if update else trigger.entity_id }}"
   stale: "{{ 'time' in alert and (now() - alert.time | as_datetime).total_seconds() > 300 }}"
 
 conditions:
-  - "{{ trigger.from_state is not none and alert.event_type == 'alert' }}"
+  - "{{ entity != '' and not stale if update else trigger.from_state is not none and alert.event_type == 'alert' }}"
   # Of the alerts that an outage held up, only the first is sent, since the app takes 500 a day.
   - "{{ not stale or as_timestamp(now()) - as_timestamp(this.attributes.last_triggered, 0) > 60 }}"
 
@@ -42,7 +58,7 @@ actions:
       linked: "{{ '' if local else alert.get('snapshot_url', '') }}"
       link: "{{ '' if local else alert.get('clip_url', linked) }}"
       # With no link that a phone can open, Home Assistant serves the picture.
-      image: "{{ trigger.entity_id | replace('event.', 'image.', 1) }}_snapshot"
+      image: "{{ entity | replace('event.', 'image.', 1) }}_snapshot"
       picture: "{{ linked or ('/api/image_proxy/' ~ image if has_value(image) else '') }}"
   - action: !input phone
     data:
@@ -51,10 +67,13 @@ actions:
         {{ alert.message }}, at
         {{ (alert.time | as_datetime | as_local).strftime('%Y-%m-%d %H:%M' if stale else '%H:%M') }}
         {{- '. Any later alerts that were held up are in the logbook.' if stale else '' }}
+        {{- '. ' ~ alert.description if 'description' in alert else '' }}
       data:
         image: "{{ picture }}"
         url: "{{ link }}"           # iOS
         clickAction: "{{ link }}"   # Android
         tag: "{{ alert.id }}"       # an alert that is delivered twice is shown once
+        alert_once: true            # Android
+        push: {interruption-level: "{{ 'passive' if update else 'active' }}"}   # iOS
         ttl: 0
         priority: high

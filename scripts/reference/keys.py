@@ -15,7 +15,7 @@ from lensflow.events.descriptions.settings import DescribeSettings
 from lensflow.events.ground import Ground
 from lensflow.events.webhooks.settings import WebhookSettings
 from lensflow.schema.validation import Section
-from lensflow.sinks.mqtt.settings import MqttSettings
+from lensflow.sinks.mqtt.settings import MessageSettings, MqttSettings
 from lensflow.steps.options import Zone
 from reference.markdown import shown, table
 
@@ -30,6 +30,11 @@ _SECTIONS = (
         "Under a camera's `ground`, to [measure speed](../history.md#measure-speed).",
     ),
     ("mqtt", MqttSettings, "See [MQTT](../mqtt.md)."),
+    (
+        "MQTT messages",
+        MessageSettings,
+        "Under `mqtt.messages.NAME`. See [templates](../templates.md).",
+    ),
     ("web", WebSettings, "See [the web UI](../web.md)."),
     ("webhooks", WebhookSettings, "Under `webhooks.NAME`. See [alerts](../alerts.md#webhooks)."),
     ("describe", DescribeSettings, "See [descriptions](../clips.md#describe-events)."),

@@ -12,6 +12,7 @@ from lensflow.events.webhooks.messages import Message, for_ntfy
 from lensflow.events.webhooks.settings import WebhookSettings
 from support.events import stored_event
 from support.media import read_lines
+from support.needs import wait_for
 from support.scenes import passer_by
 from support.servers import Ntfy
 from support.site import Site
@@ -151,3 +152,31 @@ def test_ntfy_gets_the_picture_and_a_link_that_opens(command, ntfy, tmp_path, at
 def test_a_faulty_webhook_is_refused_without_its_secrets(run, webhook, fault):
     log = run(webhook).finish(2).log
     assert fault in log and "hunter2" not in log
+
+
+def test_a_payload_is_made_from_its_template(run, receiver):
+    run({"url": receiver.hook, "payload": {"text": "{camera}: {alert}", "at": "{box.0}"}}).finish()
+    [(headers, body)] = receiver.taken
+    assert headers["Content-Type"] == "application/json"
+    assert json.loads(body)["text"] == 'yard: späte "Gäste"' and json.loads(body)["at"] >= 0
+
+
+@pytest.mark.parametrize("when", ["end", "alert"])
+def test_a_description_replaces_its_alerts_notification(command, ntfy, web, tmp_path, when):
+    answer = {"choices": [{"message": {"content": "A courier with two parcels."}}]}
+    web.pages["/v1/chat/completions"] = json.dumps(answer).encode()
+    site = {
+        "state_dir": "state",
+        "webhooks": {"phone": {"url": f"{ntfy.start().url}/door", "format": "ntfy"}},
+        "describe": {"url": f"{web.url}/v1", "model": "eye", "when": when},
+        "cameras": {"yard": {"source": "yard.mp4", "pipeline": "motion", **ALERTS}},
+    }
+    passer_by(tmp_path / "yard.mp4")
+    (tmp_path / "site.yaml").write_text(yaml.safe_dump(site))
+    command("run", "--config", "site.yaml").finish()
+    first, second = wait_for(lambda: len(both := ntfy.messages("door")) == 2 and both)
+    assert (first["sequence_id"], first["title"]) == (second["sequence_id"], second["title"])
+    assert second["message"] == "Motion in view\nA courier with two parcels."
+    assert second["priority"] == 2 and second["attachment"]["size"]
+    found = command("history", "events", "--config", "site.yaml", "--search", "Parcel").finish()
+    assert found.out.count("\n") == 1 and "A courier with two parcels." in found.out

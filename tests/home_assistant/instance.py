@@ -38,7 +38,6 @@ async def start(folder, broker_port, http_port, entity):
     }
     for domain in ("homeassistant", "http", "automation"):
         assert await async_setup_component(hass, domain, config)
-    await hass.async_start()
     entry = config_entries.ConfigEntry(
         domain="mqtt",
         title="broker",
@@ -52,6 +51,7 @@ async def start(folder, broker_port, http_port, entity):
         subentries_data=None,
     )
     await hass.config_entries.async_add(entry)
+    await hass.async_start()  # which is when automations subscribe
     return hass
 
 

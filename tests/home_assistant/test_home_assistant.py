@@ -1,10 +1,13 @@
 import json
 import subprocess
+import time
 from pathlib import Path
 from urllib.request import urlopen
 
 import pytest
+from paho.mqtt.publish import single
 
+from lensflow.core.records import timestamp
 from support.needs import ROOT, missing, wait_for
 from support.networks import fixed_detector
 from support.scenes import passer_by
@@ -80,3 +83,32 @@ def test_it_accepts_the_entities_and_the_blueprint_tells_a_phone(
     site.start(quiet, mqtt=mqtt)
     site.run.until(lambda: home()["states"][ALERT].startswith("2"))
     assert home()["sent"] == [sent]
+
+
+def test_a_phone_gets_descriptions_one_stale_alert_and_no_local_link(
+    home, broker, command, tmp_path
+):
+    passer_by(tmp_path / "yard.mp4")
+    door = {"alerts": {"visitor": {}}, "min_change": 1}
+    site = Site(command, tmp_path).start({"Front door": door}, mqtt={"url": broker.url})
+    site.run.until(lambda: home()["states"].get(ALERT) == "unknown")
+
+    def publish(name, age=0, **more):
+        event = {"id": name, "camera": "Front door", "time": timestamp(time.time() - age)}
+        event |= {"snapshot_url": f"{site.url}/snapshots/a.jpg", **more}
+        single("lensflow/events", json.dumps(event), qos=1, hostname="127.0.0.1", port=broker.port)
+        return event
+
+    alert = {"type": "alert", "alert": "visitor", "message": "Person in view"}
+    publish("old", 7200, **alert)
+    site.run.until(lambda: home()["sent"])
+    publish("also old", 3600, **alert)
+    time.sleep(0.01)  # an entity's state is a time in milliseconds
+    fresh = publish("fresh", **alert)
+    publish("a", type="update", description="A cat.", amends=fresh | {"id": "another's"})
+    publish("b", type="update", description="With a parcel.", amends=fresh)
+    site.run.until(lambda: len(home()["sent"]) >= 3)
+    sent = home()["sent"]
+    assert [each["data"]["tag"] for each in sent] == ["old", "fresh", "fresh"]
+    assert "held up" in sent[0]["message"] and "127.0.0.1" not in str(sent)
+    assert sent[2]["message"] == f"{sent[1]['message']}. With a parcel."

@@ -56,7 +56,7 @@ _FIELDS = {key: st.sampled_from("ab") for key in EVENT_FILTERS}
 def test_a_search_gives_what_reading_them_all_would(fields, filters, after, before, limit, offset):
     events = [event(**each, id=n) for n, each in enumerate(fields)]
     query = Query(filters=filters, after=after, before=before)
-    wanted = sorted(filter(query.matches, events), key=lambda e: (e["time"], e["id"]), reverse=True)
+    wanted = sorted(query.among(events), key=lambda e: (e["time"], e["id"]), reverse=True)
     assert search(holding(events), query, limit, offset) == wanted[offset : offset + limit]
 
 

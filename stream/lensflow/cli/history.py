@@ -39,12 +39,13 @@ def events(
     label: Label = None,
     zone: Zone = None,
     type: Annotated[Text, option("NAME", "Such as new or alert.")] = None,
+    search: Annotated[Text, option("WORDS", "In the label, name, plate or description.")] = None,
     limit: Annotated[int, typer.Option(min=1, max=1_000_000, help="The most to list.")] = 100,
     as_json: Annotated[bool, switch("--json", "Print JSON Lines.")] = False,
     verbose: Verbose = False,
 ) -> None:
     """List events, newest first."""
-    _site(config, events).list_events(settings_in(context), limit, whole=as_json)
+    _site(config, events).list_events(settings_in(context) | {"q": search}, limit, whole=as_json)
 
 
 @history.command()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -17,6 +17,7 @@ from lensflow.config.settings import CameraSettings, ConfigFile, RunSettings
 from lensflow.config.spec import Request, SiteSpec
 from lensflow.config.web import WebSettings
 from lensflow.core.errors import ConfigError, suggest
+from lensflow.events.filters import EventFilter
 from lensflow.schema.options import options_of
 from lensflow.schema.validation import Faults, Section, parse, validate
 from lensflow.schema.yaml_file import Document, parse_yaml, read_content
@@ -92,7 +93,7 @@ def resolve_what_is_sound(
         if not faults.messages:
             _check_encoding(request, spec, faults)
         if not faults.messages and spec.whole_site:
-            _check_webhooks(spec, document, faults)
+            _check_event_filters(spec, document, faults)
         return spec
     raise ConfigError(*faults.messages)
 
@@ -227,25 +228,38 @@ def _check_site(
         if name not in names:
             fault = f"no camera '{name}'. {suggest(name, names)}"
             faults.add(document.error(("describe", "cameras"), fault))
-    for key, webhook in file.webhooks.items():
-        for name in set(webhook.cameras) - names:
+    for place, wanted in _event_filters(file):
+        for name in set(wanted.cameras) - names:
             fault = f"no camera '{name}'. {suggest(name, names)}"
-            faults.add(document.error(("webhooks", key, "cameras"), fault))
+            faults.add(document.error((*place, "cameras"), fault))
     if file.web:
         with faults.collecting():
             file.web.secret_view_token()  # which raises if either token will not do
 
 
-def _check_webhooks(spec: SiteSpec, document: Document, faults: Faults) -> None:
+def _event_filters(file: ConfigFile) -> Iterator[tuple[tuple[str, ...], EventFilter]]:
+    """Each webhook and MQTT message, after its place in the file."""
+    for name, webhook in file.webhooks.items():
+        yield ("webhooks", name), webhook
+    for name, message in file.mqtt.messages.items() if file.mqtt else ():
+        yield ("mqtt", "messages", name), message
+
+
+def _check_event_filters(spec: SiteSpec, document: Document, faults: Faults) -> None:
     steps = [step for camera in spec.cameras.values() for step in camera.pipeline.steps]
     rules = {name for step in steps for name in step.options.get("alerts") or ()}
-    for key, webhook in spec.settings.webhooks.items():
-        for name in set(webhook.alerts) - rules:
+    zones = {name for step in steps for name in step.options.get("zones") or ()}
+    for place, wanted in _event_filters(spec.settings):
+        for name in set(wanted.zones) - zones:
+            fault = f"no camera has a zone '{name}'. {suggest(name, zones)}"
+            faults.add(document.error((*place, "zones"), fault))
+        for name in set(wanted.alerts) - rules:
             fault = f"no camera has an alert '{name}'. {suggest(name, rules)}"
-            faults.add(document.error(("webhooks", key, "alerts"), fault))
-        if webhook.types == ("alert",) and not rules:
-            fault = f"'{key}' sends alerts, and no camera has any. Add 'alerts', or other 'types'."
-            faults.add(document.error(("webhooks", key), fault))
+            faults.add(document.error((*place, "alerts"), fault))
+        if wanted.types == ("alert",) and not rules:
+            remedy = "Add 'alerts', or other 'types'."
+            fault = f"'{place[-1]}' sends alerts, and no camera has any. {remedy}"
+            faults.add(document.error(place, fault))
 
 
 def _check_standard_input(spec: SiteSpec, document: Document, faults: Faults) -> None:

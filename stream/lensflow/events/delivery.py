@@ -29,9 +29,12 @@ _PROBES, _PROBED_AMONG = 5, 1000  # later events that are tried in one round, an
 class NotTakenError(OutputError):
     """Raised by a `Send`. The event is offered again after a back-off of at least `wait` s."""
 
-    def __init__(self, cause: str, *, wait: float = 0, blame: Blame = "receiver") -> None:
+    def __init__(
+        self, cause: str, *, wait: float = 0, blame: Blame = "receiver", rest: str | None = None
+    ) -> None:
+        """If a part was taken, the `rest` is what to set aside in the event's place."""
         super().__init__(cause)
-        self.wait, self.blame = wait, blame
+        self.wait, self.blame, self.rest = wait, blame, rest
 
 
 class Delivery:
@@ -162,7 +165,7 @@ class Delivery:
             if not is_guilty or self._refusals[sequence] < self._tries:
                 raise
             del self._refusals[sequence]
-            self._store.set_aside(self._consumer, sequence, text, str(error))
+            self._store.set_aside(self._consumer, sequence, error.rest or text, str(error))
             if self._metrics:
                 remedy = "That event is set aside, until 'lensflow history resend'."
                 self._metrics.add_failure(OutputError(f"{error} {remedy}"))
@@ -206,7 +209,7 @@ class Delivery:
                 self.destination.note_error(str(error))
                 if error.blame == "receiver":
                     raise
-                self._store.set_aside(self._consumer, sequence, text, str(error))
+                self._store.set_aside(self._consumer, sequence, error.rest or text, str(error))
             else:
                 self._store.forget_set_aside(self._consumer, text)
                 self.destination.failing = False

@@ -47,9 +47,9 @@ class EventDispatcher:
             self._describer.start(self.submit)
 
     def submit(self, events: Sequence[Event]) -> asyncio.Future[Any]:
-        stored = asyncio.wrap_future(self._thread.submit(self._store_all, events))
         if self._describer:
-            self._describer.offer(events)
+            events = self._describer.offer(events)
+        stored = asyncio.wrap_future(self._thread.submit(self._store_all, events))
         if any(reader.far_behind for reader in self._readers):
             return asyncio.ensure_future(self._wait_for_readers(stored))
         return asyncio.shield(stored)
@@ -94,6 +94,6 @@ class EventDispatcher:
         return replace(event, files={**event.files, "snapshot": str(path)})
 
     def _with_links(self, event: Event) -> Event:
-        if self._links and event.type == "alert":
+        if self._links and (event.type == "alert" or "amends" in event.details):
             return replace(event, details={**event.details, **self._links(event)})
         return event

@@ -21,6 +21,7 @@ from lensflow.events.reader import EventReader
 from lensflow.recording.library import MediaLibrary, Tenancy
 from lensflow.runtime.camera import close_counting, opened
 from lensflow.sinks.json_lines import JsonLines, JsonLinesSink, last_event_id
+from lensflow.sinks.mqtt.messages import consumer_of_messages
 from lensflow.sinks.mqtt.sink import MqttSink
 from lensflow.site.host import CameraHost, HostContext
 from lensflow.site.identity import has_a_store, identity_of_run, sources_of
@@ -183,6 +184,10 @@ class Services:
         if settings.mqtt:
             outbox = f"{MQTT} {digest(settings.mqtt.identity)}"  # no other broker gets its events
             consumers.append(Consumer(outbox, durable=True, limit=settings.mqtt.outbox_events))
+            if settings.mqtt.messages:
+                wants = settings.mqtt.has_a_message_for
+                name = consumer_of_messages(settings.mqtt)
+                consumers.append(Consumer(name, True, settings.mqtt.outbox_events, wants))
         webhooks = {f"{WEBHOOK} {name}": each for name, each in settings.webhooks.items()}
         consumers += (Consumer(n, True, _MOST_UNWRITTEN, w.wants) for n, w in webhooks.items())
         store = SiteStore(

@@ -15,7 +15,7 @@ from typing import Any, TypeAlias, TypeVar
 
 from lensflow.core.errors import ConfigError, OutputError
 from lensflow.core.records import Record, time_of
-from lensflow.storage import counts, heat
+from lensflow.storage import counts, heat, words
 from lensflow.storage.salvage import salvage
 from lensflow.storage.search import KIND_COLUMNS, kind_of, storable
 from lensflow.system.files import writing
@@ -70,9 +70,16 @@ MIGRATIONS = [
         PRIMARY KEY (camera, quarter, label)
     );
     """,
+    f"""
+    {words.TABLE}
+    CREATE TRIGGER words_of_deleted AFTER DELETE ON events BEGIN
+        DELETE FROM words WHERE rowid = old.sequence;
+    END;
+    """,
 ]
 SEARCHABLE = ("camera", "type", "label", "object_id")  # which every event has
 _INDEXED_FROM = 2  # the version that has times, kinds and counts
+_WORDS_FROM = 3
 _EVENTS_IN_MEMORY = 1000  # that a store without a file keeps, once they are delivered
 _EXPIRING_AT_ONCE = 2000
 _CHECKED_BYTES = 50e6  # a larger file's damage is found when it is met, so that a start is quick
@@ -162,7 +169,7 @@ class Database:
         (copy := self.path.with_suffix(".repaired")).unlink(missing_ok=True)
         self._connection.close()
         with closing(connect(self.path)) as damaged, closing(connect(copy)) as fresh:
-            _migrate(fresh, 0)
+            migrate(fresh, 0)
             lost = salvage(damaged, fresh)
             [events] = fresh.execute("SELECT count(*) FROM events").fetchone()
         aside = move_aside(self.path)
@@ -238,6 +245,7 @@ class Database:
                 row = sequence, *(storable(record[key]) for key in SEARCHABLE), json.dumps(record)
                 facts = time_of(record), changes.stored, _tally(db, record)
                 db.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row + facts)
+                words.add(db, sequence, record)
                 db.executemany(
                     "INSERT INTO pending VALUES (?, ?)", ((sequence, c) for c in consumers)
                 )
@@ -266,7 +274,7 @@ class Database:
                 )
             if existed and version == 0:
                 log.error("%s was found empty. Any events that it held are lost.", self.path)
-            _migrate(db, version)
+            migrate(db, version)
             is_small = not self.path or self.path.stat().st_size < _CHECKED_BYTES
             if is_small:
                 check_pages(db)
@@ -332,11 +340,13 @@ class Database:
             self._connection.rollback()
 
 
-def _migrate(db: sqlite3.Connection, version: int) -> None:
+def migrate(db: sqlite3.Connection, version: int) -> None:
     for number, script in enumerate(MIGRATIONS[version:], version + 1):
         db.executescript(f"BEGIN; {script} PRAGMA user_version = {number};")
         if number == _INDEXED_FROM:
             _index_earlier_events(db)
+        elif number == _WORDS_FROM:
+            words.add_all(db)
         db.commit()
 
 

@@ -221,7 +221,7 @@ class Ledger:
     def unsaved(self, query: Query) -> list[Record]:
         """The events that the disk has not yet taken, newest first. Any thread may call."""
         events = list(self._unsaved.values())
-        return [event for event, _ in reversed(events) if query.matches(event)]
+        return query.among(event for event, _ in reversed(events))
 
     def read(self, query: Callable[[sqlite3.Connection], T]) -> T | None:
         """Run a query. None if the file failed, which is counted and logged."""

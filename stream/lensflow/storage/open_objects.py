@@ -17,7 +17,10 @@ Selection: TypeAlias = Callable[
     [str, bool], bool
 ]  # by an object's camera, and whether it is parked
 
-_OF_ONE_EVENT = ("zone", "dwell", "line", "direction", "description", "speed")
+_OF_ONE_EVENT = (
+    *("zone", "dwell", "line", "direction", "speed"),
+    *("description", "amends", "snapshot_url", "clip_url"),
+)
 _STATE_OF = {kind: state for state, kinds in FACE_STATES.items() for kind in kinds}
 
 

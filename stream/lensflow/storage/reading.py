@@ -12,7 +12,7 @@ from pathlib import Path
 from lensflow.core.errors import ConfigError, OutputError, describe
 from lensflow.core.records import Record
 from lensflow.storage.counts import Stay
-from lensflow.storage.database import MIGRATIONS, SEARCHABLE, Database, Transaction
+from lensflow.storage.database import MIGRATIONS, SEARCHABLE, Database, Transaction, migrate
 from lensflow.storage.open_objects import OpenObjects
 from lensflow.storage.sections import MASKS, OBJECTS, RUN, SET_ASIDE
 from lensflow.storage.set_aside import listed
@@ -29,10 +29,16 @@ def stored_history(path: Path) -> Iterator[sqlite3.Connection]:
     try:
         with closing(sqlite3.connect(path, timeout=_BUSY_SECONDS)) as db:
             [version] = db.execute("PRAGMA user_version").fetchone()
-            if version != len(MIGRATIONS):
-                remedy = "Run the site once" if version < len(MIGRATIONS) else "Upgrade lensflow"
+            if not 0 < version <= len(MIGRATIONS):
+                remedy = "Upgrade lensflow" if version else "Run the site once"
                 raise ConfigError(f"{path} has format {version}. {remedy}, and try again.")
-            yield db
+            if version == len(MIGRATIONS):
+                yield db
+                return
+            with closing(sqlite3.connect("")) as copy:  # a temporary file
+                db.backup(copy)
+                migrate(copy, version)
+                yield copy
     except sqlite3.Error as error:
         raise OutputError(f"Cannot read {path}: {error}. Check its permissions.") from None
 

@@ -7,6 +7,8 @@ from collections.abc import Generator, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
+from lensflow.storage import words
+
 _ROWS_AT_ONCE = 2000
 _LARGEST_KEY = 1 << 40
 # Each table's key, in whose order its own pages are read, so that no index is needed.
@@ -42,6 +44,7 @@ def salvage(damaged: sqlite3.Connection, fresh: sqlite3.Connection) -> list[str]
                         f"INSERT OR IGNORE INTO {reader.table} VALUES ({marks})", rows
                     )
         fresh.execute(_LOST_KINDS)
+        words.add_all(fresh)
     return [reader.table for reader in readers if reader.met_damage]
 
 

@@ -1,4 +1,4 @@
-"""Finds events among millions, by time and by any of camera, type, label and zone."""
+"""Finds events among millions, by time and by any of camera, type, label, zone and words."""
 
 from __future__ import annotations
 
@@ -13,10 +13,12 @@ from datetime import tzinfo
 from itertools import islice
 
 from lensflow.core.records import Record, time_of
+from lensflow.storage import words
 from lensflow.system.times import span_in
 
 KIND_COLUMNS = ("camera", "type", "label", "zone")
-EVENT_FILTERS = (*KIND_COLUMNS, "object_id")
+WORDS = "q"
+EVENT_FILTERS = (*KIND_COLUMNS, "object_id", WORDS)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -26,16 +28,22 @@ class Query:
     filters: Mapping[str, str] = field(default_factory=dict)
     after: float = -math.inf
     before: float = math.inf
+    expression: str | None = None  # for the index of words
 
     @classmethod
     def read(cls, given: Mapping[str, str | None], filters: Iterable[str], zone: tzinfo) -> Query:
         """From what a user typed. Raises ConfigError."""
         after, before = span_in(given, ("after", "before"), zone)
         wanted = {key: value for key in filters if (value := given.get(key)) is not None}
-        return cls(filters=wanted, after=after, before=before)
+        typed = wanted.pop(WORDS, "").strip()
+        expression = words.expression_for(typed) if typed else None
+        return cls(filters=wanted, after=after, before=before, expression=expression)
 
-    def matches(self, event: Record) -> bool:
-        return self.filters.items() <= event.items() and self.after <= time_of(event) < self.before
+    def among(self, events: Iterable[Record]) -> list[Record]:
+        """Those that match, of events that are not in the database."""
+        wanted = (event for event in events if self.filters.items() <= event.items())
+        found = [event for event in wanted if self.after <= time_of(event) < self.before]
+        return words.matching(found, self.expression) if found and self.expression else found
 
     def condition(self, columns: Iterable[str]) -> tuple[str, list[str]]:
         """SQL for those of its filters that are among these columns, and the values for it."""
@@ -71,7 +79,12 @@ def _sequences(db: sqlite3.Connection, query: Query, limit: int, offset: int) ->
     of_kind, values = query.condition(KIND_COLUMNS)
     kinds = f"SELECT kind FROM kinds WHERE {of_kind}"
     span, newest = (query.after, query.before), "time >= ? AND time < ? ORDER BY 1 DESC, 2 DESC"
-    if "object_id" in query.filters:
+    if query.expression:
+        of_object, subject = query.condition(["object_id"])
+        own = f"events NOT INDEXED WHERE sequence IN ({words.MATCHING}) AND {of_object}"
+        own += f" AND kind IN ({kinds}) AND"
+        values = [query.expression, *subject, *values]
+    elif "object_id" in query.filters:
         own = f"events INDEXED BY events_by_object WHERE object_id = ? AND kind IN ({kinds}) AND"
         values = [storable(query.filters["object_id"]), *values]
     elif not values:

@@ -17,6 +17,7 @@ TOTALS = "totals"  # each camera's `crossings/LINE/WAY/LABEL`, `visits/ZONE/LABE
 MASKS = "masks"  # each camera's privacy mask, and its last event from before that
 SET_ASIDE = "set_aside"  # the events that consumers have refused
 WEBHOOK = "webhook"  # how the name of each one's consumer begins
+MESSAGES = "messages"  # how the name of the consumer for the user's own MQTT messages begins
 MQTT = "mqtt"  # which is also how the name of each broker's consumer begins
 
 

@@ -33,7 +33,16 @@ from lensflow.storage.ledger import Consumer, Ledger
 from lensflow.storage.open_objects import OpenObjects, Selection
 from lensflow.storage.retention_clock import RetentionClock
 from lensflow.storage.search import Query, search
-from lensflow.storage.sections import LINE_TOTALS, MASKS, MQTT, RUN, SWITCHES, TOTALS, WEBHOOK
+from lensflow.storage.sections import (
+    LINE_TOTALS,
+    MASKS,
+    MESSAGES,
+    MQTT,
+    RUN,
+    SWITCHES,
+    TOTALS,
+    WEBHOOK,
+)
 from lensflow.storage.set_aside import SetAside, take_request
 from lensflow.system.metrics import OutputMetrics
 from lensflow.system.tunables import tunables
@@ -345,7 +354,7 @@ class SiteStore:
             return False
         before = self._clock.surely_past() - 86_400 * self.days
         for name in self._ledger.backlogs().keys() - {each.name for each in self._consumers}:
-            if name.startswith(WEBHOOK):  # which has been removed, or is not this run's
+            if name.startswith((WEBHOOK, MESSAGES)):  # which has been removed, or is not this run's
                 self._ledger.give_up(name, before)
         self._set_aside.expire(before)
         return self._ledger.expire(before)

@@ -8,7 +8,7 @@ import re
 _PLANE_ENDS = "".join(chr(plane << 16 | end) for plane in range(17) for end in (0xFFFE, 0xFFFF))
 _NOT_TEXT = rf"\x00-\x1f\x7f-\x9f\ud800-\udfff\ufdd0-\ufdef{_PLANE_ENDS}"
 _UNSAFE = re.compile(rf"[/\\+#{_NOT_TEXT}]")
-_LONGEST = 60
+_LONGEST, _LONGEST_LEVEL = 60, 200
 
 
 def checked_name(name: str) -> str:
@@ -24,6 +24,11 @@ def checked_name(name: str) -> str:
 def safe_name(text: str) -> str:
     name = _UNSAFE.sub("_", text).strip()[:_LONGEST].strip()
     return name if name.strip(".") else "camera"
+
+
+def topic_level(text: str) -> str:
+    """Any text as one level of a topic. A broker keeps those that begin with $ for itself."""
+    return re.sub(r"^\$", "_", _UNSAFE.sub("_", text))[:_LONGEST_LEVEL] or "_"
 
 
 def fits_a_topic(text: str) -> bool:

@@ -39,7 +39,7 @@ class Links:
 
     def for_alert(self, alert: Event) -> dict[str, str]:
         """As `addresses_of`, for one that is about to be stored."""
-        return self.addresses_of({"type": alert.type, "camera": alert.camera, **alert.files})
+        return self.addresses_of({"type": "alert", "camera": alert.camera, **alert.files})
 
     def verdict(self, path: str, query: Mapping[str, str]) -> Literal["good", "expired", "altered"]:
         expires, given = query.get("expires", ""), query.get("signature", "")

@@ -34,6 +34,7 @@ paths:
         - &zone {name: zone, in: query, schema: {type: string}}
         - {name: type, in: query, schema: {type: string}}
         - {name: object_id, in: query, schema: {type: string}}
+        - {name: q, in: query, description: "Words in the label, name, plate, colour or description.", schema: {type: string}}
         - &after {name: after, in: query, description: From this time on., schema: {type: string}}
         - &before {name: before, in: query, description: Until just before this time., schema: {type: string}}
         - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
@@ -42,7 +43,7 @@ paths:
         "200":
           description: Newest first.
           content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Event"}}}}
-        "400": &bad {description: A value cannot be read. The text says why.}
+        "400": &bad {description: "A parameter is unknown, or its value cannot be read. The text says why."}
   /api/set-aside:
     get:
       summary: The events that a webhook or the broker refused

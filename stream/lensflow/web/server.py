@@ -27,6 +27,7 @@ from lensflow.web.exports import ExportRoutes
 from lensflow.web.history_routes import HistoryRoutes
 from lensflow.web.links import Links
 from lensflow.web.page_state import PageState
+from lensflow.web.parameters import known_parameters
 from lensflow.web.rate_history import RateHistory
 from lensflow.web.recordings import Recordings
 from lensflow.web.requests import CAMERA_NAME, MOST_JSON_BYTES
@@ -72,7 +73,8 @@ class WebServer:
         self.links.load_key()
         await self._authenticator.sessions.load()
         app = web.Application(
-            middlewares=[self._authenticator.admit], client_max_size=MOST_JSON_BYTES
+            middlewares=[self._authenticator.admit, known_parameters],
+            client_max_size=MOST_JSON_BYTES,
         )
         app.on_response_prepare.append(self._authenticator.add_headers)
         app.add_routes(await asyncio.to_thread(self.routes))

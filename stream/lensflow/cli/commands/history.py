@@ -47,7 +47,17 @@ from lensflow.vision.heat_map import paint_heat
 log = logging.getLogger("lensflow")
 
 _NEEDED = ("name", "state_dir", "record_dir", "time_zone", "events")
-_DETAILS = ("alert", "zone", "line", "direction", "reason")
+_DETAILS = (
+    "name",
+    "plate",
+    "colour",
+    "alert",
+    "zone",
+    "line",
+    "direction",
+    "reason",
+    "description",
+)
 
 
 class SiteHistory:
@@ -239,7 +249,7 @@ class SiteHistory:
     def _one_line(self, event: Record) -> str:
         moment = datetime.fromtimestamp(time_of(event), self._zone)
         words = [f"{moment:%Y-%m-%d %H:%M:%S}", event["camera"], event["label"], event["type"]]
-        words += (event[key] for key in _DETAILS if key in event)
+        words += (" ".join(str(event[key]).split()) for key in _DETAILS if event.get(key))
         files = [event[key] for key in ("clip", "snapshot") if key in event][:1]
         return "".join(filter(str.isprintable, "  ".join(map(str, words + files))))
 

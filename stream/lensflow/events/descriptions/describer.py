@@ -6,10 +6,10 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from weakref import WeakKeyDictionary
 
-from lensflow.core.events import Event, Snapshot, unique_id
+from lensflow.core.events import Event, Snapshot
+from lensflow.events.descriptions.amendments import Amendments
 from lensflow.events.descriptions.client import Client, RateLimitedError
 from lensflow.events.descriptions.settings import DescribeSettings
 from lensflow.system.channel import Channel
@@ -32,12 +32,14 @@ class Describer:
         self._cameras: WeakKeyDictionary[Snapshot, str] = WeakKeyDictionary()  # of those to be sent
         self._task: asyncio.Task[None] | None = None
         self._finishing = False
+        self._amendments = Amendments()
 
     def start(self, tell: Callable[[Sequence[Event]], object]) -> None:
         self._task = asyncio.create_task(self._work(tell))
 
-    def offer(self, events: Sequence[Event]) -> None:
-        wanted = self._settings
+    def offer(self, events: Sequence[Event]) -> Sequence[Event]:
+        """Returns the events, with a description in each alert whose object already has one."""
+        wanted, events = self._settings, list(map(self._amendments.completed, events))
         labels = {label.lower() for label in wanted.labels}
         for event in events:
             if (
@@ -48,10 +50,12 @@ class Describer:
             ):
                 self._cameras[event.snapshot] = event.camera
                 self._waiting.offer(event)
+        return events
 
     def withdraw(self, camera: str) -> None:
         """Send none of the camera's pictures that wait."""
         self._cameras = WeakKeyDictionary({s: c for s, c in self._cameras.items() if c != camera})
+        self._amendments.forget(camera)
 
     def give_up(self) -> None:
         self._metrics.dropped += len(self._waiting.abandon())
@@ -68,17 +72,14 @@ class Describer:
     async def _work(self, tell: Callable[[Sequence[Event]], object]) -> None:
         while event := await self._waiting.get():
             try:
-                details = {"description": await self._describe(event)}
+                description = await self._describe(event)
             except Exception as error:
                 self._metrics.add_failure(error)
                 if self._finishing:
                     self._metrics.dropped += len(self._waiting.abandon())
                 continue
-            update = replace(
-                event, type="update", id=unique_id(), time=time.time(), details=details
-            )
             if event.snapshot in self._cameras:
-                tell([update])
+                tell(self._amendments.updates_for(event, description))
 
     async def _describe(self, event: Event) -> str:
         assert event.snapshot

@@ -26,8 +26,8 @@ class DescribeSettings(Section):
     """What to ask."""
     timeout: Annotated[float, Field(gt=0, le=600)] = 30
     """Seconds to wait for an answer."""
-    when: Annotated[Literal["new", "end"], Lower] = "new"
-    """The event to describe. `end` comes later, but has the best snapshot."""
+    when: Annotated[Literal["new", "end", "alert"], Lower] = "new"
+    """The event to describe. `end` has the best snapshot, and `alert` asks least often."""
     labels: Names = ()
     """Only objects with these labels."""
     cameras: Names = ()

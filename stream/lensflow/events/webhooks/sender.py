@@ -12,7 +12,7 @@ import aiohttp
 from lensflow.events.delivery import Blame, Delivery, EventOutput, NotTakenError
 from lensflow.events.http_client import connection_fault, login_headers, proxy_for, retry_after
 from lensflow.events.stale import StaleEvents
-from lensflow.events.webhooks.messages import Message, for_ntfy
+from lensflow.events.webhooks.messages import Message, for_ntfy, from_template
 from lensflow.events.webhooks.settings import WebhookSettings
 from lensflow.storage.store import SiteStore
 from lensflow.system.metrics import OutputMetrics
@@ -71,10 +71,12 @@ class WebhookSender(EventOutput):
             log.warning("%s: %d events have not been sent, and %s.", self.name, left, fate)
 
     async def _post_a_form(self, text: str) -> None:
-        event = json.loads(text)
+        event, payload = json.loads(text), self._settings.payload
         forms = [Message(text.encode(), "application/json")]
         if self._settings.format == "ntfy":
-            forms = await asyncio.to_thread(for_ntfy, event, self._zone)
+            forms = await asyncio.to_thread(for_ntfy, event, self._zone, payload)
+        elif payload is not None:
+            forms = [from_template(payload, event)]
         for form in forms[:-1]:
             try:
                 return await self._post(form, event["id"])

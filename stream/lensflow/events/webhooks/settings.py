@@ -3,25 +3,25 @@
 from __future__ import annotations
 
 import base64
-import difflib
 import re
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, SecretStr, field_validator, model_validator
 
-from lensflow.core.events import FACE_STATES, OBJECT_EVENTS
 from lensflow.core.records import Record
-from lensflow.schema.validation import Lower, Names, Section
+from lensflow.events.filters import EventFilter
+from lensflow.events.templates import Payload
+from lensflow.events.webhooks.messages import as_alert
+from lensflow.schema.validation import Lower
 from lensflow.system.address import Address
 
 _SCHEMES = ("http", "https")
-_TYPES = {"all", "alert", "blink", "gesture", *OBJECT_EVENTS}.union(*FACE_STATES.values())
 _ENCODED = "whsec_"  # how Standard Webhooks writes a secret
 _BASE64 = re.compile(r"(?=.)([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}(==)?|[A-Za-z0-9+/]{3}=?)?")
 _STALE_ON_A_PHONE = 300  # seconds
 
 
-class WebhookSettings(Section):
+class WebhookSettings(EventFilter):
     url: SecretStr
     """It may include a login. Redirects are not followed, and `HTTP(S)_PROXY` is obeyed."""
     format: Annotated[Literal["json", "ntfy"], Lower] = "json"
@@ -30,12 +30,8 @@ class WebhookSettings(Section):
     """Signs each request, as Standard Webhooks does. Write it in Base64."""
     token: SecretStr | None = None
     """Sent as `Authorization: Bearer`, as a private ntfy topic needs."""
-    types: Names = ("alert",)
-    """The types of event to send, or `all`."""
-    cameras: Names = ()
-    """Only these cameras."""
-    alerts: Names = ()
-    """Only these alert rules."""
+    payload: Payload = None
+    """A [template](../templates.md) for the body, or for `ntfy` the notification's text."""
     timeout: Annotated[float, Field(gt=0, le=600)] = 15
     """Seconds to wait for an answer."""
     stale_after: Annotated[float, Field(ge=0)] | None = None
@@ -51,15 +47,6 @@ class WebhookSettings(Section):
     def _an_address(cls, url: SecretStr) -> SecretStr:
         Address.parse(url.get_secret_value(), _SCHEMES)
         return url
-
-    @field_validator("types")
-    @classmethod
-    def _not_misspelt(cls, types: tuple[str, ...]) -> tuple[str, ...]:
-        """Another package's step may raise any type, so only a near miss is refused."""
-        for name in set(types) - _TYPES:
-            if nearest := difflib.get_close_matches(name.lower(), _TYPES, n=1, cutoff=0.8):
-                raise ValueError(f"no event has the type '{name}'. Write '{nearest[0]}'")
-        return types
 
     @field_validator("secret")
     @classmethod
@@ -94,11 +81,8 @@ class WebhookSettings(Section):
         return usual if self.stale_after is None else self.stale_after
 
     def wants(self, event: Record) -> bool:
-        return (
-            ("all" in self.types or event["type"] in self.types)
-            and (not self.cameras or event["camera"] in self.cameras)
-            and (not self.alerts or event["type"] != "alert" or event.get("alert") in self.alerts)
-        )
+        """A notification is also replaced when its alert's description comes."""
+        return super().wants(event) or (self.format == "ntfy" and super().wants(as_alert(event)))
 
 
 def _keys_in(secret: SecretStr) -> list[bytes]:

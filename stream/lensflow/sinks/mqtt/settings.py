@@ -8,11 +8,23 @@ from typing import Annotated
 from pydantic import Field, SecretStr, field_validator
 
 from lensflow.core.errors import ConfigError, describe
+from lensflow.core.records import Record
+from lensflow.events.filters import EventFilter
+from lensflow.events.templates import Payload, Topic
 from lensflow.schema.validation import Section, UserPath
 from lensflow.system.address import Address
 from lensflow.system.names import safe_name
 
 _PORTS = {"mqtt": 1883, "mqtts": 8883}
+
+
+class MessageSettings(EventFilter):
+    topic: Topic
+    """The whole topic, as a template. It does not get the `prefix`."""
+    payload: Payload = None
+    """Text, or a mapping or list that is sent as JSON. The default is the event itself."""
+    retain: bool = False
+    """Have the broker keep the latest one."""
 
 
 class MqttSettings(Section):
@@ -42,6 +54,8 @@ class MqttSettings(Section):
     """Publish Home Assistant's discovery messages."""
     discovery_prefix: str = "homeassistant"
     """Home Assistant's discovery prefix."""
+    messages: dict[str, MessageSettings] = Field(default_factory=dict)
+    """[Your own topics and payloads](../templates.md), by name."""
 
     @field_validator("url")
     @classmethod
@@ -77,6 +91,9 @@ class MqttSettings(Section):
     def birth_topic(self) -> str:
         """Home Assistant says `online` here when it has started."""
         return f"{self.discovery_prefix}/status"
+
+    def has_a_message_for(self, event: Record) -> bool:
+        return any(message.wants(event) for message in self.messages.values())
 
     def tls_context(self) -> ssl.SSLContext | None:
         if self.address.scheme != "mqtts":

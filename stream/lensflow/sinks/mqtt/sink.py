@@ -16,11 +16,12 @@ from lensflow.events.delivery import Delivery, NotTakenError
 from lensflow.sinks.mqtt import commands
 from lensflow.sinks.mqtt.connection import Client, Connector, new_identifier
 from lensflow.sinks.mqtt.destinations import RESEND
+from lensflow.sinks.mqtt.messages import consumer_of_messages, publish_messages
 from lensflow.sinks.mqtt.publisher import RetainedPublisher
 from lensflow.sinks.mqtt.retained import Retained, camera_has_a_picture
 from lensflow.sinks.mqtt.settings import MqttSettings
 from lensflow.sinks.previews import MediaSource
-from lensflow.storage.sections import MQTT
+from lensflow.storage.sections import MESSAGES, MQTT
 from lensflow.storage.store import SiteStore
 from lensflow.system.backoff import Backoff
 from lensflow.system.monitor import SiteMonitor
@@ -88,6 +89,8 @@ class MqttSink(Sink):
         self._delivery = Delivery(
             self._store, self._store.outbox, _EVENTS_AT_ONCE, metrics=self._metrics, tries=1
         )
+        self._messages = self._delivery_of_messages()
+        self._deliveries = [each for each in (self._delivery, self._messages) if each]
         self._tasks = [asyncio.create_task(f()) for f in (self._stay_connected, self._report)]
         if self._media:
             self._tasks.append(asyncio.create_task(self._send_pictures(self._media)))
@@ -122,15 +125,23 @@ class MqttSink(Sink):
         self._pass_on("stats", self._intervals.read())
         self._closing = True
         self._work.set()
-        self._delivery.finish()
+        for delivery in self._deliveries:
+            delivery.finish()
         while True:
-            before = self._delivery.sent
+            before = [each.sent for each in self._deliveries]
             await asyncio.wait(self._tasks[:1], timeout=tunables().broker_goodbye * self._connected)
-            if self._hurried or self._delivery.sent == before:
+            if self._hurried or [each.sent for each in self._deliveries] == before:
                 break
         for task in self._tasks:
             task.cancel()
-        self._delivery.acknowledge()  # now, since the store may be closed before they have unwound
+        for delivery in self._deliveries:
+            delivery.acknowledge()  # now, since the store may be closed before they have unwound
+
+    def _delivery_of_messages(self) -> Delivery | None:
+        if not self._settings.messages:
+            return None
+        consumer, metrics = consumer_of_messages(self._settings), self._monitor.output(MESSAGES)
+        return Delivery(self._store, consumer, _EVENTS_AT_ONCE, metrics=metrics, tries=1)
 
     def _wake(self) -> None:
         """From any thread."""
@@ -186,14 +197,16 @@ class MqttSink(Sink):
                 if (fault := connector.explain(error)) != last_fault:
                     log.warning("MQTT broker %s: %s Trying again meanwhile.", server, fault)
                 last_fault = fault
-                self._delivery.destination.note_error(f"{server}: {fault}")
+                for delivery in self._deliveries:
+                    delivery.destination.note_error(f"{server}: {fault}")
                 self._tried.set()
                 await asyncio.sleep(backoff.next_wait())
 
     async def _serve(self, client: Client) -> None:
         self._state.start_afresh()
         self._connected = self._state_changed = self._said_online = True
-        self._delivery.destination.failing = False
+        for delivery in self._deliveries:
+            delivery.destination.failing = False
         self._tried.set()
         send = partial(self._send_event, client)
         try:
@@ -203,9 +216,12 @@ class MqttSink(Sink):
                 await self._say(client, "online")
                 with suppress(NotTakenError):  # before anything that the broker might hang up on
                     await self._delivery.send_batch(send)
-                events = tasks.create_task(self._delivery.run(send, lock=self._sending))
+                events = [tasks.create_task(self._delivery.run(send, lock=self._sending))]
+                if self._messages:  # which need no echo, and so wait for no lock
+                    own = partial(publish_messages, self._settings.messages, client)
+                    events.append(tasks.create_task(self._messages.run(own)))
                 await self._publish(client)
-                await events
+                await asyncio.gather(*events)
                 await self._say(client, "offline")  # the last will is only for an unclean end
                 listener.cancel()
         finally:
