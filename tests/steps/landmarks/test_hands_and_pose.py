@@ -77,6 +77,13 @@ def test_points_are_steadied_and_a_track_outlasts_a_gap_and_a_move(signing, pipe
     )
 
 
+@pytest.mark.parametrize(("pipeline", "count"), [("hands", 2), ("pose", 1)])
+def test_tracks_last_at_one_frame_a_second(signing, pipeline, count):
+    told = []
+    lensflow.run([(signing[16], n) for n in range(4)], pipeline=pipeline, on_event=told.append)
+    assert [each["type"] for each in told].count("new") == count
+
+
 def test_each_hand_and_face_knows_its_person(mesh_models, signing):
     one = signing[16][:, 140:520]
     with lensflow.Pipeline("holistic") as find:

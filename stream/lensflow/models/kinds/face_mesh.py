@@ -61,6 +61,7 @@ class FaceMeshModel(LandmarkModel):
     pipeline = "face-mesh"
     manifest_type = FaceMeshManifest
     margin, noise, lengths = 1.5, 0.004, (None, 1)
+    tolerance = 0.55  # a blink is more
 
     @classmethod
     def recognise(cls, network: Signature) -> Draft | None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from lensflow.core.frame import Frame, Pixels, Size
+from lensflow.core.frame import Frame, Pixels
 from lensflow.core.picture import shrunk
 from lensflow.models.landmarks import LandmarkModel, Reading
 from lensflow.models.loading import Runner
@@ -17,14 +17,10 @@ from lensflow.vision.smoothing import shifted_back, smooth_alignment, smooth_poi
 
 _SURE, _DOUBTFUL = 0.5, 0.15  # scores. A doubtful one passes right after a sure one
 _REST_SECONDS = 0.21  # for which a crop that looks the same goes unread
-# The change that passes for none, as a share of the subject's contrast, since a dim eye's blink is
-# a faint one: from one frame of a webcam to the next, and over a longer time.
-_TOLERANCE, _LATER_TOLERANCE, _ONE_FRAME = 0.42, 0.25, 0.05
+_ONE_FRAME, _LATER_TOLERANCE = 0.05, 0.25  # seconds; and in place of a model's own, after those
 _THUMBNAIL = 64, 64
 _STALE_SECONDS = 0.5
-_COASTING_SECONDS = 0.1  # the longest for which a subject is taken to keep its speed
-_BRISK = 0.2  # of its side: a step from frame to frame that is more than noise
-_POOR_GUESS = 0.3
+_POOR_GUESS = 0.5
 _CROP_NOISE = 0.2  # of a detector's
 _VOTE_SECONDS = 0.3  # over which visibility is averaged
 
@@ -38,18 +34,18 @@ class _Look:
     thumbnail: Pixels  # of the crop, in grey
     media_time: float
 
-    def carried_to(self, thumbnail: Pixels, now: float, crop: Size) -> Reading | None:
+    def carried_to(self, thumbnail: Pixels, now: float, model: LandmarkModel) -> Reading | None:
         """Its reading in a later crop, if that shows the subject only shifted."""
         if (age := now - self.media_time) >= _REST_SECONDS or self.reading.score < _SURE:
             return None
-        scale = _THUMBNAIL[0] / crop[0]
+        scale = _THUMBNAIL[0] / model.size[0]
         left, top, width, height = cv2.boundingRect(self.reading.points[:, :2] * scale)
         subject = np.s_[max(top - 1, 0) : top + height + 1, max(left - 1, 0) : left + width + 1]
         if not (before := self.thumbnail[subject]).size:
             return None
         (x, y), after = shifted_back(self.thumbnail, thumbnail)
         change = cv2.blur(cv2.absdiff(before, after[subject]), (3, 3)).max()
-        tolerance = _TOLERANCE if age < _ONE_FRAME else _LATER_TOLERANCE
+        tolerance = model.tolerance if age < _ONE_FRAME else _LATER_TOLERANCE
         if change > tolerance * cv2.meanStdDev(before)[1].item():
             return None
         return replace(self.reading, points=self.reading.points + np.array([x, y, 0], "f") / scale)
@@ -64,7 +60,6 @@ class Follower:
         self.reading: Reading | None = None  # smoothed. None once the subject is lost
         self.square = Square(x=0, y=0, side=1, angle=0)  # around the latest points that it had
         self.seen_at = -math.inf
-        self._velocity = 0.0, 0.0  # pixels a second
         self.surprise = 0.0  # how far they were from where they were expected, as `_misfit` gives
         self.rested = False  # the model did not run on the latest frame
 
@@ -74,10 +69,7 @@ class Follower:
         self.reading = None
         if last is None or look is None or not 0 < seconds < _STALE_SECONDS:
             return None
-        x, y = (speed * min(seconds, _COASTING_SECONDS) for speed in self._velocity)
-        before, square = self.square, self.square
-        if math.hypot(x, y) > _BRISK * square.side:
-            square = replace(square, x=square.x + x, y=square.y + y)
+        square = self.square
         if self._steady:
             square = smooth_alignment(look.square, square, seconds, _CROP_NOISE)
         seen = await self._read(frame, square, look)
@@ -89,12 +81,11 @@ class Follower:
             return None
         self.reading = self._smoothed(last, seen, seconds)
         self.square, self.seen_at = found, frame.media_time
-        self._velocity = (self.square.x - before.x) / seconds, (self.square.y - before.y) / seconds
         return self.reading
 
     async def find(self, frame: Frame, guess: Square) -> Reading | None:
         """Begin anew from a guess. If that was a poor one, a first look only frames a second."""
-        self.reading, self._velocity = None, (0.0, 0.0)
+        self.reading = None
         square_of, seen = self._runner.model.square_by_points, await self._read(frame, guess)
         if seen and (frame.is_still or _misfit(guess, square_of(seen.points)) > _POOR_GUESS):
             seen = await self._read(frame, square_of(seen.points))
@@ -104,7 +95,7 @@ class Follower:
 
     def continue_as(self, other: Follower) -> None:
         """Go on from where another has found this one's lost subject."""
-        self._look, self._velocity, self.rested = other._look, other._velocity, other.rested
+        self._look, self.rested = other._look, other.rested
         self.reading, self.square, self.seen_at = other.reading, other.square, other.seen_at
 
     async def _read(
@@ -113,7 +104,7 @@ class Follower:
         model, now = self._runner.model, frame.media_time
         crop, transform = model.cut(frame.bgr, square)
         thumbnail = cv2.cvtColor(shrunk(crop, _THUMBNAIL), cv2.COLOR_BGR2GRAY)
-        reading = last.carried_to(thumbnail, now, model.size) if last and self._steady else None
+        reading = last.carried_to(thumbnail, now, model) if last and self._steady else None
         self.rested = reading is not None
         if reading is None:
             reading = model.decode(await self._runner.queue.infer([crop[None]]))

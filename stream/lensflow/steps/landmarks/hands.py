@@ -23,7 +23,8 @@ from lensflow.vision.gestures import gesture_of
 from lensflow.vision.skeletons import HAND
 
 _PALM = [0, 1, 2, 5, 9, 13, 17]
-_SECONDS, _PAIRED_SECONDS = 0.06, 0.5  # between looks. More than a pair means another person
+# Between looks: for a first hand; and for a third, which would be another person's.
+_FIRST_SECONDS, _PAIRED_SECONDS = 0.09, 0.5
 _CLEAR = 0.9  # the score of a hand whose fingers can be trusted
 _SAME_PALM = 0.4  # of its box
 _MOST_VOTES = 3.0  # so that a mistaken side is put right within ten frames
@@ -59,8 +60,10 @@ class Hands(SearchingStep[HandModel]):
     def more_models(cls, options: Mapping[str, Any]) -> Sequence[str]:
         return ["blazepalm"]
 
-    def seconds_between_looks(self, followed: int) -> float:
-        return _PAIRED_SECONDS if followed and followed % 2 == 0 else _SECONDS
+    def seconds_between_looks(self, followed: int, lost: int) -> float:
+        if followed and followed % 2 == 0:
+            return _PAIRED_SECONDS
+        return 0 if followed or lost else _FIRST_SECONDS
 
     def explains(self, follower: Follower, found: Detection) -> bool:
         assert follower.reading is not None

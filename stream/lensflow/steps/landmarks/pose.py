@@ -63,7 +63,7 @@ class Pose(SearchingStep[PoseModel]):
     def more_models(cls, options: Mapping[str, Any]) -> Sequence[str]:
         return ["yolox-cctv", "blazepose"]
 
-    def seconds_between_looks(self, followed: int) -> float:
+    def seconds_between_looks(self, followed: int, lost: int) -> float:
         return 0.4 if followed else 0.2
 
     def explains(self, follower: Follower, found: Detection) -> bool:

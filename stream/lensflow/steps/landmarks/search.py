@@ -9,7 +9,7 @@ from itertools import product
 import cv2
 import numpy as np
 
-from lensflow.core.detection import Box, Detection
+from lensflow.core.detection import Box, Detection, Point
 from lensflow.core.frame import Frame, Pixels, Size
 from lensflow.core.picture import at_most
 from lensflow.models.loading import Runner
@@ -45,26 +45,28 @@ class Search:
         self._turn = 0
 
     async def look(
-        self, frame: Frame, followed: Sequence[Square], seconds: float
+        self, frame: Frame, followed: Sequence[Square], seconds: float | None
     ) -> list[Detection]:
-        """What the detector finds, if it is due. `seconds` is the least time between looks."""
-        now, windows = frame.media_time, close_windows(frame.size) if self._closely else []
-        if frame.is_still or self._before is None:
-            found = [await self._detect(frame, each) for each in (None, *windows)]
-            self._before, self._whole_at, self._close_at = self._thumbnail(frame), now, now
-            return [each for look in found for each in look]
+        """What the detector finds, if it is due.
+
+        `seconds` is the least time between looks. With None it is due, even if nothing has moved.
+        """
+        now = frame.media_time
         waited = now - self._whole_at + frame.timing.duration / 2
-        if waited < seconds:
+        if seconds is not None and waited < seconds:
             return []
-        thumbnail = self._thumbnail(frame)
-        if not (waited >= _IDLE_SECONDS or self._moves(frame, thumbnail, followed)):
-            return []
+        thumbnail = frame.resized(at_most(frame.size, _THUMBNAIL_SIDE), grey=True)
+        windows = close_windows(frame.size) if self._closely else []
+        if self._before is not None:
+            place = _movement(self._before, thumbnail, frame.height, followed)
+            if place is None and seconds is not None and waited < _IDLE_SECONDS:
+                return []
+            is_due = windows and now - self._close_at >= _CLOSE_SECONDS
+            windows = [self._next_window(windows, place)] if is_due else []
         self._before, self._whole_at = thumbnail, now
-        found = [await self._detect(frame, None)]
-        if windows and now - self._close_at >= _CLOSE_SECONDS:
-            self._close_at, self._turn = now, self._turn + 1
-            found.append(await self._detect(frame, windows[self._turn % len(windows)]))
-        return [each for look in found for each in look]
+        self._close_at = now if windows else self._close_at
+        looks = [await self._detect(frame, each) for each in (None, *windows)]
+        return [each for look in looks for each in look]
 
     async def look_near(self, frame: Frame, square: Square) -> list[Detection]:
         """What the detector finds around the place where a subject was lost."""
@@ -78,17 +80,25 @@ class Search:
     async def _detect(self, frame: Frame, window: Window | None) -> list[Detection]:
         return await detect_in(self._runner, frame, window, self._min_score)
 
-    def _thumbnail(self, frame: Frame) -> Pixels:
-        return frame.resized(at_most(frame.size, _THUMBNAIL_SIDE), grey=True)
+    def _next_window(self, windows: Sequence[Window], place: Point | None) -> Window:
+        """By turns the one with the movement and each of them, or a screen would get every look."""
+        self._turn += 1
+        if place and self._turn % 2:
+            return min(windows, key=lambda w: math.dist(place, np.add(w[:2], w[2:]) / 2))
+        return windows[self._turn // 2 % len(windows)]
 
-    def _moves(self, frame: Frame, thumbnail: Pixels, followed: Sequence[Square]) -> bool:
-        """Whether anything has changed since the last look, away from what is followed."""
-        assert self._before is not None
-        change, scale = cv2.absdiff(thumbnail, self._before), len(thumbnail) / frame.height
-        for each in followed:
-            centre = round(each.x * scale), round(each.y * scale)
-            cv2.circle(change, centre, round(each.side * scale / 2), (0,), cv2.FILLED)
-        return bool(change.max() > max(_CHANGE * np.std(thumbnail), _LEAST_CHANGE))
+
+def _movement(
+    before: Pixels, after: Pixels, height: int, followed: Sequence[Square]
+) -> Point | None:
+    """Where thumbnails of a frame of that height differ most, away from what is followed."""
+    change, scale = cv2.absdiff(after, before), len(after) / height
+    for each in followed:
+        centre = round(each.x * scale), round(each.y * scale)
+        cv2.circle(change, centre, round(each.side * scale / 2), (0,), cv2.FILLED)
+    _, most, _, (x, y) = cv2.minMaxLoc(change)
+    least = max(_CHANGE * cv2.meanStdDev(after)[1].item(), _LEAST_CHANGE)
+    return (x / scale, y / scale) if most > least else None
 
 
 async def detect_in(

@@ -27,10 +27,8 @@ from lensflow.vision.preprocess import Square
 
 _CONFIRMING_SECONDS = 0.2
 _MISSED_SECONDS = 0.2  # for which a subject that is not yet confirmed may be lost
-_BLUR_SECONDS, _SEEKING_SECONDS = (
-    0.09,
-    0.5,
-)  # between which the detector looks closely where one was lost
+# The detector looks closely where a subject was lost, between these times after that.
+_BLUR_SECONDS, _SEEKING_SECONDS = 0.09, 0.5
 
 
 @dataclass(slots=True, eq=False)
@@ -83,8 +81,8 @@ class SearchingStep(LandmarkStep[M]):
         self.interrupt()
 
     @abstractmethod
-    def seconds_between_looks(self, followed: int) -> float:
-        """How long the detector rests while so many subjects are in view."""
+    def seconds_between_looks(self, followed: int, lost: int) -> float:
+        """How long the detector rests while so many subjects are in view, and so many lost."""
 
     def are_one(self, one: Follower, other: Follower) -> bool:
         """Whether two followers have the same subject in view."""
@@ -122,7 +120,13 @@ class SearchingStep(LandmarkStep[M]):
             self.interrupt()
         followed = len(self._in_view())
         await self._follow(frame)
-        await self._find_more(frame, lost=len(self._in_view()) < followed)
+        await self._find_more(frame, at_once=len(self._in_view()) < followed)
+        self._subjects = [
+            each
+            for each in self._subjects
+            if frame.media_time - each.follower.seen_at
+            <= (self._patience if each.confirmed else _MISSED_SECONDS)
+        ]
         objects = [await self._object(frame, each) for each in self._in_view()]
         tracks = [
             Track(
@@ -152,14 +156,8 @@ class SearchingStep(LandmarkStep[M]):
         for number, follower in enumerate(followers):
             if any(each.reading and self.are_one(follower, each) for each in followers[:number]):
                 follower.reading = None
-        self._subjects = [
-            each
-            for each in self._subjects
-            if frame.media_time - each.follower.seen_at
-            <= (self._patience if each.confirmed else _MISSED_SECONDS)
-        ]
 
-    async def _find_more(self, frame: Frame, *, lost: bool) -> None:
+    async def _find_more(self, frame: Frame, *, at_once: bool) -> None:
         """Look where subjects were lost, ever less often, and then for new ones."""
         now = frame.media_time
         for each in list(self._subjects):
@@ -168,7 +166,8 @@ class SearchingStep(LandmarkStep[M]):
                 await self._try(frame, await self._search.look_near(frame, each.follower.square))
         squares = [each.follower.square for each in self._in_view()]
         if len(squares) < self._most:
-            seconds = 0 if lost else self.seconds_between_looks(len(squares))
+            counts = len(squares), len(self._subjects) - len(squares)
+            seconds = None if at_once else self.seconds_between_looks(*counts)
             await self._try(frame, await self._search.look(frame, squares, seconds))
 
     async def _try(self, frame: Frame, detections: Sequence[Detection]) -> None:
