@@ -2,7 +2,6 @@ version: 1
 description: 52 expressions from a face mesh, and the canonical face, Google's
 licence: Apache-2.0
 kind: blendshapes
-needs_f32: true
 files:
   - name: face_blendshapes.tflite
     sha256: 4f36dded049db18d76048567439b2a7f58f1daabc00d78bfe8f3ad396a2d2082

@@ -2,7 +2,6 @@ version: 1
 description: 478 points of a face and its irises, Google's face mesh
 licence: Apache-2.0
 kind: face-mesh
-needs_f32: true
 input:
   size: 256x256
   layout: NHWC

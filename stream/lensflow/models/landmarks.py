@@ -46,8 +46,6 @@ class LandmarkModel(ImageModel):
     noise: ClassVar[float]  # of a point from frame to frame, as a share of that square's side
     # A larger jump of that square, in sides or in radians, means that it has slid off its subject.
     most_surprise: ClassVar[float] = math.inf
-    # The change from frame to frame that passes for none, as a share of the subject's contrast.
-    tolerance: ClassVar[float] = 0.42
     lengths: ClassVar[tuple[int | None, ...]]  # of its outputs
 
     def outputs(self) -> tuple[Output, ...]:

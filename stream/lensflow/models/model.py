@@ -23,6 +23,7 @@ class Model(ABC):
     job: ClassVar[str] = "another job"  # for messages: what a step that wants this is asking for
     pipeline: ClassVar[str] = "none"  # the built-in one that suits it
     manifest_type: ClassVar[type[Manifest]]
+    needs_f32: ClassVar[bool] = False  # on a CPU, whose bf16 would round its values too coarsely
 
     def __init__(self, manifest: Manifest, size: Size | None = None) -> None:
         self.manifest = manifest

@@ -61,7 +61,7 @@ class FaceMeshModel(LandmarkModel):
     pipeline = "face-mesh"
     manifest_type = FaceMeshManifest
     margin, noise, lengths = 1.5, 0.004, (None, 1)
-    tolerance = 0.55  # a blink is more
+    needs_f32 = True  # in bf16 its points are whole pixels, and an open eye has only eight
 
     @classmethod
     def recognise(cls, network: Signature) -> Draft | None:
@@ -97,6 +97,7 @@ class BlendshapeModel(Model):
 
     job = "blendshapes"
     manifest_type = Manifest
+    needs_f32 = True
 
     def __init__(self, manifest: Manifest) -> None:
         super().__init__(manifest, (2, len(_EXPRESSIVE)))

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from lensflow.core.frame import Frame, Pixels
+from lensflow.core.frame import Frame, Pixels, Size
 from lensflow.core.picture import shrunk
 from lensflow.models.landmarks import LandmarkModel, Reading
 from lensflow.models.loading import Runner
@@ -17,7 +17,9 @@ from lensflow.vision.smoothing import shifted_back, smooth_alignment, smooth_poi
 
 _SURE, _DOUBTFUL = 0.5, 0.15  # scores. A doubtful one passes right after a sure one
 _REST_SECONDS = 0.21  # for which a crop that looks the same goes unread
-_ONE_FRAME, _LATER_TOLERANCE = 0.05, 0.25  # seconds; and in place of a model's own, after those
+# The change that passes for none, as a share of the subject's contrast, since a dim eye's blink is
+# a faint one: within one frame of a webcam, and over a longer time.
+_TOLERANCE, _LATER_TOLERANCE, _ONE_FRAME = 0.55, 0.25, 0.05
 _THUMBNAIL = 64, 64
 _STALE_SECONDS = 0.5
 _POOR_GUESS = 0.5
@@ -34,18 +36,18 @@ class _Look:
     thumbnail: Pixels  # of the crop, in grey
     media_time: float
 
-    def carried_to(self, thumbnail: Pixels, now: float, model: LandmarkModel) -> Reading | None:
+    def carried_to(self, thumbnail: Pixels, now: float, crop: Size) -> Reading | None:
         """Its reading in a later crop, if that shows the subject only shifted."""
         if (age := now - self.media_time) >= _REST_SECONDS or self.reading.score < _SURE:
             return None
-        scale = _THUMBNAIL[0] / model.size[0]
+        scale = _THUMBNAIL[0] / crop[0]
         left, top, width, height = cv2.boundingRect(self.reading.points[:, :2] * scale)
         subject = np.s_[max(top - 1, 0) : top + height + 1, max(left - 1, 0) : left + width + 1]
         if not (before := self.thumbnail[subject]).size:
             return None
         (x, y), after = shifted_back(self.thumbnail, thumbnail)
         change = cv2.blur(cv2.absdiff(before, after[subject]), (3, 3)).max()
-        tolerance = model.tolerance if age < _ONE_FRAME else _LATER_TOLERANCE
+        tolerance = _TOLERANCE if age < _ONE_FRAME else _LATER_TOLERANCE
         if change > tolerance * cv2.meanStdDev(before)[1].item():
             return None
         return replace(self.reading, points=self.reading.points + np.array([x, y, 0], "f") / scale)
@@ -104,7 +106,7 @@ class Follower:
         model, now = self._runner.model, frame.media_time
         crop, transform = model.cut(frame.bgr, square)
         thumbnail = cv2.cvtColor(shrunk(crop, _THUMBNAIL), cv2.COLOR_BGR2GRAY)
-        reading = last.carried_to(thumbnail, now, model) if last and self._steady else None
+        reading = last.carried_to(thumbnail, now, model.size) if last and self._steady else None
         self.rested = reading is not None
         if reading is None:
             reading = model.decode(await self._runner.queue.infer([crop[None]]))

@@ -16,21 +16,21 @@ from lensflow.models.loading import Runner
 from lensflow.models.model import Detector
 from lensflow.system.compute import compute
 from lensflow.vision.preprocess import Square
-from lensflow.vision.search_windows import Window, window_starts
+from lensflow.vision.search_windows import Window
 
 _THUMBNAIL_SIDE = 48
 _CHANGE, _LEAST_CHANGE = 0.4, 5  # of the picture's contrast; and in grey levels
-_CLOSE_SIDE = 0.6  # of the frame's longer side
+_CLOSE_SIDE = 0.6  # of the frame's
 _CLOSE_SECONDS = 0.5  # between looks at one part of the frame, while something moves
-_NEAR = 6  # sides of a lost subject
+_NEAR = 5  # sides of a lost subject
 _IDLE_SECONDS = 1.0  # between looks at a still scene
 
 
 def close_windows(frame: Size) -> list[Window]:
-    """Overlapping squares that cover the frame, in which things look larger."""
-    side = min(round(_CLOSE_SIDE * max(frame)), *frame) or 1
-    corners = product(*(window_starts(length, side) for length in frame))
-    return [(left, top, left + side, top + side) for left, top in corners]
+    """The frame's four corners, which overlap, and in which things look larger."""
+    width, height = (math.ceil(_CLOSE_SIDE * length) for length in frame)
+    corners = product((0, frame[0] - width), (0, frame[1] - height))
+    return [(left, top, left + width, top + height) for left, top in corners]
 
 
 class Search:
@@ -57,7 +57,9 @@ class Search:
             return []
         thumbnail = frame.resized(at_most(frame.size, _THUMBNAIL_SIDE), grey=True)
         windows = close_windows(frame.size) if self._closely else []
-        if self._before is not None:
+        if self._before is None:
+            windows = windows if frame.is_still else []
+        else:
             place = _movement(self._before, thumbnail, frame.height, followed)
             if place is None and seconds is not None and waited < _IDLE_SECONDS:
                 return []
@@ -70,15 +72,15 @@ class Search:
 
     async def look_near(self, frame: Frame, square: Square) -> list[Detection]:
         """What the detector finds around the place where a subject was lost."""
-        side = min(round(_NEAR * square.side), max(frame.size))
-        left, top = (
-            min(max(round(middle - side / 2), 0), max(length - side, 0))
-            for middle, length in zip((square.x, square.y), frame.size, strict=True)
-        )
-        return await self._detect(frame, (left, top, left + side, top + side))
+        share = min(_NEAR * square.side / min(frame.size), 1)
+        width, height = (math.ceil(share * length) for length in frame.size)
+        left = min(max(round(square.x - width / 2), 0), frame.width - width)
+        top = min(max(round(square.y - height / 2), 0), frame.height - height)
+        return await self._detect(frame, (left, top, left + width, top + height))
 
     async def _detect(self, frame: Frame, window: Window | None) -> list[Detection]:
-        return await detect_in(self._runner, frame, window, self._min_score)
+        runner = await self._runner.for_frame(frame.size)
+        return await detect_in(runner, frame, window, self._min_score)
 
     def _next_window(self, windows: Sequence[Window], place: Point | None) -> Window:
         """By turns the one with the movement and each of them, or a screen would get every look."""
@@ -109,7 +111,6 @@ async def detect_in(
         tensors, transform = await compute(lambda: runner.model.prepare(frame.crop(window)))
         transform = transform.from_region(-window[0], -window[1], 1, 1)
     else:
-        runner = await runner.for_frame(frame.size)
         tensors, transform = await compute(runner.model.prepare_frame, frame)
     outputs = await runner.queue.infer(tensors)
     return runner.model.decode(outputs, transform, frame.size, min_score)

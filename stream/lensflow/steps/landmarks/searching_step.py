@@ -78,6 +78,7 @@ class SearchingStep(LandmarkStep[M]):
         self._detector, self._most = detector, most
         self._min_score, self._patience = min_score, patience
         self._is_given_objects, self._size = False, (0, 0)
+        self._subjects: list[_Subject] = []
         self.interrupt()
 
     @abstractmethod
@@ -142,7 +143,7 @@ class SearchingStep(LandmarkStep[M]):
         )
 
     def interrupt(self) -> Sequence[Event]:
-        self._subjects: list[_Subject] = []
+        self._subjects = []
         self._search = Search(self._detector, self._min_score, closely=self.looks_closely)
         return super().interrupt()
 
