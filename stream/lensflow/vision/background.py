@@ -15,7 +15,7 @@ from lensflow.core.picture import at_most, shrunk
 from lensflow.vision.box_change import BoxView, Place
 
 _SIDE, _LARGE_SIDE = 640, 960  # of a sample; the second is for frames of more than twice that
-_MOST_SAMPLES, _ENOUGH_VOTES = 10, 3
+_MOST_SAMPLES, _ENOUGH_VOTES, _LATEST = 10, 3, 3
 _LEAST_GAP_SECONDS, _HORIZON_SECONDS = 0.3, 1800.0
 
 _VIEW_SIZE, _SAME_VIEW = (64, 36), 0.45  # and the correlation of its edges
@@ -53,7 +53,7 @@ class Background:
     def place_of(self, box: Box, before: float = math.inf) -> Place:
         """What the box holds, by the samples from before that media time."""
         assert self._frame is not None
-        place = self._vote([edge / self._frame.width for edge in box], before)
+        place = self._compare(box, before)
         area = (box[2] - box[0]) * (box[3] - box[1])
         # A camera is not mounted so that a statue fills its view, but people do sit still at one.
         is_close_up = area > _CLOSE_UP * self._frame.width * self._frame.height
@@ -62,27 +62,25 @@ class Background:
     def forget(self) -> None:
         self._samples, self._frame = [], None
 
-    def _vote(self, box: list[float], before: float) -> Place:
-        """The median vote, those of middle age first. The box is in units of the frame's width."""
+    def _compare(self, box: Box, before: float) -> Place:
+        assert self._frame is not None
         now = self._sample()
-        view = BoxView(now.luma, [edge * now.luma.shape[1] for edge in box])
+        scaled = [edge * now.luma.shape[1] / self._frame.width for edge in box]
+        view = BoxView(now.luma, scaled)
         earlier = [each for each in self._samples if each.time < min(before, now.time)]
         # What is just as it was at first has at most been hidden since.
         if earlier and view.is_as_in(earlier[0].luma):
             return Place.SCENERY
-        votes = Counter[Place]()
-        for index in sorted(range(len(earlier)), key=lambda n: abs(2 * n - len(earlier) + 1.5)):
-            sample = earlier[index]
-            if sample.edges @ now.edges < _SAME_VIEW:
-                continue
-            place = view.compared_with(sample.luma)
-            if place.is_foreground and not votes[place] and view.is_shaded_since(sample.luma):
-                return Place.SCENERY
-            votes[place] += 1
-            if place != Place.UNKNOWN and votes[place] >= _ENOUGH_VOTES:
-                break
-        ranked = [place for place in Place if place != Place.UNKNOWN for _ in range(votes[place])]
-        return ranked[len(ranked) // 2] if ranked else Place.UNKNOWN
+        usable = [each for each in earlier if each.edges @ now.edges >= _SAME_VIEW]
+        place = _vote(view, usable)
+        if place is None:
+            return Place.SCENERY
+        # One visitor after another may fill the samples, but between them the place is as at first.
+        if place.is_background and view.compared_with(first := usable[0].luma) == Place.ARRIVAL:
+            lately = (BoxView(each.luma, scaled) for each in usable[1:][-_LATEST:])
+            if any(each.compared_with(first).is_background for each in lately):
+                return Place.ARRIVAL
+        return place
 
     def _sample(self) -> _Sample:
         assert self._frame is not None
@@ -100,6 +98,20 @@ class Background:
         if len(self._samples) > _MOST_SAMPLES:  # drop the one whose neighbours are closest in age
             ages = np.log([now - each.time + _LEAST_GAP_SECONDS for each in self._samples])
             del self._samples[1 + int(np.argmin(ages[:-2] - ages[2:]))]
+
+
+def _vote(view: BoxView, samples: list[_Sample]) -> Place | None:
+    """The median vote, those of middle age first. None for a shadow."""
+    votes = Counter[Place]()
+    for index in sorted(range(len(samples)), key=lambda n: abs(2 * n - len(samples) + 1.5)):
+        place = view.compared_with(luma := samples[index].luma)
+        if place.is_foreground and not votes[place] and view.is_shaded_since(luma):
+            return None
+        votes[place] += 1
+        if place != Place.UNKNOWN and votes[place] >= _ENOUGH_VOTES:
+            break
+    ranked = [place for place in Place if place != Place.UNKNOWN for _ in range(votes[place])]
+    return ranked[len(ranked) // 2] if ranked else Place.UNKNOWN
 
 
 def _edges(luma: Pixels) -> Pixels:

@@ -21,9 +21,10 @@ from lensflow.vision.frame_difference import SIDE, distance, gain_between, grey,
 _PERIOD_SECONDS = 1.25  # long enough that a clock ticks in each
 _PERIODS = 40  # of memory. A place is restless if it has changed in half of them
 _FIRST_PERIODS = 7  # which show what was there all along. What comes later is learnt slowly
-_REACH, _FRINGE = square(5), square(11)  # of a change; and of a gust, beyond the restless place
+_REACH, _FRINGE = square(5), square(17)  # of a change; and of a gust, beyond the restless place
 _TICK_SECONDS, _TICK_LEVELS = 0.7, 8  # the least pause before a tick, and its least sudden change
 _TICK_HEIGHT = 0.15  # of the picture, at most
+_BLINK_PIXELS = 30  # of a colon or a lamp, at most
 _LINE = np.ones((3, SIDE), np.uint8)  # of text, in which one digit carries over into the others
 
 _SMOOTHING = (5, 5)  # over which leaves and digits change places, but hardly change their mean
@@ -48,6 +49,7 @@ class Scenery:
         self._activity = _Activity(self._size, now)
         self._look, self._traffic = _UsualLook(now), _Traffic(self._size, now)
         self._previous: tuple[Pixels, float] | None = None  # a thumbnail, and its time
+        self._departures: Pixels = np.zeros(self._size[::-1], np.uint8)  # from the usual look
         self._was_still = self._was_calm = True  # that thumbnail; and the same but for scenery
 
     def usual_part(self, mask: Pixels, picture: Pixels, now: float) -> Pixels:
@@ -56,7 +58,7 @@ class Scenery:
         usual, is_still = mask, not mask.any()
         if not is_still:
             changes = np.sign(cv2.resize(mask * 255, self._size, interpolation=cv2.INTER_AREA))
-            explained = self._explained(changes, picture, now, self._is_tick(mask, picture, now))
+            explained = self._explained(changes, mask, picture, now)
             others = changes > explained
             if self._was_calm and others.any():  # for one frame only: what goes on is no digit
                 line = cv2.dilate(cv2.min(changes, explained), _LINE)
@@ -68,27 +70,30 @@ class Scenery:
             self._look.add(self._smoothed(picture), now)
         return usual
 
-    def _explained(self, changes: Pixels, picture: Pixels, now: float, is_tick: bool) -> Pixels:
-        """A mask of where changes are of no account in this frame."""
+    def _explained(self, changes: Pixels, mask: Pixels, picture: Pixels, now: float) -> Pixels:
+        """Where changes are of no account in this frame. `mask` has them at the picture's size."""
         restless, smoothed = self._activity.restless_with(changes), self._smoothed(picture)
         self._traffic.add(smoothed, now)
+        before, then = self._previous or (picture, now)
+        is_sudden = cv2.mean(distance(before, picture), mask)[0] > _TICK_LEVELS
+        is_low = cv2.boundingRect(mask)[3] < _TICK_HEIGHT * len(mask)
+        is_tick = is_sudden and self._was_still and is_low
+        traffic = np.zeros_like(changes)
         if self._activity.is_settled:
-            restless = restless > self._traffic.places()
-        elif not is_tick:  # so early, a crowd or someone close by cannot be told from leaves
+            restless = restless > (traffic := self._traffic.places())
+        # So early, a crowd or someone close by cannot be told from leaves. Where frames are rare,
+        # a tick cannot be told either.
+        elif not (is_tick or (is_sudden and now - then > _TICK_SECONDS)):
             return np.zeros_like(changes)
         if not (restless & changes).any():
             return np.zeros_like(changes)
-        near = cv2.dilate(restless.view(np.uint8), _FRINGE)
-        return (near > self._look.departures(smoothed)).view(np.uint8)
-
-    def _is_tick(self, mask: Pixels, picture: Pixels, now: float) -> bool:
-        """Whether a change is sudden and like a digit's, or the frames are too rare to tell."""
-        if self._activity.is_settled or self._previous is None:
-            return False
-        before, then = self._previous
-        is_sudden = cv2.mean(distance(before, picture), mask)[0] > _TICK_LEVELS
-        is_low = cv2.boundingRect(mask)[3] < _TICK_HEIGHT * len(mask)
-        return is_sudden and ((self._was_still and is_low) or now - then > _TICK_SECONDS)
+        near = (cv2.dilate(restless.view(np.uint8), _FRINGE) > traffic).view(np.uint8)
+        if is_tick and changes.sum() < _BLINK_PIXELS:  # it has two looks, and so no usual one
+            return near
+        # Going back to the usual look is a change too, unless it is a streak of rain that goes.
+        earlier = cv2.morphologyEx(self._departures, cv2.MORPH_OPEN, square(9))
+        self._departures = self._look.departures(smoothed)
+        return (near > (earlier | self._departures)).view(np.uint8)
 
     def _smoothed(self, picture: Pixels) -> Pixels:
         return cv2.blur(cv2.resize(picture, self._size, interpolation=cv2.INTER_AREA), _SMOOTHING)
@@ -143,12 +148,10 @@ class _UsualLook:
         """A mask of what is beyond the usual spread, and more than a speck."""
         if self._summary is None:  # only now, since most scenes have no restless place
             samples = [each * gain_between(each, self._samples[-1]) for each in self._samples]
-            look = _sorted(samples)[len(samples) // 2]
-            distances = _sorted([distance(each, look) for each in samples])
-            # What blinks may have no median distance, so any that was seen twice is allowed.
-            usual, twice = _SPREADS * distances[len(samples) // 2], distances[-2:][0]
+            look = _median(samples)
+            spread = cv2.dilate(_median([distance(each, look) for each in samples]), _REACH)
             least = max(_LEAST_ALLOWANCE, _FIRST_ALLOWANCE / math.sqrt(len(samples)))
-            self._summary = look, least + cv2.dilate(cv2.max(usual, twice), _REACH)
+            self._summary = look, least + _SPREADS * spread
         look, allowance = self._summary
         beyond = distance(picture * gain_between(picture, look), look) > allowance
         return cv2.morphologyEx(beyond.view(np.uint8), cv2.MORPH_OPEN, square(3))
@@ -181,11 +184,11 @@ class _Traffic:
         return (cv2.magnitude(across, down) > _ONE_WAY * total + _LEAST_FLOW).view(np.uint8)
 
 
-def _sorted(pictures: list[Pixels]) -> list[Pixels]:
-    """Each pixel's values in order. Comparing whole pictures is quicker than NumPy's way."""
-    ordered = list(pictures)
-    for start in range(len(ordered) - 1):
+def _median(pictures: list[Pixels]) -> Pixels:
+    """Of each pixel. Sorting whole pictures against each other is quicker than NumPy's way."""
+    ordered, middle = list(pictures), len(pictures) // 2
+    for start in range(middle + 1):
         for index in range(len(ordered) - 1, start, -1):
             pair = ordered[index - 1 : index + 1]
-            ordered[index - 1 : index + 1] = cv2.min(*pair), cv2.max(*pair)
-    return ordered
+            ordered[index - 1 : index + 1] = np.minimum(*pair), np.maximum(*pair)
+    return ordered[middle]

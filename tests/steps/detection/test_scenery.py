@@ -142,3 +142,9 @@ def test_real_footage_has_the_right_number_of_episodes(clip, count):
 def test_real_leaves_are_soon_learnt():
     [episode] = episodes_in("cctv/clips/empty-trees")
     assert episode[-1] < 9
+
+
+def test_the_going_of_a_frequent_visitor_is_a_change_like_the_coming():
+    visited = cv2.rectangle(GROUND.copy(), (300, 80), (380, 300), (20, 20, 230), -1)
+    ran, _ = watch(lambda t: visited if t % 4 >= 3 else GROUND, 22)
+    assert {12, 13.4, 16, 17.4, 20, 21.4} <= {round(t, 1) for t in ran}

@@ -205,3 +205,20 @@ def test_its_samples_stay_few_and_reach_far_back():
 def test_a_sure_person_in_close_up_is_reported_without_moving(score, count):
     sitter = thing(300, 350, score=score, size=(240, 300))
     assert len(told(watch(1, lambda _: (drawn(sitter), [sitter]))[1])) == count
+
+
+@pytest.mark.parametrize(("score", "frames"), [(0.9, 1), (0.6, 11)])
+def test_only_a_sure_arrival_is_reported_at_once(score, frames):
+    def moment(t):
+        found = [thing(300, score=score)] if t >= 1 else []
+        return drawn(*found), found
+
+    assert told(watch(2, moment, 30)[1]) == [("person", pytest.approx(1 + frames / 30, abs=0.01))]
+
+
+def test_a_visitor_who_keeps_coming_to_the_same_spot_is_never_scenery():
+    def moment(t):
+        found = [thing(300, score=0.7)] if t % 12 >= 5 else []
+        return drawn(*found), found
+
+    assert len(told(watch(96, moment)[1])) == 8

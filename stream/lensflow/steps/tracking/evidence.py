@@ -18,6 +18,7 @@ _FOREGROUND = Place.ARRIVAL, Place.STIRRING
 _CONFIRM_SECONDS = 0.35
 _LOOK_SECONDS, _LOOKS = 0.15, 6  # between the sightings that are weighed, and how many are
 _MAJORITY = 0.6
+_SURE = 0.3  # the power of `min_score` that leaves no doubt
 _TRAVEL = 0.7  # of its own size, from which it has gone somewhere and does not merely sway
 _WEAK_LOOKS = 5  # the scores of a weak track must add up to so many of the least
 _SMOOTH_LOOKS, _JERK = 3, 0.3  # the second is in units of its size
@@ -83,7 +84,8 @@ class Evidence:
             self._looks.append(
                 _Look(now, found.box, found.score, self._background.place_of(found.box))
             )
-        if now - self._born_at >= _CONFIRM_SECONDS and self._is_enough(found.label):
+        is_old = now - self._born_at >= _CONFIRM_SECONDS
+        if self._is_obvious(found) or (is_old and self._is_enough(found.label)):
             self.confirm(now)
 
     def admits(self, weak: Detection, now: float, *, in_foreground: bool) -> bool:
@@ -98,7 +100,7 @@ class Evidence:
             )
         return (
             now - self._strong_at < _WEAK_SECONDS
-            or self._best_score >= self._min_score**0.3
+            or self._best_score >= self._min_score**_SURE
             or is_parked(weak.label, stationary=True)
             or self._background.place_of(weak.box, self._born_at) == Place.ARRIVAL
         )
@@ -117,6 +119,15 @@ class Evidence:
         count = len(self._scores(*places))
         return self._looks[-1].place in places and count >= max(2, _MAJORITY * known)
 
+    def _is_obvious(self, latest: Detection) -> bool:
+        """Whether the detector is twice sure of something that was not there: it need not wait."""
+        return (
+            self._strong_hits >= 2
+            and len(self._scores(Place.ARRIVAL)) == len(self._looks) > 0
+            and self._reaches(_SURE)
+            and latest.score >= self._min_score**_SURE
+        )
+
     def _is_enough(self, label: str) -> bool:
         is_strong = self._strong_hits >= 2
         if not self._background:
@@ -132,7 +143,7 @@ class Evidence:
             return self._reaches(1) and not self._looks[-1].place.is_background
         if self._is_mostly(*_FOREGROUND):
             return self._reaches(0.75)
-        if self._is_mostly(*_FOREGROUND, Place.TREMOR) and self._reaches(0.3):
+        if self._is_mostly(*_FOREGROUND, Place.TREMOR) and self._reaches(_SURE):
             return True
         left, top, right, bottom = self._looks[-1].box
         return (
