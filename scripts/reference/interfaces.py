@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from types import SimpleNamespace
 
+from lensflow.core.control import SWITCHES
 from lensflow.core.events import FACE_STATES
 from lensflow.sinks.mqtt import retained
 from lensflow.web.openapi import api_description
@@ -25,12 +26,26 @@ _OF_THE_PROCESS = (
         "no",
         "0",
     ),
+    (
+        "lensflow/mode",
+        "The site's [mode](../control.md). Publish one to `lensflow/mode/set`.",
+        "yes",
+        "1",
+    ),
+    (
+        "lensflow/CAMERA/trigger",
+        "For you to publish to. It [raises an event](../control.md#raise-an-event).",
+        "no",
+        "1",
+    ),
     ("homeassistant/device/ID/config", "[Discovery](../home-assistant.md).", "yes", "1"),
 )
 _CROSSINGS = "Crossings in that direction so far, across restarts."
 _OF_A_CAMERA = {
     "status": "`online` or `offline`. It is stale after a crash, so read `available` too.",
     "enabled": "`ON` or `OFF`. Publish either to `…/enabled/set` to switch the camera.",
+    "alerts": "`ON` or `OFF`. Publish either to `…/alerts/set` to arm or disarm the camera.",
+    "record": "`ON` or `OFF`. Publish either to `…/record/set` to switch recordings and clips.",
     "count": "The objects in view now.",
     "zone": "The objects in the zone now.",
     "line": _CROSSINGS,
@@ -46,7 +61,9 @@ def topics() -> Iterator[str]:
     yield "`lensflow` is the default `prefix`. [MQTT](../mqtt.md) explains the set-up and delivery."
     info = SimpleNamespace(zones=["ZONE"], lines=["LINE"], alerts=["RULE"], face_states=FACE_STATES)
     layout = retained.TopicLayout(info, ("LABEL",), known=True, has_picture=True)
-    camera = retained.CameraTopics(layout, "online", True, Counter(), {}, {}, frozenset(), {}, {})
+    camera = retained.CameraTopics(
+        layout, "online", dict.fromkeys(SWITCHES, True), Counter(), {}, {}, frozenset(), {}, {}
+    )
     rows = list(_OF_THE_PROCESS)
     for topic in sorted(dict(retained._state_of(camera))):
         payload = _OF_A_CAMERA[topic.split("/")[0]]

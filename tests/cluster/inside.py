@@ -337,3 +337,39 @@ def test_a_file_as_in_a_plain_run_a_shared_out_folder_and_a_slow_reader(
 
     records, log = slow_reader(5000)  # more than the pipe and the driver can have held
     assert [record["frame"] for record in records] == list(range(5000)) and "is lost" not in log
+
+
+def test_commands_reach_a_worker_and_its_loss_raises_an_alert(machines, command, tmp_path):
+    passer_by(tmp_path / "yard.mp4")
+    (tmp_path / "mine.py").write_text(
+        "from lensflow.plugins import with_event\n"
+        "def tick(result, *, every: int):\n"
+        "    return result if result.frame.index % every else with_event(result, 'tick')\n"
+    )
+    (tmp_path / "mine.yaml").write_text("steps:\n  - mine.py:tick: {every: 5}\n")
+    rules = {
+        "away": {"types": "tick", "modes": "away"},
+        "bell": {"types": "trigger", "cooldown": 0},
+        "lost": {"faults": "offline, not_recording", "dwell": 5},
+    }
+    door = {"pipeline": "mine.yaml", "clips": True, "record": True, "alerts": rules}
+    site = Site(command, tmp_path).start(
+        {"door": door | {"node": {"side": "b"}}}, cluster=machines.address, events="e.jsonl"
+    )
+
+    def raised(name):
+        return [each for each in read_lines(tmp_path / "e.jsonl") if each.get("alert") == name]
+
+    all_online(site, ["door"])
+    site.run.until(lambda: len(read_lines(tmp_path / "e.jsonl")) > 14)
+    assert not raised("away") and not raised("lost")
+    site.send("PUT", "/api/mode", {"mode": "away"})
+    site.run.until(lambda: raised("away"))
+    site.send("POST", "/api/cameras/door/trigger", {"label": "doorbell"})
+    [rung] = site.run.until(lambda: raised("bell"))
+    assert read_picture(rung["snapshot"]).any() and rung["clip"]
+    machines.kill("b")
+    site.run.until(lambda: raised("lost"))
+    site.send("POST", "/api/cameras/door/trigger", {})
+    assert "snapshot" not in site.run.until(lambda: raised("bell")[1:])[0]
+    site.run.stop()

@@ -3,6 +3,7 @@
     python instance.py FOLDER BROKER_PORT HTTP_PORT ENTITY
 
 It keeps FOLDER/seen.json up to date, and sends the blueprint's notifications for ENTITY there.
+It calls the action that FOLDER/call.json holds, as a user would, and removes that file.
 """
 
 import asyncio
@@ -59,6 +60,9 @@ async def main(folder, broker_port, http_port, entity):
     hass, sent = await start(folder, int(broker_port), int(http_port), entity), []
     hass.services.async_register("notify", "phone", lambda call: sent.append(dict(call.data)))
     while True:
+        if (call := folder / "call.json").exists():
+            await hass.services.async_call(*json.loads(call.read_text()), blocking=True)
+            call.unlink()
         states = {state.entity_id: state.state for state in hass.states.async_all()}
         for name in hass.states.async_entity_ids("camera"):
             if states[name] == "unavailable":

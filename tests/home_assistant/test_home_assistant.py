@@ -51,11 +51,12 @@ def home(broker, tmp_path):
         process.wait()
 
 
-def test_it_accepts_the_entities_and_the_blueprint_tells_a_phone(
+def test_it_takes_the_entities_tells_a_phone_and_commands_the_site(
     home, broker, command, web, tmp_path
 ):
     passer_by(tmp_path / "yard.mp4", then_quiet=4)
     door = {"clips": True, "alerts": {"visitor": {"zones": "porch", "cooldown": 3600}}, **PLACES}
+    door["alerts"]["bell"] = {"types": "trigger"}
     drive = {"pipeline": "objects", "model": str(fixed_detector(tmp_path, "car")), **PLACES}
     cameras = {"Front door": door, 'it\'s "{{ 7 }}"': drive | {"min_area": 0.1}}
     quiet = {**cameras, "Front door": door | {"min_change": 1}}
@@ -83,6 +84,24 @@ def test_it_accepts_the_entities_and_the_blueprint_tells_a_phone(
     site.start(quiet, mqtt=mqtt)
     site.run.until(lambda: home()["states"][ALERT].startswith("2"))
     assert home()["sent"] == [sent]
+
+    def call(domain, action, name, **data):
+        words = [domain, action, {"entity_id": f"{domain}.{name}", **data}]
+        (tmp_path / "call").write_text(json.dumps(words))
+        called = (tmp_path / "call").replace(tmp_path / "home/call.json")
+        site.run.until(lambda: home() and not called.exists())
+
+    def shows(states):
+        site.run.until(lambda: states.items() <= home()["states"].items())
+
+    shows({"select.lensflow_mode": "home", "switch.front_door_record": "on"})
+    call("button", "press", "front_door_trigger")
+    site.run.until(lambda: home()["states"]["event.front_door_bell_alert"].startswith("2"))
+    call("select", "select_option", "lensflow_mode", option="away")
+    call("switch", "turn_off", "front_door_alerts")
+    shows({"select.lensflow_mode": "away", "switch.front_door_alerts": "off"})
+    site.send("PATCH", "/api/cameras/Front%20door/switches", {"record": False})
+    shows({"switch.front_door_record": "off"})
 
 
 def test_a_phone_gets_descriptions_one_stale_alert_and_no_local_link(

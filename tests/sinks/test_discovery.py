@@ -31,9 +31,10 @@ def components(camera):
 def test_every_entity_has_what_its_platform_requires(camera):
     found = components(camera).values()
     required = {"image": "image_topic", "switch": "command_topic", "event": "event_types"}
+    required["button"] = "command_topic"
     assert all(required.get(each["platform"], "state_topic") in each for each in found)
     assert {each["platform"] for each in found} == {*required, "sensor", "binary_sensor"}
-    assert len({each["unique_id"] for each in found}) == len(found) == 19
+    assert len({each["unique_id"] for each in found}) == len(found) == 20
     assert re.fullmatch(r"[a-zA-Z0-9_-]+", identifier("home/cams", camera))
 
 

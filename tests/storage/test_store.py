@@ -23,6 +23,8 @@ from support.needs import ROOT
 BROKER = "localhost:1883/lensflow"
 HOME = {"launch": "/etc/home.yaml", "whole_site": True, "broker": BROKER, "port": 8080}
 
+DOOR_OFF = {"door": {"enabled": False}}
+
 
 @pytest.fixture
 def store(tmp_path):
@@ -76,7 +78,7 @@ async def test_a_site_keeps_its_store_through_a_change_and_another_gets_its_own(
     async with store() as first:
         first.set("switches", {"door": False})
     async with store(**changes) as second:
-        assert (second.path == first.path, second.switched_off() == ["door"]) == (same, same)
+        assert (second.path == first.path, second.switches() == DOOR_OFF) == (same, same)
 
 
 async def test_sites_that_share_a_folder_run_together_and_keep_to_their_own(store):
@@ -122,8 +124,8 @@ async def test_the_first_releases_files_are_taken_in_once_despite_bad_rows(store
             assert (ending["type"], ending["object_id"], ending["reason"]) == ("end", "a", "crash")
             listed = [each["id"] for each in await opened.latest(Query(), 99)]
             assert [each for each in listed if each != ending["id"]] == ["z", "nan", "first", "old"]
-            assert (opened.switched_off(), opened.line_totals("door")) == (
-                ["door"],
+            assert (opened.switches(), opened.line_totals("door")) == (
+                DOOR_OFF,
                 {("gate", "in"): 7},
             )
     assert len(list(tmp_path.glob("*.imported"))) == 2
@@ -164,7 +166,7 @@ async def test_an_upgrade_on_a_full_disk_starts_and_leaves_the_outbox_for_later(
         patch.setattr("lensflow.storage.database.connect", full)
         patch.setattr("lensflow.storage.store._ROOM_FOR_A_STORE", 1 << 60)
         async with store() as first:
-            assert (first.path, first.switched_off()) == (None, ["door"])
+            assert (first.path, first.switches()) == (None, DOOR_OFF)
     async with store() as second:
         assert second.path and await waiting(second) and "found empty" not in caplog.text
 
@@ -251,7 +253,7 @@ async def test_a_renamed_camera_keeps_its_events(store):
         opened.append([event("a")])
         opened.set("switches", {"door": False})
         await opened.follow_renames({"front": "1"})
-        assert opened.switched_off() == ["front"]
+        assert opened.switches() == {"front": {"enabled": False}}
         assert await opened.latest(Query(filters={"camera": "front"}), 9) == [event("a").to_dict()]
 
 

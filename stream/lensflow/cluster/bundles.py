@@ -23,6 +23,7 @@ from lensflow.sources.webcam.devices import webcam_name
 from lensflow.system.address import is_address
 from lensflow.system.bundled import bundled_folder
 from lensflow.system.files import prepare_folder, writing
+from lensflow.system.step_files import module_of
 
 log = logging.getLogger("lensflow")
 
@@ -96,6 +97,8 @@ class Bundler:
     def pack(self, camera: CameraSpec) -> CameraBundle:
         """A worker starts in another folder, so every path that stays is made absolute."""
         steps, settings = tuple(filter(_is_worth_carrying, camera.pipeline.steps)), camera.settings
+        for module in filter(None, (module_of(s.factory) for s in camera.pipeline.recipe.steps)):
+            ray().cloudpickle.register_pickle_by_value(module)  # since no node can import it
         pipeline = _with_models(replace(camera.pipeline, steps=steps), self._portable)
         models = (model for step in pipeline.steps for model in (step.model, *step.more_models))
         digests = {model.manifest.folder.name for model in models if model} - {""}

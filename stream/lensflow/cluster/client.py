@@ -176,7 +176,7 @@ class WorkerClient:
                     session=self.session,
                     received=received,
                     answers=answers,
-                    switched_off=self._inbox.switched_off(self.cameras),
+                    controls=self._inbox.controls(self.cameras),
                     stop=self._stop,
                     hurry=self._hurry,
                 )

@@ -17,6 +17,7 @@ from lensflow.cluster.messages import WorkerConfig
 from lensflow.cluster.pool import WorkerPool
 from lensflow.config.spec import CameraSpec, SiteSpec
 from lensflow.core.errors import ConfigError
+from lensflow.core.events import Details
 from lensflow.media.live_video import LiveSource
 from lensflow.runtime.camera import Outcome
 from lensflow.sinks.previews import MediaSource
@@ -54,7 +55,7 @@ class RayHost:
             log_level=log.getEffectiveLevel(),
         )
         self._bundler, self._pool = Bundler(), WorkerPool(config, self._inbox)
-        remote = RemoteMedia(self._pool.clients)
+        self._remote = remote = RemoteMedia(self._pool.clients)
         self.media: MediaSource = remote
         self.live: LiveSource = remote
         self._cameras: Mapping[str, _Camera] = {}
@@ -83,6 +84,9 @@ class RayHost:
     def discard(self) -> None: ...
 
     async def open(self) -> None: ...
+
+    async def trigger(self, camera: str, details: Details) -> bool:
+        return await self._remote.trigger(camera, details)
 
     async def wait(self) -> None:
         while running := await self._running():

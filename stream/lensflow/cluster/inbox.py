@@ -10,6 +10,7 @@ from typing import Any
 
 from lensflow.cluster.bundles import CameraBundle
 from lensflow.cluster.messages import Assignment, CameraReport, Report
+from lensflow.core.control import Controls
 from lensflow.core.errors import SourceError
 from lensflow.core.frame import Frame
 from lensflow.core.picture import Picture
@@ -60,7 +61,7 @@ class Inbox:
                 bundle=bundle,
                 totals=self._monitor.camera(name).metrics.totals(),
                 media_time=self._media_times.get(name),
-                enabled=self._monitor.camera(name).state.enabled,
+                controls=self._monitor.controls_of(name),
                 carry_over=self._context.carry_over(bundle.spec),
                 tenancy=self._context.library.tenancy,
             )
@@ -68,8 +69,8 @@ class Inbox:
             if name not in self.finished
         }
 
-    def switched_off(self, cameras: Collection[str]) -> list[str]:
-        return [name for name in cameras if not self._monitor.camera(name).state.enabled]
+    def controls(self, cameras: Collection[str]) -> dict[str, Controls]:
+        return {name: self._monitor.controls_of(name) for name in cameras}
 
     async def take(self, report: Report, cameras: Collection[str], node: str) -> None:
         """Take in a worker's report. Returns when its events are stored."""
@@ -130,6 +131,8 @@ class Inbox:
         if report.info:
             self._monitor.set_info(name, report.info)
         camera.state.set_status(report.status, report.cause)
+        if report.is_recording:
+            camera.state.note_recording()
         if camera.metrics["decoded"]:
             self._media_times[name] = report.media_time
 

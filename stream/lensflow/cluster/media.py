@@ -11,6 +11,7 @@ from typing import Any
 
 from lensflow.cluster.client import WorkerClient
 from lensflow.cluster.connection import ray
+from lensflow.core.events import Details
 from lensflow.media.live_video import Batch, Cursor, Quality
 from lensflow.sinks.previews import Preview
 from lensflow.storage.folders import camera_of
@@ -91,6 +92,12 @@ class RemoteMedia:
             if content := await _answer(client.actor.segment.remote(segment)):
                 return bytes(content)
         return None
+
+    async def trigger(self, camera: str, details: Details) -> bool:
+        """Whether the camera's worker has raised it."""
+        if (client := self._client_of(camera)) is None:
+            return False
+        return bool(await _answer(client.actor.trigger.remote(client.session, camera, details)))
 
     def _client_of(self, camera: str) -> WorkerClient | None:
         return next((c for c in self._clients() if camera in c.cameras and c.node), None)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from lensflow.cluster.bundles import CameraBundle
 from lensflow.config.spec import SiteSpec
+from lensflow.core.control import Controls
 from lensflow.core.events import Event
 from lensflow.core.info import CameraInfo
 from lensflow.core.parked import CarryOver
@@ -38,7 +39,7 @@ class Assignment:
     bundle: CameraBundle = field(repr=False)
     totals: Totals
     media_time: float | None
-    enabled: bool
+    controls: Controls
     carry_over: CarryOver
     tenancy: Tenancy | None  # the whole site's, if it has any files
 
@@ -67,7 +68,7 @@ class Poll:
     session: str
     received: int  # the number of the last Report whose events are stored
     answers: Mapping[str, Answer]  # to that Report's questions, by their ids
-    switched_off: Sequence[str]
+    controls: Mapping[str, Controls]
     stop: bool
     hurry: bool
 
@@ -79,6 +80,7 @@ class CameraReport:
     totals: Totals
     status: Status
     cause: str | None
+    is_recording: bool
     info: CameraInfo | None
     decoder: str | None
     expected: int | None

@@ -60,7 +60,7 @@ class WorkerSession:
             on_reader_gone=lambda: self._stop(hurry=True),
         )
         self._host = LocalHost(config.spec, context, on_a_worker=True)
-        self.media, self.live = self._host.media, self._host.live
+        self.media, self.live, self.trigger = self._host.media, self._host.live, self._host.trigger
         self._opened, self._stopping = asyncio.Event(), asyncio.Event()
         self._refused: dict[str, str] = {}
         self._changes: list[asyncio.Task[None]] = []
@@ -82,7 +82,7 @@ class WorkerSession:
             self.renew()
             self._certificates.hear(poll.answers)
             for name, camera in self._monitor.cameras.items():
-                camera.state.set_enabled(name not in poll.switched_off)
+                camera.state.set_controls(poll.controls.get(name, camera.state.controls))
             if poll.stop:
                 self._stop(hurry=poll.hurry)
             if self._report is None or self._report.number == poll.received:
@@ -149,7 +149,7 @@ class WorkerSession:
     def _prepare(self, name: str, assignment: Assignment) -> PendingChange:
         if name not in self._monitor.cameras:
             self._monitor.camera(name).metrics.restore(assignment.totals)
-            self._monitor.camera(name).state.set_enabled(assignment.enabled)
+            self._monitor.camera(name).state.set_controls(assignment.controls)
             if assignment.media_time is not None:
                 self._host.resume(name, assignment.media_time)
         if tenancy := assignment.tenancy:  # snapshots are the driver's
@@ -168,6 +168,7 @@ class WorkerSession:
             totals=camera.metrics.totals(),
             status=camera.state.status,
             cause=camera.state.cause,
+            is_recording=camera.state.is_recording,
             info=camera.info,
             decoder=camera.metrics.decoder,
             expected=camera.metrics.expected,

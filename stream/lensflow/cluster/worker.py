@@ -13,6 +13,7 @@ from lensflow.cluster.connection import has_token, own_node
 from lensflow.cluster.messages import Assignment, Poll, Report, WorkerConfig
 from lensflow.cluster.session import WorkerSession
 from lensflow.cluster.uplink import LogUplink
+from lensflow.core.events import Details
 from lensflow.media.live_video import Batch, Cursor, Quality
 from lensflow.sinks.previews import Preview
 from lensflow.storage.folders import find_event_file
@@ -58,6 +59,10 @@ class Worker:
     async def renew(self, session: str) -> None:
         if self._session and self._session.name == session:
             self._session.renew()
+
+    async def trigger(self, session: str, camera: str, details: Details) -> bool:
+        own = self._session
+        return bool(own and own.name == session and await own.trigger(camera, details))
 
     async def preview(self, camera: str, number: int, side: int) -> Preview | None:
         if self._session is None:

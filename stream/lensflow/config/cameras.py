@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cache
 
 from lensflow.config.implied_steps import with_implied_steps
 from lensflow.config.overrides import MODEL_KEYS, Layer, pipeline_spec
 from lensflow.config.recipe import Recipe, Want, load_recipe
-from lensflow.config.settings import CameraSettings, RunSettings
+from lensflow.config.settings import CameraSettings, ConfigFile, RunSettings
 from lensflow.config.spec import CameraSpec
 from lensflow.config.stacking import stacked
 from lensflow.core.errors import suggest
@@ -21,7 +21,7 @@ def camera_specs(
     defaults: Layer,
     own: Mapping[str, Layer],
     flags: Layer,
-    site: RunSettings,
+    site: ConfigFile,
     sole: str | None,
     wants: Collection[Want],
     faults: Faults,
@@ -62,6 +62,8 @@ def camera_specs(
             for step in spec.pipeline.steps:
                 for rule, fault in unknown_places(step.options):
                     faults.add(own[name].error(fault, "alerts", rule))
+            for rule, fault in _rule_faults(spec, site):
+                faults.add(own[name].error(fault, "alerts", rule))
             if camera.source:
                 specs[name] = spec
     return specs
@@ -118,6 +120,15 @@ def _camera_spec(
         state_dir=site.state_dir and site.state_dir.absolute(),
         sole=sole,
     )
+
+
+def _rule_faults(camera: CameraSpec, site: ConfigFile) -> Iterator[tuple[str, str]]:
+    for name, rule in camera.alert_rules.items():
+        for mode in set(rule.modes).difference(site.modes):
+            remedy = f"Add it to the site's 'modes', which are {', '.join(site.modes)}."
+            yield name, f"the alert '{name}' names no existing mode: '{mode}'. {remedy}"
+        if "not_recording" in rule.faults and not camera.settings.record:
+            yield name, f"the alert '{name}' watches a recording. Give the camera 'record: true'."
 
 
 def _check_mask(name: str, camera: CameraSettings, layers: tuple[Layer, Layer, Layer]) -> None:

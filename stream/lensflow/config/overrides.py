@@ -123,6 +123,10 @@ class _Overrides:
             if not keys and parameter.option and parameter.option.vital:
                 fault = f"The pipeline '{pipeline}' would ignore '{name}'. Choose one that has it"
                 self._faults.add(f"{fault}, such as 'hide-faces'.")
+            elif not keys and name == "alerts":
+                for rule in (n for n, r in (dict(settings)[name] or {}).items() if r.needs_objects):
+                    fault = f"'alerts' has no effect in the pipeline '{pipeline}'"
+                    self._warnings.append(f"{fault}, which has no objects' events for '{rule}'.")
             elif not keys:
                 self._warnings.append(f"'{name}' has no effect in the pipeline '{pipeline}'.")
             elif parameter.option and parameter.option.shorthand == "last":

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import Field
@@ -18,6 +19,7 @@ from lensflow.steps.function import PluginStep
 from lensflow.steps.model_step import ModelStep
 from lensflow.system.bundled import find_document
 from lensflow.system.registry import STEPS
+from lensflow.system.step_files import load_step, names_a_step_file
 
 Rate = Annotated[float, Field(ge=0, le=1000)]
 # Findings that cost a model each, and that some recipes give only on demand.
@@ -67,7 +69,7 @@ class RecipeStep:
 
     @property
     def is_built_in(self) -> bool:
-        return self.name in STEPS.built_in()
+        return STEPS.built_in().get(self.name) is self.factory
 
     @property
     def is_on_demand(self) -> bool:
@@ -156,7 +158,7 @@ def load_recipe(name: str) -> Recipe:
     file, steps, seen = parse(RecipeFile, document), [], Counter[str]()
     for index, entry in enumerate(file.steps):
         with faults.collecting():
-            steps.append(_read_step(document, index, entry, seen))
+            steps.append(_read_step(document, index, entry, seen, path.parent))
     if not faults.messages:
         faults.add(*(document.error(("steps", n), fault) for n, fault in order_faults(steps)))
     for key in file.for_pictures.keys() - {step.key for step in steps if step.choice}:
@@ -198,7 +200,9 @@ def parse_step_options(
     return {name: getattr(options, name) for name in options.model_fields_set}, choice
 
 
-def _read_step(document: Document, index: int, entry: Any, seen: Counter[str]) -> RecipeStep:
+def _read_step(
+    document: Document, index: int, entry: Any, seen: Counter[str], folder: Path
+) -> RecipeStep:
     entry = {entry: None} if isinstance(entry, str) else entry
     items = list(entry.items()) if isinstance(entry, dict) else []
     if len(items) != 1 or not isinstance(items[0][1], dict | None):
@@ -207,7 +211,10 @@ def _read_step(document: Document, index: int, entry: Any, seen: Counter[str]) -
     [(name, given)] = items
     at = "steps", index, name
     try:
-        factory = STEPS.load(name)
+        if names_a_step_file(str(name)):
+            factory, name = load_step(name, folder), name.rpartition(":")[2]
+        else:
+            factory = STEPS.load(name)
     except ValueError as error:
         raise document.error(at, str(error)) from error
     options, choice = parse_step_options(factory, document, at, given or {})

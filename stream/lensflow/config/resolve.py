@@ -247,7 +247,7 @@ def _event_filters(file: ConfigFile) -> Iterator[tuple[tuple[str, ...], EventFil
 
 def _check_event_filters(spec: SiteSpec, document: Document, faults: Faults) -> None:
     steps = [step for camera in spec.cameras.values() for step in camera.pipeline.steps]
-    rules = {name for step in steps for name in step.options.get("alerts") or ()}
+    rules = {name for camera in spec.cameras.values() for name in camera.alert_rules}
     zones = {name for step in steps for name in step.options.get("zones") or ()}
     for place, wanted in _event_filters(spec.settings):
         for name in set(wanted.zones) - zones:

@@ -327,6 +327,8 @@ class ConfigFile(RunSettings):
     """The version of the file format."""
     name: Name | None = None
     """The site's name, to which its history and its files belong. If unset, the file's."""
+    modes: Annotated[tuple[Name, ...], Field(min_length=1)] = ("home", "away", "night")
+    """The modes that the site can be set to, for alert rules. It begins in the first."""
     mqtt: MqttSettings | None = None
     """The MQTT broker."""
     web: WebSettings | None = None

@@ -10,6 +10,7 @@ from typing import Any
 from lensflow.config.recipe import Recipe, Want
 from lensflow.config.settings import CameraSettings, ConfigFile
 from lensflow.core.step import Declaration, Feature, Step
+from lensflow.events.alerts.rules import AlertRule, AlertRules
 from lensflow.models.manifest import Manifest
 from lensflow.schema.options import Factory
 from lensflow.sinks.function import NamedSink
@@ -80,8 +81,14 @@ class CameraSpec:
         return self.settings.is_live and self.pipeline.provides("events")
 
     @property
-    def has_alerts(self) -> bool:
-        return any(step.options.get("alerts") for step in self.pipeline.steps)
+    def alert_rules(self) -> AlertRules:
+        """Its steps' rules, and those of its own that need no step."""
+        own = (dict(self.settings)["alerts"] or {}).items()
+        rules = {name: rule for name, rule in own if not rule.needs_objects}
+        for step in self.pipeline.steps:
+            if isinstance(given := step.options.get("alerts"), dict):  # or a plug-in's namesake
+                rules |= {name: rule for name, rule in given.items() if isinstance(rule, AlertRule)}
+        return rules
 
     @property
     def has_only_boxes(self) -> bool:
@@ -132,7 +139,7 @@ class SiteSpec:
     def keeps_history(self) -> bool:
         """Whether events are worth storing even if nothing reads them as they come."""
         cameras = self.cameras.values()
-        watchful = any(camera.settings.record or camera.has_alerts for camera in cameras)
+        watchful = any(camera.settings.record or camera.alert_rules for camera in cameras)
         return self.live and (watchful or bool(self.settings.event_days))
 
     def files_read(self) -> Iterator[Path]:

@@ -4,7 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol, TypeAlias, get_args
+
+from lensflow.core.records import Record
+
+Switch: TypeAlias = Literal["enabled", "alerts", "record"]
+SWITCHES: tuple[Switch, ...] = get_args(Switch)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Controls:
+    """What commands have set for one camera: its switches, and its site's mode."""
+
+    enabled: bool = True
+    alerts: bool = True
+    record: bool = True  # for recordings and clips alike
+    mode: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,8 +39,17 @@ class Effect:
 class SiteControl(Protocol):
     """What MQTT, the page, the window and signals may ask of a site. Any thread may call."""
 
-    def set_enabled(self, camera: str, enabled: bool) -> None:
-        """Switch a camera on or off, until it is switched again. Raises KeyError for no camera."""
+    def set_switches(self, camera: str, switches: Mapping[Switch, bool]) -> None:
+        """Set some of a camera's switches, until they are set again, even in a later run.
+
+        Raises KeyError for no camera. After a ConfigError, none has changed.
+        """
+
+    def set_mode(self, mode: str) -> None:
+        """Set the site's mode, likewise. Raises ConfigError for one that it does not have."""
+
+    def trigger(self, camera: str, given: Record) -> None:
+        """Raise an event of type `trigger`. Raises KeyError or ConfigError."""
 
     def effects(self) -> Mapping[str, Effect]:
         """The present effect of each camera whose effect can be changed."""

@@ -16,6 +16,7 @@ from lensflow.core.transform import Floats
 Point: TypeAlias = tuple[float, float]
 Box: TypeAlias = tuple[float, float, float, float]  # left, top, right, bottom, in frame pixels
 TopLabels: TypeAlias = tuple[tuple[str, float], ...]  # a classifier's best, with probabilities
+Classifications: TypeAlias = Mapping[str, TopLabels]  # by each classifier's name
 
 
 class Keypoints(tuple[Point, ...]):
@@ -59,7 +60,8 @@ class Detection:
     stationary: bool = field(default=False, compare=False)  # it has stood still for some seconds
     # Of a parsed face: each of its classes' share of the frame.
     segments: Mapping[str, float] | None = field(default=None, compare=False)
-    top_labels: TopLabels = field(default=(), compare=False)
+    top_labels: TopLabels = field(default=(), compare=False)  # the last classifier's
+    classifications: Classifications = field(default_factory=dict, compare=False)
     data: Mapping[str, Any] = field(default_factory=dict, compare=False)  # a step's own
 
     # Of a parsed face, or an instance. It holds the object's own crop, and not its frame.
@@ -128,7 +130,7 @@ class Detection:
             "score": rounded(self.score, 3),
             "box": [rounded(edge) for edge in self.box],
             "track": None if self.track is None else int(self.track),
-            **top_labels_field(self.top_labels),
+            **classifier_fields(self.top_labels, self.classifications),
         }
         if self.stationary:
             record["stationary"] = True
@@ -176,9 +178,13 @@ class Track:
     mean_score: float | None = field(default=None, compare=False, repr=False)  # over its life
 
 
-def top_labels_field(labels: TopLabels) -> Record:
-    entries = [{"label": label, "score": rounded(score, 4)} for label, score in labels]
-    return {"top_labels": entries} if entries else {}
+def classifier_fields(last: TopLabels, by_name: Classifications) -> Record:
+    def entries(labels: TopLabels) -> list[Record]:
+        return [{"label": label, "score": rounded(score, 4)} for label, score in labels]
+
+    named = {name: entries(labels) for name, labels in by_name.items()}
+    fields = {"top_labels": entries(last), "classifications": named}
+    return {key: value for key, value in fields.items() if value}
 
 
 def rounded_shares(shares: Mapping[str, float]) -> Record:

@@ -58,7 +58,7 @@ class Event:
 
     @property
     def label(self) -> str:
-        return self.subject.label if self.subject else self.type
+        return self.subject.label if self.subject else str(self.details.get("label", self.type))
 
     @property
     def visit_id(self) -> str:

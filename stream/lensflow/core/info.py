@@ -21,6 +21,13 @@ class DetectorInfo:
     has_masks: bool = False
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ClassifierInfo:
+    labels: tuple[str, ...]
+    of_objects: bool
+    follows_events: bool  # so that events lack its answers
+
+
 @dataclass(frozen=True, slots=True)
 class ZoneInfo:
     points: tuple[Point, ...]
@@ -47,6 +54,7 @@ class PipelineInfo:
     labels: tuple[str, ...] = ()  # of objects
     more_labels: bool = False  # others may turn up
     detectors: tuple[DetectorInfo, ...] = ()
+    classifiers: Mapping[str, ClassifierInfo] = field(default_factory=dict)
     landmarks: bool = False  # of faces
     skeletons: bool = False  # the landmarks of hands or bodies
     masks: tuple[tuple[str, ...], ...] = ()  # each one's classes
@@ -82,5 +90,6 @@ class CameraInfo:
     rotate: int = 0  # clockwise degrees, by which its own video has to be turned
     privacy: Sequence[Sequence[Point]] = ()  # the areas that are blacked out
     records: bool = False
+    saves_video: bool = False  # recordings or clips
     reframes: bool = False  # a step moves the picture, so places in it are not the camera's
     fps_limit: float = 0

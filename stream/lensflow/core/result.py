@@ -12,12 +12,13 @@ from typing import Any
 
 from lensflow.core.class_groups import classes_and_groups, unknown_class
 from lensflow.core.detection import (
+    Classifications,
     Detection,
     Point,
     TopLabels,
     Track,
+    classifier_fields,
     rounded_shares,
-    top_labels_field,
 )
 from lensflow.core.errors import ConfigError
 from lensflow.core.events import Event
@@ -71,7 +72,8 @@ class Result:
     # Of the last mask: each class's share of the frame, and the name of each number.
     segments: Mapping[str, float] = field(default_factory=dict)
     classes: tuple[str, ...] = ()
-    top_labels: TopLabels = ()
+    top_labels: TopLabels = ()  # the last classifier's
+    classifications: Classifications = field(default_factory=dict)
     data: Mapping[str, Any] = field(default_factory=dict)  # a step's own
     latency_ms: float = 0.0
     mask_file: Path | None = None
@@ -139,7 +141,7 @@ class Result:
             **{key: str(path) for key, path in paths.items() if path is not None},
             "objects": [found.to_dict() for found in self.objects],
             "segments": rounded_shares(self.segments),
-            **top_labels_field(self.top_labels),
+            **classifier_fields(self.top_labels, self.classifications),
             **(self.geometry or {}),
             **data_field(self.data),
         }

@@ -14,6 +14,7 @@ from datetime import UTC, tzinfo
 from functools import cached_property
 from typing import Any, ClassVar, Literal, TypeAlias, TypeVar
 
+from lensflow.core.control import Controls
 from lensflow.core.errors import contained, describe
 from lensflow.core.events import Event
 from lensflow.core.frame import Size
@@ -65,6 +66,7 @@ class StepContext:
     parked: dict[str, ParkedObject] = field(default_factory=dict)
     alerted_at: dict[str, float] = field(default_factory=dict)  # a media time for each rule
     time_zone: tzinfo = UTC
+    controls: Callable[[], Controls] = Controls  # as they are now
 
 
 class Step(ABC):

@@ -16,12 +16,15 @@ from lensflow.core.lazy import Lazy
 from lensflow.core.parked import ParkedObject
 from lensflow.core.result import Annotation, Result
 from lensflow.core.step import Step
+from lensflow.events.alerts.checks import check_labels
+from lensflow.events.alerts.counts import CountAlerts
 from lensflow.events.alerts.objects import ObjectAlerts
 from lensflow.events.alerts.rules import AlertRules
 from lensflow.events.crossings import LinePassage, ZoneVisit, margin_for
 from lensflow.events.ground import Ground, GroundPlane
 from lensflow.events.object_state import ObjectState
 from lensflow.schema.options import Option
+from lensflow.steps.custom_events import add_event
 from lensflow.steps.options import Lines, Zones
 from lensflow.steps.tracking.stationary import (
     SAME_PLACE,
@@ -60,7 +63,8 @@ class EventStep(Step):
             Ground | None, Option("A rectangle of known size, for speeds.", "every", editable=True)
         ] = None,
     ) -> None:
-        self._rules, self._alerts = alerts or {}, ObjectAlerts(alerts or {})
+        self._rules = {n: r for n, r in (alerts or {}).items() if not (r.types or r.faults)}
+        self._take_rules(PipelineInfo())
         self._ground = GroundPlane(ground) if ground else None
         if alerts:
             self.event_types = (*OBJECT_EVENTS, "alert")
@@ -72,14 +76,19 @@ class EventStep(Step):
         self._sighted_at: dict[str, float] = {}  # for each parked object that is looked for
 
     def connect(self, upstream: PipelineInfo) -> PipelineInfo:
-        self._alerts.check_labels(upstream)
+        check_labels(self._rules, upstream)
+        self._take_rules(upstream)
         zones = {name: ZoneInfo(zone.points, zone.dwell) for name, zone in self.zones.items()}
         return replace(
             super().connect(upstream),
             zones={**upstream.zones, **zones},
             lines={**upstream.lines, **self.lines},
-            alerts=(*upstream.alerts, *self._rules),
         )
+
+    def _take_rules(self, upstream: PipelineInfo) -> None:
+        own = {n: rule for n, rule in self._rules.items() if not rule.is_about_the_frame(upstream)}
+        self._alerts = ObjectAlerts({n: rule for n, rule in own.items() if not rule.is_a_count})
+        self._counts = CountAlerts({n: rule for n, rule in own.items() if rule.is_a_count})
 
     async def process(self, result: Result) -> Result:
         frame = result.frame
@@ -105,12 +114,15 @@ class EventStep(Step):
             events += self._follow(self._objects[each.detection.track], each, result)
         if self.context.parked:
             events += self._end_unclaimed("gone", self._not_found_in(result))
-        return replace(
+        result = replace(
             result,
             tracks=tuple(map(self._identified, result.tracks)),
             events=(*result.events, *events),
             annotations=(*result.annotations, *self._annotations()),
         )
+        for kind, details in self._counts.due(self._objects.values(), result, self.context):
+            result = add_event(result, kind, None, details)
+        return result
 
     def interrupt(self) -> Sequence[Event]:
         unclaimed = list(self.context.parked.values())
@@ -128,6 +140,7 @@ class EventStep(Step):
         return self._end([track for track, state in states if not outlasts_an_outage(state.last)])
 
     def _end(self, tracks: Sequence[int | None]) -> Sequence[Event]:
+        self._counts.interrupt()
         now = time.monotonic()  # a file's time may be any other day's
         self._time, self._frame_at = self._time + now - self._frame_at, now
         states = [self._objects.pop(track) for track in tracks]
@@ -231,7 +244,7 @@ class EventStep(Step):
                 state.crossed_at[way] = self._media_time
             yield self._event(state, kind, **details, **self._speed(state))
         if self._rules and state.seen_at == self._media_time:
-            for details in self._alerts.due(state, result.frame, self.context):
+            for details in self._alerts.due(state, track.detection, result, self.context):
                 yield self._event(state, "alert", **details, **self._speed(state))
         snapshot, told_at = state.told
         is_due = self._media_time - told_at >= _UPDATE_SECONDS

@@ -53,6 +53,8 @@ class ClipRecorder(Recorder):
 
     def mark(self, events: Sequence[Event]) -> list[Event]:
         """Start or extend each event's clip, and return the events with their clips' paths."""
+        if not self._is_on:
+            return list(events)
         with self._lock:
             return [self._marked(event) for event in events]
 
@@ -95,7 +97,9 @@ class ClipRecorder(Recorder):
         """Seconds for which the clip goes on after the event. None if it changes nothing."""
         if event.type == "update" and not event.rest_changed:
             return None
-        goes_on = event.type in (*OBJECT_EVENTS, "alert") and not event.at_rest
+        # Only an alert that `events` has raised on an object is certain to be followed by an `end`.
+        is_its_own = event.type == "alert" and event.object_id and "event" not in event.details
+        goes_on = (event.type in OBJECT_EVENTS or is_its_own) and not event.at_rest
         return _LONGEST_SECONDS if goes_on else self._plan.after
 
     def _new_clip(self, moment: float) -> _Clip:
@@ -130,7 +134,7 @@ class ClipRecorder(Recorder):
                 )
 
     def _add(self, clip: _Clip, packet: AnyPacket) -> None:
-        begins = packet.is_video and packet.key
+        begins = self._may_begin_with(packet)
         if clip.file and begins:
             first = clip.file.first
             if packet.stream is not first.stream or packet.dts - first.dts > tunables().clip_file:

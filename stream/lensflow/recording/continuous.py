@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import time
 import zlib
 from collections import deque
 from collections.abc import Sequence
@@ -31,6 +32,7 @@ from lensflow.storage.segments import (
 from lensflow.system.tunables import tunables
 
 _PRE_ROLL_SECONDS = 15  # from which the camera's own stream fills in for the record stream
+_SOUND_SECONDS = 15  # without a failure, since a full disk takes the start of each new file
 _REMEMBERED_SEGMENTS = 180  # that an alert can still give a longer life
 
 
@@ -83,6 +85,8 @@ class ContinuousRecorder(Recorder):
 
     def mark(self, events: Sequence[Event]) -> Sequence[Event]:
         with self._lock:
+            if not self._is_on:  # and so no step lets go of the visits that are over
+                self._visits = {k: v for k, v in self._visits.items() if v.until == math.inf}
             for event in events:
                 now = event.media_time
                 importance, since, until = self._visits.get(event.visit_id) or _Happening(
@@ -137,9 +141,10 @@ class ContinuousRecorder(Recorder):
         self._close_files()
         if self._subscription:
             self._subscription.close()
+        self._subscription = None
 
     def _add(self, packet: AnyPacket) -> None:
-        if packet.is_video and packet.key and self._needs_a_new_segment(packet):
+        if packet.is_video and self._may_begin_with(packet) and self._needs_a_new_segment(packet):
             ended, self._ending, self._current = self._ending, self._current, None
             self._close(ended)
             self._current = self._open(packet)
@@ -157,6 +162,8 @@ class ContinuousRecorder(Recorder):
         if packet.is_video:
             current.seconds = packet.dts - first.dts + packet.duration
             current.until = packet.media_time
+            if time.monotonic() - self._failed_at > _SOUND_SECONDS:
+                self._streams.state().note_recording()
             # A clock that is set back must not take what was recorded before along with it.
             earlier = current.segment.start - (packet.time - (packet.dts - first.dts))
             if earlier < RENAMING_SECONDS:

@@ -7,15 +7,17 @@ import math
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from lensflow.media.packets import AnyPacket
 from lensflow.media.playable import PlayableStream
 from lensflow.recording.library import MediaLibrary
 from lensflow.storage.folders import Kind
 from lensflow.system.allocator import release_free_memory
 from lensflow.system.files import writing
+from lensflow.system.monitor import CameraState
 from lensflow.system.threads import DaemonThread
 from lensflow.system.throttled_log import ThrottledLog
 from lensflow.system.tunables import tunables
@@ -30,6 +32,7 @@ class CameraStreams:
     own: PlayableStream
     sharper: PlayableStream | None = None  # its `clip_source`
     rotate: int = 0  # clockwise degrees, by which players are to turn the picture
+    state: Callable[[], CameraState] = CameraState  # which has its switch
 
     def __iter__(self) -> Iterator[PlayableStream]:
         return filter(None, (self.own, self.sharper))
@@ -59,6 +62,8 @@ class Recorder(ABC):
         self._lock, self._closing = threading.Lock(), threading.Event()
         self._drops = ThrottledLog(metrics.name, logging.WARNING)
         self._thread = DaemonThread(self._run, metrics.name)
+        self._off_until = -math.inf  # the media time at which it was last switched off
+        self._failed_at = -math.inf
 
     def start(self) -> None:
         self._thread.start()
@@ -73,7 +78,15 @@ class Recorder(ABC):
 
     @abstractmethod
     def finish(self) -> None:
-        """Write the rest, and close every file."""
+        """Write the rest, and close every file. If it is switched on again, `step` follows."""
+
+    @property
+    def _is_on(self) -> bool:
+        return self._streams.state().controls.record
+
+    def _may_begin_with(self, packet: AnyPacket) -> bool:
+        """What the stream still holds from while it was switched off is never written."""
+        return packet.is_video and packet.key and packet.media_time > self._off_until
 
     @contextmanager
     def _counting_failures(self) -> Iterator[None]:
@@ -81,6 +94,7 @@ class Recorder(ABC):
             with writing(self._library.roots[self._kind]):
                 yield
         except Exception as error:
+            self._failed_at = time.monotonic()
             self._metrics.add_failure(error)
 
     def _note_a_drop(self) -> None:
@@ -88,12 +102,19 @@ class Recorder(ABC):
         self._metrics.add_drop()
 
     def _run(self) -> None:
-        trimmed_at = time.monotonic()
+        trimmed_at, was_on = time.monotonic(), self._is_on
         while not self._closing.wait(_STEP_SECONDS):
+            is_on = self._is_on
             with self._counting_failures():
-                self.step()
+                if is_on:
+                    self.step()
+                elif was_on:
+                    self.finish()
+            if not (was_on := is_on):
+                self._off_until = self._streams.media_time
             if time.monotonic() - trimmed_at >= _TRIM_SECONDS:
                 trimmed_at = time.monotonic()
                 release_free_memory()
         with self._counting_failures():
-            self.finish()
+            if was_on:
+                self.finish()

@@ -11,11 +11,13 @@ from itertools import chain
 from typing import Protocol, TypeVar
 
 from lensflow.core.errors import describe
-from lensflow.core.events import Event
+from lensflow.core.events import Details, Event
 from lensflow.core.frame import Frame, Size
 from lensflow.core.result import Result
 from lensflow.core.sink import EventMarker, EventSink, Sink
 from lensflow.core.step import Step, close_steps
+from lensflow.events.alerts.on_events import EventAlerts
+from lensflow.events.triggers import trigger_event
 from lensflow.runtime.frame_reader import FrameReader, record_stream_reader
 from lensflow.runtime.sink_queue import SinkQueue
 from lensflow.runtime.step_chain import StepChain, apply_step
@@ -52,6 +54,7 @@ class CameraPlan:
     max_frames: int | None = None
     paints: bool = True
     marker: EventMarker | None = None
+    alerts: EventAlerts | None = None
     record_stream: Source | None = None  # is read for as long as the camera is, for its packets
 
 
@@ -118,6 +121,7 @@ class Camera:
         self._chain = StepChain(plan.steps, paints=plan.paints)
         self._swaps: list[StepChain] = []  # waiting for the next frame
         self._frame_size: Size | None = None
+        self._latest: Frame | None = None  # as the last step left it
         self._latest_frame_at = time.monotonic()
         self._ended = self._told_to_stop = False
         self._in_flight: set[asyncio.Task[None]] = set()
@@ -136,6 +140,15 @@ class Camera:
         """Take no more frames. `run` returns when those under way have been written."""
         self._told_to_stop = True
         self._reader.stop()
+
+    def trigger(self, details: Details) -> bool:
+        """Raise a trigger, with the latest frame as its snapshot. False once it has ended."""
+        if self._reader.stopped:
+            return False
+        frame = self._latest if self._state.status == "online" else None
+        now = self._plan.source.clock.now(running_on=self._plan.source.live)
+        self._record([trigger_event(self.name, details, now, frame)])
+        return True
 
     async def swap(self, swap: StepChain) -> None:
         """Go on with other steps from the next frame. The source and the outputs stay open."""
@@ -180,7 +193,7 @@ class Camera:
             self._state.set_failing(None)
 
     async def _close_steps(self) -> None:
-        self._ended = True
+        self._ended, self._latest = True, None
         async with AsyncExitStack() as closing:
             for step in chain(self._chain.steps, *(swap.steps for swap in self._swaps)):
                 closing.push_async_callback(step.close)
@@ -206,7 +219,7 @@ class Camera:
             while self._swaps:
                 await self._settle()
                 tasks.create_task(close_steps(self._chain.steps))
-                self._chain = self._swaps.pop(0)
+                self._chain, self._latest = self._swaps.pop(0), None
             if arrival.frame:
                 self._frame_size = arrival.frame.size
                 self._latest_frame_at = time.monotonic()
@@ -226,6 +239,7 @@ class Camera:
         if self._in_flight:
             await asyncio.wait(self._in_flight)
         if pause:
+            self._record(self._chain.subjects.release())
             self._record([event for step in self._chain.steps for event in step.pause()])
         else:
             self._interrupt_steps()
@@ -233,10 +247,13 @@ class Camera:
     def _interrupt_steps(self) -> None:
         recent = time.monotonic() - self._latest_frame_at < tunables().parked_break
         may_resume = self._told_to_stop and self._plan.source.live and recent
+        self._record(self._chain.subjects.release())
         for step in self._chain.steps:
             self._record(step.hand_over() if may_resume else step.interrupt())
 
     def _record(self, events: Sequence[Event]) -> None:
+        if events and self._plan.alerts:
+            events = self._plan.alerts.with_alerts(events)
         if events and self._plan.marker:
             events = self._plan.marker.mark(events)
         if events and self._events:
@@ -294,6 +311,9 @@ class Camera:
         self._metrics.add_processed(result.latency_ms)
         self._metrics.add("gated", result.gated)
         self._tell_if_still(result)
+        self._latest = frame = result.frame
+        if self._plan.alerts:
+            self._record(self._plan.alerts.overdue(frame.media_time, frame.time))
         if self._failures and not result.gated:  # for which no model has run
             self._failures = 0
             self._state.set_failing(None)

@@ -16,6 +16,7 @@ from lensflow.core.frame import Frame
 from lensflow.core.result import Display, Result
 from lensflow.core.step import Step, close_steps
 from lensflow.runtime.background import BackgroundLoop
+from lensflow.runtime.event_subjects import EventSubjects
 from lensflow.system.functions import within
 from lensflow.system.ordering import Sequencer
 from lensflow.system.tunables import tunables
@@ -49,6 +50,7 @@ class StepChain:
 
     def __init__(self, steps: Sequence[Step], *, paints: bool = True) -> None:
         self.steps, self.paints = steps, paints
+        self.subjects = EventSubjects(steps)
         self.held = 0  # frames that only wait for later ones, and so take no request
         self.changed = asyncio.Event()  # is set when one more does
         hiding = [number for number, step in enumerate(steps) if "redaction" in step.provides]
@@ -93,10 +95,11 @@ class StepChain:
         return replace(result, latency_ms=latency_ms, display=Display(paints, fps, live))
 
     def events_of(self, step: Step, result: Result) -> Sequence[Event]:
-        """What the step has raised, without snapshots that would show what a later step hides."""
+        """The events that can go out after this step, with no snapshot that a later one hides."""
+        events: Sequence[Event] = result.events
         if step in self._before_hiding or step.sees_a_hidden_room:
-            return [replace(event, snapshot=None) for event in result.events]
-        return result.events
+            events = [replace(event, snapshot=None) for event in events]
+        return self.subjects.passing(step, events, result)
 
     async def _look_ahead(
         self, step: Step, ticket: int, frame: Frame, result: Result | None, apply: Apply

@@ -12,6 +12,8 @@ from lensflow.config.spec import CameraSpec, ModelSpec, StepSpec
 from lensflow.core.errors import DownloadError
 from lensflow.core.info import PipelineInfo
 from lensflow.core.step import Step, StepContext, close_steps
+from lensflow.events.alerts.checks import check_rules
+from lensflow.events.alerts.picture_steps import with_picture_steps
 from lensflow.inference.engine import Target
 from lensflow.inference.selection import WrongFileError
 from lensflow.inference.settings import InferenceSettings
@@ -41,7 +43,9 @@ def discard(steps: Sequence[Step]) -> None:
 class Assembler:
     """Loads models, which blocks. The cameras that it assembles share their compiled models."""
 
-    def __init__(self, loader: Loader | None = None) -> None:
+    def __init__(self, loader: Loader | None = None, *, has_more_steps: bool = False) -> None:
+        """`has_more_steps` says that a program adds steps of its own to each camera."""
+        self._has_more_steps = has_more_steps
         self._loader = loader or Loader()
         self._said: set[str] = set()
 
@@ -64,7 +68,12 @@ class Assembler:
             backdrops = [n for n, step in enumerate(steps) if "backdrop" in step.provides]
             for step in steps[: max(backdrops, default=0)] if pipeline.recipe.stack else ():
                 step.sees_a_hidden_room = True
-            return Assembly(steps, _connect(steps, context or StepContext()))
+            rules = camera.alert_rules
+            steps = with_picture_steps(steps, rules)
+            info = _connect(steps, context or StepContext())
+            built_in = all(step.is_built_in for step in pipeline.recipe.steps)
+            check_rules(rules, info, knows_its_events=built_in and not self._has_more_steps)
+            return Assembly(steps, replace(info, alerts=tuple(rules)))
         except Exception:
             discard(list(made.values()))
             raise

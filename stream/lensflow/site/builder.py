@@ -18,6 +18,7 @@ from lensflow.core.info import CameraInfo, PipelineInfo
 from lensflow.core.parked import ParkedObject
 from lensflow.core.sink import Sink
 from lensflow.core.step import Step, StepContext
+from lensflow.events.alerts.on_events import EventAlerts
 from lensflow.recording.library import MediaLibrary
 from lensflow.runtime.background import run_blocking
 from lensflow.runtime.camera import CameraPlan, close_counting
@@ -91,7 +92,7 @@ class CameraBuilder:
         self.memories: defaultdict[str, CameraMemory] = defaultdict(CameraMemory)
         self._settings, self._monitor, self._library = settings, monitor, library
         self._extras, self._snapshots = extras, snapshots
-        self._assembler = Assembler()
+        self._assembler = Assembler(has_more_steps=bool(extras.before or extras.after))
         self._kept_by_outputs: dict[Hashable, Any] = {}
 
     def build(
@@ -156,17 +157,21 @@ class CameraBuilder:
             if camera.masks:
                 prepare_folder(camera.masks)
 
-    def _steps(self, spec: CameraSpec, made: _Made) -> tuple[list[Step], Assembly]:
-        """The recipe's steps, with a program's own and the one that writes masks."""
-        memory = self.memories[spec.name]
-        context = StepContext(
+    def _context(self, camera: str) -> StepContext:
+        memory = self.memories[camera]
+        return StepContext(
             snapshots=self._snapshots,
             line_totals=memory.line_totals,
             parked=memory.parked,
             time_zone=self._settings.zone,
             alerted_at=memory.alerted_at,
+            controls=partial(self._monitor.controls_of, camera),
         )
-        assembly = self._assembler.assemble(spec, context)
+
+    def _steps(self, spec: CameraSpec, made: _Made) -> tuple[list[Step], Assembly]:
+        """The recipe's steps, with a program's own and the one that writes masks."""
+        memory = self.memories[spec.name]
+        assembly = self._assembler.assemble(spec, self._context(spec.name))
         made.steps += assembly.steps
         before, after = (map(FunctionStep, f) for f in (self._extras.before, self._extras.after))
         steps = [*before, *assembly.steps, *after]
@@ -199,11 +204,12 @@ class CameraBuilder:
             patient=memory.built or not (spec.sole and isinstance(reader, Webcam)),
             clock=memory.clock,
         )
-        if spec.settings.wants_clips and not assembly.info.event_types:
-            log.warning("The pipeline of %s makes no events, so it has no clips.", spec.name)
+        if spec.settings.wants_clips and not (assembly.info.event_types or spec.alert_rules):
+            message = "The pipeline of %s makes no events, so it has no clips but a trigger's."
+            log.warning(message, spec.name)
         if spec.settings.record and not source.live:
             log.warning("%s is a file, so it is not recorded. Add 'live: true'.", spec.name)
-        recorders = build_recorders(source, spec, self._library)
+        recorders = build_recorders(source, spec, self._library, self._monitor)
         first_sink = len(made.sinks)
         made.sinks += recorders.sinks if recorders else ()
         made.sinks += self._sinks(spec)  # one by one, so that none is missed if the next raises
@@ -216,6 +222,7 @@ class CameraBuilder:
             max_frames=self._settings.max_frames,
             paints=spec.pipeline.paint,
             marker=recorders,
+            alerts=EventAlerts(spec.alert_rules, self._context(spec.name)),
             record_stream=recorders.record_stream if recorders else None,
         )
         return plan, self._info(spec, assembly.info, live=source.live)
@@ -237,6 +244,7 @@ class CameraBuilder:
             rotate=spec.settings.rotate,
             privacy=spec.settings.privacy,
             records=spec.settings.record and live,
+            saves_video=(spec.settings.record and live) or spec.settings.wants_clips,
             reframes=spec.pipeline.provides("reframing"),
             fps_limit=spec.fps,
         )

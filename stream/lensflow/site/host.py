@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from lensflow.config.spec import CameraSpec, SiteSpec
+from lensflow.core.events import Details
 from lensflow.core.parked import CarryOver
 from lensflow.core.sink import EventSink, Sink
 from lensflow.media.live_video import LiveSource
@@ -80,6 +81,9 @@ class CameraHost(Protocol):
         """Release what it holds, in place of `open` and `close`."""
 
     async def open(self) -> None: ...
+
+    async def trigger(self, camera: str, details: Details) -> bool:
+        """Have a camera raise a trigger. False if it is not running, and so cannot."""
 
     async def wait(self) -> None:
         """Wait until every camera has ended."""

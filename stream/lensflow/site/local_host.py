@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from lensflow.config.spec import CameraSpec, SiteSpec
+from lensflow.core.events import Details
 from lensflow.core.info import CameraInfo
 from lensflow.core.sink import Sink
 from lensflow.media.live_video import LiveSource, LiveVideo, Quality
@@ -101,6 +102,10 @@ class LocalHost:
     async def open(self) -> None:
         for sink in self._sinks:
             await sink.open()
+
+    async def trigger(self, camera: str, details: Details) -> bool:
+        running = self._supervisor.cameras.get(camera)
+        return running is not None and running.trigger(details)
 
     async def wait(self) -> None:
         await self._supervisor.wait()

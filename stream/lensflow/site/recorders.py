@@ -18,6 +18,7 @@ from lensflow.recording.recorder import CameraStreams
 from lensflow.site.readers import record_reader_for
 from lensflow.sources.privacy import BorrowedMask, PrivacyMask
 from lensflow.sources.source import Source
+from lensflow.system.monitor import SiteMonitor
 
 log = logging.getLogger("lensflow")
 
@@ -51,7 +52,7 @@ class CameraRecorders:
 
 
 def build_recorders(
-    source: Source, spec: CameraSpec, library: MediaLibrary
+    source: Source, spec: CameraSpec, library: MediaLibrary, monitor: SiteMonitor
 ) -> CameraRecorders | None:
     """Make recorders for the source's video, and for that of any `clip_source`."""
     camera, record_stream = spec.settings, None
@@ -70,6 +71,7 @@ def build_recorders(
         )
     streams = CameraStreams(
         camera=source.name,
+        state=lambda: monitor.camera(source.name).state,
         own=source.playable,
         sharper=record_stream.playable if record_stream else None,
         rotate=0 if source.privacy else source.rotate,  # masked video is encoded upright

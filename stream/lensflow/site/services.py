@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from lensflow.config.spec import CameraSpec, SiteSpec
-from lensflow.core.control import SiteControl
+from lensflow.core.control import SWITCHES, SiteControl, Switch
 from lensflow.core.parked import CarryOver
 from lensflow.core.records import Record
 from lensflow.core.sink import Sink
@@ -27,11 +27,12 @@ from lensflow.site.host import CameraHost, HostContext
 from lensflow.site.identity import has_a_store, identity_of_run, sources_of
 from lensflow.site.masks import MaskMemory
 from lensflow.site.tenancy import limits_of, writers_of
+from lensflow.site.watchdog import Watchdog
 from lensflow.storage.folders import Owner
 from lensflow.storage.identity import digest, owner_of
 from lensflow.storage.ledger import Consumer
 from lensflow.storage.open_objects import Selection
-from lensflow.storage.sections import MQTT, OFFLINE, SWITCHES, WEBHOOK
+from lensflow.storage.sections import MQTT, OFFLINE, RUN, SECTION_OF_SWITCH, WEBHOOK
 from lensflow.storage.store import SiteStore
 from lensflow.system.files import prepare_folder
 from lensflow.system.monitor import SiteMonitor
@@ -65,6 +66,8 @@ class Services:
         self._dispatcher: EventDispatcher | None = None
         self._describer: Describer | None = None
         self._readers: dict[str, EventReader] = {}
+        self._commanded: set[str] = set()  # cameras whose switches the store may lag behind
+        self.watchdog: Watchdog | None = None
         settings = spec.settings
         self._masks = MaskMemory(settings.state_folder, spec.config) if spec.config else None
         self._library = MediaLibrary(settings.state_folder, settings.media_folders, monitor)
@@ -112,8 +115,9 @@ class Services:
         """Tell the store and the library the site's cameras, before any of those starts."""
         if self._store:
             await self._store.follow_renames(sources_of(cameras))
-            if self._mqtt:  # without which nothing could switch them on again
-                self._monitor.start_switched_off(self._store.switched_off())
+            self._restore_controls(self._store)
+        if self.watchdog:
+            self.watchdog.set_cameras(cameras)
         await asyncio.to_thread(self._move_in, replace(self._spec, cameras=cameras))
 
     def check_masks(self, spec: SiteSpec) -> None:
@@ -143,9 +147,28 @@ class Services:
         """Whether a next run has this one's store, and the same readers of it."""
         return bool(self._store and self._store.path and not self._on_event)
 
-    def store_switch(self, camera: str, enabled: bool) -> None:
+    def set_switch(self, camera: str, switch: Switch, on: bool) -> None:
+        self._commanded.add(camera)
+        self._monitor.set_switches({camera: {switch: on}})
         if self._store:
-            self._store.set(SWITCHES, {camera: enabled})
+            self._store.set(SECTION_OF_SWITCH[switch], {camera: on})
+
+    def set_mode(self, mode: str) -> None:
+        self._monitor.set_mode(mode)
+        if self._store:
+            self._store.set(RUN, {"mode": mode})
+
+    def _restore_controls(self, store: SiteStore) -> None:
+        """Give the cameras that are new, or renamed, the switches that the store has for them."""
+        if self._mqtt or self._web:  # without which nothing could switch them on again
+            stored = store.switches()
+            self._monitor.set_switches({n: stored[n] for n in stored.keys() - self._commanded})
+
+    def _tell_of_controls(self) -> None:
+        for name, camera in self._monitor.cameras.items():
+            for switch in (each for each in SWITCHES if not getattr(camera.state.controls, each)):
+                what = name if switch == "enabled" else f"{name}'s '{switch}'"
+                log.info("%s is switched off. MQTT or the page can switch it on.", what)
 
     async def _withhold_unmasked(self, spec: SiteSpec) -> None:
         """Send no picture from before a camera's new mask, and take back what can be."""
@@ -229,6 +252,7 @@ class Services:
             describer=self._describer,
             links=self._web.links.for_alert if self._web else None,
         )
+        self.watchdog = Watchdog(monitor, self._dispatcher, settings.zone)
 
     @property
     def _mqtt_shows_pictures(self) -> bool:
@@ -241,8 +265,10 @@ class Services:
             await resources.enter_async_context(opened(self._store, self._monitor))
             await self._store.follow_renames(sources_of(self._spec.cameras))
             await self._withhold_unmasked(self._spec)  # before what waits is sent
-            if self._mqtt:  # without which nothing could switch them on again
-                self._monitor.start_switched_off(self._store.switched_off())
+            self._restore_controls(self._store)
+            if (mode := self._store.get(RUN, "mode", "")) in self._monitor.modes:
+                self._monitor.set_mode(mode)
+            self._tell_of_controls()
             if self._spec.live:
                 resources.callback(self._keep_outages(self._store))
         if self._web:
@@ -283,6 +309,8 @@ class Services:
             await resources.enter_async_context(opened(each, self._monitor))
         if self._dispatcher:
             await resources.enter_async_context(opened(self._dispatcher, self._monitor))
+        if self.watchdog:
+            await resources.enter_async_context(opened(self.watchdog, self._monitor))
 
     async def _end_lost(self, cameras: Collection[str]) -> None:
         """End the objects of a lost worker's cameras. The next one takes over the parked ones."""
@@ -301,6 +329,6 @@ class Services:
 
 
 def _warn_of_alerts_without_links(spec: SiteSpec) -> None:
-    web, has_alerts = spec.settings.web, any(each.has_alerts for each in spec.cameras.values())
+    web, has_alerts = spec.settings.web, any(each.alert_rules for each in spec.cameras.values())
     if has_alerts and web and not web.public_url and web.host in ("0.0.0.0", "::"):
         log.warning("Notifications have no links until 'web' has a 'public_url'.")

@@ -15,9 +15,11 @@ from typing import Any
 from lensflow.config.effects import EffectChoice, effect_of, may_change, with_effect
 from lensflow.config.resolve import resolve
 from lensflow.config.spec import Request, SiteSpec
-from lensflow.core.control import Effect
-from lensflow.core.errors import DownloadError, LensflowError, describe
+from lensflow.core.control import Effect, Switch
+from lensflow.core.errors import ConfigError, DownloadError, LensflowError, describe
+from lensflow.core.events import Details
 from lensflow.core.records import Record
+from lensflow.events.triggers import trigger_details
 from lensflow.runtime.background import BackgroundLoop
 from lensflow.runtime.opencv_threads import one_opencv_thread
 from lensflow.site.downloads import download_models, or_waiting
@@ -47,14 +49,14 @@ class Site:
         on_event: Callable[[Record], object] | None = None,
     ) -> None:
         """`spec` is what the `request` has resolved to. A reload resolves that again."""
-        self.spec, self.monitor = spec, SiteMonitor()
+        self.spec, self.monitor = spec, SiteMonitor(spec.settings.modes)
         self.stopped_by_user = False
         self._request = request
         self._configured = spec.cameras  # without the effects that have been chosen since
         self._choices: dict[str, EffectChoice] = {}
         self._waiting: set[str] = set()  # for a model that could not be downloaded
         self._started = threading.Event()  # a reload waits for this
-        self._ending = asyncio.Event()
+        self._running, self._ending = asyncio.Event(), asyncio.Event()
         self._locks, self._changing = OutputLocks(), threading.Lock()
         self._services = Services(spec, self.monitor, self, on_event, self._interrupt)
         self.host = make_host(self._services.host_context())
@@ -77,12 +79,34 @@ class Site:
         if self.finished.done():
             self._loop.wait_closed()
 
-    def set_enabled(self, camera: str, enabled: bool) -> None:
-        state = self.monitor.cameras[camera].state
-        if state.enabled != enabled:
-            log.info("%s is switched %s.", camera, "on" if enabled else "off")
-            self._services.store_switch(camera, enabled)
-            state.set_enabled(enabled)
+    def set_switches(self, camera: str, switches: Mapping[Switch, bool]) -> None:
+        known = self.monitor.cameras[camera]
+        if switches.get("record") and known.info and not known.info.saves_video:
+            raise ConfigError(f"{camera} saves no video. Give it 'record: true' or 'clips: true'.")
+        for switch, on in switches.items():
+            if on != known.switches[switch]:
+                what = camera if switch == "enabled" else f"{camera}'s '{switch}'"
+                log.info("%s is switched %s.", what, "on" if on else "off")
+                self._services.set_switch(camera, switch, on)
+
+    def set_mode(self, mode: str) -> None:
+        modes = self.monitor.modes
+        alike = (each for each in modes if each.lower() == mode.lower())
+        if (wanted := mode if mode in modes else next(alike, None)) is None:
+            raise ConfigError(f"There is no such mode. The site's 'modes' are {', '.join(modes)}.")
+        if wanted != self.monitor.mode:
+            log.info("The mode is now %s.", wanted)
+            self._services.set_mode(wanted)
+
+    def trigger(self, camera: str, given: Record) -> None:
+        if camera not in self.monitor.cameras:
+            raise KeyError(camera)
+        self._loop.submit(self._trigger(camera, trigger_details(given)))
+
+    async def _trigger(self, camera: str, details: Details) -> None:
+        await self._running.wait()  # MQTT and the web server take commands before that
+        if not await self.host.trigger(camera, details) and self._services.watchdog:
+            self._services.watchdog.trigger(camera, details)
 
     def effects(self) -> Mapping[str, Effect]:
         configured, cameras = self._configured, self.spec.cameras
@@ -140,6 +164,7 @@ class Site:
                 await self._services.set_cameras(self.spec.cameras)
                 await self._services.note_masks(self.spec)
                 await first.apply()
+                self._running.set()
                 self._started.set()
                 if duration := self.spec.settings.duration:
                     asyncio.get_running_loop().call_later(duration, self._end)

@@ -10,6 +10,7 @@ from typing import Any
 from lensflow.core.detection import Detection
 from lensflow.core.errors import ConfigError
 from lensflow.core.events import OBJECT_EVENTS, Details, Event, Snapshot
+from lensflow.core.frame import Frame
 from lensflow.core.lazy import Lazy
 from lensflow.core.records import data_field, json_safe
 from lensflow.core.result import Result
@@ -49,7 +50,6 @@ def add_event(
     """As `with_event`, with `details` that become keys of the event's record."""
     frame = result.frame
     object_ids = {track.detection.track: track.object_id for track in result.tracks}
-    jpeg = Lazy(lambda: encode_snapshot(shrink(frame.picture), subject, frame.size))
     event = Event(
         type=type,
         camera=frame.camera,
@@ -58,6 +58,10 @@ def add_event(
         object_id=object_ids.get(subject.track) if subject else None,
         subject=subject,
         details=details,
-        snapshot=Snapshot(jpeg=jpeg) if snapshot else None,
+        snapshot=snapshot_of(frame, subject) if snapshot else None,
     )
     return replace(result, events=(*result.events, event))
+
+
+def snapshot_of(frame: Frame, subject: Detection | None = None) -> Snapshot:
+    return Snapshot(jpeg=Lazy(lambda: encode_snapshot(shrink(frame.picture), subject, frame.size)))

@@ -28,7 +28,7 @@ from lensflow.storage.sections import (
     MASKS,
     OBJECTS,
     RUN,
-    SWITCHES,
+    SECTION_OF_SWITCH,
     TOTALS,
     misshapen_keys,
 )
@@ -243,7 +243,7 @@ class Ledger:
 
     def rename_camera(self, old: str, new: str) -> None:
         self._attempt(lambda: self._database.rename_camera(old, new))
-        for section in (TOTALS, LINE_TOTALS, LABELS, SWITCHES, MASKS):
+        for section in (TOTALS, LINE_TOTALS, LABELS, MASKS, *SECTION_OF_SWITCH.values()):
             if (value := self._state.pop((section, old), None)) is not None:
                 self._unsaved_state[section, old] = None
                 self._set(section, new, value)

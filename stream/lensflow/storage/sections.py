@@ -8,10 +8,13 @@ from typing import Any
 
 from pydantic import BaseModel, Json, TypeAdapter, ValidationError
 
+from lensflow.core.control import Switch
 from lensflow.storage.database import StateKey
 
 OBJECTS, LINE_TOTALS, LABELS, SWITCHES = "objects", "line_totals", "labels", "switches"
 RUN = "run"
+# Each switch's position, by camera. One that has never been set is on.
+SECTION_OF_SWITCH: dict[Switch, str] = {"enabled": SWITCHES, "alerts": "armed", "record": "record"}
 OFFLINE = "offline"  # for each camera that is, the Unix time since when
 TOTALS = "totals"  # each camera's `crossings/LINE/WAY/LABEL`, `visits/ZONE/LABEL` and `dwell/…`
 MASKS = "masks"  # each camera's privacy mask, and its last event from before that
@@ -56,7 +59,7 @@ _SHAPES: dict[str | StateKey, Any] = {
     OBJECTS: _OpenObject,
     LINE_TOTALS: dict[str, int],
     LABELS: list[str],
-    SWITCHES: bool,
+    **dict.fromkeys(SECTION_OF_SWITCH.values(), bool),
     TOTALS: dict[str, float],
     OFFLINE: float,
     MASKS: _Mask,
@@ -65,6 +68,7 @@ _SHAPES: dict[str | StateKey, Any] = {
     (RUN, "seen_at"): float,
     (RUN, "event_days"): float,
     (RUN, "link_key"): str,
+    (RUN, "mode"): str,
     (MQTT, "client"): str,
     (MQTT, "masks"): dict[str, str],
     (MQTT, "topics"): list[str],

@@ -16,6 +16,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
 
+from lensflow.core.control import Switch
 from lensflow.core.errors import OutputError
 from lensflow.core.events import Event
 from lensflow.core.records import Record
@@ -39,7 +40,7 @@ from lensflow.storage.sections import (
     MESSAGES,
     MQTT,
     RUN,
-    SWITCHES,
+    SECTION_OF_SWITCH,
     TOTALS,
     WEBHOOK,
 )
@@ -251,8 +252,13 @@ class SiteStore:
         stored = self.get(LINE_TOTALS, camera, dict[str, int]()).items()
         return {(way.partition("/")[0], way.partition("/")[2]): total for way, total in stored}
 
-    def switched_off(self) -> list[str]:
-        return [camera for camera, on in self._ledger.section(SWITCHES).items() if not on]
+    def switches(self) -> dict[str, dict[Switch, bool]]:
+        """By camera, the switches that have ever been set."""
+        found: dict[str, dict[Switch, bool]] = {}
+        for switch, section in SECTION_OF_SWITCH.items():
+            for camera, on in self._ledger.section(section).items():
+                found.setdefault(camera, {})[switch] = on
+        return found
 
     def _run(self, work: Callable[[], T]) -> asyncio.Future[T]:
         return asyncio.shield(asyncio.wrap_future(self._thread.submit(work)))

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import math
 import threading
 import time
-from collections.abc import Callable, Collection
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
+from lensflow.core.control import Controls, Switch
 from lensflow.core.info import CameraInfo
 from lensflow.system.metrics import CameraMetrics, Destination, OutputMetrics
 
 Status: TypeAlias = Literal["online", "offline"]
+
+_RECORDING_SECONDS = 3  # without a write, after which it has stopped
 
 
 class CameraState:
@@ -22,7 +27,8 @@ class CameraState:
         self.cause: str | None = "starting"
         self.since = time.time()  # when the status last changed
         self.read_to_end = False  # every frame of its file has been taken
-        self._enabled = True
+        self.controls = Controls()
+        self._recorded_at = -math.inf
         self._source_status: tuple[Status, str | None] = self.status, self.cause
         self._failing: str | None = None
         self._on_change = on_change
@@ -30,13 +36,21 @@ class CameraState:
 
     @property
     def enabled(self) -> bool:
-        return self._enabled
+        return self.controls.enabled
 
-    def set_enabled(self, enabled: bool) -> None:
-        """The camera's thread obeys this. Commands go through SiteControl, which also stores it."""
-        if enabled != self._enabled:
-            self._enabled = enabled
+    def set_controls(self, controls: Controls) -> None:
+        """The camera's parts obey this. Commands go through SiteControl, which also stores them."""
+        if controls != self.controls:
+            self.controls = controls
             self._on_change()
+
+    @property
+    def is_recording(self) -> bool:
+        return time.monotonic() - self._recorded_at < _RECORDING_SECONDS
+
+    def note_recording(self) -> None:
+        """Video has just been written to its recording."""
+        self._recorded_at = time.monotonic()
 
     def set_status(self, status: Status, cause: str | None = None) -> None:
         """Set the source's own status. While that is online, `set_failing` may overrule it."""
@@ -69,6 +83,13 @@ class CameraMonitor:
     info: CameraInfo | None = None  # on a cluster, None until its worker has loaded its steps
     node: str | None = None  # on a cluster
 
+    @property
+    def switches(self) -> dict[Switch, bool]:
+        """As they are shown. A camera that saves no video is never said to record."""
+        controls, saves_video = self.state.controls, self.info is None or self.info.saves_video
+        record = controls.record and saves_video
+        return {"enabled": controls.enabled, "alerts": controls.alerts, "record": record}
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class StorageState:
@@ -81,12 +102,13 @@ class StorageState:
 class SiteMonitor:
     """The cameras and outputs of a site. Any thread may call."""
 
-    def __init__(self) -> None:
+    def __init__(self, modes: Sequence[str] = ()) -> None:
+        self.modes, self.mode = modes, next(iter(modes), "")
         self.outputs: dict[str, OutputMetrics] = {}
         self.storage: dict[str, StorageState] = {}  # by node, this machine being ""
         self._cameras: dict[str, CameraMonitor] = {}
         self._removed: dict[str, CameraMonitor] = {}  # if one returns, its frame count goes on
-        self._switched_off: Collection[str] = ()
+        self._switches: Mapping[str, Mapping[Switch, bool]] = {}
         self._subscribers: list[Callable[[], None]] = []
 
     @property
@@ -100,7 +122,7 @@ class SiteMonitor:
             camera = self._removed.pop(name, None)
             if camera is None:
                 camera = CameraMonitor(CameraState(self._announce))
-                camera.state.set_enabled(name not in self._switched_off)
+            camera.state.controls = self.controls_of(name)
             self._cameras[name] = camera
             self._announce()
         return self._cameras[name]
@@ -119,11 +141,32 @@ class SiteMonitor:
             self.camera(camera).info = info
             self._announce()
 
-    def start_switched_off(self, cameras: Collection[str]) -> None:
-        """Switch these off: now, or else when a reload first adds them."""
-        self._switched_off = cameras
+    def controls_of(self, camera: str) -> Controls:
+        """A camera's, or those that it will have when a reload adds it."""
+        if known := self._cameras.get(camera):
+            return known.state.controls
+        return self._commanded(camera)
+
+    def set_switches(self, switches: Mapping[str, Mapping[Switch, bool]]) -> None:
+        """Set some switches of some cameras, which need not be there yet."""
+        merged = {name: {**self._switches.get(name, {}), **own} for name, own in switches.items()}
+        self._switches = {**self._switches, **merged}
+        self._command_all()
+
+    def set_mode(self, mode: str) -> None:
+        self.mode = mode
+        self._command_all()
+        self._announce()
+
+    def _commanded(self, camera: str) -> Controls:
+        on = defaultdict(lambda: True, self._switches.get(camera, {}))
+        return Controls(
+            enabled=on["enabled"], alerts=on["alerts"], record=on["record"], mode=self.mode
+        )
+
+    def _command_all(self) -> None:
         for name, camera in self.cameras.items():
-            camera.state.set_enabled(name not in cameras)
+            camera.state.set_controls(self._commanded(name))
 
     def forget(self, camera: str) -> None:
         self._removed[camera] = self._cameras.pop(camera)

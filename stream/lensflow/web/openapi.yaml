@@ -173,6 +173,47 @@ paths:
     post:
       summary: Write the present effect to the configuration file
       responses: *effect
+  /api/cameras/{camera}/switches:
+    parameters: [*name]
+    get:
+      summary: Whether a camera is on, is armed, and saves video
+      responses: &switches
+        "200":
+          description: The switches as they are now.
+          content: &positions
+            application/json:
+              schema: {type: object, properties: {enabled: {type: boolean}, alerts: {type: boolean}, record: {type: boolean}}}
+        "400": *bad
+        "403": *forbidden
+        "404": *missing
+    patch:
+      summary: Set some of those switches, across restarts
+      requestBody: {required: true, content: *positions}
+      responses: *switches
+  /api/cameras/{camera}/trigger:
+    parameters: [*name]
+    post:
+      summary: Raise an event of type trigger, with a snapshot and a clip
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, properties: {label: {type: string, maxLength: 64}}, additionalProperties: {description: Goes into the event's data.}}
+            example: {label: doorbell}
+      responses: {"202": {description: It is being raised.}, "400": *bad, "403": *forbidden, "404": *missing}
+  /api/mode:
+    get:
+      summary: The site's mode, and those that it can have
+      responses: &mode
+        "200":
+          description: The mode as it is now.
+          content: {application/json: {schema: {type: object, properties: {mode: {type: string}, modes: {type: array, items: {type: string}}}}}}
+        "400": *bad
+        "403": *forbidden
+    put:
+      summary: Set the site's mode, across restarts
+      requestBody: {required: true, content: {application/json: {schema: {type: object, required: [mode], properties: {mode: {type: string}}}}}}
+      responses: *mode
   /api/discovery:
     post:
       summary: Search the network for ONVIF cameras, for three seconds

@@ -21,6 +21,7 @@ from lensflow.storage.store import SiteStore
 from lensflow.system.monitor import SiteMonitor
 from lensflow.web.authentication import Authenticator
 from lensflow.web.certificate_routes import CertificateRoutes
+from lensflow.web.control_routes import ControlRoutes
 from lensflow.web.delivery_routes import DeliveryRoutes
 from lensflow.web.effect_routes import EffectRoutes
 from lensflow.web.exports import ExportRoutes
@@ -110,6 +111,7 @@ class WebServer:
             *ReviewRoutes(site, store, recordings, media, self.links).table(),
             *SetupRoutes(spec, editor).table(),
             *CertificateRoutes(spec).table(),
+            *ControlRoutes(monitor, control).table(),
             *EffectRoutes(control, editor if spec.editable else None, site.state_folder).table(),
             web.get("/page/state", PageState(spec, monitor, history, store, control).serve),
             web.get(f"/page/video/{CAMERA_NAME}", partial(serve_video, self._live, monitor)),

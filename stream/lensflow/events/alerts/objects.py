@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
-from datetime import datetime
 from typing import NamedTuple
 
-from lensflow.core.errors import ConfigError, suggest
+from lensflow.core.detection import Detection
 from lensflow.core.events import Details
 from lensflow.core.frame import Frame
-from lensflow.core.info import PipelineInfo
 from lensflow.core.parked import is_parked
+from lensflow.core.records import rounded
+from lensflow.core.result import Result
 from lensflow.core.step import StepContext
+from lensflow.events.alerts.arming import is_armed, take_turn
 from lensflow.events.alerts.rules import AlertRule, AlertRules
 from lensflow.events.alerts.visits import Visits
 from lensflow.events.object_state import ObjectState
@@ -37,24 +37,11 @@ class ObjectAlerts:
         self._rules = rules
         self._visits = {name: Visits(rule.dwell) for name, rule in rules.items()}
 
-    def check_labels(self, upstream: PipelineInfo) -> None:
-        """Raise ConfigError for a rule that waits for a label which cannot come."""
-        known = {*upstream.labels}
-        if upstream.more_labels:
-            if not upstream.detectors:
-                return
-            known.update(*(detector.labels for detector in upstream.detectors))
-        for name, rule in self._rules.items():
-            for label in rule.labels:
-                if plain_label(label) not in map(plain_label, known):
-                    raise ConfigError(
-                        f"The alert '{name}' waits for '{label}', which this camera does not "
-                        f"look for. {suggest(label, known)}"
-                    )
-
-    def due(self, state: ObjectState, frame: Frame, context: StepContext) -> Iterator[Details]:
+    def due(
+        self, state: ObjectState, found: Detection, result: Result, context: StepContext
+    ) -> Iterator[Details]:
         """The details of each alert that this sighting of an announced object raises."""
-        now = frame.media_time
+        frame, now = result.frame, result.frame.media_time
         state.note_sighting(now)
         if state.parked:
             state.origin = state.last.box
@@ -64,20 +51,23 @@ class ObjectAlerts:
             state.moving_at = now
         at_rest = state.parked or _may_be_parked(state)
         for name, rule in self._rules.items():
-            matches = () if at_rest else _occasions(rule, state, now)
+            fits = not at_rest and rule.fits(found, result.classifications)
+            matches = _occasions(rule, state, now) if fits else ()
             fresh = [
                 each for each in matches if state.alerted.get((name, *each.place)) != each.number
             ]
             if not (fresh or name in state.delayed):
                 continue
-            if not rule.is_armed(datetime.fromtimestamp(frame.time, context.time_zone)):
+            if not is_armed(rule, context, frame.time):
                 state.delayed.pop(name, None)
                 if rule.lines:  # a crossing is over, whereas a stay may outlast the pause
                     state.alerted |= {(name, *each.place): each.number for each in fresh}
                 continue
             for occasion in fresh:
                 state.alerted[name, *occasion.place] = occasion.number
-                self._note(name, occasion.details, state, frame)
+                # Its events have its mean score, which may be below the one that matched.
+                score = {"score": rounded(found.score, 3)} if rule.min_score else {}
+                self._note(name, {**occasion.details, **score}, state, frame)
                 yield from self._raise(name, state, frame, context)
             yield from self._raise(name, state, frame, context)
 
@@ -93,13 +83,12 @@ class ObjectAlerts:
     def _raise(
         self, name: str, state: ObjectState, frame: Frame, context: StepContext
     ) -> Iterator[Details]:
-        now, cooldown = frame.media_time, self._rules[name].cooldown
-        if name in state.delayed and now - context.alerted_at.get(name, -math.inf) >= cooldown:
-            context.alerted_at[name] = now
+        now, rule = frame.media_time, self._rules[name]
+        if name in state.delayed and take_turn(name, rule, context, now):
             since, details = state.delayed.pop(name)
             self._visits[name].add(state, frame)
             late = {"delay": round(now - since, 2)} if now > since else {}
-            yield {"alert": name, **details, **late, "message": _message(state, details)}
+            yield {"alert": name, **details, **late, "message": _message(rule, state, details)}
 
 
 def _may_be_parked(state: ObjectState) -> bool:
@@ -109,8 +98,6 @@ def _may_be_parked(state: ObjectState) -> bool:
 
 
 def _occasions(rule: AlertRule, state: ObjectState, now: float) -> list[_Occasion]:
-    if rule.labels and plain_label(state.last.label) not in map(plain_label, rule.labels):
-        return []
     stays = [
         _Occasion((zone,), stay.entries, {"zone": zone, "dwell": round(stay.seconds, 2)})
         for zone in rule.zones
@@ -128,8 +115,10 @@ def _occasions(rule: AlertRule, state: ObjectState, now: float) -> list[_Occasio
     ]
 
 
-def _message(state: ObjectState, details: Details) -> str:
+def _message(rule: AlertRule, state: ObjectState, details: Details) -> str:
     subject = plain_label(state.last.label).capitalize()
+    if answers := rule.answers_in(state.last.classifications):
+        subject += f" ({', '.join(map(plain_label, answers.values()))})"
     if "line" in details:
         return f"{subject} crossed {details['line']}, going {details['direction']}"
     if zone := details.get("zone"):

@@ -24,12 +24,21 @@ def identifier(*parts: str) -> str:
 
 
 def device(
-    prefix: str, camera: str, labels: Sequence[str], info: PipelineInfo, *, picture: bool = False
+    prefix: str,
+    camera: str,
+    labels: Sequence[str],
+    info: PipelineInfo,
+    *,
+    picture: bool = False,
+    saves_video: bool = False,
 ) -> dict[str, Any]:
     ours = {"topic": f"{prefix}/available"}
     seeing = [ours, {"topic": f"{prefix}/{camera}/status"}]
     components = {}
-    entities = list(_components(prefix, camera, labels, info))
+    entities = [
+        *_components(prefix, camera, labels, info),
+        *_controls(prefix, camera, info, saves_video),
+    ]
     if picture:
         own = {"platform": "camera", "name": None, "topic": f"{prefix}/{camera}/picture"}
         entities.append((("picture",), own))
@@ -54,6 +63,38 @@ def device(
     }
 
 
+def site(prefix: str, modes: Sequence[str]) -> dict[str, Any]:
+    """The device for what belongs to no camera."""
+    mode = {
+        "platform": "select",
+        "name": "Mode",
+        "unique_id": identifier(prefix, "mode"),
+        "state_topic": f"{prefix}/mode",
+        "command_topic": f"{prefix}/mode/set",
+        "options": list(modes),
+    }
+    return {
+        "device": {"identifiers": [identifier(prefix)], "name": prefix, "manufacturer": "lensflow"},
+        "origin": {"name": "lensflow"},
+        "availability": [{"topic": f"{prefix}/available"}],
+        "components": {"mode": mode},
+        "qos": 1,
+    }
+
+
+def _controls(
+    prefix: str, camera: str, info: PipelineInfo, saves_video: bool
+) -> Iterator[tuple[tuple[str, ...], Component]]:
+    own = f"{prefix}/{camera}"
+    for switch, is_useful in (("enabled", True), ("alerts", info.alerts), ("record", saves_video)):
+        if is_useful:
+            topics = {"state_topic": f"{own}/{switch}", "command_topic": f"{own}/{switch}/set"}
+            yield (switch,), {"platform": "switch", "name": switch.capitalize(), **topics}
+    if info.event_types or info.alerts or saves_video:
+        button = {"command_topic": f"{own}/trigger", "payload_press": "button"}
+        yield ("trigger",), {"platform": "button", "name": "Trigger", **button}
+
+
 def _components(
     prefix: str, camera: str, labels: Sequence[str], info: PipelineInfo
 ) -> Iterator[tuple[tuple[str, ...], Component]]:
@@ -67,10 +108,10 @@ def _components(
 
     status = entity("binary_sensor", "Status", "status", device_class="connectivity", **_ONLINE)
     yield ("status",), status | {"entity_category": "diagnostic"}
-    command = f"{prefix}/{camera}/enabled/set"
-    yield ("enabled",), entity("switch", "Enabled", "enabled", command_topic=command)
-    if info.event_types:
-        yield ("events",), _events(prefix, "Events", info.event_types, camera=camera)
+    if info.event_types or info.alerts:
+        of_rules = ("alert", "recovered") if info.alerts else ()
+        types = dict.fromkeys([*info.event_types, *of_rules, "trigger"])
+        yield ("events",), _events(prefix, "Events", list(types), camera=camera)
     for label in labels:
         level, title = safe_name(label), label.capitalize()
         yield from presence(title, f"count/{level}", label)
@@ -90,7 +131,9 @@ def _components(
                 total = entity("sensor", f"{line} {way} {label}", topic)
                 yield ("line", line, way, label), total | {"state_class": "total_increasing"}
     for name in info.alerts:
-        alerts = _events(prefix, f"{name} alert", ["alert"], camera=camera, alert=name)
+        alerts = _events(
+            prefix, f"{name} alert", ["alert"], camera=camera, type="alert", alert=name
+        )
         yield ("alert", name), alerts
         picture = entity("image", f"{name} alert snapshot", f"alert/{name}/snapshot")
         yield ("alert", name, "snapshot"), picture | {"content_type": "image/jpeg"}

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from lensflow.core.control import Switch
 from lensflow.core.events import Event
 from lensflow.core.info import PipelineInfo
 from lensflow.sinks.mqtt import destinations, discovery
@@ -29,6 +30,7 @@ class TopicLayout:
     labels: tuple[str, ...]  # the pipeline's, and those that have turned up
     known: bool  # on a cluster, not until its worker has loaded its steps
     has_picture: bool
+    saves_video: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +39,7 @@ class CameraTopics:
 
     layout: TopicLayout
     status: Status
-    enabled: bool
+    switches: Mapping[Switch, bool]
     counts: Counter[tuple[str | None, str]]  # by zone, and by label as a topic has it
     line_totals: Mapping[tuple[str, str], int]
     snapshots: Mapping[str, bytes]
@@ -61,7 +63,8 @@ class Retained:
 
     def note_snapshot(self, event: Event, jpeg: bytes) -> None:
         """Take the picture of an event that is about to be stored, on the dispatcher's thread."""
-        if "description" not in event.details:  # whose picture is an old one by now
+        # A described event's picture is an old one by now, and a trigger's label is anything.
+        if event.details.keys().isdisjoint(("description", "label")):
             earlier = self._snapshots.get(event.camera, {})
             self._snapshots[event.camera] = {**earlier, safe_name(event.label): jpeg}
         if event.type == "alert":
@@ -85,7 +88,7 @@ class Retained:
             name: CameraTopics(
                 self._layout(name, camera),
                 camera.state.status,
-                camera.state.enabled,
+                camera.switches,
                 counts[name],
                 self._store.line_totals(name),
                 self._snapshots.get(name, {}),
@@ -97,8 +100,8 @@ class Retained:
         }
 
     def state(self, cameras: Mapping[str, CameraTopics]) -> dict[str, Payload]:
-        """These cameras' whole topics with their payloads, without discovery."""
-        return {
+        """These cameras' whole topics with their payloads, and the mode, without discovery."""
+        return {f"{self._settings.prefix}/mode": self._monitor.mode or None} | {
             f"{self._settings.prefix}/{name}/{topic}": payload
             for name, camera in cameras.items()
             for topic, payload in _state_of(camera)
@@ -119,13 +122,19 @@ class Retained:
                 found[topic] = None
                 if layout.known or name not in entities:
                     described = discovery.device(
-                        prefix, name, layout.labels, layout.info, picture=layout.has_picture
+                        prefix,
+                        name,
+                        layout.labels,
+                        layout.info,
+                        picture=layout.has_picture,
+                        saves_video=layout.saves_video,
                     )
                     entities[name] = _with_removals(described["components"], entities.get(name, {}))
                     found[topic] = json.dumps(described)
             found |= self.state({name: camera})
         if self._settings.discovery:
-            found |= self._destinations(entities)
+            found |= self._destinations(entities) | self._site()
+        found |= self.state({})
         # What an earlier run published for these may well still hold.
         unknown = {f"{prefix}/{name}" for name, each in cameras.items() if not each.layout.known}
         depth = prefix.count("/") + 2
@@ -142,6 +151,11 @@ class Retained:
         node = discovery.identifier(prefix, key)
         return {f"{self._settings.discovery_prefix}/device/{node}/config": json.dumps(described)}
 
+    def _site(self) -> dict[str, Payload]:
+        prefix, modes = self._settings.prefix, self._monitor.modes
+        topic = f"{self._settings.discovery_prefix}/device/{discovery.identifier(prefix)}/config"
+        return {topic: json.dumps(discovery.site(prefix, modes))} if modes else {}
+
     def _layout(self, name: str, camera: CameraMonitor) -> TopicLayout:
         if camera.info and camera.info.pipeline.known:  # there is none while a worker starts
             self._infos[name] = camera.info.pipeline
@@ -150,7 +164,8 @@ class Retained:
         seen = self._store.get(LABELS, name, list[str]()) if open_ended else []
         labels = tuple(dict.fromkeys([*info.event_labels, *seen]))
         has_picture = self.shows_pictures and camera_has_a_picture(info)
-        return TopicLayout(info, labels, known=name in self._infos, has_picture=has_picture)
+        saves_video = bool(camera.info and camera.info.saves_video)
+        return TopicLayout(info, labels, name in self._infos, has_picture, saves_video)
 
 
 def camera_has_a_picture(info: PipelineInfo) -> bool:
@@ -184,5 +199,7 @@ def _state_of(camera: CameraTopics) -> Iterator[tuple[str, Payload]]:
         yield topic, camera.pictures.get(topic)
     for state in info.face_states:
         yield f"attention/{state}", "ON" if state in camera.face_states else "OFF"
-    yield "enabled", "ON" if camera.enabled else "OFF"
+    for switch, on in camera.switches.items():
+        is_known = camera.layout.known or switch != "record"
+        yield switch, ("ON" if on else "OFF") if is_known else None
     yield "status", camera.status

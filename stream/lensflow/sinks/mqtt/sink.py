@@ -81,8 +81,6 @@ class MqttSink(Sink):
         # By this a broker knows that a new connection replaces one that it has not seen break.
         self._identifier = self._store.get(MQTT, "client", new_identifier())
         self._store.set(MQTT, {"client": self._identifier})
-        for name in self._monitor.cameras.keys() & self._store.switched_off():
-            log.info("%s is switched off. Send ON to %s.", name, self._topic(f"{name}/enabled/set"))
         self._intervals = Intervals(self._monitor)
         self._unsubscribe = self._monitor.subscribe(self._wake)
         self._store.subscribe(self._wake)  # first, so that a snapshot goes before its event
@@ -240,7 +238,8 @@ class MqttSink(Sink):
                 if not message.retain:
                     self._store.resend()
             elif topic != self._settings.birth_topic:
-                commands.obey(topic, payload, self._monitor, self._control, retained=message.retain)
+                command, retained = topic.removeprefix(self._topic("")), message.retain
+                commands.obey(command, payload, self._monitor, self._control, retained=retained)
             elif payload == b"online" and not message.retain:
                 self._state.start_afresh()
             self._wake()
@@ -265,7 +264,11 @@ class MqttSink(Sink):
 
     async def _subscribe(self, client: Client) -> None:
         settings = self._settings
-        wanted = [commands.pattern(settings.prefix), settings.birth_topic, self._topic("available")]
+        wanted = [
+            *commands.patterns(settings.prefix),
+            settings.birth_topic,
+            self._topic("available"),
+        ]
         wanted.append(self._topic(RESEND))
         switch, *_ = await client.subscribe([(topic, 1) for topic in wanted])
         if getattr(switch, "is_failure", False):

@@ -1,0 +1,87 @@
+"""Alerts on events of any type, whichever step or command has raised them."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from lensflow.core.events import Event, unique_id
+from lensflow.core.step import StepContext
+from lensflow.events.alerts.arming import is_armed, take_turn
+from lensflow.events.alerts.rules import AlertRule, AlertRules
+from lensflow.system.names import plain_label
+
+
+class EventAlerts:
+    """One camera's rules that have `types`. It is shown all of that camera's events, in order."""
+
+    def __init__(self, rules: AlertRules, context: StepContext) -> None:
+        self._rules = {name: rule for name, rule in rules.items() if rule.types}
+        self._context = context
+        self._zones: defaultdict[str | None, set[str]] = defaultdict(set)  # of each open object
+        self._delayed: dict[tuple[str, str], Event] = {}  # by rule and object
+
+    def with_alerts(self, events: Sequence[Event]) -> Sequence[Event]:
+        """The events, each followed by its alerts."""
+        if not self._rules:
+            return events
+        return [each for event in events for each in (event, *self._alerts_on(event))]
+
+    def overdue(self, media_time: float, unix_time: float) -> list[Event]:
+        """The alerts that a cooldown has held back, and whose objects are still there."""
+        due = []
+        for (name, subject), event in list(self._delayed.items()):
+            if not is_armed(self._rules[name], self._context, unix_time):
+                del self._delayed[name, subject]
+            elif take_turn(name, self._rules[name], self._context, media_time):
+                del self._delayed[name, subject]
+                late = {**event.details, "delay": round(media_time - event.media_time, 2)}
+                moved = replace(event, time=unix_time, media_time=media_time, details=late)
+                due.append(_alert(name, moved))
+        return due
+
+    def _alerts_on(self, event: Event) -> Iterator[Event]:
+        if event.type == "zone_enter":
+            self._zones[event.object_id].add(event.details["zone"])
+        for name, rule in self._rules.items():
+            if not (self._matches(rule, event) and is_armed(rule, self._context, event.time)):
+                continue
+            # A doorbell's cooldown must not swallow a door contact, which cannot wait its turn.
+            turn = name if event.object_id else f"{name}/{event.type}/{event.label}"
+            if take_turn(turn, rule, self._context, event.media_time):
+                self._delayed.pop((name, event.visit_id), None)
+                yield _alert(name, event)
+            elif event.object_id:
+                self._delayed[name, event.object_id] = event
+        if event.type == "zone_leave":
+            self._zones[event.object_id].discard(event.details["zone"])
+        elif event.type == "end":
+            self._zones.pop(event.object_id, None)
+            self._delayed = {k: v for k, v in self._delayed.items() if k[1] != event.object_id}
+
+    def _matches(self, rule: AlertRule, event: Event) -> bool:
+        details = event.details
+        zones = {details["zone"]} if "zone" in details else self._zones.get(event.object_id, set())
+        if event.subject:
+            fits = rule.fits(event.subject, {})
+        else:
+            fits = rule.has_label(event.label) and not (rule.answers or rule.min_score)
+        return (
+            event.type in rule.types
+            and fits
+            and (not rule.zones or not zones.isdisjoint(rule.zones))
+            and (not rule.lines or details.get("line") in rule.lines)
+            and rule.direction in (None, details.get("direction"))
+        )
+
+
+def _alert(name: str, event: Event) -> Event:
+    """It belongs to the event's visit, and so shares its clip."""
+    what = [plain_label(event.label).capitalize()]
+    if event.type not in ("trigger", event.label):
+        what.append(plain_label(event.type))
+    details = {"message": ": ".join(what), **event.details, "alert": name, "event": event.type}
+    if event.subject is None:
+        details["label"] = event.label
+    return replace(event, type="alert", id=unique_id(), object_id=event.visit_id, details=details)
