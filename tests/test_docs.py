@@ -81,6 +81,10 @@ def test_every_configuration_and_recipe_is_valid(tmp_path, monkeypatch):
         text for page in PAGES if page.stem != "plugins" for _, text in blocks_in(page, "yaml")
     ]
     texts.append((ROOT / "configs/compose/site.yaml").read_text())
+    for name, text in blocks_in(ROOT / "docs/danger-zone.md", "yaml"):  # which name each other
+        (tmp_path / name).write_text(text)
+    manifest = "kind: classifier\ninput: {size: 32x32}\nlabels: 2\nfiles: [{name: helmet.onnx}]\n"
+    (tmp_path / "helmet.yaml").write_text(manifest)
     path, camera, valid = tmp_path / "example.yaml", {"source": "0", "pipeline": "objects"}, 0
     for text in texts:
         for name in re.findall(r"\$\{(\w+)\}", text):

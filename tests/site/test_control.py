@@ -17,7 +17,7 @@ SWITCHES = "/api/cameras/door/switches"
 def site(command, tmp_path):
     passer_by(tmp_path / "yard.mp4")
     site = Site(command, tmp_path)
-    site.tunables = PATIENT | {"segment": 1}
+    site.tunables = PATIENT
     return site
 
 
@@ -29,7 +29,10 @@ def test_commands_are_obeyed_either_way_and_outlast_a_restart(site, broker):
     seen = broker.start().subscribe()
     rules = {"away": {"modes": ["away"]}, "bell": {"types": ["trigger"], "labels": ["doorbell"]}}
     door = {"clips": True, "clip_before": 1, "clip_after": 0.5, "alerts": rules}
-    cameras, settings = {"door": door, "hall": {}}, {"mqtt": {"url": broker.url}, "events": "e.jsonl"}
+    cameras, settings = (
+        {"door": door, "hall": {}},
+        {"mqtt": {"url": broker.url}, "events": "e.jsonl"},
+    )
     site.start(cameras, **settings)
 
     def send(topic, payload):
@@ -63,6 +66,7 @@ def test_commands_are_obeyed_either_way_and_outlast_a_restart(site, broker):
     site.run.stop()
     assert len(read_video(rung["clip"])) >= 10  # which is from before the bell
 
+    site.path.with_name("e.jsonl").unlink()
     site.start(cameras, **settings)
     assert site.json(SWITCHES) == {"enabled": True, "alerts": False, "record": False}
     assert site.json("/api/mode") == {"mode": "away", "modes": ["home", "away", "night"]}
@@ -116,8 +120,11 @@ def test_faults_raise_alerts_and_a_recording_that_is_switched_off_is_none(site, 
     site.send("PATCH", SWITCHES, {"record": True})
     site.run.until(lambda: segments() != written)
 
+    site.send("PATCH", SWITCHES, {"record": False})
+    site.run.until(lambda: not segments("*_open"))
     folder = written[0].parent
     folder.rename(tmp_path / "moved")
     folder.touch()  # in which no file can be made
+    site.send("PATCH", SWITCHES, {"record": True})
     alert = site.run.until(lambda: of_type(site, "alert")[1:])[0]
     assert (alert["camera"], alert["message"]) == ("door", "Recording has stopped")

@@ -182,3 +182,15 @@ def test_an_effect_is_chosen_and_its_slider_moved_while_watching(page, street, c
     expect(hair).to_contain_text("100%")
     press(page, "Hair colour")
     expect(page.locator(".effects [aria-pressed=true]")).to_have_text(["Blur the background"])
+
+
+def test_the_page_sets_the_mode_and_disarms_a_camera(page, street):
+    street.start({"yard": street.camera | {"clips": True, "alerts": {"any": {}}}})
+    page.goto(street.url)
+    page.get_by_role("combobox", name="Mode").select_option("away")
+    wait_for(lambda: street.json("/api/mode")["mode"] == "away")
+    page.get_by_role("link", name="yard Online").press("Enter")
+    press(page, "Alerts")
+    expect(page.get_by_text("Online, disarmed")).to_be_visible()
+    positions = {"enabled": True, "alerts": False, "record": True}
+    assert street.json("/api/cameras/yard/switches") == positions and fits_a_phone(page)

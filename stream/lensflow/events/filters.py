@@ -11,7 +11,9 @@ from lensflow.core.records import Record
 from lensflow.schema.validation import Names, Section
 from lensflow.system.names import plain_label
 
-_TYPES = {"all", "alert", "blink", "gesture", *OBJECT_EVENTS}.union(*FACE_STATES.values())
+_TYPES = {"all", "alert", "trigger", "recovered", "blink", "gesture", *OBJECT_EVENTS}.union(
+    *FACE_STATES.values()
+)
 
 
 class EventFilter(Section):

@@ -142,12 +142,11 @@ class Camera:
         self._reader.stop()
 
     def trigger(self, details: Details) -> bool:
-        """Raise a trigger, with the latest frame as its snapshot. False once it has ended."""
-        if self._reader.stopped:
+        """Raise a trigger, with the latest frame as its snapshot. False if it has no video now."""
+        if self._reader.stopped or self._state.status != "online":
             return False
-        frame = self._latest if self._state.status == "online" else None
         now = self._plan.source.clock.now(running_on=self._plan.source.live)
-        self._record([trigger_event(self.name, details, now, frame)])
+        self._record([trigger_event(self.name, details, now, self._latest)])
         return True
 
     async def swap(self, swap: StepChain) -> None:

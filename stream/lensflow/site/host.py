@@ -83,7 +83,7 @@ class CameraHost(Protocol):
     async def open(self) -> None: ...
 
     async def trigger(self, camera: str, details: Details) -> bool:
-        """Have a camera raise a trigger. False if it is not running, and so cannot."""
+        """Have a camera raise a trigger. False if it has no video now."""
 
     async def wait(self) -> None:
         """Wait until every camera has ended."""

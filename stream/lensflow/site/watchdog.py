@@ -77,7 +77,7 @@ class Watchdog:
                 self._watches[name] = _Watch(spec, context)
 
     def trigger(self, camera: str, details: Details) -> None:
-        """Raise a trigger for a camera that is not running, so with no snapshot and no clip."""
+        """Raise a trigger for a camera that has no video now, so with no snapshot and no clip."""
         if watch := self._watches.get(camera):
             # Only this clock can time its cooldowns.
             event = trigger_event(camera, details, time.monotonic(), None)

@@ -45,12 +45,14 @@ class PageState:
         cameras = [
             {"name": name, "history": list(self._history.points.get(name, ())), **report}
             | {"since": known[name].state.since, "has_effect": name in effects}
+            | {"switches": known[name].switches}
             | _layout(known[name].info)
             for name, report in reports.items()
             if name in known
         ]
         latest = next((record["id"] for record in await self._store.latest(Query(), 1)), None)
         now = {"cameras": cameras, "latest_event": latest, "time": time.time()}
+        now |= {"mode": self._monitor.mode, "modes": self._monitor.modes}
         now["storage"] = storage_report(self._monitor)
         now["delivery_faults"] = list(_delivery_faults(self._monitor))
         return web.json_response(self._constants | now | {"role": request[ROLE]})
@@ -79,6 +81,8 @@ def _layout(camera: CameraInfo | None) -> Record:
         "rotate": camera.rotate,
         "privacy": camera.privacy,
         "records": camera.records,
+        "saves_video": camera.saves_video,
+        "has_alerts": bool(info.alerts),
         "reframes": camera.reframes,
         "fps_limit": camera.fps_limit,
         "labels": info.event_labels,

@@ -46,6 +46,6 @@ export const nameOf = (name) => NAMES.get(name) ?? capitalised(String(name).repl
 export const pipelineName = (names) => String(names).split(",").map((name) => PIPELINES.get(name) ?? name).join(" + ");
 export const pipelineChoices = (pipelines) => [...PIPELINES].filter(([name]) => pipelines.some((each) => each.name === name));
 export const counted = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
-export const isTracked = (event) => Object.hasOwn(HAPPENINGS, event.type) || event.type === "update";
+export const isTracked = (event) => (event.type === "alert" ? event.track != null : Object.hasOwn(HAPPENINGS, event.type) || event.type === "update");
 export const happening = (event) => (Object.hasOwn(HAPPENINGS, event.type) ? HAPPENINGS[event.type](event) : nameOf(event.type));
 export const causeOf = ({ cause }) => CAUSES[cause] ?? capitalised(cause ?? "");

@@ -13,7 +13,8 @@ const CHARTS = [
 export function showStatus(node, camera) {
   const neither = site.lost ? "Unknown" : { starting: "Connecting", "switched off": "Switched off" }[camera?.cause];
   const status = camera?.status ?? "offline";
-  return Object.assign(node, { className: `status ${neither ? "neither" : status}`, textContent: neither ?? nameOf(status) });
+  const disarmed = camera?.has_alerts && !camera.switches.alerts ? ", disarmed" : "";
+  return Object.assign(node, { className: `status ${neither ? "neither" : status}`, textContent: (neither ?? nameOf(status)) + disarmed });
 }
 
 export const legendItems = (legend = []) =>

@@ -4,6 +4,7 @@ import { fill, html } from "../dom.js";
 import { legendItems, rateCharts, showStatus } from "../live/details.js";
 import { effectsPanel } from "../live/effects.js";
 import { LivePlayer } from "../live/player.js";
+import { cameraSwitches } from "../live/switches.js";
 import { VisitList } from "../review/visit-list.js";
 import { address } from "../router.js";
 import { cameraNamed, follow, on, site } from "../site.js";
@@ -40,7 +41,7 @@ export function cameraView({ argument: name, signal }) {
   }, signal);
   on("lost", () => showStatus(status), signal);
 
-  const controls = html("div", { class: "controls" }, sound, boxes, fullScreenButton(player.node), html("span", { class: "spacer" }), timeline, setup);
+  const controls = html("div", { class: "controls" }, sound, boxes, fullScreenButton(player.node), html("span", { class: "spacer" }), cameraSwitches(name, signal), timeline, setup);
   const main = html("div", { class: "stack enlarged" }, player.node, controls, legend, rates, facts);
   return { title: name, node: html("div", {}, heading(name, { back: address(""), extras: [status] }), html("div", { class: "columns" }, main, aside)) };
 }

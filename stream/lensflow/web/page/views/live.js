@@ -3,6 +3,7 @@
 import { arrange, html } from "../dom.js";
 import { showStatus } from "../live/details.js";
 import { LivePlayer } from "../live/player.js";
+import { modeChoice } from "../live/switches.js";
 import { VisitList } from "../review/visit-list.js";
 import { address } from "../router.js";
 import { cameraNamed, follow, on, site } from "../site.js";
@@ -27,7 +28,7 @@ export function liveView({ signal }) {
   const empty = noCameras();
   const visits = new VisitList(signal, { compact: true });
   const title = html("div", { class: "row" }, html("h2", {}, "Recent events"), html("a", { href: address("events") }, "All events"));
-  const aside = html("aside", { class: "stack" }, title, visits.node);
+  const aside = html("aside", { class: "stack" }, modeChoice(signal), title, visits.node);
   const showStatuses = () => tiles.forEach(({ status }, name) => showStatus(status, cameraNamed(name)));
 
   follow(() => {
