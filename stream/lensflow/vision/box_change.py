@@ -115,7 +115,7 @@ class BoxView:
 
 
 def _span(start: float, end: float, limit: int) -> tuple[int, int, int, int, slice]:
-    """Along one axis: the ring's ends in the picture, what is cut off at each, and the box in it."""
+    """On one axis: the ring's ends in the picture, what is cut off at each, and the box in it."""
     centre, reach = (start + end) / 2, max(end - start, 4) * (0.5 + _RING / _CELLS)
     first, last = math.floor(centre - reach), math.ceil(centre + reach)
     low, high = max(first, 0), min(last, limit)

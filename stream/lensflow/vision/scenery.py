@@ -87,7 +87,7 @@ class Scenery:
             return np.zeros_like(changes)
         if not (restless & changes).any():
             return np.zeros_like(changes)
-        near = (cv2.dilate(restless.view(np.uint8), _FRINGE) > traffic).view(np.uint8)
+        near: Pixels = (cv2.dilate(restless.view(np.uint8), _FRINGE) > traffic).view(np.uint8)
         if is_tick and changes.sum() < _BLINK_PIXELS:  # it has two looks, and so no usual one
             return near
         # Going back to the usual look is a change too, unless it is a streak of rain that goes.
