@@ -32,6 +32,9 @@ class Patch:
     scores: Floats | None = None  # (classes, height, width), where the grid is a coarse one
     fovea: float = 0
     weight: Floats | None = None  # how much it counts, from 0 to 1, on an even grid of any size
+    # The class that each label stands for, where it is not that one. 0 leaves it to another patch.
+    numbers: tuple[int, ...] = ()
+    outer: tuple[Patch, ...] = ()  # for what reaches beyond this crop, such as a face's hair
     _derived: dict[Hashable, tuple[object, object, Any]] = field(default_factory=dict, repr=False)
 
     def derived(self, key: Hashable, compute: Callable[[], T]) -> T:
@@ -46,7 +49,16 @@ class Patch:
         return value
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Patch, (self.labels, self.transform, self.scores, self.fovea, self.weight)
+        grid = self.labels, self.transform, self.scores, self.fovea
+        return Patch, (*grid, self.weight, self.numbers, self.outer)
+
+    def number_of(self, label: int) -> int:
+        return self.numbers[label] if self.numbers else label
+
+    @property
+    def parts(self) -> tuple[Patch, ...]:
+        """Its outer patches and itself, in the order in which they are painted."""
+        return *self.outer, self
 
     @property
     def size(self) -> Size:

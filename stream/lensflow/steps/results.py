@@ -80,8 +80,12 @@ def moved_to(frame: Frame, result: Result, scale: float, shift: Point = (0, 0)) 
     def moved(transform: Transform) -> Transform:
         return transform.from_region(-shift[0] / scale, -shift[1] / scale, 1 / scale, 1 / scale)
 
+    def moved_patch(patch: Patch) -> Patch:
+        outer = tuple(map(moved_patch, patch.outer))
+        return replace(patch, transform=moved(patch.transform), outer=outer)
+
     def moved_mask(mask: Mask) -> Mask:
-        patches = [replace(patch, transform=moved(patch.transform)) for patch in mask.patches]
+        patches = list(map(moved_patch, mask.patches))
         return mask_from_patches(patches, mask.classes, frame, [mask.segments])
 
     def moved_matte(matte: Matte) -> Matte:
@@ -91,7 +95,7 @@ def moved_to(frame: Frame, result: Result, scale: float, shift: Point = (0, 0)) 
 
     def moved_object(found: Detection) -> Detection:
         if own := found.segmentation:
-            patch = replace(own.patches[0], transform=moved(own.patches[0].transform))
+            patch = moved_patch(own.patches[0])
             if found.segments is None:
                 own = instance_mask(patch, found.label, frame.size)
             else:

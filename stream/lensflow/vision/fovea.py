@@ -59,3 +59,13 @@ def on_even_grid(points: Floats, cells: Size, strength: float) -> Floats:
     square = centred * centred
     even: Floats = (centred * (1 + strength * square * square) / (1 + strength) + 1) * half
     return even
+
+
+def among_cells(points: Floats, cells: Size, strength: float) -> Floats:
+    """The reverse, for a map of (height, width, 2) points. 0 is the first cell's centre."""
+    steps = 32  # for each cell, in a table
+    axes = (
+        cells_under(steps * n, n, strength).take((points[..., i] * steps).astype(int), mode="clip")
+        for i, n in enumerate(cells)
+    )
+    return np.dstack(list(axes)).astype(np.float32)

@@ -84,10 +84,13 @@ def face_mask(
     patch: Patch, classes: Sequence[str], frame: Frame, segments: Mapping[str, float]
 ) -> Mask:
     """Make one face's Mask. It holds the face's own crop, so that it can outlive its frame."""
-    left, top, right, bottom = footprint(patch.transform, patch.size, frame.size)
-    crop = frame.bgr[top:bottom, left:right]
-    if 2 * crop.size < frame.bgr.size:  # or else a copy would free too little to be worth its time
-        crop = crop.copy()
+    boxes = np.array([footprint(each.transform, each.size, frame.size) for each in patch.parts])
+    left, top, right, bottom = box = *boxes.min(0)[:2].tolist(), *boxes.max(0)[2:].tolist()
+    crop = frame.picture
+    if 4 * (right - left) * (bottom - top) < frame.width * frame.height:
+        crop = Picture.of(frame.crop(box).copy())
+    else:  # a copy would free too little to be worth its time
+        left = top = 0
     return Mask(
         classes=tuple(classes),
         segments=segments,
@@ -99,8 +102,26 @@ def face_mask(
 
 def class_logits(patch: Patch, numbers: Sequence[int]) -> tuple[Floats, Transform]:
     """The logits of these classes together on an even grid, and the map from the frame to that."""
-    size = patch.size_in_frame(min(2 * max(patch.size), _MOST_CELLS))
+    holders = [each for each in patch.parts if not each.numbers or {*numbers} & {*each.numbers}]
+    widest, *others = holders or [patch]
+    size = widest.size if widest is not patch and not others else _grid_for(widest)
+    logits, transform = _own_logits(widest, numbers, size), widest.transform_to(size)
+    if not others:
+        return logits, transform
+    share = _sigmoid(logits)  # the shares add up to 1 along a seam, where each has half
+    for each in others:
+        back = each.transform_to(grid := _grid_for(each)).then_back(transform).between_indices()
+        share += cv2.warpAffine(_sigmoid(_own_logits(each, numbers, grid)), back, size)
+    share = share.clip(1e-4, 1 - 1e-4)
+    push_from_outline(logits := np.log(share / (1 - share)))
+    return logits, transform
 
+
+def _grid_for(patch: Patch) -> Size:
+    return patch.size_in_frame(min(2 * max(patch.size), _MOST_CELLS))
+
+
+def _own_logits(patch: Patch, numbers: Sequence[int], size: Size) -> Floats:
     def logits() -> Floats:
         lead = lead_of(patch, numbers, size)
         if (weight := weight_at(patch, size)) is not None:
@@ -108,7 +129,12 @@ def class_logits(patch: Patch, numbers: Sequence[int]) -> tuple[Floats, Transfor
         push_from_outline(lead)
         return lead
 
-    return patch.derived(("logits", size, *numbers), logits), patch.transform_to(size)
+    return patch.derived(("logits", size, *numbers), logits)
+
+
+def _sigmoid(logits: Floats) -> Floats:
+    share: Floats = 1 / (1 + np.exp(-logits))
+    return share
 
 
 def _alpha_in_frame(patches: Sequence[Patch], frame: Frame, numbers: Sequence[int]) -> Pixels:
@@ -118,11 +144,11 @@ def _alpha_in_frame(patches: Sequence[Patch], frame: Frame, numbers: Sequence[in
 
 
 def _alpha_in_crop(
-    patch: Patch, crop: Pixels, corner: tuple[int, int], frame: Size, numbers: Sequence[int]
+    patch: Patch, crop: Picture, corner: tuple[int, int], frame: Size, numbers: Sequence[int]
 ) -> Pixels:
     logits, transform = class_logits(patch, numbers)
-    alpha, (left, top), (height, width) = np.zeros(frame[::-1], np.uint8), corner, crop.shape[:2]
-    if cutout := fine_cutout(Picture.of(crop), logits, transform.from_region(left, top, 1, 1)):
+    alpha, (left, top), (width, height) = np.zeros(frame[::-1], np.uint8), corner, crop.size
+    if cutout := fine_cutout(crop, logits, transform.from_region(left, top, 1, 1)):
         alpha[top : top + height, left : left + width] = whole_alpha([cutout], (width, height))
     return alpha
 
@@ -151,10 +177,15 @@ def matte_from_logits(
     return Matte(layer=logits, transform=transform, enlarge=Lazy(refined), hair=hair)
 
 
+def in_painting_order(patches: Sequence[Patch]) -> list[Patch]:
+    """All their parts, so that nobody's hair or clothes come to lie over another's face."""
+    return [*(each for patch in patches for each in patch.outer), *patches]
+
+
 def compose(patches: Sequence[Patch], frame: Size) -> Pixels:
     """Paste the patches into one label mask, at the frame's resolution."""
     mask = np.zeros(frame[::-1], np.uint8)
-    for patch in patches:
+    for patch in in_painting_order(patches):
         if patch.scores is not None:
             for outline in layers(patch):
                 cv2.fillPoly(mask, outline.rings, outline.number, shift=SHIFT)
@@ -168,14 +199,22 @@ def compose(patches: Sequence[Patch], frame: Size) -> Pixels:
 
 def shares(patch: Patch, frame: Size, classes: Sequence[str]) -> dict[str, float]:
     """Each class's share of the frame, counted on an even grid near the model's own."""
+    areas = Counter[int]()  # in pixels
+    for each in patch.parts:
+        areas.update(_areas(each, frame, len(classes)))
+    whole = max(frame[0] * frame[1], sum(areas.values()) if not patch.outer else 0)
+    return {classes[number]: area / whole for number, area in sorted(areas.items()) if number}
+
+
+def _areas(patch: Patch, frame: Size, classes: int) -> dict[int, float]:
     size = _COUNTING_SIZE if patch.fovea else patch.size
     labels = patch.derived("counted", lambda: _kept(patch, nearest_labels(patch, size)))
     transform = patch.transform_to(size)
     places = cv2.transform(fovea.grid(*size, 0), cv2.invertAffineTransform(transform.matrix))
     inside = cv2.inRange(places, (0, 0), frame)
-    counts = cv2.calcHist([labels], [0], inside, [len(classes)], [0, len(classes)]).ravel().tolist()
-    whole = max(frame[0] * frame[1] * transform.scale**2, sum(counts))
-    return {name: n / whole for name, n in zip(classes[1:], counts[1:], strict=True) if n}
+    counts = cv2.calcHist([labels], [0], inside, [classes], [0, classes]).ravel().tolist()
+    cell = transform.scale**-2
+    return {patch.number_of(label): n * cell for label, n in enumerate(counts) if n}
 
 
 def _kept(patch: Patch, labels: Pixels) -> Pixels:

@@ -64,8 +64,9 @@ def _leads(patch: Patch) -> Iterator[_Heights]:
     if patch.weight is not None:
         rim = (_weight_in_cells(patch) - 0.5) * _RIM_SLOPE
         labels, lead = labels * (rim > 0), np.where(labels, np.minimum(lead, np.abs(rim)), lead)
-    for number, box in _boxes(labels):
-        yield number, box, np.where(labels[box] == number, lead[box] + 1e-4, -lead[box] - 1e-4)
+    for label, box in _boxes(labels, patch):
+        height = np.where(labels[box] == label, lead[box] + 1e-4, -lead[box] - 1e-4)
+        yield patch.number_of(label), box, height
 
 
 def layers(patch: Patch) -> list[Outline]:
@@ -79,18 +80,19 @@ def layers(patch: Patch) -> list[Outline]:
 
 def _leads_in_turn(patch: Patch) -> Iterator[_Heights]:
     assert patch.scores is not None
-    scores, beaten = patch.scores, patch.scores[0].astype(np.float32)
+    scores, blank = patch.scores, [n for n, number in enumerate(patch.numbers) if not number]
+    beaten = scores[blank or [0]].max(0).astype(np.float32)
     rim = np.full_like(beaten, np.inf)
     if patch.weight is not None:
         rim = (_weight_in_cells(patch) - 0.5) * _RIM_SLOPE
-    for number, box in _boxes(patch.labels * (rim > 0)):
-        yield number, box, np.minimum(scores[number][box] - beaten[box], rim[box])
-        np.maximum(beaten, scores[number], out=beaten)
+    for label, box in _boxes(patch.labels * (rim > 0), patch):
+        yield patch.number_of(label), box, np.minimum(scores[label][box] - beaten[box], rim[box])
+        np.maximum(beaten, scores[label], out=beaten)
 
 
-def _boxes(labels: Pixels) -> Iterator[tuple[int, Region]]:
-    """Each class, the largest first, with the cells that hold it and one more all round."""
-    for number in _largest_first(labels):
+def _boxes(labels: Pixels, patch: Patch) -> Iterator[tuple[int, Region]]:
+    """Each label in use, the largest first, with the cells that hold it and one more all round."""
+    for number in filter(patch.number_of, _largest_first(labels)):
         left, top, width, height = cv2.boundingRect((labels == number).view(np.uint8))
         yield number, np.s_[max(top - 1, 0) : top + height + 1, max(left - 1, 0) : left + width + 1]
 

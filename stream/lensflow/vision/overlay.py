@@ -14,6 +14,7 @@ from lensflow.core.info import OverlayStyle
 from lensflow.core.masks import Mask, Patch
 from lensflow.vision import captions
 from lensflow.vision.compositing import Colour
+from lensflow.vision.masks import in_painting_order
 from lensflow.vision.outlines import SHIFT, Outline, trace, trace_labels
 
 # As the legend names them, with their classes and RGB. Parts that touch are far apart in hue.
@@ -35,7 +36,7 @@ _FACE_PARTS = (
     ("clothes", ("cloth",), 0x8394AB),
 )
 _PART_OF = {name: (part, rgb) for part, names, rgb in _FACE_PARTS for name in names}
-# A face's crop ends in mid-chest, so these would be a bib. They are drawn only when asked for.
+# Where they are not followed beyond a face's crop these are a bib, and drawn only when asked for.
 _CUT_OFF = "cloth", "neck_l"
 _SLIM = "l_brow", "r_brow", "l_eye", "r_eye", "mouth", "u_lip", "l_lip"
 _SPECK, _SLIM_SPECK, _STRAY = 6.0, 0.6, 0.06  # cells, and a share of the class's largest piece
@@ -56,10 +57,7 @@ def palette(classes: tuple[str, ...]) -> tuple[Colour, ...]:
 
 
 def shown_classes(classes: Sequence[str], style: OverlayStyle) -> list[str]:
-    if style.classes:
-        return [name for name in classes[1:] if name in style.classes]
-    is_a_face = "skin" in classes and "hair" in classes
-    return [name for name in classes[1:] if not (is_a_face and name in _CUT_OFF)]
+    return [name for name in classes[1:] if name in style.classes or not style.classes]
 
 
 def legend_entries(classes: tuple[str, ...], shown: Collection[str]) -> list[tuple[str, Colour]]:
@@ -72,8 +70,10 @@ def with_mask_drawn(original: Pixels, mask: Mask, style: OverlayStyle) -> Pixels
     """A new picture, in which each class is tinted and outlined."""
     picture, untouched = original.copy(), True
     shown, colours = shown_classes(mask.classes, style), palette(mask.classes)
-    for patch in mask.patches:
-        outlines = list(_tidied(patch, mask.classes, shown))
+    for patch in in_painting_order(mask.patches):
+        is_cut_off = patch.weight is not None and not (patch.outer or style.classes)
+        wanted = {*shown} - {*_CUT_OFF} if is_cut_off else shown
+        outlines = list(_tidied(patch, mask.classes, wanted))
         if not outlines:
             continue
         corners = np.concatenate([ring for each in outlines for ring in each.rings]) >> SHIFT

@@ -91,10 +91,12 @@ def lead_of(patch: Patch, classes: Iterable[int], size: Size) -> Floats:
     if patch.scores is None:
         chosen = np.isin(nearest_labels(patch, size), list(classes))
         return cv2.blur(np.where(chosen, _CERTAIN, -_CERTAIN).astype(np.float32), (3, 3))
-    chosen = np.zeros(len(patch.scores), bool)
-    chosen[list(classes)] = True
+    wanted = {*classes}
+    chosen = np.array([patch.number_of(label) in wanted for label in range(len(patch.scores))])
     ours, others = (patch.scores[part].max(0, initial=-1e4) for part in (chosen, ~chosen))
     lead = (ours - others).clip(-_CERTAIN, _CERTAIN).astype(np.float32)
+    if size == patch.size and not patch.fovea:
+        return np.asarray(lead)
     places = fovea.places_among_cells(size, patch.size, patch.fovea)
     return cv2.remap(lead, *places, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
 

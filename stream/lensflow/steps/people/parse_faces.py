@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
-from typing import Annotated
+import asyncio
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any
 
 import numpy as np
 
 from lensflow.core.detection import Detection
-from lensflow.core.frame import Frame, Size
+from lensflow.core.frame import Frame, Pixels
 from lensflow.core.info import PipelineInfo
 from lensflow.core.masks import Patch
 from lensflow.core.result import Result
@@ -22,6 +23,8 @@ from lensflow.steps.options import Threshold
 from lensflow.steps.people.face_input import MaxFaces, largest_faces, require_faces
 from lensflow.steps.per_object import Inference, PerObjectStep, Subject
 from lensflow.steps.results import add_face_masks
+from lensflow.vision.body_parsing import BODY_CLASSES, BodyCrop, BodyParser
+from lensflow.vision.exposure import brightened, gain_for
 from lensflow.vision.patches import drawn_out
 from lensflow.vision.preprocess import FaceAlignment
 from lensflow.vision.smoothing import (
@@ -33,12 +36,18 @@ from lensflow.vision.smoothing import (
 
 _REST_SECONDS = 0.11  # the longest that a face which looks the same goes unparsed
 _ONE_FRAME = 0.05  # seconds
+_BODY_TOLERANCE = 60.0  # grey levels. Words and blinks do not move hair or shoulders
+_SCENE = 80, 45
+# Cells across a face, for its hair and clothes, for each pixel across the parser's input.
+_CELLS_IN_A_PICTURE, _CELLS_IN_A_VIDEO = 0.3, 0.14
 
 
 @dataclass(frozen=True, slots=True)
 class _Crop:
     transform: Transform
     thumbnail: Floats
+    scene: Pixels  # a thumbnail of the whole frame
+    body: BodyCrop | None = None  # if that is looked at too
 
 
 @dataclass(slots=True)
@@ -46,6 +55,8 @@ class _FaceState:
     aligned: tuple[FaceAlignment, float] | None = None  # the latest, and its media time
     scores: ScoreSmoother = field(default_factory=ScoreSmoother)
     decoded: tuple[Inference[_Crop], Patch] | None = None  # the latest to be finished
+    body_seen: _Crop | None = None  # the latest crop with a body
+    body: BodyParser = field(default_factory=BodyParser)
 
 
 class ParseFaces(PerObjectStep[Segmenter, _FaceState, _Crop]):
@@ -60,6 +71,7 @@ class ParseFaces(PerObjectStep[Segmenter, _FaceState, _Crop]):
     def __init__(
         self,
         runner: Runner[Segmenter],
+        selfie: Runner[Segmenter] | None = None,
         *,
         max_faces: MaxFaces = None,
         steady: Annotated[
@@ -68,12 +80,21 @@ class ParseFaces(PerObjectStep[Segmenter, _FaceState, _Crop]):
         tolerance: Annotated[
             Threshold, Option("A change below this, in levels of 255, may wait for a frame or two.")
         ] = 24,
+        body: Annotated[
+            bool,
+            Option("Keep hair and clothes to the person, and follow them beyond the face's crop."),
+        ] = True,
     ) -> None:
-        super().__init__(runner)
+        super().__init__(runner, *filter(None, [selfie]))
         self.mask_classes = runner.model.manifest.labels
+        self._selfie = selfie if body and {*BODY_CLASSES} <= {*self.mask_classes} else None
         self._max_faces = max_faces
         self._steady = steady
         self._tolerance = tolerance
+
+    @classmethod
+    def more_models(cls, options: Mapping[str, Any]) -> Sequence[str]:
+        return ["selfie"] if options["body"] else []
 
     def connect(self, upstream: PipelineInfo) -> PipelineInfo:
         require_faces(self.name, upstream, keypoints=True)
@@ -97,32 +118,64 @@ class ParseFaces(PerObjectStep[Segmenter, _FaceState, _Crop]):
             alignment = smooth_alignment(earlier, alignment, frame.media_time - then)
         state.aligned = alignment, frame.media_time
         transform = self.model.crop_for(alignment)
-        tensors = self.model.prepare_crop(frame.bgr, transform)
-        crop = _Crop(transform, crop_thumbnail(tensors[0][0]))
+        picture = self.model.prepare_crop(frame.bgr, transform)[0][0]
+        scene = frame.resized(_SCENE)
+        gain = gain_for(scene)
+        picture = brightened(picture, gain)
+        crop = _Crop(transform, crop_thumbnail(picture), scene)
+        seen = state.body_seen if self._steady and latest else None
+        has_gestured = bool(
+            seen and seen.body and seen.body.has_changed(seen.scene, scene, frame.size)
+        )
         if (
             self._steady
             and latest
+            and not has_gestured
             and (age := frame.media_time - latest.media_time) < _REST_SECONDS
         ):
             tolerance = self._tolerance if age < _ONE_FRAME else self._tolerance / 2
             if looks_the_same(crop.thumbnail, latest.crop.thumbnail, tolerance):
                 return crop, None
-        return crop, tensors
+        if not self._selfie or (not has_gestured and _body_serves(seen, crop, frame)):
+            return crop, [picture[None]]
+        last = state.body_seen.body if state.body_seen else None
+        cells = self.model.size[0] * (_CELLS_IN_A_PICTURE if frame.is_still else _CELLS_IN_A_VIDEO)
+        body = BodyCrop.of(frame, alignment, cells, self._selfie.model.size, gain, last)
+        state.body_seen = replace(crop, body=body)
+        return state.body_seen, [picture[None], *([body.model_input[None]] if body else [])]
+
+    async def infer_crop(self, tensors: Sequence[Tensor]) -> list[Tensor]:
+        runners = zip(filter(None, (self.runner, self._selfie)), tensors, strict=False)
+        outputs = await asyncio.gather(*(each.queue.infer([tensor]) for each, tensor in runners))
+        return [each[0] for each in outputs]
 
     def decode(self, result: Result, subjects: Sequence[Subject[_FaceState, _Crop]]) -> Result:
-        patches = [self._patch(face, result.frame.size) for face in subjects]
+        patches = [self._patch(face, result) for face in subjects]
         faces = [face.detection for face in subjects]
         return add_face_masks(result, faces, patches, self.mask_classes)
 
-    def _patch(self, face: Subject[_FaceState, _Crop], frame: Size) -> Patch:
+    def _patch(self, face: Subject[_FaceState, _Crop], result: Result) -> Patch:
         last, patch = face.state.decoded or (None, None)
         if patch and last is face.inference:
-            return self.model.moved(patch, face.crop.transform)
+            return face.state.body.around(self.model.moved(patch, face.crop.transform))
         scores = self.model.scores_in(face.inference.outputs)
         if self._steady and scores.ndim == 3:  # a full-size model gives only labels
             seconds = face.inference.media_time - (last or face.inference).media_time
             scores = face.state.scores.blend(scores, face.crop.thumbnail, seconds)
         patch = self.model.decode(scores, face.crop.transform)
-        patch = drawn_out(self.model.manifest.corrected(patch), frame)
+        patch = drawn_out(self.model.manifest.corrected(patch), result.frame.size)
         face.state.decoded = face.inference, patch
-        return patch
+        if self._selfie and (body := face.inference.crop.body) and patch.scores is not None:
+            person = self._selfie.model.foreground_logits(face.inference.outputs[1:])
+            faces = largest_faces(result, len(result.objects), ())
+            others = [
+                FaceAlignment.of(np.array(f.keypoints)) for f in faces if f is not face.detection
+            ]
+            face.state.body.learn(body, person, patch, self.mask_classes, others)
+        return face.state.body.around(patch)
+
+
+def _body_serves(seen: _Crop | None, crop: _Crop, frame: Frame) -> bool:
+    if not (seen and seen.body) or frame.media_time - seen.body.media_time >= _REST_SECONDS:
+        return False
+    return looks_the_same(crop.thumbnail, seen.thumbnail, _BODY_TOLERANCE)

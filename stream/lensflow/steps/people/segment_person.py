@@ -274,7 +274,9 @@ def _parsed(result: Result, logits: Floats, names: Sequence[str] | None) -> Floa
     found = np.zeros_like(logits)
     for patch in mask.patches:
         to_canvas = patch.transform_to(_PARSED_GRID).then_back(onto)
-        lead = lead_of(patch, numbers, _PARSED_GRID).clip(0 if names else -LIMIT, LIMIT)
+        lead = lead_of(replace(patch, numbers=()), numbers, _PARSED_GRID).clip(
+            0 if names else -LIMIT, LIMIT
+        )
         if (weight := weight_at(patch, _PARSED_GRID)) is not None:
             lead *= weight
         if (
