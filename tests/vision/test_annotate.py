@@ -10,14 +10,14 @@ from support.media import result_of
 GREY = np.full((200, 19 * 20, 3), 128, np.uint8)
 
 
-def test_every_part_of_a_face_gets_a_colour_of_its_own_and_clothes_none():
+def test_every_part_of_a_face_gets_a_colour_of_its_own():
     mask = np.arange(19, dtype=np.uint8).repeat(20)[None].repeat(200, 0)
     classes = load_manifest("face-parser").labels
     painted = paint(with_mask(result_of(GREY), mask, classes))[100, 10::20].tolist()
     colours = dict(zip(classes, map(tuple, painted), strict=True))
-    assert colours["background"] == colours["cloth"] == colours["neck_l"] == (128, 128, 128)
+    assert colours["background"] == (128, 128, 128)
     assert all(colours[f"l_{part}"] == colours[f"r_{part}"] for part in ("eye", "brow", "ear"))
-    assert len({*colours.values()}) == 19 - 2 - 3
+    assert len({*colours.values()}) == 19 - 3
     assert (GREY == 128).all()
 
 

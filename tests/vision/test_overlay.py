@@ -23,9 +23,11 @@ def inside(face):
     )
 
 
-def test_clothes_are_painted_only_when_asked_for(face, inside, tmp_path):
+def test_clothes_are_painted_unless_the_crop_would_cut_them_off(face, inside, tmp_path):
     usual, asked = painted(face, tmp_path), painted(face, tmp_path, classes="cloth")
-    assert usual[inside("hair")].min() > 0 and not usual[inside("cloth")].any()
+    assert usual[inside("hair")].min() > 0 and usual[inside("cloth")].mean() > 10
+    cropped = painted(face, tmp_path, readout=False, step_options={"parse-faces": {"body": False}})
+    assert (cropped[inside("cloth")] > 0).mean() < 0.2
     assert asked[inside("cloth")].mean() > 10 and not asked[inside("hair")].any()
 
 

@@ -23,6 +23,7 @@ BuiltInPipeline: TypeAlias = Literal[
     "hands",
     "hide-faces",
     "holistic",
+    "low-light",
     "motion",
     "none",
     "objects",

@@ -29,6 +29,7 @@ EFFECTS = {
     "recolour-hair": "hair",
     "recolour-lips": "lips",
     "face-parsing": "classes",
+    "low-light": "light",
 }
 EFFECT_OPTIONS = tuple(
     key for key, each in shorthands().items() if each.option and each.option.live

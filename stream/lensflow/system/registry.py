@@ -83,6 +83,7 @@ STEPS = Registry(
         "show-only": "steps.effects.backgrounds:ShowOnly",
         "blur-background": "steps.effects.backgrounds:BlurBackground",
         "replace-background": "steps.effects.backgrounds:ReplaceBackground",
+        "low-light": "steps.effects.low_light:LowLight",
         "auto-frame": "steps.effects.auto_frame:AutoFrame",
         "overlay": "steps.effects.overlay:Overlay",
         "paint": "steps.effects.paint:Paint",

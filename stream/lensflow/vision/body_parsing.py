@@ -29,7 +29,8 @@ from lensflow.vision.smoothing import ScoreSmoother
 BODY_CLASSES = "neck", "cloth", "hair", "hat"
 _BACKGROUND, _NECK, _CLOTH, _HAIR, _HAT, _FACE = range(6)
 
-_WINDOW = np.array([-1.9, -1.2, 1.9, 3.6])  # left, top, right and bottom
+_WINDOW = np.array([(-2.1, -1.2), (2.1, 4.2)])  # its corners
+_QUARTER, _MOST_TILT = math.pi / 2, math.radians(65)  # beyond that, the body is turned too
 _SLACK = 0.3  # by which the face may stray before its window is moved
 _GESTURE, _GESTURE_SHARE = 30, 0.03  # grey levels, and of the window
 _PARSER, _SELFIE = 0.8, 1.0  # what the logits of each weigh, for the outline
@@ -48,8 +49,8 @@ class BodyCrop:
     anchor: FaceAlignment  # for which the window was chosen
     transform: Transform  # from the frame to the cells
     picture: Pixels  # on the cells
-    model_input: Pixels
-    mirrored: bool  # the model's input. It errs otherwise in the mirror, which averages out
+    views: list[Pixels]  # for the selfie model
+    mirrored: tuple[bool, ...]  # which are. It errs otherwise in the mirror, and that averages out
     media_time: float
 
     @classmethod
@@ -63,24 +64,26 @@ class BodyCrop:
         last: BodyCrop | None,
     ) -> BodyCrop | None:
         """Cut it out, with so many `cells` across the face. The `last` window may be kept."""
-        at = last.anchor if last else face
-        strayed = math.dist((at.x, at.y), (face.x, face.y)) + 2 * abs(at.side - face.side)
-        at = face if strayed > _SLACK * face.side else at
-        edges = np.clip(_WINDOW * at.side + (at.x, at.y) * 2, 0, frame.size * 2)
-        left, top, right, bottom = edges.round().astype(int).tolist()
-        scale = min(cells / at.side, 1)
-        size = round((right - left) * scale), round((bottom - top) * scale)
+        at = _anchor_for(face, last.anchor if last else None)
+        turns, upright = round(at.angle / _QUARTER), _to_places(at)
+        corners = np.sort(upright.to_frame(_WINDOW), 0).clip(0, frame.size).round()
+        first, end = np.sort(upright.to_model(corners), 0)
+        size = tuple(((end - first) * min(cells, at.side)).round().astype(int).tolist())
         if min(size) < 8:
             return None
-        seen = brightened(frame.picture.part(left, top, right, bottom, model), gain)
-        picture = cv2.resize(seen, size)
-        if size[0] > model[0]:
-            picture = brightened(frame.picture.part(left, top, right, bottom, size), gain)
-        x, y = size[0] / (right - left), size[1] / (bottom - top)
-        transform = Transform(np.array([[x, 0, -left * x], [0, y, -top * y]]))
-        mirrored = last is not None and not last.mirrored
-        seen = cv2.flip(seen, 1) if mirrored else seen
-        return cls(face, at, transform, picture, seen, mirrored, frame.media_time)
+
+        def cut(size: Size) -> Pixels:
+            left, top, right, bottom = corners.astype(int).ravel().tolist()
+            part = frame.picture.part(left, top, right, bottom, size[::-1] if turns % 2 else size)
+            return brightened(np.ascontiguousarray(np.rot90(part, turns)), gain)
+
+        seen = cut(model)
+        picture = cut(size) if size[0] > model[0] else cv2.resize(seen, size)
+        window = Transform(upright.matrix - np.outer(first, (0, 0, 1)))
+        transform = window.scaled(*np.divide(size, end - first))
+        mirrored = (False, True) if last is None else (not last.mirrored[-1],)
+        views = [cv2.flip(seen, 1) if each else seen for each in mirrored]
+        return cls(face, at, transform, picture, views, mirrored, frame.media_time)
 
     @property
     def size(self) -> Size:
@@ -90,6 +93,7 @@ class BodyCrop:
         """Whether much has moved in its window, between two thumbnails of a frame of that size."""
         scales = np.divide(now.shape[1::-1], frame)
         corners = self.transform.to_frame(np.array([(0, 0), self.size])) * scales
+        corners.sort(0)
         left, top, right, bottom = corners.round().astype(int).ravel().tolist()
         change = cv2.absdiff(then, now)[top:bottom, left:right]
         return bool(np.count_nonzero(change > _GESTURE) > _GESTURE_SHARE * change.size)
@@ -100,9 +104,22 @@ class BodyCrop:
 
     def places_from(self, face: FaceAlignment) -> tuple[Floats, Floats]:
         """Each cell's place. A body leans less than its head does."""
-        upright = replace(face, angle=face.angle / 2).crop((1, 1), 1)
-        across, down = cv2.split(self.places_in(Transform(upright.matrix - [0, 0, 0.5])))
+        angle = face.angle - math.remainder(face.angle - self.anchor.angle, math.tau) / 2
+        across, down = cv2.split(self.places_in(_to_places(replace(face, angle=angle))))
         return across, down
+
+
+def _anchor_for(face: FaceAlignment, last: FaceAlignment | None) -> FaceAlignment:
+    angle = _QUARTER * round(face.angle / _QUARTER) if abs(face.angle) > _MOST_TILT else 0
+    if last and last.angle == angle:
+        strayed = math.dist((last.x, last.y), (face.x, face.y)) + 2 * abs(last.side - face.side)
+        if strayed < _SLACK * face.side:
+            return last
+    return replace(face, angle=angle)
+
+
+def _to_places(face: FaceAlignment) -> Transform:
+    return Transform(face.crop((1, 1), 1).matrix - [0, 0, 0.5])
 
 
 class BodyParser:
@@ -125,15 +142,17 @@ class BodyParser:
     def learn(
         self,
         crop: BodyCrop,
-        logits: Floats,
+        logits: Sequence[Floats],
         face: Patch,
         classes: Sequence[str],
         others: Sequence[FaceAlignment],
     ) -> None:
-        """Take in the selfie model's `logits` for a crop, and the parser's patch of that frame."""
+        """Take in the selfie model's `logits` for a crop's views, and the parser's patch."""
         neck, cloth, hair, hat = numbers = [classes.index(name) for name in BODY_CLASSES]
         parsed, trust = _parsed(face, numbers, crop)
-        person = silhouette.on_canvas(cv2.flip(logits, 1) if crop.mirrored else logits, crop.size)
+        views = zip(logits, crop.mirrored, strict=True)
+        mean = np.mean([each[:, ::-1] if mirrored else each for each, mirrored in views], 0)
+        person = silhouette.on_canvas(mean, crop.size)
         scores = _scores(crop, parsed, trust, person, others)
         last, self._crop = self._crop, crop
         if last is None or last.anchor is not crop.anchor or last.size != crop.size:
@@ -230,15 +249,14 @@ def _guesses(
     beyond = (np.abs(across) > _NECKLINE) | (down > _CHEST)
     if np.count_nonzero(chest & beyond) < 0.1 * np.count_nonzero(chest):
         guesses[_NECK] = bare * free * chest
-    guesses[_CLOTH] = (1 - hair - bare) * free * ((down - _CHIN) * 8).clip(0, 1)
+    guesses[_CLOTH] = (1 - hair - bare) * free * ((down + np.abs(across) / 2 - 0.4) * 8).clip(0, 1)
     guesses[_BACKGROUND] = (1 - guesses.sum(0)).clip(0, 1)
     return guesses
 
 
 def _joined(cells: Pixels, seeds: Pixels) -> Pixels:
     """1 in and beside those pieces of `cells` that hold any of the seeds, and otherwise 0."""
-    pieces: Pixels
-    count, pieces = cv2.connectedComponents(cells.view(np.uint8), connectivity=4, ltype=cv2.CV_16U)
-    kept = np.zeros(count, np.uint8)
+    count, found = cv2.connectedComponents(cells.view(np.uint8), connectivity=4, ltype=cv2.CV_16U)
+    kept, pieces = np.zeros(count, np.uint8), np.asarray(found, np.uint16)
     kept[pieces[seeds & cells]] = 1
     return cv2.dilate(kept.take(pieces), np.ones((3, 3), np.uint8))

@@ -7,7 +7,7 @@ import numpy as np
 
 from lensflow.core.frame import Pixels
 from lensflow.core.transform import Floats
-from lensflow.vision.flow import difference, noise_in
+from lensflow.vision.flow import MOST_NOISE, difference, noise_in
 
 _LEARNING_SECONDS = 0.6  # for which a cell has to be background, and the same, to be known
 _SURELY_BACKGROUND = -3.0  # logits
@@ -31,7 +31,9 @@ class CleanPlate:
     def correct(self, logits: Floats, thumbnail: Pixels, seconds: float) -> None:
         """Lower, in place, the logits of what is known to be the room; and learn from them."""
         change = difference(thumbnail, self._plate)
-        same = (2 - change / np.float32(1.5 * noise_in(change) + 3)).clip(0, 1)
+        noise = noise_in(change)
+        # If even the stiller part differs by more than noise can, any match is by chance.
+        same = (2 - change / np.float32(1.5 * noise + 3)).clip(0, int(noise < MOST_NOISE))
         grey = cv2.cvtColor(self._plate, cv2.COLOR_BGR2GRAY)
         texture = cv2.blur(cv2.absdiff(grey, cv2.blur(grey, (5, 5))), (3, 3))
         weight = (_BLANK + texture * np.float32(_TEXTURED / _TEXTURE)).clip(None, _TEXTURED)

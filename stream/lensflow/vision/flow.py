@@ -14,7 +14,7 @@ from lensflow.core.transform import Floats
 from lensflow.vision.preprocess import NO_MAP
 
 _LEAST_SIDE = 32  # of a thumbnail in which motion can be found
-_MOST_NOISE, _CHANGE = 6.0, 9.0  # grey levels
+MOST_NOISE, _CHANGE = 6.0, 9.0  # grey levels
 _RESTING_SECONDS, _MOVING_SECONDS = 0.9, 0.2  # for which the model's opinions are averaged
 _LOYALTY = 1.5  # logits that go to what was decided of a cell, for as long as that cell rests
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
@@ -28,7 +28,7 @@ def difference(one: Pixels, other: Pixels) -> Pixels:
 def noise_in(differences: Pixels) -> float:
     """The level that the stiller part of the picture differs by."""
     samples = np.sort(differences[::4, ::4], axis=None, kind="stable")
-    return min(float(samples[len(samples) // 3]), _MOST_NOISE)
+    return min(float(samples[len(samples) // 3]), MOST_NOISE)
 
 
 @dataclass(frozen=True, slots=True)

@@ -142,10 +142,12 @@ class ParseFaces(PerObjectStep[Segmenter, _FaceState, _Crop]):
         cells = self.model.size[0] * (_CELLS_IN_A_PICTURE if frame.is_still else _CELLS_IN_A_VIDEO)
         body = BodyCrop.of(frame, alignment, cells, self._selfie.model.size, gain, last)
         state.body_seen = replace(crop, body=body)
-        return state.body_seen, [picture[None], *([body.model_input[None]] if body else [])]
+        return state.body_seen, [each[None] for each in (picture, *(body.views if body else ()))]
 
     async def infer_crop(self, tensors: Sequence[Tensor]) -> list[Tensor]:
-        runners = zip(filter(None, (self.runner, self._selfie)), tensors, strict=False)
+        runners = zip(
+            filter(None, (self.runner, self._selfie, self._selfie)), tensors, strict=False
+        )
         outputs = await asyncio.gather(*(each.queue.infer([tensor]) for each, tensor in runners))
         return [each[0] for each in outputs]
 
@@ -166,7 +168,9 @@ class ParseFaces(PerObjectStep[Segmenter, _FaceState, _Crop]):
         patch = drawn_out(self.model.manifest.corrected(patch), result.frame.size)
         face.state.decoded = face.inference, patch
         if self._selfie and (body := face.inference.crop.body) and patch.scores is not None:
-            person = self._selfie.model.foreground_logits(face.inference.outputs[1:])
+            person = [
+                self._selfie.model.foreground_logits([each]) for each in face.inference.outputs[1:]
+            ]
             faces = largest_faces(result, len(result.objects), ())
             others = [
                 FaceAlignment.of(np.array(f.keypoints)) for f in faces if f is not face.detection

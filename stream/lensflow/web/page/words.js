@@ -14,7 +14,7 @@ const PIPELINES = new Map(Object.entries({
   hands: "Show hands, and notice gestures", pose: "Show people's poses", holistic: "Show faces, hands and poses",
   "blur-background": "Blur the background", "replace-background": "Replace the background",
   "video-call": "Blur and follow", "auto-frame": "Follow the speaker", "smooth-skin": "Smooth skin",
-  "recolour-hair": "Hair colour", "recolour-lips": "Lip colour",
+  "recolour-hair": "Hair colour", "recolour-lips": "Lip colour", "low-light": "Brighten a dark room",
 }));
 
 const ENDINGS = {
