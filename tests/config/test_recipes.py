@@ -64,7 +64,7 @@ def test_every_built_in_recipe_runs(name, mesh_models, face_clip, monkeypatch, t
     model = colour_namer(tmp_path) if name.startswith("classify") else None
     *_, result = lensflow.stream(face_clip, pipeline=name, model=model, max_frames=4)
     assert bool(result.objects or result.segments or result.mattes or result.top_labels) == (
-        name not in ("none", "upscale", "hands")
+        name not in ("none", "upscale", "hands", "low-light")
     )
     assert (result.frame.height == 288) == name.startswith("upscale")
 

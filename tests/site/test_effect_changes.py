@@ -22,8 +22,13 @@ def start(watch, face, tmp_path):
     return started
 
 
+def corner_of(frame):
+    """Its colour, without the level or two that YUV loses."""
+    return tuple(10 * round(n / 10) if n < 250 else 255 for n in frame.bgr[CORNER].tolist())
+
+
 def shows(camera, colour):
-    wait_for(lambda: camera.more(1).bgr[CORNER].tolist() == colour)
+    wait_for(lambda: corner_of(camera.more(1)) == tuple(colour))
 
 
 def test_an_effect_changes_with_no_gap_and_no_uncovered_frame(start):
@@ -34,7 +39,7 @@ def test_an_effect_changes_with_no_gap_and_no_uncovered_frame(start):
     wait_for(lambda: camera.more(1).bgr[CORNER][1] > 100)
     site.set_effect("face", "replace-background")
     shows(camera, [255, 0, 0])  # each effect has kept its own options
-    corners = [tuple(each.frame.bgr[CORNER]) for each in camera.results]
+    corners = [corner_of(each.frame) for each in camera.results]
     first_blue = corners.index((255, 0, 0))
     assert {*corners[:first_blue]} == {(0, 0, 255)}
     indices = [each.frame.index for each in camera.results]
@@ -59,7 +64,7 @@ def test_after_a_refused_change_the_old_effect_goes_on(start):
     for pipeline, options, message in REFUSED:
         with pytest.raises(ConfigError, match=message):
             site.set_effect("face", pipeline, **options)
-    assert camera.more().bgr[CORNER].tolist() == [0, 0, 255]
+    assert corner_of(camera.more()) == (0, 0, 255)
     assert site.effects()["face"].pipeline == "replace-background"
 
 
@@ -76,7 +81,7 @@ def test_a_reload_keeps_the_chosen_background_even_if_its_file_has_gone(start, t
     shows(camera, [20, 20, 20])
     behind.unlink()
     site.reload()
-    assert camera.more().bgr[CORNER].tolist() == [20, 20, 20] and "Not reloaded" not in caplog.text
+    assert corner_of(camera.more()) == (20, 20, 20) and "Not reloaded" not in caplog.text
 
 
 def test_a_detector_cannot_be_switched_off_this_way(start, tmp_path):
@@ -112,7 +117,7 @@ def test_effects_are_switched_one_by_one_and_the_room_never_shows(start):
     keys.press("5")
     wait_for(lambda: [*stack()] == ["replace-background", "recolour-hair"])
     camera.more(2)
-    assert {tuple(each.frame.bgr[CORNER]) for each in camera.results} == {(0, 0, 255)}
+    assert {corner_of(each.frame) for each in camera.results} == {(0, 0, 255)}
     keys.press("1")  # one background takes another's place
     wait_for(lambda: [*stack()] == ["recolour-hair", "blur-background"])
     keys.press("0")
