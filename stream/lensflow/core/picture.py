@@ -35,6 +35,10 @@ class Picture:
         """Its pixels as they are held: one BGR array, or Y, U and V. They must not be changed."""
         return [self.bgr()]
 
+    def shrunk_arrays(self, size: Size, region: tuple[slice, slice] | None = None) -> list[Pixels]:
+        """Its `arrays`, or their rows and columns in a region of it, all at one size."""
+        return [shrunk(self.bgr()[region or ...], size)]
+
     def of_arrays(self, arrays: Sequence[Pixels]) -> Picture:
         """A picture that is held as this one is, and has these `arrays`."""
         return Picture.of(arrays[0])

@@ -13,8 +13,9 @@ from av.video.reformatter import ColorRange, VideoReformatter
 
 from lensflow.core.lazy import Lazy
 from lensflow.core.picture import Edit, Picture, Pixels, Size, shrunk
-from lensflow.vision.compositing import merged, parts_of
+from lensflow.vision.compositing import parts_of
 from lensflow.vision.preprocess import letterbox
+from lensflow.vision.upscale_tiles import Region
 
 BT709, BT601 = 1, 6  # as FFmpeg numbers them
 
@@ -37,18 +38,42 @@ class Colours(NamedTuple):
 class Planes(Picture):
     """A picture with even sides, as a planar 8-bit YUV frame. Its BGR is made from these planes."""
 
-    def __init__(self, size: Size, colours: Colours, make: Callable[[], av.VideoFrame]) -> None:
+    def __init__(
+        self,
+        size: Size,
+        colours: Colours,
+        make: Callable[[], av.VideoFrame],
+        arrays: Sequence[Pixels] = (),
+    ) -> None:
+        """With `arrays`, which are that frame's, it is made only if something needs it."""
         frame = Lazy(make)
         super().__init__(size, lambda: _bgr_of(frame()))
-        self.colours, self._frame = colours, frame
+        self.colours = colours
+        self._arrays = held = Lazy(lambda: list(arrays) or _arrays_of(frame()))
+        quarter = size[0] // 4, size[1] // 4  # which several steps want, and then share
+        self._quarter = Lazy(lambda: [shrunk(each, quarter) for each in held()])
 
     def arrays(self) -> list[Pixels]:
         """Views of Y, U and V. The decoder may still refer to them, so they must not be changed."""
-        return _arrays_of(self._frame())
+        return list(self._arrays())
+
+    def shrunk_arrays(self, size: Size, region: Region | None = None) -> list[Pixels]:
+        rows, columns = region = region or np.s_[0 : self.size[1], 0 : self.size[0]]
+        fits = not any(
+            n % 4 for n in (*self.size, rows.start, rows.stop, columns.start, columns.stop)
+        )
+        if (
+            fits
+            and 4 * size[0] <= columns.stop - columns.start
+            and 4 * size[1] <= rows.stop - rows.start
+        ):
+            small = np.s_[rows.start // 4 : rows.stop // 4, columns.start // 4 : columns.stop // 4]
+            return [shrunk(each[small], size) for each in self._quarter()]
+        return [shrunk(each, size) for each in parts_of(self.arrays(), region)]
 
     def of_arrays(self, arrays: Sequence[Pixels]) -> Picture:
-        frame = self.frame_of(arrays)
-        return Planes((frame.width, frame.height), self.colours, lambda: frame)
+        size, colours = (arrays[0].shape[1], len(arrays[0])), self.colours
+        return Planes(size, colours, lambda: _frame_of(arrays, colours), arrays)
 
     def levels_of(self, bgr: Pixels) -> Pixels:
         return cv2.transform(bgr, np.linalg.inv(_to_bgr(self.colours))[:3])
@@ -60,22 +85,19 @@ class Planes(Picture):
             return cv2.addWeighted(luma, matrix[0, 0], luma, 0, matrix[0] @ (0, 128, 128, 1))
         if 2 * size[0] > self.size[0]:  # then it is quicker to convert the whole
             return super().resized(size)
-        return cv2.transform(merged(self.arrays(), size), matrix[:3])
+        return cv2.transform(cv2.merge(self.shrunk_arrays(size)), matrix[:3])
 
     def crop(self, left: int, top: int, right: int, bottom: int) -> Pixels:
         if left >= right or top >= bottom:
             return np.empty((max(bottom - top, 0), max(right - left, 0), 3), np.uint8)
         # Colour is stored for pairs of pixels, so whole pairs are converted.
         x, y, end_x, end_y = left & ~1, top & ~1, right + right % 2, bottom + bottom % 2
-        parts = []
-        for each in self.arrays():
-            across, down = self.size[0] // each.shape[1], self.size[1] // len(each)
-            parts.append(each[y // down : end_y // down, x // across : end_x // across])
+        parts = parts_of(self.arrays(), np.s_[y:end_y, x:end_x])
         return _bgr_of(self.frame_of(parts))[top - y : bottom - y, left - x : right - x]
 
     def part(self, left: int, top: int, right: int, bottom: int, size: Size) -> Pixels:
-        parts = parts_of(self.arrays(), np.s_[top:bottom, left:right])
-        return cv2.transform(merged(parts, size), _to_bgr(self.colours)[:3])
+        small = self.shrunk_arrays(size, np.s_[top:bottom, left:right])
+        return cv2.transform(cv2.merge(small), _to_bgr(self.colours)[:3])
 
     def edited(self, edit: Edit, size: Size) -> Picture:
         def make() -> av.VideoFrame:
@@ -85,11 +107,7 @@ class Planes(Picture):
 
     def frame_of(self, arrays: Sequence[Pixels]) -> av.VideoFrame:
         """Copy planes into a new frame that has this picture's format and colours."""
-        frame = av.VideoFrame(arrays[0].shape[1], len(arrays[0]), self._frame().format.name)
-        frame.colorspace, frame.color_range = self.colours.matrix, self.colours.range
-        for target, each in zip(_arrays_of(frame), arrays, strict=True):
-            target[:] = shrunk(each, target.shape[::-1])  # a quarter turn leaves 4:2:2 as 4:4:0
-        return frame
+        return _frame_of(arrays, self.colours)
 
 
 def even(size: Size) -> Size:
@@ -123,11 +141,11 @@ def as_i420(picture: Picture, size: Size, colours: Colours) -> Pixels:
         new_y[:], new_u[:], new_v[:] = y, u, v
         return packed
     # Grey stays grey, so only the new Y depends on Y. What U and V add to it is held about 128.
-    to_y, to_u, to_v, _ = np.linalg.solve(_to_bgr(colours), _to_bgr(own))
+    to_y, to_u, to_v, _ = _between(own, colours)
     for row, target in (to_u, new_u), (to_v, new_v):
         cv2.addWeighted(u, row[1], v, row[2], row[3], target)
     added = cv2.addWeighted(u, to_y[1], v, to_y[2], 128 * (1 - to_y[1] - to_y[2]))
-    added = cv2.merge([added, added]).reshape(-1, size[0])
+    added = (added * np.uint16(257)).view(np.uint8)  # each byte twice
     for rows in np.s_[::2], np.s_[1::2]:
         cv2.addWeighted(y[rows], to_y[0], added, 1, to_y @ (0, 128, 128, 1) - 128, new_y[rows])
     return packed
@@ -136,6 +154,15 @@ def as_i420(picture: Picture, size: Size, colours: Colours) -> Pixels:
 def _unpacked(packed: Pixels) -> list[Pixels]:
     height = len(packed) * 2 // 3
     return [packed[:height], *packed[height:].reshape(2, height // 2, -1)]
+
+
+def _frame_of(arrays: Sequence[Pixels], colours: Colours) -> av.VideoFrame:
+    form = {4: "yuv420p", 2: "yuv422p", 1: "yuv444p"}[round(arrays[0].size / arrays[1].size)]
+    frame = av.VideoFrame(arrays[0].shape[1], len(arrays[0]), form)
+    frame.colorspace, frame.color_range = colours.matrix, colours.range
+    for target, each in zip(_arrays_of(frame), arrays, strict=True):
+        target[:] = shrunk(each, target.shape[::-1])  # a quarter turn leaves 4:2:2 as 4:4:0
+    return frame
 
 
 def _arrays_of(frame: av.VideoFrame) -> list[Pixels]:
@@ -149,6 +176,11 @@ def _arrays_of(frame: av.VideoFrame) -> list[Pixels]:
 
 def _bgr_of(frame: av.VideoFrame) -> Pixels:
     return VideoReformatter().reformat(frame, format="bgr24", threads=1).to_ndarray()
+
+
+@cache
+def _between(old: Colours, new: Colours) -> Pixels:
+    return np.linalg.solve(_to_bgr(new), _to_bgr(old))
 
 
 @cache

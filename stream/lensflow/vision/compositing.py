@@ -94,19 +94,13 @@ def parts_of(arrays: Sequence[Pixels], region: Region) -> list[Pixels]:
     return [each[_scaled(region, arrays[0].shape[1::-1], each.shape[1::-1])] for each in arrays]
 
 
-def merged(arrays: Sequence[Pixels], size: Size) -> Pixels:
-    """A picture's arrays as one of three channels, at a smaller size."""
-    small = [shrunk(each, size) for each in arrays]
-    return cv2.merge(small) if len(small) > 1 else small[0]
-
-
 def channels_for(arrays: Sequence[Pixels], channels: Pixels) -> Sequence[Pixels]:
     """Three channels, divided as they are among these arrays of a picture."""
     return cv2.split(channels) if len(arrays) > 1 else [channels]
 
 
 def enlarged_like(arrays: Sequence[Pixels], channels: Pixels) -> list[Pixels]:
-    """The reverse of `merged`: new arrays of the sizes of these."""
+    """Three channels as new arrays, of the sizes of these arrays of a picture."""
     pairs = zip(channels_for(arrays, channels), arrays, strict=True)
     return [cv2.resize(small, large.shape[1::-1]) for small, large in pairs]
 

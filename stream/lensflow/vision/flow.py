@@ -16,6 +16,7 @@ from lensflow.vision.preprocess import NO_MAP
 _LEAST_SIDE = 32  # of a thumbnail in which motion can be found
 MOST_NOISE, _CHANGE = 6.0, 9.0  # grey levels
 _RESTING_SECONDS, _MOVING_SECONDS = 0.9, 0.2  # for which the model's opinions are averaged
+_STIR = 1.0  # of 255, along the outline. With less change it is left where it is
 _LOYALTY = 1.5  # logits that go to what was decided of a cell, for as long as that cell rests
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
@@ -51,6 +52,7 @@ class Carrier:
     def __init__(self, logits: Floats, thumbnail: Pixels) -> None:
         self.logits, self.thumbnail = logits, thumbnail
         self._opinions = 1
+        self._rim: Pixels | None = None  # the thumbnail's cells along the outline
         self._flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
         self._flow.setFinestScale(1)
         self._flow.setGradientDescentIterations(8)
@@ -59,7 +61,10 @@ class Carrier:
         change = difference(thumbnail, self.thumbnail)
         floor = 1.5 * noise_in(change) + 1.5
         moved = _sureness(change, floor)
-        if min(change.shape) < _LEAST_SIDE or not moved.any():
+        if self._rim is None:
+            inside = (cv2.resize(self.logits, _size_of(change)) > 0).view(np.uint8)
+            self._rim = cv2.morphologyEx(inside, cv2.MORPH_GRADIENT, _NEIGHBOURS)
+        if min(change.shape) < _LEAST_SIDE or cv2.mean(moved, self._rim)[0] < _STIR:
             return Carried(self.logits, self.thumbnail, moved, moved)
         now, then = (cv2.cvtColor(each, cv2.COLOR_BGR2GRAY) for each in (thumbnail, self.thumbnail))
         flow = self._flow.calc(now, then, None)  # type: ignore[call-overload]
@@ -71,7 +76,7 @@ class Carrier:
 
     def learn(self, carried: Carried, logits: Floats, thumbnail: Pixels, seconds: float) -> None:
         """Average in the model's opinion of the frame that they were carried to."""
-        self._opinions += 1
+        self._opinions, self._rim = self._opinions + 1, None
         resting, moving = (
             max(-math.expm1(-seconds / memory), 1 / self._opinions)
             for memory in (_RESTING_SECONDS, _MOVING_SECONDS)

@@ -18,7 +18,7 @@ from lensflow.core.masks import Mask, Matte, Patch
 from lensflow.core.picture import Picture
 from lensflow.core.transform import Floats, Transform
 from lensflow.vision import fovea
-from lensflow.vision.compositing import whole_alpha
+from lensflow.vision.compositing import parts_of, whole_alpha
 from lensflow.vision.matting import fine_cutout
 from lensflow.vision.outlines import SHIFT, layers
 from lensflow.vision.patches import lead_of, nearest_labels, weight_at
@@ -28,6 +28,7 @@ from lensflow.vision.silhouette import push_from_outline
 _MAX_PATCH_SIDE = 2048  # pixels across a patch, for the mask
 _MOST_CELLS = 512  # across a patch's logits
 _RIM_SLOPE = 16.0  # logits for each unit of a patch's weight
+_WORTH_A_COPY = 0.75  # of a frame. A larger crop would free too little
 _COUNTING_SIZE = 128, 128
 _WEIGHT_SIZE = 64, 64
 _INVERSE_WARP = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
@@ -84,12 +85,14 @@ def face_mask(
     patch: Patch, classes: Sequence[str], frame: Frame, segments: Mapping[str, float]
 ) -> Mask:
     """Make one face's Mask. It holds the face's own crop, so that it can outlive its frame."""
-    boxes = np.array([footprint(each.transform, each.size, frame.size) for each in patch.parts])
-    left, top, right, bottom = box = *boxes.min(0)[:2].tolist(), *boxes.max(0)[2:].tolist()
+    boxes = [footprint(each.transform, each.size, frame.size) for each in patch.parts]
+    lefts, tops, rights, bottoms = zip(*boxes, strict=True)
+    left, top, right, bottom = min(lefts) & ~1, min(tops) & ~1, max(rights), max(bottoms)
     crop = frame.picture
-    if 4 * (right - left) * (bottom - top) < frame.width * frame.height:
-        crop = Picture.of(frame.crop(box).copy())
-    else:  # a copy would free too little to be worth its time
+    if 0 < (right - left) * (bottom - top) < _WORTH_A_COPY * frame.width * frame.height:
+        region = np.s_[top : bottom + bottom % 2, left : right + right % 2]
+        crop = crop.of_arrays([each.copy() for each in parts_of(crop.arrays(), region)])
+    else:
         left = top = 0
     return Mask(
         classes=tuple(classes),
@@ -209,10 +212,23 @@ def shares(patch: Patch, frame: Size, classes: Sequence[str]) -> dict[str, float
 def _areas(patch: Patch, frame: Size, classes: int) -> dict[int, float]:
     size = _COUNTING_SIZE if patch.fovea else patch.size
     labels = patch.derived("counted", lambda: _kept(patch, nearest_labels(patch, size)))
-    transform = patch.transform_to(size)
-    places = cv2.transform(fovea.grid(*size, 0), cv2.invertAffineTransform(transform.matrix))
-    inside = cv2.inRange(places, (0, 0), frame)
-    counts = cv2.calcHist([labels], [0], inside, [classes], [0, classes]).ravel().tolist()
+    transform, inside = patch.transform_to(size), None
+    back = cv2.invertAffineTransform(transform.matrix)
+
+    def count() -> list[float]:
+        found: list[float] = (
+            cv2.calcHist([labels], [0], inside, [classes], [0, classes]).ravel().tolist()
+        )
+        return found
+
+    corners = cv2.transform(
+        fovea.grid(*size, 0)[:: max(size[1] - 1, 1), :: max(size[0] - 1, 1)], back
+    )
+    if cv2.inRange(corners, (0, 0), frame).all():
+        counts = patch.derived("counts", count)
+    else:
+        inside = cv2.inRange(cv2.transform(fovea.grid(*size, 0), back), (0, 0), frame)
+        counts = count()
     cell = transform.scale**-2
     return {patch.number_of(label): n * cell for label, n in enumerate(counts) if n}
 

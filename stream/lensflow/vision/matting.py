@@ -18,9 +18,9 @@ import cv2
 import numpy as np
 
 from lensflow.core.frame import Pixels, Size
-from lensflow.core.picture import Picture
+from lensflow.core.picture import Picture, shrunk
 from lensflow.core.transform import Floats, Transform
-from lensflow.vision.compositing import Cutout, merged, parts_of
+from lensflow.vision.compositing import Cutout
 from lensflow.vision.preprocess import footprint
 from lensflow.vision.upscale_tiles import Region
 
@@ -51,7 +51,6 @@ _PUSH = _by_depth((0, 0.1, 0.4, 0.7, 0.92, 1), (-128, -90, 0, 0, 100, 200))
 _OF_THE_SUBJECT = _by_depth((0.35, 0.6, 0.9, 1), (1e-6, 0.02, 1, 1))
 _OF_THE_BACKGROUND = _by_depth((0, 0.12, 0.35, 0.6), (1, 1, 0.02, 1e-6))
 _SCALES = np.array([1, _CHROMA, _CHROMA], np.float32)
-_SUM = np.ones((1, 3), np.float32)
 _TO_BGR = np.array([[1, 0, 1.773], [1, -0.714, -0.344], [1, 1.403, 0]], np.float32)  # from YCrCb
 
 
@@ -61,16 +60,24 @@ class _Cells:
 
     region: Region
     size: Size  # of the region
-    parts: list[Pixels]  # of the picture's arrays
-    luma: Pixels
+    first: Pixels  # that region of the picture's first array
+    luma: Floats
     alpha: Floats  # from 0 to 255, and beyond them where that is sure
     slope: Floats  # the opacity that a level of brightness adds
-    contrast: Callable[[], Floats]
+    contrast: Callable[[], Floats] | None
 
 
 def cutout_of(picture: Picture, logits: Floats, transform: Transform) -> Cutout | None:
     """Cut out what logits favour, if anything. `transform` leads from the picture to their grid."""
     return _in_detail(_cells(picture, logits, transform, block=2, split=2))
+
+
+def rough_cutout(picture: Picture, logits: Floats, transform: Transform) -> Cutout | None:
+    """As `cutout_of`, by brightness alone and at half the resolution, in a third of the time.
+
+    That is enough before the subject's own background, where a mistake of hue hardly shows.
+    """
+    return _in_detail(_cells(picture, logits, transform, block=2, split=2, hues=False), step=2)
 
 
 def fine_cutout(
@@ -95,15 +102,20 @@ def soft_cutout(picture: Picture, logits: Floats, transform: Transform) -> Cutou
     return Cutout(cells.region, cv2.resize(cells.alpha.clip(0, 255).astype(np.uint8), cells.size))
 
 
-def _in_detail(cells: _Cells | None) -> Cutout | None:
+def _in_detail(cells: _Cells | None, step: int = 1) -> Cutout | None:
     if cells is None:
         return None
-    first = cells.parts[0]
-    luma = first if first.ndim == 2 else cv2.cvtColor(first, cv2.COLOR_BGR2GRAY)
-    offset = cv2.resize(cells.alpha - cells.slope * cells.luma, cells.size)
-    detail = cv2.resize(cells.slope, cells.size)
+    size = max(cells.size[0] // step, 1), max(cells.size[1] // step, 1)
+    luma = _luma_of(shrunk(cells.first, size))
+    offset = cv2.resize(cells.alpha - cells.slope * cells.luma, size)
+    detail = cv2.resize(cells.slope, size)
     cv2.multiply(detail, luma, detail, dtype=cv2.CV_32F)
-    return Cutout(cells.region, cv2.add(detail, offset, dtype=cv2.CV_8U), cells.contrast)
+    alpha = cv2.add(detail, offset, dtype=cv2.CV_8U)
+    return Cutout(cells.region, shrunk(alpha, cells.size), cells.contrast)
+
+
+def _luma_of(first: Pixels) -> Pixels:
+    return first if first.ndim == 2 else cv2.cvtColor(first, cv2.COLOR_BGR2GRAY)
 
 
 def _cells(
@@ -113,6 +125,8 @@ def _cells(
     block: float,
     split: int,
     hair: Floats | None = None,
+    *,
+    hues: bool = True,
 ) -> _Cells | None:
     """Typical colours are taken in blocks of `block` logits a side, each of `split` cells."""
     levels = cv2.convertScaleAbs(logits.clip(-_SURE, _SURE), None, _LEVELS, 127.5)
@@ -135,27 +149,26 @@ def _cells(
         narrow = cv2.blur(outline, (round(_PLAIN_BAND * split / block) | 1,) * 2)
         depth = cv2.blendLinear(depth, narrow, near, 1 - near)
 
-    parts = parts_of(picture.arrays(), region)
-    small = merged(parts, grid)
-    if is_bgr := len(parts) == 1:
-        small = cv2.cvtColor(small, cv2.COLOR_BGR2YCrCb)
-    colours = cv2.transform(small.astype(np.float32), np.diag(_SCALES))
+    small = picture.shrunk_arrays(grid, region)
+    if is_bgr := len(small) == 1:
+        small = list(cv2.split(cv2.cvtColor(small[0], cv2.COLOR_BGR2YCrCb)))
+    colours = [
+        each * scale for each, scale in zip(small, _SCALES[: 3 if hues else 1], strict=False)
+    ]
     contrast, line = _mixing_line(colours, sampling, blocks)
-    trust = line.pop()
 
     # The opacity by colour alone is `gains . colour + offset`, already multiplied by the trust.
-    *gains, offset, trusted = (cv2.resize(each, grid) for each in (*line, trust))
-    for gain, channel in zip(gains, cv2.split(colours), strict=True):
-        cv2.accumulateProduct(gain, channel, offset)
+    *gains, offset, trust = (cv2.resize(each, grid) for each in line)
     say = cv2.LUT(depth, _SAY)
-    alpha = (offset - trusted * outline) * say + outline + cv2.LUT(depth, _PUSH)
+    alpha = (_dot(gains, colours) + offset - trust * outline) * say + outline
+    alpha += cv2.LUT(depth, _PUSH)
 
     def in_own_channels() -> Floats:
-        sure = contrast * trust[..., None] / _SCALES
+        sure = cv2.merge([each * line[-1] / k for each, k in zip(contrast, _SCALES, strict=True)])
         return cv2.transform(sure, _TO_BGR) if is_bgr else sure
 
-    luma = cv2.extractChannel(small, 0)
-    return _Cells(region, size, parts, luma, alpha, gains[0] * say, in_own_channels)
+    first, slope = picture.arrays()[0][region], gains[0] * say
+    return _Cells(region, size, first, colours[0], alpha, slope, in_own_channels if hues else None)
 
 
 def _box_around(
@@ -173,14 +186,18 @@ def _box_around(
     return left - left % block, top - top % block, right, bottom
 
 
-def _mixing_line(colours: Floats, depth: Pixels, blocks: Size) -> tuple[Floats, list[Floats]]:
+def _mixing_line(
+    colours: list[Floats], depth: Pixels, blocks: Size
+) -> tuple[list[Floats], list[Floats]]:
     """For each block, the subject's colour less the background's; and the terms of its opacity.
 
     Those are a gain for each channel, an offset, and how far colour is to be trusted, from 0 to 1.
     """
     depth = cv2.resize(depth, blocks)
-    squares = cv2.transform(colours * colours, _SUM)
-    samples = [*cv2.split(_mean_in(colours, blocks)), _mean_in(squares, blocks)]
+    samples = [
+        cv2.resize(each, blocks, interpolation=cv2.INTER_AREA)
+        for each in (*colours, _dot(colours, colours))
+    ]
     (*subject, pattern), (*background, clutter) = (
         _typical(samples, cv2.LUT(depth, table)) for table in (_OF_THE_SUBJECT, _OF_THE_BACKGROUND)
     )
@@ -191,11 +208,7 @@ def _mixing_line(colours: Floats, depth: Pixels, blocks: Size) -> tuple[Floats, 
     trust = distance * distance / (distance * distance + doubt * doubt)
     scale = trust * (255 / (_OPAQUE - _CLEAR))
     gains = [each * (scale / distance) for each in contrast]
-    return cv2.merge(contrast), [*gains, -_dot(gains, background) - _CLEAR * scale, trust]
-
-
-def _mean_in(cells: Floats, blocks: Size) -> Floats:
-    return cv2.resize(cells, blocks, interpolation=cv2.INTER_AREA)
+    return contrast, [*gains, -_dot(gains, background) - _CLEAR * scale, trust]
 
 
 def _typical(samples: list[Floats], weight: Floats) -> list[Floats]:
@@ -209,5 +222,7 @@ def _typical(samples: list[Floats], weight: Floats) -> list[Floats]:
 
 
 def _dot(one: list[Floats], other: list[Floats]) -> Floats:
-    product: Floats = one[0] * other[0] + one[1] * other[1] + one[2] * other[2]
+    product: Floats = one[0] * other[0]
+    for pair in zip(one[1:], other[1:], strict=True):
+        cv2.accumulateProduct(*pair, product)
     return product

@@ -96,10 +96,13 @@ class FaceAlignment(Square):
 
 def footprint(transform: Transform, size: Size, within: Size) -> tuple[int, int, int, int]:
     """Left, top, right and bottom of the frame pixels that a model input of `size` touches."""
-    corners = transform.to_frame(np.array([[0.0, 0], [1, 0], [0, 1], [1, 1]]) * size)
-    left, top = np.clip(np.floor(corners.min(0)), 0, within).astype(int).tolist()
-    right, bottom = np.clip(np.ceil(corners.max(0)), 0, within).astype(int).tolist()
-    return left, top, right, bottom
+    edges = []
+    back = cv2.invertAffineTransform(transform.matrix).tolist()
+    for (across, down, start), most in zip(back, within, strict=True):
+        steps = across * size[0], down * size[1]
+        least, greatest = (start + pick(steps[0], 0) + pick(steps[1], 0) for pick in (min, max))
+        edges += [math.floor(min(max(least, 0), most)), math.ceil(min(max(greatest, 0), most))]
+    return edges[0], edges[2], edges[1], edges[3]
 
 
 def warp_crop(

@@ -9,6 +9,7 @@ import pytest
 
 import lensflow
 from lensflow.core.errors import DownloadError, InferenceError
+from lensflow.core.picture import Picture
 from lensflow.inference.openvino.infer_queue import OpenVinoQueue
 from lensflow.vision.blur import blurred
 from lensflow.vision.compositing import Cutout
@@ -56,7 +57,7 @@ def test_the_person_leaves_no_halo_in_the_blur():
     picture = np.full((360, 640, 3), 30, np.uint8)
     picture[100:, 200:400] = 250
     person = Cutout(np.s_[100:360, 200:400], np.full((260, 200), 255, np.uint8))
-    assert blurred([picture], [person], 0.5)[0][:, :200].max() <= 32
+    assert blurred(Picture.of(picture), [person], 0.5)[0][:, :200].max() <= 32
 
 
 @pytest.mark.parametrize("pipeline", ["blur-background", "replace-background"])

@@ -4,9 +4,9 @@ import time
 import cv2
 import numpy as np
 import pytest
-from lensflow.models.kinds.blazeface import BlazeFace
 
 import lensflow
+from lensflow.models.kinds.blaze import BlazeFace
 from lensflow.steps.people.parse_faces import ParseFaces
 from support.media import read_picture, write_picture, write_video
 from support.needs import shared

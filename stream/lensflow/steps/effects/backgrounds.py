@@ -8,10 +8,13 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import cv2
+import numpy as np
 
 from lensflow.core.frame import Frame, Pixels
+from lensflow.core.picture import Picture
 from lensflow.core.result import Result
 from lensflow.core.step import Declaration
+from lensflow.core.transform import Floats, Transform
 from lensflow.schema.options import Option
 from lensflow.sources.files.backdrop import Backdrop
 from lensflow.steps.effects.effect import Effect
@@ -25,7 +28,7 @@ from lensflow.steps.options import (
 )
 from lensflow.vision.blur import blurred
 from lensflow.vision.compositing import Cutout, enlarged_like, parts_of, plain, whole_alpha
-from lensflow.vision.matting import cutout_of, fine_cutout
+from lensflow.vision.matting import cutout_of, fine_cutout, rough_cutout
 
 _GREEN_SCREEN = 64, 177, 0
 
@@ -67,19 +70,27 @@ class BlurBackground(Effect):
     """Blurs all but the chosen classes: the person, or without `segment-person` the head."""
 
     provides = ("backdrop",)
+    stateful = True
 
     def __init__(self, *, classes: EffectClasses = (), strength: Strength = 0.4) -> None:
         super().__init__(classes)
         self._strength = strength
+        self._last: tuple[Floats, Floats, Cutout | None] | None = None
 
     def _change(self, result: Result) -> Frame:
         frame, picture = result.frame, result.frame.picture
-        # Before its own background, blurred, neither a fringe nor a lost strand shows much.
-        cutouts = self._cutouts(result, fine_cutout if frame.is_still else cutout_of)
-        arrays = blurred(picture.arrays(), cutouts, self._strength)
+        cutouts = self._cutouts(result, fine_cutout if frame.is_still else self._cut)
+        arrays = blurred(picture, cutouts, self._strength)
         for cutout in cutouts:
             cutout.paste(picture, arrays, defringe=False)
         return frame.showing(picture.of_arrays(arrays), frame.metadata.in_colour())
+
+    def _cut(self, picture: Picture, logits: Floats, transform: Transform) -> Cutout | None:
+        """A step gives the same logits again for as long as their outline has not moved."""
+        last = self._last
+        if not (last and last[0] is logits and np.array_equal(last[1], transform.matrix)):
+            last = self._last = logits, transform.matrix, rough_cutout(picture, logits, transform)
+        return last[2]
 
 
 class ReplaceBackground(_NewBackground):

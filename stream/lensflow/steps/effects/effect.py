@@ -15,7 +15,7 @@ from lensflow.core.picture import Picture
 from lensflow.core.result import Result
 from lensflow.core.step import Declaration, Feature, Step
 from lensflow.core.transform import Floats, Transform
-from lensflow.system.compute import compute
+from lensflow.system.compute import ComputePool
 from lensflow.vision.compositing import Cutout
 from lensflow.vision.masks import class_logits
 from lensflow.vision.matting import fine_cutout
@@ -35,6 +35,7 @@ class Effect(Step):
         self._mattes: list[str] = []
         self._numbers: dict[tuple[str, ...], list[int]] = {}  # by their mask's classes
         self._in_place = False
+        self._compute = ComputePool()
 
     @classmethod
     def declare(cls, name: str, options: Mapping[str, Any]) -> Declaration:
@@ -65,7 +66,7 @@ class Effect(Step):
         return replace(super().connect(upstream), private_picture=True)
 
     async def process(self, result: Result) -> Result:
-        return replace(result, frame=await compute(self._change, result))
+        return replace(result, frame=await self._compute.run(self._change, result))
 
     @abstractmethod
     def _change(self, result: Result) -> Frame:
