@@ -78,6 +78,7 @@ def queries(folder: Path) -> None:
     day = f"after={timestamp(began + 9 * DAY)}&before={timestamp(began + 10 * DAY)}"
     filters = ("", "camera=camera3", "camera=road&label=person", "label=cat&zone=bay", day)
     paths = [f"api/events?{each}" for each in (*filters, "limit=1000", "label=car&offset=10000")]
+    paths += [f"api/events?q={each}" for each in ("cat", "car", "zebra", "person&camera=road")]
     paths += [f"api/counts?{each}" for each in (day, "camera=road&line=gate", "by=day", "")]
     started = time.perf_counter()
     with serve(folder, port, away) as process:

@@ -67,7 +67,7 @@ def test_events_counts_and_snapshots_reach_the_broker(command, broker, site, tmp
     state = retained(broker)
     assert [state[f"lensflow/yard/line/gate/{way}"] for way in ("in", "out")] == [b"1", b"0"]
     assert state["lensflow/yard/snapshot/motion"].startswith(b"\xff\xd8")
-    [described] = (json.loads(v) for t, v in state.items() if t.startswith("homeassistant/device/"))
+    [described] = (json.loads(v) for t, v in state.items() if "/device/lensflow_yard" in t)
     topics = {v for c in described["components"].values() for k, v in c.items() if k in READ}
     assert topics - state.keys() == {EVENTS}
 
@@ -149,15 +149,19 @@ def test_the_switch_is_obeyed_remembered_and_not_fooled(command, broker, cameras
     run.until(lambda: state() == (b"ON", b"online"))
 
 
-def test_what_was_removed_between_runs_is_cleared_and_totals_go_on(command, broker, site):
+def test_what_was_removed_between_runs_is_cleared_and_totals_go_on(command, broker, site, tmp_path):
     broker.start()
     command(*site(yard=WATCHED, shed={}), tunables=PATIENT).finish()
     assert any("shed" in topic for topic in retained(broker))
-    command(*site(yard={"lines": WATCHED["lines"]}), tunables=PATIENT).finish()
+    next_day = {
+        "lines": WATCHED["lines"],
+        "source": str(passer_by(tmp_path / "b.mp4", then_quiet=3)),
+    }
+    command(*site(yard=next_day), tunables=PATIENT).finish()
     state = retained(broker)
     assert [topic for topic in state if "shed" in topic or "/zone/" in topic] == []
     assert state["lensflow/yard/line/gate/in"] == b"2"
-    [described] = (json.loads(v) for t, v in state.items() if t.startswith("homeassistant/device/"))
+    [described] = (json.loads(v) for t, v in state.items() if "/device/lensflow_yard" in t)
     removed = [each for key, each in described["components"].items() if "right" in key]
     assert removed == [{"platform": "sensor"}, {"platform": "binary_sensor"}]
 

@@ -1,3 +1,4 @@
+import json
 import logging
 
 import pytest
@@ -6,6 +7,8 @@ from lensflow.system.backoff import Backoff
 from lensflow.system.monitor import SiteMonitor
 from lensflow.system.statistics import Intervals, summarise
 from lensflow.system.throttled_log import ThrottledLog
+from support.networks import fixed_detector
+from support.scenes import passer_by
 
 
 def test_percentiles_are_within_two_percent():
@@ -43,3 +46,16 @@ def test_waits_grow_to_a_ceiling_and_differ():
     assert waits[0] <= 0.5
     assert all(2 <= wait <= 4 for wait in waits[3:])
     assert len(set(waits)) == 20
+
+
+def test_each_model_and_stage_has_its_own_rate_and_percentiles(command, tmp_path):
+    passer_by(tmp_path / "yard.mp4")
+    model = fixed_detector(tmp_path, "car")
+    flags = "--pipeline", "objects", "--model", model, "--summary", "s.json"
+    command("run", "yard.mp4", *flags).finish()
+    [camera] = json.loads((tmp_path / "s.json").read_text())["cameras"].values()
+    assert camera["inferences"].keys() == camera["models"].keys()
+    assert camera["stages"].keys() == camera["stage_ms"].keys()
+    assert camera["stages"]["track"]["per_second"] == camera["fps"]
+    for each in (*camera["inferences"].values(), *camera["stages"].values()):
+        assert each["per_second"] > 0 and 0 < each["ms"]["p50"] <= each["ms"]["p99"]

@@ -41,7 +41,8 @@ def test_the_past_is_searched_and_counted_by_route_and_by_command(site, command,
     assert site.json("/api/events?zone=right&offset=1") == [entered]
     assert [event["type"] for event in site.json("/api/events?before=2026-01-02T15:00Z")] == ["new"]
     row = {"time": "2026-01-02T16:00:00+01:00", "camera": ODD, "label": "motion", "count": 1}
-    assert site.json("/api/counts?line=gate") == [row | {"line": "gate", "direction": "in"}]
+    [crossings] = site.json("/api/counts?line=gate")
+    assert crossings.pop("watched") > 0 and crossings == row | {"line": "gate", "direction": "in"}
     assert site.json("/api/counts?zone=right&by=day")[0]["dwell"] == round(left["dwell"], 1)
     for query in ("events?after=noon", "events?offset=-1", "counts?by=week", "counts?format=xls"):
         assert site.status(f"/api/{query}") == 400

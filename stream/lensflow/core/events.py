@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 from lensflow.core.detection import Detection
 from lensflow.core.parked import is_parked
-from lensflow.core.records import SCHEMA, Record, json_safe, timestamp
+from lensflow.core.records import SCHEMA, Record, json_safe, source_time_field, timestamp
 
 # Those of a tracked object's life. A step may raise others.
 OBJECT_EVENTS = ("new", "update", "end", "zone_enter", "zone_leave", "line_cross")
@@ -18,6 +18,7 @@ FACE_STATES = {
     "eyes_closed": ("eyes_closed", "eyes_opened"),
     "looking_away": ("looked_away", "looked_back"),
 }
+PRESENCE = "_presence"  # the type of a camera's notes to the store, which are not events
 
 
 Details: TypeAlias = Mapping[str, Any]  # what an event has besides the keys that all have
@@ -48,6 +49,8 @@ class Event:
     camera: str
     time: float  # Unix time
     media_time: float
+    frame: int | None = None  # the number of the frame that raised it
+    source_time: float | None = None  # that frame's
     object_id: str | None = None  # only of a tracked object
     subject: Detection | None = None
     details: Details = field(default_factory=dict)
@@ -80,6 +83,8 @@ class Event:
             "camera": self.camera,
             "time": timestamp(self.time),
             "media_time": round(self.media_time, 6),
+            **({} if self.frame is None else {"frame": self.frame}),
+            **source_time_field(self.source_time),
             "object_id": self.visit_id,
             **(self.subject.to_dict() if self.subject else {"label": self.label}),
             **json_safe(self.details),

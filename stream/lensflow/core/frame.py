@@ -57,6 +57,7 @@ class Frame:
     media_time: float = 0.0  # seconds on the source's clock, from its first frame
     time: float = field(default_factory=clock.time)  # Unix time of decoding
     file: Path | None = None
+    source_time: float | None = None  # a video file's time stamp, or the Unix time by RTCP
 
     timing: Timing = field(default_factory=Timing, repr=False)
     is_video_file: bool = field(default=False, repr=False)  # so it waits, and drops nothing

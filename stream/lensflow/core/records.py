@@ -26,6 +26,10 @@ def time_of(record: Record) -> float:
         return time.time()
 
 
+def source_time_field(seconds: float | None) -> Record:
+    return {} if seconds is None else {"source_time": round(seconds, 6)}
+
+
 def rounded(value: float, digits: int | None = None) -> float | None:
     """Round for a record. NaN and infinity become None, since JSON has neither."""
     return round(float(value), digits) if math.isfinite(value) else None

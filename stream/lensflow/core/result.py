@@ -25,7 +25,7 @@ from lensflow.core.events import Event
 from lensflow.core.frame import Frame, Pixels, as_jpeg
 from lensflow.core.info import OverlayStyle
 from lensflow.core.masks import Mask, Matte
-from lensflow.core.records import SCHEMA, Record, data_field, timestamp
+from lensflow.core.records import SCHEMA, Record, data_field, source_time_field, timestamp
 from lensflow.core.shapes import polygons_of
 
 
@@ -135,6 +135,7 @@ class Result:
             "frame": frame.index,
             "time": timestamp(frame.time),
             "media_time": round(frame.media_time, 6),
+            **source_time_field(frame.source_time),
             "width": frame.width,
             "height": frame.height,
             "latency_ms": round(self.latency_ms, 2),

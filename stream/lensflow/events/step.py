@@ -22,6 +22,7 @@ from lensflow.events.alerts.objects import ObjectAlerts
 from lensflow.events.alerts.rules import AlertRules
 from lensflow.events.crossings import LinePassage, ZoneVisit, margin_for
 from lensflow.events.ground import Ground, GroundPlane
+from lensflow.events.headcount import LOST_SECONDS, is_at_the_edge
 from lensflow.events.object_state import ObjectState
 from lensflow.schema.options import Option
 from lensflow.steps.custom_events import add_event
@@ -73,6 +74,8 @@ class EventStep(Step):
         self._size: Size | None = None
         self._camera, self._time, self._media_time = "", time.time(), 0.0
         self._frame_at = time.monotonic()
+        self._index: int | None = None
+        self._source_time: float | None = None
         self._sighted_at: dict[str, float] = {}  # for each parked object that is looked for
 
     def connect(self, upstream: PipelineInfo) -> PipelineInfo:
@@ -94,6 +97,7 @@ class EventStep(Step):
         frame = result.frame
         self._camera, self._time, self._media_time = frame.camera, frame.time, frame.media_time
         self._frame_at = time.monotonic()
+        self._index, self._source_time = frame.index, frame.source_time
         if frame.size != self._size:
             self._size = frame.size
             self._polygons = {n: Polygon(zone.points, frame.size) for n, zone in self.zones.items()}
@@ -291,15 +295,24 @@ class EventStep(Step):
             camera=self._camera,
             time=self._time,
             media_time=self._media_time,
+            frame=self._index,
+            source_time=self._source_time,
             object_id=state.object_id,
             subject=state.last,
             details=details,
             snapshot=state.snapshot,
         )
 
+    def _in_sight(self, states: Sequence[ObjectState]) -> int:
+        """How many they are, as the live counts have it."""
+        since, size = self._media_time - LOST_SECONDS, self._size or (1, 1)
+        seen = sum(state.seen_at >= since or state.last.stationary for state in states)
+        return seen or int(any(not is_at_the_edge(state.last, size) for state in states))
+
     def _annotations(self) -> Iterator[Annotation]:
         for name, zone in self.zones.items():
-            inside = sum(s.announced and s.zones[name].inside for s in self._objects.values())
+            within = [s for s in self._objects.values() if s.announced and s.zones[name].inside]
+            inside = self._in_sight(within)
             yield Annotation(f"{name}: {inside}", zone.points, lit=inside > 0)
         for name, points in self.lines.items():
             totals = self.context.line_totals

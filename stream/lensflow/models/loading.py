@@ -15,6 +15,7 @@ from weakref import WeakValueDictionary
 from lensflow.core.frame import Size
 from lensflow.inference import selection
 from lensflow.inference.engine import Engine, InferQueue, Target
+from lensflow.inference.timed_queue import TimedQueue
 from lensflow.inference.weights import Weights
 from lensflow.models.manifest import Manifest
 from lensflow.models.model import Model
@@ -104,7 +105,9 @@ class Loader:
                     opened = Weights.at(path, target.key_file)
                     engine = selection.open_engine(opened, key[1], target, cache, built_in=keep)
                     self._engines[key] = engine
-            return Runner(variant, engine, engine.open_queue(num_requests))
+            return Runner(
+                variant, engine, TimedQueue(engine.open_queue(num_requests), manifest.name)
+            )
 
         def resize(size: Size) -> Runner[M] | None:
             key = path, size, target

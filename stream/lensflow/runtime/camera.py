@@ -17,11 +17,13 @@ from lensflow.core.result import Result
 from lensflow.core.sink import EventMarker, EventSink, Sink
 from lensflow.core.step import Step, close_steps
 from lensflow.events.alerts.on_events import EventAlerts
+from lensflow.events.headcount import Headcount
 from lensflow.events.triggers import trigger_event
 from lensflow.runtime.frame_reader import FrameReader, record_stream_reader
 from lensflow.runtime.sink_queue import SinkQueue
 from lensflow.runtime.step_chain import StepChain, apply_step
 from lensflow.sources.source import Source
+from lensflow.system.metrics import current_camera
 from lensflow.system.monitor import SiteMonitor
 from lensflow.system.throttled_log import ThrottledLog
 from lensflow.system.tunables import tunables
@@ -104,6 +106,7 @@ class Camera:
         self._monitor = monitor
         camera = monitor.camera(self.name)
         self._metrics, self._state = camera.metrics, camera.state
+        self._known, self._headcount = camera, Headcount()
         self._state.read_to_end = False
         # Frames that overlap end in bursts, which a file's sinks have to take up.
         burst = 0 if plan.source.live else plan.num_requests - 2
@@ -240,6 +243,7 @@ class Camera:
         if pause:
             self._record(self._chain.subjects.release())
             self._record([event for step in self._chain.steps for event in step.pause()])
+            self._record((), self._headcount.pause())
         else:
             self._interrupt_steps()
 
@@ -249,17 +253,26 @@ class Camera:
         self._record(self._chain.subjects.release())
         for step in self._chain.steps:
             self._record(step.hand_over() if may_resume else step.interrupt())
+        self._record((), self._headcount.pause())
 
-    def _record(self, events: Sequence[Event]) -> None:
+    def _record(self, events: Sequence[Event], notes: Sequence[Event] = ()) -> None:
         if events and self._plan.alerts:
             events = self._plan.alerts.with_alerts(events)
         if events and self._plan.marker:
             events = self._plan.marker.mark(events)
-        if events and self._events:
-            self._stored = self._events.submit(events)
+        if (events or notes) and self._events:
+            self._stored = self._events.submit([*events, *notes])
+
+    def _notes_after(self, step: Step, result: Result) -> Sequence[Event]:
+        if not (self._events and "events" in step.provides):
+            return ()
+        info = self._known.info
+        counts = bool(info and (info.pipeline.zones or info.pipeline.lines))
+        return self._headcount.follow(result, counts=counts)
 
     async def _process(self, frame: Frame, ticket: int) -> None:
         counted = False
+        current_camera.set(self._metrics)
 
         async def apply(step: Step, result: Result) -> Result | None:
             nonlocal counted
@@ -293,7 +306,8 @@ class Camera:
                 self._state.set_failing(f"every frame fails in '{step.name}': {describe(error)}")
                 self._failing = True
             return None
-        self._record(self._chain.events_of(step, result))  # at once, since a later step may fail
+        # At once, since a later step may fail.
+        self._record(self._chain.events_of(step, result), self._notes_after(step, result))
         return replace(result, events=()) if result.events else result
 
     def _tell_if_still(self, result: Result) -> None:

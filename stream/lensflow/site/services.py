@@ -8,10 +8,12 @@ import os
 from collections.abc import AsyncIterator, Callable, Collection, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lensflow.config.spec import CameraSpec, SiteSpec
 from lensflow.core.control import SWITCHES, SiteControl, Switch
+from lensflow.core.errors import OutputError, describe
 from lensflow.core.parked import CarryOver
 from lensflow.core.records import Record
 from lensflow.core.sink import Sink
@@ -34,6 +36,7 @@ from lensflow.storage.ledger import Consumer
 from lensflow.storage.open_objects import Selection
 from lensflow.storage.sections import MQTT, OFFLINE, RUN, SECTION_OF_SWITCH, WEBHOOK
 from lensflow.storage.store import SiteStore
+from lensflow.storage.watched_file import write_beside
 from lensflow.system.files import prepare_folder
 from lensflow.system.monitor import SiteMonitor
 
@@ -301,6 +304,7 @@ class Services:
             if written := await asyncio.to_thread(last_event_id, path):
                 await reader.skip_through(written)
             file = await asyncio.to_thread(JsonLines, path, keep_earlier=self._spec.live)
+            resources.push_async_callback(self._note_watched_time, path)
             resources.callback(lambda: None if reader.stuck else file.close())
             reader.write_with(file.write, retry=True)
         if self._on_event:
@@ -312,6 +316,16 @@ class Services:
         if self.watchdog:
             await resources.enter_async_context(opened(self.watchdog, self._monitor))
 
+    async def _note_watched_time(self, events: Path) -> None:
+        """Write what `history counts` needs besides the events, if no database keeps that."""
+        store = self._store
+        if store and not store.path and (last := await asyncio.to_thread(last_event_id, events)):
+            await store.save()
+            try:
+                await store.read(lambda db: write_beside(events, db, last))
+            except (OSError, OutputError) as error:
+                log.warning("Counts of %s will lack their peaks: %s", events, describe(error))
+
     async def _end_lost(self, cameras: Collection[str]) -> None:
         """End the objects of a lost worker's cameras. The next one takes over the parked ones."""
         await self._end("worker_lost", lambda camera, parked: camera in cameras and not parked)
@@ -321,8 +335,8 @@ class Services:
             await self._dispatcher.end_objects(reason, which)
 
     def _carry_over(self, camera: CameraSpec) -> CarryOver:
-        """What the store has for a camera. A file counts from zero, unless MQTT tells of it too."""
-        if not (self._store and (camera.settings.is_live or self._mqtt)):
+        """What the store has for a camera. A file counts from zero."""
+        if not (self._store and camera.settings.is_live):
             return CarryOver()
         parked = self._store.objects.parked(camera.name) if camera.takes_over_parked else ()
         return CarryOver(self._store.line_totals(camera.name), parked)

@@ -20,6 +20,7 @@ from lensflow.sources.faults import timeout_fault
 from lensflow.sources.idle_decoding import IdleDecoder
 from lensflow.sources.packet_tap import PacketTap
 from lensflow.sources.reader import Decoded
+from lensflow.sources.sender_clock import SenderClock
 from lensflow.system.metrics import CameraMetrics
 
 # These carry no time stamps, and FFmpeg makes some up at 25 a second.
@@ -54,7 +55,7 @@ def read_live(
     decode = IdleDecoder(decoder, still).decode if still and not untimed else decoder.decode
     idle_from = time.monotonic()
     packet_due, frame_due = idle_from + timeout, idle_from + max(timeout, key_frame_timeout)
-    has_key_frame = False
+    has_key_frame, sender_clock = False, SenderClock(decoder.tick)
     # Sound is demuxed too: while it flows FFmpeg's time-out never fires, so we keep our own.
     with closing(_packets(container, stop, prepare)) as packets:
         for packet in packets:
@@ -76,8 +77,9 @@ def read_live(
                 metrics.add("dropped")
                 frame_due = max(frame_due, now + timeout)
             else:
+                sender_clock.follow(packet)
                 for decoded in decode(packet):
-                    yield replace(decoded, stamp=now) if untimed else decoded
+                    yield replace(decoded, stamp=now) if untimed else sender_clock.dated(decoded)
                     if has_key_frame:
                         frame_due = time.monotonic() + timeout
             if tap:

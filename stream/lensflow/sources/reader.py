@@ -25,9 +25,14 @@ class Decoded:
     picture: Picture
     stamp: float | None  # seconds on the source's own clock, which may jump or be missing
     duration: float
+    captured_at: float | None = None  # Unix time, by the camera's own clock
     file: Path | None = None
     stem: str | None = None
     metadata: ImageMetadata = field(default_factory=ImageMetadata)
+
+    @property
+    def source_time(self) -> float | None:
+        return self.stamp if self.file and self.stem is None else self.captured_at
 
     def rotated(self, degrees: int) -> Decoded:
         """A copy, rotated clockwise by 90, 180 or 270 degrees."""

@@ -141,6 +141,7 @@ class Source:
                 media_time=media_time,
                 time=time.time() if self.start_time is None else self.start_time + media_time,
                 file=decoded.file,
+                source_time=decoded.source_time,
                 timing=Timing(
                     duration=decoded.duration,
                     file_time=decoded.stamp if decoded.file and not self.mute else None,

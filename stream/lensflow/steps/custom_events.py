@@ -55,6 +55,8 @@ def add_event(
         camera=frame.camera,
         time=frame.time,
         media_time=frame.media_time,
+        frame=frame.index,
+        source_time=frame.source_time,
         object_id=object_ids.get(subject.track) if subject else None,
         subject=subject,
         details=details,

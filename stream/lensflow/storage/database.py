@@ -18,6 +18,7 @@ from lensflow.core.records import Record, time_of
 from lensflow.storage import counts, heat, words
 from lensflow.storage.salvage import salvage
 from lensflow.storage.search import KIND_COLUMNS, kind_of, storable
+from lensflow.storage.watching import Watching
 from lensflow.system.files import writing
 
 log = logging.getLogger("lensflow")
@@ -76,6 +77,33 @@ MIGRATIONS = [
         DELETE FROM words WHERE rowid = old.sequence;
     END;
     """,
+    """
+    -- Sums have the fingerprint of the video that they are from, if any, so that a next run on it
+    -- can replace them.
+    ALTER TABLE counts RENAME TO earlier_counts;
+    CREATE TABLE counts (
+        quarter INTEGER NOT NULL, camera TEXT NOT NULL, line TEXT NOT NULL, zone TEXT NOT NULL,
+        direction TEXT NOT NULL, label TEXT NOT NULL, video TEXT NOT NULL,
+        count INTEGER NOT NULL, occupied REAL NOT NULL,
+        measured INTEGER NOT NULL, total REAL NOT NULL, most REAL NOT NULL, peak INTEGER NOT NULL,
+        PRIMARY KEY (quarter, camera, line, zone, direction, label, video)
+    ) WITHOUT ROWID;
+    INSERT INTO counts SELECT
+        quarter, camera, line, zone, direction, label, '', count, occupied, measured, total, most, 0
+    FROM earlier_counts;
+    DROP TABLE earlier_counts;
+    ALTER TABLE heat RENAME TO earlier_heat;
+    CREATE TABLE heat (
+        camera TEXT NOT NULL, quarter INTEGER NOT NULL, label TEXT NOT NULL, video TEXT NOT NULL,
+        cells BLOB NOT NULL, PRIMARY KEY (camera, quarter, label, video)
+    );
+    INSERT INTO heat SELECT camera, quarter, label, '', cells FROM earlier_heat;
+    DROP TABLE earlier_heat;
+    CREATE TABLE watched (
+        camera TEXT NOT NULL, quarter INTEGER NOT NULL, video TEXT NOT NULL, seconds REAL NOT NULL,
+        PRIMARY KEY (camera, quarter, video)
+    );
+    """,
 ]
 SEARCHABLE = ("camera", "type", "label", "object_id")  # which every event has
 _INDEXED_FROM = 2  # the version that has times, kinds and counts
@@ -105,6 +133,7 @@ class Transaction:
     set_aside: Sequence[tuple[str, str]] = ()
     stored: float = field(default_factory=time.time)  # from which the events age
     released: Sequence[tuple[int, str]] = ()  # events, and consumers that took them out of turn
+    watching: Watching = field(default_factory=Watching)
 
 
 class NoRoomError(OutputError):
@@ -190,7 +219,7 @@ class Database:
     def rename_camera(self, old: str, new: str) -> None:
         """Searches and counts go by the new name. The events stay as they were raised."""
         with self._connection as db:
-            for table in ("kinds", "counts", "heat"):
+            for table in ("kinds", "counts", "heat", "watched"):
                 sql = f"UPDATE OR IGNORE {table} SET camera = ? WHERE camera = ?"
                 db.execute(sql, (storable(new), storable(old)))
 
@@ -241,9 +270,11 @@ class Database:
                     "(SELECT 1 FROM pending WHERE pending.sequence = events.sequence)",
                     [changes.events[0][0] - _EVENTS_IN_MEMORY],
                 )
+            changes.watching.write(db)
             for sequence, record, consumers in changes.events:
+                video = changes.watching.videos.get(record["camera"], "")
                 row = sequence, *(storable(record[key]) for key in SEARCHABLE), json.dumps(record)
-                facts = time_of(record), changes.stored, _tally(db, record)
+                facts = time_of(record), changes.stored, _tally(db, record, video)
                 db.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row + facts)
                 words.add(db, sequence, record)
                 db.executemany(
@@ -341,19 +372,20 @@ class Database:
 
 
 def migrate(db: sqlite3.Connection, version: int) -> None:
-    for number, script in enumerate(MIGRATIONS[version:], version + 1):
-        db.executescript(f"BEGIN; {script} PRAGMA user_version = {number};")
-        if number == _INDEXED_FROM:
+    """In one transaction, since the earlier events are indexed into the latest tables."""
+    if scripts := "".join(MIGRATIONS[version:]):
+        db.executescript(f"BEGIN; {scripts} PRAGMA user_version = {len(MIGRATIONS)};")
+        if version < _INDEXED_FROM:
             _index_earlier_events(db)
-        elif number == _WORDS_FROM:
+        if version < _WORDS_FROM:
             words.add_all(db)
         db.commit()
 
 
-def _tally(db: sqlite3.Connection, event: Record) -> int:
+def _tally(db: sqlite3.Connection, event: Record, video: str = "") -> int:
     """Add an event to the sums. Returns its kind."""
-    counts.add(db, event)
-    heat.add(db, event)
+    counts.add(db, event, video)
+    heat.add(db, event, video)
     return kind_of(db, event)
 
 

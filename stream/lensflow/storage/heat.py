@@ -11,25 +11,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lensflow.core.records import Record, time_of
-from lensflow.storage.counts import QUARTER, quarters_of
+from lensflow.storage.counts import quarters_of
 from lensflow.storage.search import Query, storable
+from lensflow.storage.watching import QUARTER
 
 _COLUMNS, _ROWS = 64, 36
 _CELL = np.dtype("<u2")
 
 
-def add(db: sqlite3.Connection, event: Record) -> None:
+def add(db: sqlite3.Connection, event: Record, video: str = "") -> None:
     """An object adds one to each cell of its path, when it ends."""
     if event["type"] != "end" or not event.get("path"):
         return
-    key = storable(event["camera"]), int(time_of(event) // QUARTER), storable(event["label"])
-    where = "camera = ? AND quarter = ? AND label = ?"
+    quarter = int(time_of(event) // QUARTER)
+    key = storable(event["camera"]), quarter, storable(event["label"]), video
+    where = "camera = ? AND quarter = ? AND label = ? AND video = ?"
     with suppress(TypeError, ValueError):  # a step's own `path`
         cells = _cells_along(np.array(event["path"], float).reshape(-1, 2))
         for (blob,) in db.execute(f"SELECT cells FROM heat WHERE {where}", key).fetchall():
             cells = cells + _unpacked(blob)
         packed = zlib.compress(cells.clip(max=np.iinfo(_CELL).max).astype(_CELL).tobytes(), 1)
-        db.execute("REPLACE INTO heat VALUES (?, ?, ?, ?)", (*key, packed))
+        db.execute("REPLACE INTO heat VALUES (?, ?, ?, ?, ?)", (*key, packed))
 
 
 def total(db: sqlite3.Connection, query: Query) -> NDArray[np.int64]:

@@ -16,7 +16,7 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from lensflow.core.errors import OutputError
-from lensflow.core.events import unique_id
+from lensflow.core.events import Event, unique_id
 from lensflow.core.records import Record, json_safe
 from lensflow.storage.database import Database, StateKey, Transaction, is_damage
 from lensflow.storage.end_notes import EndNotes
@@ -30,8 +30,10 @@ from lensflow.storage.sections import (
     RUN,
     SECTION_OF_SWITCH,
     TOTALS,
+    VIDEOS,
     misshapen_keys,
 )
+from lensflow.storage.watching import Watching, fingerprint
 from lensflow.system.metrics import OutputMetrics
 from lensflow.system.throttled_log import ThrottledLog
 from lensflow.vision.areas import Polygons, outlines
@@ -41,6 +43,7 @@ log = logging.getLogger("lensflow")
 T = TypeVar("T")
 
 _MOST_UNSAVED = 1000  # delivered events that are kept in memory while the disk takes none
+_WATCHING_SECONDS = 60  # between writes for nothing but the watched time
 _EVENTS_AT_ONCE = 100  # in one transaction
 
 
@@ -95,6 +98,9 @@ class Ledger:
         }
         self._unsettled: deque[tuple[int, Record]] = deque()
         self._released: list[tuple[int, str]] = []  # out of turn, and not yet saved
+        self._watching, self._watching_saved_at = Watching(), time.monotonic()
+        self._paths: dict[str, str | None] = {}  # of the video that each camera reads
+        self._in_totals: dict[str, float] = {}  # the media time that an earlier run of it reached
         self._retry_at = -math.inf
         for consumer in consumers:
             if not consumer.durable:
@@ -133,8 +139,14 @@ class Ledger:
             self._set(section, key, json_safe(value))
         self.save()
 
-    def append(self, events: Iterable[Record]) -> None:
-        """Add events for every consumer. They are on disk when this returns, if it takes them."""
+    def append(self, events: Iterable[Record], notes: Sequence[Event] = ()) -> None:
+        """Add events for every consumer. They are on disk when this returns, if it takes them.
+
+        The cameras' `notes` of the same moment are saved with them, or else within a minute.
+        """
+        for note in notes:
+            self._follow_video(note.camera, note.details["video"])
+        last = self._last
         for event in map(json_safe, events):
             told = self.objects.ended_for(event["object_id"])
             self._add(
@@ -143,8 +155,11 @@ class Ledger:
             self._count(event)
             self.objects.update(self.objects.changes_for([event]))
             self._unsettled.append((self._last, event))
+        for note in notes:
+            self._note_presence(note)
         self._evict()
-        self.save()
+        if self._last > last or time.monotonic() > self._watching_saved_at + _WATCHING_SECONDS:
+            self.save()
 
     def adopt(
         self,
@@ -243,7 +258,7 @@ class Ledger:
 
     def rename_camera(self, old: str, new: str) -> None:
         self._attempt(lambda: self._database.rename_camera(old, new))
-        for section in (TOTALS, LINE_TOTALS, LABELS, MASKS, *SECTION_OF_SWITCH.values()):
+        for section in (TOTALS, LINE_TOTALS, LABELS, VIDEOS, MASKS, *SECTION_OF_SWITCH.values()):
             if (value := self._state.pop((section, old), None)) is not None:
                 self._unsaved_state[section, old] = None
                 self._set(section, new, value)
@@ -297,13 +312,40 @@ class Ledger:
             if value is None:
                 del self._state[section, key]
 
+    def _follow_video(self, camera: str, path: str | None) -> None:
+        """A video's counts replace those of an earlier run, and add nothing to the totals."""
+        if path != self._paths.get(camera):
+            self.save()  # what is of the one before
+            self._paths[camera], watching = path, self._watching
+            watching.begun.discard(camera)
+            watching.videos.pop(camera, None)
+            self._in_totals.pop(camera, None)
+            if path:
+                watching.begun.add(camera)
+                video = watching.videos[camera] = fingerprint(path)
+                if video in (earlier := self.get(VIDEOS, camera, dict[str, float]())):
+                    self._in_totals[camera] = earlier[video]
+                    log.info("%s: an earlier run's counts of %s are replaced.", camera, path)
+
+    def _note_presence(self, note: Event) -> None:
+        camera = note.camera
+        self.objects.lost[camera] = note.details["lost"]
+        counts = self.objects.counts().items()
+        held = {(zone, label): n for (own, zone, label), n in counts if zone and own == camera}
+        self._watching.add(camera, note.time, note.details["watched"], held)
+        if video := self._watching.videos.get(camera):
+            reached = self.get(VIDEOS, camera, dict[str, float]())
+            moment = max(round(note.media_time, 6), reached.get(video, 0))
+            self._set(VIDEOS, camera, reached | {video: moment})
+
     def _count(self, event: Record) -> None:
         camera = event["camera"]
-        if added := _totals_in(event):
+        is_new = camera not in self._in_totals or event["media_time"] > self._in_totals[camera]
+        if is_new and (added := _totals_in(event)):
             sums = Counter(self.get(TOTALS, camera, dict[str, float]()))
             sums.update(added)
             self._set(TOTALS, camera, dict(sums))
-        if event["type"] == "line_cross":
+        if is_new and event["type"] == "line_cross":
             totals = self.get(LINE_TOTALS, camera, dict[str, int]())
             way = f"{event['line']}/{event['direction']}"
             self._set(LINE_TOTALS, camera, {**totals, way: totals.get(way, 0) + 1})
@@ -364,9 +406,10 @@ class Ledger:
             for name, position in self._positions.items()
             if position > self._saved_positions[name]
         }
-        if not (events or moved or self._unsaved_state or set_aside or self._released):
+        watching = self._watching
+        if not (events or moved or self._unsaved_state or set_aside or self._released or watching):
             return True
-        changes = Transaction(events, {}, moved, set_aside, self._clock(), self._released)
+        changes = Transaction(events, {}, moved, set_aside, self._clock(), self._released, watching)
         ended = {(OBJECTS, subject): entry for subject, entry in objects.items()}
 
         def write() -> bool:  # which may be tried again, with more state, in a new file
@@ -382,6 +425,7 @@ class Ledger:
         self._settled_objects.update(objects)
         self._saved_positions |= {name: position for name, (_, position) in moved.items()}
         self._unsaved_state, self._released = {}, []
+        self._watching, self._watching_saved_at = Watching(videos=watching.videos), time.monotonic()
         self._end_notes.clear()
         return True
 

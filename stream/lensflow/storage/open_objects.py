@@ -16,6 +16,7 @@ from lensflow.storage.counts import Stay
 Selection: TypeAlias = Callable[
     [str, bool], bool
 ]  # by an object's camera, and whether it is parked
+Place: TypeAlias = tuple[str, str | None, str]
 
 _OF_ONE_EVENT = (
     *("zone", "dwell", "line", "direction", "speed"),
@@ -37,6 +38,8 @@ class OpenObjects:
 
     def __init__(self, entries: Mapping[str, Record] | None = None) -> None:
         self._entries = dict(entries or {})
+        # By camera, those that are out of sight, and whether each has surely left. It is not saved.
+        self.lost: dict[str, Mapping[str, bool]] = {}
 
     @property
     def entries(self) -> dict[str, Record]:
@@ -85,13 +88,21 @@ class OpenObjects:
             else:
                 self._entries[subject] = entry
 
-    def counts(self) -> Counter[tuple[str, str | None, str]]:
-        """How many there are, by camera, zone and label. A zone of None is the whole picture."""
-        return Counter(
-            (entry["last"]["camera"], zone, entry["last"]["label"])
-            for entry in self.entries.values()
-            for zone in (None, *entry["zones"])
-        )
+    def counts(self) -> Counter[Place]:
+        """How many are in sight, by camera, zone and label. A zone of None is the whole picture.
+
+        A place is not empty while an object in it may only be hidden.
+        """
+        seen, perhaps = Counter[Place](), Counter[Place]()
+        for subject, entry in self.entries.items():
+            camera = entry["last"]["camera"]
+            has_left = self.lost.get(camera, {}).get(subject)
+            for zone in (None, *entry["zones"]):
+                if has_left is None:
+                    seen[camera, zone, entry["last"]["label"]] += 1
+                elif not has_left:
+                    perhaps[camera, zone, entry["last"]["label"]] = 1
+        return seen | perhaps
 
     def states(self, camera: str) -> frozenset[str]:
         """The states, such as `eyes_closed`, that any of the camera's faces is in."""

@@ -16,6 +16,7 @@ from lensflow.storage.database import MIGRATIONS, SEARCHABLE, Database, Transact
 from lensflow.storage.open_objects import OpenObjects
 from lensflow.storage.sections import MASKS, OBJECTS, RUN, SET_ASIDE
 from lensflow.storage.set_aside import listed
+from lensflow.storage.watched_file import watching_of
 from lensflow.vision.areas import Polygons
 
 log = logging.getLogger("lensflow")
@@ -46,8 +47,12 @@ def stored_history(path: Path) -> Iterator[sqlite3.Connection]:
 @contextmanager
 def history_in_file(path: Path) -> Iterator[sqlite3.Connection]:
     with closing(Database(None)) as database:
-        events = ((number, event, ()) for number, event in enumerate(_events_in(path), 1))
-        database.commit(Transaction(list(events)))
+        events = list(_events_in(path))
+        numbered = [(number, event, ()) for number, event in enumerate(events, 1)]
+        watching = watching_of(path, events)
+        # Each camera counts as having read a video, so that no stay begins before it watched.
+        watching.videos = {camera: "file" for _, camera in watching.seconds}
+        database.commit(Transaction(numbered, watching=watching))
         yield database.read(lambda db: db)
 
 

@@ -17,7 +17,8 @@ _KEYS = {
     "events": ("rowid",),
     "pending": ("sequence", "consumer"),
     "state": ("section", "key"),
-    "counts": ("quarter", "camera", "line", "zone", "direction", "label"),
+    "counts": ("quarter", "camera", "line", "zone", "direction", "label", "video"),
+    "watched": ("rowid",),
     "heat": ("rowid",),
     "set_aside": ("rowid",),
 }

@@ -18,7 +18,7 @@ from typing import Any, TypeVar
 
 from lensflow.core.control import Switch
 from lensflow.core.errors import OutputError
-from lensflow.core.events import Event
+from lensflow.core.events import PRESENCE, Event
 from lensflow.core.records import Record
 from lensflow.storage import counts, first_release
 from lensflow.storage.database import Database, NoRoomError, check_pages, connect, is_damage
@@ -118,9 +118,15 @@ class SiteStore:
         """Wait until all that has been asked of it is done."""
         await self._run(lambda: None)
 
+    async def save(self) -> None:
+        """As `flush`, and write the watched time too, which is otherwise put off."""
+        await self._run(self._ledger.save)
+
     def append(self, events: Sequence[Event]) -> Future[None]:
         """Write the events, as records, for every consumer that wants them."""
-        return self._thread.submit(lambda: self._append(list(self._records_of(events))))
+        notes = [event for event in events if event.type == PRESENCE]
+        real = [event for event in events if event.type != PRESENCE]
+        return self._thread.submit(lambda: self._append(list(self._records_of(real)), notes))
 
     def end_objects(self, reason: str, which: Selection) -> Future[None]:
         """Give an `end` to each of the selected objects."""
@@ -184,6 +190,7 @@ class SiteStore:
         form: Callable[[Iterator[Record]], Iterator[T]],
     ) -> AsyncIterator[T]:
         """Rows of counts, as the pieces that `form` makes. Each is read only when it is wanted."""
+        await self.save()
         stays = self.objects.stays(time.time())
 
         def pieces(db: sqlite3.Connection) -> Iterator[T]:
@@ -334,12 +341,14 @@ class SiteStore:
             except Exception as error:  # a step has put something odd into it
                 self._metrics.add_failure(error)
 
-    def _append(self, events: Sequence[Record]) -> None:
-        if events:
-            self._ledger.append(events)
+    def _append(self, events: Sequence[Record], notes: Sequence[Event] = ()) -> None:
+        if events or notes:
+            lost = self.objects.lost.copy()
+            self._ledger.append(events, notes)
             if any("stationary" in event for event in events):
                 self._note_the_time(_PARKED_HEARTBEAT_SECONDS)
-            self._announce()
+            if events or lost != self.objects.lost:
+                self._announce()
 
     def _announce(self) -> None:
         for subscriber in self._subscribers:

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from lensflow.core.records import Record
-from lensflow.storage.counts import COLUMNS
+from lensflow.storage.counts import COLUMNS, LATER_COLUMNS
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _ROWS_AT_ONCE = 1000
@@ -21,13 +21,14 @@ def as_csv(rows: Iterable[Record]) -> Iterator[bytes]:
 
     A spreadsheet does not read a time that has an offset, so that has a column of its own.
     """
-    yield codecs.BOM_UTF8 + ",".join([*COLUMNS, "offset\r\n"]).encode()
+    yield codecs.BOM_UTF8 + ",".join([*COLUMNS, "offset", *LATER_COLUMNS]).encode() + b"\r\n"
     for batch in _batches(rows):
         csv.writer(text := io.StringIO()).writerows(
             [
                 row["time"][:16].replace("T", " "),
                 *(_cell(row.get(column)) for column in COLUMNS[1:]),
                 f"UTC{row['time'][19:]}",
+                *map(row.get, LATER_COLUMNS),
             ]
             for row in batch
         )

@@ -6,11 +6,13 @@ import logging
 import math
 import threading
 import time
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from contextvars import ContextVar
+from dataclasses import dataclass, field, fields
+from operator import sub
+from typing import Any, Literal, TypeAlias
 
 from lensflow.core.errors import describe
 from lensflow.system.throttled_log import ThrottledLog
@@ -20,6 +22,7 @@ Count: TypeAlias = Literal[
 ]
 
 LATENCY_STEP = 1.02  # each bucket of the latency histogram is this much wider than the last
+_COARSE = 4  # buckets that are one for stages and models, of which there are many
 
 
 @dataclass(slots=True)
@@ -32,20 +35,21 @@ class Totals:
     output_latencies: Counter[tuple[str, int]] = field(default_factory=Counter)
     stage_microseconds: Counter[str] = field(default_factory=Counter)
     stage_calls: Counter[str] = field(default_factory=Counter)
+    stage_times: Counter[tuple[str, int]] = field(default_factory=Counter)
+    inference_times: Counter[tuple[str, int]] = field(default_factory=Counter)  # by model
 
     def since(self, earlier: Totals) -> Totals:
-        return Totals(
-            self.at,
-            self.counts - earlier.counts,
-            self.latencies - earlier.latencies,
-            self.output_latencies - earlier.output_latencies,
-            self.stage_microseconds - earlier.stage_microseconds,
-            self.stage_calls - earlier.stage_calls,
-        )
+        return Totals(self.at, *map(sub, self._counters(), earlier._counters()))
+
+    def copy(self) -> Totals:
+        return Totals(self.at, *(counter.copy() for counter in self._counters()))
+
+    def _counters(self) -> list[Counter[Any]]:
+        return [getattr(self, each.name) for each in fields(self)[1:]]
 
 
-def _bucket(latency_ms: float) -> int:
-    return round(math.log(max(latency_ms, 0.01), LATENCY_STEP))
+def _bucket(latency_ms: float, width: int = 1) -> int:
+    return width * round(math.log(max(latency_ms, 0.01), LATENCY_STEP) / width)
 
 
 class CameraMetrics:
@@ -84,6 +88,11 @@ class CameraMetrics:
         with self._lock:
             self._totals.stage_microseconds[stage] += round(seconds * 1e6)
             self._totals.stage_calls[stage] += 1
+            self._totals.stage_times[stage, _bucket(1000 * seconds, _COARSE)] += 1
+
+    def add_inference(self, model: str, seconds: float) -> None:
+        with self._lock:
+            self._totals.inference_times[model, _bucket(1000 * seconds, _COARSE)] += 1
 
     @contextmanager
     def timing(self, stage: str) -> Iterator[None]:
@@ -94,7 +103,7 @@ class CameraMetrics:
     def totals(self) -> Totals:
         with self._lock:
             self._totals.at = time.perf_counter()
-            return self._totals.since(Totals())
+            return self._totals.copy()
 
     def restore(self, totals: Totals) -> None:
         """Go on from these totals."""
@@ -120,6 +129,10 @@ class CameraMetrics:
         """From the first processed frame's decoding to the latest result."""
         with self._lock:
             return self._finishes[-1] - self._first_frame_at if self._first_frame_at else 0.0
+
+
+# In the task of a camera's frame, and in those that it starts.
+current_camera: ContextVar[CameraMetrics | None] = ContextVar("current_camera", default=None)
 
 
 @dataclass(slots=True)
@@ -155,3 +168,11 @@ class OutputMetrics:
         self.dropped += 1
         if not expected:
             self._warnings.add("too slow for the camera, so results are left out of it.")
+
+
+def by_name(times: Counter[tuple[str, int]]) -> dict[str, Counter[int]]:
+    """The histogram of each output, stage or model."""
+    histograms = defaultdict[str, Counter[int]](Counter)
+    for (name, bucket), count in times.items():
+        histograms[name][bucket] = count
+    return histograms

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from itertools import accumulate
 from typing import get_args
 
 from lensflow.core.records import SCHEMA, Record, timestamp
-from lensflow.system.metrics import LATENCY_STEP, Count, Totals
+from lensflow.system.metrics import LATENCY_STEP, Count, Totals, by_name
 from lensflow.system.monitor import CameraMonitor, SiteMonitor
 
 
@@ -68,9 +68,7 @@ def storage_report(monitor: SiteMonitor) -> dict[str, list[str]]:
 def _camera_report(
     camera: CameraMonitor, total: Totals, interval: Totals, seconds: float
 ) -> Record:
-    by_output = defaultdict[str, Counter[int]](Counter)
-    for (output, bucket), count in interval.output_latencies.items():
-        by_output[output][bucket] = count
+    by_output = by_name(interval.output_latencies)
     return {
         "status": camera.state.status,
         "cause": camera.state.cause,
@@ -82,9 +80,21 @@ def _camera_report(
             stage: round(interval.stage_microseconds[stage] / calls / 1000, 2)
             for stage, calls in interval.stage_calls.items()
         },
+        "stages": _rates_and_times(interval.stage_times, seconds),
+        "inferences": _rates_and_times(interval.inference_times, seconds),
         "decoder": camera.metrics.decoder,
         "models": dict(camera.info.pipeline.models) if camera.info else {},
         **({"node": camera.node} if camera.node else {}),
+    }
+
+
+def _rates_and_times(times: Counter[tuple[str, int]], seconds: float) -> Record:
+    return {
+        name: {
+            "per_second": round(each.total() / seconds, 2) if seconds > 0 else 0.0,
+            "ms": _percentiles(each),
+        }
+        for name, each in by_name(times).items()
     }
 
 

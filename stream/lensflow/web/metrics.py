@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
@@ -14,7 +15,7 @@ from prometheus_client.core import (
 )
 
 from lensflow.storage.store import SiteStore
-from lensflow.system.metrics import LATENCY_STEP, Count, Destination, Totals
+from lensflow.system.metrics import LATENCY_STEP, Count, Destination, Totals, by_name
 from lensflow.system.monitor import SiteMonitor
 
 CONTENT_TYPE = CONTENT_TYPE_PLAIN_0_0_4
@@ -109,11 +110,20 @@ def _times(all_totals: dict[str, Totals]) -> Iterator[Metric]:
     latency = HistogramMetricFamily("lensflow_latency_seconds", meaning, labels=["camera"])
     meaning = "Time in decoding, a step or an output."
     stages = SummaryMetricFamily("lensflow_stage_seconds", meaning, labels=["camera", "stage"])
+    meaning = "From the request to the answer of a model."
+    models = HistogramMetricFamily(
+        "lensflow_inference_seconds", meaning, labels=["camera", "model"]
+    )
     for name, totals in all_totals.items():
-        seen = [(LATENCY_STEP**bucket, count) for bucket, count in totals.latencies.items()]
-        buckets = [(str(top / 1000), sum(n for ms, n in seen if ms <= top)) for top in _BUCKETS_MS]
-        buckets.append(("+Inf", totals.latencies.total()))
-        latency.add_metric([name], buckets, sum(ms * n for ms, n in seen) / 1000)
+        latency.add_metric([name], *_buckets_and_sum(totals.latencies))
+        for model, times in by_name(totals.inference_times).items():
+            models.add_metric([name, model], *_buckets_and_sum(times))
         for stage, calls in totals.stage_calls.items():
             stages.add_metric([name, stage], calls, totals.stage_microseconds[stage] / 1e6)
-    yield from (latency, stages)
+    yield from (latency, stages, models)
+
+
+def _buckets_and_sum(histogram: Counter[int]) -> tuple[list[tuple[str, int]], float]:
+    seen = [(LATENCY_STEP**bucket, count) for bucket, count in histogram.items()]
+    buckets = [(str(top / 1000), sum(n for ms, n in seen if ms <= top)) for top in _BUCKETS_MS]
+    return [*buckets, ("+Inf", histogram.total())], sum(ms * n for ms, n in seen) / 1000

@@ -329,6 +329,8 @@ components:
         occupancy: *number
         dwell: *number
         longest_dwell: *number
+        peak: {type: integer}
+        watched: *number
         speed: *number
     Camera:
       description: A camera's keys, as in the configuration file. Points are [x, y] in fractions of the frame.

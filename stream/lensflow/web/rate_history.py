@@ -11,7 +11,7 @@ from lensflow.system.statistics import Intervals, summarise
 
 _SECONDS = 2
 _POINTS = 60
-_RATES = ("fps", "latency_ms", "stage_ms")
+_RATES = ("fps", "latency_ms", "stage_ms", "stages", "inferences")
 
 
 class RateHistory:
