@@ -12,7 +12,7 @@ GESTURES = "open_palm", "fist", "pointing", "victory", "thumb_up", "thumb_down"
 
 _KNUCKLES, _MIDDLES, _TIPS = np.s_[5::4], np.s_[6::4], np.s_[8::4]  # of the four fingers
 # How far a fingertip is from the wrist, beside its middle joint. Between them it is only bent.
-_STRAIGHT, _FOLDED = 1.2, 1.0
+_STRAIGHT, _FOLDED, _CLENCHED = 1.2, 1.0, 0.9
 _THUMB_OUT = 0.5  # of the palm's length: from the thumb's tip to the nearest finger
 _PLUMB, _RAISED = math.cos(math.radians(40)), math.cos(math.radians(50))
 _FACING = 0.5  # the cosine between the palm's normal and the way to the camera
@@ -29,7 +29,7 @@ def gesture_of(points: Floats, *, right: bool) -> str | None:
     if fingers == "....":
         nearest = np.linalg.norm(points[5:] - points[4], axis=1).min()
         if nearest < _THUMB_OUT * reaches[_KNUCKLES].mean():
-            return "fist" if is_raised else None
+            return "fist" if is_raised and max(stretches) < _CLENCHED else None
         rise = _rise(points[4] - points[2])
         return "thumb_up" if rise > _PLUMB else "thumb_down" if rise < -_PLUMB else None
     if fingers == "|...":

@@ -44,6 +44,11 @@ def test_gestures_are_named_and_idle_hands_make_none(hands, clip, index, gesture
     assert {each.gesture for each in found} - {None} == {gesture} - {None}
 
 
+def test_a_hand_that_rests_loosely_beside_a_keyboard_is_no_fist(hands):
+    frame = frames_of(shared("data/webcam/desk.mp4"), 97)[96]
+    assert gestures(hands(frame)) == {"left": None, "right": None}
+
+
 def test_a_held_gesture_is_one_event_on_mqtt(signing, broker):
     seen = broker.start().subscribe()
     story = [signing[16]] * 25 + [signing[0]] * 12 + [signing[16]] * 5
