@@ -4,7 +4,6 @@ licence: Apache-2.0
 kind: blazepalm
 input:
   size: 192x192
-  smaller_sizes: [192x128, 192x160, 128x192, 160x192]
   layout: NHWC
   colour: RGB
   mean: 0

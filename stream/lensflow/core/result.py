@@ -81,6 +81,7 @@ class Result:
     gated: bool = False  # nothing has moved, so detectors skip this frame
     moving: bool = False  # a step has seen motion in this frame
     cut: bool = False  # another shot begins with this frame, as `track` has found
+    faces_hidden: bool = False  # a step has covered them, so their points are not drawn
     weak: tuple[Detection, ...] = ()  # too unsure to start a track, but enough to keep one
     ignored: tuple[Detection, ...] = ()  # left out by their area, label or place
     events: tuple[Event, ...] = ()  # raised by the latest step; a camera then takes them away

@@ -15,7 +15,7 @@ from lensflow.core.info import OverlayStyle
 from lensflow.core.result import Annotation, Display, Result
 from lensflow.core.transform import Floats
 from lensflow.vision import overlay
-from lensflow.vision.body_points import LIMBS
+from lensflow.vision.body_points import FACE_POINTS, LIMBS
 from lensflow.vision.captions import caption
 from lensflow.vision.landmark_drawing import draw_landmarks
 
@@ -41,10 +41,10 @@ def paint(
         if found.segments is not None:  # a parsed face needs no box
             continue
         if found.shows_mesh and found.landmarks:
-            draw_landmarks(picture, found, result.objects, mirror=mirror)
+            draw_landmarks(picture, found, result, mirror=mirror)
             _name_gesture(picture, found, mirror)
         else:
-            _draw_shape(picture, found, mirror)
+            _draw_shape(picture, found, mirror, FACE_POINTS if result.faces_hidden else ())
             outline(picture, found, mirror=mirror)
     if result.top_labels:
         words = [word for label, score in result.top_labels for word in (label, f"{score:.2f}")]
@@ -128,7 +128,7 @@ def _draw_annotation(picture: Pixels, annotation: Annotation, mirror: bool) -> N
     caption(picture, [annotation.caption], *place(points)[0].tolist(), above=True)
 
 
-def _draw_shape(picture: Pixels, found: Detection, mirror: bool) -> None:
+def _draw_shape(picture: Pixels, found: Detection, mirror: bool, hidden: Sequence[str]) -> None:
     """Draw an object's instance mask, and the key points that a pose model is sure of."""
     place = partial(_placed, picture, mirror)
     weight = _line_width(picture)
@@ -140,7 +140,11 @@ def _draw_shape(picture: Pixels, found: Detection, mirror: bool) -> None:
         cv2.polylines(picture, rings, True, _BOX, weight, cv2.LINE_AA)
     points = found.keypoints
     scored = zip(points.names, points, points.scores, strict=False)
-    sure = {name: place(np.array(point)).tolist() for name, point, score in scored if score >= 0.5}
+    sure = {
+        name: place(np.array(point)).tolist()
+        for name, point, score in scored
+        if score >= 0.5 and name not in hidden
+    }
     for start, end in LIMBS:
         if start in sure and end in sure:
             cv2.line(picture, sure[start], sure[end], _ZONE, weight, cv2.LINE_AA)

@@ -7,6 +7,7 @@ _SIDES = "left", "right"
 _CHAINS = ("ear", "eye"), ("wrist", "elbow", "shoulder", "hip", "knee", "ankle")
 
 BODY_POINTS = ("nose", *(f"{side}_{part}" for part in _PAIRS for side in _SIDES))
+FACE_POINTS = BODY_POINTS[:5]
 LIMBS = (
     *((f"{side}_eye", "nose") for side in _SIDES),
     *((f"left_{part}", f"right_{part}") for part in ("shoulder", "hip")),

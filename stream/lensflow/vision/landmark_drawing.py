@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from itertools import pairwise
 
 import cv2
@@ -11,6 +10,7 @@ import numpy as np
 from lensflow.core.detection import Detection
 from lensflow.core.frame import Pixels
 from lensflow.core.landmarks import VISIBLE, Layout
+from lensflow.core.result import Result
 from lensflow.vision.mesh_points import MESH_POINTS, OUTLINES
 from lensflow.vision.outlines import SHIFT
 from lensflow.vision.skeletons import BODY
@@ -22,10 +22,11 @@ _PARTS_OF_A_BODY = {None: [*range(11)], "left": [17, 19, 21], "right": [18, 20, 
 _LEAST_SIDE_FOR_POINTS = 150  # pixels. On a smaller face they would hide it
 
 
-def draw_landmarks(
-    picture: Pixels, found: Detection, others: Sequence[Detection], *, mirror: bool = False
-) -> None:
-    """Draw a skeleton or a mesh, in place. A body leaves out the parts that `others` show."""
+def draw_landmarks(picture: Pixels, found: Detection, result: Result, *, mirror: bool) -> None:
+    """Draw a skeleton or a mesh, in place.
+
+    A body leaves out the parts that the result's other objects show. No hidden face is drawn.
+    """
     landmarks = found.landmarks
     assert landmarks is not None
     points = landmarks.points[:, :2]
@@ -35,11 +36,13 @@ def draw_landmarks(
     side = float(np.ptp(points, axis=0).max())
     if landmarks.layout.bones:
         shown = landmarks.visibility >= VISIBLE
-        for part in others:
+        if result.faces_hidden and landmarks.layout == BODY:
+            shown[_PARTS_OF_A_BODY[None]] = False
+        for part in result.objects:
             if part.shows_mesh and part.person and part.person.box == found.box:
                 shown[_PARTS_OF_A_BODY[part.handedness]] = False
         _draw_skeleton(picture, placed, landmarks.layout, shown, side)
-    else:
+    elif not result.faces_hidden:
         _draw_mesh(picture, placed, side)
 
 

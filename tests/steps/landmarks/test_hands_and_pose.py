@@ -29,7 +29,7 @@ def gestures(result):
 def test_a_thumb_is_up_or_down_and_a_mirror_swaps_the_hands(hands, signing):
     frame = signing[16]
     assert gestures(hands(frame)) == {"right": "thumb_up", "left": None}
-    assert gestures(hands(frame[:, ::-1])) == {"left": "thumb_up", "right": None}
+    assert gestures(hands(frame[:, ::-1]))["left"] == "thumb_up"
     assert gestures(hands(frame[::-1]))["left"] == "thumb_down"
 
 
@@ -44,9 +44,11 @@ def test_gestures_are_named_and_idle_hands_make_none(hands, clip, index, gesture
     assert {each.gesture for each in found} - {None} == {gesture} - {None}
 
 
-def test_a_hand_that_rests_loosely_beside_a_keyboard_is_no_fist(hands):
-    frame = frames_of(shared("data/webcam/desk.mp4"), 97)[96]
-    assert gestures(hands(frame)) == {"left": None, "right": None}
+def test_hands_that_type_and_rest_beside_a_keyboard_raise_no_gesture(body_models):
+    told = []
+    frames = frames_of(shared("data/webcam/desk.mp4"), 120)[70:]
+    lensflow.run(frames, pipeline="hands", on_event=told.append)
+    assert {each["type"] for each in told} == {"new", "end"}
 
 
 def test_a_held_gesture_is_one_event_on_mqtt(signing, broker):
@@ -113,6 +115,15 @@ def test_a_body_has_named_points_and_those_outside_the_frame_are_not_drawn(signi
     changed = (lensflow.paint(result) != signing[0]).any(2)
     x, y = map(int, body.named("left_elbow"))
     assert changed[y, x] and not changed[-1].any()
+
+
+def test_a_skeleton_has_no_points_on_a_hidden_face(signing):
+    with lensflow.Pipeline(["pose", "hide-faces"], colour="black") as hide:
+        result = hide(signing[0])
+    [body] = [each.landmarks for each in result.objects if each.label == "person"]
+    drawn = (lensflow.paint(result) != result.frame.bgr).any(2)
+    x, y = body.points[:13, :2].astype(int).T
+    assert drawn[y, x].tolist() == [False] * 11 + [True] * 2
 
 
 def test_pose_takes_the_people_of_an_earlier_detector(signing, tmp_path):

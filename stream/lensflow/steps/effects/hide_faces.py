@@ -154,7 +154,7 @@ class HideFaces(Step):
             frame = frame.showing(await compute(self._covered, frame, boxes), metadata)
         if self._sheet_folder:
             await compute(self._sheet.add, frame, result.tracks)
-        return replace(result, frame=frame)
+        return replace(result, frame=frame, faces_hidden=result.faces_hidden or "face" in boxes)
 
     async def close(self) -> None:
         if self._sparing:
