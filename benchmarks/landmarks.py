@@ -128,9 +128,9 @@ def main() -> None:
             frames[side] += found
     pairs = [(own[0], other[0]) for own, other in zip(*frames.values(), strict=True)]
     apart = [distance(np.array(each[:count]), own) for own, other in pairs for each in other]
-    ms = 1000 * seconds / len(pairs)
+    ms, count_of_ours = 1000 * seconds / len(pairs), sum(len(own) for own, _ in pairs)
     print(
-        f"{len(pairs)} frames. We find {sum(len(own) for own, _ in pairs)}, MediaPipe {len(apart)}. "
+        f"{len(pairs)} frames. We find {count_of_ours}, MediaPipe {len(apart)}. "
         f"Of those, {np.mean(np.less(apart, CLOSE)):.0%} are within {CLOSE:.0%} of ours, at a "
         f"median {np.median(apart):.1%}. CPU {ms[0]:.1f} ms a frame against {ms[1]:.1f}."
     )
