@@ -5,6 +5,7 @@ import re
 import signal
 import socket
 from contextlib import asynccontextmanager, closing
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -223,6 +224,18 @@ async def test_refused_events_wait_under_311_too(broker, relay, tmp_path, caplog
         acl.write_text("topic lensflow/#\n")
         broker.process.send_signal(signal.SIGHUP)
         await until(lambda: seen.json("lensflow/events") == [each.to_dict() for each in events])
+
+
+@pytest.mark.parametrize("limit", ["max_packet_size", "message_size_limit"])
+@pytest.mark.parametrize("answer", [None, b""], ids=["5", "3.1.1"])
+async def test_an_event_that_is_too_large_holds_up_no_other(broker, relay, limit, answer):
+    seen, relay.answer_to_5 = broker.start(setting=f"{limit} 3000").subscribe(), answer
+    relay.passes_on_ends = True
+    large = replace(event(1), details={"data": "x" * 4000})
+    async with publishing(url=relay.url, times={"refused_seconds": 0.1}) as sink:
+        sink.store.append([event(0), large, event(2)])
+        await until(lambda: sink.store.set_aside_for("mqtt") and not sink.store.backlog("mqtt"))
+        await until(lambda: seen.json("lensflow/events") == [event(n).to_dict() for n in (0, 2)])
 
 
 @pytest.mark.parametrize("answer", [b"\x20\x02\x00\x01", b""], ids=["says so", "hangs up"])

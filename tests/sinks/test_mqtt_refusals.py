@@ -42,12 +42,12 @@ async def online(broker, version, *rules, **echoes):
         async with connector.connect() as client:
             assert bool(client.limits) == (version == "5")
             await client.subscribe([(AVAILABLE, 1)])
-            await client.deliver(AVAILABLE, "online", qos=1, retain=True)
+            await client.publish(AVAILABLE, "online", qos=1, retain=True)
             yield client, seen
 
 
 async def taken(client, *events):
-    return [await client.deliver(EVENTS, event, qos=1) is None for event in events]
+    return [await client.deliver_event(EVENTS, event) is None for event in events]
 
 
 async def received(seen, last):
@@ -60,7 +60,7 @@ async def test_events_that_are_allowed_arrive_once(broker, version, caplog):
     async with online(broker, version, "readwrite lensflow/#", seconds=30) as (client, seen):
         assert await taken(client, *"abc") == [True] * 3
         assert await received(seen, "c") == "abc"
-        await client.deliver(AVAILABLE, "offline", qos=1, retain=True)
+        await client.publish(AVAILABLE, "offline", qos=1, retain=True)
         messages = client.messages  # which has no echoes of events
         assert [(await anext(messages)).payload for _ in range(2)] == [b"online", b"offline"]
     assert not caplog.records
@@ -100,9 +100,29 @@ async def test_events_that_alone_cannot_be_read_are_not_repeated_for_ever(broker
         assert await received(seen, "c") == events
 
 
+@both_versions
+async def test_a_users_message_that_is_refused_is_not_taken_in_silence(broker, version, caplog):
+    rules = "readwrite lensflow/#", "readwrite plant/press"
+    async with online(broker, version, *rules, seconds=0.5) as (client, seen):
+
+        async def is_taken(name, topic):
+            return await client.deliver_message(name, topic, "ON", retain=True) is None
+
+        assert await is_taken("stop", "plant/press") and not await is_taken("stop", "plant/saw")
+        assert await is_taken("other", "locked") == (version == "3.1.1")
+        assert ("may have refused 'other'" in caplog.text) == (version == "3.1.1")
+        await change_acl(broker, "readwrite lensflow/#", "read plant/press")
+        assert not await is_taken("stop", "plant/press")  # whatever the broker has retained
+        assert await is_taken("to ourselves", AVAILABLE)
+        await client.publish(AVAILABLE, "offline", qos=1)
+        messages = client.messages
+        heard = [(await anext(messages)).payload for _ in range(3)]
+        assert heard == [b"online", b"ON", b"offline"] and seen.on("plant/press") == [b"ON"]
+
+
 async def test_mqtt_5_tells_of_a_refusal_where_nothing_may_be_read(broker):
     async with online(broker, "5") as (client, _):
-        assert await client.deliver(EVENTS, "a", qos=1) == "Not authorized"
+        assert await client.deliver_event(EVENTS, "a") == "Not authorized"
 
 
 async def test_a_lost_connection_fails_each_request_and_logs_nothing(broker, caplog):

@@ -7,12 +7,13 @@ from contextlib import suppress
 
 
 class Relay:
-    """When one side of a link ends, the other is not told."""
+    """When one side of a link ends, the other is not told, unless it `passes_on_ends`."""
 
     def __init__(self, port):
         self.links, self.requests = [], []
         self.answer_to_5 = None  # what a broker that lacks MQTT 5 says before it hangs up
         self.delay = 0  # seconds, each way
+        self.passes_on_ends = False
         self._port, self._server = port, socket.create_server(("127.0.0.1", 0))
         self.url = f"mqtt://127.0.0.1:{self._server.getsockname()[1]}"
         threading.Thread(target=self._accept, daemon=True).start()
@@ -42,3 +43,6 @@ class Relay:
             while chunk := source.recv(65536):
                 time.sleep(self.delay)
                 target.sendall(chunk)
+        with suppress(OSError):
+            if self.passes_on_ends:
+                target.shutdown(socket.SHUT_RDWR)

@@ -11,7 +11,7 @@ import socket
 import ssl
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, cast
 
 import paho.mqtt.client as paho
@@ -24,6 +24,7 @@ log = logging.getLogger("lensflow")
 
 _TIMEOUT_SECONDS = 5
 _HEADER_BYTES = 10  # at most, in a message with no properties
+_REMEDY = "Let this user read and publish there, in its ACL."
 _CONNACK, _PUBREC = -1, -2  # in place of the numbers of requests whose answers bring none
 
 
@@ -48,6 +49,7 @@ class Echoes:
     hears_prefix: bool = False
     hears_events: bool = False
     has_warned: bool = False
+    hears_messages: dict[str, bool] = field(default_factory=dict)  # the user's own, by name
 
     @property
     def expected(self) -> bool:
@@ -61,8 +63,17 @@ class Echoes:
         if not self.has_warned:
             self.has_warned = True
             message = "The broker does not send %s back, so an event that it refuses is lost. %s"
-            log.warning(message, topic, "Let this user read and publish there, in its ACL.")
+            log.warning(message, topic, _REMEDY)
         return None
+
+    def refusal_of_message(self, name: str, topic: str, *, heard: bool) -> str | None:
+        """The same for a user's message. One that has never come back may be only unreadable."""
+        earlier = self.hears_messages.get(name)
+        self.hears_messages[name] = heard or bool(earlier)
+        if not heard and earlier is None:
+            message = "The broker does not send %s back, so it may have refused '%s'. %s"
+            log.warning(message, topic, name, _REMEDY)
+        return "it did not send it back" if earlier and not heard else None
 
 
 class Client:
@@ -78,13 +89,15 @@ class Client:
             raise SilenceError
         self._answers: dict[int, asyncio.Future[Any]] = {}
         self._inbox: asyncio.Queue[paho.MQTTMessage | None] = asyncio.Queue()
-        self._echoed: set[str] = set()  # topics
-        self._echo: tuple[bytes, asyncio.Event] = b"", asyncio.Event()
+        self._subscribed: list[str] = []  # the filters whose messages go to the inbox
+        self._asked_for_events = False
+        self._awaited: dict[tuple[str, bytes], asyncio.Event] = {}  # echoes, by topic and payload
         self._has_ended = False
 
         connected.on_connect = lambda _c, _u, _flags, *answer: self._answer(_CONNACK, answer)
         connected.on_publish = lambda _c, _u, number, reason, _p: self._answer(number, reason)
         connected.on_subscribe = lambda _c, _u, number, reasons, _p: self._answer(number, reasons)
+        connected.on_unsubscribe = lambda _c, _u, number, _r, _p: self._answer(number, None)
         connected.on_message = lambda _c, _u, message: self._receive(message)
         connected.on_socket_register_write = lambda _c, _u, sock: loop.add_writer(
             sock, self._drive, connected.loop_write
@@ -121,6 +134,7 @@ class Client:
 
     async def subscribe(self, topics: list[tuple[str, int]]) -> list[ReasonCode]:
         """Takes each topic with its QoS, and returns the broker's answer for each."""
+        self._subscribed += [topic for topic, _ in topics]
         return list(await self._wait_for(self._paho.subscribe(topics)[1]))
 
     async def publish(
@@ -135,29 +149,32 @@ class Client:
         size = _HEADER_BYTES + len(topic.encode()) + len(payload.encode())
         return size > getattr(self.limits, "MaximumPacketSize", size)
 
-    async def deliver(
-        self, topic: str, payload: str | bytes, *, qos: int, retain: bool = False
-    ) -> str | None:
-        """Publish, from one task only. Returns the reason if the broker refused the message.
-
-        Under 3.1.1 that is known only of events: messages with QoS 1 that are not retained.
-        """
-        if self.limits or retain or not qos:
-            return await self.publish(topic, payload, qos=qos, retain=retain)
-        if topic not in self._echoed:
-            self._echoed.add(topic)
-            if (await self.subscribe([(topic, 0)]))[0].is_failure:
-                self._echoes.hears_events, self._echoes.doubts = False, 0
-        heard = asyncio.Event()
-        self._echo = payload.encode() if isinstance(payload, str) else payload, heard
-        await self.publish(topic, payload, qos=qos)
-        if self._echoes.expected:
-            await within(self._echoes.seconds, heard.wait())
-        if heard.is_set():
+    async def deliver_event(self, topic: str, payload: str) -> str | None:
+        """Publish with QoS 1. Returns the reason if the broker refused it, under 3.1.1 too."""
+        if self.limits:
+            return await self.publish(topic, payload, qos=1)
+        echoes = self._echoes
+        if not self._asked_for_events:
+            self._asked_for_events = True
+            if not await self._ask_for_echoes(topic):
+                echoes.hears_events, echoes.doubts = False, 0
+        if await self._is_echoed(topic, payload, retain=False, waits=lambda: echoes.expected):
             return None
-        if self._has_ended:
-            raise LostError
-        return self._echoes.refusal(topic)
+        return echoes.refusal(topic)
+
+    async def deliver_message(
+        self, name: str, topic: str, payload: str, *, retain: bool
+    ) -> str | None:
+        """The same for one of the user's messages, each of which may have another topic."""
+        if self.limits or topic == f"{self._echoes.prefix}/events":
+            return await self.publish(topic, payload, qos=1, retain=retain)
+        waits = self._echoes.hears_messages.get(name, True)
+        # With two subscriptions, a command to ourselves would be obeyed twice.
+        has_asked = not self._is_subscribed_to(topic) and await self._ask_for_echoes(topic)
+        heard = await self._is_echoed(topic, payload, retain=retain, waits=lambda: waits)
+        if has_asked:
+            await self._wait_for(self._paho.unsubscribe(topic)[1])
+        return self._echoes.refusal_of_message(name, topic, heard=heard)
 
     async def would_refuse(self, topic: str) -> str | None:
         """Begin an empty QoS 2 message and never release it, so that Mosquitto tells nobody.
@@ -183,6 +200,28 @@ class Client:
         reason = ReasonCode(PacketTypes.PUBREC, identifier=code)
         return str(reason) if reason.is_failure else None
 
+    async def _ask_for_echoes(self, topic: str) -> bool:
+        [reason] = await self._wait_for(self._paho.subscribe(topic)[1])
+        return not reason.is_failure
+
+    async def _is_echoed(
+        self, topic: str, payload: str, *, retain: bool, waits: Callable[[], bool]
+    ) -> bool:
+        key = topic, payload.encode()
+        heard = self._awaited[key] = asyncio.Event()
+        try:
+            await self.publish(topic, payload, qos=1, retain=retain)
+            if waits():
+                await within(self._echoes.seconds, heard.wait())
+        finally:
+            del self._awaited[key]
+        if self._has_ended and not heard.is_set():
+            raise LostError
+        return heard.is_set()
+
+    def _is_subscribed_to(self, topic: str) -> bool:
+        return any(paho.topic_matches_sub(each, topic) for each in self._subscribed)
+
     async def _wait_for(self, number: int | None) -> Any:
         if self._has_ended or number is None:
             raise LostError
@@ -202,11 +241,10 @@ class Client:
     def _receive(self, message: paho.MQTTMessage) -> None:
         topic, payload = message.topic, bytes(message.payload)
         self._echoes.hears_prefix |= topic.startswith(f"{self._echoes.prefix}/")
-        if topic in self._echoed:
-            self._echoes.hears_events = True
-            if payload == self._echo[0]:
-                self._echo[1].set()
-        else:
+        self._echoes.hears_events |= topic == f"{self._echoes.prefix}/events"
+        if not message.retain and (heard := self._awaited.get((topic, payload))):
+            heard.set()
+        if self._is_subscribed_to(topic):
             self._inbox.put_nowait(message)
 
     def _drive(self, work: Callable[[], object]) -> None:

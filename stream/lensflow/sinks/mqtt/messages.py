@@ -29,10 +29,13 @@ async def publish_messages(
     for name, message in messages.items():
         if name in due and message.wants(event):
             topic = fill_topic(message.topic, event)
-            payload = text if message.payload is None else fill_payload(message.payload, event)
+            template = message.payload
+            payload = json.dumps(event) if template is None else fill_payload(template, event)
             if client.is_too_large(topic, payload):
                 refusals[name] = f"The broker takes no message as large as '{name}'."
-            elif reason := await client.publish(topic, payload, qos=1, retain=message.retain):
+            elif reason := await client.deliver_message(
+                name, topic, payload, retain=message.retain
+            ):
                 refusals[name] = f"The broker refuses {topic} ({reason}). Check its ACL."
     if refusals:
         rest = json.dumps(event | {_REFUSED: list(refusals)})

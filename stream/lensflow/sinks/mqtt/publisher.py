@@ -101,7 +101,7 @@ class RetainedPublisher:
                 continue
             if self._sent.get(topic) != payload:
                 qos = 0 if isinstance(payload, bytes) else 1
-                if reason := await client.deliver(topic, payload, qos=qos, retain=True):
+                if reason := await client.publish(topic, payload, qos=qos, retain=True):
                     self.note_refusal(topic, reason)
                 else:
                     self._sent[topic] = payload

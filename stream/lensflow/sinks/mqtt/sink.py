@@ -16,6 +16,7 @@ from lensflow.events.delivery import Delivery, NotTakenError
 from lensflow.sinks.mqtt import commands
 from lensflow.sinks.mqtt.connection import Client, Connector, new_identifier
 from lensflow.sinks.mqtt.destinations import RESEND
+from lensflow.sinks.mqtt.events import EventPublisher
 from lensflow.sinks.mqtt.messages import consumer_of_messages, publish_messages
 from lensflow.sinks.mqtt.publisher import RetainedPublisher
 from lensflow.sinks.mqtt.retained import Retained, camera_has_a_picture
@@ -26,7 +27,6 @@ from lensflow.storage.store import SiteStore
 from lensflow.system.backoff import Backoff
 from lensflow.system.monitor import SiteMonitor
 from lensflow.system.statistics import Intervals
-from lensflow.system.throttled_log import ThrottledLog
 from lensflow.system.tunables import tunables
 
 log = logging.getLogger("lensflow")
@@ -57,7 +57,7 @@ class MqttSink(Sink):
         refused_seconds: float = 10,
     ) -> None:
         """An event that the broker refuses is offered again after `refused_seconds`."""
-        self._refused_seconds = refused_seconds
+        self._events = EventPublisher(settings, refused_seconds)
         self._settings = settings
         self._tls = settings.tls_context()
         self._monitor = monitor
@@ -71,8 +71,7 @@ class MqttSink(Sink):
         self._connected = self._closing = self._hurried = False
         self._media: MediaSource | None = None
         self._state_changed, self._said_online = True, False
-        self._sending = asyncio.Lock()  # the client can match only one answer at a time
-        self._refusals = ThrottledLog(f"MQTT broker {settings.address.server}")
+        self._sending = asyncio.Lock()  # so that a snapshot goes before its event
         self._work = asyncio.Event()
         self._tried = asyncio.Event()
 
@@ -206,7 +205,7 @@ class MqttSink(Sink):
         for delivery in self._deliveries:
             delivery.destination.failing = False
         self._tried.set()
-        send = partial(self._send_event, client)
+        send = partial(self._events.send, client)
         try:
             async with asyncio.TaskGroup() as tasks:
                 listener = tasks.create_task(self._listen(client))
@@ -215,7 +214,7 @@ class MqttSink(Sink):
                 with suppress(NotTakenError):  # before anything that the broker might hang up on
                     await self._delivery.send_batch(send)
                 events = [tasks.create_task(self._delivery.run(send, lock=self._sending))]
-                if self._messages:  # which need no echo, and so wait for no lock
+                if self._messages:
                     own = partial(publish_messages, self._settings.messages, client)
                     events.append(tasks.create_task(self._messages.run(own)))
                 await self._publish(client)
@@ -279,14 +278,5 @@ class MqttSink(Sink):
 
     async def _say(self, client: Client, word: str) -> None:
         topic = self._topic("available")
-        if reason := await client.deliver(topic, word, qos=1, retain=True):
+        if reason := await client.publish(topic, word, qos=1, retain=True):
             self._state.note_refusal(topic, reason)
-
-    async def _send_event(self, client: Client, text: str) -> None:
-        if client.is_too_large(self._topic("events"), text):
-            raise NotTakenError("The broker takes no message so large.", blame="event")
-        if reason := await client.deliver(self._topic("events"), text, qos=1):
-            remedy = "They wait in the outbox. Let this user publish there, in the broker's ACL."
-            self._refusals.add(f"it refuses {self._topic('events')} ({reason}). {remedy}")
-            cause = f"The broker refuses {self._topic('events')} ({reason})."
-            raise NotTakenError(cause, wait=self._refused_seconds)
