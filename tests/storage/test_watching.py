@@ -4,16 +4,17 @@ import shutil
 import pytest
 import yaml
 
-from lensflow.core.detection import Detection, Track
 from lensflow.core.frame import Frame
 from lensflow.core.picture import Picture
 from lensflow.core.result import Result
 from lensflow.events.headcount import Headcount
+from lensflow.events.step import EventStep
+from lensflow.steps.options import Zone
+from lensflow.steps.tracking.track import TrackObjects
 from lensflow.storage.open_objects import OpenObjects
 from lensflow.storage.reading import stored_history
-from support.events import stored_event
 from support.media import quadrants, read_lines
-from support.scenes import passer_by
+from support.scenes import YARD, over_time, passer_by, play, thing
 from support.servers import free_port
 
 PLACES = {
@@ -70,33 +71,30 @@ def test_a_video_that_is_processed_again_replaces_its_counts(count, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("seen", "counts"),
+    ("stays", "counts", "dwell"),
     [
-        ({"middle": 9, "other": 0}, [2, 2, 2, 1, 1]),
-        ({"middle": 0, "other": 0}, [2, 2, 2, 1, 1]),  # who may only be hidden
-        ({"edge": 0}, [1, 1, 1, 0, 0]),
+        ([(200, 3), (400, 9)], [2, 1], 2.8),
+        ([(200, 3), (400, 3)], [2, 1], 2.8),  # who may only be hidden
+        ([(20, 3)], [1, 0], 2.8),  # at the edge
+        ([(200, 3), (222, 9)], [2, 2], 5.6),  # behind the other
     ],
 )
-def test_an_object_that_is_lost_soon_leaves_the_live_count(seen, counts):
-    """`seen` has the last frame that shows each, at five frames a second."""
-    objects, headcount, picture = OpenObjects(), Headcount(), Picture.of(quadrants())
-    objects.update(objects.changes_for(stored_event(n, "new", n).to_dict() for n in seen))
-    for index, wanted in enumerate(counts):
-        tracks = tuple(
-            Track(
-                detection=Detection(
-                    label="cat", score=1, box=(0 if name == "edge" else 9, 9, 20, 20)
-                ),
-                confirmed=True,
-                seen=index <= last,
-                object_id=name,
-            )
-            for name, last in seen.items()
-        )
-        frame = Frame(camera="door", index=index, picture=picture, media_time=index / 5)
-        for note in headcount.follow(Result(frame=frame, tracks=tracks), counts=False):
-            objects.lost["door"] = note.details["lost"]
-        assert objects.counts()["door", None, "cat"] == wanted
+def test_a_lost_object_soon_leaves_the_live_count_unless_another_hides_it(stays, counts, dwell):
+    """Each stay has a place, and the second at which it is lost."""
+    moments = over_time(7, lambda t: [thing(x) for x, until in stays if t < until])
+    moments = [(seconds, YARD, found) for seconds, _, found in moments]
+    whole = Zone(points=[[0, 0], [1, 0], [1, 1], [0, 1]])
+    results, events = play([TrackObjects(), EventStep(zones={"all": whole})], moments)
+    objects, headcount, live = OpenObjects(), Headcount(), {}
+    for result in results:
+        objects.update(objects.changes_for(each.to_dict() for each in result.events))
+        for note in headcount.follow(result, counts=False):
+            objects.lost["yard"] = note.details["lost"]
+        count = live[result.frame.media_time] = objects.counts()["yard", "all", "person"]
+        assert result.annotations[0].caption == f"all: {count}"
+    assert [live[3.2], live[3.4]] == counts
+    left = [each["dwell"] for each in events if each["type"] == "zone_leave" and each["track"] == 1]
+    assert left == [pytest.approx(dwell, abs=0.21)]
 
 
 def test_an_outage_is_not_watched():

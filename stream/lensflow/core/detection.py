@@ -176,6 +176,7 @@ class Track:
     seen: bool  # in this very frame
     object_id: str | None = None  # of its events, once it has had its `new`
     mean_score: float | None = field(default=None, compare=False, repr=False)  # over its life
+    lost: bool = field(default=False, compare=False, repr=False)  # `events` no longer counts it
 
 
 def classifier_fields(last: TopLabels, by_name: Classifications) -> Record:

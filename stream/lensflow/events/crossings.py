@@ -34,6 +34,11 @@ class ZoneVisit:
         """Go on with a stay that has been reported, and has lasted so long."""
         self.inside, self.seconds, self._came_at = True, seconds, now - seconds
 
+    def prolong(self, now: float) -> None:
+        """The object is hidden where it was last seen."""
+        if self.inside and self._came_at is not None and self._out_since is None:
+            self.seconds = now - self._came_at
+
     def update(self, zone: Polygon, point: Point, margin: float, now: float) -> bool:
         """Whether `inside` has changed."""
         depth, was_inside = zone.depth(point), self.inside

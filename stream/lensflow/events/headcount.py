@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+
+import numpy as np
 
 from lensflow.core.detection import Detection
 from lensflow.core.events import PRESENCE, Event
 from lensflow.core.frame import Size
 from lensflow.core.result import Result
+from lensflow.vision.boxes import covered_part
 
-LOST_SECONDS = 0.5  # for which an object is missed before it is no longer counted
 _NOTE_SECONDS = 1
 _EDGE = 0.02  # of the frame's width or height
+_COVERED = 0.3  # the share of a box behind another, from which a detector may miss it
 
 
 class Headcount:
@@ -22,7 +25,6 @@ class Headcount:
     """
 
     def __init__(self) -> None:
-        self._seen_at: dict[str, float] = {}
         self._lost: dict[str, bool] = {}
         self._note: Event | None = None  # as it would be now, but for its details
         self._watched = 0.0  # seconds since the last note
@@ -37,7 +39,7 @@ class Headcount:
             type=PRESENCE, camera=frame.camera, time=frame.time, media_time=frame.media_time, id=""
         )
         self._video = str(frame.file) if frame.is_video_file else None
-        before, self._lost = self._lost, dict(self._lost_in(result))
+        before, self._lost = self._lost, _lost_in(result)
         is_due = is_first or before != self._lost or self._watched >= _NOTE_SECONDS
         return self._take() if is_due or result.events else ()
 
@@ -54,18 +56,24 @@ class Headcount:
         self._watched = 0.0
         return [replace(self._note, details=details)]
 
-    def _lost_in(self, result: Result) -> Iterator[tuple[str, bool]]:
-        """Each lost object, and whether it was last seen at the edge, and so has surely left."""
-        now, seen_at, self._seen_at = result.frame.media_time, self._seen_at, {}
-        for track in result.tracks:
-            if name := track.object_id:
-                found = track.detection
-                is_there = track.seen or found.stationary or found in result.objects
-                self._seen_at[name] = now if is_there else seen_at.get(name, now)
-                if now - self._seen_at[name] > LOST_SECONDS:
-                    yield name, is_at_the_edge(found, result.frame.size)
+
+def _lost_in(result: Result) -> dict[str, bool]:
+    """Each lost object, and whether it was last seen at the edge, and so has surely left."""
+    return {
+        track.object_id: is_at_the_edge(track.detection, result.frame.size)
+        for track in result.tracks
+        if track.object_id and track.lost
+    }
 
 
 def is_at_the_edge(found: Detection, size: Size) -> bool:
     (left, top, right, bottom), (width, height) = found.box, size
     return min(left / width, 1 - right / width, top / height, 1 - bottom / height) < _EDGE
+
+
+def is_behind(found: Detection, others: Sequence[Detection], size: Size) -> bool:
+    """Whether one of the others stands where a missed object was last seen, and may hide it."""
+    if not others or is_at_the_edge(found, size):
+        return False
+    shares = covered_part(np.array([found.box]), np.array([each.box for each in others]))
+    return bool(shares.max() > _COVERED)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from lensflow.core.detection import Box, Detection
@@ -43,6 +44,8 @@ class ObjectState:
     delayed: dict[str, tuple[float, Details]] = field(default_factory=dict)
     recent: deque[tuple[float, Box]] = field(default_factory=deque)  # its latest sightings
     moving_at: float = 0.0  # when it was last not parked
+    present_at: float = 0.0  # when it was last seen, or taken to be hidden
+    beside: Collection[int | None] = ()  # the tracks that there were when it was last seen
 
     @property
     def parked(self) -> bool:

@@ -22,7 +22,7 @@ from lensflow.events.alerts.objects import ObjectAlerts
 from lensflow.events.alerts.rules import AlertRules
 from lensflow.events.crossings import LinePassage, ZoneVisit, margin_for
 from lensflow.events.ground import Ground, GroundPlane
-from lensflow.events.headcount import LOST_SECONDS, is_at_the_edge
+from lensflow.events.headcount import is_at_the_edge, is_behind
 from lensflow.events.object_state import ObjectState
 from lensflow.schema.options import Option
 from lensflow.steps.custom_events import add_event
@@ -39,6 +39,7 @@ from lensflow.vision.snapshots import encode_snapshot, shrink, snapshot_quality
 
 _BETTER = 1.15  # a picture has to be this much better to replace the snapshot
 _UPDATE_SECONDS = 5.0
+_LOST_SECONDS = 0.5  # for which an object is missed before it is no longer counted
 
 
 class EventStep(Step):
@@ -116,6 +117,7 @@ class EventStep(Step):
         ]
         for each in result.tracks:
             events += self._follow(self._objects[each.detection.track], each, result)
+        self._note_who_is_present(result.frame.size)
         if self.context.parked:
             events += self._end_unclaimed("gone", self._not_found_in(result))
         result = replace(
@@ -199,9 +201,26 @@ class EventStep(Step):
             yield from self._take_over(state, parked)
             yield from self._close(state, reason)
 
+    def _note_who_is_present(self, size: Size) -> None:
+        """An object's successor hides nobody, so only those count that were there beside it."""
+        now, tracks = self._media_time, frozenset(self._objects)
+        seen = [s.last for s in self._objects.values() if s.announced and s.seen_at == now]
+        for state in self._objects.values():
+            if state.seen_at == now:
+                state.present_at, state.beside = now, tracks
+            elif is_behind(state.last, [each for each in seen if each.track in state.beside], size):
+                state.present_at = now
+                for visit in state.zones.values():
+                    visit.prolong(now)
+
+    def _is_lost(self, state: ObjectState) -> bool:
+        return self._media_time - state.present_at > _LOST_SECONDS and not state.last.stationary
+
     def _identified(self, track: Track) -> Track:
         state = self._objects[track.detection.track]
-        return replace(track, object_id=state.object_id) if state.announced else track
+        if not state.announced:
+            return track
+        return replace(track, object_id=state.object_id, lost=self._is_lost(state))
 
     def _begin(self, found: Detection) -> ObjectState:
         zones = {name: ZoneVisit(zone.dwell) for name, zone in self.zones.items()}
@@ -305,8 +324,7 @@ class EventStep(Step):
 
     def _in_sight(self, states: Sequence[ObjectState]) -> int:
         """How many they are, as the live counts have it."""
-        since, size = self._media_time - LOST_SECONDS, self._size or (1, 1)
-        seen = sum(state.seen_at >= since or state.last.stationary for state in states)
+        seen, size = sum(not self._is_lost(state) for state in states), self._size or (1, 1)
         return seen or int(any(not is_at_the_edge(state.last, size) for state in states))
 
     def _annotations(self) -> Iterator[Annotation]:

@@ -27,6 +27,7 @@ _FIELDS = (
     *("object_id", "label", "score", "box", "track", "stationary", "top_labels", "data", "zone"),
     *("dwell", "line", "direction", "speed", "duration", "reason", "path", "alert", "message"),
     *("description", "snapshot", "snapshot_url", "clip", "clip_url", "count", "name", "plate"),
+    *("classifications", "delay", "fault", "cause", "gesture", "handedness", "person", "amends"),
 )
 
 
@@ -59,7 +60,7 @@ def _fill(template: str, event: Record, escape: Callable[[str], str] = str) -> s
 
 
 def _value_at(path: str, event: Record) -> Any:
-    value: Any = {_WHOLE: event} | event
+    value: Any = event | {_WHOLE: event}
     for part in path.split("."):
         if isinstance(value, list):
             value = {str(place): each for place, each in enumerate(value)}

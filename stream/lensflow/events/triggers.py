@@ -33,6 +33,8 @@ def trigger_event(camera: str, details: Details, media_time: float, frame: Frame
         camera=camera,
         time=time.time(),
         media_time=media_time,
+        frame=frame.index if frame else None,
+        source_time=frame.source_time if frame else None,
         details=details,
         snapshot=snapshot_of(frame) if frame else None,
     )

@@ -98,7 +98,7 @@ class ClipRecorder(Recorder):
         if event.type == "update" and not event.rest_changed:
             return None
         # Only an alert that `events` has raised on an object is certain to be followed by an `end`.
-        is_its_own = event.type == "alert" and event.object_id and "event" not in event.details
+        is_its_own = event.type == "alert" and event.object_id and "cause" not in event.details
         goes_on = (event.type in OBJECT_EVENTS or is_its_own) and not event.at_rest
         return _LONGEST_SECONDS if goes_on else self._plan.after
 

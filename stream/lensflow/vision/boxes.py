@@ -25,6 +25,13 @@ def shared_part(first: Floats, second: Floats) -> Floats:
     return ratio
 
 
+def covered_part(first: Floats, second: Floats) -> Floats:
+    """The same, over the area of the first."""
+    shared, own, _ = _areas(first, second)
+    ratio: Floats = shared / np.maximum(own, 1e-9)
+    return ratio
+
+
 def _areas(first: Floats, second: Floats) -> tuple[Floats, Floats, Floats]:
     a, b = first[:, None], second[None]
     sides = np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])

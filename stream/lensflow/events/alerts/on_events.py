@@ -81,7 +81,7 @@ def _alert(name: str, event: Event) -> Event:
     what = [plain_label(event.label).capitalize()]
     if event.type not in ("trigger", event.label):
         what.append(plain_label(event.type))
-    details = {"message": ": ".join(what), **event.details, "alert": name, "event": event.type}
+    details = {"message": ": ".join(what), **event.details, "alert": name, "cause": event.type}
     if event.subject is None:
         details["label"] = event.label
     return replace(event, type="alert", id=unique_id(), object_id=event.visit_id, details=details)
