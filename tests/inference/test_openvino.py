@@ -9,10 +9,11 @@ from lensflow.core.errors import ConfigError, InferenceError
 from lensflow.inference.engine import Contract, Output, PictureInput, Target
 from lensflow.inference.openvino import engine as openvino_engine
 from lensflow.inference.openvino.engine import OpenVinoEngine
+from lensflow.inference.openvino.graph import first_dynamic_layer, read_folded
 from lensflow.inference.weights import Weights
 from lensflow.models.loading import Loader, load_model
 from lensflow.models.manifest import load_manifest
-from support.networks import strongest_colour
+from support.networks import onnx_colours, repeater, strongest_colour
 
 
 def runner_of(manifest, num_requests=2, loader=None, **target):
@@ -145,3 +146,22 @@ def test_a_file_that_is_no_model_is_named(tmp_path):
     (tmp_path / "colours.xml").write_text("<html>Not found</html>")
     with pytest.raises(ConfigError, match=r"colours\.xml is not a model"):
         runner_of(manifest)
+
+
+def test_an_npu_is_refused_a_layer_whose_shape_depends_on_the_picture(tmp_path):
+    then = [("NonZero", ["y"], "lit", {}), ("Cast", ["lit"], "z", {"to": 1})]
+    weights = Weights.at(onnx_colours(tmp_path / "m.onnx", then=then))
+    picture = PictureInput(size=(32, 32), layout="NCHW", colour="BGR", mean=(0,) * 3, std=(1,) * 3)
+    contract = Contract(model="m", inputs=(picture,), outputs=(Output(key=0, shape=(4, None)),))
+    OpenVinoEngine(weights, contract, Target())
+    with pytest.raises(ConfigError, match=r"NPU cannot run 'm'.* fixed, and that of NonZero 'lit'"):
+        OpenVinoEngine(weights, contract, Target(device="NPU"))
+
+
+@pytest.mark.parametrize("shape", [(1, 3, -1, -1), (1, 3, 27, 48)])
+def test_an_upscaler_gets_a_fixed_size_for_an_npu_whatever_it_was_saved_at(tmp_path, shape):
+    manifest = repeater(tmp_path, shape=shape)
+    contract = load_model(load_manifest(str(manifest))).with_fixed_size().contract
+    assert (
+        first_dynamic_layer(read_folded(Weights.at(manifest.with_suffix(".xml")), contract)) is None
+    )

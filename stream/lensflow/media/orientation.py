@@ -66,10 +66,14 @@ class Converter:
         self._orientation: Orientation | None = None
         self._lock = threading.Lock()
 
-    def picture_of(self, frame: av.VideoFrame, aspect: float) -> Picture:
-        """Planes, if they can show the frame as it is meant to be seen, and otherwise BGR."""
+    def orient_by(self, frame: av.VideoFrame) -> None:
+        """Turn the pictures from now on as this frame asks, if it does."""
         if (matrix := frame.side_data.get("DISPLAYMATRIX")) is not None:
             self._orientation = Orientation.from_display_matrix(bytes(matrix))
+
+    def picture_of(self, frame: av.VideoFrame, aspect: float) -> Picture:
+        """Planes, if they can show the frame as it is meant to be seen, and otherwise BGR."""
+        self.orient_by(frame)
         aspect = 1 if abs(aspect - 1) <= _NEARLY_SQUARE else aspect
         size, form = (max(round(frame.width * aspect), 1), frame.height), frame.format
         is_hd = frame.width >= 1280 or frame.height > 576  # as players tell

@@ -10,13 +10,22 @@ from dataclasses import replace
 from typing import Any
 
 import av
-from av.codec.hwaccel import HWAccel, hwdevices_available
+from av.codec.hwaccel import hwdevices_available
 from av.container import InputContainer
+from av.video.codeccontext import VideoCodecContext
 
 from lensflow.core.errors import SourceError, describe
 from lensflow.media.containers import open_input, videos_in
 from lensflow.media.filters import Deinterlacer
 from lensflow.media.orientation import Converter
+from lensflow.sources.hardware import (
+    VENDOR_DECODERS,
+    VendorDecoder,
+    accelerator,
+    can_run,
+    usable_decoders,
+    vendor_context,
+)
 from lensflow.sources.reader import Decoded, check_size
 from lensflow.system.cores import usable_cores
 from lensflow.system.metrics import CameraMetrics
@@ -51,42 +60,36 @@ class Opener:
     def open(self, url: str, **settings: Any) -> InputContainer:
         while self._device is None and self._untried:
             candidate = str(self._untried.pop(0))
-            self._device = candidate if _works(candidate) else None
-        if self._device:
-            settings["hwaccel"] = _accelerator(self._device)
+            self._device = candidate if can_run(candidate) else None
+        if self._device and self._device not in VENDOR_DECODERS:
+            settings["hwaccel"] = accelerator(self._device)
         # Probing decodes a frame too, so the limit has to hold from here.
         settings["options"] = {**settings.get("options", {}), **_pixel_limit()}
         return open_input(url, **settings)
 
-    def decoder_of(self, frame: av.VideoFrame) -> str:
-        """Name what decoded this frame: a hardware device, or "software".
+    def vendor_context(self, codec: av.Codec) -> VideoCodecContext | None:
+        """The chosen vendor's own decoder. It would save nothing if all frames are keyframes."""
+        if self._device not in VENDOR_DECODERS or codec.intra_only or self.packets_only:
+            return None
+        return vendor_context(self._device, codec)
 
-        FFmpeg falls back to software silently, and only the frame shows it.
-        """
-        if self._device and frame.sw_format is not None:
+    def name_of_decoder(self, *, by_hardware: bool) -> str:
+        """A hardware device, or "software". That is warned of once, if hardware was asked for."""
+        if self._device and by_hardware:
             return self._device
         if self._wanted and not self._warned:
             self._warned = True
-            offered = ", ".join(hwdevices_available()) or "none"
-            message = "Hardware decoding (%s) cannot be used, so software decodes. FFmpeg has: %s."
-            log.warning(message, self._wanted, offered)
+            log.warning(
+                "Hardware decoding (%s) cannot be used%s, so software decodes. Usable: %s.",
+                self._wanted,
+                " for this video" if self._device else "",
+                ", ".join(usable_decoders()) or "none",
+            )
         return "software"
 
 
 def _pixel_limit() -> dict[str, str]:
     return {"max_pixels": str(MAX_MEGAPIXELS * 10**6)}
-
-
-def _accelerator(device: str) -> HWAccel:
-    return HWAccel(device, allow_software_fallback=True, is_hw_owned=True)
-
-
-def _works(device: str) -> bool:
-    try:
-        _accelerator(device).create(av.Codec("h264", "r"))
-    except (av.FFmpegError, ValueError, RuntimeError, NotImplementedError):
-        return False
-    return True
 
 
 def video_stream(container: InputContainer, what: str) -> av.VideoStream:
@@ -132,6 +135,9 @@ class Decoder:
             context.thread_count = 2 if large else 1
         else:
             context.thread_count = min(cores, 16)
+        self._vendor: VendorDecoder | None = None
+        if hardware := opener.vendor_context(context.codec):
+            self._vendor = VendorDecoder(context, hardware, self._converter.orient_by, live=live)
         # The container's aspect outranks the codec's, but only the codec's follows a new size.
         from_codec = stream.sample_aspect_ratio == context.sample_aspect_ratio
         self._aspect = None if from_codec else stream.sample_aspect_ratio
@@ -145,7 +151,7 @@ class Decoder:
                 yield replace(self._placeholder, duration=self._skimmed)
                 self._skimmed = 0.0
             return
-        start, context = time.perf_counter(), self._stream.codec_context
+        start, context = time.perf_counter(), self._vendor or self._stream.codec_context
         fault = "a packet is incomplete" if packet is not None and packet.is_corrupt else None
         try:
             frames = context.decode(packet)
@@ -169,12 +175,14 @@ class Decoder:
 
     def restart(self) -> None:
         """Forget all earlier frames. The next packet has to be a keyframe."""
-        self._stream.codec_context.flush_buffers()
+        (self._vendor or self._stream.codec_context).flush_buffers()
         self._deinterlacer = Deinterlacer()
         self._timings.clear()
 
     def _deinterlaced(self, frame: av.VideoFrame) -> Iterator[av.VideoFrame]:
-        self._metrics.decoder = self._opener.decoder_of(frame)
+        # FFmpeg's own decoders fall back to software silently, and only the frame shows it.
+        by_hardware = not self._vendor.has_failed if self._vendor else frame.sw_format is not None
+        self._metrics.decoder = self._opener.name_of_decoder(by_hardware=by_hardware)
         stamp = None if frame.pts is None else frame.pts * self.tick
         self._timings.append((stamp, (frame.duration or 0) * self.tick or self._period))
         if frame.sw_format is not None:  # the card has only a few surfaces, so give this one back

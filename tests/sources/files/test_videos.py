@@ -145,13 +145,6 @@ def test_frames_past_the_limit_are_refused(tmp_path):
         frames_of(path)
 
 
-@pytest.mark.parametrize("kind", ["auto", "videotoolbox"])
-def test_the_decoder_that_is_really_in_use_is_reported(clip, caplog, kind):
-    camera = lensflow.run(clip, pipeline="none", hardware_decoding=kind)["cameras"]["clip"]
-    assert camera["processed"] == 20
-    assert caplog.text.count("so software decodes") == (camera["decoder"] == "software")
-
-
 def test_files_from_phones_and_recorders_come_out_whole(caplog):
     for name, wanted in json.loads(shared("data/expected.json").read_text())["media"].items():
         if wanted["frames"]:

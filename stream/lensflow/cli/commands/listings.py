@@ -11,9 +11,8 @@ from lensflow.system.terminal import print_table
 
 
 def devices() -> None:
-    from av.codec.hwaccel import hwdevices_available
-
     from lensflow.inference.selection import list_devices
+    from lensflow.sources.hardware import usable_decoders
     from lensflow.sources.webcam.devices import JOIN_THE_GROUP, list_webcams
 
     if webcams := list_webcams():
@@ -25,7 +24,7 @@ def devices() -> None:
     print()
     found = ((each.name, " ".join(each.precisions), each.description) for each in list_devices())
     print_table([("device", "precisions", "name"), *found])
-    print(f"\nHardware decoders in this FFmpeg: {', '.join(hwdevices_available()) or 'none'}")
+    print(f"\nHardware decoders that can run here: {', '.join(usable_decoders()) or 'none'}")
 
 
 def list_pipelines() -> None:

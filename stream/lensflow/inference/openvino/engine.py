@@ -11,7 +11,7 @@ from lensflow.core.errors import ConfigError
 from lensflow.inference.engine import Contract, Engine, Target
 from lensflow.inference.openvino.cache import CompiledCache
 from lensflow.inference.openvino.devices import check_device, core, list_devices
-from lensflow.inference.openvino.graph import read_folded
+from lensflow.inference.openvino.graph import first_dynamic_layer, read_folded
 from lensflow.inference.openvino.infer_queue import OpenVinoQueue, reason_of
 from lensflow.inference.openvino.threads import compile_with_useful_threads
 from lensflow.inference.weights import Weights
@@ -28,6 +28,12 @@ def _compile(
 ) -> tuple[Any, int]:
     """The compiled network, and the threads that were chosen for it, or 0."""
     network = read_folded(weights, contract)
+    if target.device.startswith("NPU") and (layer := first_dynamic_layer(network)):
+        raise ConfigError(
+            f"{target.device} cannot run '{contract.model}': an NPU needs every shape fixed, and "
+            f"that of {layer} is known only when it runs. Export the model with fixed shapes and "
+            "without NMS, or use --device CPU or GPU."
+        )
 
     def compile_with(threads: int) -> Any:
         wanted = _with_threads(settings, threads)

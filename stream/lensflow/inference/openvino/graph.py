@@ -89,6 +89,19 @@ def shape_of(port: Any) -> shapes.Shape:
     return [length.get_length() if length.is_static else None for length in lengths]
 
 
+def first_dynamic_layer(network: Any) -> str | None:
+    """The kind and the name of the first layer whose shape does not follow from the constants."""
+    from openvino.passes import ConstantFolding, Manager  # after devices.py has ended telemetry
+
+    folded, passes = network.clone(), Manager()
+    passes.register_pass(ConstantFolding())
+    passes.run_passes(folded)
+    for node in folded.get_ordered_ops():
+        if any(port.partial_shape.is_dynamic for port in node.outputs()):
+            return f"{node.get_type_name()} '{node.get_friendly_name()}'"
+    return None
+
+
 def run_blank(network: Any) -> list[shapes.Shape]:
     """Run on zeros, and return the outputs' shapes, some of which are known only by running."""
     request = core().compile_model(network, "CPU").create_infer_request()

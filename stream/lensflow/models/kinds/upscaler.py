@@ -144,10 +144,17 @@ class Upscaler(Model):
 
     def _inputs(self) -> tuple[PictureInput, ...]:
         small = replace(super()._inputs()[0], any_size=self._fixed is None)
+        if self._fixed and not self.manifest.input.size:  # whatever size its file was saved at
+            small = replace(small, made_for=self._fixed)
         if not self._upscaling.bicubic_input:
             return (small,)
         large = self.size[0] * self.scale, self.size[1] * self.scale
-        return small, replace(small, size=large, name=self._upscaling.bicubic_input)
+        made_for = small.made_for and (
+            small.made_for[0] * self.scale,
+            small.made_for[1] * self.scale,
+        )
+        name = self._upscaling.bicubic_input
+        return small, replace(small, size=large, made_for=made_for, name=name)
 
     def outputs(self) -> tuple[Output, ...]:
         small = self._inputs()[0]
