@@ -50,6 +50,10 @@ def test_a_count_raises_one_alert_each_time_that_it_has_held(rule, found):
     assert [(int(each["media_time"]), each["count"]) for each in raised] == found
 
 
+def test_a_reload_can_tell_a_dwell_of_0_from_the_default():
+    assert AlertRule(faults="offline", dwell=0) != AlertRule(faults="offline", dwell=None)
+
+
 def test_a_score_counts_from_the_first_sure_sighting():
     nearing = over_time(6, lambda t: [thing(100 + 30 * t, score=0.6 if t < 4 else 0.9)])
     [alert] = alerts(nearing, min_score=0.8)

@@ -76,6 +76,9 @@ def test_commands_are_obeyed_either_way_and_outlast_a_restart(site, broker):
     assert "clip" not in unfilmed and not of_type(site, "alert")
     site.send("PATCH", SWITCHES, {"alerts": True})
     assert site.run.until(lambda: of_type(site, "alert"))[0]["alert"] == "away"
+    site.run.stop()
+    site.start({"hall": {}}, modes=["open", "closed"])
+    assert site.json("/api/mode")["mode"] == "open" and "no longer has 'away'" in site.run.log
 
 
 def test_a_wrong_command_or_a_viewers_changes_nothing(site):

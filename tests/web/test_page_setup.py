@@ -52,6 +52,7 @@ def test_a_site_is_set_up_from_no_file(page, street):
     draw(page, "Add an ignored area", (0.1, 0.1), (0.2, 0.1), (0.2, 0.2), (0.1, 0.1))
     press(page, "Add an alert")
     page.get_by_label("In zone1").check()
+    page.get_by_label("Home", exact=True).check()
     page.get_by_label("Name of the zone").fill("porch")
     page.get_by_label("Hours").click()
     expect(page.get_by_label("In porch")).to_be_checked()
@@ -66,7 +67,7 @@ def test_a_site_is_set_up_from_no_file(page, street):
     save(page)
     door = street.written["Front door"]
     assert list(door) == ["source", "pipeline", "zones", "lines", "ignore", "privacy", "alerts"]
-    assert door["alerts"] == {"alert1": {"zones": ["porch"]}}
+    assert door["alerts"] == {"alert1": {"zones": ["porch"], "modes": ["home"]}}
     assert door["privacy"] == [near([0.7, 0.05], [0.95, 0.05], [0.95, 0.15])] and fits_a_phone(page)
     page.get_by_role("link", name="Watch").click()
     expect(page.locator(".badge").first).to_have_text("Alert")

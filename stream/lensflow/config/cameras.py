@@ -125,7 +125,8 @@ def _camera_spec(
 def _rule_faults(camera: CameraSpec, site: ConfigFile) -> Iterator[tuple[str, str]]:
     for name, rule in camera.alert_rules.items():
         for mode in set(rule.modes).difference(site.modes):
-            remedy = f"Add it to the site's 'modes', which are {', '.join(site.modes)}."
+            known = ", ".join(site.modes)
+            remedy = f"Add it to the site's 'modes' ({known}), which only a restart changes."
             yield name, f"the alert '{name}' names no existing mode: '{mode}'. {remedy}"
         if "not_recording" in rule.faults and not camera.settings.record:
             yield name, f"the alert '{name}' watches a recording. Give the camera 'record: true'."

@@ -167,6 +167,14 @@ class Services:
             stored = store.switches()
             self._monitor.set_switches({n: stored[n] for n in stored.keys() - self._commanded})
 
+    def _restore_mode(self, mode: str) -> None:
+        if mode not in self._monitor.modes:
+            log.warning("'modes' no longer has '%s', so the mode is %s.", mode, self._monitor.mode)
+            self.set_mode(self._monitor.mode)
+        elif mode != self._monitor.mode:
+            log.info("The mode is %s, as it was last set.", mode)
+            self._monitor.set_mode(mode)
+
     def _tell_of_controls(self) -> None:
         for name, camera in self._monitor.cameras.items():
             for switch in (each for each in SWITCHES if not getattr(camera.state.controls, each)):
@@ -269,8 +277,7 @@ class Services:
             await self._store.follow_renames(sources_of(self._spec.cameras))
             await self._withhold_unmasked(self._spec)  # before what waits is sent
             self._restore_controls(self._store)
-            if (mode := self._store.get(RUN, "mode", "")) in self._monitor.modes:
-                self._monitor.set_mode(mode)
+            self._restore_mode(self._store.get(RUN, "mode", self._monitor.mode))
             self._tell_of_controls()
             if self._spec.live:
                 resources.callback(self._keep_outages(self._store))

@@ -56,7 +56,7 @@ class LastingAlert:
         spell.held_at, lasted = now.seconds, now.seconds - spell.since
         if (
             not spell.raised
-            and lasted >= self.rule.seconds
+            and lasted >= self.rule.dwell
             and is_armed(self.rule, context, now.unix_time)
             and take_turn(self.name, self.rule, context, now.seconds)
         ):

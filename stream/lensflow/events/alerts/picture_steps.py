@@ -56,7 +56,7 @@ class ViewAlerts(_PictureAlerts):
 
     def __init__(self, rules: AlertRules) -> None:
         super().__init__(rules)
-        self._view = KnownView(max(rule.seconds for rule in rules.values()) + _ADOPTION_SECONDS)
+        self._view = KnownView(max(rule.dwell for rule in rules.values()) + _ADOPTION_SECONDS)
         self._looked_at = -math.inf
 
     async def process(self, result: Result) -> Result:

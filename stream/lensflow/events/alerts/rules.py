@@ -101,11 +101,19 @@ class AlertRule(Section):
     """Seconds after an alert in which the rule raises no other on this camera. Whoever
     came meanwhile, and is still in view, raises one then."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _with_the_usual_dwell(cls, given: Any) -> Any:
+        if not isinstance(given, dict) or given.get("dwell") is not None:
+            return given
+        is_slow = given.get("faults") or given.get("max_count") is not None
+        return given | {"dwell": _USUAL_DWELL} if is_slow else given
+
     @model_validator(mode="after")
     def _can_hold(self) -> Self:
         given = {key for key, value in self if value or (key in _COUNTS and value is not None)}
-        for key in given & _CLASHES.keys():
-            for other in given.intersection(_CLASHES[key]):
+        for key in (each for each in _CLASHES if each in given):
+            for other in (each for each in _CLASHES[key] if each in given):
                 raise ValueError(f"'{key}' does not go with '{other}'. Make two rules of it")
         if "alert" in self.types:
             raise ValueError("an alert cannot raise another. Name the type of its cause")
@@ -128,12 +136,6 @@ class AlertRule(Section):
     def needs_objects(self) -> bool:
         """Whether it is certain to need the step `events`."""
         return not (self.types or self.faults or self.has_only_answers)
-
-    @property
-    def seconds(self) -> float:
-        """Its dwell, or the default for its kind."""
-        is_slow = self.faults or self.max_count is not None
-        return _USUAL_DWELL if is_slow and "dwell" not in self.model_fields_set else self.dwell
 
     def is_about_the_frame(self, info: PipelineInfo) -> bool:
         """Whether it asks only for answers, and none of those is about an object."""

@@ -5,7 +5,7 @@
 
 import { KINDS, faultInName, faultInPoints, turned } from "./shapes.js";
 
-const LISTS = ["labels", "zones", "lines", "hours", "days"]; // of an alert
+const LISTS = ["labels", "zones", "lines", "hours", "days", "modes"]; // of an alert
 
 const isObject = (value) => value?.constructor === Object;
 const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);

@@ -2,18 +2,20 @@
 // pipeline `has`, and `edit`, `restructure` and `checked`.
 
 import { html } from "../dom.js";
-import { cameraNamed } from "../site.js";
+import { cameraNamed, site } from "../site.js";
 import { button, checkbox, icon, iconButton, select } from "../widgets.js";
-import { capitalised, pipelineChoices, pipelineName } from "../words.js";
+import { capitalised, nameOf, pipelineChoices, pipelineName } from "../words.js";
 import { isOn, listOf } from "./draft.js";
 import { faultSlot, field, numberOf, passwordInput, textInput } from "./fields.js";
 import { KINDS, freeName } from "./shapes.js";
 
 const DAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+const RULE_FIELDS = ["name", "labels", "zones", "lines", "direction", "hours", "days", "modes", "dwell", "cooldown"];
 const ROTATIONS = [["0", "No"], ["90", "A quarter turn clockwise"], ["180", "Upside down"], ["270", "A quarter turn anticlockwise"]];
 
 const section = (title, ...children) => html("section", { class: "card stack" }, html("h2", {}, title), ...children);
 const idleWarning = (what) => html("p", { class: "warning" }, `With the present choice of “What to do”, ${what} do nothing.`);
+const keptNote = (keys) => keys.length > 0 && html("p", { class: "quiet" }, `Also set in the file, and kept: ${keys.join(", ")}.`);
 const pair = (...fields) => html("div", { class: "pair" }, fields);
 const numberInput = (value, change, attributes) => textInput(value, (text, input) => change(numberOf(text), input), { inputmode: "decimal", ...attributes });
 
@@ -71,6 +73,8 @@ function alertCard(editor, alert) {
   const chosenDays = DAYS.filter((day) => alert.days.some((each) => day.startsWith(each.toLowerCase())));
   const days = DAYS.map((day) => checkbox(capitalised(day.slice(0, 3)), chosenDays.includes(day), (wanted) =>
     editor.restructure(() => (alert.days = DAYS.filter((each) => (each === day ? wanted : chosenDays.includes(each))).map((each) => each.slice(0, 3))))));
+  const modes = Object(site).modes.map((mode) => checkbox(nameOf(mode), alert.modes.includes(mode), toggle("modes", mode)));
+  const others = Object.keys(alert).filter((part) => !RULE_FIELDS.includes(part));
   const group = (legend, boxes) => boxes.length > 0 && html("fieldset", {}, html("legend", {}, legend), html("div", { class: "controls" }, boxes));
   const ways = [["", "Either way"], ["in", "Going in"], ["out", "Going out"]];
   return html(
@@ -82,16 +86,18 @@ function alertCard(editor, alert) {
     alert.lines.length > 0 && field("Direction", key("direction"), select("Direction", ways, alert.direction ?? "", (value) => set("direction")(value || undefined))),
     field("Hours", key("hours"), list("hours", "All day, or: 22:00-06:00")),
     group("Days (with none, every day)", days),
+    group("Modes (with none, in every mode)", modes),
     pair(
-      field("After staying (s)", key("dwell"), numberInput(alert.dwell, set("dwell"), { placeholder: 0 })),
+      field("After staying (s)", key("dwell"), numberInput(alert.dwell, set("dwell"), { placeholder: alert.faults || "max_count" in alert ? 30 : 0 })),
       field("Then quiet for (s)", key("cooldown"), numberInput(alert.cooldown, set("cooldown"), { placeholder: 30 })),
     ),
+    keptNote(others),
   );
 }
 
 export function alertsSection(editor) {
   const { draft } = editor;
-  const fresh = () => ({ name: freeName("alert", draft.namesOf("alerts")), labels: [], zones: [], lines: [], hours: [], days: [] });
+  const fresh = () => ({ name: freeName("alert", draft.namesOf("alerts")), labels: [], zones: [], lines: [], hours: [], days: [], modes: [] });
   const add = button([icon("add"), "Add an alert"], () => editor.restructure(({ alerts }) => alerts.push(fresh())));
   const about = html("p", { class: "quiet" }, "An alert is marked in the events, and is sent to the site’s webhooks and to MQTT.");
   const node = section("Alerts", !editor.has("alerts") && idleWarning("alerts"), draft.state.alerts.length ? html("ul", { class: "stack" }, draft.state.alerts.map((alert) => alertCard(editor, alert))) : about, faultSlot(["alerts"]), add);
@@ -141,7 +147,7 @@ export function connectionSection(editor, name) {
     forget,
     text("Address of the stream to record", "clip_source", "Optional: the camera’s main stream, for sharper recordings and enlarged view."),
     field("Turn the picture", ["rotate"], select("Turn the picture", ROTATIONS, String(draft.degrees), (degrees) => editor.restructure(() => draft.turnTo(Number(degrees))))),
-    locked.length > 0 && html("p", { class: "quiet" }, `Also set in the file, and kept: ${locked.join(", ")}.`),
+    keptNote(locked),
   );
   if (cameraNamed(name)?.status === "offline") node.classList.add("first");
   return node;
