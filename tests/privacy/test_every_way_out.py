@@ -14,6 +14,7 @@ from collections import defaultdict
 from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import islice, product
+from urllib.parse import urlencode
 
 import aiohttp
 import aiohttp.web
@@ -23,6 +24,8 @@ import numpy as np
 import pytest
 
 from lensflow.system.registry import SINKS
+from lensflow.web.openapi import api_description
+from lensflow.web.parameters import parameters_of
 from support.media import write_video
 from support.servers import free_port
 from support.site import Site
@@ -141,9 +144,12 @@ def film(scene, routes, command, tmp_path, cameras, broker, web):
     return run
 
 
-def span():
+def span(route=None):
+    """The present, in those of the usual parameters that the route does not refuse."""
     start, end = (f"{datetime.fromtimestamp(time.time() + s, UTC):%FT%TZ}" for s in (-600, 600))
-    return f"after={start}&before={end}&start={start}&end={end}"
+    query = {"after": start, "before": end, "start": start, "end": end}
+    taken = parameters_of(route, "GET") if route in api_description()["paths"] else query
+    return urlencode({name: value for name, value in query.items() if name in taken})
 
 
 def watch_stream(url):
@@ -155,6 +161,7 @@ def watch_stream(url):
 
 async def ask(site, route):
     """A route's answers, for each value that its placeholders can have."""
+
     segments = site.json(f"/page/timeline/door?{span()}")["segments"] if "{start}" in route else []
     values = {
         "camera": ["door"],
@@ -164,7 +171,7 @@ async def ask(site, route):
     names, answers = re.findall(r"{(\w+)}", route), []
     async with aiohttp.ClientSession(site.url) as client:
         for chosen in product(*(values[name] for name in names)):
-            path = f"{route.format(**dict(zip(names, chosen, strict=True)))}?{span()}"
+            path = f"{route.format(**dict(zip(names, chosen, strict=True)))}?{span(route)}"
             async with client.get(path) as response:
                 if response.content_type.startswith("multipart/"):
                     answers.append(await response.content.readexactly(60_000))

@@ -21,7 +21,7 @@ async def known_parameters(request: web.Request, handler: Handler) -> web.Stream
     """A route's parameters are those of its description in OpenAPI."""
     resource = request.match_info.route.resource
     if request.query and resource and _CHECKED.fullmatch(resource.canonical):
-        known = await asyncio.to_thread(_parameters_of, resource.canonical, request.method)
+        known = await asyncio.to_thread(parameters_of, resource.canonical, request.method)
         for name in request.query:
             if name not in (*known, *_ANYWHERE):
                 hint = suggest(name[:60], known) if known else "This route has none."
@@ -31,7 +31,7 @@ async def known_parameters(request: web.Request, handler: Handler) -> web.Stream
     return await handler(request)
 
 
-def _parameters_of(path: str, method: str) -> list[str]:
+def parameters_of(path: str, method: str) -> list[str]:
     route = api_description()["paths"].get(path, {})
     operation = route.get("get" if method == "HEAD" else method.lower(), {})
     described = (*route.get("parameters", ()), *operation.get("parameters", ()))
