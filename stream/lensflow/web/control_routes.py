@@ -15,11 +15,10 @@ class ControlRoutes:
         self._monitor, self._control = monitor, control
 
     def table(self) -> list[web.RouteDef]:
-        camera = f"/api/cameras/{CAMERA_NAME}"
         return [
-            web.get(f"{camera}/switches", self._switches),
-            web.patch(f"{camera}/switches", self._set_switches),
-            web.post(f"{camera}/trigger", self._trigger),
+            web.get(f"/api/cameras/{CAMERA_NAME}/switches", self._switches),
+            web.patch(f"/api/cameras/{CAMERA_NAME}/switches", self._set_switches),
+            web.post(f"/api/cameras/{CAMERA_NAME}/trigger", self._trigger),
             web.get("/api/mode", self._mode),
             web.put("/api/mode", self._set_mode),
         ]
