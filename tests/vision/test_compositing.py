@@ -1,24 +1,12 @@
 import av
-import cv2
 import numpy as np
 import pytest
 
 from lensflow.core.picture import Picture
 from lensflow.core.transform import Transform
 from lensflow.media.planes import Colours, Planes
-from lensflow.vision.compositing import enlarged_like, plain, tiles_under, whole_alpha
+from lensflow.vision.compositing import enlarged_like, plain, whole_alpha
 from lensflow.vision.matting import cutout_of, fine_cutout
-
-
-@pytest.mark.parametrize("size", [(9, 70), (100, 101), (613, 487)])
-def test_tiles_cover_all_that_is_not_clear(size):
-    cells = np.random.default_rng(1).integers(0, 2, (5, 5), np.uint8) * 255
-    alpha, covered = cv2.resize(cells, size), np.zeros(size[::-1], np.uint8)
-    opaque, mixed = tiles_under(alpha)
-    for tiles in filter(None, (opaque, mixed)):
-        tiles.scatter(np.ones_like(tiles.gather(covered)), covered)
-    assert alpha[covered == 0].max(initial=0) < 8
-    assert not opaque or opaque.gather(alpha).min() > 247
 
 
 def held_as(form, bgr):

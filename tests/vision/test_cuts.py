@@ -2,6 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
+from lensflow.core.picture import Picture
 from lensflow.vision.cuts import CutDetector
 
 
@@ -15,7 +16,11 @@ def shot(seed):
 
 def transitions(pictures):
     detector = CutDetector()
-    return {n: kind for n, each in enumerate(pictures) if (kind := detector.transition(each))}
+    return {
+        n: kind
+        for n, each in enumerate(pictures)
+        if (kind := detector.transition(Picture.of(each)))
+    }
 
 
 def test_a_cut_between_like_shots_is_found():

@@ -8,9 +8,10 @@ import pytest
 from PIL import ImageColor
 from pydantic import TypeAdapter
 
+from lensflow.core.picture import Picture
 from lensflow.steps.options import DYES, Colour
 from lensflow.vision import oklab
-from lensflow.vision.retouching import Lighting, dye
+from lensflow.vision.retouching import Lighting, dye, dye_for
 
 parse = TypeAdapter(Colour).validate_python
 DAYLIGHT = Lighting(black=0.12, white=0.92)
@@ -28,7 +29,9 @@ SHADING = np.random.default_rng(0).normal(1, 0.2, (1, 48, 1)).clip(0.5, 1.2).rep
 def dyed(subject, name, lighting=DAYLIGHT, exposure=1, strength=None):
     own, usual = SUBJECTS[subject]
     part = (SHADING * own * exposure).clip(0, 255).astype(np.uint8)
-    dye(part, np.full((48, 48), 255, np.uint8), parse(name), strength or usual, lighting)
+    alpha = np.full((48, 48), 255, np.uint8)
+    tones = dye_for(part, alpha, parse(name), strength or usual, lighting)
+    dye(Picture.of(part), [part], alpha, tones)
     return part
 
 

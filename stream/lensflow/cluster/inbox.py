@@ -144,8 +144,7 @@ class Inbox:
                     sink,
                     monitor.camera(name).metrics,
                     monitor.output(sink.name),
-                    live=live,
-                    least=_BURST,
+                    burst=_BURST,
                 )
                 for sink in self._context.sinks
             ]

@@ -26,6 +26,10 @@ class Lazy(Generic[T]):
                 self._make = None
         return self._value
 
+    @property
+    def is_made(self) -> bool:
+        return self._make is None
+
     def __reduce__(self) -> tuple[Any, ...]:
         """It is pickled as its value."""
         return constant, (self(),)

@@ -31,6 +31,10 @@ class Picture:
     def of(bgr: Pixels) -> Picture:
         return Picture((bgr.shape[1], len(bgr)), lambda: bgr)
 
+    def new_bgr(self) -> Pixels:
+        """A BGR array to draw on."""
+        return self.bgr().copy()
+
     def arrays(self) -> list[Pixels]:
         """Its pixels as they are held: one BGR array, or Y, U and V. They must not be changed."""
         return [self.bgr()]
@@ -46,6 +50,10 @@ class Picture:
     def levels_of(self, bgr: Pixels) -> Pixels:
         """(height, width, 3) colours as its `arrays` would hold them."""
         return bgr
+
+    def bgr_of(self, levels: Pixels) -> Pixels:
+        """The reverse."""
+        return levels
 
     def resized(self, size: Size, *, grey: bool = False) -> Pixels:
         small = shrunk(self.bgr(), size)

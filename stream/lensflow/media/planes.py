@@ -18,6 +18,8 @@ from lensflow.vision.preprocess import letterbox
 from lensflow.vision.upscale_tiles import Region
 
 BT709, BT601 = 1, 6  # as FFmpeg numbers them
+_SMALL = 1280 * 800  # pixels, up to which a picture is converted whole for the sake of any crop
+_SETTING_UP = 150_000  # pixels that could be converted in the time that it takes to begin a crop
 
 
 class Colours(NamedTuple):
@@ -48,10 +50,14 @@ class Planes(Picture):
         """With `arrays`, which are that frame's, it is made only if something needs it."""
         frame = Lazy(make)
         super().__init__(size, lambda: _bgr_of(frame()))
-        self.colours = colours
+        self.colours, self._frame = colours, frame
+        self._cropped = 0  # pixels so far
         self._arrays = held = Lazy(lambda: list(arrays) or _arrays_of(frame()))
         quarter = size[0] // 4, size[1] // 4  # which several steps want, and then share
         self._quarter = Lazy(lambda: [shrunk(each, quarter) for each in held()])
+
+    def new_bgr(self) -> Pixels:
+        return super().new_bgr() if self.bgr.is_made else _bgr_of(self._frame())
 
     def arrays(self) -> list[Pixels]:
         """Views of Y, U and V. The decoder may still refer to them, so they must not be changed."""
@@ -78,6 +84,9 @@ class Planes(Picture):
     def levels_of(self, bgr: Pixels) -> Pixels:
         return cv2.transform(bgr, np.linalg.inv(_to_bgr(self.colours))[:3])
 
+    def bgr_of(self, levels: Pixels) -> Pixels:
+        return cv2.transform(levels, _to_bgr(self.colours)[:3])
+
     def resized(self, size: Size, *, grey: bool = False) -> Pixels:
         matrix = _to_bgr(self.colours)
         if grey:
@@ -85,11 +94,14 @@ class Planes(Picture):
             return cv2.addWeighted(luma, matrix[0, 0], luma, 0, matrix[0] @ (0, 128, 128, 1))
         if 2 * size[0] > self.size[0]:  # then it is quicker to convert the whole
             return super().resized(size)
-        return cv2.transform(cv2.merge(self.shrunk_arrays(size)), matrix[:3])
+        return self.bgr_of(cv2.merge(self.shrunk_arrays(size)))
 
     def crop(self, left: int, top: int, right: int, bottom: int) -> Pixels:
         if left >= right or top >= bottom:
             return np.empty((max(bottom - top, 0), max(right - left, 0), 3), np.uint8)
+        self._cropped += (right - left) * (bottom - top) + _SETTING_UP
+        if self.bgr.is_made or not max(self._cropped / 2, _SMALL) < self.size[0] * self.size[1]:
+            return super().crop(left, top, right, bottom)
         # Colour is stored for pairs of pixels, so whole pairs are converted.
         x, y, end_x, end_y = left & ~1, top & ~1, right + right % 2, bottom + bottom % 2
         parts = parts_of(self.arrays(), np.s_[y:end_y, x:end_x])
@@ -97,7 +109,7 @@ class Planes(Picture):
 
     def part(self, left: int, top: int, right: int, bottom: int, size: Size) -> Pixels:
         small = self.shrunk_arrays(size, np.s_[top:bottom, left:right])
-        return cv2.transform(cv2.merge(small), _to_bgr(self.colours)[:3])
+        return self.bgr_of(cv2.merge(small))
 
     def edited(self, edit: Edit, size: Size) -> Picture:
         def make() -> av.VideoFrame:

@@ -108,16 +108,13 @@ class Camera:
         self._metrics, self._state = camera.metrics, camera.state
         self._known, self._headcount = camera, Headcount()
         self._state.read_to_end = False
-        # Frames that overlap end in bursts, which a file's sinks have to take up.
-        burst = 0 if plan.source.live else plan.num_requests - 2
         self._reader = FrameReader(plan.source, plan.fps, camera, plan.num_requests)
         self._queues = [
             SinkQueue(
                 sink,
                 camera.metrics,
                 monitor.output(sink.name),
-                live=plan.source.live,
-                least=burst * sink.lossless,
+                burst=self._reader.burst,
             )
             for sink in (*plan.sinks, *shared)
         ]

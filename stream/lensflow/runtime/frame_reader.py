@@ -16,6 +16,12 @@ from lensflow.system.tunables import tunables
 # Two, so that a pair of frames which the network delivers together are both kept.
 _WAITING_FRAMES = 2
 _WAITING_FOR_ONE_REQUEST = 1  # which is chosen for its latency
+_BURST_PIXELS = 4_000_000  # in all the frames that wait at one place
+
+
+def room_in_a_file(frame: Frame, burst: int) -> int:
+    """How many frames of this size may wait. Those that overlap end in bursts, which need room."""
+    return max(min(burst, _BURST_PIXELS // max(frame.width * frame.height, 1)), _WAITING_FRAMES)
 
 
 class RateLimit:
@@ -50,8 +56,9 @@ class FrameReader:
         if source.live:
             room = _WAITING_FRAMES if num_requests > 1 else _WAITING_FOR_ONE_REQUEST
             room = max(room, int(tunables().backlog))
-        else:  # frames that overlap end in bursts
-            room = max(_WAITING_FRAMES, num_requests - 2)
+        else:
+            room = _WAITING_FRAMES
+        self.burst = 0 if source.live else num_requests - 2
         self.arrivals: Channel[Arrival] = Channel(room, self._dropped)
         self.error: Exception | None = None
         self._source = source
@@ -85,6 +92,8 @@ class FrameReader:
         try:
             for frame in self._source.frames(self._stop, self._camera):
                 hand_over = arrivals.offer if self._source.live else arrivals.put_blocking
+                if frame and self.burst:
+                    arrivals.capacity = room_in_a_file(frame, self.burst)
                 if frame is None:
                     outages += 1
                     hand_over(Arrival(None, outages))

@@ -8,11 +8,10 @@ from collections.abc import Callable
 from lensflow.core.errors import OutputClosedError
 from lensflow.core.result import Result
 from lensflow.core.sink import Sink
+from lensflow.runtime.frame_reader import room_in_a_file
 from lensflow.system.channel import Channel
 from lensflow.system.metrics import CameraMetrics, OutputMetrics
 from lensflow.system.tunables import tunables
-
-_WAITING_RESULTS = 2  # where the source waits, more would only take memory
 
 
 class SinkQueue:
@@ -24,18 +23,18 @@ class SinkQueue:
         camera: CameraMetrics,
         output: OutputMetrics,
         *,
-        live: bool,
-        least: int = 0,
+        burst: int = 0,
     ) -> None:
         self._sink = sink
         self._camera = camera
         self._output = output
+        self._burst = burst
         backlog = max(sink.backlog, int(tunables().backlog) if sink.backlog == Sink.backlog else 0)
-        capacity = _WAITING_RESULTS if sink.lossless and not live else backlog
-        self._results: Channel[Result] = Channel(max(capacity, least), self._dropped)
+        self._results: Channel[Result] = Channel(backlog, self._dropped)
 
     async def deliver(self, result: Result, *, live: bool) -> None:
         if self._sink.lossless and not live:
+            self._results.capacity = room_in_a_file(result.frame, self._burst)
             await self._results.put(result)
         else:
             self._results.offer(result)

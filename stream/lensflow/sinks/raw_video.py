@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+import sys
+from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Protocol, Self
@@ -14,7 +16,11 @@ from lensflow.core.sink import BlockingSink, Sink
 from lensflow.media.planes import BT709, Colours, Planes, as_i420, even
 from lensflow.sinks.output import OutputContext, OutputTarget
 
+if sys.platform == "linux":
+    import fcntl
+
 _USUAL_FPS = 30
+_LARGEST_PIPE = 1 << 20  # bytes, that Linux allows any user
 
 
 class RawOutput(Protocol):
@@ -63,6 +69,9 @@ class RawVideoSink(BlockingSink):
 
 class _Yuv4Mpeg:
     def start(self, size: Size, fps: Fraction, colours: Colours) -> None:
+        if sys.platform == "linux":  # or a frame would take a turn of each process for every 64 kB
+            with suppress(OSError):  # it is no pipe
+                fcntl.fcntl(1, fcntl.F_SETPIPE_SZ, min(size[0] * size[1], _LARGEST_PIPE))
         rate = f"{fps.numerator}:{fps.denominator}"
         tags = f"XCOLORRANGE={'FULL' if colours.full_range else 'LIMITED'}"
         tags += " XCOLORMATRIX=BT709" * (colours.matrix == BT709)  # the format has no such field

@@ -26,7 +26,7 @@ class Channel(Generic[T]):
     """
 
     def __init__(self, capacity: int, on_drop: Callable[[T], None] = lambda _: None) -> None:
-        self._capacity = capacity
+        self.capacity = capacity  # which the sender may change
         self._on_drop = on_drop
         self._items: deque[T] = deque()
         self._closed = False
@@ -79,7 +79,7 @@ class Channel(Generic[T]):
             return left
 
     def _can_put(self) -> bool:
-        return self._closed or len(self._items) < self._capacity
+        return self._closed or len(self._items) < self.capacity
 
     def _can_get(self) -> bool:
         return self._closed or bool(self._items)

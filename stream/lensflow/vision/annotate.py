@@ -27,10 +27,9 @@ def paint(
     result: Result, *, readout: bool = False, legend: bool = False, mirror: bool = False
 ) -> Pixels:
     """A new BGR picture with the coloured mask on it, or else the objects' boxes."""
+    picture = result.frame.picture.new_bgr()
     if result.masks:
-        picture = overlay.with_mask_drawn(result.frame.bgr, result.masks[-1], result.overlay)
-    else:
-        picture = result.frame.bgr.copy()
+        overlay.draw_mask(picture, result.masks[-1], result.overlay)
     if mirror:  # before any caption, which has to stay readable
         picture = cv2.flip(picture, 1)
     if legend and result.masks:

@@ -8,7 +8,6 @@ from typing import TypeAlias
 
 import cv2
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
 from lensflow.core.frame import Pixels, Size
 from lensflow.core.picture import Picture, shrunk
@@ -16,38 +15,6 @@ from lensflow.core.transform import Floats
 from lensflow.vision.upscale_tiles import Region
 
 Colour: TypeAlias = tuple[int, int, int]  # BGR
-
-_TILE = 32
-
-
-@dataclass(frozen=True, slots=True)
-class Tiles:
-    """Some tiles of a picture. Gathered, they take one call of OpenCV for all."""
-
-    places: tuple[Pixels, Pixels]  # each one's top row, and each one's left column
-    size: Size
-
-    def __len__(self) -> int:
-        return len(self.places[0])
-
-    def gather(self, picture: Pixels) -> Pixels:
-        """All their pixels, as one row. OpenCV converts short rows up to ten times as slowly."""
-        tiles: Pixels = self._windows(picture)[self.places]
-        return tiles.view(np.uint8).reshape(1, -1, *picture.shape[2:])
-
-    def scatter(self, strip: Pixels, picture: Pixels) -> None:
-        windows = self._windows(picture)
-        windows[self.places] = strip.reshape(-1).view(windows.dtype).reshape(-1, self.size[1])
-
-    def _windows(self, picture: Pixels) -> Pixels:
-        """A view of the tile at each pixel. A tile's row is one item, which is copied at once."""
-        rows = picture.reshape(len(picture), -1)
-        width, step = self.size[0] * picture.strides[1], picture.strides[1]
-        count = len(picture) - self.size[1] + 1, picture.shape[1] - self.size[0] + 1
-        windows = as_strided(
-            rows, (*count, self.size[1], width), (rows.strides[0], step, rows.strides[0], 1)
-        )
-        return windows.view(f"V{width}")[..., 0]
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,6 +61,12 @@ def parts_of(arrays: Sequence[Pixels], region: Region) -> list[Pixels]:
     return [each[_scaled(region, arrays[0].shape[1::-1], each.shape[1::-1])] for each in arrays]
 
 
+def sampled(picture: Picture, size: Size, region: Region | None = None) -> Pixels:
+    """BGR at a small size, from a few of the pixels. Unlike an average, they keep their spread."""
+    parts = parts_of(picture.arrays(), region) if region else picture.arrays()
+    return picture.bgr_of(cv2.merge([cv2.resize(each, size) for each in parts]))
+
+
 def channels_for(arrays: Sequence[Pixels], channels: Pixels) -> Sequence[Pixels]:
     """Three channels, divided as they are among these arrays of a picture."""
     return cv2.split(channels) if len(arrays) > 1 else [channels]
@@ -103,25 +76,6 @@ def enlarged_like(arrays: Sequence[Pixels], channels: Pixels) -> list[Pixels]:
     """Three channels as new arrays, of the sizes of these arrays of a picture."""
     pairs = zip(channels_for(arrays, channels), arrays, strict=True)
     return [cv2.resize(small, large.shape[1::-1]) for small, large in pairs]
-
-
-def tiles_under(alpha: Pixels) -> tuple[Tiles, Tiles]:
-    """The tiles that are opaque throughout, and the others in which anything is not clear."""
-    height, width = (min(side, _TILE) for side in alpha.shape)
-    step = 4 if min(alpha.shape) > 12 * _TILE else 1  # a large alpha has no fine detail
-    samples = np.ascontiguousarray(alpha[::step, ::step])
-    window = np.ones((height // step, width // step), np.uint8)
-    tops = np.arange(0, len(alpha), height).clip(max=len(alpha) - height)
-    lefts = np.arange(0, alpha.shape[1], width).clip(max=alpha.shape[1] - width)
-    least, most = (
-        extreme(samples, window, anchor=(0, 0))[np.ix_(tops // step, lefts // step)]
-        for extreme in (cv2.erode, cv2.dilate)
-    )
-    opaque, mixed = (
-        Tiles((tops[rows], lefts[columns]), (width, height))
-        for rows, columns in map(np.nonzero, (least == 255, (least < 255) & (most > 0)))
-    )
-    return opaque, mixed
 
 
 def blend(under: Pixels, over: Pixels, alpha: Pixels, out: Pixels | None = None) -> Pixels:

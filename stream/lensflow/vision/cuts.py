@@ -9,7 +9,9 @@ import cv2
 import numpy as np
 
 from lensflow.core.frame import Pixels
+from lensflow.core.picture import Picture
 from lensflow.core.transform import Floats
+from lensflow.vision.compositing import sampled
 
 _SAMPLES, _CELLS, _COARSE = (128, 72), (32, 18), (16, 9)
 _LEAST_CHANGE = 30.0  # levels, in the mean
@@ -37,9 +39,9 @@ class CutDetector:
         self._shot: deque[Pixels] = deque(maxlen=max(_SPANS) + 1)  # its latest thumbnails
         self._changes: deque[float] = deque(maxlen=_CALM_FRAMES)
 
-    def transition(self, picture: Pixels) -> Literal["cut", "dissolve"] | None:
+    def transition(self, picture: Picture) -> Literal["cut", "dissolve"] | None:
         """What ends with this picture, if anything. A dissolve may be told more than once."""
-        cells = cv2.resize(cv2.resize(picture, _SAMPLES), _CELLS, interpolation=cv2.INTER_AREA)
+        cells = cv2.resize(sampled(picture, _SAMPLES), _CELLS, interpolation=cv2.INTER_AREA)
         self._shot.append(cells)
         if len(self._shot) == 1:
             return None

@@ -22,7 +22,7 @@ from lensflow.vision.compositing import parts_of, whole_alpha
 from lensflow.vision.matting import fine_cutout
 from lensflow.vision.outlines import SHIFT, layers
 from lensflow.vision.patches import lead_of, nearest_labels, weight_at
-from lensflow.vision.preprocess import footprint, paste_back
+from lensflow.vision.preprocess import footprint, paste_back, reach
 from lensflow.vision.silhouette import push_from_outline
 
 _MAX_PATCH_SIDE = 2048  # pixels across a patch, for the mask
@@ -212,23 +212,19 @@ def shares(patch: Patch, frame: Size, classes: Sequence[str]) -> dict[str, float
 def _areas(patch: Patch, frame: Size, classes: int) -> dict[int, float]:
     size = _COUNTING_SIZE if patch.fovea else patch.size
     labels = patch.derived("counted", lambda: _kept(patch, nearest_labels(patch, size)))
-    transform, inside = patch.transform_to(size), None
-    back = cv2.invertAffineTransform(transform.matrix)
+    transform = patch.transform_to(size)
 
-    def count() -> list[float]:
-        found: list[float] = (
-            cv2.calcHist([labels], [0], inside, [classes], [0, classes]).ravel().tolist()
-        )
-        return found
+    def count(inside: Pixels | None = None) -> list[float]:
+        counts = cv2.calcHist([labels], [0], inside, [classes], [0, classes])
+        return list(counts.ravel().tolist())
 
-    corners = cv2.transform(
-        fovea.grid(*size, 0)[:: max(size[1] - 1, 1), :: max(size[0] - 1, 1)], back
-    )
-    if cv2.inRange(corners, (0, 0), frame).all():
+    left, top, right, bottom = reach(transform, size)
+    slack = 0.5 / transform.scale  # a cell counts if its centre is in the frame
+    if max(-left, -top, right - frame[0], bottom - frame[1]) < slack:
         counts = patch.derived("counts", count)
     else:
-        inside = cv2.inRange(cv2.transform(fovea.grid(*size, 0), back), (0, 0), frame)
-        counts = count()
+        places = cv2.transform(fovea.grid(*size, 0), cv2.invertAffineTransform(transform.matrix))
+        counts = count(cv2.inRange(places, (0, 0), frame))
     cell = transform.scale**-2
     return {patch.number_of(label): n * cell for label, n in enumerate(counts) if n}
 

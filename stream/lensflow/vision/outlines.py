@@ -43,7 +43,7 @@ class Outline:
 
 @dataclass(frozen=True, slots=True)
 class _Rings:
-    """A patch's rings among its cells, all in one array for speed."""
+    """A patch's rings on its even grid, all in one array for speed."""
 
     owners: list[int]  # each ring's class
     areas: list[float]
@@ -128,7 +128,8 @@ def _rings(heights: Iterable[_Heights], patch: Patch, *, exact: bool = False) ->
     between = (points + following) * (9 / 16) - outer / 16
     areas = [cv2.contourArea(ring.astype(np.float32)) for ring in rings]
     spans = list(map(slice, (2 * (ends - lengths)).tolist(), (2 * ends).tolist()))
-    return _Rings(owners, areas, spans, np.hstack([points, between]).reshape(-1, 2), before, after)
+    even = fovea.on_even_grid(np.hstack([points, between]).reshape(-1, 2), patch.size, patch.fovea)
+    return _Rings(owners, areas, spans, even, before, after)
 
 
 def trace_labels(patch: Patch) -> list[Outline]:
@@ -143,7 +144,10 @@ def trace_labels(patch: Patch) -> list[Outline]:
     for number in _largest_first(labels):
         own = (fine == number).view(np.uint8)
         found, _ = cv2.findContours(own, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
-        rings = [(ring[:, 0] + 0.5) / repeats for ring in found]
+        rings = [
+            fovea.on_even_grid((ring[:, 0] + 0.5) / repeats, patch.size, patch.fovea)
+            for ring in found
+        ]
         cells = [cv2.contourArea(ring) / repeats**2 for ring in found]
         outlines.append(Outline(number, [_placed(ring, patch) for ring in rings], cells))
     return outlines
@@ -214,8 +218,7 @@ def _in_frame(rings: _Rings | None, patch: Patch, *, exact: bool = False) -> lis
     return list(outlines.values())
 
 
-def _placed(points: Floats, patch: Patch) -> Pixels:
-    even = fovea.on_even_grid(points, patch.size, patch.fovea)
+def _placed(even: Floats, patch: Patch) -> Pixels:
     back = (cv2.invertAffineTransform(patch.transform.matrix) - [0, 0, 0.5]) * 2**SHIFT
     placed: Pixels = cv2.transform(even[None], back)[0].round().astype(np.int32)
     return placed

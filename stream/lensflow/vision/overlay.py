@@ -66,29 +66,26 @@ def legend_entries(classes: tuple[str, ...], shown: Collection[str]) -> list[tup
     return [*parts.items(), *((n, colours[n]) for n in classes if n in shown and n not in _PART_OF)]
 
 
-def with_mask_drawn(original: Pixels, mask: Mask, style: OverlayStyle) -> Pixels:
-    """A new picture, in which each class is tinted and outlined."""
-    picture, untouched = original.copy(), True
+def draw_mask(picture: Pixels, mask: Mask, style: OverlayStyle) -> None:
+    """Tint and outline each class, in place."""
     shown, colours = shown_classes(mask.classes, style), palette(mask.classes)
+    outlines: list[Outline] = []
     for patch in in_painting_order(mask.patches):
         is_cut_off = patch.weight is not None and not (patch.outer or style.classes)
-        wanted = {*shown} - {*_CUT_OFF} if is_cut_off else shown
-        outlines = list(_tidied(patch, mask.classes, wanted))
-        if not outlines:
-            continue
-        corners = np.concatenate([ring for each in outlines for ring in each.rings]) >> SHIFT
-        x, y, width, height = cv2.boundingRect(corners)
-        left, top = max(x, 0), max(y, 0)
-        region = np.s_[top : max(y + height + 1, 0), left : max(x + width + 1, 0)]
-        if not (part := picture[region]).size:
-            continue
-        before, untouched = original[region] if untouched else part.copy(), False
-        for each in outlines:
-            cv2.fillPoly(picture, each.rings, colours[each.number], cv2.LINE_8, SHIFT)
-        cv2.addWeighted(before, 1 - style.opacity, part, style.opacity, 0, part)
-        for each in outlines:
-            cv2.polylines(picture, each.rings, True, colours[each.number], 1, cv2.LINE_AA, SHIFT)
-    return picture
+        outlines += _tidied(patch, mask.classes, {*shown} - {*_CUT_OFF} if is_cut_off else shown)
+    if not outlines:
+        return
+    corners = np.concatenate([ring for each in outlines for ring in each.rings]) >> SHIFT
+    x, y, width, height = cv2.boundingRect(corners)
+    part = picture[max(y, 0) : max(y + height + 1, 0), max(x, 0) : max(x + width + 1, 0)]
+    if not part.size:
+        return
+    before = part.copy()
+    for each in outlines:
+        cv2.fillPoly(picture, each.rings, colours[each.number], cv2.LINE_8, SHIFT)
+    cv2.addWeighted(before, 1 - style.opacity, part, style.opacity, 0, part)
+    for each in outlines:
+        cv2.polylines(picture, each.rings, True, colours[each.number], 1, cv2.LINE_AA, SHIFT)
 
 
 def _tidied(patch: Patch, classes: Sequence[str], shown: Collection[str]) -> Iterator[Outline]:

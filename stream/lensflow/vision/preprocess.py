@@ -12,12 +12,14 @@ import numpy as np
 from PIL import Image
 
 from lensflow.core.frame import Pixels, Size
+from lensflow.core.picture import Picture
 from lensflow.core.transform import Floats, Transform
 from lensflow.vision import fovea
 from lensflow.vision.upscale_tiles import Region
 
 # Bilinear sampling skips pixels when it shrinks by more than this, which turns hair into noise.
 _ALIASING_STEP = 3
+_SAMPLING_REACH = 2  # pixels
 NO_MAP: Any = None  # the type stubs want an array, but an empty one gives a wrong picture
 
 
@@ -94,15 +96,32 @@ class FaceAlignment(Square):
         return cls(x=x, y=y, side=side, angle=math.atan2(across[1] - down[0], across[0] + down[1]))
 
 
+def reach(transform: Transform, size: Size) -> tuple[float, float, float, float]:
+    """Left, top, right and bottom of a model input of `size`, in the frame or beyond it."""
+    (left, right), (top, bottom) = (
+        [start + pick(across * size[0], 0) + pick(down * size[1], 0) for pick in (min, max)]
+        for across, down, start in cv2.invertAffineTransform(transform.matrix).tolist()
+    )
+    return left, top, right, bottom
+
+
 def footprint(transform: Transform, size: Size, within: Size) -> tuple[int, int, int, int]:
     """Left, top, right and bottom of the frame pixels that a model input of `size` touches."""
-    edges = []
-    back = cv2.invertAffineTransform(transform.matrix).tolist()
-    for (across, down, start), most in zip(back, within, strict=True):
-        steps = across * size[0], down * size[1]
-        least, greatest = (start + pick(steps[0], 0) + pick(steps[1], 0) for pick in (min, max))
-        edges += [math.floor(min(max(least, 0), most)), math.ceil(min(max(greatest, 0), most))]
-    return edges[0], edges[2], edges[1], edges[3]
+    edges = zip(reach(transform, size), within * 2, strict=True)
+    left, top, right, bottom = (min(max(edge, 0), most) for edge, most in edges)
+    return math.floor(left), math.floor(top), math.ceil(right), math.ceil(bottom)
+
+
+def part_for(picture: Picture, transform: Transform, size: Size) -> tuple[Pixels, Transform]:
+    """The BGR pixels that a model input of `size` is sampled from, and the map from those to it.
+
+    Sampling them gives what sampling the whole would, which then need not be converted.
+    """
+    left, top, right, bottom = footprint(transform, size, picture.size)
+    left, top = max(left - _SAMPLING_REACH, 0), max(top - _SAMPLING_REACH, 0)
+    right = min(right + _SAMPLING_REACH, picture.size[0])
+    bottom = min(bottom + _SAMPLING_REACH, picture.size[1])
+    return picture.crop(left, top, right, bottom), transform.from_region(left, top, 1, 1)
 
 
 def warp_crop(

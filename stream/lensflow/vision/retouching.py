@@ -3,24 +3,27 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from lensflow.core.frame import Pixels
+from lensflow.core.picture import Picture, shrunk
 from lensflow.core.transform import Floats
 from lensflow.vision import oklab
-from lensflow.vision.compositing import Colour, blend, tiles_under
+from lensflow.vision.compositing import Colour, blend, sampled
 
-_SAMPLES = 48, 48
+SAMPLES = 48, 48
 # In Oklab: the most chroma, and chroma over lightness, that a dye adds. Beyond, hair looks lit up.
 _MOST_CHROMA, _MOST_SATURATION = 0.14, 0.29
 _BLACK_HAIR, _WHITE_HAIR = 0.22, 0.84  # their mean lightness, in good light
-_COVER = 0.95  # a little of the old shows through, and keeps the strands different
+_COVER = 0.955  # a little of the old shows through, and keeps the strands different
 _TOE = 0.08  # of lightness
 _YELLOW, _BROWN = math.radians(92), math.radians(55)  # hues
 _GREYS = oklab.from_bgr(np.arange(256).repeat(3).reshape(256, 3))[:, 0]  # their lightness
+_LUMAS = np.array([[(luma, 128, 128)] for luma in range(256)], np.uint8)  # the greys, in YUV
 _EXTREMES = 50  # of the samples, whose mean is a picture's black or its white
 _SKIN_CELLS = 150  # across a face. What is finer, such as a pore, is left as it is
 _BLEMISH = 22.0  # grey levels. A larger step is an edge
@@ -33,31 +36,39 @@ class Lighting(NamedTuple):
     white: float
 
     @classmethod
-    def of(cls, picture: Pixels) -> Lighting:
-        grey: Pixels = cv2.cvtColor(cv2.resize(picture, _SAMPLES), cv2.COLOR_BGR2GRAY)
+    def of(cls, picture: Picture) -> Lighting:
+        grey: Pixels = cv2.cvtColor(sampled(picture, SAMPLES), cv2.COLOR_BGR2GRAY)
         levels = _GREYS[np.sort(grey, axis=None)]
         return cls(levels[:_EXTREMES].mean(), levels[-_EXTREMES:].mean())
 
 
-def dye(part: Pixels, alpha: Pixels, colour: Colour, strength: float, lighting: Lighting) -> None:
-    """Give what is under `alpha` that colour, and keep its light and shade."""
-    sampled = cv2.resize(part, _SAMPLES)
-    weights = cv2.resize(alpha, _SAMPLES).ravel().astype(float) ** 2
+def dye_for(
+    samples: Pixels, alpha: Pixels, colour: Colour, strength: float, lighting: Lighting
+) -> Pixels | None:
+    """(256, 1, 3): for each grey level, the BGR that keeps the light and shade under `alpha`.
+
+    `samples` are `sampled` from the part that `alpha` covers. None if nothing is under it.
+    """
+    weights = cv2.resize(alpha, samples.shape[1::-1]).ravel().astype(float) ** 2
     if not weights.any():
-        return
+        return None
     weights /= weights.sum()
-    histogram = np.bincount(cv2.cvtColor(sampled, cv2.COLOR_BGR2GRAY).ravel(), weights, 256)
-    old = oklab.from_bgr(weights @ sampled.reshape(-1, 3))
-    tones = _tones(old[1:], histogram, colour, 1 - (1 - strength) ** 2, lighting)
-    opaque, mixed = tiles_under(alpha)
-    # Both are gathered first, because the last tiles of a row overlap their neighbours.
-    for tiles, strip in [(each, each.gather(part)) for each in (opaque, mixed) if each]:
-        dyed = _in_tones(strip, tones)
-        if tiles is opaque:
-            cv2.addWeighted(dyed, _COVER, strip, 1 - _COVER, 0, strip)
-        else:
-            blend(strip, dyed, cv2.convertScaleAbs(tiles.gather(alpha), alpha=_COVER), strip)
-        tiles.scatter(strip, part)
+    histogram = np.bincount(cv2.cvtColor(samples, cv2.COLOR_BGR2GRAY).ravel(), weights, 256)
+    old = oklab.from_bgr(weights @ samples.reshape(-1, 3))
+    return _tones(old[1:], histogram, colour, 1 - (1 - strength) ** 2, lighting)
+
+
+def dye(picture: Picture, parts: Sequence[Pixels], alpha: Pixels, tones: Pixels) -> None:
+    """Give what is under `alpha` those tones. `parts` are of arrays like the picture's."""
+    cover, first = cv2.convertScaleAbs(alpha, alpha=_COVER), parts[0]
+    if len(parts) == 1:
+        blend(first, _in_tones(first, tones), cover, first)
+        return
+    greys = picture.bgr_of(_LUMAS)[:, 0, 1]
+    luma = first.copy()
+    for part, table in zip(parts, cv2.split(picture.levels_of(tones[greys])), strict=True):
+        luma, cover = (shrunk(each, (part.shape[1], len(part))) for each in (luma, cover))
+        blend(part, cv2.LUT(luma, table), cover, part)
 
 
 def _in_tones(pixels: Pixels, tones: Pixels) -> Pixels:

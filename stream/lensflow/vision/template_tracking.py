@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -10,7 +11,10 @@ import numpy as np
 
 from lensflow.core.detection import Detection
 from lensflow.core.frame import Frame, Pixels
+from lensflow.core.picture import Picture
+from lensflow.core.transform import Transform
 from lensflow.vision.boxes import new_among, same_objects
+from lensflow.vision.preprocess import part_for, warp_crop
 
 _BRIDGE_SECONDS = 1.0
 _SIDE = 32  # samples across the box
@@ -33,7 +37,7 @@ class TemplateTracker:
 
     def find_again(self, frame: Frame) -> list[Detection] | None:
         """Find every object in this frame. None if any is lost."""
-        found = [each for template in self._templates if (each := template.find(frame.bgr))]
+        found = [each for template in self._templates if (each := template.find(frame.picture))]
         return found if len(found) == len(self._templates) else None
 
     def begin(self, frame: Frame, found: Sequence[Detection]) -> list[Detection]:
@@ -47,10 +51,10 @@ class TemplateTracker:
         for each, matches in zip(found, known.T, strict=True):
             # What was seen only once may be a mistake, and is not carried over a miss.
             trusted = frame.media_time + (_BRIDGE_SECONDS if matches.any() else 0)
-            self._templates.append(Template(frame.bgr, each, trusted_until=trusted))
+            self._templates.append(Template(frame.picture, each, trusted_until=trusted))
         for template, matches in zip(earlier, known, strict=True):
             if not matches.any() and frame.media_time < template.trusted_until:
-                again = template.find(frame.bgr)
+                again = template.find(frame.picture)
                 if again and new_among([again], found):
                     self._templates.append(template)
                     missed.append(again)
@@ -60,14 +64,14 @@ class TemplateTracker:
 class Template:
     """The grey image patch of one detection, to be matched in later frames."""
 
-    def __init__(self, picture: Pixels, found: Detection, *, trusted_until: float = 0) -> None:
+    def __init__(self, picture: Picture, found: Detection, *, trusted_until: float = 0) -> None:
         self.trusted_until = trusted_until  # media time
         self.found = found
         left, top, right, bottom = found.box
         self._step = max(right - left, 1) / _SIDE, max(bottom - top, 1) / _SIDE
         self._pattern = self._sample(picture, 0)
 
-    def find(self, picture: Pixels) -> Detection | None:
+    def find(self, picture: Picture) -> Detection | None:
         """The detection, moved to where it is now; None if that is in any doubt."""
         fit = cv2.matchTemplate(
             self._sample(picture, _SEARCH_RADIUS), self._pattern, cv2.TM_CCOEFF_NORMED
@@ -79,17 +83,18 @@ class Template:
             return None
         across = (x + _subpixel_peak(fit[y, x - 1 : x + 2]) - _SEARCH_RADIUS) * self._step[0]
         down = (y + _subpixel_peak(fit[y - 1 : y + 2, x]) - _SEARCH_RADIUS) * self._step[1]
-        moves = zip(self.found.box, (across, down) * 2, picture.shape[1::-1] * 2, strict=True)
+        moves = zip(self.found.box, (across, down) * 2, picture.size * 2, strict=True)
         left, top, right, bottom = (min(max(edge + by, 0.0), most) for edge, by, most in moves)
         keypoints = self.found.keypoints.mapped(shift=(across, down))
         return replace(self.found, box=(left, top, right, bottom), keypoints=keypoints)
 
-    def _sample(self, picture: Pixels, margin: int) -> Pixels:
+    def _sample(self, picture: Picture, margin: int) -> Pixels:
         """Grey, taken at twice the size and halved, which evens out noise."""
         (x, y), (left, top, _, _) = (2 / step for step in self._step), self.found.box
-        side, edge = _SIDE + 2 * margin, 2 * margin - 0.5  # OpenCV counts from a pixel's centre
-        matrix = np.array([[x, 0, edge - x * (left - 0.5)], [0, y, edge - y * (top - 0.5)]])
-        fine = cv2.warpAffine(picture, matrix, (2 * side,) * 2, borderMode=cv2.BORDER_REPLICATE)
+        side, edge = _SIDE + 2 * margin, 2 * margin
+        onto = Transform(np.array([[x, 0, edge - x * left], [0, y, edge - y * top]]))
+        size = 2 * side, 2 * side
+        fine = warp_crop(*part_for(picture, onto, size), size, pad=None, max_step=math.inf)
         return cv2.resize(cv2.cvtColor(fine, cv2.COLOR_BGR2GRAY), (side, side))
 
 

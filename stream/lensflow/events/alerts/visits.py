@@ -40,13 +40,13 @@ class Visits:
     def add(self, state: ObjectState, frame: Frame) -> None:
         horizon = frame.media_time - self._memory
         kept = (v for v in self._visits if v.state.seen_at > horizon and v.state is not state)
-        self._visits = [*kept, _Visit(state, appearance_of(frame.bgr, state.last.box))]
+        self._visits = [*kept, _Visit(state, appearance_of(frame.picture, state.last.box))]
 
     def predecessor(self, state: ObjectState, frame: Frame, zone: str | None) -> ObjectState | None:
         """The lost track that this one goes on from, in that zone if any. It takes its place."""
         if not self._visits or (zone and not _was_found_in(state, zone)):
             return None
-        later = _Visit(state, appearance_of(frame.bgr, state.last.box))
+        later = _Visit(state, appearance_of(frame.picture, state.last.box))
         for index, earlier in enumerate(self._visits):
             has_left = zone and not earlier.state.zones[zone].inside
             if earlier.state is not state and not has_left and _goes_on(earlier, later, frame):

@@ -21,7 +21,7 @@ from lensflow.models.loading import Runner
 from lensflow.models.model import Detector
 from lensflow.system.compute import ComputePool
 from lensflow.vision.boxes import new_among, same_objects
-from lensflow.vision.preprocess import FaceAlignment, warp_crop
+from lensflow.vision.preprocess import FaceAlignment, part_for, warp_crop
 
 _MARGIN = 2.0  # of the aligned square, in a second look. A closer one loses faces in profile
 _LEAST_SCORE = 0.1
@@ -143,7 +143,9 @@ class FaceConfirmation:
 
     async def _cut(self, frame: Frame, transform: Transform) -> Pixels:
         size = self._runner.model.size
-        return await self._compute.run(lambda: warp_crop(frame.bgr, transform, size, pad=0))
+        return await self._compute.run(
+            lambda: warp_crop(*part_for(frame.picture, transform, size), size, pad=0)
+        )
 
     async def _look(self, picture: Pixels, min_score: float) -> list[Detection]:
         model = self._runner.model
@@ -156,6 +158,6 @@ def _colours(frame: Frame, face: Detection) -> Floats:
     """A histogram of the box, scaled so that the dot product of two is their likeness, 0 to 1."""
     left, top, right, bottom = (max(round(edge), 0) for edge in face.box)
     step = max((right - left) // 24, 1)
-    pixels = np.ascontiguousarray(frame.bgr[top : bottom + 1 : step, left : right + 1 : step])
+    pixels = np.ascontiguousarray(frame.crop((left, top, right + 1, bottom + 1))[::step, ::step])
     counts = cv2.calcHist([pixels], [0, 1, 2], None, [_LEVELS] * 3, [0, 256] * 3).ravel()
     return np.sqrt(counts / max(counts.sum(), 1), dtype=np.float32)

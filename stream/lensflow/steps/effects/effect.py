@@ -74,7 +74,7 @@ class Effect(Step):
 
     def _canvas(self, frame: Frame) -> Pixels:
         """The frame's pixels, to be changed. Effects in a row share one copy."""
-        return frame.picture.bgr() if self._in_place else frame.bgr.copy()
+        return frame.picture.bgr() if self._in_place else frame.picture.new_bgr()
 
     def _cutouts(self, result: Result, cut: Cutter) -> list[Cutout]:
         """The subject's cutouts: one for each face, and one for each matte."""

@@ -8,8 +8,9 @@ from lensflow.core.frame import Frame
 from lensflow.core.result import Result
 from lensflow.steps.effects.effect import Effect
 from lensflow.steps.options import EFFECT_COLOUR, Colour, EffectClasses, Strength
+from lensflow.vision.compositing import parts_of, sampled
 from lensflow.vision.matting import soft_cutout
-from lensflow.vision.retouching import Lighting, dye, smooth_skin
+from lensflow.vision.retouching import SAMPLES, Lighting, dye, dye_for, smooth_skin
 
 
 class Recolour(Effect):
@@ -26,11 +27,15 @@ class Recolour(Effect):
         self._colour, self._strength = colour, strength
 
     def _change(self, result: Result) -> Frame:
-        frame, cutouts = result.frame, self._cutouts(result, soft_cutout)
-        picture, lighting = self._canvas(frame), Lighting.of(frame.bgr)
+        frame, picture = result.frame, result.frame.picture
+        cutouts, lighting = self._cutouts(result, soft_cutout), Lighting.of(picture)
+        arrays = [each if self._in_place else each.copy() for each in picture.arrays()]
         for cutout in cutouts:
-            dye(picture[cutout.region], cutout.alpha, self._colour, self._strength, lighting)
-        return frame.showing(picture, frame.metadata.in_colour())
+            samples = sampled(picture, SAMPLES, cutout.region)
+            tones = dye_for(samples, cutout.alpha, self._colour, self._strength, lighting)
+            if tones is not None:
+                dye(picture, parts_of(arrays, cutout.region), cutout.alpha, tones)
+        return frame.showing(picture.of_arrays(arrays), frame.metadata.in_colour())
 
 
 class SmoothSkin(Effect):

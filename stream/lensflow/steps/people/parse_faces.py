@@ -26,7 +26,7 @@ from lensflow.steps.results import add_face_masks
 from lensflow.vision.body_parsing import BODY_CLASSES, BodyCrop, BodyParser
 from lensflow.vision.exposure import brightened, gain_for
 from lensflow.vision.patches import drawn_out
-from lensflow.vision.preprocess import FaceAlignment
+from lensflow.vision.preprocess import FaceAlignment, part_for
 from lensflow.vision.smoothing import (
     ScoreSmoother,
     crop_thumbnail,
@@ -118,7 +118,9 @@ class ParseFaces(PerObjectStep[Segmenter, _FaceState, _Crop]):
             alignment = smooth_alignment(earlier, alignment, frame.media_time - then)
         state.aligned = alignment, frame.media_time
         transform = self.model.crop_for(alignment)
-        picture = self.model.prepare_crop(frame.bgr, transform)[0][0]
+        picture = self.model.prepare_crop(*part_for(frame.picture, transform, self.model.size))[0][
+            0
+        ]
         scene = frame.resized(_SCENE)
         gain = gain_for(scene)
         picture = brightened(picture, gain)

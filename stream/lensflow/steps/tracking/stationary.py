@@ -8,9 +8,10 @@ import cv2
 import numpy as np
 
 from lensflow.core.detection import Box, Detection
-from lensflow.core.frame import Pixels
-from lensflow.core.transform import Floats
+from lensflow.core.picture import Picture
+from lensflow.core.transform import Floats, Transform
 from lensflow.system.tunables import tunables
+from lensflow.vision.preprocess import part_for, warp_crop
 
 SAME_PLACE = 0.7  # intersection over union
 _JITTER = 3.0  # pixels, which is much for a distant car
@@ -43,7 +44,7 @@ class StationaryTimer:
     def box(self) -> Box:
         return self._box
 
-    def seen(self, picture: Pixels, box: Box, now: float) -> None:
+    def seen(self, picture: Picture, box: Box, now: float) -> None:
         self._in_view_at = now
         jitter = max(abs(new - old) for new, old in zip(box, self._box, strict=True))
         if jitter > _JITTER and overlap(box, self._box) < SAME_PLACE:
@@ -64,7 +65,7 @@ class StationaryTimer:
     def resume(self, now: float) -> None:
         self._in_view_at = now
 
-    def may_be_there(self, picture: Pixels, now: float, seen_at: float) -> bool:
+    def may_be_there(self, picture: Picture, now: float, seen_at: float) -> bool:
         """Whether the object may still be there, in a frame in which it was not found.
 
         Whatever hides it changes its surroundings too. If it has gone, only its own place changes.
@@ -79,14 +80,14 @@ class StationaryTimer:
             return now - seen_at < HIDDEN_SECONDS
         return not self.covered and now - self._in_view_at < _MISSED_SECONDS
 
-    def _cells(self, picture: Pixels) -> Floats:
+    def _cells(self, picture: Picture) -> Floats:
         left, top, right, bottom = self._box
         fine, side = 4, _CELLS + 2 * _RING
         x, y = fine * _CELLS / max(right - left, 1), fine * _CELLS / max(bottom - top, 1)
         matrix = np.array([[x, 0, fine * _RING - x * left], [0, y, fine * _RING - y * top]])
-        sampled = cv2.warpAffine(
-            picture, matrix, (fine * side,) * 2, borderMode=cv2.BORDER_REPLICATE
-        )
+        size = fine * side, fine * side
+        part, onto = part_for(picture, Transform(matrix), size)
+        sampled = warp_crop(part, onto, size, pad=None, max_step=math.inf)
         return cv2.resize(sampled, (side, side), interpolation=cv2.INTER_AREA)
 
 

@@ -56,7 +56,11 @@ class TrackObjects(Step):
         if self._paused:
             self._paused = False
             tracker.resume(now)
-        if frame.is_video_file and not result.gated and (kind := self._cuts.transition(frame.bgr)):
+        if (
+            frame.is_video_file
+            and not result.gated
+            and (kind := self._cuts.transition(frame.picture))
+        ):
             self.interrupt()
             result = replace(result, cut=kind == "cut")
         taken = {track.detection.track for track in result.tracks}  # by an earlier step
@@ -65,7 +69,7 @@ class TrackObjects(Step):
         if result.gated or not (found or tracker.tracks or self._background):
             objects = tracker.hold(now)
         elif tracker.is_plain(now, found):
-            objects = tracker.carry_on(frame.bgr, now, found[0])
+            objects = tracker.carry_on(frame.picture, now, found[0])
         else:
             objects = await self._compute.run(self._update, result, found)
         for parked in self.context.parked.values():  # an earlier run saw these come
@@ -97,4 +101,6 @@ class TrackObjects(Step):
         frame = result.frame
         if self._background:
             self._background.show(frame)
-        return self._tracker.update(frame.bgr, frame.media_time, found, result.weak, result.ignored)
+        return self._tracker.update(
+            frame.picture, frame.media_time, found, result.weak, result.ignored
+        )

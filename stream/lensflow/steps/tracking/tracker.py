@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 
 from lensflow.core.detection import Box, Detection
-from lensflow.core.frame import Pixels
+from lensflow.core.picture import Picture
 from lensflow.core.transform import Floats
 from lensflow.steps.tracking.evidence import Evidence
 from lensflow.steps.tracking.stationary import (
@@ -45,11 +45,12 @@ _DOUBT_SECONDS = 0.5  # an unconfirmed track is given up after this
 _HOLD_SECONDS = 16.0  # the longest that a still scene keeps a track which the model does not see
 
 
-def appearance_of(picture: Pixels, box: Box) -> Floats:
+def appearance_of(picture: Picture, box: Box) -> Floats:
     """Colour histograms of the box's upper and lower middle, as a unit vector."""
     left, top, right, bottom = box
     inset = (right - left) / 5
-    crop = picture[int(top) : math.ceil(bottom), int(left + inset) : math.ceil(right - inset)]
+    edges = int(left + inset), int(top), math.ceil(right - inset), math.ceil(bottom)
+    crop = picture.crop(*(min(max(e, 0), n) for e, n in zip(edges, picture.size * 2, strict=True)))
     if not crop.size:
         return np.zeros(2 * 6**3, np.float32)
     small = cv2.resize(crop, (12, 32)).reshape(2, 16, 12, 3)
@@ -121,7 +122,7 @@ class KalmanTrack:
 
     def correct(
         self,
-        picture: Pixels,
+        picture: Picture,
         found: Detection,
         appearance: Floats | None,
         now: float,
@@ -184,7 +185,7 @@ class Tracker:
 
     def update(
         self,
-        picture: Pixels,
+        picture: Picture,
         now: float,
         strong: Sequence[Detection],
         weak: Sequence[Detection],
@@ -254,7 +255,7 @@ class Tracker:
         near = all(abs(new - old) < reach for new, old in zip(box, track.last.box, strict=True))
         return near and now - track.appearance_at < _APPEARANCE_SECONDS
 
-    def carry_on(self, picture: Pixels, now: float, found: Detection) -> list[Detection]:
+    def carry_on(self, picture: Picture, now: float, found: Detection) -> list[Detection]:
         self.tracks[0].predict(now - self._now)
         self.tracks[0].correct(picture, found, None, now, strong=True)
         self._now = now
