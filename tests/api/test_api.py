@@ -20,7 +20,7 @@ from support.tunables import PATIENT, tune
 
 def test_the_public_names_are_few_and_all_there():
     assert [getattr(lensflow, name).__name__ for name in lensflow.__all__] == lensflow.__all__
-    assert len(lensflow.__all__) == 17
+    assert len(lensflow.__all__) == 18
 
 
 async def test_async_for_gives_every_frame_of_a_file_to_a_slow_reader(clip):

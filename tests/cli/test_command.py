@@ -38,8 +38,8 @@ def test_records_have_the_documented_shape(command, face_clip):
     out = command("run", face_clip, "--max-frames", 2, "--results", "-").finish().out
     first, second = map(json.loads, out.splitlines())
     assert list(first) == [
-        *("schema", "camera", "frame", "time", "media_time", "width", "height", "latency_ms"),
-        *("file", "objects", "segments"),
+        *("schema", "camera", "frame", "time", "media_time", "source_time", "width", "height"),
+        *("latency_ms", "file", "objects", "segments"),
     ]
     assert (first["schema"], first["camera"], first["height"]) == (1, "carphone_pristine", 144)
     assert (second["frame"], second["media_time"]) == (1, pytest.approx(1001 / 30000, abs=1e-5))

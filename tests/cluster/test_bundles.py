@@ -13,4 +13,4 @@ def test_a_worker_is_sent_all_of_a_steps_models_and_none_that_it_will_not_run(
     mesh_models, monkeypatch
 ):
     assert files_for("attention", monkeypatch) == {"face", "geometry"}
-    assert files_for("face-parsing", monkeypatch) == set()
+    assert files_for("face-parsing", monkeypatch) == {"selfie"}

@@ -91,7 +91,7 @@ async def test_streams_share_one_model_compiled_for_latency(tmp_path):
     assert first.engine._compiled.get_property("PERFORMANCE_HINT") == "LATENCY"
     for each in (first, second):
         await each.queue.infer(flat(0, 0, 0))
-    assert [len(each.queue._requests.queue) for each in (first, second)] == [1, 3]
+    assert [len(each.queue._queue._requests.queue) for each in (first, second)] == [1, 3]
     assert os.environ["OPENVINO_TELEMETRY_OPTOUT"] == "1"
 
 

@@ -231,6 +231,8 @@ class Ntfy(_Server):
         self.url = f"http://127.0.0.1:{self.port}"
         flags = ["--listen-http", f"127.0.0.1:{self.port}", "--base-url", self.url]
         flags += ["--visitor-request-limit-burst", "100000"]  # tests poll, and 60 is the default
+        # With its cache in memory, a poll that meets a write is answered with 500.
+        flags += ["--cache-file", self.folder / "ntfy.db"]
         if attachments:
             flags += ["--attachment-cache-dir", self.folder / "attachments"]
         return self._launch(program("ntfy"), "serve", *flags)

@@ -93,7 +93,8 @@ class Scenery:
         # Going back to the usual look is a change too, unless it is a streak of rain that goes.
         earlier = cv2.morphologyEx(self._departures, cv2.MORPH_OPEN, square(9))
         self._departures = self._look.departures(smoothed)
-        return (near > (earlier | self._departures)).view(np.uint8)
+        usual: Pixels = (near > (earlier | self._departures)).view(np.uint8)
+        return usual
 
     def _smoothed(self, picture: Pixels) -> Pixels:
         return cv2.blur(cv2.resize(picture, self._size, interpolation=cv2.INTER_AREA), _SMOOTHING)

@@ -82,9 +82,9 @@ def test_a_fault_of_the_camera_neither_starts_an_episode_nor_prolongs_one(fault)
         (t, fault((picture // 2 + fence).astype(np.uint8), t), []) for t, picture, _ in walking
     ]
     _, events = play([Motion(), EventStep()], moments)
-    assert [(event["type"], round(event["media_time"])) for event in events] == [
-        *(("new", 2), ("end", 7), ("new", 11), ("end", 16))
-    ]
+    assert [event["type"] for event in events] == ["new", "end"] * 2
+    times = [event["media_time"] for event in events]
+    assert times == pytest.approx([2.4, 7, 11.4, 16], abs=0.25)  # a frame
 
 
 def test_slow_movement_and_a_camera_that_repeats_its_frames_are_motion():

@@ -117,8 +117,9 @@ def test_a_body_has_named_points_and_those_outside_the_frame_are_not_drawn(signi
     assert changed[y, x] and not changed[-1].any()
 
 
-def test_a_skeleton_has_no_points_on_a_hidden_face(signing):
-    with lensflow.Pipeline(["pose", "hide-faces"], colour="black") as hide:
+def test_a_skeleton_has_no_points_on_a_hidden_face(signing, tmp_path):
+    (recipe := tmp_path / "hide.yaml").write_text("steps: [detect: {model: blazeface}, hide-faces]")
+    with lensflow.Pipeline(["pose", str(recipe)], colour="black") as hide:
         result = hide(signing[0])
     [body] = [each.landmarks for each in result.objects if each.label == "person"]
     drawn = (lensflow.paint(result) != result.frame.bgr).any(2)

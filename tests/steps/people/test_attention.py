@@ -81,7 +81,8 @@ def test_home_assistant_gets_sensors_that_follow_the_eyes(mesh_models, frames, b
     ]
     assert len({each["object_id"] for each in told}) == 1
     assert seen.json("lensflow/array/results")[0]["objects"][0]["openness"]["left_eye"] < 0.25
-    [config] = {m.topic for m in seen.messages if m.topic.startswith("homeassistant/")}
-    sensors = {each.get("name"): each for each in seen.json(config)[-1]["components"].values()}
+    configs = {m.topic for m in seen.messages if m.topic.startswith("homeassistant/")}
+    entities = [each for c in configs for each in seen.json(c)[-1]["components"].values()]
+    sensors = {each.get("name"): each for each in entities}
     assert sensors["Eyes closed"]["state_topic"] == topic
     assert sensors["Looking away"]["platform"] == "binary_sensor"
