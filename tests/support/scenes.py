@@ -7,6 +7,7 @@ import numpy as np
 
 from lensflow import Detection, Frame, Result
 from lensflow.core.picture import Picture
+from lensflow.core.step import StepContext
 from support.media import write_video
 
 SIZE = (640, 360)
@@ -33,7 +34,9 @@ def play(steps, moments):
     """`moments` are (seconds, picture, detections). Returns the results and the events' records."""
 
     async def run():
-        results = []
+        results, context = [], StepContext()
+        for step in steps:
+            vars(step).setdefault("context", context)
         for index, (seconds, picture, found) in enumerate(moments):
             frame = Frame(
                 camera="yard", index=index, media_time=seconds, picture=Picture.of(picture)

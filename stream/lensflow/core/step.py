@@ -6,7 +6,7 @@ import asyncio
 import itertools
 import logging
 from abc import ABC, abstractmethod
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -65,6 +65,8 @@ class StepContext:
     # By id: what an earlier run of this camera left open, until it is found again or ended.
     parked: dict[str, ParkedObject] = field(default_factory=dict)
     alerted_at: dict[str, float] = field(default_factory=dict)  # a media time for each rule
+    # The latest media times at which a tracker saw an object that had not come to rest.
+    followed_at: deque[float] = field(default_factory=lambda: deque(maxlen=64))
     time_zone: tzinfo = UTC
     controls: Callable[[], Controls] = Controls  # as they are now
 

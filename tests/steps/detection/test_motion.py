@@ -143,6 +143,23 @@ def test_a_parked_car_outlasts_a_lorry_in_front_of_it(there_after, ends_at):
     assert not any(result.objects for result in results[60:200])
 
 
+def test_a_parked_car_outlasts_a_lorry_although_its_last_box_was_astray():
+    car, lorry = thing(300, label="car", size=(120, 60)), thing(300, 340, size=(300, 200))
+    moments = over_time(12, lambda _: [car])
+    moments += [(12, showing(car), [thing(325, label="car", size=(120, 60))])]
+    moments += [(n / 5, showing(car, lorry), []) for n in range(61, 100)]
+    moments += [(n / 5, showing(car), [car]) for n in range(100, 110)]
+    _, events = play([TrackObjects(), EventStep()], moments)
+    assert [event["type"] for event in events] == ["new", "update", "end"]
+
+
+def test_someone_small_who_paces_about_is_never_taken_for_scenery():
+    moments = over_time(30, lambda t: [thing(300 + 14 * np.sin(2 * t), size=(6, 12))])
+    faint = [(t, cv2.addWeighted(picture, 0.5, YARD, 0.5, 0), f) for t, picture, f in moments]
+    results, _ = gated(faint)
+    assert not any(result.gated for result in results)
+
+
 def test_a_change_of_the_whole_picture_opens_the_gate():
     moments = [(n / 5, YARD[::-1].copy() if n >= 15 else YARD, []) for n in range(16)]
     assert [result.gated for result in gated(moments)[0][14:]] == [True, False]

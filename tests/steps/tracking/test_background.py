@@ -222,3 +222,14 @@ def test_a_visitor_who_keeps_coming_to_the_same_spot_is_never_scenery():
         return drawn(*found), found
 
     assert len(told(watch(96, moment)[1])) == 8
+
+
+def test_a_box_around_a_crowd_is_nobody_but_someone_who_has_fallen_is():
+    def moment(t):
+        crowd = thing(250 + 40 * t, 310, score=0.6, size=(300, 120))
+        fallen = thing(100 + 40 * t, 100, score=0.6, size=(100, 40))
+        people = [thing(150 + 40 * t), thing(350 + 40 * t), fallen]
+        return (drawn(*people), [*people, crowd]) if t > 1 else (YARD, [])
+
+    results, _ = watch(3, moment)
+    assert sorted(round(each.box[2] - each.box[0]) for each in results[-1].objects) == [40, 40, 100]

@@ -30,11 +30,11 @@ class Changes:
         self._compared: tuple[object, Pixels | None, Pixels | None] = None, None, None
         self._compute = ComputePool()
 
-    async def compare(self, frame: Frame) -> Pixels | None:
+    async def compare(self, frame: Frame, *, with_scenery: bool = False) -> Pixels | None:
         """A mask of what differs from the reference. None if there is no reference."""
         picture, reference, mask = self._compared
         if frame.picture is not picture or self.reference is not reference:  # see idle_decoding.py
-            mask = await self._compute.run(self._compare, frame)
+            mask = await self._compute.run(self._compare, frame, with_scenery)
             self._compared = frame.picture, self.reference, mask
         return mask
 
@@ -48,7 +48,7 @@ class Changes:
     def renew(self, now: float) -> None:
         self.reference, self.renewed_at = self.latest, now
 
-    def _compare(self, frame: Frame) -> Pixels | None:
+    def _compare(self, frame: Frame, with_scenery: bool) -> Pixels | None:
         side = min(max(max(frame.size) // 8, SIDE), 2 * SIDE) if self._fine else SIDE
         latest = self.latest = thumbnail(frame, side)
         if self._scenery is None or self._scenery.frame_size != frame.size:
@@ -57,6 +57,8 @@ class Changes:
             self._scenery.usual_part(np.zeros(latest.shape[:2], np.uint8), latest, frame.media_time)
             return None
         mask = self.since(self.reference)
+        if with_scenery:
+            return mask
         usual = self._scenery.usual_part(mask, latest, frame.media_time)
         if usual.any():
             self.reference = self._patched(self.reference, latest, usual)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated
@@ -20,7 +21,8 @@ from lensflow.steps.options import (
 class MotionGate(Step):
     """Skips the detectors after it while nothing in the frame changes.
 
-    It looks at pictures and times only, so its choices do not depend on `num_requests`.
+    While the tracker follows something, no change is taken for scenery, or learnt as such: people
+    who mill about in the distance look just like leaves.
     """
 
     provides = ("gate",)
@@ -30,6 +32,7 @@ class MotionGate(Step):
     # Open for long enough after a change to confirm what came, and to miss what went.
     _LINGER_SECONDS, _LINGER_FRAMES = 1.5, 3
     _RECHECK_SECONDS = 5.0
+    _LAG = 4  # frames, which the tracker has finished with unless `num_requests` is larger
 
     def __init__(
         self,
@@ -43,12 +46,14 @@ class MotionGate(Step):
         self._enabled = motion_gate
         self._scene = Changes(motion_threshold, ignore, fine=True)
         self._changed_at, self._frames_since = 0.0, 0
+        self._times: deque[float] = deque(maxlen=self._LAG + 1)
 
     async def process(self, result: Result) -> Result:
         frame, now = result.frame, result.frame.media_time
         if not self._enabled or frame.is_still:
             return result
-        mask = await self._scene.compare(frame)
+        self._times.append(now)
+        mask = await self._scene.compare(frame, with_scenery=self._is_following())
         self._frames_since += 1
         if mask is None or mask.sum() >= LEAST_PIXELS:
             self._changed_at, self._frames_since = now, 0
@@ -66,3 +71,10 @@ class MotionGate(Step):
     def interrupt(self) -> Sequence[Event]:
         self._scene.reference = None
         return ()
+
+    def _is_following(self) -> bool:
+        """It asks about an earlier frame, so that a file gives the same result in every run."""
+        then = self._times[0]
+        return len(self._times) > self._LAG and any(
+            0 <= then - each <= self._LINGER_SECONDS for each in reversed(self.context.followed_at)
+        )

@@ -70,7 +70,7 @@ class StationaryTimer:
 
         Whatever hides it changes its surroundings too. If it has gone, only its own place changes.
         """
-        if self._picture is None or self._strays:
+        if self._picture is None:
             return False
         changed = cv2.absdiff(self._cells(picture), self._picture[0]).max(2) > _CHANGE
         own = changed[_RING:-_RING, _RING:-_RING]
@@ -78,7 +78,7 @@ class StationaryTimer:
         if (changed.sum() - own.sum()) / (changed.size - own.size) > _HIDING_SHARE:
             self._in_view_at = now  # the model is given time again once it has a clear view
             return now - seen_at < HIDDEN_SECONDS
-        return not self.covered and now - self._in_view_at < _MISSED_SECONDS
+        return not (self.covered or self._strays) and now - self._in_view_at < _MISSED_SECONDS
 
     def _cells(self, picture: Picture) -> Floats:
         left, top, right, bottom = self._box

@@ -72,6 +72,8 @@ class TrackObjects(Step):
             objects = tracker.carry_on(frame.picture, now, found[0])
         else:
             objects = await self._compute.run(self._update, result, found)
+        if not (result.gated or all(each.stationary for each in objects)):
+            self.context.followed_at.append(now)
         for parked in self.context.parked.values():  # an earlier run saw these come
             tracker.confirm_at(parked.detection.box)
         tracks = (

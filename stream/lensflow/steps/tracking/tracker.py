@@ -24,7 +24,7 @@ from lensflow.steps.tracking.stationary import (
     overlap,
 )
 from lensflow.vision.background import Background
-from lensflow.vision.boxes import iou, shared_part
+from lensflow.vision.boxes import covered_part, iou, shared_part
 
 # Lengths are in units of the object's own size, the square root of its area.
 _BOX_NOISE = 0.15
@@ -57,6 +57,20 @@ def appearance_of(picture: Picture, box: Box) -> Floats:
     halves = [cv2.calcHist([half], [0, 1, 2], None, [6] * 3, [0, 256] * 3) for half in small]
     appearance: Floats = np.sqrt(np.ravel(halves) / (12 * 32))
     return appearance
+
+
+def _without_crowds(found: Sequence[Detection], sure: Sequence[Detection]) -> list[Detection]:
+    """Without the wide boxes of a person that only surround several surer, smaller people."""
+
+    def is_crowd(one: Detection) -> bool:
+        left, top, right, bottom = one.box
+        if one.label != "person" or right - left < bottom - top:
+            return False
+        rivals = [each.box for each in sure if each.label == "person" and each.score > one.score]
+        inside = covered_part(np.reshape(rivals, (-1, 4)), np.array([one.box])) > _EXPLAINED
+        return bool(inside.sum() >= 2)
+
+    return [each for each in found if not is_crowd(each)]
 
 
 def _centre_and_sides(box: Box) -> tuple[Floats, Floats]:
@@ -199,6 +213,8 @@ class Tracker:
             track.predict(now - self._now)
             track.misses += 1
         self._now = now
+        if self._background:
+            strong, weak = (_without_crowds(each, strong) for each in (strong, weak))
         leads = [*strong, *self._in_the_foreground(weak, [*strong, *ignored])]
         found = [*leads, *(each for each in weak if self.tracks and each not in leads)]
         appearance = [appearance_of(picture, each.box) for each in found]
