@@ -16,6 +16,8 @@ Size: TypeAlias = tuple[int, int]  # width, height
 # Given a BGR array or one plane, and the level of black in it. Returns a new array.
 Edit: TypeAlias = Callable[[Pixels, int], Pixels]
 
+SMALL = 1280 * 800  # pixels, up to which a picture is converted whole for the sake of any crop
+
 
 class Picture:
     """An upright image, as a BGR array that is made on first use. Any thread may read it.

@@ -12,13 +12,12 @@ import numpy as np
 from av.video.reformatter import ColorRange, VideoReformatter
 
 from lensflow.core.lazy import Lazy
-from lensflow.core.picture import Edit, Picture, Pixels, Size, shrunk
+from lensflow.core.picture import SMALL, Edit, Picture, Pixels, Size, shrunk
 from lensflow.vision.compositing import parts_of
 from lensflow.vision.preprocess import letterbox
 from lensflow.vision.upscale_tiles import Region
 
 BT709, BT601 = 1, 6  # as FFmpeg numbers them
-_SMALL = 1280 * 800  # pixels, up to which a picture is converted whole for the sake of any crop
 _SETTING_UP = 150_000  # pixels that could be converted in the time that it takes to begin a crop
 
 
@@ -100,7 +99,7 @@ class Planes(Picture):
         if left >= right or top >= bottom:
             return np.empty((max(bottom - top, 0), max(right - left, 0), 3), np.uint8)
         self._cropped += (right - left) * (bottom - top) + _SETTING_UP
-        if self.bgr.is_made or not max(self._cropped / 2, _SMALL) < self.size[0] * self.size[1]:
+        if self.bgr.is_made or not max(self._cropped / 2, SMALL) < self.size[0] * self.size[1]:
             return super().crop(left, top, right, bottom)
         # Colour is stored for pairs of pixels, so whole pairs are converted.
         x, y, end_x, end_y = left & ~1, top & ~1, right + right % 2, bottom + bottom % 2

@@ -8,7 +8,8 @@ import numpy as np
 from pydantic import model_validator
 
 from lensflow.core.detection import Detection, Keypoints
-from lensflow.core.frame import Size
+from lensflow.core.frame import Frame, Pixels, Size
+from lensflow.core.picture import SMALL, shrunk
 from lensflow.core.transform import Floats
 from lensflow.models.manifest import LabelledManifest, Manifest
 from lensflow.models.model import Detector
@@ -32,6 +33,11 @@ class FaceDetector(Detector):
 
     pipeline = "faces"
     manifest_type: ClassVar[type[Manifest]] = FaceDetectorManifest
+
+    def _reduced(self, frame: Frame, size: Size) -> Pixels:
+        """From the BGR that the faces' crops need anyway, so that arrays give what a file does."""
+        is_small = frame.width * frame.height <= SMALL
+        return shrunk(frame.bgr, size) if is_small else frame.resized(size)
 
 
 def faces_from(points: Floats, scores: Floats, frame: Size, model: Detector) -> list[Detection]:

@@ -109,8 +109,11 @@ class ImageModel(Model):
         fit = self.manifest.input.fit
         scale = 1 if fit == "crop" else max(scales) if fit == "stretch" else fill * min(scales)
         size = at_most(frame.size, math.ceil(scale * max(frame.size) - 1e-6))
-        tensors, transform = self.prepare(frame.resized(size), fill)
+        tensors, transform = self.prepare(self._reduced(frame, size), fill)
         return tensors, transform.from_region(0, 0, size[0] / frame.width, size[1] / frame.height)
+
+    def _reduced(self, frame: Frame, size: Size) -> Pixels:
+        return frame.resized(size)
 
 
 class Detector(ImageModel):
