@@ -9,6 +9,7 @@ input:
   fit: corner
   pad: 114
 labels: [person, car, bus, truck, bicycle, motorcycle, bird, cat, dog, horse, sheep, cow, bear]
+needs_f32: true  # in bf16 it finds a fifth fewer people in infrared
 general: yolox-nano
 files:
   - name: yolox-cctv.onnx

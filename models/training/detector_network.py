@@ -91,8 +91,12 @@ class Detector(nn.Module):
         return torch.cat(grids, 2).mT, torch.cat(features, 2).mT
 
     @torch.no_grad()
-    def export(self, path: Path) -> None:
+    def export(self, path: Path, boldness: float = 0) -> None:
+        """`boldness` is added to the logit of every box's objectness."""
         weights = self._weights()
+        for name in weights:
+            if "obj_preds" in name and name.endswith("bias"):
+                weights[name] = weights[name] + boldness
         for each in self._model.graph.initializer:
             each.CopyFrom(numpy_helper.from_array(weights[each.name].numpy(), each.name))
         onnx.save(self._model, path)

@@ -82,7 +82,7 @@ def train(options: argparse.Namespace) -> None:
             partial = options.checkpoint.with_suffix(".partial")
             torch.save({**state, "step": step, "minutes": minutes}, partial)
             partial.replace(options.checkpoint)
-            average.export(options.output)
+            average.export(options.output, options.boldness)
             halves = {name: each.half() for name, each in average.state_dict().items()}
             save_file(halves, options.output.with_suffix(".safetensors"))
             progress = (
@@ -104,6 +104,7 @@ def main() -> None:
     parser.add_argument("--rate", type=float, default=3e-3)
     parser.add_argument("--decay", type=float, default=0.1, help="towards the published weights")
     parser.add_argument("--anchor", type=float, default=7, help="how far to keep to its features")
+    parser.add_argument("--boldness", type=float, default=0.15, help="logits to add on export")
     parser.add_argument("--seed", type=int, default=0)
     train(parser.parse_args())
 

@@ -25,6 +25,12 @@ def flat(*bgr):
     return [np.full((1, 32, 32, 3), bgr, np.uint8)]
 
 
+def test_a_manifest_can_ask_for_f32(tmp_path):
+    manifest = strongest_colour(tmp_path)
+    manifest.write_text(manifest.read_text() + "\nneeds_f32: true\n")
+    assert runner_of(manifest).engine.precision == "f32"
+
+
 async def test_the_graph_swaps_colours_subtracts_the_mean_and_divides(tmp_path):
     weights = strongest_colour(tmp_path).with_suffix(".xml")
     picture = PictureInput(

@@ -93,7 +93,7 @@ class Loader:
         path = weights or self._fetch(manifest)
         built_in = weights is None and manifest.folder == bundled_folder("models")
         cache = cache_folder(manifest.name) if self._reuse_compiled else None
-        if model.needs_f32 and target.device == "CPU":
+        if (model.needs_f32 or manifest.needs_f32) and target.device == "CPU":
             target = replace(target, precision=target.precision or "f32")
         if target.device.startswith("NPU"):  # it has no free sizes
             model = model.with_fixed_size()

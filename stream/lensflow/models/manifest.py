@@ -133,6 +133,7 @@ class Manifest(Section):
     kind: Annotated[str, Lower]
     input: Input = Field(default_factory=Input)
     outputs: tuple[str, ...] = ()  # names; without them, the first outputs in order
+    needs_f32: bool = False  # on a CPU, even if its kind does not
     convert_from: str | None = None  # makes the files, where they are nowhere to be found
     files: tuple[StoredFile, ...] = ()  # the first is the one to load
     # By step: the steps that `commercial` puts in its place, each with its model.
