@@ -48,8 +48,9 @@ def faces_from(points: Floats, scores: Floats, frame: Size, model: Detector) -> 
     faces = []
     for same in nms(points[:, :2].reshape(-1, 4), scores, _SAME_FACE):
         # Averaging the candidates that saw a face is steadier than keeping the best one.
-        face = np.average(points[same], axis=0, weights=scores[same])
-        left, top, right, bottom = np.clip(face[:2], 0, frame).ravel().tolist()
+        weights = scores[same]
+        face = (weights @ points[same].reshape(len(same), -1)).reshape(-1, 2) / weights.sum()
+        left, top, right, bottom = np.minimum(np.maximum(face[:2], 0), frame).ravel().tolist()
         if left < right and top < bottom:
             found = Detection(
                 label=model.manifest.labels[0],

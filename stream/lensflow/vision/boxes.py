@@ -35,8 +35,9 @@ def covered_part(first: Floats, second: Floats) -> Floats:
 def _areas(first: Floats, second: Floats) -> tuple[Floats, Floats, Floats]:
     a, b = first[:, None], second[None]
     sides = np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])
-    own, other = ((each[..., 2:] - each[..., :2]).prod(-1) for each in (a, b))
-    return np.maximum(sides, 0).prod(-1), own, other
+    all_sides = np.maximum(sides, 0), a[..., 2:] - a[..., :2], b[..., 2:] - b[..., :2]
+    shared, own, other = (each[..., 0] * each[..., 1] for each in all_sides)
+    return shared, own, other
 
 
 def nms(boxes: Floats, scores: Floats, overlap: float) -> Iterator[NDArray[np.intp]]:
@@ -61,7 +62,7 @@ def same_objects(
 
 def new_among(found: Sequence[Detection], known: Sequence[Detection]) -> Sequence[Detection]:
     """The detections in `found` that match none in `known`."""
-    if not known:
+    if not (found and known):
         return found
     rows = same_objects(found, known)
     return [each for each, row in zip(found, rows, strict=True) if not row.any()]

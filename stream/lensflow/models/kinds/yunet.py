@@ -37,12 +37,14 @@ class YuNet(FaceDetector):
     def decode(
         self, outputs: Sequence[Tensor], transform: Transform, frame: Size, min_score: float
     ) -> list[Detection]:
-        class_scores, objectness, boxes, landmarks = (
-            np.concatenate(outputs[first : first + len(STRIDES)], axis=1)[0]
-            for first in range(0, len(outputs), len(STRIDES))
-        )
-        scores = np.sqrt(class_scores.clip(0, 1) * objectness.clip(0, 1)).ravel()
-        cells = np.flatnonzero(scores >= min_score)
+        def joined(part: int) -> Tensor:
+            rows: Tensor = np.concatenate(outputs[part * len(STRIDES) :][: len(STRIDES)], axis=1)[0]
+            return rows
+
+        scores = np.sqrt(np.maximum(joined(0), 0) * np.maximum(joined(1), 0)).ravel()
+        if not len(cells := np.flatnonzero(scores >= min_score)):
+            return []
+        boxes, landmarks, scores = joined(2), joined(3), np.minimum(scores, 1)
         centres, halves = boxes[cells, None, :2], np.exp(boxes[cells, None, 2:].clip(max=10)) / 2
         landmarks = landmarks[cells].reshape(-1, 5, 2)  # eyes, nose, and the mouth's corners
         mouth = landmarks[:, 3:].mean(1, keepdims=True)
