@@ -1,5 +1,7 @@
 """Rules on counts, scores, answers, events and the camera's view."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import yaml
@@ -8,12 +10,16 @@ import lensflow
 from lensflow.core.control import Controls
 from lensflow.core.events import Event
 from lensflow.core.step import StepContext
+from lensflow.events.alerts.lasting import Moment
 from lensflow.events.alerts.on_events import EventAlerts
 from lensflow.events.alerts.picture_steps import ViewAlerts
 from lensflow.events.alerts.rules import AlertRule
+from lensflow.events.filters import EventFilter
 from lensflow.events.step import EventStep
+from lensflow.site.watchdog import _Watch
 from lensflow.steps.options import Zone
 from lensflow.steps.tracking.track import TrackObjects
+from lensflow.system.monitor import CameraState
 from support.media import write_video
 from support.networks import colour_namer, fixed_detector
 from support.scenes import YARD, over_time, play, thing
@@ -116,6 +122,23 @@ def test_a_bell_rung_twice_is_one_alert_and_does_not_swallow_another_trigger():
     assert [message for *_, message in raised] == ["Bell", "Door"]
 
 
+def test_a_fault_that_has_been_told_does_not_hide_the_next():
+    rules = {"trouble": AlertRule(faults="offline, not_recording", dwell=2, cooldown=0)}
+    spec = SimpleNamespace(alert_rules=rules, settings=SimpleNamespace(is_live=True))
+    watch, state, told = _Watch(spec, StepContext()), CameraState(), []
+    state.set_controls(Controls(record=True))
+    for t in range(12):
+        state.status, state.cause = ("online", None) if t < 5 else ("offline", "gone")
+        told += [(t, kind, each["fault"]) for kind, each in watch.due(state, Moment(t, t))]
+    assert told == [(2, "alert", "not_recording"), (7, "alert", "offline")]
+
+
+def test_a_filter_on_rules_keeps_out_another_rules_recovery():
+    wanted = EventFilter(types="all", alerts="slow")
+    events = [{"type": "recovered", "alert": name} for name in ("slow", "other")]
+    assert [wanted.wants(each) for each in (*events, {"type": "new"})] == [True, False, True]
+
+
 VIEWS = {
     "covered": np.full_like(YARD, 70),
     "turned": YARD[::-1, ::-1],
@@ -166,6 +189,8 @@ def test_each_classifier_keeps_its_answer_and_rules_ask_for_them_by_name(tmp_pat
         "no bus": {"answers": {"paint": "red"}},
         "fine": {"answers": {"sky": "blue"}, "dwell": 1},
         "sure": {"answers": {"sky": "blue"}, "min_answer_score": 1},
+        "left": {"types": "end", "answers": {"coat": "red", "sky": "blue"}},
+        "left at night": {"types": "end", "answers": {"sky": "red"}},
     }
     events = run(tmp_path, asking[0], [*asking[1], "events"], alerts=rules)
     answers = events[0]["classifications"]
@@ -174,7 +199,7 @@ def test_each_classifier_keeps_its_answer_and_rules_ask_for_them_by_name(tmp_pat
         "namer": "red",
     }
     raised = {each["alert"]: each["message"] for each in events if each["type"] == "alert"}
-    assert raised == {"red": "Person in view", "fine": "sky: blue"}
+    assert raised == {"red": "Person in view", "fine": "sky: blue", "left": "Person: end"}
 
 
 @pytest.mark.parametrize(
@@ -184,6 +209,8 @@ def test_each_classifier_keeps_its_answer_and_rules_ask_for_them_by_name(tmp_pat
         ({"answers": {"coat": "rde"}}, "waits for 'rde'.*Did you mean 'red'"),
         ({"answers": {"namer": "red"}}, "Put 'events' after that 'classify'"),
         ({"types": "triger"}, "does not raise. Did you mean 'trigger'"),
+        ({"types": "end", "labels": "persn"}, "Did you mean 'person'"),
+        ({"types": "new", "zones": "porch"}, "Write 'zone_enter'"),
         ({"types": "alert"}, "cannot raise another"),
         ({"modes": "awya"}, "no existing mode: 'awya'"),
         ({"faults": "broken"}, "Choose from offline"),

@@ -8,7 +8,7 @@ from urllib.request import urlopen
 import pytest
 import yaml
 
-from lensflow.events.webhooks.messages import Message, for_ntfy
+from lensflow.events.webhooks.messages import Message, for_ntfy, from_template
 from lensflow.events.webhooks.settings import WebhookSettings
 from support.events import stored_event
 from support.media import read_lines
@@ -180,3 +180,10 @@ def test_a_description_replaces_its_alerts_notification(command, ntfy, web, tmp_
     assert second["priority"] == 2 and second["attachment"]["size"]
     found = command("history", "events", "--config", "site.yaml", "--search", "Parcel").finish()
     assert found.out.count("\n") == 1 and "A courier with two parcels." in found.out
+
+
+def test_a_template_for_alerts_tells_a_summary_too():
+    summary = {"type": "summary", "message": "3 notifications were held up"}
+    assert (
+        json.loads(from_template({"text": "{alert}"}, summary).body)["text"] == summary["message"]
+    )

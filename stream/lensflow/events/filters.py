@@ -41,7 +41,7 @@ class EventFilter(Section):
         return (
             ("all" in self.types or event["type"] in self.types)
             and (not self.cameras or event["camera"] in self.cameras)
-            and (not self.alerts or event["type"] != "alert" or event.get("alert") in self.alerts)
+            and (not self.alerts or "alert" not in event or event["alert"] in self.alerts)
             and (
                 not self.labels or plain_label(str(event["label"])) in map(plain_label, self.labels)
             )

@@ -66,6 +66,9 @@ class EventStep(Step):
         ] = None,
     ) -> None:
         self._rules = {n: r for n, r in (alerts or {}).items() if not (r.types or r.faults)}
+        self._on_own_events = {
+            n: r for n, r in (alerts or {}).items() if r.types and {*r.types} <= {*OBJECT_EVENTS}
+        }
         self._take_rules(PipelineInfo())
         self._ground = GroundPlane(ground) if ground else None
         if alerts:
@@ -80,7 +83,7 @@ class EventStep(Step):
         self._sighted_at: dict[str, float] = {}  # for each parked object that is looked for
 
     def connect(self, upstream: PipelineInfo) -> PipelineInfo:
-        check_labels(self._rules, upstream)
+        check_labels(self._rules | self._on_own_events, upstream)
         self._take_rules(upstream)
         zones = {name: ZoneInfo(zone.points, zone.dwell) for name, zone in self.zones.items()}
         return replace(

@@ -323,6 +323,7 @@ class Camera:
         self._tell_if_still(result)
         self._latest = frame = result.frame
         if self._plan.alerts:
+            self._plan.alerts.note_answers(result)
             self._record(self._plan.alerts.overdue(frame.media_time, frame.time))
         if self._failures and not result.gated:  # for which no model has run
             self._failures = 0

@@ -15,10 +15,12 @@ from lensflow.core.sink import EventSink
 from lensflow.core.step import StepContext
 from lensflow.events.alerts.lasting import LastingAlert, Moment, fault_details
 from lensflow.events.alerts.on_events import EventAlerts
+from lensflow.events.alerts.rules import Fault
 from lensflow.events.triggers import trigger_event
 from lensflow.system.monitor import CameraState, SiteMonitor
 
 _LOOK_SECONDS = 0.5
+_OWN_FAULTS: tuple[Fault, ...] = "offline", "not_recording"
 _NO_FAULTS = ("starting", "stopped", "ended")  # among the causes of being offline
 
 
@@ -29,23 +31,29 @@ class _Watch:
         self.rules, self.context = spec.alert_rules, context
         self.on_events = EventAlerts(self.rules, context)
         watched = self.rules.items() if spec.settings.is_live else ()
-        self.alerts = [LastingAlert(name, rule) for name, rule in watched if rule.faults]
+        self.alerts = [  # one for each fault, lest one that has been told hide the next
+            (fault, LastingAlert(name, rule))
+            for name, rule in watched
+            for fault in _OWN_FAULTS
+            if fault in rule.faults
+        ]
 
     def due(self, state: CameraState, now: Moment) -> Iterator[tuple[str, Details]]:
         """What has been switched off is neither faulty, nor has it recovered."""
         is_judged = state.enabled and state.cause not in _NO_FAULTS
-        for alert in self.alerts:
-            faults = alert.rule.faults
-            watches_recording = "not_recording" in faults and state.controls.record
-            if not (is_judged and ("offline" in faults or watches_recording)):
+        is_offline = state.status == "offline"
+        for fault, alert in self.alerts:
+            if fault == "offline":
+                applies, holds, cause = True, is_offline, state.cause
+            else:
+                is_told_anyway = is_offline and "offline" in alert.rule.faults
+                applies = state.controls.record and not is_told_anyway
+                holds, cause = not state.is_recording, None
+            if is_judged and applies:
+                found = fault_details(fault, cause) if holds else None
+                yield from alert.update(found, now, self.context)
+            else:
                 alert.interrupt()
-                continue
-            found = None
-            if "offline" in faults and state.status == "offline":
-                found = fault_details("offline", state.cause)
-            elif watches_recording and not state.is_recording:
-                found = fault_details("not_recording")
-            yield from alert.update(found, now, self.context)
 
 
 class Watchdog:

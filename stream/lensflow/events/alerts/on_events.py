@@ -6,7 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from lensflow.core.detection import Classifications
 from lensflow.core.events import Event, unique_id
+from lensflow.core.result import Result
 from lensflow.core.step import StepContext
 from lensflow.events.alerts.arming import is_armed, take_turn
 from lensflow.events.alerts.rules import AlertRule, AlertRules
@@ -21,6 +23,13 @@ class EventAlerts:
         self._context = context
         self._zones: defaultdict[str | None, set[str]] = defaultdict(set)  # of each open object
         self._delayed: dict[tuple[str, str], Event] = {}  # by rule and object
+        self._of_the_frame: Classifications = {}
+        self._of_tracks: dict[int | None, Classifications] = {}
+
+    def note_answers(self, result: Result) -> None:
+        """Keep a finished frame's answers, for events that come before the classifier's step."""
+        self._of_the_frame = result.classifications
+        self._of_tracks = {each.track: each.classifications for each in result.objects}
 
     def with_alerts(self, events: Sequence[Event]) -> Sequence[Event]:
         """The events, each followed by its alerts."""
@@ -64,9 +73,11 @@ class EventAlerts:
         details = event.details
         zones = {details["zone"]} if "zone" in details else self._zones.get(event.object_id, set())
         if event.subject:
-            fits = rule.fits(event.subject, {})
+            earlier = self._of_tracks.get(event.subject.track, {})
+            fits = rule.fits(event.subject, {**self._of_the_frame, **earlier})
         else:
-            fits = rule.has_label(event.label) and not (rule.answers or rule.min_score)
+            is_answered = rule.answers_in(self._of_the_frame) is not None
+            fits = rule.has_label(event.label) and is_answered and not rule.min_score
         return (
             event.type in rule.types
             and fits

@@ -117,6 +117,9 @@ class AlertRule(Section):
                 raise ValueError(f"'{key}' does not go with '{other}'. Make two rules of it")
         if "alert" in self.types:
             raise ValueError("an alert cannot raise another. Name the type of its cause")
+        for kind, instead in ("new", "zone_enter"), ("end", "zone_leave"):
+            if self.zones and kind in self.types:
+                raise ValueError(f"an object is in no zone at its '{kind}'. Write '{instead}'")
         if self.max_count is not None and (self.min_count or 0) > self.max_count:
             raise ValueError("'min_count' is above 'max_count'. For both limits, make two rules")
         if not all(self.answers.values()):

@@ -47,6 +47,8 @@ def as_alert(event: Record) -> Record:
 
 def from_template(payload: Any, event: Record) -> Message:
     kind = "text/plain; charset=utf-8" if isinstance(payload, str) else "application/json"
+    if event["type"] == "summary":  # which a template for alerts has to tell too
+        event = {"alert": event["message"], **event}
     return Message(fill_payload(payload, event).encode(), kind)
 
 
