@@ -10,6 +10,7 @@ from statistics import median
 import lensflow
 
 LEARN, SLOUCH, STARE = 2, 3, 10  # seconds
+SOURCE = next((each for each in sys.argv[1:] if each != "--show"), 0)
 
 samples, blinks, told = [], [], set()
 last = {}  # when things last happened
@@ -48,7 +49,5 @@ def note(event):
         blinks.append(event["media_time"])
 
 
-lensflow.run(
-    sys.argv[1], pipeline="holistic", sinks=[watch], on_event=note, show="--show" in sys.argv
-)
+lensflow.run(SOURCE, pipeline="holistic", sinks=[watch], on_event=note, show="--show" in sys.argv)
 print(f"Blinks: {len(blinks)}")

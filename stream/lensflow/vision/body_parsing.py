@@ -27,6 +27,8 @@ from lensflow.vision.preprocess import NO_MAP, FaceAlignment
 from lensflow.vision.smoothing import ScoreSmoother
 
 BODY_CLASSES = "neck", "cloth", "hair", "hat"
+# Cells across a face, for its hair and clothes, for each pixel across the parser's input.
+CELLS_IN_A_PICTURE, CELLS_IN_A_VIDEO = 0.3, 0.14
 _BACKGROUND, _NECK, _CLOTH, _HAIR, _HAT, _FACE = range(6)
 
 _WINDOW = np.array([(-2.1, -1.2), (2.1, 4.2)])  # its corners

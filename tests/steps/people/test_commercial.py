@@ -70,3 +70,11 @@ def test_a_chosen_effect_finds_no_faces_where_they_were_declined():
     assert not with_effect(camera, EffectChoice(names=("replace-background",))).pipeline.provides(
         "objects"
     )
+
+
+def test_long_hair_is_followed_below_the_shoulders(reference_models):
+    results = lensflow.stream(shared("data/clips/long-hair.gif"), commercial=True, max_frames=16)
+    *_, result = results
+    names = np.array(result.classes)[result.mask]
+    assert (names[189:210, 178:194] == "hair").mean() > 0.8
+    assert (names[230:, 250:285] == "cloth").mean() > 0.9

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import cv2
@@ -22,6 +22,7 @@ from lensflow.models.loading import Runner
 from lensflow.steps.per_object import Inference, PerObjectStep, Subject
 from lensflow.steps.results import add_face_masks
 from lensflow.vision import face_map
+from lensflow.vision.body_parsing import CELLS_IN_A_PICTURE, CELLS_IN_A_VIDEO, BodyCrop, BodyParser
 from lensflow.vision.face_map import CELLS, FOVEA
 from lensflow.vision.face_measures import main_keypoints
 from lensflow.vision.patches import drawn_out, patch_from_scores, without_scrap
@@ -33,7 +34,7 @@ from lensflow.vision.smoothing import (
     smooth_alignment,
 )
 
-_MARGIN, _DROP = 1.5, 0.08  # as the built-in parser's
+_MARGIN, _DROP, _PARSER_SIDE = 1.5, 0.08, 256  # as the built-in parser's
 _MESH_NOISE = 0.5  # of a detector's
 _REST_SECONDS, _TOLERANCE = 0.15, 60.0  # for hair and shoulders, which words do not move
 _LEAST_HAT = 0.3  # of the hair
@@ -45,6 +46,7 @@ class _Crop:
     transform: Transform  # to an even grid of as many cells
     picture: Pixels  # on the cells
     points: Floats  # as fractions of the crop
+    body: BodyCrop | None = None  # if the models have run
 
 
 @dataclass(slots=True)
@@ -52,6 +54,7 @@ class _FaceState:
     aligned: tuple[FaceAlignment, float] | None = None  # the latest, and its media time
     scores: ScoreSmoother = field(default_factory=ScoreSmoother)
     head: tuple[Inference[_Crop], Floats] | None = None  # the latest to be finished
+    body: BodyParser = field(default_factory=BodyParser)
 
 
 class MapFaces(PerObjectStep[HairModel, _FaceState, _Crop]):
@@ -99,30 +102,43 @@ class MapFaces(PerObjectStep[HairModel, _FaceState, _Crop]):
                 return crop, None
         size = self.model.size
         large = warp_crop(frame.bgr, alignment.crop(size, _MARGIN, _DROP), size, pad=None)
-        return crop, [large[None], cv2.resize(large, self._selfie.model.size)[None]]
+        cells = _PARSER_SIDE * (CELLS_IN_A_PICTURE if frame.is_still else CELLS_IN_A_VIDEO)
+        small, last = self._selfie.model.size, latest.crop.body if latest else None
+        body = BodyCrop.of(frame, alignment, cells, small, 1, last)
+        views = large, cv2.resize(large, small), *(body.views if body else ())
+        return replace(crop, body=body), [each[None] for each in views]
 
     async def infer_crop(self, tensors: Sequence[Tensor]) -> list[Tensor]:
-        hair, person = await asyncio.gather(
-            self.runner.queue.infer(tensors[:1]), self._selfie.queue.infer(tensors[1:])
-        )
-        return [hair[0], person[0]]
+        people = (self._selfie.queue.infer([each]) for each in tensors[1:])
+        outputs = await asyncio.gather(self.runner.queue.infer(tensors[:1]), *people)
+        return [each[0] for each in outputs]
 
     def decode(self, result: Result, subjects: Sequence[Subject[_FaceState, _Crop]]) -> Result:
-        patches = [self._patch(face, result.frame.size) for face in subjects]
+        patches = [self._patch(face, result.frame.size, subjects) for face in subjects]
         return add_face_masks(result, [face.detection for face in subjects], patches, FACE_CLASSES)
 
-    def _patch(self, face: Subject[_FaceState, _Crop], frame: Size) -> Patch:
+    def _patch(
+        self,
+        face: Subject[_FaceState, _Crop],
+        frame: Size,
+        faces: Sequence[Subject[_FaceState, _Crop]],
+    ) -> Patch:
         last, head = face.state.head or (None, None)
         if head is None or last is not face.inference:
             outputs, crop = face.inference.outputs, face.inference.crop
             hair = face_map.on_cells(self.model.logits(outputs[:1]))
-            person = face_map.on_cells(self._selfie.model.foreground_logits(outputs[1:]))
+            person = face_map.on_cells(self._selfie.model.foreground_logits(outputs[1:2]))
             scores = face_map.head_scores(crop.points, crop.picture, hair, person)
             seconds = face.inference.media_time - (last or face.inference).media_time
             scores = face.state.scores.blend(scores, crop_thumbnail(crop.picture), seconds)
             patch = patch_from_scores(scores, crop.transform, FOVEA)
-            head = drawn_out(without_scrap(patch, *_HAT_AND_HAIR, _LEAST_HAT), frame).scores
-            assert head is not None
+            patch = drawn_out(without_scrap(patch, *_HAT_AND_HAIR, _LEAST_HAT), frame)
+            assert patch.scores is not None
+            head = patch.scores
             face.state.head = face.inference, head
+            if crop.body:
+                bodies = [self._selfie.model.foreground_logits([each]) for each in outputs[2:]]
+                others = [f.state.aligned[0] for f in faces if f is not face and f.state.aligned]
+                face.state.body.learn(crop.body, bodies, patch, FACE_CLASSES, others)
         scores = face_map.with_features(head, face.crop.points)
-        return patch_from_scores(scores, face.crop.transform, FOVEA)
+        return face.state.body.around(patch_from_scores(scores, face.crop.transform, FOVEA))

@@ -23,7 +23,13 @@ from lensflow.steps.options import Threshold
 from lensflow.steps.people.face_input import MaxFaces, largest_faces, require_faces
 from lensflow.steps.per_object import Inference, PerObjectStep, Subject
 from lensflow.steps.results import add_face_masks
-from lensflow.vision.body_parsing import BODY_CLASSES, BodyCrop, BodyParser
+from lensflow.vision.body_parsing import (
+    BODY_CLASSES,
+    CELLS_IN_A_PICTURE,
+    CELLS_IN_A_VIDEO,
+    BodyCrop,
+    BodyParser,
+)
 from lensflow.vision.exposure import brightened, gain_for
 from lensflow.vision.patches import drawn_out
 from lensflow.vision.preprocess import FaceAlignment, part_for
@@ -38,8 +44,6 @@ _REST_SECONDS = 0.11  # the longest that a face which looks the same goes unpars
 _ONE_FRAME = 0.05  # seconds
 _BODY_TOLERANCE = 60.0  # grey levels. Words and blinks do not move hair or shoulders
 _SCENE = 80, 45
-# Cells across a face, for its hair and clothes, for each pixel across the parser's input.
-_CELLS_IN_A_PICTURE, _CELLS_IN_A_VIDEO = 0.3, 0.14
 
 
 @dataclass(frozen=True, slots=True)
@@ -141,7 +145,7 @@ class ParseFaces(PerObjectStep[Segmenter, _FaceState, _Crop]):
         if not self._selfie or (not has_gestured and _body_serves(seen, crop, frame)):
             return crop, [picture[None]]
         last = state.body_seen.body if state.body_seen else None
-        cells = self.model.size[0] * (_CELLS_IN_A_PICTURE if frame.is_still else _CELLS_IN_A_VIDEO)
+        cells = self.model.size[0] * (CELLS_IN_A_PICTURE if frame.is_still else CELLS_IN_A_VIDEO)
         body = BodyCrop.of(frame, alignment, cells, self._selfie.model.size, gain, last)
         state.body_seen = replace(crop, body=body)
         return state.body_seen, [each[None] for each in (picture, *(body.views if body else ()))]
