@@ -19,6 +19,7 @@ _MOST_GAIN, _MOST_SPREAD = 1.8, 0.24  # of the light on the ring, and between it
 _FLOOR = 12  # levels, which keep ratios sensible in the dark
 _SHAKE = np.ones((3, 3), np.uint8)  # the pixels from which each may have come
 _TREMOR_LEVELS, _TREMOR_PIXELS, _TREMOR_SHARE = 12, 10, 0.002
+_OUT_OF_FOCUS = 0.6  # of the sharpness
 _SHADE, _SEEN_THROUGH, _LEAST_SHADE = 0.85, 0.7, 60  # a gain, a correlation, and pixels
 
 _AROUND = np.pad(np.zeros((_CELLS, _CELLS), bool), _RING, constant_values=True)
@@ -76,7 +77,7 @@ class BoxView:
             elif likeness < _UNLIKE:
                 return Place.ARRIVAL
             elif own > _STANDING_OUT**2 * around:  # noise and rain change the ring as much
-                return Place.STIRRING
+                return Place.SCENERY if self._is_refocused_since(earlier) else Place.STIRRING
         return Place.TREMOR if self._has_trembled_since(earlier) else Place.SCENERY
 
     def is_shaded_since(self, earlier: Pixels) -> bool:
@@ -102,7 +103,14 @@ class BoxView:
         changed = cv2.max(darker, cv2.subtract(now, cv2.dilate(before, _SHAKE))) > _TREMOR_LEVELS
         own, area = np.count_nonzero(changed[self._inside]), changed[self._inside].size
         around = (np.count_nonzero(changed) - own) / max(changed.size - area, 1)
-        return bool(own > max(_TREMOR_PIXELS, area * (_TREMOR_SHARE + _STANDING_OUT**2 * around)))
+        least = max(_TREMOR_PIXELS, area * (_TREMOR_SHARE + _STANDING_OUT**2 * around))
+        return bool(own > least) and not self._is_refocused_since(earlier)
+
+    def _is_refocused_since(self, earlier: Pixels) -> bool:
+        """Whether one of the two is the other out of focus, which changes all fine detail."""
+        parts = (each[self._part] for each in (self._luma, earlier))
+        soft, sharp = sorted(map(_sharpness, parts))
+        return soft < _OUT_OF_FOCUS * sharp
 
     def _likeness(self, before: Floats) -> float:
         """The correlation of the cells, with one cell's slack for sway and a shaking camera."""
@@ -112,6 +120,12 @@ class BoxView:
     def _cells_of(self, luma: Pixels) -> Floats:
         part = cv2.copyMakeBorder(luma[self._part], *self._beyond, cv2.BORDER_REPLICATE)
         return cv2.resize(part, _AROUND.shape, interpolation=cv2.INTER_AREA).astype(np.float32)
+
+
+def _sharpness(part: Pixels) -> float:
+    """Its fine detail for its contrast. The blur keeps noise from counting as detail."""
+    detail = cv2.Laplacian(cv2.blur(part, (3, 3)), cv2.CV_16S)
+    return float(cv2.meanStdDev(detail)[1][0, 0] / (cv2.meanStdDev(part)[1][0, 0] + 1))
 
 
 def _span(start: float, end: float, limit: int) -> tuple[int, int, int, int, slice]:

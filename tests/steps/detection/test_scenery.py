@@ -139,6 +139,12 @@ def test_real_footage_has_the_right_number_of_episodes(clip, count):
     assert len(episodes_in(clip)) == count
 
 
+def test_specks_of_a_changing_exposure_do_not_join_two_episodes():
+    results = lensflow.stream(shared("data/cctv/clips/cars-from-above.mp4"), pipeline="none", fps=5)
+    moments = [(each.frame.media_time, each.frame.bgr[:, ::-1].copy(), []) for each in results]
+    assert [each["type"] for each in play([Motion(), EventStep()], moments)[1]].count("new") == 3
+
+
 def test_real_leaves_are_soon_learnt():
     [episode] = episodes_in("cctv/clips/empty-trees")
     assert episode[-1] < 9

@@ -1,5 +1,7 @@
 """Tracks that are judged against a fixed camera's scene."""
 
+import itertools
+
 import cv2
 import numpy as np
 import pytest
@@ -10,6 +12,7 @@ from lensflow.core.picture import Picture
 from lensflow.events.alerts.rules import AlertRule
 from lensflow.events.step import EventStep
 from lensflow.steps.tracking.track import TrackObjects
+from lensflow.steps.tracking.tracker import Tracker
 from lensflow.vision import background
 from support.scenes import YARD, play, thing
 
@@ -233,3 +236,28 @@ def test_a_box_around_a_crowd_is_nobody_but_someone_who_has_fallen_is():
 
     results, _ = watch(3, moment)
     assert sorted(round(each.box[2] - each.box[0]) for each in results[-1].objects) == [40, 40, 100]
+
+
+@pytest.mark.parametrize(("comes_at", "is_found"), [(1, True), (0, False)])
+def test_someone_who_lies_still_is_found_again_after_the_track_broke(comes_at, is_found):
+    scene = background.Background()
+    tracker = Tracker(3, itertools.count().__next__, scene)
+    for t in (n / 5 for n in range(110)):
+        found = [thing(300, score=0.7)] if t >= comes_at else []
+        picture = Picture.of(drawn(*found))
+        if t == 20:
+            tracker.cut()
+        scene.show(Frame(camera="yard", index=0, media_time=t, picture=picture))
+        tracker.update(picture, t, found, [])
+    assert [each.confirmed for each in tracker.tracks] == [is_found]
+
+
+@pytest.mark.parametrize("sigma", [2, 3, 5])
+def test_a_statue_does_not_come_to_life_when_the_camera_refocuses(sigma):
+    statue = thing(300, score=0.95)
+
+    def moment(t):
+        picture = drawn(statue, on=np.full_like(YARD, 120))
+        return cv2.GaussianBlur(picture, (0, 0), sigma) if 10 <= t < 12 else picture, [statue]
+
+    assert not watch(16, moment)[1]

@@ -108,7 +108,8 @@ class Motion(Step):
         if not self._is_enough(mask) or largest_patch(mask) < self._LEAST_PATCH:
             return None
         has_begun = self._current is not None and self._current.confirmed
-        fading = not has_begun and self._fade.explains(mask, reference, latest, now)
+        is_under_way = has_begun and now - self._changes[-1] < self._RUN_SECONDS
+        fading = not is_under_way and self._fade.explains(mask, reference, latest, now)
         return mask if goes_on and not fading else None
 
     def _goes_on(self, mask: Pixels, previous: Pixels, now: float) -> bool:

@@ -48,7 +48,10 @@ class Evidence:
         background: Background | None,
         *,
         strong: bool,
+        since: float = math.inf,
     ) -> None:
+        """`since` is when something came that was lost at this place, and may be the same."""
+        self._since = since
         self._min_score, self._background = min_score, background
         self._origin, self._born_at, self._confirmed_at = found.box, now, math.inf
         self._looks: deque[_Look] = deque(maxlen=_LOOKS)
@@ -59,6 +62,10 @@ class Evidence:
     @property
     def confirmed(self) -> bool:
         return self._confirmed_at < math.inf
+
+    @property
+    def came_at(self) -> float:
+        return min(self._born_at, self._since)
 
     @property
     def is_credible(self) -> bool:
@@ -81,9 +88,8 @@ class Evidence:
         # A statue does not come to life because someone walks past it.
         is_passed = overlapped and self._scores(Place.SCENERY) and not self._has_travelled
         if self._background and is_due and not is_passed:
-            self._looks.append(
-                _Look(now, found.box, found.score, self._background.place_of(found.box))
-            )
+            place = self._background.place_of(found.box, self._since)
+            self._looks.append(_Look(now, found.box, found.score, place))
         is_old = now - self._born_at >= _CONFIRM_SECONDS
         if self._is_obvious(found) or (is_old and self._is_enough(found.label)):
             self.confirm(now)
@@ -93,16 +99,17 @@ class Evidence:
         if not (self._background and self.confirmed):
             return in_foreground or self.is_credible
         if self._has_travelled:  # it must not be left behind on a post that it has passed
+            judged_at = min(self._confirmed_at, self._since)
             return (
                 in_foreground
                 or _distance(self._origin, weak.box) < _TRAVEL
-                or not self._background.place_of(weak.box, self._confirmed_at).is_background
+                or not self._background.place_of(weak.box, judged_at).is_background
             )
         return (
             now - self._strong_at < _WEAK_SECONDS
             or self._best_score >= self._min_score**_SURE
             or is_parked(weak.label, stationary=True)
-            or self._background.place_of(weak.box, self._born_at) == Place.ARRIVAL
+            or self._background.place_of(weak.box, self.came_at) == Place.ARRIVAL
         )
 
     def _reaches(self, power: float) -> bool:

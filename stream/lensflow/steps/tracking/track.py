@@ -61,7 +61,7 @@ class TrackObjects(Step):
             and not result.gated
             and (kind := self._cuts.transition(frame.picture))
         ):
-            self.interrupt()
+            tracker.cut()
             result = replace(result, cut=kind == "cut")
         taken = {track.detection.track for track in result.tracks}  # by an earlier step
         others = tuple(each for each in result.objects if each.track in taken)
@@ -89,9 +89,7 @@ class TrackObjects(Step):
         return replace(result, objects=(*others, *objects), tracks=(*result.tracks, *tracks))
 
     def interrupt(self) -> Sequence[Event]:
-        self._tracker.tracks = []
-        if self._background:
-            self._background.forget()
+        self._tracker.forget()
         return ()
 
     def pause(self) -> Sequence[Event]:

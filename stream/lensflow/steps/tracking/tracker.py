@@ -7,6 +7,7 @@ build of OpenCV, which overwrites the headless one.
 from __future__ import annotations
 
 import math
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -18,6 +19,7 @@ from lensflow.core.picture import Picture
 from lensflow.core.transform import Floats
 from lensflow.steps.tracking.evidence import Evidence
 from lensflow.steps.tracking.stationary import (
+    HIDDEN_SECONDS,
     SAME_PLACE,
     StationaryTimer,
     outlasts_an_outage,
@@ -42,6 +44,7 @@ _MOST_CANDIDATES = 4  # weak boxes of one frame that are compared with the backg
 _EXPLAINED = 0.4  # the share of the smaller box, from which a weak one is part of a better one
 _TOUCHING = 0.15  # the same, from which one object may hide a part of another
 _DOUBT_SECONDS = 0.5  # an unconfirmed track is given up after this
+_MOST_LOST, _WHERE_LOST = 16, 0.4  # ended tracks that are remembered; an IoU with the last box
 _HOLD_SECONDS = 16.0  # the longest that a still scene keeps a track which the model does not see
 
 
@@ -195,6 +198,7 @@ class Tracker:
         self._new_number = new_number
         self.min_score = 0.5  # of the detector
         self._background = background
+        self._lost: deque[KalmanTrack] = deque(maxlen=_MOST_LOST)
         self._now = 0.0
 
     def update(
@@ -237,7 +241,12 @@ class Tracker:
             if index not in owners and not self._is_a_double(each):
                 first = replace(each, track=self._new_number())
                 evidence = Evidence(
-                    first, now, self.min_score, self._background, strong=index < len(strong)
+                    first,
+                    now,
+                    self.min_score,
+                    self._background,
+                    strong=index < len(strong),
+                    since=self._came_at(each),
                 )
                 owners[index] = KalmanTrack(first, appearance[index], now, evidence)
                 self.tracks.append(owners[index])
@@ -253,6 +262,17 @@ class Tracker:
         for track in self.tracks:
             if track.sightings > 1 and overlap(track.last.box, box) > SAME_PLACE:
                 track.evidence.confirm(self._now)
+
+    def cut(self) -> None:
+        """End every track. The scene is kept, since a light that goes out looks like a cut too."""
+        self._lost += (track for track in self.tracks if track.confirmed)
+        self.tracks = []
+
+    def forget(self) -> None:
+        self.tracks = []
+        self._lost.clear()
+        if self._background:
+            self._background.forget()
 
     def pause(self) -> None:
         self.tracks = [track for track in self.tracks if outlasts_an_outage(track.last)]
@@ -296,12 +316,31 @@ class Tracker:
 
     def _expire(self) -> None:
         # Frames that were never looked at say nothing, so it takes misses as well as time.
-        self.tracks = [
+        ended = [
             track
             for track in self.tracks
-            if track.misses < 2
-            or self._now - track.alive_at < (self._patience if track.confirmed else _DOUBT_SECONDS)
+            if track.misses >= 2
+            and self._now - track.alive_at
+            >= (self._patience if track.confirmed else _DOUBT_SECONDS)
         ]
+        self.tracks = [track for track in self.tracks if track not in ended]
+        self._lost += (track for track in ended if track.confirmed)
+
+    def _came_at(self, found: Detection) -> float:
+        """When whatever was lately lost at this place had come, if anything was.
+
+        Someone who has lain still is in the recent background, but not in that from before.
+        """
+        return min(
+            (
+                track.evidence.came_at
+                for track in self._lost
+                if track.last.label == found.label
+                and 0 <= self._now - track.alive_at < HIDDEN_SECONDS
+                and overlap(track.last.box, found.box) > _WHERE_LOST
+            ),
+            default=math.inf,
+        )
 
     def _is_a_double(self, found: Detection) -> bool:
         """Detectors often give one vehicle two boxes, as a car and as a truck."""
