@@ -33,7 +33,7 @@ from detector_weather import CONDITIONS, in_condition
 SIDE = 416  # of the network's input, for a whole frame
 CAMERA_SHARE = 0.4  # of the samples, the others being photographs
 TRAP_SHARE, TRAP_SCORE, MINED_PHOTOGRAPHS = 0.2, 0.2, 500  # see `Samples.mine`
-PASTED = {"person": 0.42, "vehicle": 0.05, "roof": 0.04, "bike": 0.03, "animal": 0.12}
+PASTED = {"person": 0.36, "vehicle": 0.07, "roof": 0.08, "bike": 0.03, "animal": 0.12}
 PASTED |= {"decoy": 0.14, "blob": 0.14, "shadow": 0.06}
 ANIMAL_WEIGHT = 4  # how much oftener a photograph with one is drawn
 WHOLE_BODY = 1.7  # a photographed person's height over width, below which it is often a bust
@@ -146,7 +146,8 @@ class Samples:
         else:
             label, cutout = _any(self._cutouts[kind], random)
         longest = min(1.6 * max(cutout.shape), 120 if kind == "person" else 170)
-        length = np.exp(random.uniform(np.log(28 if kind == "animal" else 20), np.log(longest)))
+        shortest = {"animal": 28, "roof": 45}.get(kind, 20)
+        length = np.exp(random.uniform(np.log(shortest), np.log(longest)))
         pixels = sample.pixels.copy()
         box = paste(pixels, posed(cutout, label, length, random), random, infrared=infrared)
         if (

@@ -29,6 +29,8 @@ def posed(cutout: Pixels, label: str, length: float, random: Generator) -> Pixel
         squash, taper = random.uniform(0.7, 1), random.uniform(0, 0.08)
     elif KIND_OF.get(label) == "vehicle":
         angle, squash = random.normal(0, 14), random.uniform(0.9, 1.3)
+        if chance < 0.3:  # under a camera that looks steeply down, no way is up
+            angle = random.uniform(0, 360)
     scale = length / max(height, width)
     size = max(round(width * scale * random.uniform(0.85, 1.2)), 3), max(round(height * scale), 3)
     small = cv2.resize(cutout, size, interpolation=cv2.INTER_AREA)
@@ -118,10 +120,14 @@ def car_from_above(random: Generator) -> Pixels:
         right = [(0.5 + across / 2, along) for along, across in rows]
         points = np.array([*right, *((1 - x, y) for x, y in reversed(right))]) * (width, height)
         cv2.fillPoly(car, [np.int32(points)], np.broadcast_to(colour, 3).tolist())
+        if random.random() < 0.6:  # a seam, or a bright trim
+            cv2.polylines(car, [np.int32(points)], True, (random.choice((15.0, 15.0, 230.0)),) * 3)
 
-    glass, bonnet = random.uniform(10, 70) + np.array([12, 6, 0]), random.uniform(0.17, 0.3)
+    reflects_the_sky = random.random() < 0.4
+    glass = random.uniform(*((70, 190) if reflects_the_sky else (10, 70))) + np.array([12, 8, 0])
+    bonnet = random.uniform(0.05, 0.3)  # a camera behind it sees little of that
     roof, boot = bonnet + random.uniform(0.12, 0.19), random.uniform(0.82, 0.96)
-    rear = boot - random.uniform(0.06, 0.15)
+    rear = boot - random.uniform(0.06, 0.25)
     panel(glass, (bonnet, 0.4), (bonnet + 0.04, 0.86), (boot - 0.03, 0.82), (boot, 0.45))
     for side in (-1, 1):  # the pillars
         for ends in (((0.43, bonnet + 0.04), (0.32, roof)), ((0.4, boot - 0.03), (0.32, rear))):
@@ -137,6 +143,8 @@ def car_from_above(random: Generator) -> Pixels:
     x, y = np.meshgrid(np.linspace(-1, 1, width), np.linspace(-1, 1, height))
     body = np.abs(x * 1.1) ** 4 + np.abs(y) ** random.uniform(6, 12) < 1
     body[round((bonnet + 0.08) * height) :][:4] = True  # the mirrors
+    if random.random() < 0.5:  # from the side, wheels and windows show as a dark band
+        car[:, : round(width * random.uniform(0.08, 0.2))] *= random.uniform(0.1, 0.6)
     return np.dstack([cv2.GaussianBlur(car, (0, 0), 1).clip(0, 255), 255 * body]).astype(np.uint8)
 
 
