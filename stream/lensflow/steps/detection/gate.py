@@ -32,6 +32,7 @@ class MotionGate(Step):
     # Open for long enough after a change to confirm what came, and to miss what went.
     _LINGER_SECONDS, _LINGER_FRAMES = 1.5, 3
     _RECHECK_SECONDS = 5.0
+    _BUSY_SECONDS = 0.7  # after a change, for which it does not look while something is followed
     _LAG = 4  # frames, which the tracker has finished with unless `num_requests` is larger
 
     def __init__(
@@ -53,7 +54,10 @@ class MotionGate(Step):
         if not self._enabled or frame.is_still:
             return result
         self._times.append(now)
-        mask = await self._scene.compare(frame, with_scenery=self._is_following())
+        is_following = self._is_following()
+        if is_following and 0 <= now - self._changed_at < self._BUSY_SECONDS:
+            return replace(result, moving=True)
+        mask = await self._scene.compare(frame, with_scenery=is_following)
         self._frames_since += 1
         if mask is None or mask.sum() >= LEAST_PIXELS:
             self._changed_at, self._frames_since = now, 0

@@ -34,6 +34,7 @@ from lensflow.vision.silhouette import LIMIT, Window
 _CANVAS_OF_A_VIDEO, _CANVAS_OF_A_PICTURE = 320, 512
 _REST_SECONDS = 0.12  # the longest that the outline is carried along without the model
 _MISFITS = 0.008  # of the picture: with more that the motion does not explain, the model runs
+_ONE_FRAME, _MISFITS_IN_ONE_FRAME = 0.05, 0.03  # seconds. An error that brief is hardly seen
 _SURVEY_SECONDS, _SEARCH_SECONDS = 1.0, 0.15  # between looks for another person; for a first one
 _GAIN_STEP = 1.3  # a smaller change of gain would only look like motion
 _SURE_IN_A_PICTURE = 0.45  # of a shape. Its four looks have already weakened any ghost
@@ -209,7 +210,8 @@ def _still_serves(carried: Carried, seconds: float) -> bool:
     if seconds >= _REST_SECONDS:
         return False
     inside = silhouette.deep_inside(carried.logits, carried.misfit.shape[::-1])
-    return bool(np.count_nonzero((carried.misfit == 255) > inside) < _MISFITS * inside.size)
+    most = _MISFITS_IN_ONE_FRAME if seconds < _ONE_FRAME else _MISFITS
+    return bool(np.count_nonzero((carried.misfit == 255) > inside) < most * inside.size)
 
 
 def _news(carried: Carried) -> Window | None:

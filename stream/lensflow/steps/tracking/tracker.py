@@ -27,6 +27,7 @@ from lensflow.steps.tracking.stationary import (
 )
 from lensflow.vision.background import Background
 from lensflow.vision.boxes import covered_part, iou, shared_part
+from lensflow.vision.compositing import sampled
 
 # Lengths are in units of the object's own size, the square root of its area.
 _BOX_NOISE = 0.15
@@ -53,10 +54,10 @@ def appearance_of(picture: Picture, box: Box) -> Floats:
     left, top, right, bottom = box
     inset = (right - left) / 5
     edges = int(left + inset), int(top), math.ceil(right - inset), math.ceil(bottom)
-    crop = picture.crop(*(min(max(e, 0), n) for e, n in zip(edges, picture.size * 2, strict=True)))
-    if not crop.size:
+    x, y, end_x, end_y = (min(max(e, 0), n) for e, n in zip(edges, picture.size * 2, strict=True))
+    if x >= end_x or y >= end_y:
         return np.zeros(2 * 6**3, np.float32)
-    small = cv2.resize(crop, (12, 32)).reshape(2, 16, 12, 3)
+    small = sampled(picture, (12, 32), np.s_[y:end_y, x:end_x]).reshape(2, 16, 12, 3)
     halves = [cv2.calcHist([half], [0, 1, 2], None, [6] * 3, [0, 256] * 3) for half in small]
     appearance: Floats = np.sqrt(np.ravel(halves) / (12 * 32))
     return appearance
