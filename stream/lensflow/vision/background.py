@@ -41,6 +41,11 @@ class Background:
         self._frame: Frame | None = None
         self._latest: _Sample | None = None
 
+    @property
+    def known_since(self) -> float:
+        """The media time of the oldest picture."""
+        return self._samples[0].time
+
     def show(self, frame: Frame) -> None:
         """Make it the frame that `place_of` is asked about, and learn from it.
 

@@ -261,3 +261,17 @@ def test_a_statue_does_not_come_to_life_when_the_camera_refocuses(sigma):
         return cv2.GaussianBlur(picture, (0, 0), sigma) if 10 <= t < 12 else picture, [statue]
 
     assert not watch(16, moment)[1]
+
+
+def test_a_walker_whose_box_keeps_changing_its_shape_is_someone():
+    def moment(t):
+        walker = thing(60 + 110 * t, score=0.65, size=(40, 140 if t % 1 else 100))
+        return (drawn(walker), [walker]) if t >= 1 else (YARD, [])
+
+    assert len(told(watch(4, moment, rate=2)[1])) == 1
+
+
+@pytest.mark.parametrize(("since", "score", "news"), [(0, 0.75, 1), (20, 0.75, 0), (20, 0.9, 1)])
+def test_scenery_that_is_taken_for_a_car_only_later_needs_a_surer_score(since, score, news):
+    car = thing(300, label="car", score=score)
+    assert len(told(watch(23, lambda t: (drawn(car), [car] if t >= since else []))[1])) == news

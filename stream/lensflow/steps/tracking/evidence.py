@@ -21,8 +21,10 @@ _MAJORITY = 0.6
 _SURE = 0.3  # the power of `min_score` that leaves no doubt
 _TRAVEL = 0.7  # of its own size, from which it has gone somewhere and does not merely sway
 _WEAK_LOOKS = 5  # the scores of a weak track must add up to so many of the least
+_LASTING = 4  # strong sightings
 _SMOOTH_LOOKS, _JERK = 3, 0.3  # the second is in units of its size
 _LEAST_STILL_PIXELS = 16  # any speck may look like a car, and only its moving makes it one
+_FIRST_SECONDS = 5.0  # after which a parked thing that had been missed is more likely a mistake
 _BLIND_LOOKS = 3  # after which a background that cannot say is not waited for
 _WEAK_SECONDS = 10.0  # for which weak boxes keep a doubtful track
 
@@ -142,7 +144,8 @@ class Evidence:
         if self._has_travelled and self._is_mostly(*_FOREGROUND):
             total = sum(self._scores(*_FOREGROUND))
             is_likely = self._reaches(2) and total >= _WEAK_LOOKS * self._min_score**2
-            is_sure = is_strong and self._reaches(0.5)
+            # A box that takes in an umbrella, and then does not, is jerky too. But it lasts.
+            is_sure = is_strong and self._reaches(0.75 if self._strong_hits >= _LASTING else 0.5)
             return is_sure or ((is_strong or is_likely) and self._moves_smoothly())
         if not is_strong:
             return False
@@ -153,8 +156,9 @@ class Evidence:
         if self._is_mostly(*_FOREGROUND, Place.TREMOR) and self._reaches(_SURE):
             return True
         left, top, right, bottom = self._looks[-1].box
+        is_early = self._born_at - self._background.known_since < _FIRST_SECONDS
         return (
-            self._reaches(0.5)
+            self._reaches(0.5 if is_early else _SURE)
             and is_parked(label, stationary=True)
             and max(right - left, bottom - top) >= _LEAST_STILL_PIXELS
             # It is decided once, or a score that wavers would make news of it hours later.
