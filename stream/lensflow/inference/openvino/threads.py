@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-_WORK_FOR_A_THREAD = 0.004  # seconds in each inference
+_WORK_FOR_A_THREAD = 0.006  # seconds in each inference
 _TRIALS, _TRIAL_SECONDS = 5, 0.03  # the most of either
 _CLEARLY_SLOW_SECONDS = 0.15
 
@@ -20,13 +20,13 @@ def compile_with_useful_threads(compile_with: Callable[[int], Any]) -> tuple[Any
     """The compiled network, with no more threads than it has work for, and their number.
 
     That number counts the threads of all streams, and 0 is for as many as there may be.
-    A busy machine makes a network seem dearer, which errs on the side of more threads.
+    The choice is cached, so a machine that happens to be busy must not sway it. Threads that wait
+    for each other are many times slower there, so only one thread's CPU time counts.
     """
     full = compile_with(0)
     streams = max(int(full.get_property("NUM_STREAMS")), 1)
     most = int(full.get_property("INFERENCE_NUM_THREADS")) // streams
-    # One thread would take longer still, so a large network needs no second look.
-    if most <= 1 or _seconds_of(full) >= most * _WORK_FOR_A_THREAD:
+    if most <= 1 or _seconds_of(full) >= _CLEARLY_SLOW_SECONDS:  # it needs no second look
         return full, 0
     single = compile_with(streams)
     useful = _seconds_of(single) / _WORK_FOR_A_THREAD
@@ -42,12 +42,13 @@ def _seconds_of(compiled: Any) -> float:
     for tensor in request.input_tensors:
         tensor.data[:] = 0
     while len(times) < _TRIALS and sum(times[1:]) < _TRIAL_SECONDS:  # the first is always slow
-        start = time.perf_counter()
+        start, cpu = time.perf_counter(), time.process_time()
         try:
             request.infer(share_outputs=True)
         except RuntimeError:
             return math.inf
-        times.append(time.perf_counter() - start)
+        # Other programs add to the first, and this one's other threads to the second.
+        times.append(min(time.perf_counter() - start, time.process_time() - cpu))
         if times[0] > _CLEARLY_SLOW_SECONDS:
             break
     return min(times)
