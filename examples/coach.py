@@ -38,7 +38,7 @@ def watch(result):
     height = uprightness(bodies[0])
     if is_learning := now - last.setdefault("start", now) < LEARN:
         samples.append(height)
-    if is_learning or height > 0.8 * median(samples):
+    if is_learning or height > 0.85 * median(samples):
         last["upright"] = now
     advise("Sit up.", now - last["upright"] > SLOUCH, now)
     advise("Blink.", now - max([last.get("away", 0), *blinks[-1:]]) > STARE, now)

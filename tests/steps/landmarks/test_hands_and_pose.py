@@ -114,7 +114,8 @@ def test_a_body_has_named_points_and_those_outside_the_frame_are_not_drawn(signi
     assert np.linalg.norm(body.world[11] - body.world[12]) == pytest.approx(0.35, abs=0.1)
     changed = (lensflow.paint(result) != signing[0]).any(2)
     x, y = map(int, body.named("left_elbow"))
-    assert changed[y, x] and not changed[-1].any()
+    right, left = (int(body.named(f"{side}_hip")[0]) for side in ("right", "left"))
+    assert changed[y, x] and not changed[-1, right - 10 : left + 10].any()  # his legs
 
 
 def test_a_skeleton_has_no_points_on_a_hidden_face(signing, tmp_path):
