@@ -18,7 +18,7 @@ from lensflow.system.cores import usable_cores
 
 MODELS = {
     "segment": ("bisenet",),
-    "detect": ("yolox-nano",),
+    "detect": ("yolox-cctv",),
     "upscale": ("upscaler-video", {"scale": 4}),
 }
 

@@ -5,7 +5,8 @@ from lensflow.system import compute
 
 async def test_an_errand_goes_to_a_thread_unless_it_has_lately_been_brief(monkeypatch):
     clock = [0.0]
-    monkeypatch.setattr(compute.time, "thread_time", lambda: clock[0])
+    for name in ("thread_time", "perf_counter"):
+        monkeypatch.setattr(compute.time, name, lambda: clock[0])
 
     def takes(seconds):
         clock[0] += seconds

@@ -44,12 +44,13 @@ class ComputePool:
     async def run(self, function: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
         name = function.__qualname__
 
-        def timed() -> T:
-            start = time.thread_time()
+        def timed(clock: Callable[[], float]) -> T:
+            start = clock()
             outcome = function(*arguments)
-            spent = time.thread_time() - start
+            spent = clock() - start
             self._seconds[name] = (3 * self._seconds.get(name, spent) + spent) / 4
             return outcome
 
         brief = self._seconds.get(name, self._brief) < self._brief
-        return timed() if brief else await compute(timed)
+        # Reading a thread's clock lets Linux switch threads while this one holds the GIL.
+        return timed(time.perf_counter) if brief else await compute(timed, time.thread_time)

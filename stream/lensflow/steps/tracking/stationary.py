@@ -93,11 +93,12 @@ class StationaryTimer:
 
 def overlap(one: Box, other: Box) -> float:
     """Intersection over union. For one pair, this is many times as fast as NumPy."""
-    shared = math.prod(
-        max(min(one[n + 2], other[n + 2]) - max(one[n], other[n]), 0) for n in (0, 1)
-    )
-    areas = sum((box[2] - box[0]) * (box[3] - box[1]) for box in (one, other))
-    return shared / max(areas - shared, 1e-9)
+    across = min(one[2], other[2]) - max(one[0], other[0])
+    down = min(one[3], other[3]) - max(one[1], other[1])
+    if across <= 0 or down <= 0:
+        return 0.0
+    areas = (one[2] - one[0]) * (one[3] - one[1]) + (other[2] - other[0]) * (other[3] - other[1])
+    return across * down / (areas - across * down)
 
 
 def _within(inner: Box, outer: Box) -> bool:

@@ -10,6 +10,7 @@ import math
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import compress
 
 import cv2
 import numpy as np
@@ -42,6 +43,9 @@ _APPEARANCE_SECONDS = 0.5
 
 _RELABELLING_LEAD = 2.0  # times the votes for the label that it was confirmed with
 _MOST_CANDIDATES = 4  # weak boxes of one frame that are compared with the background
+# For how long a weak box's place is not compared again, if it was foreground and if it was not.
+_FOREGROUND_SECONDS, _BACKGROUND_SECONDS = 0.15, 0.5
+_LEAST_OVERLAP = 0.3  # an IoU, below which only its looks and motion can give a box to a track
 _EXPLAINED = 0.4  # the share of the smaller box, from which a weak one is part of a better one
 _TOUCHING = 0.15  # the same, from which one object may hide a part of another
 _DOUBT_SECONDS = 0.5  # an unconfirmed track is given up after this
@@ -201,6 +205,7 @@ class Tracker:
         self._background = background
         self._lost: deque[KalmanTrack] = deque(maxlen=_MOST_LOST)
         self._now = 0.0
+        self._verdicts: list[tuple[Box, bool, float]] = []  # whether foreground, and until when
 
     def update(
         self,
@@ -221,7 +226,7 @@ class Tracker:
         if self._background:
             strong, weak = (_without_crowds(each, strong) for each in (strong, weak))
         leads = [*strong, *self._in_the_foreground(weak, [*strong, *ignored])]
-        found = [*leads, *(each for each in weak if self.tracks and each not in leads)]
+        found = [*leads, *self._on_a_track([each for each in weak if each not in leads])]
         appearance = [appearance_of(picture, each.box) for each in found]
         owners = self._match(found, appearance, len(strong), len(leads))
         boxes = np.array([each.box for each in (*strong, *ignored)])
@@ -270,7 +275,7 @@ class Tracker:
         self.tracks = []
 
     def forget(self) -> None:
-        self.tracks = []
+        self.tracks, self._verdicts = [], []
         self._lost.clear()
         if self._background:
             self._background.forget()
@@ -361,11 +366,31 @@ class Tracker:
         alone = sorted(
             (weak[n] for n in np.flatnonzero(~explained).tolist()), key=lambda each: -each.score
         )
-        return [
-            each
-            for each in alone[:_MOST_CANDIDATES]
-            if self._background.place_of(each.box).is_foreground
-        ]
+        self._verdicts = [each for each in self._verdicts if self._now < each[2]]
+        return [each for each in alone[:_MOST_CANDIDATES] if self._is_foreground(each.box)]
+
+    def _is_foreground(self, box: Box) -> bool:
+        """The same post or chair gets a weak box in every frame, so verdicts are kept a moment."""
+        assert self._background
+        for earlier, verdict, _ in self._verdicts:
+            if overlap(earlier, box) > SAME_PLACE:
+                return verdict
+        verdict = self._background.place_of(box).is_foreground
+        seconds = _FOREGROUND_SECONDS if verdict else _BACKGROUND_SECONDS
+        self._verdicts.append((box, verdict, self._now + seconds))
+        return verdict
+
+    def _on_a_track(self, weak: Sequence[Detection]) -> list[Detection]:
+        if not (weak and self.tracks):
+            return []
+        near = self._overlaps(np.array([each.box for each in weak])).max(0) > _LEAST_OVERLAP
+        return list(compress(weak, near))
+
+    def _overlaps(self, boxes: Floats) -> Floats:
+        """(tracks, boxes). A box that grows as it enters the frame throws the prediction off."""
+        expected = np.array([track.box for track in self.tracks])
+        latest = np.array([t.last.box if t.misses == 1 else t.box for t in self.tracks])
+        return np.maximum(iou(expected, boxes), iou(latest, boxes) * _STANDING_STILL)
 
     def _match(
         self, found: Sequence[Detection], appearance: Sequence[Floats], strong: int, leads: int
@@ -394,7 +419,7 @@ class Tracker:
         self, found: Sequence[Detection], appearance: Sequence[Floats], leads: int
     ) -> Floats:
         """(tracks, detections): a negative log-likelihood, or infinity for no match at all."""
-        boxes, expected = np.array([f.box for f in found]), np.array([t.box for t in self.tracks])
+        boxes = np.array([f.box for f in found])
         sides = np.maximum(boxes[:, 2:] - boxes[:, :2], 1)[None]
         own_sides = np.array([track.sides for track in self.tracks])[:, None]
         spread = np.array([[track.spread] for track in self.tracks])
@@ -405,14 +430,12 @@ class Tracker:
             1 - np.array([t.appearance for t in self.tracks]) @ np.array(appearance).T
         )
         misfit = distance + reshaping + unlike
-        # A box that grows as it comes in over the frame's edge throws the prediction off.
-        latest = np.array([t.last.box if t.misses == 1 else t.box for t in self.tracks])
-        overlaps = np.maximum(iou(expected, boxes), iou(latest, boxes) * _STANDING_STILL)
+        overlaps = self._overlaps(boxes)
         same_label = np.array([[t.last.label == f.label for f in found] for t in self.tracks])
         recent = np.array([[self._now - t.alive_at < 1 or t.misses == 1] for t in self.tracks])
         # A box that is still where it was keeps its track, even if the light has changed.
-        possible = same_label & ((misfit < _WORST_FIT) | (recent & (overlaps > 0.3)))
+        possible = same_label & ((misfit < _WORST_FIT) | (recent & (overlaps > _LEAST_OVERLAP)))
         possible |= recent & (overlaps > 0.6)
-        possible[:, leads:] &= overlaps[:, leads:] > 0.3
+        possible[:, leads:] &= overlaps[:, leads:] > _LEAST_OVERLAP
         unconfirmed = np.array([[not track.confirmed] for track in self.tracks])
         return np.where(possible, misfit + np.log(spread) + 2 * unconfirmed + ~same_label, np.inf)
