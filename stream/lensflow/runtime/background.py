@@ -9,6 +9,8 @@ from concurrent.futures import Future
 from contextlib import closing, suppress
 from typing import Any, TypeVar
 
+from lensflow.system.allocator import expect_large_arrays
+
 T = TypeVar("T")
 
 _CLOSING_SECONDS = 2
@@ -18,6 +20,7 @@ class BackgroundLoop:
     """Leaves the caller's thread free for the window, signals, or the caller's own loop."""
 
     def __init__(self) -> None:
+        expect_large_arrays()
         self._loop = asyncio.SelectorEventLoop()  # Windows' default loop cannot watch MQTT's socket
         self._thread = threading.Thread(target=self._run, name="lensflow", daemon=True)
         self._thread.start()

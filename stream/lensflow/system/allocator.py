@@ -29,6 +29,15 @@ def tune_process() -> None:
             mallopt(_ARENA_MAX, 1)
 
 
+def expect_large_arrays() -> None:
+    """What a library can do in place of `tune_process`, and without overriding its program.
+
+    glibc keeps free memory for up to twice the largest block that it has seen freed, of 32 MB at
+    most. This one is never touched.
+    """
+    bytes(31 << 20)
+
+
 def release_free_memory() -> None:
     """Return free memory to the system. glibc would keep the megabytes that an encoder left."""
     if sys.platform == "linux":

@@ -16,6 +16,8 @@ from lensflow.vision.upscale_tiles import Region
 
 Colour: TypeAlias = tuple[int, int, int]  # BGR
 
+_BAND_BYTES = 1 << 18  # blended at once, so that the steps between stay in the processor's cache
+
 
 @dataclass(frozen=True, slots=True)
 class Cutout:
@@ -79,9 +81,14 @@ def enlarged_like(arrays: Sequence[Pixels], channels: Pixels) -> list[Pixels]:
 
 
 def blend(under: Pixels, over: Pixels, alpha: Pixels, out: Pixels | None = None) -> Pixels:
-    share = _for_each_channel(alpha, over)
-    shown, rest = cv2.multiply(over, share, scale=1 / 255), cv2.bitwise_not(share)
-    return cv2.add(shown, cv2.multiply(under, rest, rest, 1 / 255), out)
+    out = np.empty_like(under, order="C") if out is None else out
+    rows = max(_BAND_BYTES // over[0].size, 1)
+    for top in range(0, len(over), rows):
+        band = slice(top, top + rows)
+        share = _for_each_channel(alpha[band], over)
+        shown, rest = cv2.multiply(over[band], share, scale=1 / 255), cv2.bitwise_not(share)
+        cv2.add(shown, cv2.multiply(under[band], rest, rest, 1 / 255), out[band])
+    return out
 
 
 def _for_each_channel(alpha: Pixels, picture: Pixels) -> Pixels:
