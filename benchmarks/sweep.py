@@ -22,7 +22,7 @@ import lensflow
 from process import start, usage
 
 SIZES = {"360p": (640, 360, 120), "1080p": (1920, 1080, 80), "4K": (3840, 2160, 40)}
-SIZES["12MP"] = 4000, 3000, 16  # width, height and frames
+SIZES["12MP"] = 4000, 3000, 32  # width, height and frames
 FINDERS = "none motion objects faces face-parsing face-mesh attention hands pose holistic"
 EFFECTS = "blur-background replace-background auto-frame video-call smooth-skin recolour-hair"
 EFFECTS += " recolour-lips low-light hide-faces"

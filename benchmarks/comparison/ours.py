@@ -12,7 +12,7 @@ from job import Job, Meter  # noqa: E402
 TASKS = {
     "segment": {"pipeline": "segment", "model": "bisenet"},
     # Every frame is detected, as in the others. Only this contender also tracks, and makes events.
-    "detect": {"pipeline": "objects", "fps": 0, "motion_gate": False},
+    "detect": {"pipeline": "objects", "model": "yolox-cctv", "fps": 0, "motion_gate": False},
     "upscale": {"pipeline": "upscale", "scale": 4},
 }
 

@@ -24,6 +24,7 @@ from lensflow.sources.reader import check_size
 T = TypeVar("T")
 
 MAX_MEGAPIXELS = 120
+_BAND_ROWS = 128  # taken from Pillow at once. It copies twice, which for a whole photograph is slow
 _JPEG = (".jpg", ".jpeg", ".jpe", ".jfif")
 _OTHERS = (".png", ".webp", ".bmp", ".tif", ".tiff", ".avif", ".heic", ".heif", ".ppm", ".pgm")
 SUFFIXES = _JPEG + _OTHERS
@@ -164,8 +165,12 @@ def _colours(image: Image.Image) -> Pixels:
                 ImageCms.profileToProfile(image, io.BytesIO(cmyk_profile), screen, outputMode="RGB")
                 or image
             )
-    rgb = np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
-    return cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)
+    image = image if image.mode == "RGB" else image.convert("RGB")
+    bgr = np.empty((image.height, image.width, 3), np.uint8)
+    for top in range(0, len(bgr), _BAND_ROWS):
+        band = image.crop((0, top, image.width, min(top + _BAND_ROWS, len(bgr))))
+        cv2.cvtColor(np.asarray(band), cv2.COLOR_RGB2BGR, bgr[top : top + _BAND_ROWS])
+    return bgr
 
 
 def _alpha(image: Image.Image) -> Pixels | None:
