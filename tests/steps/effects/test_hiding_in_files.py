@@ -160,6 +160,15 @@ def test_a_small_face_is_covered_whichever_way_up(people, tmp_path, angle, frame
     assert all(is_lime(each, 140, 440) for each in shown(source, colour="lime"))
 
 
+@pytest.mark.parametrize(("side", "turns"), [(36, 0), (100, 1)])
+def test_a_camera_is_searched_as_closely_as_a_file(people, side, turns):
+    small = cv2.resize(people[0][:, 120:360], (side, side), interpolation=cv2.INTER_AREA)
+    picture = np.full((1080, 1920, 3), 120, np.uint8)
+    picture[500 : 500 + side, 900 : 900 + side] = np.rot90(small, turns)
+    with lensflow.Pipeline("hide-faces", video=True, colour="lime") as hide:
+        assert is_lime(hide(picture).frame.bgr, 500 + side // 2, 900 + side // 2)
+
+
 def test_a_whole_person_can_be_hidden_and_an_unknown_label_is_refused(reference_models, face):
     with lensflow.Pipeline("hide-faces", hide="face,person", colour="lime") as hide:
         picture = hide(face).frame.bgr

@@ -81,10 +81,7 @@ class Detect(ModelStep[Detector]):
             bool, Option("Look again, smaller, at a still picture in which nothing was found.")
         ] = False,
         tiles: Annotated[
-            bool,
-            Option(
-                "Also search a large picture or video file in parts, down to its own resolution."
-            ),
+            bool, Option("Also search a large frame in parts, down to its own resolution.")
         ] = False,
         regions: Annotated[
             int,
@@ -152,7 +149,7 @@ class Detect(ModelStep[Detector]):
             found = await (self._with_regions if self._needs_regions(frame) else self._detect)(
                 frame
             )
-        if self._tiles and (frame.is_still or frame.is_video_file):
+        if self._tiles:
             found = await self._with_tiles(
                 frame, found, list(tiles_for(frame.size, self.model.size))
             )

@@ -80,7 +80,7 @@ class FindTurnedFaces(ModelStep[Detector]):
         width, height = np.ceil(np.ptp(corners, axis=0)).astype(int).tolist()
         turned = await compute(lambda: cv2.warpAffine(small, matrix, (width, height)))
         side, windows = self.model.size[0], [(0, 0, width, height)]
-        if max(width, height) > _ONE_LOOK * side and (frame.is_still or frame.is_video_file):
+        if max(width, height) > _ONE_LOOK * side:
             starts = (window_starts(each, min(side, each)) for each in (width, height))
             # An image may have a face that is larger than a window, too.
             windows[frame.is_still :] = [(x, y, x + side, y + side) for x, y in product(*starts)]
