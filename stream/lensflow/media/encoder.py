@@ -67,7 +67,7 @@ class Encoder:
         stream.time_base = TICK
         self._pixel_format, self._bt601 = codec.pixel_format, codec.bt601
         self._reformatter = VideoReformatter()
-        self._last_tick = -1
+        self._last_tick, self._frames = -1, 0
         self._durations: dict[int | None, int] = {}  # by time stamp, since frames change places
 
     def add(
@@ -86,6 +86,7 @@ class Encoder:
         if key:
             planes.pict_type = PictureType.I
         self._durations[planes.pts] = round(duration / TICK)
+        self._frames += 1
         self._encode(planes)
 
     def flush(self) -> None:
@@ -120,4 +121,6 @@ class Encoder:
     def _encode(self, planes: av.VideoFrame | None) -> None:
         for packet in self.stream.encode(planes):
             packet.duration = self._durations.pop(packet.pts, 0)  # or the last would have none
+            if planes is None and self._frames <= 2:  # for so few, x265 leaves its delay unset
+                packet.dts = packet.pts
             self._take(packet)
