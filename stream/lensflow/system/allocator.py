@@ -10,6 +10,7 @@ import ctypes
 import os
 import sys
 from contextlib import suppress
+from functools import cache
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8  # glibc's numbers for them
 
@@ -29,6 +30,7 @@ def tune_process() -> None:
             mallopt(_ARENA_MAX, 1)
 
 
+@cache  # a second block would come from the heap, and be filled with zeros
 def expect_large_arrays() -> None:
     """What a library can do in place of `tune_process`, and without overriding its program.
 
