@@ -1,9 +1,6 @@
 """Whatever is made from a frame's planes shows what its BGR shows."""
 
-import os
 import pickle
-import subprocess
-import sys
 from fractions import Fraction
 
 import av
@@ -147,14 +144,11 @@ def test_frames_with_and_without_drawing_have_the_same_colours(tmp_path, matrix,
 
 @pytest.mark.parametrize("count", [1, 2, 3])
 @pytest.mark.parametrize("garbage", ["1", "254"])
-def test_the_shortest_h265_videos_are_whole(tmp_path, count, garbage):
+def test_the_shortest_h265_videos_are_whole(command, tmp_path, count, garbage):
     """x265 reads memory that it has not written, which glibc fills with that byte here."""
     source, output = write_video(tmp_path / "v.mp4", [SCENE] * count), tmp_path / "out.mp4"
     flags = "--pipeline", "none", "--codec", "h265", "--quality", "high", "--output", output
-    environment = os.environ | {"MALLOC_PERTURB_": garbage}
-    subprocess.run(
-        [sys.executable, "-m", "lensflow", "run", source, *flags], check=True, env=environment
-    )
+    command("run", source, *flags, env={"MALLOC_PERTURB_": garbage}).finish()
     assert [time for time, _ in read_video(output)] == [time for time, _ in read_video(source)]
 
 
