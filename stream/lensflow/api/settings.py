@@ -137,6 +137,8 @@ class Settings(VideoSettings, total=False):
     mirror: bool
     readout: bool
 
+    known: FileName | None
+    recognise: bool
     state_dir: FileName | None
     snapshot_megabytes: float | None
     clips: bool | None

@@ -114,6 +114,7 @@ def run(
     events: Annotated[Text, option("FILE", "Events, as JSON Lines.")] = None,
     masks: Annotated[Text, option("DIR", "A PNG of class numbers for each frame.")] = None,
     summary: Annotated[Text, option("FILE", "The final statistics, as JSON.")] = None,
+    known: Annotated[Text, option("DIR", "Named faces, objects, plates and states.")] = None,
     mqtt: Annotated[Text, option("URL", "Publish to mqtt://host or mqtts://host.")] = None,
     mqtt_results: Annotated[
         Switch, switch("--mqtt-results/--no-mqtt-results", "Publish every frame's record.")

@@ -18,6 +18,7 @@ from lensflow.cluster.inbox import Inbox
 from lensflow.cluster.messages import LEASE_SECONDS, Answer, Poll, Report, WorkerConfig
 from lensflow.cluster.worker import Worker
 from lensflow.core.events import unique_id
+from lensflow.core.known import Known
 from lensflow.system.certificates import CertificateStore
 
 log = logging.getLogger("lensflow")
@@ -44,6 +45,7 @@ class WorkerClient:
         self.resources, self._config, self._inbox = resources, config, inbox
         self._reported: Collection[str] = ()  # the cameras in its latest Report
         self._changed = self._stop = self._hurry = False
+        self._known: Known | None = None  # what this session has been sent
         self._settled = asyncio.Event()
         self._settled.set()
         self.actor = self._new_actor()
@@ -128,6 +130,7 @@ class WorkerClient:
     async def _run_session(self) -> bool:
         """Poll the worker for as long as its session lasts. Returns False if it was lost."""
         self.session, self._changed, received = unique_id(), False, 0
+        self._known = None
         memory, answers = (
             CertificateStore(self._config.spec.settings.state_dir),
             dict[str, Answer](),
@@ -172,17 +175,20 @@ class WorkerClient:
         async with asyncio.timeout(LEASE_SECONDS):
             while True:
                 changed, self._changed = self._changed, False
+                known = self._inbox.known
                 poll = Poll(
                     session=self.session,
                     received=received,
                     answers=answers,
                     controls=self._inbox.controls(self.cameras),
+                    known=None if known is self._known else known,
                     stop=self._stop,
                     hurry=self._hurry,
                 )
                 cameras = self._inbox.assign(self.cameras) if changed else None
                 try:
                     report: Report | None = await self.actor.poll.remote(poll, cameras)
+                    self._known = known
                     return report
                 except ray().exceptions.ActorUnavailableError:
                     self._changed |= changed

@@ -18,6 +18,7 @@ from lensflow.cluster.pool import WorkerPool
 from lensflow.config.spec import CameraSpec, SiteSpec
 from lensflow.core.errors import ConfigError
 from lensflow.core.events import Details
+from lensflow.core.known import Known
 from lensflow.media.live_video import LiveSource
 from lensflow.runtime.camera import Outcome
 from lensflow.sinks.previews import MediaSource
@@ -165,5 +166,10 @@ def _for_workers(spec: SiteSpec) -> SiteSpec:
         "state_dir": settings.state_dir and settings.state_dir.absolute(),
     }
     return replace(
-        spec, config=None, content=b"", cameras={}, settings=settings.model_copy(update=changes)
+        spec,
+        config=None,
+        content=b"",
+        cameras={},
+        known=Known(),
+        settings=settings.model_copy(update=changes),
     )

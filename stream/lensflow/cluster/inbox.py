@@ -13,6 +13,7 @@ from lensflow.cluster.messages import Assignment, CameraReport, Report
 from lensflow.core.control import Controls
 from lensflow.core.errors import SourceError
 from lensflow.core.frame import Frame
+from lensflow.core.known import Known
 from lensflow.core.picture import Picture
 from lensflow.core.records import Record
 from lensflow.core.result import Result
@@ -68,6 +69,10 @@ class Inbox:
             for name, bundle in cameras.items()
             if name not in self.finished
         }
+
+    @property
+    def known(self) -> Known:
+        return self._monitor.known
 
     def controls(self, cameras: Collection[str]) -> dict[str, Controls]:
         return {name: self._monitor.controls_of(name) for name in cameras}

@@ -10,6 +10,7 @@ from lensflow.config.spec import SiteSpec
 from lensflow.core.control import Controls
 from lensflow.core.events import Event
 from lensflow.core.info import CameraInfo
+from lensflow.core.known import Known
 from lensflow.core.parked import CarryOver
 from lensflow.core.records import Record
 from lensflow.recording.library import Tenancy
@@ -69,6 +70,7 @@ class Poll:
     received: int  # the number of the last Report whose events are stored
     answers: Mapping[str, Answer]  # to that Report's questions, by their ids
     controls: Mapping[str, Controls]
+    known: Known | None = field(repr=False)  # if this session has not been sent it
     stop: bool
     hurry: bool
 

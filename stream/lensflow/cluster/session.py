@@ -62,6 +62,7 @@ class WorkerSession:
         self._host = LocalHost(config.spec, context, on_a_worker=True)
         self.media, self.live, self.trigger = self._host.media, self._host.live, self._host.trigger
         self._opened, self._stopping = asyncio.Event(), asyncio.Event()
+        self._has_known = asyncio.Event()  # so that no file is read without the examples
         self._refused: dict[str, str] = {}
         self._changes: list[asyncio.Task[None]] = []
         self._report: Report | None = None
@@ -81,6 +82,9 @@ class WorkerSession:
         async with self._polls:
             self.renew()
             self._certificates.hear(poll.answers)
+            if poll.known is not None:
+                self._monitor.known = poll.known
+                self._has_known.set()
             for name, camera in self._monitor.cameras.items():
                 camera.state.set_controls(poll.controls.get(name, camera.state.controls))
             if poll.stop:
@@ -125,6 +129,7 @@ class WorkerSession:
         self, cameras: Mapping[str, Assignment], earlier: list[asyncio.Task[None]]
     ) -> None:
         await asyncio.gather(*earlier)
+        await within(LEASE_SECONDS, self._has_known.wait())
         opening = asyncio.create_task(self._opened.wait())
         await asyncio.wait([opening, self._task], return_when=asyncio.FIRST_COMPLETED)
         opening.cancel()

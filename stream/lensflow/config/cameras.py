@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cache
 
-from lensflow.config.implied_steps import with_implied_steps
+from lensflow.config.implied_steps import with_implied_steps, with_taught_steps
 from lensflow.config.overrides import MODEL_KEYS, Layer, pipeline_spec
 from lensflow.config.recipe import Recipe, Want, load_recipe
 from lensflow.config.settings import CameraSettings, ConfigFile, RunSettings
 from lensflow.config.spec import CameraSpec
 from lensflow.config.stacking import stacked
 from lensflow.core.errors import suggest
+from lensflow.core.known import Example, Known
 from lensflow.events.alerts.rules import unknown_places
 from lensflow.schema.validation import Faults
 from lensflow.schema.yaml_file import Document
@@ -24,6 +25,7 @@ def camera_specs(
     site: ConfigFile,
     sole: str | None,
     wants: Collection[Want],
+    known: Known,
     faults: Faults,
 ) -> dict[str, CameraSpec]:
     """The specs of the valid cameras, by name. The others' faults are added to `faults`."""
@@ -34,7 +36,8 @@ def camera_specs(
     recipes, read = dict[str, Recipe](), cache(load_recipe)
     for name, camera in merged.items():
         with faults.collecting():
-            recipes[name] = _recipe_of(camera, wants, read)
+            examples = [each for each in known.examples if each.camera in (None, name)]
+            recipes[name] = _recipe_of(camera, wants, read, examples)
     if own and not faults.messages:
         for layer in (defaults, flags):
             _check_step_keys(layer, list(recipes.values()), faults)
@@ -85,11 +88,13 @@ def _recipe_of(
     camera: CameraSettings,
     wants: Collection[Want],
     read: Callable[[str], Recipe],
+    examples: Sequence[Example] = (),
     *,
     stills: bool = False,
 ) -> Recipe:
     recipes = map(read, dict.fromkeys(camera.pipeline))
-    return stacked([with_implied_steps(each, camera, wants, stills=stills) for each in recipes])
+    members = [with_implied_steps(each, camera, wants, stills=stills) for each in recipes]
+    return stacked(with_taught_steps(members, examples) if camera.recognise else members)
 
 
 def _camera_spec(

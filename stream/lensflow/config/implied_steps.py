@@ -8,8 +8,12 @@ from dataclasses import replace
 from lensflow.config.recipe import Recipe, RecipeStep, Want, step_from
 from lensflow.config.settings import CameraSettings
 from lensflow.core.errors import ConfigError
+from lensflow.core.known import NAMING_KINDS, Example
+from lensflow.core.step import Feature
 from lensflow.models.manifest import LabelledManifest, load_manifest
+from lensflow.steps.recognition.teachable import Teachable
 from lensflow.system.names import plain_label
+from lensflow.system.registry import STEPS
 
 HIDDEN = "detect-hidden"  # the key of the detector for `hide`, which no filter may narrow
 
@@ -44,6 +48,53 @@ def with_implied_steps(
     keys: Mapping[Want, bool | None] = {"faces": camera.faces, "landmarks": camera.landmarks}
     wanted = {key for key, asked in keys.items() if asked or (asked is None and key in wanted)}
     return replace(recipe, steps=tuple(steps), wants=frozenset(wanted), replaced=replaced)
+
+
+def teachable_steps() -> dict[str, type[Teachable]]:
+    steps = STEPS.built_in().items()
+    return {name: step for name, step in steps if issubclass(step, Teachable)}
+
+
+def with_taught_steps(members: Sequence[Recipe], examples: Sequence[Example]) -> list[Recipe]:
+    """A camera's recipes, with a step for each kind of example that one of them can use.
+
+    Where faces are hidden, nobody is named.
+    """
+    recipes = list(members)
+    hides = any(each.provides("redaction") for each in recipes)
+    for name, step_type in teachable_steps().items():
+        own = [each for each in examples if each.kind == step_type.learns]
+        if not own or (hides and step_type.learns in NAMING_KINDS):
+            continue
+        options = step_type.options_for(own)
+        written = [n for n, each in enumerate(recipes) if name in (s.name for s in each.steps)]
+        for number in written[:1] or range(len(recipes)):
+            steps = list(recipes[number].steps)
+            if written:
+                steps = [
+                    replace(s, options={**s.options, **options}) if s.name == name else s
+                    for s in steps
+                ]
+            elif (place := _place_for(step_type, steps)) is not None:
+                steps.insert(place, step_from(name, step_type.usual_model, options))
+            else:
+                continue
+            recipes[number] = replace(recipes[number], steps=tuple(steps))
+            break
+    return recipes
+
+
+def _place_for(step_type: type[Teachable], steps: Sequence[RecipeStep]) -> int | None:
+    """Before any effect: between the tracker and its events, or else just after any gate."""
+    after: Feature = "tracks" if step_type.requires else "gate"
+    places = [n for n, step in enumerate(steps, 1) if after in step.declaration.provides]
+    if not step_type.requires:
+        return max(places, default=0)
+    ends = (n for n, step in enumerate(steps) if "events" in step.declaration.provides)
+    if (end := next(ends, None)) is None or not places:
+        return None
+    effects = (n for n in range(places[-1], end) if steps[n].step_type.changes_picture)
+    return next(effects, end)
 
 
 def wanted_steps(recipe: Recipe, steps: Sequence[RecipeStep]) -> list[RecipeStep]:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from lensflow.config.cameras import camera_specs
+from lensflow.config.known_folder import list_known
 from lensflow.config.outputs import sink_factory
 from lensflow.config.overrides import Layer
 from lensflow.config.recipe import Want
@@ -37,6 +38,7 @@ from lensflow.system.tunables import tunables
 SourceName = str | int | os.PathLike[str] | Arrays
 
 _MOVED_INTO_THE_SPEC: dict[str, Any] = {"cameras": {}, "defaults": CameraSettings(), "sinks": {}}
+_KNOWN_FOLDER = "known"
 _NEW_FILE = b"version: 1\ncameras:\n"
 
 
@@ -66,14 +68,16 @@ def resolve_what_is_sound(
     file = sound_part_of(document, faults)
     with faults.collecting():
         settings, flags = _with_flags(file, request.flags)
+        if request.config and not settings.known:
+            beside = request.config.parent / _KNOWN_FOLDER
+            settings = settings.model_copy(update={"known": beside})
         own = _own_layers(request.sources, file, document)
         _check_site(request, settings, own, document, faults)
         sole = running.sole_camera if running else next(iter(own)) if len(own) == 1 else None
         defaults = Layer(file.defaults, document, ("defaults",))
         site = running.settings if running else settings
-        cameras = camera_specs(
-            defaults, own, flags, site, sole, _wants(request, site, file), faults
-        )
+        known, wants = list_known(site.known), _wants(request, site, file)
+        cameras = camera_specs(defaults, own, flags, site, sole, wants, known, faults)
         for name, source in zip(own, request.sources, strict=False):
             if name in cameras and _text_of(source) == ARRAYS:
                 cameras[name] = replace(cameras[name], arrays=source)
@@ -87,6 +91,7 @@ def resolve_what_is_sound(
             sole_camera=sole,
             flagged_keys=frozenset(flags.settings.model_fields_set),
             content=content,
+            known=known,
         )
         _check_standard_input(spec, document, faults)
         _check_local_outputs(spec, faults)

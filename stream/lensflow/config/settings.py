@@ -140,6 +140,8 @@ class CameraSettings(InferenceSettings, Shorthands):
     """Find and parse faces in a background effect too. If unset, only where an output has them."""
     landmarks: bool | None = None
     """Give faces landmarks, in `face-parsing` and `faces`. If unset, only for Python code."""
+    recognise: bool = True
+    """Use the examples in the site's `known` folder."""
     steps: dict[str, dict[str, Any] | None] = Field(default_factory=dict, repr=False)
     """Options for single steps, by the step's name; or for one pipeline of a stack, by its."""
     fps: Rate | None = None
@@ -276,6 +278,9 @@ class RunSettings(Section):
     state_dir: UserPath | None = None
     """The folder for the event database, snapshots, clips and recordings. The default is `lensflow`
     in the user's data folder."""
+    known: UserPath | None = None
+    """The folder of named examples: faces, objects, plates and states. The default is `known`
+    beside the configuration file."""
     snapshot_megabytes: Annotated[float, Field(ge=0)] | None = None
     """The most disk space for snapshots. If unset, what the disk has. With 0, none are taken."""
     clip_megabytes: Annotated[float, Field(gt=0)] | None = None
@@ -307,7 +312,7 @@ class RunSettings(Section):
     max_frames: Annotated[int, Field(ge=1)] | None = None
     """Stop after this many results from each camera."""
 
-    @field_validator("results", "events", "masks", "summary", "state_dir", mode="before")
+    @field_validator("results", "events", "masks", "summary", "state_dir", "known", mode="before")
     @classmethod
     def _a_path(cls, value: Any, info: ValidationInfo) -> Any:
         if not str(value).strip() and info.field_name != "state_dir":

@@ -9,6 +9,7 @@ from typing import Any
 
 from lensflow.config.recipe import Recipe, Want
 from lensflow.config.settings import CameraSettings, ConfigFile
+from lensflow.core.known import Known
 from lensflow.core.step import Declaration, Feature, Step
 from lensflow.events.alerts.rules import AlertRule, AlertRules
 from lensflow.models.manifest import Manifest
@@ -124,6 +125,7 @@ class SiteSpec:
     sole_camera: str | None
     flagged_keys: frozenset[str] = frozenset()  # which flags set for every camera
     content: bytes = field(default=b"", repr=False)  # of the file, secrets and all
+    known: Known = field(default_factory=Known, repr=False)  # as listed, without features
 
     @property
     def live(self) -> bool:

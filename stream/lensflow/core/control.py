@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol, TypeAlias, get_args
 
+from lensflow.core.known import Example, Known
 from lensflow.core.records import Record
 
 Switch: TypeAlias = Literal["enabled", "alerts", "record"]
@@ -72,6 +73,12 @@ class SiteControl(Protocol):
 
     def reload(self) -> None:
         """Read the configuration again, which blocks. Any fault leaves the old one running."""
+
+    def reload_known(self) -> Known:
+        """Read the folder of examples again, which blocks. Returns what is now known."""
+
+    def check_example(self, example: Example) -> None:
+        """Raise ConfigError if nothing can be learnt from it. It blocks while models load."""
 
     def configuration(self) -> bytes:
         """What the file held when it was last applied."""

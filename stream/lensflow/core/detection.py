@@ -58,6 +58,10 @@ class Detection:
     keypoints: Keypoints = field(default_factory=Keypoints)
     track: int | None = None  # the same from frame to frame, within one camera
     stationary: bool = field(default=False, compare=False)  # it has stood still for some seconds
+    name: str | None = field(default=None, compare=False)  # of the example that it is like
+    plate: str | None = field(default=None, compare=False)  # capitals and digits
+    colour: str | None = field(default=None, compare=False)  # its main ones, such as `red, black`
+    signature: bytes | None = field(default=None, compare=False)  # of its looks, for the store
     # Of a parsed face: each of its classes' share of the frame.
     segments: Mapping[str, float] | None = field(default=None, compare=False)
     top_labels: TopLabels = field(default=(), compare=False)  # the last classifier's
@@ -134,6 +138,8 @@ class Detection:
         }
         if self.stationary:
             record["stationary"] = True
+        told = {"name": self.name, "plate": self.plate, "colour": self.colour}
+        record |= {key: value for key, value in told.items() if value}
         if self.segments is not None:
             record["segments"] = rounded_shares(self.segments)
         if self.handedness:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-from lensflow.core.detection import Detection
+from lensflow.core.detection import Box, Detection
 from lensflow.core.parked import is_parked
 from lensflow.core.records import SCHEMA, Record, json_safe, source_time_field, timestamp
 
@@ -39,6 +39,7 @@ class Snapshot:
 
     jpeg: Callable[[], bytes]  # encoded on first use
     name: str = field(default_factory=unique_id)
+    box: Box | None = None  # where its object is, in fractions of the picture
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

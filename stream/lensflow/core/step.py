@@ -17,8 +17,10 @@ from typing import Any, ClassVar, Literal, TypeAlias, TypeVar
 from lensflow.core.control import Controls
 from lensflow.core.errors import contained, describe
 from lensflow.core.events import Event
-from lensflow.core.frame import Size
+from lensflow.core.frame import Frame, Size
 from lensflow.core.info import PipelineInfo
+from lensflow.core.known import Known
+from lensflow.core.lazy import constant
 from lensflow.core.parked import ParkedObject
 from lensflow.core.result import Result
 
@@ -35,6 +37,7 @@ Feature: TypeAlias = Literal[
     "mask",  # or a matte
     "person",  # the whole person's matte. A face parser's mask can stand in for it
     "events",  # of its objects' lives
+    "recognition",  # who or what an object is, or the state that something is in
     "gate",  # marks the frames in which nothing has moved
     "backdrop",  # hides the room, by a blur or by something in its place
     "redaction",  # covers what must not be seen
@@ -69,6 +72,10 @@ class StepContext:
     followed_at: deque[float] = field(default_factory=lambda: deque(maxlen=64))
     time_zone: tzinfo = UTC
     controls: Callable[[], Controls] = Controls  # as they are now
+    known: Callable[[], Known] = field(default_factory=lambda: constant(Known()))  # likewise
+    # Given a frame, on the event loop: a call that blocks, and gives the same moment from the
+    # camera's main stream, or else that frame. None if there is no such stream.
+    sharper: Callable[[Frame], Callable[[], Frame] | None] = lambda _: None
 
 
 class Step(ABC):

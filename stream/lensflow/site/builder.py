@@ -166,6 +166,7 @@ class CameraBuilder:
             time_zone=self._settings.zone,
             alerted_at=memory.alerted_at,
             controls=partial(self._monitor.controls_of, camera),
+            known=lambda: self._monitor.known,
         )
 
     def _steps(self, spec: CameraSpec, made: _Made) -> tuple[list[Step], Assembly]:

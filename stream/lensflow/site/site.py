@@ -13,22 +13,26 @@ from functools import partial
 from typing import Any
 
 from lensflow.config.effects import EffectChoice, effect_of, may_change, with_effect
+from lensflow.config.known_folder import list_known
 from lensflow.config.resolve import resolve
 from lensflow.config.spec import Request, SiteSpec
 from lensflow.core.control import Effect, Switch
 from lensflow.core.errors import ConfigError, DownloadError, LensflowError, describe
 from lensflow.core.events import Details
+from lensflow.core.known import Example, Known
 from lensflow.core.records import Record
 from lensflow.events.triggers import trigger_details
 from lensflow.runtime.background import BackgroundLoop
 from lensflow.runtime.opencv_threads import one_opencv_thread
 from lensflow.site.downloads import download_models, or_waiting
 from lensflow.site.host import CameraHost, Changes, HostContext, PendingChange, diff
+from lensflow.site.learning import Learner
 from lensflow.site.output_locks import OutputLocks
 from lensflow.site.services import Services
 from lensflow.sources.network.logins import retry_logins
 from lensflow.system.backoff import Backoff
 from lensflow.system.monitor import SiteMonitor
+from lensflow.system.tunables import tunables
 
 log = logging.getLogger("lensflow")
 
@@ -58,6 +62,8 @@ class Site:
         self._started = threading.Event()  # a reload waits for this
         self._running, self._ending = asyncio.Event(), asyncio.Event()
         self._locks, self._changing = OutputLocks(), threading.Lock()
+        self._learner = Learner()
+        self._learn(spec.known)
         self._services = Services(spec, self.monitor, self, on_event, self._interrupt)
         self.host = make_host(self._services.host_context())
         try:
@@ -73,6 +79,8 @@ class Site:
         self.finished.add_done_callback(lambda _: self._loop.close())
         if self._waiting or self.spec.config:
             threading.Thread(target=self._retry_downloads, name="downloads", daemon=True).start()
+        if self.spec.settings.known and self.spec.live:
+            threading.Thread(target=self._follow_known, name="known", daemon=True).start()
         return self.finished
 
     def wait_closed(self) -> None:
@@ -136,6 +144,20 @@ class Site:
         retry_logins()
         with self._changing:
             self._change(partial(resolve, self._request, self.spec))
+
+    def reload_known(self) -> Known:
+        self._started.wait()
+        with self._changing:
+            listed = list_known(self.spec.settings.known)
+            self._learn(listed)  # at once, so that no fault elsewhere keeps someone known
+            if listed != self.spec.known:
+                self.spec = replace(self.spec, known=listed)
+                self._change(self._with_other_examples)
+        return self.monitor.known
+
+    def check_example(self, example: Example) -> None:
+        for fault in Learner().learn(Known((example,))).faults.values():
+            raise ConfigError(fault)
 
     def configuration(self) -> bytes:
         return self.spec.content
@@ -220,6 +242,26 @@ class Site:
                         self._change(lambda: replace(self.spec, cameras=self._configured))
                     break
 
+    def _learn(self, listed: Known) -> None:
+        before, known = self.monitor.known, self._learner.learn(listed)
+        for fault in dict.fromkeys(known.faults.values()):
+            if fault not in before.faults.values():
+                log.warning("%s", fault)
+        if known != before:
+            self.monitor.known = known
+
+    def _with_other_examples(self) -> SiteSpec:
+        """The running configuration, since the file may be in the middle of an edit."""
+        return resolve(replace(self._request, content=self.spec.content), self.spec)
+
+    def _follow_known(self) -> None:
+        """Take in the folder of examples when it has changed, and then stayed as it is."""
+        seen = self.spec.known
+        while not concurrent.futures.wait([self.finished], tunables().known_poll).done:
+            before, seen = seen, list_known(self.spec.settings.known)
+            if seen == before != self.spec.known:
+                self.reload_known()
+
     def _change(self, wanted: Callable[[], SiteSpec]) -> None:
         self._started.wait()
         try:
@@ -232,7 +274,8 @@ class Site:
         choices = self._choices_kept_in(new)
         running = self.spec.cameras  # whose pipelines are those choices, already checked
         chosen = {n: replace(new.cameras[n], pipeline=running[n].pipeline) for n in choices}
-        spec = replace(self.spec, cameras={**new.cameras, **chosen}, content=new.content)
+        cameras = {**new.cameras, **chosen}
+        spec = replace(self.spec, cameras=cameras, content=new.content, known=new.known)
         broken = [name for name, outcome in self.host.outcomes().items() if outcome.error]
         changes = diff(self.host.cameras, spec.cameras, broken)
         pending = self._prepare(spec, changes)
@@ -241,6 +284,7 @@ class Site:
         except Exception:
             pending.discard()
             raise
+        self._learn(spec.known)
         if not self._apply(pending, spec):
             return False
         self.spec, self._configured, self._choices = spec, new.cameras, choices

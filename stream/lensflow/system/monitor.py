@@ -12,6 +12,7 @@ from typing import Literal, TypeAlias
 
 from lensflow.core.control import Controls, Switch
 from lensflow.core.info import CameraInfo
+from lensflow.core.known import Known
 from lensflow.system.metrics import CameraMetrics, Destination, OutputMetrics
 
 Status: TypeAlias = Literal["online", "offline"]
@@ -106,6 +107,7 @@ class SiteMonitor:
         self.modes, self.mode = modes, next(iter(modes), "")
         self.outputs: dict[str, OutputMetrics] = {}
         self.storage: dict[str, StorageState] = {}  # by node, this machine being ""
+        self.known = Known()  # with their features
         self._cameras: dict[str, CameraMonitor] = {}
         self._removed: dict[str, CameraMonitor] = {}  # if one returns, its frame count goes on
         self._switches: Mapping[str, Mapping[Switch, bool]] = {}

@@ -40,6 +40,7 @@ class Tunables:
     stationary: float = 5  # for which an object has to stand still
     parked_search: float = 16  # for which an earlier run's parked objects are looked for
     parked_break: float = 300  # of an outage or a restart, that a stationary object outlasts
+    known_poll: float = 2  # between looks at the folder of examples
     backlog: float = 0  # frames, not seconds: the least room in a live camera's queues
 
 
