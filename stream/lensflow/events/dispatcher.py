@@ -91,7 +91,10 @@ class EventDispatcher:
         except Exception as error:  # the event goes out without one
             self._snapshots.metrics_of("snapshot").add_failure(error)
             return event
-        return replace(event, files={**event.files, "snapshot": str(path)})
+        box = event.snapshot.box
+        place = {"snapshot_box": [round(float(edge), 4) for edge in box]} if box else {}
+        files = {**event.files, "snapshot": str(path)}
+        return replace(event, details={**event.details, **place}, files=files)
 
     def _with_links(self, event: Event) -> Event:
         if self._links and (event.type == "alert" or "amends" in event.details):

@@ -35,7 +35,7 @@ from lensflow.steps.tracking.stationary import (
 from lensflow.system.compute import compute
 from lensflow.system.tunables import tunables
 from lensflow.vision.regions import LineSegment, Polygon, bottom_centre
-from lensflow.vision.snapshots import encode_snapshot, shrink, snapshot_quality
+from lensflow.vision.snapshots import box_in, encode_snapshot, shrink, snapshot_quality
 
 _BETTER = 1.15  # a picture has to be this much better to replace the snapshot
 _UPDATE_SECONDS = 5.0
@@ -76,6 +76,7 @@ class EventStep(Step):
         self.zones, self.lines = zones or {}, lines or {}
         self._objects: dict[int | None, ObjectState] = {}
         self._size: Size | None = None
+        self._frame: Frame | None = None  # the latest, while there are rules
         self._camera, self._time, self._media_time = "", time.time(), 0.0
         self._frame_at = time.monotonic()
         self._index: int | None = None
@@ -102,6 +103,7 @@ class EventStep(Step):
         self._camera, self._time, self._media_time = frame.camera, frame.time, frame.media_time
         self._frame_at = time.monotonic()
         self._index, self._source_time = frame.index, frame.source_time
+        self._frame = frame if self._rules else None
         if frame.size != self._size:
             self._size = frame.size
             self._polygons = {n: Polygon(zone.points, frame.size) for n, zone in self.zones.items()}
@@ -241,11 +243,12 @@ class EventStep(Step):
         picture = shrink(frame.picture)
         for state, found in subjects:
             state.snapshot = Snapshot(
-                jpeg=Lazy(partial(encode_snapshot, picture, found, frame.size))
+                jpeg=Lazy(partial(encode_snapshot, picture, found, frame.size)),
+                box=box_in(found, frame.size),
             )
 
     def _follow(self, state: ObjectState, track: Track, result: Result) -> Iterator[Event]:
-        before = (state.last.label, state.parked) if state.announced else None
+        before = (_identity(state.last), state.parked) if state.announced else None
         score = track.detection.score if track.mean_score is None else track.mean_score
         state.last = replace(track.detection, score=score)
         if state.left_at and self._media_time < state.left_at[1]:
@@ -257,7 +260,7 @@ class EventStep(Step):
         if not track.confirmed:
             return
         if not state.announced and (parked := self._parked_at(state.last)):
-            before = parked.detection.label, True
+            before = _identity(replace(state.last, label=parked.detection.label)), True
             yield from self._take_over(state, parked)
         if not state.announced:
             state.announced = True
@@ -272,12 +275,19 @@ class EventStep(Step):
         if self._rules and state.seen_at == self._media_time:
             for details in self._alerts.due(state, track.detection, result, self.context):
                 yield self._event(state, "alert", **details, **self._speed(state))
+        else:
+            yield from self._overdue(state, ended=False)
         snapshot, told_at = state.told
         is_due = self._media_time - told_at >= _UPDATE_SECONDS
-        changed = before is not None and before != (state.last.label, state.parked)
+        changed = before is not None and before != (_identity(state.last), state.parked)
         if changed or (is_due and state.snapshot is not snapshot):
             rest_changed = before is not None and before[1] != state.parked
             yield replace(self._event(state, "update"), rest_changed=rest_changed)
+
+    def _overdue(self, state: ObjectState, *, ended: bool) -> Iterator[Event]:
+        if self._rules:
+            for details in self._alerts.overdue(state, self._frame, self.context, ended=ended):
+                yield self._event(state, "alert", **details, **self._speed(state))
 
     def _moves(self, state: ObjectState, size: Size) -> Iterator[tuple[str, Details]]:
         point, margin = bottom_centre(state.last.box), margin_for(state.last.box, size)
@@ -298,6 +308,7 @@ class EventStep(Step):
 
     def _close(self, state: ObjectState, reason: str) -> Iterator[Event]:
         if state.announced:
+            yield from self._overdue(state, ended=True)
             for name, visit in state.zones.items():
                 if visit.inside:
                     yield self._event(state, "zone_leave", zone=name, dwell=round(visit.seconds, 2))
@@ -339,3 +350,7 @@ class EventStep(Step):
             totals = self.context.line_totals
             counts = ", ".join(f"{way} {totals[name, way]}" for way in ("in", "out"))
             yield Annotation(f"{name}: {counts}", points)
+
+
+def _identity(found: Detection) -> tuple[str | None, ...]:
+    return found.label, found.name, found.plate

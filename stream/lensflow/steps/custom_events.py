@@ -14,7 +14,7 @@ from lensflow.core.frame import Frame
 from lensflow.core.lazy import Lazy
 from lensflow.core.records import data_field, json_safe
 from lensflow.core.result import Result
-from lensflow.vision.snapshots import encode_snapshot, shrink
+from lensflow.vision.snapshots import box_in, encode_snapshot, shrink
 
 
 def with_event(
@@ -66,4 +66,5 @@ def add_event(
 
 
 def snapshot_of(frame: Frame, subject: Detection | None = None) -> Snapshot:
-    return Snapshot(jpeg=Lazy(lambda: encode_snapshot(shrink(frame.picture), subject, frame.size)))
+    jpeg = Lazy(lambda: encode_snapshot(shrink(frame.picture), subject, frame.size))
+    return Snapshot(jpeg=jpeg, box=box_in(subject, frame.size))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from lensflow.core.detection import Detection
+from lensflow.core.detection import Box, Detection
 from lensflow.core.frame import Pixels, Size, as_jpeg
 from lensflow.core.picture import Picture, at_most
 from lensflow.vision.annotate import outline
@@ -18,6 +18,15 @@ def snapshot_quality(found: Detection, frame: Size) -> float:
     cut_off = min(left, top, frame[0] - right, frame[1] - bottom) < 2
     quality = found.score * math.sqrt(math.sqrt((right - left) * (bottom - top)))
     return quality / 1.5 if cut_off else quality
+
+
+def box_in(found: Detection | None, frame: Size) -> Box | None:
+    """Its box in fractions of the frame."""
+    if found is None:
+        return None
+    edges = zip(found.box, frame * 2, strict=True)
+    left, top, right, bottom = (min(max(edge / side, 0.0), 1.0) for edge, side in edges)
+    return left, top, right, bottom
 
 
 def shrink(picture: Picture, side: int = _SIDE) -> Pixels:
