@@ -134,7 +134,8 @@ class Manifest(Section):
     input: Input = Field(default_factory=Input)
     outputs: tuple[str, ...] = ()  # names; without them, the first outputs in order
     needs_f32: bool = False  # on a CPU, even if its kind does not
-    convert_from: str | None = None  # makes the files, where they are nowhere to be found
+    # Makes the files, where they are nowhere to be found. A file to download has DINOv2's weights.
+    convert_from: str | PublishedFile | None = None
     files: tuple[StoredFile, ...] = ()  # the first is the one to load
     # By step: the steps that `commercial` puts in its place, each with its model.
     commercial: dict[str, dict[str, str]] = Field(default_factory=dict)

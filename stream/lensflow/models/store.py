@@ -9,11 +9,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import platformdirs
+from filelock import FileLock
 
 from lensflow.core.errors import ConfigError, DownloadError
 from lensflow.models.downloads import download, extract, is_intact
-from lensflow.models.manifest import ImageManifest, Manifest, StoredFile
-from lensflow.system.files import read_text
+from lensflow.models.manifest import ImageManifest, Manifest, PublishedFile, StoredFile
+from lensflow.system.files import prepare_folder, read_text
 
 log = logging.getLogger("lensflow")
 
@@ -36,17 +37,34 @@ def fetch_weights(manifest: Manifest) -> Path:
     if not manifest.files:
         raise ConfigError(f"The model '{manifest.name}' names no 'files'. Add them, or --weights.")
     if manifest.convert_from and not find_weights(manifest):
-        from lensflow.models.conversion import convert
-
-        log.info("Making '%s' from %s, this once.", manifest.name, manifest.convert_from)
-        output = _cache_of(manifest) / Path(manifest.files[0].name).name
-        convert(str(_original(manifest) or manifest.convert_from), output, None, half=True)
+        _make(manifest, manifest.convert_from)
     return fetch(manifest.name, manifest.files, beside=manifest.folder, cache=_cache_of(manifest))
+
+
+def _make(manifest: Manifest, source: str | PublishedFile) -> None:
+    from lensflow.models.conversion import convert, save
+    from lensflow.models.vision_transformer import build_dinov2
+
+    output = _cache_of(manifest) / Path(manifest.files[0].name).name
+    name = source if isinstance(source, str) else source.name
+    log.info("Making '%s' from %s, this once.", manifest.name, name)
+    if isinstance(source, str):
+        convert(str(_original(manifest) or source), output, None, half=True)
+        return
+    network = build_dinov2(
+        fetch(manifest.name, [StoredFile(**dict(source))], beside=manifest.folder)
+    )
+    prepare_folder(output.parent)
+    with FileLock(output.with_suffix(".lock")):  # another process may be about to read its own
+        if not find_weights(manifest):
+            save(network, output, half=True)
 
 
 def _original(manifest: Manifest) -> Path | None:
     """What `convert_from` names, if that is on this machine."""
-    path = manifest.folder / Path(manifest.convert_from or "").expanduser()
+    if not isinstance(manifest.convert_from, str):
+        return None
+    path = manifest.folder / Path(manifest.convert_from).expanduser()
     return path.resolve() if path.exists() else None
 
 
@@ -58,7 +76,8 @@ def _cache_of(manifest: Manifest) -> Path:
     folder = cache_folder(manifest.name)
     if not manifest.convert_from:
         return folder
-    facts: list[object] = [manifest.convert_from]
+    source = manifest.convert_from
+    facts: list[object] = [source if isinstance(source, str) else source.sha256 or source.sha384]
     if original := _original(manifest):
         files = sorted(filter(Path.is_file, [original, *original.rglob("*")]))
         facts += [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]

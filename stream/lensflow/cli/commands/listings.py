@@ -46,7 +46,7 @@ def list_models() -> None:
 def _whereabouts(manifest: Manifest) -> str:
     weights = find_weights(manifest)
     if weights is None:
-        return "to convert" if manifest.convert_from else "to download"
+        return "to convert" if isinstance(manifest.convert_from, str) else "to download"
     return "built in" if weights.parent == manifest.folder else "present"
 
 
