@@ -53,6 +53,9 @@ _OF_A_CAMERA = {
     "snapshot": "JPEG: the snapshot of the latest event.",
     "alert": "JPEG: the snapshot of that rule's latest alert.",
     "picture": "JPEG: a recent frame, from a live camera that has events.",
+    "names": "A JSON list of the [recognised](../recognition.md) people and objects in view.",
+    "plates": "A JSON list of the [number plates](../plates.md) in view.",
+    "state": "The state of a [taught sensor](../sensors.md), or `unknown`.",
     "attention": "`ON` while that is true of any face, and otherwise `OFF`.",
 }
 
@@ -60,9 +63,11 @@ _OF_A_CAMERA = {
 def topics() -> Iterator[str]:
     yield "`lensflow` is the default `prefix`. [MQTT](../mqtt.md) explains the set-up and delivery."
     info = SimpleNamespace(zones=["ZONE"], lines=["LINE"], alerts=["RULE"], face_states=FACE_STATES)
+    vars(info).update(named_labels=["LABEL"], reads_plates=True, sensors={"SENSOR": ()})
     layout = retained.TopicLayout(info, ("LABEL",), known=True, has_picture=True)
+    switches = dict.fromkeys(SWITCHES, True)
     camera = retained.CameraTopics(
-        layout, "online", dict.fromkeys(SWITCHES, True), Counter(), {}, {}, frozenset(), {}, {}
+        layout, "online", switches, Counter(), {}, {}, frozenset(), {}, {}, (), (), {}
     )
     rows = list(_OF_THE_PROCESS)
     for topic in sorted(dict(retained._state_of(camera))):

@@ -20,6 +20,7 @@ from lensflow.cluster.messages import LEASE_SECONDS
 from lensflow.system.certificates import CertificateStore
 from support.browser import chromium, watched_page
 from support.cluster import Machines
+from support.known import enrol, signing
 from support.media import (
     quadrants,
     read_lines,
@@ -372,4 +373,22 @@ def test_commands_reach_a_worker_and_its_loss_raises_an_alert(machines, command,
     site.run.until(lambda: raised("lost"))
     site.send("POST", "/api/cameras/door/trigger", {})
     assert "snapshot" not in site.run.until(lambda: raised("bell")[1:])[0]
+    site.run.stop()
+
+
+def test_examples_reach_a_worker_and_are_forgotten_there(
+    machines, command, reference_models, tmp_path
+):
+    enrol(tmp_path, "Eve", "learn")
+    door = {"source": str(signing("help")), "pipeline": "objects"}
+    site = Site(command, tmp_path).start({"door": door}, cluster=machines.address, events="e.jsonl")
+
+    def latest():
+        return ({}, *read_lines(tmp_path / "e.jsonl"))[-1]
+
+    site.run.until(latest)
+    adam = enrol(tmp_path, "Adam", "again")
+    site.run.until(lambda: latest().get("name") == "Adam")
+    adam.unlink()
+    site.run.until(lambda: "name" not in latest())
     site.run.stop()

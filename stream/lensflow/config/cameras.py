@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
 from lensflow.config.implied_steps import with_implied_steps, with_taught_steps
 from lensflow.config.overrides import MODEL_KEYS, Layer, pipeline_spec
@@ -12,10 +14,11 @@ from lensflow.config.settings import CameraSettings, ConfigFile, RunSettings
 from lensflow.config.spec import CameraSpec
 from lensflow.config.stacking import stacked
 from lensflow.core.errors import suggest
-from lensflow.core.known import Example, Known
+from lensflow.core.known import EVERYBODY, Example, Known
 from lensflow.events.alerts.rules import unknown_places
 from lensflow.schema.validation import Faults
 from lensflow.schema.yaml_file import Document
+from lensflow.system.names import plain_name
 
 
 def camera_specs(
@@ -67,8 +70,13 @@ def camera_specs(
                     faults.add(own[name].error(fault, "alerts", rule))
             for rule, fault in _rule_faults(spec, site):
                 faults.add(own[name].error(fault, "alerts", rule))
+            for rule, fault in _unknown_names(spec, known, site, "names"):
+                faults.add(own[name].error(fault, "alerts", rule))
+            # These only let more alerts through, so that to forget someone stops no site.
+            doubts = (fault for _, fault in _unknown_names(spec, known, site, "except_names"))
+            warnings = (*spec.pipeline.warnings, *(f"On {name}, {each}" for each in doubts))
             if camera.source:
-                specs[name] = spec
+                specs[name] = replace(spec, pipeline=replace(spec.pipeline, warnings=warnings))
     return specs
 
 
@@ -135,6 +143,18 @@ def _rule_faults(camera: CameraSpec, site: ConfigFile) -> Iterator[tuple[str, st
             yield name, f"the alert '{name}' names no existing mode: '{mode}'. {remedy}"
         if "not_recording" in rule.faults and not camera.settings.record:
             yield name, f"the alert '{name}' watches a recording. Give the camera 'record: true'."
+
+
+def _unknown_names(
+    camera: CameraSpec, known: Known, site: ConfigFile, key: str
+) -> Iterator[tuple[str, str]]:
+    names = known.names()
+    valid = {EVERYBODY, *map(plain_name, names)} if names else set()
+    for name, rule in camera.alert_rules.items():
+        for wanted in (each for each in getattr(rule, key) if plain_name(each) not in valid):
+            folder = (site.known or Path("known")) / "faces" / "NAME"
+            remedy = suggest(wanted, names) if names else f"Put photographs in {folder}."
+            yield name, f"the alert '{name}' names nobody who is known: '{wanted}'. {remedy}"
 
 
 def _check_mask(name: str, camera: CameraSettings, layers: tuple[Layer, Layer, Layer]) -> None:

@@ -31,7 +31,7 @@ from lensflow.system.names import checked_name
 
 AREA_FILE = "area.yaml"
 LEAST_OF_A_STATE = 2  # pictures, from which it is learnt how much one state varies
-_LEAST_PLATE = 4  # characters. With one wrong, a shorter one would match too many
+LEAST_PLATE = 4  # characters. With one wrong, a shorter one would match too many
 
 
 def _in_the_frame(box: Box) -> Box:
@@ -47,6 +47,8 @@ class Note(Section):
     version: Version = 1
     label: str | None = None
     box: Annotated[Box, AfterValidator(_in_the_frame)] | None = None
+    camera: str | None = None  # that the picture is from, so that a later privacy mask covers it
+    rotate: int = 0  # that camera's, at the time
 
 
 def note_of(picture: Path) -> Path:
@@ -109,7 +111,7 @@ class _Listing:
             self.examples += self._pictures(folder, kind=kind, name=example_name(folder.name))
 
     def _add_sensor(self, camera: str, folder: Path) -> None:
-        area, sensor = _note_in(folder / AREA_FILE).box, example_name(folder.name)
+        area, sensor = note_in(folder / AREA_FILE).box, example_name(folder.name)
         for state in self._folders(folder, "STATE"):
             with self._noting(state):
                 name = example_name(state.name)
@@ -126,12 +128,12 @@ class _Listing:
         examples = []
         for path in filter(is_picture, self._entries(folder)):
             with self._noting(path):
-                note = _note_in(note_of(path))
+                note = note_in(note_of(path))
                 if common["kind"] == "nothing" and not (note.label and note.box):
                     raise ConfigError(
                         f"{path} has no label and place. Mark its event as nothing again."
                     )
-                own = {"label": note.label, "box": note.box} | common
+                own: dict[str, Any] = {"label": note.label, "box": note.box} | common
                 examples.append(Example(path=path, stamp=_stamp_of(path), **own))
         return examples
 
@@ -158,7 +160,7 @@ class _Listing:
             self.faults[path] = f"Cannot read {path}: {describe(error)}. Check its permissions."
 
 
-def _note_in(path: Path) -> Note:
+def note_in(path: Path) -> Note:
     return parse(Note, read_yaml(path)) if path.exists() else Note()
 
 
@@ -172,9 +174,9 @@ def _plates_in(path: Path) -> Iterator[Example]:
         raise ConfigError(f"{path} is not read. Write its plates in NAME.txt, one on each line.")
     name = example_name(path.stem)
     for line in filter(str.strip, re.split(r"[\r\n,;]", read_text(path))):
-        if len(plate := plain_plate(line)) < _LEAST_PLATE:
+        if len(plate := plain_plate(line)) < LEAST_PLATE:
             raise ConfigError(
-                f"'{line.strip()}' in {path} is no plate. Write at least {_LEAST_PLATE} letters "
+                f"'{line.strip()}' in {path} is no plate. Write at least {LEAST_PLATE} letters "
                 "and digits on each line."
             )
         yield Example(kind="plates", name=name, path=path, plate=plate)

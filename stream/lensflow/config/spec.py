@@ -50,7 +50,8 @@ class PipelineSpec:
     steps: tuple[StepSpec, ...]
     paint: bool
     recipe: Recipe = field(repr=False, compare=False)  # overridden, and with its unwanted steps
-    warnings: tuple[str, ...] = ()  # of settings that do not do all that they seem to
+    # Of settings that do not do all that they seem to.
+    warnings: tuple[str, ...] = field(default=(), compare=False)
 
     @property
     def main(self) -> StepSpec | None:

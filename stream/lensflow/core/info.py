@@ -26,6 +26,7 @@ class ClassifierInfo:
     labels: tuple[str, ...]
     of_objects: bool
     follows_events: bool  # so that events lack its answers
+    is_sensor: bool = False  # its answers are taught states, and a change of them is an event
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +56,8 @@ class PipelineInfo:
     more_labels: bool = False  # others may turn up
     detectors: tuple[DetectorInfo, ...] = ()
     classifiers: Mapping[str, ClassifierInfo] = field(default_factory=dict)
+    named_labels: tuple[str, ...] = ()  # of the objects that may be given a `name`
+    reads_plates: bool = False
     landmarks: bool = False  # of faces
     skeletons: bool = False  # the landmarks of hands or bodies
     masks: tuple[tuple[str, ...], ...] = ()  # each one's classes
@@ -71,6 +74,11 @@ class PipelineInfo:
     def event_labels(self) -> tuple[str, ...]:
         """The labels of the objects that get events."""
         return self.labels if "new" in self.event_types else ()
+
+    @property
+    def sensors(self) -> dict[str, tuple[str, ...]]:
+        """The states that each taught sensor can be in."""
+        return {name: each.labels for name, each in self.classifiers.items() if each.is_sensor}
 
     @property
     def face_states(self) -> tuple[str, ...]:

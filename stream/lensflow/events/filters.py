@@ -11,9 +11,16 @@ from lensflow.core.records import Record
 from lensflow.schema.validation import Names, Section
 from lensflow.system.names import plain_label
 
-_TYPES = {"all", "alert", "trigger", "recovered", "blink", "gesture", *OBJECT_EVENTS}.union(
-    *FACE_STATES.values()
-)
+_TYPES = {
+    "all",
+    "alert",
+    "trigger",
+    "recovered",
+    "blink",
+    "gesture",
+    "state",
+    *OBJECT_EVENTS,
+}.union(*FACE_STATES.values())
 
 
 class EventFilter(Section):

@@ -28,6 +28,7 @@ _FIELDS = (
     *("dwell", "line", "direction", "speed", "duration", "reason", "path", "alert", "message"),
     *("description", "snapshot", "snapshot_url", "clip", "clip_url", "count", "name", "plate"),
     *("classifications", "delay", "fault", "cause", "gesture", "handedness", "person", "amends"),
+    *("colour", "state", "previous", "initial", "snapshot_box"),
 )
 
 

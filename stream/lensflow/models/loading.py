@@ -43,7 +43,10 @@ class Runner(Generic[M]):
 
     async def for_frame(self, frame: Size) -> Runner[M]:
         """The quickest runner for a frame of this size. Each size is compiled when first needed."""
-        size = self.model.size_for(frame)
+        return await self.at_size(self.model.size_for(frame))
+
+    async def at_size(self, size: Size) -> Runner[M]:
+        """The same weights with that input size, if they can take it. Or else this runner."""
         if self.resize is None or size == self.model.size:
             return self
         if size not in self._resized:

@@ -40,9 +40,8 @@ def _learn_all(step_type: type[Teachable], examples: Sequence[Example]) -> list[
     if not examples or step_type.learn is Teachable.learn:  # which needs no model
         return list(examples)
     loader, names = Loader(), (step_type.usual_model, *step_type.more_models({}))
-    step = step_type(
-        *(loader.runner(load_model(load_manifest(n)), None, Target(), 1) for n in names)
-    )
+    models = (load_model(load_manifest(name)) for name in names)
+    step = step_type(*(loader.runner(model, None, Target(), 1) for model in models))
 
     async def learn_each() -> list[Example | str]:
         outcomes: list[Example | str] = []

@@ -231,6 +231,7 @@ class Services:
             monitor.output(SiteStore.name),
             days=settings.event_days,
         )
+        store.is_known = lambda name: name in monitor.known.names()
         self._store, metrics = store, monitor.output(EventDispatcher.name)
         self._readers = {
             c.name: EventReader(c, store, metrics, self._on_reader_gone) for c in readers

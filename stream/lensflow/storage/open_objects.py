@@ -109,6 +109,11 @@ class OpenObjects:
         own = (entry for entry in self.entries.values() if entry["last"]["camera"] == camera)
         return frozenset(state for entry in own for state in entry.get("states", ()))
 
+    def values_of(self, camera: str, key: str) -> list[str]:
+        """What the camera's objects have as that field, such as `name`, in order."""
+        lasts = (entry["last"] for entry in self.entries.values())
+        return sorted({last[key] for last in lasts if last["camera"] == camera and key in last})
+
     def stays(self, running_at: float) -> list[Stay]:
         """The stays in zones that go on, up to a Unix time at which the site was running."""
         return [

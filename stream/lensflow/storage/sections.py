@@ -19,6 +19,7 @@ OFFLINE = "offline"  # for each camera that is, the Unix time since when
 TOTALS = "totals"  # each camera's `crossings/LINE/WAY/LABEL`, `visits/ZONE/LABEL` and `dwell/…`
 MASKS = "masks"  # each camera's privacy mask, and its last event from before that
 VIDEOS = "videos"  # for each camera, the media time to which each video is in its totals
+SENSORS = "sensors"  # for each camera, the latest state of each taught sensor
 SET_ASIDE = "set_aside"  # the events that consumers have refused
 WEBHOOK = "webhook"  # how the name of each one's consumer begins
 MESSAGES = "messages"  # how the name of the consumer for the user's own MQTT messages begins
@@ -65,6 +66,7 @@ _SHAPES: dict[str | StateKey, Any] = {
     OFFLINE: float,
     MASKS: _Mask,
     VIDEOS: dict[str, float],
+    SENSORS: dict[str, str],
     SET_ASIDE: _SetAside,
     (RUN, "cameras"): dict[str, str],
     (RUN, "seen_at"): float,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 
 # A broker hangs up on control characters, and on Unicode's noncharacters: each plane ends with two.
 _PLANE_ENDS = "".join(chr(plane << 16 | end) for plane in range(17) for end in (0xFFFE, 0xFFFF))
@@ -38,3 +39,8 @@ def fits_a_topic(text: str) -> bool:
 def plain_label(label: str) -> str:
     """A label in the form that is equal for its spellings, such as `Fire_Hydrant`."""
     return label.lower().replace("_", " ")
+
+
+def plain_name(name: str) -> str:
+    """Someone's name in the form that is equal however it was typed."""
+    return unicodedata.normalize("NFC", name.casefold())

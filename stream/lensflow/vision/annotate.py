@@ -166,4 +166,5 @@ def outline(picture: Pixels, found: Detection, *, mirror: bool = False) -> None:
     cv2.rectangle(picture, (left, top), (right, bottom), _BOX, _line_width(picture))
     number = "" if found.track is None else f"#{found.track}"
     kind = found.top_labels[0][0] if found.top_labels else ""
-    caption(picture, [found.label, number, f"({found.score:.0%})", kind], left, top, above=True)
+    words = [found.name or found.label, number, f"({found.score:.0%})", kind, found.plate or ""]
+    caption(picture, words, left, top, above=True)

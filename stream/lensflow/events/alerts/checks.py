@@ -14,6 +14,11 @@ def check_rules(rules: AlertRules, info: PipelineInfo, *, knows_its_events: bool
     """Raise ConfigError. A user's step need not declare its events."""
     for name, rule in rules.items():
         types = _unknown(rule.types, [*info.event_types, "trigger"], "raise")
+        if rule.names and knows_its_events and not info.named_labels:
+            raise ConfigError(
+                f"The alert '{name}' waits for a name, and this camera recognises nobody. "
+                "Give it 'pipeline: objects', and leave out 'recognise: false'."
+            )
         for fault in (*_answer_faults(rule, info), *(types if knows_its_events else ())):
             raise ConfigError(f"The alert '{name}' {fault}")
 

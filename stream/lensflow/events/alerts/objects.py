@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from lensflow.core.detection import Detection
@@ -33,8 +33,9 @@ class _Occasion(NamedTuple):
 
 
 class ObjectAlerts:
-    def __init__(self, rules: AlertRules) -> None:
-        self._rules = rules
+    def __init__(self, rules: AlertRules, named_labels: Collection[str] = ()) -> None:
+        """Objects with the `named_labels` may be recognised, so an alert can wait for that."""
+        self._rules, self._named_labels = rules, named_labels
         self._visits = {name: Visits(rule.dwell) for name, rule in rules.items()}
 
     def due(
@@ -51,7 +52,7 @@ class ObjectAlerts:
             state.moving_at = now
         at_rest = state.parked or _may_be_parked(state)
         for name, rule in self._rules.items():
-            fits = not at_rest and rule.fits(found, result.classifications)
+            fits = not at_rest and rule.may_fit(found, result.classifications)
             matches = _occasions(rule, state, now) if fits else ()
             fresh = [
                 each for each in matches if state.alerted.get((name, *each.place)) != each.number
@@ -71,20 +72,41 @@ class ObjectAlerts:
                 yield from self._raise(name, state, frame, context)
             yield from self._raise(name, state, frame, context)
 
+    def overdue(
+        self, state: ObjectState, frame: Frame | None, context: StepContext, *, ended: bool
+    ) -> Iterator[Details]:
+        """The alerts that have waited in vain for the name of an object which is out of sight."""
+        for name, rule in self._rules.items():
+            if frame and rule.except_names and is_armed(rule, context, frame.time):
+                yield from self._raise(name, state, frame, context, ended=ended)
+
     def _note(self, name: str, details: Details, state: ObjectState, frame: Frame) -> None:
         """Make an alert wait for its turn, unless its visitor has had it under another track."""
         visits, zone = self._visits[name], details.get("zone")
         earlier = None if "line" in details else visits.predecessor(state, frame, zone)
         if earlier is None:
             state.delayed[name] = frame.media_time, details
+            if self._rules[name].except_names:  # so that one alert waits, if its track breaks
+                visits.add(state, frame)
         elif name in earlier.delayed:
-            state.delayed[name] = earlier.delayed.pop(name)
+            waiting = earlier.delayed.pop(name)
+            # A name is not handed on: the new track has to be recognised by itself.
+            state.delayed[name] = (frame.media_time, details) if earlier.last.name else waiting
 
     def _raise(
-        self, name: str, state: ObjectState, frame: Frame, context: StepContext
+        self, name: str, state: ObjectState, frame: Frame, context: StepContext, ended: bool = False
     ) -> Iterator[Details]:
-        now, rule = frame.media_time, self._rules[name]
-        if name in state.delayed and take_turn(name, rule, context, now):
+        now, rule, found = frame.media_time, self._rules[name], state.last
+        if name not in state.delayed:
+            return
+        if rule.excepts(found):  # it goes on waiting, in case the name turns out to be wrong
+            if state.parked:
+                del state.delayed[name]
+            return
+        may_be_named = rule.except_names and not found.name and found.label in self._named_labels
+        if may_be_named and not ended and now - state.delayed[name][0] < rule.name_wait:
+            return
+        if take_turn(name, rule, context, now):
             since, details = state.delayed.pop(name)
             self._visits[name].add(state, frame)
             late = {"delay": round(now - since, 2)} if now > since else {}
@@ -116,7 +138,7 @@ def _occasions(rule: AlertRule, state: ObjectState, now: float) -> list[_Occasio
 
 
 def _message(rule: AlertRule, state: ObjectState, details: Details) -> str:
-    subject = plain_label(state.last.label).capitalize()
+    subject = state.last.name or plain_label(state.last.label).capitalize()
     if answers := rule.answers_in(state.last.classifications):
         subject += f" ({', '.join(map(plain_label, answers.values()))})"
     if "line" in details:

@@ -76,11 +76,15 @@ class EventAlerts:
             earlier = self._of_tracks.get(event.subject.track, {})
             fits = rule.fits(event.subject, {**self._of_the_frame, **earlier})
         else:
-            is_answered = rule.answers_in(self._of_the_frame) is not None
-            fits = rule.has_label(event.label) and is_answered and not rule.min_score
+            # A sensor's event comes before its frame is finished.
+            own = {event.label: ((details["state"], 1.0),)} if "state" in details else {}
+            is_answered = rule.answers_in({**self._of_the_frame, **own}) is not None
+            needs_an_object = rule.min_score or rule.names
+            fits = rule.has_label(event.label) and is_answered and not needs_an_object
         return (
             event.type in rule.types
             and fits
+            and not details.get("initial")
             and (not rule.zones or not zones.isdisjoint(rule.zones))
             and (not rule.lines or details.get("line") in rule.lines)
             and rule.direction in (None, details.get("direction"))
@@ -89,7 +93,7 @@ class EventAlerts:
 
 def _alert(name: str, event: Event) -> Event:
     """It belongs to the event's visit, and so shares its clip."""
-    what = [plain_label(event.label).capitalize()]
+    what = [(event.subject and event.subject.name) or plain_label(event.label).capitalize()]
     if event.type not in ("trigger", event.label):
         what.append(plain_label(event.type))
     details = {"message": ": ".join(what), **event.details, "alert": name, "cause": event.type}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self, TypeAlias, get_args
 
@@ -12,15 +12,16 @@ from pydantic import AfterValidator, Field, model_validator
 from lensflow.core.detection import Classifications, Detection
 from lensflow.core.errors import suggest
 from lensflow.core.info import PipelineInfo
+from lensflow.core.known import EVERYBODY
 from lensflow.schema.validation import Lower, Names, Section
 from lensflow.steps.options import Name, Seconds
-from lensflow.system.names import plain_label
+from lensflow.system.names import plain_label, plain_name
 
 Fault: TypeAlias = Literal["offline", "covered", "turned", "not_recording"]
 _Score: TypeAlias = Annotated[float, Field(ge=0, le=1)]
 
 _USUAL_DWELL = 30.0  # of what holds for a moment at every start
-_OF_AN_OBJECT = ("labels", "zones", "lines", "min_score", "answers")
+_OF_AN_OBJECT = ("labels", "zones", "lines", "min_score", "answers", "names", "except_names")
 _COUNTS = ("min_count", "max_count")
 _CLASHES = {
     "faults": (*_OF_AN_OBJECT, *_COUNTS, "types"),
@@ -76,6 +77,12 @@ class AlertRule(Section):
     """The direction of that crossing."""
     min_score: _Score = 0
     """The detector is at least this sure of the object."""
+    names: Names = ()
+    """The object has been recognised as one of these, or with `all` as anyone who is known."""
+    except_names: Names = ()
+    """It has not been recognised as one of these, or with `all` as anyone who is known."""
+    name_wait: Seconds = 4
+    """With `except_names`, seconds for which an alert waits for the object to be recognised."""
     answers: dict[str, Names] = Field(default_factory=dict)
     """For a classifier's `name`, the labels of which it has to rank one first."""
     min_answer_score: _Score = 0
@@ -120,6 +127,8 @@ class AlertRule(Section):
         for kind, instead in ("new", "zone_enter"), ("end", "zone_leave"):
             if self.zones and kind in self.types:
                 raise ValueError(f"an object is in no zone at its '{kind}'. Write '{instead}'")
+        if "new" in self.types and (self.names or self.except_names):
+            raise ValueError("an object has no name yet at its 'new'. Leave out 'types'")
         if self.max_count is not None and (self.min_count or 0) > self.max_count:
             raise ValueError("'min_count' is above 'max_count'. For both limits, make two rules")
         if not all(self.answers.values()):
@@ -133,7 +142,7 @@ class AlertRule(Section):
     @property
     def has_only_answers(self) -> bool:
         others = self.labels, self.zones, self.lines, self.min_score, self.types, self.is_a_count
-        return bool(self.answers) and not any(others)
+        return bool(self.answers) and not (any(others) or self.names or self.except_names)
 
     @property
     def needs_objects(self) -> bool:
@@ -148,9 +157,18 @@ class AlertRule(Section):
     def has_label(self, label: str) -> bool:
         return not self.labels or plain_label(label) in map(plain_label, self.labels)
 
+    def excepts(self, found: Detection) -> bool:
+        return _is_among(found.name, self.except_names)
+
     def fits(self, found: Detection, of_the_frame: Classifications) -> bool:
-        """Whether an object has the label, the score and the answers."""
+        """Whether an object has the label, the score, the name and the answers."""
+        return self.may_fit(found, of_the_frame) and not self.excepts(found)
+
+    def may_fit(self, found: Detection, of_the_frame: Classifications) -> bool:
+        """As `fits`, but for `except_names`."""
         if not (self.has_label(found.label) and found.score >= self.min_score):
+            return False
+        if self.names and not _is_among(found.name, self.names):
             return False
         return not self.answers or bool(self.answers_in({**of_the_frame, **found.classifications}))
 
@@ -174,6 +192,10 @@ class AlertRule(Section):
                 if not self.days or day in self.days:
                     return True
         return False
+
+
+def _is_among(name: str | None, names: Collection[str]) -> bool:
+    return bool(name and {EVERYBODY, plain_name(name)}.intersection(map(plain_name, names)))
 
 
 AlertRules = dict[Name, AlertRule]

@@ -15,6 +15,7 @@ Component = dict[str, Any]
 
 _ONLINE = {"payload_on": "online", "payload_off": "offline"}
 _OCCUPIED = {"device_class": "occupancy", "value_template": "{{ 'ON' if value | int else 'OFF' }}"}
+_LISTED = {"value_template": "{{ (value_json | join(', ') or '-')[:255] }}"}
 
 
 def identifier(*parts: str) -> str:
@@ -44,7 +45,7 @@ def device(
         entities.append((("picture",), own))
     for key, component in entities:
         # A count of 0 from a camera that is down means "unknown", and not "nobody".
-        is_live = key[0] in ("count", "occupancy", "attention", "picture")
+        is_live = key[0] in ("count", "occupancy", "attention", "picture", "recognised", "state")
         components[identifier(*key)] = {
             **component,
             "unique_id": identifier(prefix, camera, *key),
@@ -122,6 +123,12 @@ def _components(
     for state in info.face_states:
         title = state.replace("_", " ").capitalize()
         yield ("attention", state), entity("binary_sensor", title, f"attention/{state}")
+    for topic, is_given in (("names", info.named_labels), ("plates", info.reads_plates)):
+        if is_given:
+            listed = entity("sensor", f"{topic.capitalize()} in view", topic, **_LISTED)
+            yield ("recognised", topic), listed
+    for sensor in info.sensors:
+        yield ("state", sensor), entity("sensor", sensor, f"state/{sensor}")
     for line in info.lines:
         for way in ("in", "out"):
             total = entity("sensor", f"{line} {way}", f"line/{line}/{way}")

@@ -12,9 +12,10 @@ from typing import Any
 from lensflow.core.control import Switch
 from lensflow.core.events import Event
 from lensflow.core.info import PipelineInfo
+from lensflow.core.known import UNKNOWN
 from lensflow.sinks.mqtt import destinations, discovery
 from lensflow.sinks.mqtt.settings import MqttSettings
-from lensflow.storage.sections import LABELS, MQTT
+from lensflow.storage.sections import LABELS, MQTT, SENSORS
 from lensflow.storage.store import SiteStore
 from lensflow.system.monitor import CameraMonitor, SiteMonitor, Status
 from lensflow.system.names import safe_name
@@ -46,6 +47,9 @@ class CameraTopics:
     face_states: frozenset[str]
     crossings: Mapping[tuple[str, ...], float]  # by line, direction and label
     pictures: Mapping[str, bytes]  # by topic: the camera's own, and each alert's latest
+    names: Sequence[str]  # of the objects that are there
+    plates: Sequence[str]
+    sensors: Mapping[str, str]
 
 
 class Retained:
@@ -95,6 +99,9 @@ class Retained:
                 self._store.objects.states(name),
                 self._store.totals(name, "crossings"),
                 {topic: jpeg for (own, topic), jpeg in pictures.items() if own == name},
+                self._store.objects.values_of(name, "name"),
+                self._store.objects.values_of(name, "plate"),
+                self._store.get(SENSORS, name, dict[str, str]()),
             )
             for name, camera in self._monitor.cameras.items()
         }
@@ -199,6 +206,13 @@ def _state_of(camera: CameraTopics) -> Iterator[tuple[str, Payload]]:
         yield topic, camera.pictures.get(topic)
     for state in info.face_states:
         yield f"attention/{state}", "ON" if state in camera.face_states else "OFF"
+    if info.named_labels:
+        yield "names", json.dumps(camera.names, ensure_ascii=False)
+    if info.reads_plates:
+        yield "plates", json.dumps(camera.plates)
+    for sensor, states in info.sensors.items():
+        state = camera.sensors.get(sensor, UNKNOWN)
+        yield f"state/{sensor}", state if state in states else UNKNOWN
     for switch, on in camera.switches.items():
         is_known = camera.layout.known or switch != "record"
         yield switch, ("ON" if on else "OFF") if is_known else None

@@ -25,6 +25,7 @@ L = TypeVar("L")  # what one look has told
 _MOST_LOOKS = 12  # that are remembered of one track
 _AT_ONCE = 2  # objects in one frame of a live camera
 _NEARER = 1.25  # times as large as at any look so far, which makes one worth taking sooner
+_USUAL_MAIN_STREAM = 2560  # pixels across, until one has been seen
 _LONGEST_PAUSE = 30.0  # seconds
 
 
@@ -54,6 +55,8 @@ class Recogniser(Step, Generic[L]):
     needs_detail: ClassVar[bool] = True  # so it looks at the camera's main stream, if there is one
     interval: ClassVar[float] = 0.4  # seconds between the first looks
     eager_tries: ClassVar[int] = 4  # after which each pause is twice the one before
+
+    detail = 1.0  # how many times as wide as a frame the picture of a look may be
 
     _looking: asyncio.Task[None] | None = None
     _known: Known | None = None
@@ -92,6 +95,8 @@ class Recogniser(Step, Generic[L]):
             self._known = known
             for study in self.studies.values():
                 study.fields, study.tries = self.conclude(list(study.looks), still=False), 0
+        if self.needs_detail and self.detail == 1 and self.context.sharper(frame):
+            self.detail = max(_USUAL_MAIN_STREAM / frame.width, 1.01)
         if frame.is_video_file:
             await self._start(frame, self._due(result))
         elif (self._looking is None or self._looking.done()) and (due := self._due(result)):
@@ -135,6 +140,8 @@ class Recogniser(Step, Generic[L]):
 
         async def look_at_all() -> None:
             sharp = await asyncio.to_thread(sharpen) if sharpen else frame
+            if sharp.width > frame.width:
+                self.detail = sharp.width / frame.width
             for found, study in zip(subjects, studies, strict=True):
                 told = await self.look(sharp, found.scaled(sharp.width / frame.width))
                 if told is not None:
