@@ -45,7 +45,7 @@ def from_second(first, name, until=99):
         (from_second(2, "Zoë"), {"except_names": "all"}, []),
         (from_second(2, "Ben"), {"except_names": "Zoë"}, [(2, "Ben in view")]),
         (from_second(0, None), {"except_names": "all"}, [(4, "Person in view")]),
-        (from_second(0, None), {"except_names": "all", "name_wait": 1}, [(1, "Person in view")]),
+        (from_second(0, None), {"except_names": "all", "name_wait": 0}, [(0, "Person in view")]),
         (from_second(6, "Zoë"), {"except_names": "all"}, [(4, "Person in view")]),
         (from_second(1, "Zoë", until=6), {"except_names": "all"}, [(6, "Person in view")]),
         (from_second(3, "Zoë"), {"names": "zoë"}, [(3, "Zoë in view")]),

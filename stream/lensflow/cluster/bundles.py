@@ -66,7 +66,8 @@ def _is_worth_carrying(step: StepSpec) -> bool:
     """Whether its model can be had, or has to be."""
     if step.optional and step.model:
         try:
-            return bool(step.model.weights or fetch_weights(step.model.manifest))
+            models = step.model, *step.more_models
+            return all(each.weights or fetch_weights(each.manifest) for each in models)
         except DownloadError as error:
             log.warning("%s Until then, '%s' is left out.", error, step.name)
             return False

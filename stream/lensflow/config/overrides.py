@@ -22,6 +22,7 @@ from lensflow.core.errors import ConfigError, suggest
 from lensflow.models.manifest import load_manifest
 from lensflow.schema.validation import Faults
 from lensflow.schema.yaml_file import Document, Location
+from lensflow.steps.recognition.teachable import Teachable
 from lensflow.system.registry import MODEL_KINDS
 
 MODEL_KEYS = frozenset({"model", "weights", "detector"})
@@ -91,7 +92,9 @@ class _Overrides:
 
     def _is_optional(self, step: RecipeStep) -> bool:
         unasked = step.is_on_demand and not (step.is_chosen or self._camera.landmarks)
-        return bool(unasked or step.step_type.least_frame_side)
+        # A camera that recognises nobody still raises its alerts.
+        taught = step.is_implied and issubclass(step.step_type, Teachable)
+        return bool(unasked or taught or step.step_type.least_frame_side)
 
     def _warn_of_unused(self, running: Sequence[StepSpec]) -> None:
         """Warn of settings that only the steps which have been left out would have taken."""

@@ -61,6 +61,7 @@ class RecipeStep:
     options: Mapping[str, Any]  # all of them: as given, or their defaults, or else `...`
     choice: ModelChoice | None
     written: ModelChoice | None  # as the recipe has it
+    is_implied: bool = False  # by a setting or an example, and not written in any recipe
 
     @property
     def is_chosen(self) -> bool:
@@ -230,7 +231,7 @@ def step_from(name: str, model: str | None = None, options: Mapping[str, Any] = 
     factory = STEPS.load(name)
     own = {key: options.get(key, default) for key, default in _defaults_of(factory).items()}
     choice = ModelChoice.model_construct(model=model) if model else None
-    return RecipeStep(name, name, factory, own, choice, choice)
+    return RecipeStep(name, name, factory, own, choice, choice, is_implied=True)
 
 
 def _defaults_of(factory: Factory) -> dict[str, Any]:

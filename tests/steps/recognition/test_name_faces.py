@@ -63,6 +63,16 @@ def test_a_photograph_with_no_face_or_two_is_explained_and_the_rest_are_used(tmp
     assert "is damaged" in faults["broken"]
 
 
+def test_without_its_model_everybody_is_a_stranger(tmp_path, without_model, caplog):
+    enrol(tmp_path, "Adam", "again")
+    without_model("face-id")
+    events, rules = [], {"stranger": {"except_names": "all"}}
+    settings = {"pipeline": "objects", "known": tmp_path / "known", "alerts": rules}
+    lensflow.run(signing("help"), on_event=events.append, **settings)
+    assert [each["message"] for each in events if each["type"] == "alert"] == ["Person in view"]
+    assert "'name-faces' is left out" in caplog.text
+
+
 def test_a_running_site_follows_its_folder_and_tells_the_broker(command, broker, tmp_path):
     seen = broker.start().subscribe()
     enrol(tmp_path, "Eve", "learn")

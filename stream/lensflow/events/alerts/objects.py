@@ -108,7 +108,8 @@ class ObjectAlerts:
             return
         if take_turn(name, rule, context, now):
             since, details = state.delayed.pop(name)
-            self._visits[name].add(state, frame)
+            if state.seen_at == now:  # or else its box holds only the background
+                self._visits[name].add(state, frame)
             late = {"delay": round(now - since, 2)} if now > since else {}
             yield {"alert": name, **details, **late, "message": _message(rule, state, details)}
 
