@@ -5,14 +5,12 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Annotated, Any
 
 from lensflow.core.detection import Detection, Track
-from lensflow.core.events import OBJECT_EVENTS, Details, Event, Snapshot
+from lensflow.core.events import OBJECT_EVENTS, Details, Event
 from lensflow.core.frame import Frame, Size
 from lensflow.core.info import PipelineInfo, ZoneInfo
-from lensflow.core.lazy import Lazy
 from lensflow.core.parked import ParkedObject
 from lensflow.core.result import Annotation, Result
 from lensflow.core.step import Step
@@ -35,7 +33,7 @@ from lensflow.steps.tracking.stationary import (
 from lensflow.system.compute import compute
 from lensflow.system.tunables import tunables
 from lensflow.vision.regions import LineSegment, Polygon, bottom_centre
-from lensflow.vision.snapshots import box_in, encode_snapshot, shrink, snapshot_quality
+from lensflow.vision.snapshots import shrink, snapshot_of, snapshot_quality
 
 _BETTER = 1.15  # a picture has to be this much better to replace the snapshot
 _UPDATE_SECONDS = 5.0
@@ -95,7 +93,8 @@ class EventStep(Step):
 
     def _take_rules(self, upstream: PipelineInfo) -> None:
         own = {n: rule for n, rule in self._rules.items() if not rule.is_about_the_frame(upstream)}
-        self._alerts = ObjectAlerts({n: rule for n, rule in own.items() if not rule.is_a_count})
+        on_objects = {n: rule for n, rule in own.items() if not rule.is_a_count}
+        self._alerts = ObjectAlerts(on_objects, upstream.named_labels)
         self._counts = CountAlerts({n: rule for n, rule in own.items() if rule.is_a_count})
 
     async def process(self, result: Result) -> Result:
@@ -240,12 +239,9 @@ class EventStep(Step):
                 yield state, found
 
     def _photograph(self, frame: Frame, subjects: Sequence[tuple[ObjectState, Detection]]) -> None:
-        picture = shrink(frame.picture)
+        small = frame.showing(shrink(frame.picture))
         for state, found in subjects:
-            state.snapshot = Snapshot(
-                jpeg=Lazy(partial(encode_snapshot, picture, found, frame.size)),
-                box=box_in(found, frame.size),
-            )
+            state.snapshot = snapshot_of(small, found, frame.size)
 
     def _follow(self, state: ObjectState, track: Track, result: Result) -> Iterator[Event]:
         before = (_identity(state.last), state.parked) if state.announced else None

@@ -8,7 +8,7 @@ from lensflow.core.errors import ConfigError
 from lensflow.core.events import Details, Event
 from lensflow.core.frame import Frame
 from lensflow.core.records import Record, data_field
-from lensflow.steps.custom_events import snapshot_of
+from lensflow.vision.snapshots import snapshot_of
 
 _LONGEST_LABEL, _LONGEST_DATA = 64, 4096  # characters
 

@@ -237,6 +237,8 @@ def _findings(result: Result, moment: float) -> Part:
         {
             "track": None if each.track is None else int(each.track),
             "label": each.label,
+            "name": each.name,
+            "plate": each.plate,
             "kind": each.top_labels[0][0] if each.top_labels else None,
             "score": round(float(each.score), 2),
             "box": [round(float(e) / side, 4) for e, side in zip(each.box, size, strict=True)],

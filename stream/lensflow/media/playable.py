@@ -152,6 +152,12 @@ class PlayableStream:
             self._seconds = max(self._seconds or 0, seconds)
             self._attach()
 
+    def held(self) -> list[VideoPacket]:
+        """The video that it is keeping, as it came, from a key frame."""
+        with self._lock:
+            groups = [group.copy() for group in self._groups]
+        return [entry.packet for group in groups for entry in group if entry.packet.is_video]
+
     def subscribe(
         self,
         since: float,

@@ -20,8 +20,10 @@ from lensflow.events.alerts.on_events import EventAlerts
 from lensflow.events.headcount import Headcount
 from lensflow.events.triggers import trigger_event
 from lensflow.runtime.frame_reader import FrameReader, record_stream_reader
+from lensflow.runtime.sharp_snapshots import SharpSnapshots
 from lensflow.runtime.sink_queue import SinkQueue
-from lensflow.runtime.step_chain import StepChain, apply_step
+from lensflow.runtime.step_chain import StepChain, apply_step, keeps_picture
+from lensflow.sources.main_stream import MainStream
 from lensflow.sources.source import Source
 from lensflow.system.metrics import current_camera
 from lensflow.system.monitor import SiteMonitor
@@ -58,6 +60,8 @@ class CameraPlan:
     marker: EventMarker | None = None
     alerts: EventAlerts | None = None
     record_stream: Source | None = None  # is read for as long as the camera is, for its packets
+    main_stream: MainStream | None = None  # decodes moments of that
+    snapshots: bool = False  # someone wants a picture with each event
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,6 +106,7 @@ class Camera:
         self._plan = plan
         self._events = events
         self._stored: asyncio.Future[object] | None = None  # for the latest events
+        self._sharp = SharpSnapshots(plan.main_stream, self._send) if plan.main_stream else None
         self._on_reader_gone = on_reader_gone
         self._monitor = monitor
         camera = monitor.camera(self.name)
@@ -175,6 +180,8 @@ class Camera:
                     record_stream.start()
                     resources.push_async_callback(record_stream.close)
                 resources.push_async_callback(self._reader.close)
+                if self._sharp:
+                    resources.callback(self._sharp.close)
                 resources.callback(self._interrupt_steps)
                 async with asyncio.TaskGroup() as tasks:
                     for queue in self._queues:
@@ -257,8 +264,18 @@ class Camera:
             events = self._plan.alerts.with_alerts(events)
         if events and self._plan.marker:
             events = self._plan.marker.mark(events)
-        if (events or notes) and self._events:
-            self._stored = self._events.submit([*events, *notes])
+        if not (events or notes):
+            return
+        if self._sharp and self._events and self._plan.snapshots:
+            self._sharp.submit(
+                [*events, *notes], may_sharpen=all(map(keeps_picture, self._chain.steps))
+            )
+        else:
+            self._send([*events, *notes])
+
+    def _send(self, events: Sequence[Event]) -> None:
+        if self._events:
+            self._stored = self._events.submit(events)
 
     def _notes_after(self, step: Step, result: Result) -> Sequence[Event]:
         if not (self._events and "events" in step.provides):

@@ -15,6 +15,7 @@ class ForLargeFrames(Step):
     """Stands in for that step, and passes smaller frames by."""
 
     stateful = True
+    changes_picture = False  # a step that does gets no stand-in
 
     def __init__(self, name: str, make: Callable[[], Step | None], least_side: int) -> None:
         self.name = name

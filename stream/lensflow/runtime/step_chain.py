@@ -34,6 +34,11 @@ async def apply_step(step: Step, result: Result) -> Result:
     return returned
 
 
+def keeps_picture(step: Step) -> bool:
+    """Whether the camera's main stream shows nothing that this step would have hidden."""
+    return not (step.changes_picture or {"redaction", "backdrop"} & {*step.provides})
+
+
 class _Preview(Step):
     """A step's `look_ahead`, so that it is timed, and fails a frame, as `process` does."""
 

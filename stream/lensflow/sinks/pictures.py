@@ -142,6 +142,7 @@ class MaskWriter(Step):
     """Writes each frame's mask. It is the last step, so that no record names a missing file."""
 
     name = "masks"
+    changes_picture = False
 
     def __init__(self, folder: Path, metrics: OutputMetrics, earlier: Earlier) -> None:
         self._folder = PictureFolder(folder, ".png", keep_format=False, earlier=earlier)

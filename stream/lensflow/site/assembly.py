@@ -60,13 +60,15 @@ class Assembler:
             for index, spec in specs:
                 main = spec is pipeline.main and not spec.step_type.auxiliary
                 make = partial(self._step, spec, camera.settings, main=main)
-                if spec.optional and (least_side := spec.step_type.least_frame_side):
+                least_side = spec.step_type.least_frame_side
+                if spec.optional and least_side and not spec.step_type.changes_picture:
                     made[index] = ForLargeFrames(spec.name, make, least_side)
                 elif step := make():
                     made[index] = step
             steps = [made[index] for index in sorted(made)]
-            backdrops = [n for n, step in enumerate(steps) if "backdrop" in step.provides]
-            for step in steps[: max(backdrops, default=0)] if pipeline.recipe.stack else ():
+            hides = {"redaction", "backdrop"} if pipeline.recipe.stack else {"redaction"}
+            hiding = [n for n, step in enumerate(steps) if hides.intersection(step.provides)]
+            for step in steps[: max(hiding, default=0)]:
                 step.sees_a_hidden_room = True
             rules = camera.alert_rules
             steps = with_picture_steps(steps, rules)

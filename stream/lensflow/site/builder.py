@@ -22,7 +22,7 @@ from lensflow.events.alerts.on_events import EventAlerts
 from lensflow.recording.library import MediaLibrary
 from lensflow.runtime.background import run_blocking
 from lensflow.runtime.camera import CameraPlan, close_counting
-from lensflow.runtime.step_chain import StepChain
+from lensflow.runtime.step_chain import StepChain, keeps_picture
 from lensflow.sinks.output import Earlier, OutputContext
 from lensflow.sinks.pictures import MaskWriter
 from lensflow.sinks.window import Window, WindowSink
@@ -30,8 +30,9 @@ from lensflow.site.allocation import Workload, allocate
 from lensflow.site.assembly import Assembler, Assembly, discard
 from lensflow.site.output_checks import check_outputs
 from lensflow.site.readers import reader_for
-from lensflow.site.recorders import build_recorders
+from lensflow.site.recorders import build_main_stream, build_record_stream, build_recorders
 from lensflow.sources.clock import MediaClock
+from lensflow.sources.main_stream import MainStream
 from lensflow.sources.privacy import PrivacyMask
 from lensflow.sources.reader import Reader
 from lensflow.sources.source import Source
@@ -64,6 +65,7 @@ class CameraMemory:
     parked: dict[str, ParkedObject] = field(default_factory=dict)
     alerted_at: dict[str, float] = field(default_factory=dict)
     masks: MaskWriter | None = None
+    main_stream: MainStream | None = None  # of the camera that runs
     info: CameraInfo | None = None  # as it was last built
     built: bool = False
     resumed: bool = False  # another process has had it, and what that wrote is kept
@@ -121,6 +123,7 @@ class CameraBuilder:
         camera, info = _allocated(spec.cameras, readers, 0)[name], self.memories[name].info
         assert info is not None
         steps, assembly = self._steps(camera, _Made())
+        _offer(self.memories[name].main_stream, steps)
         swap = StepChain(steps, paints=camera.pipeline.paint)
         return swap, self._info(camera, assembly.info, live=info.live)
 
@@ -129,7 +132,7 @@ class CameraBuilder:
         for plan in plans:
             memory = self.memories[plan.source.name]
             assert memory.info is not None
-            memory.built = True
+            memory.built, memory.main_stream = True, plan.main_stream
             self._monitor.set_info(plan.source.name, memory.info)
 
     def discard(self, plans: Sequence[CameraPlan]) -> None:
@@ -210,7 +213,10 @@ class CameraBuilder:
             log.warning(message, spec.name)
         if spec.settings.record and not source.live:
             log.warning("%s is a file, so it is not recorded. Add 'live: true'.", spec.name)
-        recorders = build_recorders(source, spec, self._library, self._monitor)
+        record_stream = build_record_stream(source, spec)
+        main_stream = build_main_stream(source, record_stream) if record_stream else None
+        _offer(main_stream, steps)
+        recorders = build_recorders(source, record_stream, spec, self._library, self._monitor)
         first_sink = len(made.sinks)
         made.sinks += recorders.sinks if recorders else ()
         made.sinks += self._sinks(spec)  # one by one, so that none is missed if the next raises
@@ -224,7 +230,9 @@ class CameraBuilder:
             paints=spec.pipeline.paint,
             marker=recorders,
             alerts=EventAlerts(spec.alert_rules, self._context(spec.name)),
-            record_stream=recorders.record_stream if recorders else None,
+            record_stream=record_stream,
+            main_stream=main_stream,
+            snapshots=self._snapshots,
         )
         return plan, self._info(spec, assembly.info, live=source.live)
 
@@ -281,6 +289,16 @@ class CameraBuilder:
         if self.memories[spec.name].resumed:
             return "resume"
         return "set aside" if spec.settings.is_live else "replace"
+
+
+def _offer(main_stream: MainStream | None, steps: Sequence[Step]) -> None:
+    """Give the main stream to the steps that see the camera's own picture."""
+    if main_stream is None:
+        return
+    for step in steps:
+        step.context = replace(step.context, sharper=main_stream.sharper)
+        if not keeps_picture(step):
+            return
 
 
 def _is_paced(camera: CameraSpec) -> bool:

@@ -16,6 +16,7 @@ from lensflow.recording.continuous import ContinuousRecorder, MotionMarks
 from lensflow.recording.library import MediaLibrary
 from lensflow.recording.recorder import CameraStreams
 from lensflow.site.readers import record_reader_for
+from lensflow.sources.main_stream import MainStream
 from lensflow.sources.privacy import BorrowedMask, PrivacyMask
 from lensflow.sources.source import Source
 from lensflow.system.monitor import SiteMonitor
@@ -30,7 +31,6 @@ class CameraRecorders:
     """One camera's EventMarker."""
 
     recorders: Sequence[ClipRecorder | ContinuousRecorder]
-    record_stream: Source | None
 
     @property
     def sinks(self) -> list[Sink]:
@@ -51,24 +51,46 @@ class CameraRecorders:
         await asyncio.gather(*(recorder.close() for recorder in self.recorders))
 
 
+def build_record_stream(source: Source, spec: CameraSpec) -> Source | None:
+    """The camera's main stream, if it has one. A camera that hides faces never reads it."""
+    camera = spec.settings
+    if not (camera.record_source and source.live) or spec.pipeline.provides("redaction"):
+        return None
+    borrowed = BorrowedMask(source.privacy, source.name) if source.privacy else None
+    return Source(
+        name=f"{source.name}'s clip_source",
+        reader=record_reader_for(spec),
+        rotate=source.rotate if source.privacy else 0,
+        privacy=PrivacyMask(camera.clip_privacy) if camera.clip_privacy else borrowed,
+        mute=source.mute,
+        packet_clock=partial(source.clock.now, running_on=True),
+    )
+
+
+def build_main_stream(source: Source, record_stream: Source) -> MainStream:
+    """It takes the packets that clips do, so nothing unmasked can reach it."""
+    main = MainStream(
+        source.name,
+        record_stream.playable,
+        rotate=source.rotate - record_stream.rotate,
+        privacy=source.privacy.areas if source.privacy else (),
+    )
+    record_stream.packets.subscribe(main.tidy)
+    return main
+
+
 def build_recorders(
-    source: Source, spec: CameraSpec, library: MediaLibrary, monitor: SiteMonitor
+    source: Source,
+    record_stream: Source | None,
+    spec: CameraSpec,
+    library: MediaLibrary,
+    monitor: SiteMonitor,
 ) -> CameraRecorders | None:
     """Make recorders for the source's video, and for that of any `clip_source`."""
-    camera, record_stream = spec.settings, None
+    camera = spec.settings
     records = camera.record and source.live
     if not (camera.wants_clips or records):
         return None
-    if camera.record_source and source.live:
-        borrowed = BorrowedMask(source.privacy, source.name) if source.privacy else None
-        record_stream = Source(
-            name=f"{source.name}'s clip_source",
-            reader=record_reader_for(spec),
-            rotate=source.rotate if source.privacy else 0,
-            privacy=PrivacyMask(camera.clip_privacy) if camera.clip_privacy else borrowed,
-            mute=source.mute,
-            packet_clock=partial(source.clock.now, running_on=True),
-        )
     streams = CameraStreams(
         camera=source.name,
         state=lambda: monitor.camera(source.name).state,
@@ -85,7 +107,7 @@ def build_recorders(
         recorders.append(ContinuousRecorder(streams, library))
     if source.live:
         _tell_of_sound(source.name, [source, *filter(None, [record_stream])])
-    return CameraRecorders(recorders, record_stream)
+    return CameraRecorders(recorders)
 
 
 def _tell_of_sound(camera: str, sources: Sequence[Source]) -> None:

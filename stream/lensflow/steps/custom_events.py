@@ -9,12 +9,10 @@ from typing import Any
 
 from lensflow.core.detection import Detection
 from lensflow.core.errors import ConfigError
-from lensflow.core.events import OBJECT_EVENTS, Details, Event, Snapshot
-from lensflow.core.frame import Frame
-from lensflow.core.lazy import Lazy
+from lensflow.core.events import OBJECT_EVENTS, Details, Event
 from lensflow.core.records import data_field, json_safe
 from lensflow.core.result import Result
-from lensflow.vision.snapshots import box_in, encode_snapshot, shrink
+from lensflow.vision.snapshots import snapshot_of
 
 
 def with_event(
@@ -63,8 +61,3 @@ def add_event(
         snapshot=snapshot_of(frame, subject) if snapshot else None,
     )
     return replace(result, events=(*result.events, event))
-
-
-def snapshot_of(frame: Frame, subject: Detection | None = None) -> Snapshot:
-    jpeg = Lazy(lambda: encode_snapshot(shrink(frame.picture), subject, frame.size))
-    return Snapshot(jpeg=jpeg, box=box_in(subject, frame.size))

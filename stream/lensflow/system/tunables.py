@@ -41,6 +41,9 @@ class Tunables:
     parked_search: float = 16  # for which an earlier run's parked objects are looked for
     parked_break: float = 300  # of an outage or a restart, that a stationary object outlasts
     known_poll: float = 2  # between looks at the folder of examples
+    sharp_wait: float = 1  # for which an event waits for its snapshot from the main stream
+    sharp_silence: float = 1  # after which a main stream is no longer waited for
+    sharp_share: float = 0.05  # of one core, not seconds: for decoding one camera's main stream
     backlog: float = 0  # frames, not seconds: the least room in a live camera's queues
 
 
