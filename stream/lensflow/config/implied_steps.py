@@ -11,6 +11,7 @@ from lensflow.core.errors import ConfigError
 from lensflow.core.known import NAMING_KINDS, Example
 from lensflow.core.step import Feature
 from lensflow.models.manifest import LabelledManifest, load_manifest
+from lensflow.steps.recognition.plate_search import PLATE
 from lensflow.steps.recognition.teachable import Teachable
 from lensflow.system.names import plain_label
 from lensflow.system.registry import STEPS
@@ -152,6 +153,7 @@ def _detector_for(
     ]
     manifests = [load_manifest(name) for name in (*models, chosen) if name]
     known = {plain_label(label) for each in manifests for label in getattr(each, "labels", ())}
+    known.add(PLATE)  # which the step that hides it finds
     labels = tuple(label for label in hidden if plain_label(label) not in known)
     options = {"labels": labels, "min_score": 0.3, "weak_score": 0.15, "tiles": True}
     return [replace(step_from("detect", "yolox-nano", options), key=HIDDEN)] if labels else []

@@ -50,8 +50,9 @@ class _Trail:
 class FaceTrails:
     """Note the frames in their order, and ask about them in their order."""
 
-    def __init__(self, hold: float) -> None:
-        self._hold = hold
+    def __init__(self, hold: float, *, fast: bool = False) -> None:
+        """What is `fast`, as a plate is, may move by more than its own size in one frame."""
+        self._hold, self._fast = hold, fast
         self._trails: list[_Trail] = []
         self._noted = -np.inf
         self._cuts: list[float] = []  # times, whose number before a frame is that of its shot
@@ -71,7 +72,8 @@ class FaceTrails:
         ]
         owners: dict[int, _Trail] = {}
         if open_trails and len(boxes):
-            fits = iou(np.array([each.carried(now) for each in open_trails]), boxes)
+            expected = np.array([each.carried(now) for each in open_trails])
+            fits = iou(_around(expected), _around(boxes)) if self._fast else iou(expected, boxes)
             while fits.max() >= _SAME_FACE:
                 row, column = np.unravel_index(fits.argmax(), fits.shape)
                 owners[int(column)], fits[row], fits[:, column] = open_trails[row], 0, 0
@@ -108,3 +110,9 @@ class FaceTrails:
         more = spread * min(unseen, _LONGEST_SPREAD) * (box[2] - box[0])
         left, top, right, bottom = (box + more * np.array([-1, -1, 1, 1])).tolist()
         yield left, top, right, bottom
+
+
+def _around(boxes: Floats) -> Floats:
+    """Squares that are twice as wide."""
+    centres, widths = (boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 2:3] - boxes[:, :1]
+    return np.hstack([centres - widths, centres + widths])

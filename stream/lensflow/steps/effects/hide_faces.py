@@ -23,9 +23,11 @@ from lensflow.models.loading import Runner
 from lensflow.schema.options import Option
 from lensflow.schema.validation import Listed, Lower, Names, UserPath
 from lensflow.steps.effects.face_trails import FaceTrails
+from lensflow.steps.effects.plate_places import PlatePlaces
 from lensflow.steps.effects.sparing import Sparing
 from lensflow.steps.options import EFFECT_COLOUR, Colour, Seconds
 from lensflow.steps.people.face_input import require_faces
+from lensflow.steps.recognition.plate_search import PLATE
 from lensflow.system.compute import compute
 from lensflow.system.files import prepare_folder
 from lensflow.system.names import plain_label
@@ -43,7 +45,7 @@ _Boxes: TypeAlias = dict[str, list[Box]]  # by label
 
 
 class HideFaces(Step):
-    """Covers every face, doubtful ones too. In a video it looks ahead as well as back."""
+    """Covers every face or plate, doubtful ones too. In a video it looks ahead as well as back."""
 
     requires = ("objects",)
     provides = ("redaction",)
@@ -54,7 +56,10 @@ class HideFaces(Step):
         self,
         *runners: Runner[Any],
         hide: Annotated[
-            Names, Option("What to cover: face, or a detector's labels.", "last", "A,B", vital=True)
+            Names,
+            Option(
+                "What to cover: face, plate, or a detector's labels.", "last", "A,B", vital=True
+            ),
         ] = ("face",),
         colour: Annotated[Colour | None, EFFECT_COLOUR] = None,
         cover: Annotated[
@@ -83,7 +88,9 @@ class HideFaces(Step):
         if "face" not in self._labels:
             log.warning("Faces stay visible. To cover them too, add face to --hide.")
         self._noted_at: float | None = None  # the latest frame's media time
-        self._trails = {label: FaceTrails(hold) for label in self._labels}
+        self._trails = {label: FaceTrails(hold, fast=label == PLATE) for label in self._labels}
+        self._plates = PlatePlaces(*runners[-3:]) if PLATE in self._labels else None
+        self._plates_in: dict[int, Result] = {}  # by the frame's index
         self._spared: dict[int, Sequence[Detection]] = {}  # by the frame's index
         self._sparing = Sparing(runners[0], runners[1], spare) if spare else None
         self.frames_ahead = _FRAMES_AHEAD_IF_SPARING if spare else self.frames_ahead
@@ -92,7 +99,12 @@ class HideFaces(Step):
 
     @classmethod
     def more_models(cls, options: Mapping[str, Any]) -> Sequence[str]:
-        return ["face-id", "yunet"] if options["spare"] else []
+        for_plates = ["yolox-cctv", "text-detector", "text-reader"]
+        hides_plates = PLATE in map(plain_label, options["hide"] or ())
+        return [
+            *(["face-id", "yunet"] if options["spare"] else []),
+            *(for_plates if hides_plates else []),
+        ]
 
     @classmethod
     def declare(cls, name: str, options: Mapping[str, Any]) -> Declaration:
@@ -110,15 +122,28 @@ class HideFaces(Step):
     def connect(self, upstream: PipelineInfo) -> PipelineInfo:
         if "face" in self._labels and "person" not in self._labels:
             require_faces(self.name, upstream, keypoints=False)
-        known = [*upstream.labels, *(each for one in upstream.detectors for each in one.labels)]
+        if self._plates and upstream.reads_plates:
+            raise ConfigError(
+                "'read-plates' would tell the plates that are to be hidden. Keep one of the two."
+            )
+        known = [
+            PLATE,
+            *upstream.labels,
+            *(each for one in upstream.detectors for each in one.labels),
+        ]
         for label in sorted(self._labels - {"face", *map(plain_label, known)}):
             raise ConfigError(f"No detector finds '{label}' to hide. {suggest(label, known)}")
-        return super().connect(self._sparing.connect(upstream) if self._sparing else upstream)
+        for helper in filter(None, (self._sparing, self._plates)):
+            upstream = helper.connect(upstream)
+        return super().connect(upstream)
 
     async def look_ahead(self, result: Result) -> None:
         frame = result.frame
         spared = (await self._sparing.process(result)).objects if self._sparing else ()
         self._spared[frame.index] = spared
+        if self._plates:
+            self._plates_in[frame.index] = await self._plates.process(result)
+            result = _with_plates(result, self._plates_in[frame.index])
         if frame.is_still:
             return
         # With `fps`, or with dropped frames, a frame stands for longer than it is shown.
@@ -132,6 +157,8 @@ class HideFaces(Step):
     async def process(self, result: Result) -> Result:
         frame, self._camera = result.frame, result.frame.camera
         spared = self._spared.pop(frame.index)
+        if self._plates:
+            result = _with_plates(result, self._plates_in.pop(frame.index))
         if frame.is_still:
             boxes = {label: [*chain(*_sightings(result, label, spared))] for label in self._labels}
         else:
@@ -157,8 +184,8 @@ class HideFaces(Step):
         return replace(result, frame=frame, faces_hidden=result.faces_hidden or "face" in boxes)
 
     async def close(self) -> None:
-        if self._sparing:
-            await self._sparing.close()
+        for helper in filter(None, (self._sparing, self._plates)):
+            await helper.close()
         if self._sheet_folder:
             await compute(self._write_sheet, self._sheet_folder)
 
@@ -173,6 +200,10 @@ class HideFaces(Step):
         if (picture := self._sheet.picture()) is not None:
             prepare_folder(folder)
             write_picture(folder / f"{self._camera}.sheet.jpg", still_frame(picture))
+
+
+def _with_plates(result: Result, plates: Result) -> Result:
+    return replace(result, objects=result.objects + plates.objects, weak=result.weak + plates.weak)
 
 
 def _sightings(
