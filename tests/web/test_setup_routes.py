@@ -216,7 +216,8 @@ def test_a_site_is_read_only_unless_it_says_otherwise_and_describes_its_routes(s
     api = site.json("/api/openapi.json")
     described = {(m, p) for p, item in api["paths"].items() for m in item if m != "parameters"}
     code = "".join(path.read_text() for path in Path(web.__file__).parent.glob("*.py"))
-    for name, value in {"{CAMERA_NAME}": "{camera}", "{{file}}": "{file}"}.items():
+    placeholders = {"{CAMERA_NAME}": "{camera}", "{{file}}": "{file}", "{_NAME}": "{name}"}
+    for name, value in placeholders.items():
         code = code.replace(name, value)
     effect = "/api/cameras/{camera}/effect"
     code = code.replace("{effect}", effect).replace("(effect,", f'("{effect}",')

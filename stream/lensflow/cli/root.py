@@ -29,6 +29,7 @@ from lensflow.cli.flags import (
     with_step_flags,
 )
 from lensflow.cli.history import history
+from lensflow.cli.known import known as known_commands
 from lensflow.cli.models import models
 from lensflow.cli.repeats import Commands
 
@@ -40,6 +41,7 @@ cli = Commands(
 )
 cli.add_typer(models, name="models")
 cli.add_typer(history, name="history")
+cli.add_typer(known_commands, name="known")
 
 
 def _print_version(wanted: bool) -> None:

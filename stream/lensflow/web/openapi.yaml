@@ -34,7 +34,7 @@ paths:
         - &zone {name: zone, in: query, schema: {type: string}}
         - {name: type, in: query, schema: {type: string}}
         - {name: object_id, in: query, schema: {type: string}}
-        - {name: q, in: query, description: "Words in the label, name, plate, colour or description.", schema: {type: string}}
+        - {name: q, in: query, description: "Words in its visit's label, name, plate, colour or description.", schema: {type: string}}
         - &after {name: after, in: query, description: From this time on., schema: {type: string}}
         - &before {name: before, in: query, description: Until just before this time., schema: {type: string}}
         - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
@@ -44,6 +44,33 @@ paths:
           description: Newest first.
           content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Event"}}}}
         "400": &bad {description: "A parameter is unknown, or its value cannot be read. The text says why."}
+  /api/visits:
+    get:
+      summary: Search the visits, or find those that are like one
+      parameters:
+        - *camera
+        - *label
+        - *zone
+        - {name: type, in: query, description: Only visits with an event of this type., schema: {type: string}}
+        - {name: q, in: query, description: "Words in the label, name, plate, colour or description.", schema: {type: string}}
+        - {name: like, in: query, description: The `object_id` of a visit to compare the others with., schema: {type: string}}
+        - *after
+        - *before
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 200, default: 30}}
+      responses:
+        "200":
+          description: Newest first, or with `like` the most alike first.
+          content:
+            application/json:
+              schema:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    event: {$ref: "#/components/schemas/Event"}
+                    events: {type: array, description: "Its latest 50, newest first.", items: {$ref: "#/components/schemas/Event"}}
+                    likeness: {type: number, description: "With `like`: from 0 to 1, which is for the same name or plate."}
+        "400": *bad
   /api/set-aside:
     get:
       summary: The events that a webhook or the broker refused
@@ -214,6 +241,73 @@ paths:
       summary: Set the site's mode, across restarts
       requestBody: {required: true, content: {application/json: {schema: {type: object, required: [mode], properties: {mode: {type: string}}}}}}
       responses: *mode
+  /api/known:
+    get:
+      summary: The examples in the known folder, and the faults of those that are not used
+      responses: &known
+        "200": {description: The folder as it is now., content: {application/json: {schema: {$ref: "#/components/schemas/Known"}}}}
+        "403": *forbidden
+        "404": *missing
+        "422": *refused
+  /api/known/examples/{example}:
+    parameters: [{name: example, in: path, required: true, description: Its id., schema: &text {type: string}}]
+    get:
+      summary: An example's picture, with its camera's privacy mask
+      responses: {"200": {description: A picture., content: {image/jpeg: {}}}, "403": *forbidden, "404": *missing}
+    delete:
+      summary: Delete one example
+      responses: *known
+  /api/known/faces/{name}:
+    parameters: [&who {name: name, in: path, required: true, schema: *text}]
+    post:
+      summary: Add a photograph of a person, of up to 30 MB
+      requestBody: &photograph {required: true, content: {image/*: {}}}
+      responses: *known
+  /api/known/objects/{name}:
+    parameters: [*who]
+    post:
+      summary: Add a photograph of an animal or a thing, of up to 30 MB
+      requestBody: *photograph
+      responses: *known
+  /api/known/plates/{name}:
+    parameters: [*who]
+    post:
+      summary: Add a number plate
+      requestBody: {required: true, content: {application/json: {schema: {type: object, required: [plate], properties: {plate: *text}}}}}
+      responses: *known
+  /api/known/names/{name}:
+    parameters: [*who]
+    delete:
+      summary: Forget a name, with its examples, and take it out of the stored events
+      responses: *known
+  /api/known/visits/{object_id}:
+    parameters: [{name: object_id, in: path, required: true, schema: *text}]
+    post:
+      summary: Name a visit's person, vehicle or object, or mark it as a false alarm
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, description: One of the two., properties: {name: *text, nothing: {const: true}}}
+            example: {name: Anna}
+      responses: *known
+  /api/known/states/{camera}:
+    parameters: [*name]
+    post:
+      summary: Add the camera's present picture as an example of a sensor's state
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [sensor, state]
+              properties:
+                sensor: *text
+                state: *text
+                area: &box {description: "Left, top, right and bottom, in fractions of the frame.", type: array, items: {type: number}}
+            example: {sensor: garage, state: open, area: [0.1, 0.3, 0.5, 0.9]}
+      responses: *known
   /api/discovery:
     post:
       summary: Search the network for ONVIF cameras, for three seconds
@@ -222,7 +316,7 @@ paths:
           description: Those that answered.
           content:
             application/json:
-              schema: {type: array, items: {type: object, properties: {source: &text {type: string}, name: *text, model: *text}}}
+              schema: {type: array, items: {type: object, properties: {source: *text, name: *text, model: *text}}}
         "403": *forbidden
         "422": *refused
   /api/discovery/streams:
@@ -313,6 +407,10 @@ components:
         line: *text
         direction: {enum: [in, out]}
         alert: *text
+        name: *text
+        plate: *text
+        colour: *text
+        snapshot_box: *box
         snapshot_url: *text
         clip_url: *text
     Count:
@@ -359,6 +457,28 @@ components:
               maximum: *number
               choices: {type: array, items: *text}
         stack: {description: The options of each effect that is on., type: object, additionalProperties: *options}
+    Known:
+      type: object
+      properties:
+        examples:
+          type: array
+          items:
+            type: object
+            required: [id, kind, name, file]
+            properties:
+              id: *text
+              kind: {enum: [faces, objects, plates, states, nothing]}
+              name: {description: "Of the person, the object or the state.", type: string}
+              file: {description: Its path in the folder., type: string}
+              camera: *text
+              sensor: *text
+              label: *text
+              plate: *text
+              box: *box
+              fault: {description: Why it is not used., type: string}
+        faults: {description: Those of the folder that are about no one example., type: array, items: *text}
+        states: {description: "By camera, each sensor's present state.", type: object}
+        added: {description: The id of the example that a POST has added., type: string}
     Faults:
       type: object
       properties:

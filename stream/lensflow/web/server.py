@@ -26,6 +26,7 @@ from lensflow.web.delivery_routes import DeliveryRoutes
 from lensflow.web.effect_routes import EffectRoutes
 from lensflow.web.exports import ExportRoutes
 from lensflow.web.history_routes import HistoryRoutes
+from lensflow.web.known_routes import KnownRoutes
 from lensflow.web.links import Links
 from lensflow.web.page_state import PageState
 from lensflow.web.parameters import known_parameters
@@ -110,6 +111,7 @@ class WebServer:
             *ExportRoutes(recordings, site.zone).table(),
             *ReviewRoutes(site, store, recordings, media, self.links).table(),
             *SetupRoutes(spec, editor).table(),
+            *KnownRoutes(spec, monitor, store, media, control).table(),
             *CertificateRoutes(spec).table(),
             *ControlRoutes(monitor, control).table(),
             *EffectRoutes(control, editor if spec.editable else None, site.state_folder).table(),

@@ -24,6 +24,7 @@ from lensflow.schema.validation import Faults
 from lensflow.sinks.mqtt.probe import try_broker
 from lensflow.site.assembly import Assembler
 from lensflow.site.identity import has_a_store
+from lensflow.site.learning import Learner
 from lensflow.site.output_checks import check_outputs
 from lensflow.site.readers import reader_for, record_reader_for
 from lensflow.site.tenancy import writers_of
@@ -75,6 +76,7 @@ def _attempts(spec: SiteSpec) -> Iterator[Attempt]:
         if camera.settings.record_source:
             yield f"clip_source of {name}", partial(_try_camera, camera, record_reader_for)
         yield f"pipeline of {name}", partial(_try_pipeline, camera, assembler, loop)
+    yield from _known_attempts(spec)
     yield from _output_attempts(spec)
     if any(writers.values()):
         yield (
@@ -118,6 +120,19 @@ def _try_pipeline(camera: CameraSpec, assembler: Assembler, loop: BackgroundLoop
         log.warning("The pipeline of %s makes no events, so it has no clips.", camera.name)
     devices = dict.fromkeys(model["device"] for model in assembly.info.models.values())
     return f"{camera.pipeline.name} runs on {' and '.join(devices) or 'CPU'}"
+
+
+def _known_attempts(spec: SiteSpec) -> Iterator[Attempt]:
+    """One line for each example that would not be used, and one for all the others."""
+    try:
+        known = Learner().learn(spec.known)
+    except LensflowError as error:  # of a model
+        yield "known", partial(_raise, error)
+        return
+    for fault in dict.fromkeys(known.faults.values()):
+        yield "known", partial(_raise, ConfigError(fault))
+    if count := len(known.examples):
+        yield "known", lambda: f"{count} example{'s' * (count > 1)} in {spec.settings.known}"
 
 
 def _output_attempts(spec: SiteSpec) -> Iterator[Attempt]:

@@ -9,18 +9,21 @@ import { cameraView } from "./views/camera.js";
 import { countsView } from "./views/counts.js";
 import { eventView } from "./views/event.js";
 import { eventsView } from "./views/events.js";
+import { knownView } from "./views/known.js";
 import { liveView } from "./views/live.js";
 import { setupView } from "./views/setup.js";
+import { stateView } from "./views/state.js";
 import { timelineView } from "./views/timeline.js";
 import { confirmed, icon } from "./widgets.js";
 import { counted } from "./words.js";
 
-const VIEWS = { "": liveView, camera: cameraView, events: eventsView, event: eventView, timeline: timelineView, counts: countsView, setup: setupView, add: addView };
+const VIEWS = { "": liveView, camera: cameraView, events: eventsView, event: eventView, timeline: timelineView, counts: countsView, known: knownView, state: stateView, setup: setupView, add: addView };
 const TABS = [
   { text: "Live", icon: "live", views: ["", "camera"] },
   { text: "Events", icon: "events", views: ["events", "event"] },
   { text: "Timeline", icon: "timeline", views: ["timeline"] },
   { text: "Counts", icon: "counts", views: ["counts"] },
+  { text: "Known", icon: "known", views: ["known", "state"], needsFullToken: true },
   { text: "Set-up", icon: "setup", views: ["setup", "add"], needsFullToken: true },
 ];
 const HERE = location.origin + location.pathname; // without any login

@@ -7,6 +7,7 @@ const ICONS = {
   events: "M6 16V11a6 6 0 0 1 12 0v5l2 2H4zM10 21h4",
   timeline: "M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18zM12 7v5l3 2",
   counts: "M5 20V11M12 20V4M19 20v-6",
+  known: "M12 4a4 4 0 1 0 0 8 4 4 0 0 0 0-8zM4.5 20a7.5 5.5 0 0 1 15 0",
   setup: "M4 7h8M16 7h4M4 17h3M11 17h9M14 5v4M9 15v4",
   play: "M7 5v14l12-7z",
   pause: "M8 5v14M16 5v14",
@@ -56,7 +57,7 @@ export const checkbox = (text, checked, choose) =>
 
 export const emptyNote = (title, ...more) => html("div", { class: "empty" }, html("h2", {}, title), ...more.map((each) => each && html("p", {}, each)));
 
-export const heading = (title, { back, extras = [] } = {}) =>
+export const heading = (title, { back = "", extras = [] } = {}) =>
   html(
     "div",
     { class: "heading" },

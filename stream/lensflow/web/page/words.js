@@ -47,5 +47,5 @@ export const pipelineName = (names) => String(names).split(",").map((name) => PI
 export const pipelineChoices = (pipelines) => [...PIPELINES].filter(([name]) => pipelines.some((each) => each.name === name));
 export const counted = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
 export const isTracked = (event) => (event.type === "alert" ? event.track != null : Object.hasOwn(HAPPENINGS, event.type) || event.type === "update");
-export const happening = (event) => (Object.hasOwn(HAPPENINGS, event.type) ? HAPPENINGS[event.type](event) : nameOf(event.type));
+export const happening = (event) => (event.type === "state" ? `Became ${event.state}` : Object.hasOwn(HAPPENINGS, event.type) ? HAPPENINGS[event.type](event) : nameOf(event.type));
 export const causeOf = ({ cause }) => CAUSES[cause] ?? capitalised(cause ?? "");

@@ -60,11 +60,11 @@ export class Overlay {
       caption(place.caption, ...points.reduce((top, each) => (each[1] < top[1] ? each : top)), place.lit ? "#ffb4b4" : COLOURS.place);
     }
     pen.strokeStyle = COLOURS.box;
-    for (const { box, label, kind, score } of found.objects) {
+    for (const { box, label, kind, name, plate, score } of found.objects) {
       const [left, top, right, bottom] = box.map((value, index) => value * (index % 2 ? height : width));
       pen.strokeRect(left, top, right - left, bottom - top);
       const sureness = width > 700 && label !== "motion" ? ` ${Math.round(score * 100)}%` : "";
-      if (right - left > size * 1.5) caption(nameOf(kind ?? label) + sureness, left - pen.lineWidth / 2, top, COLOURS.box);
+      if (right - left > size * 1.5) caption((name ?? nameOf(kind ?? label)) + sureness + (plate ? ` · ${plate}` : ""), left - pen.lineWidth / 2, top, COLOURS.box);
     }
   }
 }

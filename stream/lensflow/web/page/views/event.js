@@ -2,6 +2,7 @@
 
 import { encoded, get, urlOf } from "../api.js";
 import { fill, html, setText } from "../dom.js";
+import { teachingOf } from "../known/visit.js";
 import { ClipPlayer, clipsOf, fileName } from "../review/clip-player.js";
 import { RecordingPlayer } from "../review/recording-player.js";
 import { Recording } from "../review/recording.js";
@@ -10,7 +11,7 @@ import { address } from "../router.js";
 import { follow, now, picture, site } from "../site.js";
 import { clockText, dayOf, isoOf, lengthText, timeOf, timeText } from "../time.js";
 import { button, confirmed, download, emptyNote, heading, icon, link } from "../widgets.js";
-import { happening } from "../words.js";
+import { happening, isTracked } from "../words.js";
 
 const LEAD_SECONDS = 2;
 const MARGIN_SECONDS = 5; // that are saved before and after a visit
@@ -21,7 +22,10 @@ export function eventView({ argument: objectId, query, signal }) {
   const head = heading("Event", { back: address("events") });
   const [media, actions, facts, description] = [html("div"), html("div", { class: "controls" }), html("p", { class: "quiet" }), html("p", { class: "description" })];
   const [steps, snapshot] = [html("ol", { class: "steps" }), html("section", { class: "stack" })];
-  const columns = html("div", { class: "columns" }, html("div", { class: "stack enlarged" }, media, actions), html("aside", { class: "stack" }, facts, description, steps, snapshot));
+  const teaching = site.role === "full" ? teachingOf(objectId) : {};
+  const alike = link(address("events", "", { like: objectId }), icon("search"), "More like this");
+  const ofTheObject = html("section", { class: "stack", hidden: true }, html("div", { class: "controls" }, teaching.buttons, alike), teaching.details);
+  const columns = html("div", { class: "columns" }, html("div", { class: "stack enlarged" }, media, actions), html("aside", { class: "stack" }, facts, description, ofTheObject, steps, snapshot));
   const node = html("div", {}, head, columns);
   let [player, story, busy, seen, shownEvents, unsettled] = [];
 
@@ -65,8 +69,9 @@ export function eventView({ argument: objectId, query, signal }) {
   }
 
   function showStory(events) {
-    setText(head.querySelector("h1"), `${story.label} · ${story.camera}`);
-    setText(facts, [timeText(story.start, true), story.length].filter(Boolean).join(" · "));
+    setText(head.querySelector("h1"), `${story.name || story.label} · ${story.camera}`);
+    setText(facts, [story.name && story.label, story.plate, story.colour, timeText(story.start, true), story.length].filter(Boolean).join(" · "));
+    ofTheObject.hidden = !events.some(isTracked);
     setText(description, story.description);
     const step = (event, time = timeOf(event.time)) =>
       html("li", { class: event.type === "alert" && "alert" }, button([html("time", {}, clockText(time, true)), happening(event), event.speed != null && `, at ${Math.round(event.speed)} km/h`], () => playFrom(time), { class: "plain" }));
