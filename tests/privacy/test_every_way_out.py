@@ -167,6 +167,7 @@ async def ask(site, route):
         "camera": ["door"],
         "file": [path.name for path in site.path.parent.glob("state/*/door/*.*")],
         "start": [each["start"] for each in segments],
+        "example": ["none"],  # tests/web/test_known_routes.py searches real ones
     }
     names, answers = re.findall(r"{(\w+)}", route), []
     async with aiohttp.ClientSession(site.url) as client:
@@ -251,8 +252,8 @@ def test_a_masked_area_comes_out_nowhere(film, scene):
     assert face >= LIVE_WAYS | RECORDED_WAYS
 
 
-def test_a_hidden_face_comes_out_nowhere(reference_models, film, scene):
-    pictures = film(pipeline="hide-faces")
+def test_a_hidden_face_comes_out_nowhere(reference_models, film, scene, cameras):
+    pictures = film(pipeline="hide-faces", clip_source=cameras.url(), clips=False)
     # One bare frame after many covered ones, from which it differs in nothing else.
     bare = pictures["file stdout-0"][-1].copy()
     bare[FACE] = cv2.cvtColor(scene, cv2.COLOR_BGR2GRAY)[FACE]

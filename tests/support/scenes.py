@@ -65,3 +65,17 @@ def passer_by(path, *, then_quiet=0):
     """Something crosses from left to right in three seconds, at ten frames a second."""
     pictures = [showing(thing(20 * step)) for step in range(1, 31)] + [YARD] * (10 * then_quiet)
     return write_video(path, [cv2.resize(picture, (160, 90)) for picture in pictures], rate=10)
+
+
+def walker(index):
+    """A red figure that crosses a paved yard in 70 frames."""
+    paving = np.random.default_rng(4).integers(60, 160, (36, 64, 1), np.uint8).repeat(3, 2)
+    picture = cv2.resize(paving, SIZE, interpolation=cv2.INTER_NEAREST)
+    picture[150:270, 20 + 8 * index : 60 + 8 * index] = (60, 60, 255)
+    return picture
+
+
+def where_walker_is(bgr):
+    """Its middle, in fractions of the picture."""
+    rows, columns = np.nonzero(cv2.inRange(bgr, (20, 20, 200), (100, 100, 255)))
+    return (columns.mean() + 0.5) / bgr.shape[1], (rows.mean() + 0.5) / len(bgr)

@@ -11,6 +11,8 @@ from lensflow.system.tunables import VARIABLE
 PATIENT = {"shutdown": 60} | dict.fromkeys(
     ("drain", "event_readers", "broker_first_try", "broker_goodbye", "broker_picture"), 30
 )
+# A main stream is decoded for every snapshot, however long that takes.
+EVERY_SNAPSHOT = {"sharp_wait": 30, "sharp_silence": 10, "sharp_share": 100}
 # A live camera's frames wait for its steps and its outputs, where they would be dropped.
 EVERY_FRAME = {"backlog": 1000}
 

@@ -18,6 +18,7 @@ from lensflow.media.packets import VideoPacket, decoder_for
 
 _TICK = Fraction(1, 90_000)
 _RECENT_SECONDS, _RECENT_PIXELS = 0.5, 25e6  # of the latest frames, which are kept
+_REORDERING_SECONDS = 1
 _SECONDS_A_PIXEL = 2e-9  # a first guess at the time that decoding takes
 _GUESS_WEIGHT = 10  # packets
 
@@ -74,6 +75,8 @@ class Seeker:
             if not waiting and self._fed:
                 waiting += after(self._fed)
             if not waiting or (self._fed and waiting[0].stream is not self._fed.stream):
+                return
+            if waiting[0].dts > last + _REORDERING_SECONDS:  # its packets give no frames
                 return
             frames = self._decode(waiting.popleft(), first - _RECENT_SECONDS)
 

@@ -55,9 +55,13 @@ class SharpSnapshots:
     def _sharpen(
         self, batch: _Batch, wanted: Sequence[tuple[Photograph, Frame]], urgent: bool
     ) -> None:
+        main, wait = self._main, tunables().sharp_wait
         for photograph, frame in sorted(wanted, key=lambda pair: pair[1].media_time):
-            if not batch.is_ready and (picture := self._main.picture_at(frame, urgent=urgent)):
-                photograph.retake(picture)
+            if batch.is_ready:
+                return
+            if picture := main.picture_at(frame, thrifty=not urgent, within=wait):
+                with main.budget.spending():
+                    photograph.retake(picture)
 
     def _release(self, batch: _Batch) -> None:
         batch.is_ready = True

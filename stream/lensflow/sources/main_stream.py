@@ -6,7 +6,8 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from statistics import median
 
@@ -30,13 +31,38 @@ log = logging.getLogger("lensflow")
 _HELD_SECONDS = 8  # an object's best picture is sent within five
 _NEAR, _FAR = 0.06, 1.5  # seconds each way that are searched: at first, and then if need be
 _PAST = 0.15  # seconds beyond the best frame, after which a search can end
-_SAVED_SECONDS = 40  # for which an unused share of the CPU is saved up
-_OVERDRAFT = 1.0  # CPU seconds, for an alert
-_LONGEST_WORK = 4.0  # CPU seconds for one moment
+_SAVED_SECONDS = 75  # for which an unused share of the CPU is saved up
+_RESERVE = 1 / 3  # of that
+_OVERDRAFT = 3  # times as much may be spent on one moment, as a 4K stream needs to learn its lag
 _IDLE_SECONDS = 5  # after which the decoder is let go of
 _POLL_SECONDS = 0.01
 _MISSES_BEFORE_PAUSE, _PAUSE_SECONDS, _MOST_DOUBLINGS = 3, 8, 4
 _SAME_SHAPE = 0.005
+
+
+class Budget:
+    """CPU seconds, which accrue at `sharp_share`. Any thread may call."""
+
+    def __init__(self) -> None:
+        self._repaid_at = -math.inf  # the monotonic time from which it is full again
+        self._lock = threading.Lock()
+
+    def allowance(self, *, thrifty: bool) -> float:
+        share, owed = tunables().sharp_share, self._repaid_at - time.monotonic()
+        if owed <= 0:
+            return share * _SAVED_SECONDS * _OVERDRAFT
+        return share * (_SAVED_SECONDS * (1 - thrifty * _RESERVE) - owed)
+
+    @contextmanager
+    def spending(self) -> Iterator[None]:
+        """Count what this thread uses meanwhile."""
+        began = time.thread_time()
+        try:
+            yield
+        finally:
+            with self._lock:
+                owed = (time.thread_time() - began) / tunables().sharp_share
+                self._repaid_at = max(self._repaid_at, time.monotonic()) + owed
 
 
 class MainStream:
@@ -56,7 +82,7 @@ class MainStream:
         self._lag = 0.0  # by which it comes later than the source
         self._knows_lag = self._has_warned = False
         self._captions: Pixels | None = None
-        self._balance, self._used_at = math.inf, time.monotonic()  # CPU seconds that it may spend
+        self.budget, self._used_at = Budget(), time.monotonic()
         self._misses, self._paused_until = 0, -math.inf
         self._latest: tuple[float, Picture] | None = None  # an answer, by its media time
         self._problems = ThrottledLog(f"{camera}'s clip_source")
@@ -67,8 +93,8 @@ class MainStream:
 
     def is_worth_asking(self) -> bool:
         """It does not block."""
-        now = time.monotonic()
-        flows = now - self._stream.heard_at < tunables().sharp_silence
+        now, limits = time.monotonic(), tunables()
+        flows = limits.sharp_share > 0 and now - self._stream.heard_at < limits.sharp_silence
         return flows and now >= self._paused_until and not self._closed.is_set()
 
     def sharper(self, frame: Frame) -> Callable[[], Frame] | None:
@@ -80,30 +106,27 @@ class MainStream:
 
         return Lazy(sharp) if self.is_worth_asking() else None
 
-    def picture_at(self, frame: Frame, *, urgent: bool = False) -> Picture | None:
+    def picture_at(
+        self, frame: Frame, *, thrifty: bool = False, within: float = math.inf
+    ) -> Picture | None:
         """That moment, upright and masked, in the main stream's own shape. It blocks.
 
-        None if it is no larger, would cost too much, or is not seen to be the same.
+        None if it is no larger, is not seen to be the same, or would take more CPU time than has
+        been saved up, or than `within`. A `thrifty` caller leaves some for others.
         """
         with self._lock:
             if self._latest and self._latest[0] == frame.media_time:
                 return self._latest[1]
             if not self.is_worth_asking():
                 return None
-            share, began = tunables().sharp_share, time.thread_time()
-            earned = share * (time.monotonic() - self._used_at)
-            self._balance = min(self._balance + earned, share * _SAVED_SECONDS)
             self._used_at = time.monotonic()
-            is_full = self._balance == share * _SAVED_SECONDS > 0
-            allowance = _LONGEST_WORK if is_full else self._balance + urgent * _OVERDRAFT
             try:
-                found = self._find(frame, min(allowance, _LONGEST_WORK)) if share else None
+                with self.budget.spending():
+                    found = self._find(frame, self.budget.allowance(thrifty=thrifty), within)
             except Exception as error:  # the source's own picture will do
                 self._problems.add(describe(error), error)
                 self._seeker.rest()
                 return None
-            finally:
-                self._balance -= time.thread_time() - began
             self._latest = (frame.media_time, found) if found else self._latest
             return found
 
@@ -115,7 +138,7 @@ class MainStream:
             self._latest = None
             self._lock.release()
 
-    def _find(self, frame: Frame, allowance: float) -> Picture | None:
+    def _find(self, frame: Frame, allowance: float, within: float) -> Picture | None:
         wanted, found = Lazy(partial(thumbnail, frame.picture)), None
         for reach in _NEAR, _FAR:
             packets, to_pts = self._packets_around(frame.media_time + self._lag)
@@ -125,7 +148,8 @@ class MainStream:
             is_near, span = reach == _NEAR, max(reach, 1.5 * packets[-1].duration)
             middle = moment + self._lag * is_near
             first, last = middle - span, middle + span
-            if (cost := self._seeker.cost(packets, first, last)) > allowance:
+            cost = self._seeker.cost(packets, first, last)
+            if cost > allowance or (is_near and cost > within):  # later calls gain by a far search
                 return found
             allowance -= cost
             search, best = MomentSearch(wanted(), self._captions), None

@@ -43,7 +43,7 @@ class Tunables:
     known_poll: float = 2  # between looks at the folder of examples
     sharp_wait: float = 1  # for which an event waits for its snapshot from the main stream
     sharp_silence: float = 1  # after which a main stream is no longer waited for
-    sharp_share: float = 0.05  # of one core, not seconds: for decoding one camera's main stream
+    sharp_share: float = 0.02  # of one core, not seconds: for decoding one camera's main stream
     backlog: float = 0  # frames, not seconds: the least room in a live camera's queues
 
 
