@@ -5,4 +5,5 @@ steps:
   - gate
   - detect: {model: yolox-cctv, min_score: 0.5, weak_score: 0.1, regions: 2}
   - track: {background: true}
+  - appearance
   - events
