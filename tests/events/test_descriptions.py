@@ -2,6 +2,7 @@ import base64
 import json
 import signal
 import threading
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -12,12 +13,16 @@ from PIL import Image
 import lensflow
 from lensflow.cli.commands.describe import describe
 from lensflow.core.events import Event, Snapshot
+from lensflow.core.frame import still_frame
 from lensflow.events.descriptions.client import Client
 from lensflow.events.descriptions.describer import Describer
+from lensflow.events.descriptions.pictures import picture_to_describe
 from lensflow.events.descriptions.settings import DescribeSettings
 from lensflow.system.metrics import OutputMetrics
+from lensflow.vision.snapshots import snapshot_of
+from support.events import stored_event
 from support.media import quadrants, read_lines, write_picture
-from support.scenes import passer_by
+from support.scenes import passer_by, thing
 from support.servers import free_port
 
 KEY = "sk-0123456789"
@@ -67,6 +72,28 @@ async def test_a_picture_that_waits_is_not_sent_once_its_camera_has_a_new_mask(w
     assert len(asked) == 1 and [event.camera for event in told] == ["other"]
 
 
+async def test_a_late_answer_does_not_take_back_what_was_recognised_meanwhile(web):
+    web.pages[ENDPOINT], told = reply(), []
+    describer = Describer(DescribeSettings(url=f"{web.url}/v1/", model="eye"), OutputMetrics("d"))
+    new = replace(stored_event("1", "new"), snapshot=Snapshot(jpeg="cat".encode))
+    named = replace(new, type="update", subject=replace(new.subject, name="Tom", colour="grey"))
+    describer.offer([new, named])
+    describer.start(told.extend)
+    await describer.finish()
+    assert [(event.subject.name, event.subject.colour) for event in told] == [("Tom", "grey")]
+
+
+@pytest.mark.parametrize(("side", "x", "y"), [(360, 300, 300), (360, 625, 100), (1080, 99, 500)])
+def test_a_model_is_not_shown_the_caption(side, x, y):
+    frame = still_frame(np.full((side, side * 16 // 9, 3), 128, np.uint8))
+    snapshot = snapshot_of(frame, thing(x, y))
+    drawn, sent = (
+        cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_GRAYSCALE)
+        for jpeg in (snapshot.jpeg(), picture_to_describe(snapshot))
+    )
+    assert drawn.min() < 40 and sent.min() > 80
+
+
 def test_the_answer_follows_its_event_and_reopens_nothing(web, config, broker):
     events, asked, ended = [], [], threading.Event()
 
@@ -89,7 +116,8 @@ def test_the_answer_follows_its_event_and_reopens_nothing(web, config, broker):
     login, question = asked[-1]
     picture = question["messages"][0]["content"][1]["image_url"]["url"].partition("base64,")[2]
     assert (login, question["model"]) == (f"Bearer {KEY}", "eye")
-    assert base64.b64decode(picture) == (path.parent / new["snapshot"]).read_bytes()
+    sent = cv2.imdecode(np.frombuffer(base64.b64decode(picture), np.uint8), cv2.IMREAD_COLOR)
+    assert np.median(cv2.absdiff(sent, cv2.imread(str(path.parent / new["snapshot"])))) < 5
     events.clear()
     lensflow.run(config=path, pipeline="none", on_event=note)
     assert not events

@@ -6,16 +6,19 @@ import time
 from collections import OrderedDict
 from dataclasses import dataclass, field, replace
 
+from lensflow.core.detection import Detection
 from lensflow.core.events import Event, unique_id
 from lensflow.core.records import timestamp
 
 _MOST_VISITS, _MOST_ALERTS = 200, 5
+_RECOGNISED = ("name", "plate", "colour", "signature")
 
 
 @dataclass(slots=True)
 class _Visit:
     description: str | None = None
     alerts: list[Event] = field(default_factory=list)  # that went out without one
+    latest: Detection | None = None  # which may have been recognised since its picture was taken
 
 
 class Amendments:
@@ -24,6 +27,8 @@ class Amendments:
 
     def completed(self, event: Event) -> Event:
         """An alert with its description, if that is known. Otherwise it is kept until then."""
+        if waiting := self._visits.get((event.camera, event.visit_id)):
+            waiting.latest = event.subject
         if event.type != "alert":
             return event
         if (visit := self._visit_of(event)).description:
@@ -31,12 +36,19 @@ class Amendments:
         visit.alerts = [*visit.alerts, event][-_MOST_ALERTS:]
         return event
 
+    def expect(self, event: Event) -> None:
+        """Follow its visit from here on, since it is to be described."""
+        self._visit_of(event)
+
     def updates_for(self, described: Event, description: str) -> list[Event]:
         """An `update` that `amends` each of the visit's alerts, or else a plain one."""
         visit = self._visit_of(described)
         alerts, visit.alerts = visit.alerts, []
         if described.type != "alert":  # or else the next alert gets one of its own
             visit.description = description
+        if described.subject and visit.latest:  # or the update would take these back
+            known = {key: getattr(visit.latest, key) for key in _RECOGNISED}
+            described = replace(described, subject=replace(described.subject, **known))
         update = replace(
             described,
             type="update",

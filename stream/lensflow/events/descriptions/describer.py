@@ -11,6 +11,7 @@ from weakref import WeakKeyDictionary
 from lensflow.core.events import Event, Snapshot
 from lensflow.events.descriptions.amendments import Amendments
 from lensflow.events.descriptions.client import Client, RateLimitedError
+from lensflow.events.descriptions.pictures import picture_to_describe
 from lensflow.events.descriptions.settings import DescribeSettings
 from lensflow.system.channel import Channel
 from lensflow.system.metrics import OutputMetrics
@@ -39,9 +40,10 @@ class Describer:
 
     def offer(self, events: Sequence[Event]) -> Sequence[Event]:
         """Returns the events, with a description in each alert whose object already has one."""
-        wanted, events = self._settings, list(map(self._amendments.completed, events))
+        wanted, completed = self._settings, []
         labels = {label.lower() for label in wanted.labels}
-        for event in events:
+        for event in map(self._amendments.completed, events):
+            completed.append(event)
             if (
                 event.type == wanted.when
                 and event.snapshot
@@ -49,8 +51,9 @@ class Describer:
                 and (not wanted.cameras or event.camera in wanted.cameras)
             ):
                 self._cameras[event.snapshot] = event.camera
+                self._amendments.expect(event)
                 self._waiting.offer(event)
-        return events
+        return completed
 
     def withdraw(self, camera: str) -> None:
         """Send none of the camera's pictures that wait."""
@@ -83,7 +86,7 @@ class Describer:
 
     async def _describe(self, event: Event) -> str:
         assert event.snapshot
-        jpeg = await asyncio.to_thread(event.snapshot.jpeg)
+        jpeg = await asyncio.to_thread(picture_to_describe, event.snapshot)
         for tries_left in reversed(range(_TRIES)):
             if event.snapshot not in self._cameras:
                 return ""

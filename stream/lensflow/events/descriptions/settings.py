@@ -24,8 +24,8 @@ class DescribeSettings(Section):
     """The API key. The default is `LENSFLOW_DESCRIBE_KEY`. A local server may need none."""
     prompt: str = "Say in one short sentence what is happening in this picture from a camera."
     """What to ask."""
-    timeout: Annotated[float, Field(gt=0, le=600)] = 30
-    """Seconds to wait for an answer."""
+    timeout: Annotated[float, Field(gt=0, le=600)] = 120
+    """Seconds to wait for an answer. A model on a CPU may need a minute."""
     when: Annotated[Literal["new", "end", "alert"], Lower] = "new"
     """The event to describe. `end` has the best snapshot, and `alert` asks least often."""
     labels: Names = ()
