@@ -32,6 +32,7 @@ from support.servers import CameraServer, free_port
 
 EVENTS, DAY, SECONDS = 1_000_000, 86_400, 40
 VISIT = ("new", "zone_enter", "line_cross", "zone_leave", "end")
+COLOURS, PLATE = ("black", "grey", "white") * 3 + ("red", "blue"), "ABCDEFGHKLMNPRST0123456789"
 
 
 def visit(chance: random.Random, moment: float) -> list[dict]:
@@ -40,6 +41,9 @@ def visit(chance: random.Random, moment: float) -> list[dict]:
     label = "car" if camera == "road" else chance.choice(["person"] * 9 + ["cat"])
     common = {"schema": 1, "camera": camera, "label": label, "object_id": unique_id(), "score": 0.9}
     common |= {"box": [10, 20, 30, 40], "snapshot": f"/var/lib/lensflow/{unique_id()}.jpg"}
+    common["colour"] = chance.choice(COLOURS)
+    learnt = {"plate": "".join(chance.choices(PLATE, k=7))} if label == "car" else {}
+    learnt |= {"name": "Anna"} if label == "person" and chance.random() < 0.3 else {}
     details = {
         "zone_enter": {"zone": "bay", "dwell": 0},
         "line_cross": {"line": "gate", "direction": chance.choice(["in", "out"])},
@@ -50,6 +54,7 @@ def visit(chance: random.Random, moment: float) -> list[dict]:
         common
         | {"id": unique_id(), "type": kind, "time": timestamp(moment + n)}
         | details.get(kind, {})
+        | (learnt if n else {})
         for n, kind in enumerate(VISIT)
     ]
 
@@ -73,12 +78,21 @@ def queries(folder: Path) -> None:
     for first in range(0, visits, 10_000):
         moments = (began + 30 * DAY * n / visits for n in range(first, first + 10_000))
         events = [event for moment in moments for event in visit(chance, moment)]
-        database.commit(Transaction([(n, e, ()) for n, e in enumerate(events, 1 + 5 * first)]))
+        rows = [(n, event, ()) for n, event in enumerate(events, 1 + 5 * first)]
+        looks = {n: chance.randbytes(30 if e["label"] == "car" else 60) for n, e, _ in rows[4::5]}
+        database.commit(Transaction(rows, signatures=looks))
     database.close()
     day = f"after={timestamp(began + 9 * DAY)}&before={timestamp(began + 10 * DAY)}"
     filters = ("", "camera=camera3", "camera=road&label=person", "label=cat&zone=bay", day)
     paths = [f"api/events?{each}" for each in (*filters, "limit=1000", "label=car&offset=10000")]
-    paths += [f"api/events?q={each}" for each in ("cat", "car", "zebra", "person&camera=road")]
+    typed = ("cat", "car", "zebra", "person&camera=road", "red+van", "anna+car", "ab1", "c*")
+    typed += (f"people&{day}", "grey&camera=camera3&type=end")
+    paths += [f"api/{route}?q={each}" for route in ("events", "visits") for each in typed]
+    ends = {event["label"]: event["object_id"] for event in events if event["type"] == "end"}
+    paths += [f"api/visits?like={each}" for each in ends.values()]
+    named = next(event["object_id"] for event in events if "name" in event)
+    paths += [f"api/visits?like={named}{each}" for each in ("", "&camera=road", f"&{day}")]
+    paths += [f"api/visits?like={ends['car']}&q=zebra"]
     paths += [f"api/counts?{each}" for each in (day, "camera=road&line=gate", "by=day", "")]
     started = time.perf_counter()
     with serve(folder, port, away) as process:

@@ -8,9 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lensflow.core.errors import ConfigError
-from lensflow.storage.database import Database, Transaction
+from lensflow.storage.database import MIGRATIONS, Database, Transaction, connect
 from lensflow.storage.reading import stored_history
 from lensflow.storage.search import EVENT_FILTERS, Query, search
+from lensflow.storage.visits import visits
 from support.events import stored_event
 from support.scenes import passer_by
 from support.site import Site
@@ -26,7 +27,7 @@ FIELDS = {
     "hat": {"top_labels": [{"label": "helmet"}, {"label": "person"}], "description": 7},
 }
 EVENTS = [
-    stored_event(name, time=1e9 - age).to_dict() | fields
+    stored_event(name, object_id=name, time=1e9 - age).to_dict() | fields
     for age, (name, fields) in enumerate(FIELDS.items())
 ]
 
@@ -60,6 +61,19 @@ def found(database, **typed):
         ({"q": "包裹"}, "ann"),
         ({"q": "helmet"}, "hat"),
         ({"q": "red OR person"}, ""),
+        ({"q": "the red van"}, "van"),
+        ({"q": '"van"'}, ""),
+        ({"q": "people"}, "courier ann"),
+        ({"q": "red ab12 cde"}, "van"),
+        ({"q": "a b 12-cde"}, "van"),
+        ({"q": "cd"}, "van"),
+        ({"q": "abi2"}, "van"),
+        ({"q": "ab13"}, ""),
+        ({"q": "red", "camera": "shed"}, ""),
+        ({"q": "red", "object_id": "van"}, "van"),
+        ({"q": "red", "object_id": "ann"}, ""),
+        ({"q": "red", "after": "2001-09-09T01:46:40Z"}, "courier"),
+        ({"q": "red", "before": "2001-09-09T01:46:40Z"}, "van"),
     ],
 )
 def test_events_are_found_by_their_words_saved_or_not(typed, names):
@@ -69,14 +83,59 @@ def test_events_are_found_by_their_words_saved_or_not(typed, names):
     assert " ".join(event["id"] for event in unsaved) == names
 
 
-@given(st.text('ab"*():^-+ {}\0é'))
+@given(st.text('ab"*():^-+ {}\0é\ue000'))
 def test_nothing_that_is_typed_is_taken_for_syntax(typed):
     try:
         query = Query.read({"q": typed}, EVENT_FILTERS, UTC)
     except ConfigError:
         assert not any(map(str.isalnum, typed))
     else:
-        assert query.among([{"label": "zebra"}]) == [] or not typed.strip()
+        assert query.among([{"label": "zebra", "object_id": "z"}]) == [] or not typed.strip()
+
+
+STORY = [
+    {"type": "new", "colour": "black"},
+    {"type": "alert", "alert": "porch", "colour": "grey, blue"},
+    {"type": "update", "name": "Anna"},
+    {"type": "end"},
+    {"type": "update", "description": "Someone leaves a parcel."},
+]
+
+
+def holding_a_story(path=None):
+    database = Database(path)
+    for number, fields in enumerate(STORY, 1):
+        event = stored_event(str(number), label="person", time=1e9 + number).to_dict() | fields
+        database.commit(Transaction([(number, event, ())]))
+    return closing(database)
+
+
+@pytest.mark.parametrize(
+    ("typed", "first"),
+    [
+        ({"q": "anna parcel"}, "1"),
+        ({"q": "gray porch"}, "1"),
+        ({"q": "silver parcel", "type": "alert"}, "2"),
+        ({"q": "anna", "after": "2001-09-09T01:46:44Z"}, "4"),
+        ({"q": "black"}, None),  # which was corrected
+    ],
+)
+def test_words_from_different_events_find_their_visit_once(typed, first):
+    query = Query.read(typed, EVENT_FILTERS, UTC)
+    with holding_a_story() as database:
+        listed = database.read(lambda db: visits(db, query, 10))
+    assert [(each["event"]["id"], len(each["events"])) for each in listed] == [(first, 5)] * bool(
+        first
+    )
+
+
+def test_a_store_with_the_earlier_index_gets_the_new_one(tmp_path):
+    with holding_a_story(tmp_path / "new.sqlite"), closing(connect(tmp_path / "1.sqlite")) as old:
+        old.executescript(f"{''.join(MIGRATIONS[:4])} PRAGMA user_version = 4;")
+        old.execute("ATTACH ? AS new", [str(tmp_path / "new.sqlite")])
+        old.executescript("INSERT INTO events SELECT * FROM new.events")
+    with closing(Database(tmp_path / "1.sqlite")) as database:
+        assert found(database, q="anna parcel") == "5 4 3 2 1"
 
 
 def test_the_index_follows_a_repair_and_an_expiry(tmp_path):
@@ -84,7 +143,8 @@ def test_the_index_follows_a_repair_and_an_expiry(tmp_path):
         database.repair(Exception("for a test"))
         assert found(database, q="parcel") == "courier"
         database.expire(1)
-        assert database.read(lambda db: db.execute("SELECT * FROM words").fetchall()) == []
+        left = "SELECT 1 FROM words UNION SELECT 1 FROM visits"
+        assert database.read(lambda db: db.execute(left).fetchall()) == []
 
 
 def test_the_last_releases_store_is_searched_without_being_changed(tmp_path):

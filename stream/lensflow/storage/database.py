@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import logging
+import re
 import shutil
 import sqlite3
 import time
@@ -15,7 +16,7 @@ from typing import Any, TypeAlias, TypeVar
 
 from lensflow.core.errors import ConfigError, OutputError
 from lensflow.core.records import Record, time_of
-from lensflow.storage import counts, heat, words
+from lensflow.storage import counts, heat, likeness, words
 from lensflow.storage.salvage import salvage
 from lensflow.storage.search import KIND_COLUMNS, kind_of, storable
 from lensflow.storage.watching import Watching
@@ -104,10 +105,35 @@ MIGRATIONS = [
         PRIMARY KEY (camera, quarter, video)
     );
     """,
+    f"""
+    DROP TRIGGER words_of_deleted;
+    DROP TABLE words;
+    {words.TABLE}
+    -- What each visit's events have told, with the kind and the time of the last that told more.
+    -- Like `words`, it can be made again from them.
+    CREATE TABLE visits (
+        object_id TEXT PRIMARY KEY, name TEXT, plate TEXT, told TEXT, kind INTEGER, time REAL
+    ) WITHOUT ROWID;
+    CREATE INDEX visits_by_name ON visits (name, time, kind) WHERE name IS NOT NULL;
+    CREATE INDEX visits_by_plate ON visits (plate, time) WHERE plate IS NOT NULL;
+    -- How each visit's object looked, with the kind and the time of its last event.
+    -- `known` has a bit for a name, and one for a plate.
+    CREATE TABLE signatures (
+        object_id TEXT UNIQUE, kind INTEGER, time REAL, known INTEGER, signature BLOB
+    );
+    CREATE TRIGGER words_of_deleted AFTER DELETE ON events BEGIN
+        DELETE FROM words WHERE rowid = {words.key_of("old")};
+    END;
+    CREATE TRIGGER visit_of_deleted AFTER DELETE ON events
+    WHEN NOT EXISTS (SELECT 1 FROM events WHERE object_id = old.object_id) BEGIN
+        DELETE FROM visits WHERE object_id = old.object_id;
+        DELETE FROM signatures WHERE object_id = old.object_id;
+    END;
+    """,
 ]
 SEARCHABLE = ("camera", "type", "label", "object_id")  # which every event has
 _INDEXED_FROM = 2  # the version that has times, kinds and counts
-_WORDS_FROM = 3
+_WORDS_FROM = 5
 _EVENTS_IN_MEMORY = 1000  # that a store without a file keeps, once they are delivered
 _EXPIRING_AT_ONCE = 2000
 _CHECKED_BYTES = 50e6  # a larger file's damage is found when it is met, so that a start is quick
@@ -134,6 +160,7 @@ class Transaction:
     stored: float = field(default_factory=time.time)  # from which the events age
     released: Sequence[tuple[int, str]] = ()  # events, and consumers that took them out of turn
     watching: Watching = field(default_factory=Watching)
+    signatures: Mapping[int, bytes] = field(default_factory=dict)  # of some events' objects
 
 
 class NoRoomError(OutputError):
@@ -276,10 +303,11 @@ class Database:
                 row = sequence, *(storable(record[key]) for key in SEARCHABLE), json.dumps(record)
                 facts = time_of(record), changes.stored, _tally(db, record, video)
                 db.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row + facts)
-                words.add(db, sequence, record)
                 db.executemany(
                     "INSERT INTO pending VALUES (?, ?)", ((sequence, c) for c in consumers)
                 )
+            words.add(db, {sequence: record for sequence, record, _ in changes.events})
+            likeness.keep(db, changes.signatures)
             for key, value in changes.state.items():
                 if value is None:
                     db.execute("DELETE FROM state WHERE section = ? AND key = ?", key)
@@ -305,8 +333,10 @@ class Database:
                 )
             if existed and version == 0:
                 log.error("%s was found empty. Any events that it held are lost.", self.path)
-            migrate(db, version)
             is_small = not self.path or self.path.stat().st_size < _CHECKED_BYTES
+            if version < len(MIGRATIONS) and not is_small:
+                log.info("Upgrading %s. A million events take a minute or so.", self.path)
+            migrate(db, version)
             if is_small:
                 check_pages(db)
             self._set_bad_rows_aside(only_pending=not is_small)
@@ -373,7 +403,8 @@ class Database:
 
 def migrate(db: sqlite3.Connection, version: int) -> None:
     """In one transaction, since the earlier events are indexed into the latest tables."""
-    if scripts := "".join(MIGRATIONS[version:]):
+    # Without indents the schema fits the file's first page. Damage to any page of it loses all.
+    if scripts := re.sub(r"(--.*|\s)+", " ", "".join(MIGRATIONS[version:])):
         db.executescript(f"BEGIN; {scripts} PRAGMA user_version = {len(MIGRATIONS)};")
         if version < _INDEXED_FROM:
             _index_earlier_events(db)

@@ -29,6 +29,7 @@ from lensflow.storage.sections import (
     OBJECTS,
     RUN,
     SECTION_OF_SWITCH,
+    SENSORS,
     TOTALS,
     VIDEOS,
     misshapen_keys,
@@ -93,6 +94,7 @@ class Ledger:
         self._positions: defaultdict[str, int] = defaultdict(int)  # the last that each is done with
         self._saved_positions: defaultdict[str, int] = defaultdict(int)
         self._unsaved: OrderedDict[int, tuple[Record, Collection[str]]] = OrderedDict()
+        self._signatures: dict[int, bytes] = {}  # of the objects of unsaved events
         self._unsaved_state: dict[StateKey, Any] = {
             (OBJECTS, subject): entry for subject, entry in stored.items() if "ended_for" in entry
         }
@@ -102,6 +104,7 @@ class Ledger:
         self._paths: dict[str, str | None] = {}  # of the video that each camera reads
         self._in_totals: dict[str, float] = {}  # the media time that an earlier run of it reached
         self._retry_at = -math.inf
+        self.paused = False  # while another connection writes the file anew, all waits in memory
         for consumer in consumers:
             if not consumer.durable:
                 self._advance(consumer.name, self._last)
@@ -132,17 +135,23 @@ class Ledger:
 
     @property
     def is_saved(self) -> bool:
-        return not (self._unsaved or self._unsaved_state or self._released)
+        return not (self.paused or self._unsaved or self._unsaved_state or self._released)
 
     def set(self, section: str, values: Mapping[str, Any]) -> None:
         for key, value in values.items():
             self._set(section, key, json_safe(value))
         self.save()
 
-    def append(self, events: Iterable[Record], notes: Sequence[Event] = ()) -> None:
+    def append(
+        self,
+        events: Iterable[Record],
+        notes: Sequence[Event] = (),
+        signatures: Mapping[str, bytes] | None = None,
+    ) -> None:
         """Add events for every consumer. They are on disk when this returns, if it takes them.
 
         The cameras' `notes` of the same moment are saved with them, or else within a minute.
+        So are their objects' `signatures`, by id, which no consumer is given.
         """
         for note in notes:
             self._follow_video(note.camera, note.details["video"])
@@ -152,6 +161,8 @@ class Ledger:
             self._add(
                 event, [c.name for c in self._consumers if c.name not in told and c.wants(event)]
             )
+            if signatures and (signature := signatures.get(event["object_id"])):
+                self._signatures[self._last] = signature
             self._count(event)
             self.objects.update(self.objects.changes_for([event]))
             self._unsettled.append((self._last, event))
@@ -213,6 +224,16 @@ class Ledger:
         self.set(MASKS, {camera: old | {"areas": areas, "rotate": rotate, "sequence": sequence}})
         return is_new
 
+    def rewrite(self, change: Callable[[Record], Record]) -> None:
+        """Change the events that are in memory: those not yet saved, and each object's last."""
+        for number, (event, consumers) in list(self._unsaved.items()):
+            self._unsaved[number] = change(event), consumers
+        self._unsettled = deque((number, change(event)) for number, event in self._unsettled)
+        for objects in (self.objects, self._settled_objects):
+            changed = {s: e | {"last": change(e["last"])} for s, e in objects.entries.items()}
+            objects.update(changed)
+        self._unsaved_state |= {(OBJECTS, subject): entry for subject, entry in changed.items()}
+
     def acknowledge(self, consumer: str, sequence: int) -> None:
         self._advance(consumer, sequence)
         self.save()
@@ -258,13 +279,16 @@ class Ledger:
 
     def rename_camera(self, old: str, new: str) -> None:
         self._attempt(lambda: self._database.rename_camera(old, new))
-        for section in (TOTALS, LINE_TOTALS, LABELS, VIDEOS, MASKS, *SECTION_OF_SWITCH.values()):
+        kept = TOTALS, LINE_TOTALS, LABELS, VIDEOS, MASKS, SENSORS
+        for section in (*kept, *SECTION_OF_SWITCH.values()):
             if (value := self._state.pop((section, old), None)) is not None:
                 self._unsaved_state[section, old] = None
                 self._set(section, new, value)
 
     def save(self, *, now: bool = False) -> None:
         """Write what has changed. After a refusal, events are tried at once only with `now`."""
+        if self.paused:
+            return
         if now or time.monotonic() >= self._retry_at:
             while saved := self._commit(_EVENTS_AT_ONCE):
                 if not self._unsaved:
@@ -349,6 +373,9 @@ class Ledger:
             totals = self.get(LINE_TOTALS, camera, dict[str, int]())
             way = f"{event['line']}/{event['direction']}"
             self._set(LINE_TOTALS, camera, {**totals, way: totals.get(way, 0) + 1})
+        elif event["type"] == "state" and isinstance(event.get("state"), str):
+            sensors = self.get(SENSORS, camera, dict[str, str]())
+            self._set(SENSORS, camera, {**sensors, event["label"]: event["state"]})
         elif event["type"] == "new" or self.objects.is_relabelled_by(event):
             labels = dict.fromkeys([*self.get(LABELS, camera, list[str]()), event["label"]])
             self._set(LABELS, camera, list(labels))
@@ -391,6 +418,7 @@ class Ledger:
         needed = min(self._first_waiting(self._consumers), self._last - _MOST_UNSAVED + 1)
         while self._unsaved and (oldest := next(iter(self._unsaved))) < needed:
             del self._unsaved[oldest]
+            self._signatures.pop(oldest, None)
 
     def _commit(self, most: int, set_aside: Sequence[tuple[str, str]] = ()) -> bool:
         """Write the state, the consumers' positions, and at most so many of the events."""
@@ -410,6 +438,7 @@ class Ledger:
         if not (events or moved or self._unsaved_state or set_aside or self._released or watching):
             return True
         changes = Transaction(events, {}, moved, set_aside, self._clock(), self._released, watching)
+        changes.signatures = self._signatures
         ended = {(OBJECTS, subject): entry for subject, entry in objects.items()}
 
         def write() -> bool:  # which may be tried again, with more state, in a new file
@@ -420,6 +449,7 @@ class Ledger:
             return False
         for number, _, _ in events:
             del self._unsaved[number]
+            self._signatures.pop(number, None)
         for _ in settling:
             self._unsettled.popleft()
         self._settled_objects.update(objects)
@@ -451,7 +481,7 @@ class Ledger:
 
 
 def _without_pictures(event: Record) -> Record:
-    pictures = ("snapshot", "snapshot_url", "clip", "clip_url")
+    pictures = ("snapshot", "snapshot_url", "snapshot_box", "clip", "clip_url")
     return {key: value for key, value in event.items() if key not in pictures}
 
 

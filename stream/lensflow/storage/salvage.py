@@ -20,6 +20,7 @@ _KEYS = {
     "counts": ("quarter", "camera", "line", "zone", "direction", "label", "video"),
     "watched": ("rowid",),
     "heat": ("rowid",),
+    "signatures": ("rowid",),
     "set_aside": ("rowid",),
 }
 _LOST_KINDS = """
@@ -46,6 +47,9 @@ def salvage(damaged: sqlite3.Connection, fresh: sqlite3.Connection) -> list[str]
                     )
         fresh.execute(_LOST_KINDS)
         words.add_all(fresh)
+        fresh.execute(
+            "DELETE FROM signatures WHERE object_id NOT IN (SELECT object_id FROM visits)"
+        )
     return [reader.table for reader in readers if reader.met_damage]
 
 

@@ -13,7 +13,8 @@ from datetime import tzinfo
 from itertools import islice
 
 from lensflow.core.records import Record, time_of
-from lensflow.storage import words
+from lensflow.storage import phrases, words
+from lensflow.storage.phrases import storable as storable
 from lensflow.system.times import span_in
 
 KIND_COLUMNS = ("camera", "type", "label", "zone")
@@ -36,25 +37,23 @@ class Query:
         after, before = span_in(given, ("after", "before"), zone)
         wanted = {key: value for key in filters if (value := given.get(key)) is not None}
         typed = wanted.pop(WORDS, "").strip()
-        expression = words.expression_for(typed) if typed else None
+        expression = phrases.expression_for(typed) if typed else None
         return cls(filters=wanted, after=after, before=before, expression=expression)
 
     def among(self, events: Iterable[Record]) -> list[Record]:
-        """Those that match, of events that are not in the database."""
-        wanted = (event for event in events if self.filters.items() <= event.items())
-        found = [event for event in wanted if self.after <= time_of(event) < self.before]
-        return words.matching(found, self.expression) if found and self.expression else found
+        """Those that match, of events that are not in the database, and are newest first."""
+        found = list(events)
+        if found and self.expression:
+            visits = words.matching(found, self.expression)
+            found = [event for event in found if event["object_id"] in visits]
+        wanted = (event for event in found if self.filters.items() <= event.items())
+        return [event for event in wanted if self.after <= time_of(event) < self.before]
 
     def condition(self, columns: Iterable[str]) -> tuple[str, list[str]]:
         """SQL for those of its filters that are among these columns, and the values for it."""
         given = [column for column in columns if column in self.filters]
         sql = " AND ".join(["1", *(f"{column} = ?" for column in given)])
         return sql, [storable(self.filters[column]) for column in given]
-
-
-def storable(value: object) -> str:
-    """Text that SQLite takes: it refuses the surrogates that stand for a name's odd bytes."""
-    return str(value).encode(errors="replace").decode()
 
 
 def kind_of(db: sqlite3.Connection, event: Record) -> int:
@@ -79,14 +78,18 @@ def _sequences(db: sqlite3.Connection, query: Query, limit: int, offset: int) ->
     of_kind, values = query.condition(KIND_COLUMNS)
     kinds = f"SELECT kind FROM kinds WHERE {of_kind}"
     span, newest = (query.after, query.before), "time >= ? AND time < ? ORDER BY 1 DESC, 2 DESC"
-    if query.expression:
-        of_object, subject = query.condition(["object_id"])
-        own = f"events NOT INDEXED WHERE sequence IN ({words.MATCHING}) AND {of_object}"
-        own += f" AND kind IN ({kinds}) AND"
-        values = [query.expression, *subject, *values]
-    elif "object_id" in query.filters:
+    if "object_id" in query.filters:
+        subject = storable(query.filters["object_id"])
+        if query.expression and not words.among(db, [subject], query.expression):
+            return []
         own = f"events INDEXED BY events_by_object WHERE object_id = ? AND kind IN ({kinds}) AND"
-        values = [storable(query.filters["object_id"]), *values]
+        values = [subject, *values]
+    elif expression := query.expression:
+        if values:
+            if not (wanted := [kind for (kind,) in db.execute(kinds, values)]):
+                return []
+            expression = f"({expression}) AND {phrases.of_kinds(wanted)}"
+        return words.newest(db, expression, span, limit, offset)
     elif not values:
         own = "events WHERE"
     else:  # each kind's index is in order of time already, so only the page itself is read

@@ -22,6 +22,7 @@ from lensflow.core.events import PRESENCE, Event
 from lensflow.core.records import Record
 from lensflow.storage import counts, first_release
 from lensflow.storage.database import Database, NoRoomError, check_pages, connect, is_damage
+from lensflow.storage.erasing import Eraser
 from lensflow.storage.folders import Cameras, renames
 from lensflow.storage.identity import (
     Claim,
@@ -83,6 +84,7 @@ class SiteStore:
     ) -> None:
         """Delivered events are kept for so many `days`, or else for as long as was last said."""
         self.claim: Claim | None = None
+        self.is_known: Callable[[str], bool] = lambda _: False  # whether a name has examples
         self._days = days
         self._clock: RetentionClock | None = None
         self.path: Path | None = None
@@ -126,7 +128,8 @@ class SiteStore:
         """Write the events, as records, for every consumer that wants them."""
         notes = [event for event in events if event.type == PRESENCE]
         real = [event for event in events if event.type != PRESENCE]
-        return self._thread.submit(lambda: self._append(list(self._records_of(real)), notes))
+        looks = {e.visit_id: e.subject.signature for e in real if e.subject and e.subject.signature}
+        return self._thread.submit(lambda: self._append(list(self._records_of(real)), notes, looks))
 
     def end_objects(self, reason: str, which: Selection) -> Future[None]:
         """Give an `end` to each of the selected objects."""
@@ -296,6 +299,10 @@ class SiteStore:
         self._ledger = Ledger(database, self._consumers, self._metrics, now)
         self._resources.callback(self._ledger.close)
         self._set_aside = SetAside(self._ledger)
+        self.eraser = Eraser(
+            self._ledger, self.path, lambda work: self._thread.submit(work).result(), self.is_known
+        )
+        self._resources.callback(self.eraser.close)
         self._obey_a_request()
         if self._days:
             self._ledger.set(RUN, {"event_days": self._days})
@@ -341,10 +348,15 @@ class SiteStore:
             except Exception as error:  # a step has put something odd into it
                 self._metrics.add_failure(error)
 
-    def _append(self, events: Sequence[Record], notes: Sequence[Event] = ()) -> None:
+    def _append(
+        self,
+        events: Sequence[Record],
+        notes: Sequence[Event] = (),
+        signatures: Mapping[str, bytes] | None = None,
+    ) -> None:
         if events or notes:
             lost = self.objects.lost.copy()
-            self._ledger.append(events, notes)
+            self._ledger.append([*map(self.eraser.cleaned, events)], notes, signatures)
             if any("stationary" in event for event in events):
                 self._note_the_time(_PARKED_HEARTBEAT_SECONDS)
             if events or lost != self.objects.lost:
@@ -361,6 +373,7 @@ class SiteStore:
         return marked
 
     def _obey_a_request(self) -> None:
+        self.eraser.obey_requests()
         if self.path and take_request(self.path):
             self._resend()
 

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import json
 import sqlite3
-from itertools import count
+from itertools import count, islice
 
+from lensflow.core.errors import ConfigError
 from lensflow.core.records import Record, time_of
+from lensflow.storage import likeness, words
 from lensflow.storage.search import KIND_COLUMNS, Query, search, storable
 
 _EVENTS_AT_ONCE = 200
@@ -19,32 +22,53 @@ def visits(db: sqlite3.Connection, query: Query, limit: int) -> list[Record]:
     So a visit keeps its place while it goes on. Those at one moment are never split by the limit.
     """
     found: list[Record] = []
-    firsts: dict[str, str] = {}
+    firsts: dict[str, str | None] = {}
     for offset in count(0, _EVENTS_AT_ONCE):
         events = search(db, query, _EVENTS_AT_ONCE, offset)
         for event in events:
             if len(found) >= limit and time_of(event) < time_of(found[-1]["event"]):
                 return found
             if (subject := event["object_id"]) not in firsts:
-                firsts[subject] = _first_match(db, query, subject)
+                firsts[subject] = _first_match(db, query, subject).get("id")
             if event["id"] == firsts[subject]:
-                own = search(db, Query(filters={"object_id": subject}), _MOST_OF_A_VISIT)
-                found.append({"event": event, "events": own})
+                found.append({"event": event, "events": events_of(db, subject)})
         if not events:
             break
     return found
 
 
-def _first_match(db: sqlite3.Connection, query: Query, subject: str) -> str:
+def like(db: sqlite3.Connection, subject: str, query: Query, limit: int) -> list[Record]:
+    """The visits that are most like that one, as `visits` gives them, each with its `likeness`."""
+    if not events_of(db, subject):
+        raise ConfigError(
+            f"There is no visit {subject[:60]!a}. Give an event's object_id. Old ones are removed."
+        )
+    ranked = likeness.ranked(db, subject, query)
+    wanted = words.among(db, ranked, query.expression) if query.expression else ranked
+    found = (
+        {"event": first, "events": events_of(db, other), "likeness": score}
+        for other, score in ranked.items()
+        if other in wanted and (first := _first_match(db, query, other))
+    )
+    return list(islice(found, limit))
+
+
+def events_of(db: sqlite3.Connection, subject: str) -> list[Record]:
+    """A visit's latest events, newest first."""
+    return search(db, Query(filters={"object_id": subject}), _MOST_OF_A_VISIT)
+
+
+def _first_match(db: sqlite3.Connection, query: Query, subject: str) -> Record:
+    """Whatever the query's words, since all of a visit's events have the same. Empty if none."""
     of_kind, values = query.condition(KIND_COLUMNS)
     sql = f"""
-        SELECT json_extract(record, '$.id') FROM events INDEXED BY events_by_object
-        WHERE object_id = ? AND time >= ? AND kind IN (SELECT kind FROM kinds WHERE {of_kind})
-            AND json_valid(record)
+        SELECT record FROM events INDEXED BY events_by_object
+        WHERE object_id = ? AND time >= ? AND time < ? AND json_valid(record)
+            AND kind IN (SELECT kind FROM kinds WHERE {of_kind})
         ORDER BY time, sequence LIMIT 1
     """
-    first = db.execute(sql, (storable(subject), query.after, *values)).fetchone()
-    return str(first[0]) if first else ""
+    first = db.execute(sql, (storable(subject), query.after, query.before, *values)).fetchone()
+    return json.loads(first[0]) if first else {}
 
 
 def marks(db: sqlite3.Connection, query: Query) -> list[Record]:

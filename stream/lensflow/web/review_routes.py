@@ -1,4 +1,4 @@
-"""The page's own routes into the past: visits, timelines, and the files that it plays."""
+"""The routes by which the page reviews the past: visits, timelines, and the files that it plays."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from lensflow.media.mp4_boxes import HEAD_BYTES, read_head
 from lensflow.sinks.previews import MediaSource
 from lensflow.storage import visits
 from lensflow.storage.folders import find_event_file, is_event_file
-from lensflow.storage.search import KIND_COLUMNS, Query
+from lensflow.storage.search import KIND_COLUMNS, WORDS, Query
 from lensflow.storage.segments import MOTION_SECONDS, RENAMING_SECONDS, Segment
 from lensflow.storage.store import SiteStore
 from lensflow.web.links import Links
@@ -44,7 +44,7 @@ class ReviewRoutes:
 
     def table(self) -> list[web.RouteDef]:
         return [
-            web.get("/page/visits", self._visits),
+            web.get("/api/visits", self._visits),
             web.get("/page/kinds", self._kinds),
             web.get(f"/page/timeline/{CAMERA_NAME}", self._timeline),
             web.get(
@@ -55,9 +55,12 @@ class ReviewRoutes:
 
     async def _visits(self, request: web.Request) -> web.Response:
         with bad_request():
-            query = Query.read(request.query, KIND_COLUMNS, self._zone)
+            query = Query.read(request.query, (*KIND_COLUMNS, WORDS), self._zone)
         limit = min(number_in(request, "limit", 30), _MOST_VISITS)
-        found = await self._store.read(partial(visits.visits, query=query, limit=limit))
+        like = request.query.get("like")
+        find = partial(visits.like, subject=like) if like else visits.visits
+        with bad_request():
+            found = await self._store.read(partial(find, query=query, limit=limit))
         for event in (event for each in found for event in (each["event"], *each["events"])):
             event |= self._links.addresses_of(event)
             event.pop("path", None)

@@ -27,7 +27,7 @@ from lensflow.schema.validation import Faults, parse
 from lensflow.schema.yaml_file import read_yaml
 from lensflow.site.identity import identity_of, source_digest
 from lensflow.site.masks import MaskMemory, files_before
-from lensflow.storage import backup, counts, heat
+from lensflow.storage import backup, counts, heat, visits
 from lensflow.storage.folders import CameraFolders, Owner
 from lensflow.storage.identity import find_sites, new_owner, running_alone
 from lensflow.storage.reading import (
@@ -46,11 +46,13 @@ from lensflow.vision.heat_map import paint_heat
 
 log = logging.getLogger("lensflow")
 
-_NEEDED = ("name", "state_dir", "record_dir", "time_zone", "events")
+_NEEDED = ("name", "state_dir", "record_dir", "time_zone", "events", "known")
 _DETAILS = (
+    "likeness",
     "name",
     "plate",
     "colour",
+    "state",
     "alert",
     "zone",
     "line",
@@ -76,10 +78,17 @@ class SiteHistory:
 
     def list_events(self, given: Mapping[str, Any], limit: int, *, whole: bool) -> None:
         with self._open() as db:
-            events = search(db, self._query(db, given, EVENT_FILTERS), limit)
+            query = self._query(db, given, EVENT_FILTERS)
+            if subject := given.get("like"):
+                alike = visits.like(db, subject, query, limit)
+                events = [each["events"][0] | {"likeness": each["likeness"]} for each in alike]
+            else:
+                events = search(db, query, limit)
         for event in events:
             print(json.dumps(event) if whole else self._one_line(event))
-        if not events:
+        if not events and subject and self._events:
+            log.info("No visit has the same name or plate. Only a site's store has their looks.")
+        elif not events:
             log.info("No event matches.")
 
     def list_set_aside(self, *, whole: bool) -> None:

@@ -21,6 +21,9 @@ export function storyOf(events) {
   return {
     camera: last.camera,
     label: nameOf(last.label),
+    name: String(latest("name") ?? ""),
+    plate: String(latest("plate") ?? ""),
+    colour: String(latest("colour") ?? ""),
     start: timeOf(events.at(-1).time),
     end: timeOf((end ?? last).time),
     goesOn,

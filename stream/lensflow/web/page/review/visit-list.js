@@ -1,13 +1,13 @@
 // A card for each visit, newest first. Newer ones wait behind a button whenever adding them could
 // move a card from under a finger, a pointer or the focus.
 
-import { get, urlOf } from "../api.js";
-import { arrange, fill, html, setText } from "../dom.js";
-import { address } from "../router.js";
-import { on, picture, site } from "../site.js";
-import { dateText, dayOf, timeOf, timeText, today } from "../time.js";
-import { button, icon } from "../widgets.js";
+import { get } from "../api.js";
+import { arrange, html, setText } from "../dom.js";
+import { on, site } from "../site.js";
+import { dateText, today } from "../time.js";
+import { button } from "../widgets.js";
 import { storyOf } from "./story.js";
+import { cardOf } from "./visit-card.js";
 
 const PAGE = 30;
 
@@ -42,7 +42,7 @@ export class VisitList {
     if (memory.seen !== seen) {
       memory.busy = true;
       try {
-        await this.take(memory, await get("page/visits", { ...memory.filters, limit: PAGE }));
+        await this.take(memory, await get("api/visits", { ...memory.filters, limit: PAGE }));
         Object.assign(memory, { seen, fault: "" });
       } catch (error) {
         memory.fault = error.message;
@@ -87,7 +87,7 @@ export class VisitList {
     if (memory.paging || memory.complete || !memory.visits.length) return;
     memory.paging = true;
     try {
-      const older = await get("page/visits", { ...memory.filters, before: memory.visits.at(-1).event.time, limit: PAGE });
+      const older = await get("api/visits", { ...memory.filters, before: memory.visits.at(-1).event.time, limit: PAGE });
       const known = new Set(memory.visits.map(idOf));
       memory.visits.push(...older.filter((visit) => !known.has(idOf(visit))));
       Object.assign(memory, { complete: older.length < PAGE, fault: "" });
@@ -100,7 +100,7 @@ export class VisitList {
 
   render() {
     const { visits, held, complete, loaded, fault } = this.memory;
-    this.cards = new Map(visits.map((visit) => [idOf(visit), this.cardOf(visit)]));
+    this.cards = new Map(visits.map((visit) => [idOf(visit), cardOf(visit, this.cards.get(idOf(visit)), this.onChoose)]));
     const nodes = [];
     let lastDay;
     for (const { node, time, day } of this.cards.values()) {
@@ -119,26 +119,5 @@ export class VisitList {
     if (!this.dates.has(day)) this.dates.set(day, html("li", { class: "date" }, html("h2")));
     setText(this.dates.get(day).firstChild, dateText(time));
     return this.dates.get(day);
-  }
-
-  cardOf(visit) {
-    const key = visit.event.id + visit.events[0].id + site.started + today();
-    const card = this.cards.get(idOf(visit)) ?? { node: html("li", {}, html("a", { class: "visit" }, html("span", { class: "thumb" }), html("span", { class: "words" }))) };
-    if (card.key === key) return card;
-    const [story, time] = [storyOf(visit.events), timeOf(visit.event.time)];
-    const [anchor, thumb, words] = [card.node.firstChild, ...card.node.firstChild.children];
-    anchor.href = address("event", idOf(visit), { at: time });
-    anchor.onclick = this.onChoose && ((event) => this.onChoose(time) && event.preventDefault());
-    if (card.snapshot !== story.snapshot + story.clips.length) {
-      fill(thumb, story.snapshot && picture(urlOf(story.snapshot)), story.clips.length > 0 && html("span", { class: "has-clip", title: "Has a clip" }, icon("play")));
-    }
-    fill(
-      words,
-      html("span", { class: "row" }, html("b", {}, story.label), story.alerts.length > 0 && html("span", { class: "badge" }, "Alert")),
-      html("span", { class: "where" }, [story.camera, ...story.places].join(" · ")),
-      html("span", { class: "quiet when" }, [timeText(time), story.length].filter(Boolean).join(" · ")),
-      html("span", { class: "told" }, story.description),
-    );
-    return Object.assign(card, { key, time, day: dayOf(time), snapshot: story.snapshot + story.clips.length });
   }
 }
