@@ -10,7 +10,8 @@ import numpy as np
 
 from lensflow.core.errors import ConfigError, describe
 from lensflow.inference.engine import Tensor
-from lensflow.inference.openvino.graph import ops, ov
+from lensflow.inference.openvino.devices import ov
+from lensflow.inference.openvino.graph import ops
 
 _HEAD_WIDTH = 64
 _EPSILON = 1e-6
@@ -23,7 +24,7 @@ def build_dinov2(path: Path) -> Any:
     """
     try:
         return _Builder(_read_safetensors(path)).network()
-    except (OSError, ValueError, LookupError, TypeError, RuntimeError) as error:
+    except Exception as error:  # a damaged file can fail at any of its parts
         raise ConfigError(
             f"{path} does not hold DINOv2's weights: {describe(error)}. Replace or delete it."
         ) from error
