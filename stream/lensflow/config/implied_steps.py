@@ -9,7 +9,6 @@ from lensflow.config.recipe import Recipe, RecipeStep, Want, step_from
 from lensflow.config.settings import CameraSettings
 from lensflow.core.errors import ConfigError
 from lensflow.core.known import NAMING_KINDS, Example
-from lensflow.core.step import Feature
 from lensflow.models.manifest import LabelledManifest, load_manifest
 from lensflow.steps.recognition.plate_search import PLATE
 from lensflow.steps.recognition.teachable import Teachable
@@ -86,11 +85,12 @@ def with_taught_steps(members: Sequence[Recipe], examples: Sequence[Example]) ->
 
 
 def _place_for(step_type: type[Teachable], steps: Sequence[RecipeStep]) -> int | None:
-    """Before any effect: between the tracker and its events, or else just after any gate."""
-    after: Feature = "tracks" if step_type.requires else "gate"
-    places = [n for n, step in enumerate(steps, 1) if after in step.declaration.provides]
+    """Before any effect: between the tracker and its events, or else after any tracker or gate."""
+    places = [n for n, step in enumerate(steps, 1) if "tracks" in step.declaration.provides]
     if not step_type.requires:
-        return max(places, default=0)
+        gates = [n for n, step in enumerate(steps, 1) if "gate" in step.declaration.provides]
+        unchanged = (n for n in places if not any(s.step_type.changes_picture for s in steps[:n]))
+        return max([*gates, *unchanged], default=0)
     ends = (n for n, step in enumerate(steps) if "events" in step.declaration.provides)
     if (end := next(ends, None)) is None or not places:
         return None

@@ -17,6 +17,7 @@ from lensflow.vision.preprocess import part_for, warp_crop
 
 _WORD_GAP = 1.2  # heights, across which two words are one line
 _ROWS, _MARGIN_ROWS, _COLUMNS = 24, 18, 96  # of the view in which a panel is looked for
+_RIM_ROWS, _WHOLE_RIM = 5, 0.85  # where the ground shows beside the ink, and in what share of a row
 _OTHER_GROUND = 0.3  # of the ink's contrast
 _WHOLE_EDGE = 0.9  # of the line's length. Another line of lettering has more gaps
 
@@ -101,11 +102,16 @@ def is_on_a_panel(picture: Picture, line: TextLine, row_height: float) -> bool:
     is_light = cv2.threshold(grey, 0, 1, cv2.THRESH_OTSU)[1].astype(bool)
     if is_light.all() or not is_light.any():
         return False
-    classes = sorted((is_light, ~is_light), key=np.sum)
-    ink, ground = (np.median(colours[edge:-edge][each], axis=0) for each in classes)
-    is_other = np.abs(colours - ground).max(2) > _OTHER_GROUND * np.abs(ink - ground).max()
-    shares = cv2.dilate(is_other.astype(np.uint8), np.ones((3, 1))).mean(1)  # an edge may slant
-    return bool(min(shares[:edge].max(), shares[-edge:].max()) > _WHOLE_EDGE)
+    light, dark = (np.median(colours[edge:-edge][each], axis=0) for each in (is_light, ~is_light))
+
+    def is_a_panel_of(ground: Pixels) -> bool:
+        away = np.abs(colours - ground).max(2) / np.abs(light - dark).max()
+        # Bold letters can outnumber their ground, but they fill no row.
+        has_a_rim = (away[edge - _RIM_ROWS : _RIM_ROWS - edge] < 0.5).mean(1).max() > _WHOLE_RIM
+        slanting = cv2.dilate((away > _OTHER_GROUND).astype(np.uint8), np.ones((3, 1))).mean(1)
+        return bool(has_a_rim and min(slanting[:edge].max(), slanting[-edge:].max()) > _WHOLE_EDGE)
+
+    return is_a_panel_of(light) or is_a_panel_of(dark)
 
 
 def _goes_on(line: TextLine, word: TextLine) -> bool:

@@ -23,7 +23,7 @@ from lensflow.models.loading import Runner
 from lensflow.schema.options import Option
 from lensflow.schema.validation import Listed, Lower, Names, UserPath
 from lensflow.steps.effects.face_trails import FaceTrails
-from lensflow.steps.effects.plate_places import PlatePlaces
+from lensflow.steps.effects.plate_places import MODELS, PlatePlaces
 from lensflow.steps.effects.sparing import Sparing
 from lensflow.steps.options import EFFECT_COLOUR, Colour, Seconds
 from lensflow.steps.people.face_input import require_faces
@@ -89,21 +89,21 @@ class HideFaces(Step):
             log.warning("Faces stay visible. To cover them too, add face to --hide.")
         self._noted_at: float | None = None  # the latest frame's media time
         self._trails = {label: FaceTrails(hold, fast=label == PLATE) for label in self._labels}
-        self._plates = PlatePlaces(*runners[-3:]) if PLATE in self._labels else None
+        self._plates = PlatePlaces(*runners[-len(MODELS) :]) if PLATE in self._labels else None
         self._plates_in: dict[int, Result] = {}  # by the frame's index
         self._spared: dict[int, Sequence[Detection]] = {}  # by the frame's index
         self._sparing = Sparing(runners[0], runners[1], spare) if spare else None
+        self._helpers: list[Step] = [each for each in (self._sparing, self._plates) if each]
         self.frames_ahead = _FRAMES_AHEAD_IF_SPARING if spare else self.frames_ahead
         self._sheet_folder, self._sheet = contact_sheets, ContactSheet()
         self._camera = ""
 
     @classmethod
     def more_models(cls, options: Mapping[str, Any]) -> Sequence[str]:
-        for_plates = ["yolox-cctv", "text-detector", "text-reader"]
         hides_plates = PLATE in map(plain_label, options["hide"] or ())
         return [
-            *(["face-id", "yunet"] if options["spare"] else []),
-            *(for_plates if hides_plates else []),
+            *(("face-id", "yunet") if options["spare"] else ()),
+            *(MODELS if hides_plates else ()),
         ]
 
     @classmethod
@@ -133,7 +133,7 @@ class HideFaces(Step):
         ]
         for label in sorted(self._labels - {"face", *map(plain_label, known)}):
             raise ConfigError(f"No detector finds '{label}' to hide. {suggest(label, known)}")
-        for helper in filter(None, (self._sparing, self._plates)):
+        for helper in self._helpers:
             upstream = helper.connect(upstream)
         return super().connect(upstream)
 
@@ -184,7 +184,7 @@ class HideFaces(Step):
         return replace(result, frame=frame, faces_hidden=result.faces_hidden or "face" in boxes)
 
     async def close(self) -> None:
-        for helper in filter(None, (self._sparing, self._plates)):
+        for helper in self._helpers:
             await helper.close()
         if self._sheet_folder:
             await compute(self._write_sheet, self._sheet_folder)

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, product
+from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -19,12 +21,21 @@ from lensflow.models.model import Detector
 from lensflow.steps.model_step import ModelStep
 from lensflow.steps.recognition.plate_search import PLATE, VEHICLES, PlateSearch, grown, holds
 from lensflow.steps.recognition.plate_text import ballot_of, is_other_text
+from lensflow.system.compute import compute
 from lensflow.vision.boxes import covered_part, iou
+from lensflow.vision.plate_spot import likeliest_spot
 from lensflow.vision.search_windows import window_starts
 from lensflow.vision.text_lines import TextLine, is_on_a_panel
 
-_VEHICLE_SCORE = 0.2
-_LEAST_VEHICLE = 60  # pixels across. A smaller one's plate is a smudge
+# Surely a plate; perhaps one; clearly some other text; and no text.
+_Verdict: TypeAlias = Literal["plate", "doubt", "other", "nothing"]
+
+MODELS = "yolox-nano", "yolox-cctv", "text-detector", "text-reader"  # as `PlatePlaces` takes them
+
+_VEHICLE_SCORE, _SURE_VEHICLE = 0.15, 0.3  # the second is covered even if it shows no text
+_LEGIBLE = 40  # pixels of height, from which a plate's characters would have been made out
+_LEAST_VEHICLE = 80  # pixels across. A smaller one's plate is a smudge
+_LEAST_WIDTH = 12  # pixels, of a line
 _STILL_SIDE, _VIDEO_SIDE = 4000, 1120  # pixels, to which a larger frame is reduced
 _LEAST_SCALE = 0.5  # of a video, however large it is
 _SCALE_STEP, _COARSEST_SIDE = 3.5, 400
@@ -60,68 +71,90 @@ class PlatePlaces(ModelStep[Detector]):
     """Text counts as a plate until it has been read as something else. Give it frames in order."""
 
     def __init__(
-        self, vehicles: Runner[Detector], detector: Runner[TextDetector], reader: Runner[TextReader]
+        self,
+        by_day: Runner[Detector],
+        by_night: Runner[Detector],
+        detector: Runner[TextDetector],
+        reader: Runner[TextReader],
     ) -> None:
-        super().__init__(vehicles, detector, reader)
+        super().__init__(by_day, by_night, detector, reader)
+        self._for_vehicles = by_day, by_night
         self._search, self._tile = PlateSearch(detector, reader), detector.model.size
         self._mounted: list[_Mounted] = []
 
     async def process(self, result: Result) -> Result:
         """The result with only the plates, and as `weak` those that are in doubt. None has text."""
         frame = result.frame
-        outputs, transform = await self.infer(frame)
-        found = self.model.decode(outputs, transform, frame.size, _VEHICLE_SCORE)
-        vehicles = [each.box for each in found if each.label in VEHICLES]
-        near = (box for box in vehicles if box[2] - box[0] >= _LEAST_VEHICLE)
+        found = await asyncio.gather(*(_vehicles_in(frame, each) for each in self._for_vehicles))
+        vehicles = _each_once(sorted(chain(*found), key=lambda each: -each.score))
+        near = [each for each in vehicles if each.box[2] - each.box[0] >= _LEAST_VEHICLE]
         looks = await asyncio.gather(
-            *(self._search.lines_on(frame, box) for box in _each_once(near)),
+            *(self._search.lines_on(frame, each.box) for each in near),
             *(self._search.lines_in(frame, *window) for window in _windows(frame, self._tile)),
         )
-        sure, weak = list[Detection](), list[Detection]()
-        for line in sorted(chain(*looks), key=lambda each: -each.score):
-            covers = np.reshape([each.box for each in (*sure, *weak)], (-1, 4))
-            if (covered_part(np.array([line.box]), covers) > 0.9).any():
-                continue
-            on_vehicle = any(holds(grown(box, 0.05), line.centre) for box in vehicles)
-            if judged := await self._judge(frame, line, on_vehicle=on_vehicle):
-                (sure if judged[1] else weak).append(judged[0])
+        # The detector may take a whole vehicle for one character, and then shows no text on it.
+        blobs = (each for each in chain(*looks) if each.width < 2 * each.height > 4 * _LEGIBLE)
+        missed = (Detection(label="", score=0, box=each.box) for each in blobs if each.score > 0.5)
+        bodies = _each_once([*near, *missed])
+        looks += await asyncio.gather(
+            *(self._search.lines_at_the_spot(frame, e.box) for e in bodies)
+        )
+        boxes = [each.box for each in vehicles]
+        judged = await self._judge_all(frame, chain(*looks), boxes)
+        sure, doubted = judged["plate"], judged["doubt"]
         if frame.is_still or result.cut:
             self._mounted = []
         if not frame.is_still:
-            weak += self._carried(frame.media_time, vehicles, sure)
-        return Result(frame=frame, objects=tuple(sure), weak=tuple(weak))
+            doubted += self._carried(frame.media_time, boxes, sure)
+        for each in (each for each in near if each.score >= _SURE_VEHICLE):
+            if not any(holds(each.box, _centre_of(plate)) for plate in sure):
+                spot = await compute(likeliest_spot, frame, each.box, judged["other"])
+                doubted += [spot.padded(1, 0.7).box] if spot else []
+        return Result(frame=frame, objects=_plates(frame, sure, 1), weak=_plates(frame, doubted, 0))
+
+    async def _judge_all(
+        self, frame: Frame, lines: Iterable[TextLine], vehicles: Sequence[Box]
+    ) -> dict[_Verdict, list[Box]]:
+        """A line that several looks have found is read once."""
+        judged: dict[_Verdict, list[Box]] = defaultdict(list)
+        for line in sorted(lines, key=lambda each: -each.score):
+            done = np.reshape([*judged["plate"], *judged["doubt"], *judged["other"]], (-1, 4))
+            if not (covered_part(np.array([line.box]), done) > 0.8).any():
+                on_vehicle = any(holds(grown(each, 0.05), line.centre) for each in vehicles)
+                verdict, cover = await self._judge(frame, line, on_vehicle=on_vehicle)
+                judged[verdict].append(cover)
+        return judged
 
     async def _judge(
         self, frame: Frame, line: TextLine, *, on_vehicle: bool
-    ) -> tuple[Detection, bool] | None:
-        """What to cover, if anything, and whether that is surely a plate."""
+    ) -> tuple[_Verdict, Box]:
         aspect = line.width / line.height
-        if aspect < (0.9 if on_vehicle else 1.2) or (line.score < 0.4 and not on_vehicle):
-            return None
+        if aspect < 1 or line.width < _LEAST_WIDTH or (line.score < 0.4 and not on_vehicle):
+            return "nothing", line.box
         reading = await self._search.read(frame, [line])
         characters = sum(map(str.isalnum, reading.text))
-        has_digits = any(map(str.isdigit, reading.text))
-        is_sure = has_digits and ballot_of(reading) is not None
-        if not is_sure and _is_clear(reading) and is_other_text(reading):
-            return None
-        is_likely = on_vehicle or (is_sure and characters >= _WHOLE)
-        if not (is_likely or is_on_a_panel(frame.picture, line, line.height)):
-            return None
-        if characters < 2 and aspect < 2 and line.score < 0.6:  # a lamp, a wheel or a maker's mark
-            return None
-        lacking = 0 if characters >= _WHOLE else min(_PLATE_ASPECT - aspect, 2.5)
-        box = line.padded(max(lacking, 0.5), 0.35).box
-        left, top, right, bottom = np.clip(box, 0, frame.size * 2).tolist()
-        return Detection(label=PLATE, score=line.score, box=(left, top, right, bottom)), is_sure
+        # It may be one row of two, or what is left of a plate at the frame's edge.
+        lacking = 0 if characters >= _WHOLE else min(_PLATE_ASPECT - aspect, 2.0)
+        cover = line.padded(max(lacking, 0.5), 0.35).box
+        is_plate = any(map(str.isdigit, reading.text)) and ballot_of(reading) is not None
+        on_panel = await compute(is_on_a_panel, frame.picture, line, line.height)
+        if _is_clear(reading) and is_other_text(reading) and not (on_vehicle and on_panel):
+            return "other", line.box
+        # The detector takes wheels, lamps and whole vehicles for single characters.
+        if characters < (3 if line.height > _LEGIBLE else 2) and (
+            aspect < 2 or line.height > _LEGIBLE
+        ):
+            return "nothing", line.box
+        is_likely = on_vehicle or (is_plate and characters >= _WHOLE)
+        if on_panel:
+            return "plate" if is_plate else "doubt", cover
+        return "doubt" if is_likely else "nothing", cover
 
-    def _carried(
-        self, now: float, vehicles: list[Box], sure: Sequence[Detection]
-    ) -> list[Detection]:
+    def _carried(self, now: float, vehicles: Sequence[Box], sure: Sequence[Box]) -> list[Box]:
         """The plates that were lost, as to a blur, where their vehicles have taken them."""
         earlier, self._mounted, lost = self._mounted, [], []
-        for plate in (each.box for each in sure):
-            centre = complex(plate[0] + plate[2], plate[1] + plate[3]) / 2
-            holder = next((box for box in vehicles if holds(box, centre)), None)
+        for plate in sure:
+            holder = next((box for box in vehicles if holds(box, _centre_of(plate))), None)
             self._mounted += [_Mounted.on(holder, plate, now)] if holder else []
         for each in earlier if vehicles else ():
             overlaps = iou(np.array([each.vehicle]), np.array(vehicles))[0]
@@ -130,7 +163,7 @@ class PlatePlaces(ModelStep[Detector]):
             present = np.reshape([other.box for other in self._mounted], (-1, 4))
             if goes_on and not iou(np.array([grown(moved.box, 0.5)]), present).any():
                 self._mounted.append(moved)
-                lost.append(Detection(label=PLATE, score=0, box=grown(moved.box, 0.2)))
+                lost.append(grown(moved.box, 0.15))
         return lost
 
 
@@ -138,12 +171,29 @@ def _is_clear(reading: Reading) -> bool:
     return bool(reading.scores) and float(np.mean(reading.scores)) >= 0.85
 
 
-def _each_once(vehicles: Iterator[Box]) -> list[Box]:
+async def _vehicles_in(frame: Frame, detector: Runner[Detector]) -> list[Detection]:
+    runner = await detector.for_frame(frame.size)
+    tensors, transform = await compute(runner.model.prepare_frame, frame)
+    outputs = await runner.queue.infer(tensors)
+    found = runner.model.decode(outputs, transform, frame.size, _VEHICLE_SCORE)
+    return [each for each in found if each.label in VEHICLES]
+
+
+def _centre_of(box: Box) -> complex:
+    return complex(box[0] + box[2], box[1] + box[3]) / 2
+
+
+def _plates(frame: Frame, boxes: Sequence[Box], score: float) -> tuple[Detection, ...]:
+    inside = (np.clip(box, 0, frame.size * 2).tolist() for box in boxes)
+    return tuple(Detection(label=PLATE, score=score, box=tuple(box)) for box in inside)
+
+
+def _each_once(vehicles: Iterable[Detection]) -> list[Detection]:
     """A vehicle is often found as both a car and a truck."""
-    kept: list[Box] = []
-    for box in vehicles:
-        if not (iou(np.array([box]), np.reshape(kept, (-1, 4))) > 0.7).any():
-            kept.append(box)
+    kept: list[Detection] = []
+    for each in vehicles:
+        if not (iou(np.array([each.box]), np.reshape([k.box for k in kept], (-1, 4))) > 0.7).any():
+            kept.append(each)
     return kept
 
 

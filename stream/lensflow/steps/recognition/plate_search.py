@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import permutations
+from typing import TypeAlias
 
 import numpy as np
 
@@ -16,7 +17,10 @@ from lensflow.models.loading import Runner
 from lensflow.steps.recognition.plate_text import ALIKE, Ballot, ballot_of
 from lensflow.system.compute import compute
 from lensflow.vision.boxes import shared_part
+from lensflow.vision.plate_spot import likeliest_spot
 from lensflow.vision.text_lines import TextLine, is_above, is_on_a_panel, whole_lines
+
+Fits: TypeAlias = Callable[[TextLine], bool]  # whether a plate there is the one that is wanted
 
 PLATE = "plate"  # the label of one
 VEHICLES = "car", "truck", "bus", "motorcycle", "vehicle", "van", "motorbike"
@@ -25,6 +29,7 @@ _VEHICLE_SIDE, _MOST_ZOOM = 320, 3.0  # of a vehicle's crop, in the detector's p
 _REGION_SIDES = 220, 640  # likewise
 _AROUND = 0.06  # of a vehicle's box, which often cuts off a bumper
 _CLOSE_WIDTH = 100  # of a line at its second look, in the detector's pixels
+_CLOSE_REACH = 110, 62  # of that look, to each side
 _LEAST_HEIGHT = 9  # pixels, of a line that can be read
 _MOST_CANDIDATES = 3
 _MOST_ASPECT = 9.0
@@ -75,6 +80,11 @@ class PlateSearch:
         scale = (_VEHICLE_SIDE - 1) / max(right - left, bottom - top, 1)
         return await self.lines_in(frame, region, min(scale, _MOST_ZOOM))
 
+    async def lines_at_the_spot(self, frame: Frame, vehicle: Box) -> list[TextLine]:
+        """The text where a plate is likeliest."""
+        spot = await compute(likeliest_spot, frame, vehicle)
+        return await self._lines_near(frame, spot) if spot else []
+
     async def read(
         self, frame: Frame, rows: Sequence[TextLine], way: Sequence[float] = _WAYS_TO_READ[0]
     ) -> Reading:
@@ -85,15 +95,14 @@ class PlateSearch:
             text, scores = text + reading.text, scores + reading.scores
         return Reading(text, scores)
 
-    async def plate_among(
-        self, frame: Frame, lines: Sequence[TextLine], fits: Callable[[TextLine], bool]
-    ) -> Plate | None:
-        """The plate with the largest letters, which a dealer's name on its frame never has."""
-        groups = [rows for rows in _groups_of(lines) if fits(_around(rows))]
-        for rows in groups[:_MOST_CANDIDATES]:
-            if plate := await self._as_plate(frame, await self._closer(frame, rows)):
-                return plate
-        return None
+    async def plate_on(self, frame: Frame, vehicle: Box, fits: Fits) -> Plate | None:
+        """The likeliest spot is tried first, which is cheaper than searching the whole."""
+        spot = await compute(likeliest_spot, frame, vehicle)
+        rows = await self._closer(frame, spot) if spot else None
+        if rows and fits(_around(rows)) and (plate := await self._as_plate(frame, rows)):
+            return plate
+        lines = await self.lines_on(frame, vehicle)
+        return await self._plate_among(frame, lines, fits)
 
     async def plate_in(
         self, frame: Frame, region: Box, apart_from: Sequence[Box] = ()
@@ -106,25 +115,42 @@ class PlateSearch:
         longest = max(region[2] - region[0], region[3] - region[1], 1)
         for side in _REGION_SIDES[: 2 if longest > _VEHICLE_SIDE else 1]:
             lines = await self.lines_in(frame, region, side / longest)
-            if plate := await self.plate_among(frame, lines, is_new):
+            if plate := await self._plate_among(frame, lines, is_new):
                 return plate
         return None
 
-    async def _closer(self, frame: Frame, rows: Sequence[TextLine]) -> Sequence[TextLine]:
+    async def _plate_among(
+        self, frame: Frame, lines: Sequence[TextLine], fits: Fits
+    ) -> Plate | None:
+        """The plate with the largest letters, which a dealer's name on its frame never has."""
+        groups = [rows for rows in _groups_of(lines) if fits(_around(rows))]
+        for rows in groups[:_MOST_CANDIDATES]:
+            closer = await self._closer(frame, _around(rows))
+            if plate := await self._as_plate(frame, closer or rows):
+                return plate
+        return None
+
+    async def _closer(self, frame: Frame, whole: TextLine) -> Sequence[TextLine] | None:
         """A second look parts what has run together, and joins what has fallen apart."""
-        whole = _around(rows)
-        scale = _CLOSE_WIDTH / max(whole.width, 3 * whole.height)
-        reach = 110 / scale, 62 / scale
-        x, y = whole.centre.real, whole.centre.imag
-        region = x - reach[0], y - reach[1], x + reach[0], y + reach[1]
-        for group in _groups_of(await self.lines_in(frame, region, scale)):
-            if shared_part(np.array([_around(group).box]), np.array([whole.box])).item() > 0.5:
+        for group in _groups_of(await self._lines_near(frame, whole)):
+            found = _around(group)
+            is_there = shared_part(np.array([found.box]), np.array([whole.box])).item() > 0.5
+            if is_there and found.width < 2 * max(whole.width, 3 * whole.height):
                 return group
-        return rows
+        return None
+
+    async def _lines_near(self, frame: Frame, line: TextLine) -> list[TextLine]:
+        scale = _CLOSE_WIDTH / max(line.width, 3 * line.height)
+        (x, y), (across, down) = (
+            (line.centre.real, line.centre.imag),
+            np.divide(_CLOSE_REACH, scale),
+        )
+        return await self.lines_in(frame, (x - across, y - down, x + across, y + down), scale)
 
     async def _as_plate(self, frame: Frame, rows: Sequence[TextLine]) -> Plate | None:
         whole, height = _around(rows), min(row.height for row in rows)
-        left, top, right, bottom = whole.padded(0.25, -0.2).box
+        # A vehicle that comes into view shows only a part of its plate, which reads as well.
+        left, top, right, bottom = whole.padded(-0.2 if frame.is_still else 0.9, -0.2).box
         is_whole = left > 0 and top > 0 and right < frame.width and bottom < frame.height
         if not (is_whole and await compute(is_on_a_panel, frame.picture, whole, height)):
             return None

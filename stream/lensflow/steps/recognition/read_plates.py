@@ -118,8 +118,7 @@ class ReadPlates(Recogniser[Plate], Teachable, ModelStep[TextReader]):
     ) -> Plate | None:
         if not _is_a_vehicle(found):  # a detector of plates has found it
             return await self._search.plate_in(frame, grown(found.box, 0.5))
-        lines = await self._search.lines_on(frame, found.box)
-        return await self._search.plate_among(frame, lines, lambda it: _owns(found, it, others))
+        return await self._search.plate_on(frame, found.box, lambda it: _owns(found, it, others))
 
     async def _of_a_photograph(self, result: Result) -> Result:
         frame, objects, plates = result.frame, list(result.objects), list[Box]()
