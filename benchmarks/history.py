@@ -42,8 +42,8 @@ def visit(chance: random.Random, moment: float) -> list[dict]:
     common = {"schema": 1, "camera": camera, "label": label, "object_id": unique_id(), "score": 0.9}
     common |= {"box": [10, 20, 30, 40], "snapshot": f"/var/lib/lensflow/{unique_id()}.jpg"}
     common["colour"] = chance.choice(COLOURS)
-    learnt = {"plate": "".join(chance.choices(PLATE, k=7))} if label == "car" else {}
-    learnt |= {"name": "Anna"} if label == "person" and chance.random() < 0.3 else {}
+    known = {"car": {"plate": "".join(chance.choices(PLATE, k=7))}, "person": {"name": "Anna"}}
+    learnt = known.get(label, {}) if chance.random() < 0.5 else {}
     details = {
         "zone_enter": {"zone": "bay", "dwell": 0},
         "line_cross": {"line": "gate", "direction": chance.choice(["in", "out"])},
