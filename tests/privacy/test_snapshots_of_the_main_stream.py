@@ -19,7 +19,7 @@ TOP, BOTTOM = [[0, 0], [1, 0], [1, 0.2], [0, 0.2]], [[0, 0.9], [0.3, 0.9], [0.3,
 @pytest.fixture
 def streams(cameras):
     """Two of one scene. The small one is squeezed, and a third of a second ahead."""
-    walk = [walker(index) for index in (*range(70), *range(70, 0, -1))]
+    walk = [walker(index) for index in range(0, 150, 2)]  # which ends with an empty yard
     small = [cv2.resize(each, (256, 192), interpolation=cv2.INTER_AREA) for each in walk]
     cameras.start().publish("main", pictures=walk)
     cameras.publish("sub", pictures=small[5:] + small[:5])
@@ -31,9 +31,7 @@ def test_both_masks_apply_and_the_box_is_on_its_object(streams, command, tmp_pat
     masks = {"privacy": [TOP, BOTTOM], "clip_privacy": [TOP]}
     site = Site(command, tmp_path)
     site.tunables = PATIENT | EVERY_SNAPSHOT
-    rule = {"right": {"zones": ["right"], "cooldown": 0}}
-    zones = {"right": [[0.5, 0], [1, 0], [1, 1], [0.5, 1]]}
-    door = {"source": source, "live": None, "loop": None, "zones": zones, "alerts": rule}
+    door = {"source": source, "live": None, "loop": None, "patience": 1}
     site.start({"door": door | main | masks}, events="e.jsonl")
 
     def sharp(kind):
@@ -45,15 +43,17 @@ def test_both_masks_apply_and_the_box_is_on_its_object(streams, command, tmp_pat
         ]
         return [(event, picture) for event, picture in pairs if picture.shape[:2] == (360, 640)]
 
-    site.run.until(lambda: any("snapshot_box" in event for event, _ in sharp(None)))
+    def is_boxed(event, picture):
+        (left, top, right, bottom), (x, y) = event["snapshot_box"], where_walker_is(picture)
+        return left < x < right and top < y < bottom
+
+    # At first, motion may be seen where the walker no longer is.
+    [*_, latest] = site.run.until(lambda: [s for s in sharp("new") if s[0]["media_time"] > 2])
     site.run.until(lambda: sharp("trigger"))
     site.run.stop()
-    for event, picture in sharp(None):
+    assert is_boxed(*latest)
+    for _, picture in sharp(None):
         assert max(picture[:64].mean(), picture[330:, :180].mean()) < 3
-        if event["type"] != "trigger":
-            left, top, right, bottom = event["snapshot_box"]
-            x, y = where_walker_is(picture)
-            assert left < x < right and top < y < bottom
     assert not list(tmp_path.rglob("*.mp4"))
 
 

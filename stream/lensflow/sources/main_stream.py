@@ -162,7 +162,7 @@ class MainStream:
                     break
             if best is None:  # it has stalled, or that moment was not received
                 return found
-            if search.fits():
+            if search.fits(may_learn=self._knows_lag or not is_near):
                 self._misses, self._captions, found = 0, search.captions, self._as_seen(best[1])
                 if search.is_distinct:
                     self._lag, self._knows_lag = best[0], True

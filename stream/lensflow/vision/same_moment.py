@@ -72,8 +72,11 @@ class MomentSearch:
         views = [cv2.resize(each, VIEW_SIZE, interpolation=cv2.INTER_AREA) for each in pair]
         return bool(views) and show_same_view(*views)
 
-    def fits(self) -> bool:
-        """Whether the best differs only in `captions`, which a distinct one sets anew."""
+    def fits(self, *, may_learn: bool = False) -> bool:
+        """Whether the best differs only in `captions`, which a distinct one may set anew.
+
+        It may not before every likely frame has been offered, since what sways comes back.
+        """
         if self._best is None:
             return False
         unlike = _unlike(self._best[1])
@@ -82,7 +85,7 @@ class MomentSearch:
             return True
         found = cv2.dilate(unlike, _MARGIN)
         is_small = cv2.countNonZero(found) < _LARGEST_CAPTIONS * found.size
-        if fits := is_small and self.is_distinct and self.shows_same_view:
+        if fits := may_learn and is_small and self.is_distinct and self.shows_same_view:
             self.captions = found
         return fits
 

@@ -5,6 +5,9 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 
+import cv2
+import numpy as np
+
 from lensflow.core.detection import Box, Detection
 from lensflow.core.events import Snapshot
 from lensflow.core.frame import Frame, Pixels, Size, as_jpeg
@@ -34,6 +37,13 @@ def snapshot_of(
     """The whole scene, with this object's box. `size` is the frame's, if it has been shrunk."""
     box = _box_in(subject, size or frame.size) if subject else None
     return Snapshot(jpeg=Photograph(frame, subject, box), box=box)
+
+
+def small_jpeg(snapshot: Snapshot) -> bytes:
+    """Its JPEG, no larger than one from a camera's source. It blocks."""
+    jpeg = snapshot.jpeg()
+    bgr = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR)
+    return jpeg if bgr is None or max(bgr.shape) <= _SIDE else as_jpeg(shrink(Picture.of(bgr)))
 
 
 class Photograph(Lazy[bytes]):
