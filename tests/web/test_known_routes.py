@@ -13,7 +13,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from lensflow.config.known_editing import KnownFolder
-from lensflow.config.known_folder import Note
+from lensflow.config.known_folder import Note, note_in
 from support.browser import MARKUP, fits_a_phone, press
 from support.scenes import passer_by
 from support.site import Site
@@ -35,6 +35,19 @@ def from_a_phone(bgr, form):
     exif.update({0x0112: 6, 0x013B: "her address"})
     image.save(content := io.BytesIO(), form, exif=exif.tobytes())
     return content.getvalue()
+
+
+def drag(page, start, end):
+    """With a finger, which must not scroll the page."""
+    expect(page.locator(".stage img")).to_be_visible()
+    stage, browser = page.locator(".stage").bounding_box(), page.context.new_cdp_session(page)
+    for kind, spots in {"touchStart": [start], "touchMove": [end], "touchEnd": []}.items():
+        points = [
+            {"x": stage["x"] + x * stage["width"], "y": stage["y"] + y * stage["height"]}
+            for x, y in spots
+        ]
+        browser.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+    expect(page.locator(".stage .area")).to_be_visible()
 
 
 def test_the_routes_refuse_what_they_must_and_keep_the_mask(site, face, tmp_path):
@@ -144,6 +157,28 @@ def test_a_visit_is_named_in_the_page_and_forgotten(site, page, face_clip, comma
     assert not [p for p in files if re.search(rb"(?i)zebede|onerror", p.read_bytes())]
 
 
+def test_a_face_is_taken_from_the_video_where_no_snapshot_has_it(site, page, face_clip, tmp_path):
+    door = {"source": str(face_clip), "pipeline": "faces", "fps": 3, "record": True}
+    site.tunables = {"segment": 1}
+    site.start({"door": door}, snapshot_megabytes=0)
+    [first, *_] = site.run.until(lambda: site.json("/api/events?type=new"))
+    site.run.until(lambda: len(list(tmp_path.glob("state/recordings/door/*/*.mp4"))) > 2)
+    page.goto(f"{site.url}/#/event/{first['object_id']}")
+    expect(page.locator("video").locator("visible=true")).to_have_js_property("readyState", 4)
+    press(page, "Name")
+    page.get_by_label("Who or what is it?").fill("Anna")
+    press(page, "Save")
+    expect(page.get_by_text("This event has no snapshot")).to_be_visible()
+    press(page, "Use this moment")
+    drag(page, (0.1, 0.02), (0.9, 0.98))
+    press(page, "Use this face")
+    expect(page.get_by_text("From now on, this is Anna.")).to_be_visible()
+    [note] = (note_in(path) for path in tmp_path.glob("known/faces/Anna/*.yaml"))
+    assert (note.camera, note.box) == ("door", pytest.approx((0.1, 0.02, 0.9, 0.98), abs=0.01))
+    press(page, "Undo")
+    site.run.until(lambda: not (tmp_path / "known/faces/Anna").exists())
+
+
 def test_a_state_is_taught_from_the_live_picture(site, page, tmp_path):
     page.goto(site.start({"yard": {"pipeline": "none", "fps": 3}}).url + "/#/known")
     page.get_by_role("link", name="Teach a state").click()
@@ -152,12 +187,9 @@ def test_a_state_is_taught_from_the_live_picture(site, page, tmp_path):
     press(page, "Add this picture")
     expect(page.get_by_text("First drag a rectangle")).to_be_visible()
     expect(page.locator(".stage img")).to_have_js_property("naturalWidth", 160)
-    stage = page.locator(".stage").bounding_box()
-    for x, y, act in ((0.7, 0.4, page.mouse.down), (0.2, 0.1, page.mouse.up)):
-        page.mouse.move(stage["x"] + x * stage["width"], stage["y"] + y * stage["height"])
-        act()
+    drag(page, (0.7, 0.4), (0.2, 0.1))
     for key in ("ArrowRight", "Shift+ArrowDown"):
-        page.keyboard.press(key)
+        page.locator(".stage").press(key)
     press(page, "Add this picture")
     expect(page.get_by_role("status")).to_contain_text("needs at least 2 pictures")
     [first] = site.json("/api/known")["examples"]

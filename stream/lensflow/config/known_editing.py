@@ -107,7 +107,7 @@ class KnownFolder:
             sensor = _spelling(sensor, (each.sensor or "" for each in others))
             state = _spelling(state, (each.name for each in others if each.sensor == sensor))
             folder = self.root / "states" / str(note.camera) / sensor
-            box = note_in(folder / AREA_FILE).box if area is None else _checked_area(area)
+            box = note_in(folder / AREA_FILE).box if area is None else checked_area(area)
             example = Example(kind="states", name=state, path=folder / state, box=box)
             example = replace(example, camera=note.camera, sensor=sensor)
             added = self._add(example, pixels, note, title)
@@ -221,9 +221,11 @@ def _spelling(typed: str, existing: Iterable[str]) -> str:
     return next((each for each in existing if plain_name(each) == plain_name(name)), name)
 
 
-def _checked_area(area: object) -> Box | None:
+def checked_area(area: object) -> Box | None:
+    """From four numbers, or from a text with commas between them."""
     try:
-        return Note.model_validate({"box": area}).box
+        edges = area.strip("[]").split(",") if isinstance(area, str) else area
+        return Note.model_validate({"box": edges}).box
     except ValidationError:
         raise ConfigError(
             "Give the area as left, top, right and bottom, in fractions of the frame from 0 to 1."

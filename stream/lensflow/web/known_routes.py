@@ -18,6 +18,7 @@ from lensflow.config.known_editing import (
     LONGEST_SIDE,
     THAT_PICTURE,
     KnownFolder,
+    checked_area,
     read_photograph,
     retold,
 )
@@ -25,11 +26,12 @@ from lensflow.config.known_folder import Note, example_name, note_in, note_of
 from lensflow.config.spec import SiteSpec
 from lensflow.core.control import SiteControl
 from lensflow.core.errors import ConfigError, LensflowError
-from lensflow.core.frame import as_jpeg
+from lensflow.core.frame import as_jpeg, still_frame
 from lensflow.core.known import Example, ExampleKind
 from lensflow.core.picture import Picture
 from lensflow.core.records import Record
 from lensflow.sinks.previews import MediaSource
+from lensflow.steps.recognition.embedding_step import in_pixels
 from lensflow.storage.erasing import Forgotten
 from lensflow.storage.search import Query
 from lensflow.storage.sections import MASKS, SENSORS
@@ -102,7 +104,14 @@ class KnownRoutes:
         def add() -> Example:
             with tempfile.TemporaryDirectory() as scratch:
                 write_atomically(upload := Path(scratch, "upload"), content)
-                return folder.add_picture(kind, name, read_photograph(upload, THAT_PICTURE))
+                frame = still_frame(read_photograph(upload, THAT_PICTURE))
+            box, camera = checked_area(request.query.get("area")), request.query.get("camera")
+            if min((pixels := frame.crop(in_pixels(box, frame))).shape[:2]) == 0:
+                raise ConfigError("That area has no pixels. Make it larger.")
+            note = (
+                Note(camera=camera, box=box, rotate=self._rotation_of(camera)) if camera else Note()
+            )
+            return folder.add_picture(kind, name, pixels, note)
 
         return await self._change(request, add)
 
@@ -205,10 +214,10 @@ class KnownRoutes:
         }
 
     def _states_of(self, camera: str) -> dict[str, str]:
-        info, last = self._monitor.cameras[camera].info, self._store.get(SENSORS, camera, {"": ""})
-        return {
-            name: state for name, state in last.items() if info and name in info.pipeline.sensors
-        }
+        info = self._monitor.cameras[camera].info
+        sensors = info.pipeline.sensors if info else {}
+        last = self._store.get(SENSORS, camera, dict[str, str]())
+        return {name: state for name, state in last.items() if state in sensors.get(name, ())}
 
     def _rotation_of(self, name: str) -> int:
         camera = self._monitor.cameras.get(name)

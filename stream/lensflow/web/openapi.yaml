@@ -261,12 +261,16 @@ paths:
     parameters: [&who {name: name, in: path, required: true, schema: *text}]
     post:
       summary: Add a photograph of a person, of up to 30 MB
+      parameters: &part
+        - {name: area, in: query, description: "The part to keep: left,top,right,bottom, in fractions.", schema: *text}
+        - {name: camera, in: query, description: "Of which it is a frame, and whose privacy mask then applies.", schema: *text}
       requestBody: &photograph {required: true, content: {image/*: {}}}
       responses: *known
   /api/known/objects/{name}:
     parameters: [*who]
     post:
       summary: Add a photograph of an animal or a thing, of up to 30 MB
+      parameters: *part
       requestBody: *photograph
       responses: *known
   /api/known/plates/{name}:

@@ -11,11 +11,13 @@ from lensflow.config.known_editing import KnownFolder, UnusablePictureError
 from lensflow.config.known_folder import LEAST_PLATE, Note
 from lensflow.core.detection import Box, Detection
 from lensflow.core.errors import ConfigError, SourceError
-from lensflow.core.frame import Pixels
+from lensflow.core.frame import Pixels, still_frame
 from lensflow.core.known import Example
 from lensflow.core.records import Record
 from lensflow.sources.files.picture_file import read_picture
+from lensflow.steps.recognition.embedding_step import in_pixels
 from lensflow.steps.recognition.face_features import head_of
+from lensflow.steps.recognition.false_alarms import has_moved
 from lensflow.storage.folders import find_event_file
 from lensflow.vision.captions import lettered, text_size
 
@@ -52,7 +54,7 @@ class Visit:
 
     def dismiss(self, folder: KnownFolder) -> Example:
         boxes = [event["box"] for event in self._events if "box" in event]
-        if any(_has_moved(boxes[0], box) for box in boxes):
+        if any(has_moved(box, boxes[-1]) for box in boxes):
             raise ConfigError(
                 f"This {self._label} moved, and what moves is never hidden. Give the camera an "
                 "ignored area, or a higher 'min_score'."
@@ -71,8 +73,8 @@ class Visit:
                 continue
             if picture is None:
                 continue
-            box, size = event["snapshot_box"], picture.shape[1::-1] * 2
-            found = Detection(label=self._label, score=1, box=_scaled(box, size))
+            box = event["snapshot_box"]
+            found = Detection(label=self._label, score=1, box=in_pixels(box, still_frame(picture)))
             crop = _inside_the_outline(picture, head_of(found) if of_the_head else found.box)
             if min(crop.shape[:2]) < _LEAST_SIDE:
                 fault = f"This {self._label} is too small in the picture to learn from."
@@ -83,20 +85,9 @@ class Visit:
             raise ConfigError(fault)
 
 
-def _scaled(box: Sequence[float], size: Sequence[int]) -> Box:
-    left, top, right, bottom = (edge * side for edge, side in zip(box, size, strict=True))
-    return left, top, right, bottom
-
-
 def _inside_the_outline(snapshot: Pixels, box: Box) -> Pixels:
     """And below the caption, which is inside a box that is near the top."""
     inset = math.ceil(len(snapshot) / 720) + 1
     left, top, right, bottom = (round(edge) for edge in box)
     top = max(top + inset, len(lettered("", text_size(snapshot))))
     return snapshot[top : max(bottom - inset, 0), left + inset : max(right - inset, 0)]
-
-
-def _has_moved(one: Box, other: Box) -> bool:
-    """By half its own width or height."""
-    shifts = (abs(one[n] + one[n + 2] - other[n] - other[n + 2]) / 2 for n in (0, 1))
-    return any(shift > (one[n + 2] - one[n]) / 2 for n, shift in enumerate(shifts))

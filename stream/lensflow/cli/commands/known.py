@@ -61,7 +61,7 @@ class KnownCommands:
     def add_state(
         self, state: str, pictures: Sequence[Path], camera: str, sensor: str, area: str | None
     ) -> None:
-        cameras, box = self._site.cameras, area.strip("[]").split(",") if area else None
+        cameras = self._site.cameras
         if cameras and camera not in cameras:
             raise ConfigError(f"There is no camera '{camera}'. {suggest(camera, cameras)}")
         rotate = self._site.defaults.overridden_by(cameras[camera]).rotate if cameras else 0
@@ -69,7 +69,7 @@ class KnownCommands:
 
         def add_picture(path: Path) -> Example:
             pixels = read_photograph(path.expanduser(), str(path))
-            return self._folder.add_state(sensor, state, pixels, note, box, str(path))
+            return self._folder.add_state(sensor, state, pixels, note, area, str(path))
 
         added = _add_each(*(partial(add_picture, path) for path in pictures))
         if fault := self._folder.listed().faults.get(added[-1].path):

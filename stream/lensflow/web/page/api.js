@@ -36,7 +36,7 @@ export const get = (path, query) => answerTo(urlOf(path, query), { signal: Abort
 
 export const signOut = () => answerTo(urlOf("page/session"), { method: "DELETE", signal: AbortSignal.timeout(READ_MS) });
 
-export function send(method, path, body, headers = {}) {
-  if (body === undefined || body instanceof Blob) return answerTo(urlOf(path), { method, body, headers });
-  return answerTo(urlOf(path), { method, body: JSON.stringify(body), headers: { "Content-Type": "application/json", ...headers } });
+export function send(method, path, body, headers = {}, query = {}) {
+  if (body === undefined || body instanceof Blob) return answerTo(urlOf(path, query), { method, body, headers });
+  return answerTo(urlOf(path, query), { method, body: JSON.stringify(body), headers: { "Content-Type": "application/json", ...headers } });
 }

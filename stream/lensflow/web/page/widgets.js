@@ -77,7 +77,7 @@ export function confirmed(title, text, yes, no = "Cancel") {
     "dialog",
     { class: "card stack", "aria-label": title },
     html("h2", {}, title),
-    html("p", {}, text),
+    text instanceof Node ? text : html("p", {}, text),
     html("div", { class: "controls end" }, button(no, () => dialog.close(), { autofocus: true }), button(yes, () => dialog.close("yes"), { class: "main" })),
   );
   document.body.append(dialog);

@@ -1,27 +1,24 @@
 // @ts-check
-// A rectangle on a camera's present picture, which is drawn by pointer or moved by keyboard.
+// A rectangle on a picture, which is drawn by pointer or moved by keyboard.
 
-import { encoded, urlOf } from "../api.js";
-import { every, html } from "../dom.js";
+import { html } from "../dom.js";
 import { placeOf } from "./examples.js";
 
-const STILL_MS = 1000;
 const LEAST = 0.03; // of the picture, each way
 const STEP = 0.02;
 const ARROWS = { ArrowLeft: [0, -STEP], ArrowRight: [0, STEP], ArrowUp: [1, -STEP], ArrowDown: [1, STEP] };
-const HINT = "Drag a rectangle closely around the door, or whatever changes. By keyboard: arrows move it, and with Shift they resize it.";
+const KEYS = "By keyboard: arrows move it, and with Shift they resize it.";
 
 const within = (value, least, most) => Math.round(1000 * Math.min(Math.max(value, least), most)) / 1000;
 
 export class AreaPicker {
-  constructor(camera, signal) {
-    this.camera = camera;
+  constructor(hint) {
     this.box = null; // left, top, right and bottom
     this.from = null; // where a drag began
     this.still = html("img", { alt: "", hidden: true });
     this.area = html("i", { class: "area", hidden: true });
-    this.stage = html("div", { class: "stage picker", tabindex: 0, role: "application", "aria-label": "The sensor's area", "aria-describedby": "area-hint" }, this.still, this.area);
-    this.node = html("div", { class: "stack" }, this.stage, html("p", { class: "quiet", id: "area-hint" }, HINT));
+    this.stage = html("div", { class: "stage picker", tabindex: 0, role: "application", "aria-label": "Drawing area", "aria-describedby": "area-hint" }, this.still, this.area);
+    this.node = html("div", { class: "stack" }, this.stage, html("p", { class: "quiet", id: "area-hint" }, `${hint} ${KEYS}`));
     this.stage.onkeydown = (event) => this.press(event);
     this.stage.onpointerdown = (event) => {
       this.stage.setPointerCapture(event.pointerId);
@@ -31,12 +28,10 @@ export class AreaPicker {
     this.stage.onlostpointercapture = () => {
       this.from = null;
     };
-    every(STILL_MS, () => this.loadStill(), signal);
-    this.loadStill();
   }
 
-  async loadStill() {
-    const next = html("img", { alt: "", src: urlOf(`page/still/${encoded(this.camera)}`, { size: 1280, at: Date.now() }) });
+  async show(src) {
+    const next = html("img", { alt: "", src });
     if (!(await next.decode().then(() => true, () => false))) return;
     this.still.replaceWith(next);
     this.still = next;

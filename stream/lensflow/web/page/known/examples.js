@@ -94,9 +94,10 @@ export class Examples {
 export function onSubmit(form, action) {
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
-    if (form.ariaBusy === "true") return;
-    form.ariaBusy = "true";
-    await action().finally(() => form.removeAttribute("aria-busy"));
+    const submit = form.querySelector(".main");
+    if (submit.ariaDisabled === "true") return;
+    submit.ariaDisabled = "true";
+    await action().finally(() => submit.removeAttribute("aria-disabled"));
   });
   return form;
 }

@@ -3,43 +3,69 @@
 
 import { encoded, get, send } from "../api.js";
 import { fill, html } from "../dom.js";
-import { button } from "../widgets.js";
+import { button, confirmed } from "../widgets.js";
+import { AreaPicker } from "./area.js";
 import { deleteExample, nameInput, namesIn, onSubmit, pictureOf, suggestions } from "./examples.js";
 
 function lessonOf({ kind, name, label, plate }) {
   if (kind === "nothing") return `From now on, a ${label} that looks like this and stays in this place is left out.`;
   if (kind === "plates") return `From now on, a vehicle with the plate ${plate} is ${name}.`;
-  return `From now on, this is ${name}. If the picture is of another, undo it.`;
+  return `From now on, this is ${name}. Undo it if the picture is wrong.`;
 }
 
-export function teachingOf(objectId) {
+// Resolves to the frame that a video shows, and the rectangle that the user draws on it; or to null.
+async function faceIn(video) {
+  video.pause();
+  const canvas = html("canvas", { width: video.videoWidth, height: video.videoHeight });
+  canvas.getContext("2d").drawImage(video, 0, 0);
+  const frame = await new Promise((resolve) => canvas.toBlob(resolve, "image/jpeg", 0.95));
+  const [picker, src] = [new AreaPicker("Drag a rectangle around their head."), URL.createObjectURL(frame)];
+  await picker.show(src);
+  const chosen = await confirmed("Whose face is it?", picker.node, "Use this face");
+  URL.revokeObjectURL(src);
+  return chosen ? { frame, area: picker.box } : null;
+}
+
+// `shown` gives the visit's `camera`, whether it `isPerson`, and its `video` element if it has one.
+export function teachingOf(objectId, shown) {
   const [names, outcome] = [html("datalist", { id: "known-names" }), html("div", { class: "stack lesson", role: "status" })];
   const name = nameInput(names, { "aria-label": "Who or what is it?", placeholder: "Who or what is it?" });
   const form = html("form", { class: "row", hidden: true }, name, names, html("button", { class: "main" }, "Save"));
-  const refused = (error) => fill(outcome, html("p", { class: "fault" }, error.message));
+  const refused = (error, ...more) => fill(outcome, html("p", { class: "fault" }, error.message), ...more);
+  const ofTheVisit = (lesson) => send("POST", `api/known/visits/${encoded(objectId)}`, lesson);
 
-  async function teach(lesson) {
+  async function teach(request, remedy = () => []) {
     fill(outcome, html("p", { class: "quiet" }, "Learning…"));
     try {
-      const { examples, added } = await send("POST", `api/known/visits/${encoded(objectId)}`, lesson);
+      const { examples, added } = await request;
       const example = examples.find((each) => each.id === added);
       const undo = button("Undo", () => deleteExample(added).then(() => fill(outcome, html("p", { class: "quiet" }, "It is undone.")), refused));
       fill(outcome, html("div", { class: "row" }, !example.plate && pictureOf(example), html("p", {}, lessonOf(example)), undo));
       showForm(false);
     } catch (error) {
-      refused(error);
+      refused(error, remedy());
     }
   }
 
-  function showForm(shown) {
-    form.hidden = !shown;
-    naming.setAttribute("aria-expanded", shown);
-    if (!shown) return;
+  // A snapshot is chosen for showing the whole person, which is often from behind.
+  function fromTheVideo() {
+    const use = async () => {
+      const { camera, video } = shown();
+      const face = video?.videoWidth && form.reportValidity() && (await faceIn(video));
+      if (face) await teach(send("POST", `api/known/faces/${encoded(name.value)}`, face.frame, {}, { camera, area: face.area }), fromTheVideo);
+    };
+    return shown().isPerson && shown().video ? [html("p", {}, "You can also pause the video where their face shows."), button("Use this moment", use)] : [];
+  }
+
+  function showForm(isOpen) {
+    form.hidden = !isOpen;
+    naming.setAttribute("aria-expanded", isOpen);
+    if (!isOpen) return;
     name.focus();
     get("api/known").then((known) => suggestions(names, namesIn(known)), refused);
   }
 
   const naming = button("Name", () => showForm(form.hidden), { "aria-expanded": false });
-  onSubmit(form, () => teach({ name: name.value }));
-  return { buttons: [naming, button("This was nothing", () => teach({ nothing: true }))], details: [form, outcome] };
+  onSubmit(form, () => teach(ofTheVisit({ name: name.value }), fromTheVideo));
+  return { buttons: [naming, button("This was nothing", () => teach(ofTheVisit({ nothing: true })))], details: [form, outcome] };
 }

@@ -22,7 +22,8 @@ export function eventView({ argument: objectId, query, signal }) {
   const head = heading("Event", { back: address("events") });
   const [media, actions, facts, description] = [html("div"), html("div", { class: "controls" }), html("p", { class: "quiet" }), html("p", { class: "description" })];
   const [steps, snapshot] = [html("ol", { class: "steps" }), html("section", { class: "stack" })];
-  const teaching = site.role === "full" ? teachingOf(objectId) : {};
+  const shown = () => ({ camera: story.camera, isPerson: ["Person", "Face"].includes(story.label), video: media.querySelector("video:not([hidden])") });
+  const teaching = site.role === "full" ? teachingOf(objectId, shown) : {};
   const alike = link(address("events", "", { like: objectId }), icon("search"), "More like this");
   const ofTheObject = html("section", { class: "stack", hidden: true }, html("div", { class: "controls" }, teaching.buttons, alike), teaching.details);
   const columns = html("div", { class: "columns" }, html("div", { class: "stack enlarged" }, media, actions), html("aside", { class: "stack" }, facts, description, ofTheObject, steps, snapshot));

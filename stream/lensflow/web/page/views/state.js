@@ -1,14 +1,16 @@
 // @ts-check
 // Teaching a sensor its states, from a camera's present picture.
 
-import { encoded, send } from "../api.js";
-import { fill, html } from "../dom.js";
+import { encoded, send, urlOf } from "../api.js";
+import { every, fill, html } from "../dom.js";
 import { AreaPicker } from "../known/area.js";
 import { Examples, grouped, nameInput, onSubmit, suggestions } from "../known/examples.js";
 import { address, go, setQuery } from "../router.js";
 import { site } from "../site.js";
 import { heading, select } from "../widgets.js";
 import { forViewingOnly } from "./setup.js";
+
+const STILL_MS = 1000;
 
 export const sensorKey = ({ camera, sensor }) => `${camera}/${sensor}`;
 
@@ -23,7 +25,10 @@ export function statesOf(own, known, examples) {
 export function stateView({ argument, query, signal }) {
   if (site.role !== "full") return forViewingOnly();
   const camera = argument || (site.cameras[0]?.name ?? "");
-  const picker = new AreaPicker(camera, signal);
+  const picker = new AreaPicker("Drag a rectangle closely around the door, or whatever changes.");
+  const showStill = () => picker.show(urlOf(`page/still/${encoded(camera)}`, { size: 1280, at: Date.now() }));
+  every(STILL_MS, showStill, signal);
+  showStill();
   const [sensors, states, taught] = [html("datalist", { id: "sensors" }), html("datalist", { id: "states" }), html("section", { class: "card stack", hidden: true })];
   const sensor = nameInput(sensors, { value: query.sensor ?? "", placeholder: "garage", oninput: () => show() });
   const state = nameInput(states, { placeholder: "open" });
@@ -62,7 +67,7 @@ export function stateView({ argument, query, signal }) {
     if (!added || signal.aborted) return;
     picker.set(stored);
     setQuery({ sensor: added.sensor });
-    saved.textContent = added.fault ?? "It is added. Add more in other light, and teach each of its other states.";
+    saved.textContent = added.fault ?? `It is added to “${added.name}”. Add more in other light, and teach each other state.`;
   });
 
   const columns = html("div", { class: "columns" }, picker.node, html("aside", { class: "stack" }, form));
