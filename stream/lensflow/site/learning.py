@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from lensflow.config.implied_steps import teachable_steps
-from lensflow.core.errors import DownloadError, LensflowError
+from lensflow.core.errors import ConfigError, DownloadError, LensflowError
 from lensflow.core.known import Example, Known
 from lensflow.inference.engine import Target
 from lensflow.models.loading import Loader, load_model
@@ -34,6 +34,12 @@ class Learner:
         faults |= {each.path: why for each, why in learnt.items() if isinstance(why, str)}
         outcomes = map(learnt.get, listed.examples)
         return Known(tuple(each for each in outcomes if isinstance(each, Example)), faults)
+
+
+def check_example(example: Example) -> None:
+    """Raise ConfigError if nothing can be learnt from it."""
+    for fault in Learner().learn(Known((example,))).faults.values():
+        raise ConfigError(fault)
 
 
 def _learn_all(step_type: type[Teachable], examples: Sequence[Example]) -> list[Example | str]:

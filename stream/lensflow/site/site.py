@@ -26,7 +26,7 @@ from lensflow.runtime.background import BackgroundLoop
 from lensflow.runtime.opencv_threads import one_opencv_thread
 from lensflow.site.downloads import download_models, or_waiting
 from lensflow.site.host import CameraHost, Changes, HostContext, PendingChange, diff
-from lensflow.site.learning import Learner
+from lensflow.site.learning import Learner, check_example
 from lensflow.site.output_locks import OutputLocks
 from lensflow.site.services import Services
 from lensflow.sources.network.logins import retry_logins
@@ -156,8 +156,7 @@ class Site:
         return self.monitor.known
 
     def check_example(self, example: Example) -> None:
-        for fault in Learner().learn(Known((example,))).faults.values():
-            raise ConfigError(fault)
+        check_example(example)
 
     def configuration(self) -> bytes:
         return self.spec.content

@@ -17,7 +17,7 @@ from lensflow.core.errors import ConfigError, OutputError, suggest
 from lensflow.core.known import Example, ExampleKind, Known
 from lensflow.schema.validation import Faults
 from lensflow.site.identity import identity_of, source_digest
-from lensflow.site.learning import Learner
+from lensflow.site.learning import Learner, check_example
 from lensflow.storage.erasing import Forgotten, erase_at_rest, request_erasure
 from lensflow.storage.identity import find_sites
 
@@ -35,7 +35,7 @@ class KnownCommands:
         self._site = _read_without_secrets(config) if config else ConfigFile()
         if not (root := folder or self._site.known or (config and config.parent / "known")):
             raise ConfigError("Give the site's --config, or the folder of examples as --known.")
-        self._folder = KnownFolder(root, _check, config)
+        self._folder = KnownFolder(root, check_example, config)
 
     def list(self) -> None:
         known = Learner().learn(list_known(self._folder.root))
@@ -116,11 +116,6 @@ def _erase(store: Path, who: Forgotten) -> None:
                 "See its log."
             )
         time.sleep(0.2)
-
-
-def _check(example: Example) -> None:
-    for fault in Learner().learn(Known((example,))).faults.values():
-        raise ConfigError(fault)
 
 
 def _add_each(*additions: Callable[[], Example]) -> list[Example]:
