@@ -55,7 +55,7 @@ def light_of(picture: Picture) -> Floats | None:
 
     None if it shows no colours.
     """
-    pixels = picture.resized(at_most(picture.size, 96)).reshape(-1, 3).astype(np.float32)
+    pixels = picture.resized(at_most(picture.size, 64)).reshape(-1, 3).astype(np.float32)
     level = pixels.mean(axis=1, keepdims=True)
     lit = (level[:, 0] > 16) & (pixels.max(axis=1) < 250)
     if lit.sum() < len(lit) / 20:
@@ -73,7 +73,7 @@ def light_of(picture: Picture) -> Floats | None:
 
 
 def colouring_of(picture: Picture, box: Box, light: Floats, *, person: bool) -> Colouring | None:
-    """None if the box is too small."""
+    """None if too little of it shows."""
     (left, top, right, bottom), (columns, rows) = box, picture.size
     width, height = right - left, bottom - top
     x0, x1 = max(round(left - _MARGIN * width), 0), min(round(right + _MARGIN * width), columns)
@@ -96,8 +96,11 @@ def colouring_of(picture: Picture, box: Box, light: Floats, *, person: bool) -> 
     lab = cv2.cvtColor(bgr, cv2.COLOR_BGR2Lab).reshape(-1, 3)
     weights = np.stack([_foreground(lab, part.ravel(), ~inside.ravel()) for part in parts])
     weights *= np.sqrt(width * height)  # a nearer look tells more
-    named = np.eye(len(NAMES), dtype=np.float32)[_named(bgr, glossy=not person).ravel()]
-    return Colouring(weights @ named, weights @ _nearness(lab))
+    if not (used := weights.any(axis=0)).any():
+        return None
+    names, weights = _named(bgr.reshape(1, -1, 3)[:, used], glossy=not person)[0], weights[:, used]
+    amounts = np.stack([np.bincount(names, each, len(NAMES)) for each in weights])
+    return Colouring(amounts, weights @ _nearness(lab[used]))
 
 
 def in_words(looks: Sequence[Colouring]) -> str | None:

@@ -22,7 +22,8 @@ class Appearance(Recogniser[Colouring]):
     """Gives each object its main colours, by which to search for it and for others like it."""
 
     needs_detail = False
-    interval = 0.6
+    interval = 1.0
+    eager_tries = 2
 
     _light: Floats | None = None
     _light_at = -math.inf
