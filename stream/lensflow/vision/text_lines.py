@@ -5,6 +5,7 @@ from __future__ import annotations
 import cmath
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import permutations
 
 import cv2
 import numpy as np
@@ -15,9 +16,11 @@ from lensflow.core.picture import Picture
 from lensflow.core.transform import Transform
 from lensflow.vision.preprocess import part_for, warp_crop
 
+_SQUAT = 2.1  # times as wide as high
 _WORD_GAP = 1.2  # heights, across which two words are one line
 _ROWS, _MARGIN_ROWS, _COLUMNS = 24, 18, 96  # of the view in which a panel is looked for
 _RIM_ROWS, _WHOLE_RIM = 5, 0.85  # where the ground shows beside the ink, and in what share of a row
+_SHOWS_A_RIM = 18  # pixels of height, below which it blurs into the edge
 _OTHER_GROUND = 0.3  # of the ink's contrast
 _WHOLE_EDGE = 0.9  # of the line's length. Another line of lettering has more gaps
 
@@ -41,6 +44,14 @@ class TextLine:
     def box(self) -> Box:
         across, down = [each.real for each in self.corners], [each.imag for each in self.corners]
         return min(across), min(down), max(across), max(down)
+
+    @property
+    def rows(self) -> list[TextLine]:
+        """Its halves, if it is so squat that it must be two rows which have run together."""
+        if self.width > _SQUAT * self.height:
+            return [self]
+        step, height = 1j * self.way * self.height * 0.23, self.height * 0.54
+        return [replace(self, centre=self.centre + way * step, height=height) for way in (-1, 1)]
 
     def padded(self, across: float, down: float) -> TextLine:
         """With margins on each side, in units of its height."""
@@ -80,8 +91,13 @@ def whole_lines(words: Iterable[TextLine]) -> list[TextLine]:
     return lines
 
 
-def is_above(upper: TextLine, lower: TextLine) -> bool:
-    """Whether they could be the two rows of one plate."""
+def two_row_pairs(lines: Iterable[TextLine]) -> list[tuple[TextLine, TextLine]]:
+    """Those that could be the upper and the lower row of one plate."""
+    rows = (each for each in lines if each.score > 0.5 and each.width > 0.9 * each.height)
+    return [pair for pair in permutations(rows, 2) if _is_above(*pair)]
+
+
+def _is_above(upper: TextLine, lower: TextLine) -> bool:
     low, high = sorted((upper.height, lower.height))
     offset, widest = lower.offset_of(upper.centre), max(upper.width, lower.width)
     is_near = 0.6 * low < -offset.imag < 1.7 * high and abs(offset.real) < 0.3 * widest
@@ -104,14 +120,15 @@ def is_on_a_panel(picture: Picture, line: TextLine, row_height: float) -> bool:
         return False
     light, dark = (np.median(colours[edge:-edge][each], axis=0) for each in (is_light, ~is_light))
 
-    def is_a_panel_of(ground: Pixels) -> bool:
+    def is_a_panel_of(ground: Pixels, share: float) -> bool:
         away = np.abs(colours - ground).max(2) / np.abs(light - dark).max()
         # Bold letters can outnumber their ground, but they fill no row.
         has_a_rim = (away[edge - _RIM_ROWS : _RIM_ROWS - edge] < 0.5).mean(1).max() > _WHOLE_RIM
         slanting = cv2.dilate((away > _OTHER_GROUND).astype(np.uint8), np.ones((3, 1))).mean(1)
-        return bool(has_a_rim and min(slanting[:edge].max(), slanting[-edge:].max()) > _WHOLE_EDGE)
+        is_ground = has_a_rim or (share > 0.5 and row_height < _SHOWS_A_RIM)
+        return bool(is_ground and min(slanting[:edge].max(), slanting[-edge:].max()) > _WHOLE_EDGE)
 
-    return is_a_panel_of(light) or is_a_panel_of(dark)
+    return is_a_panel_of(light, is_light.mean()) or is_a_panel_of(dark, 1 - is_light.mean())
 
 
 def _goes_on(line: TextLine, word: TextLine) -> bool:

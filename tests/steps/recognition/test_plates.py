@@ -248,3 +248,11 @@ def test_a_moving_plate_is_hidden_in_every_frame_through_a_blur(photograph, tmp_
 def test_plates_cannot_be_both_read_and_hidden(photograph):
     with pytest.raises(ConfigError, match="would tell the plates that are to be hidden"):
         list(lensflow.stream([photograph[0]], pipeline=["plates", "hide-faces"], hide="plate"))
+
+
+def test_both_rows_of_a_plate_are_hidden_without_a_vehicle_and_a_clock_is_not(photograph):
+    picture = van("LM28", "FEY")
+    write(picture, "2027-01-04 12:30:05", 280, 20, 0.7, (255, 255, 255))
+    with lensflow.Pipeline("hide-faces", hide="plate", colour="lime") as hide:
+        is_covered = (hide(picture).frame.bgr == LIME).all(2)
+    assert is_covered[260:310, 250:310].all() and not is_covered[:40].any()

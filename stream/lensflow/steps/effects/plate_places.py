@@ -25,7 +25,7 @@ from lensflow.system.compute import compute
 from lensflow.vision.boxes import covered_part, iou
 from lensflow.vision.plate_spot import likeliest_spot
 from lensflow.vision.search_windows import window_starts
-from lensflow.vision.text_lines import TextLine, is_on_a_panel
+from lensflow.vision.text_lines import TextLine, is_on_a_panel, two_row_pairs
 
 # Surely a plate; perhaps one; clearly some other text; and no text.
 _Verdict: TypeAlias = Literal["plate", "doubt", "other", "nothing"]
@@ -40,6 +40,7 @@ _STILL_SIDE, _VIDEO_SIDE = 4000, 1120  # pixels, to which a larger frame is redu
 _LEAST_SCALE = 0.5  # of a video, however large it is
 _SCALE_STEP, _COARSEST_SIDE = 3.5, 400
 _WHOLE = 6  # characters, with which a line is no mere part of a plate
+_ROW = 4  # characters, with which a squat line is one row
 _PLATE_ASPECT = 4.8  # of the widest, to which a part may have to be made up on either side
 _CARRY_SECONDS = 3.0  # for which a lost plate moves with its vehicle
 _SAME_VEHICLE = 0.3  # intersection over union, from one frame to the next
@@ -93,14 +94,14 @@ class PlatePlaces(ModelStep[Detector]):
             *(self._search.lines_in(frame, *window) for window in _windows(frame, self._tile)),
         )
         # The detector may take a whole vehicle for one character, and then shows no text on it.
-        blobs = (each for each in chain(*looks) if each.width < 2 * each.height > 4 * _LEGIBLE)
+        blobs = (each for each in chain(*looks) if each.height > max(each.width / 2, 2 * _LEGIBLE))
         missed = (Detection(label="", score=0, box=each.box) for each in blobs if each.score > 0.5)
         bodies = _each_once([*near, *missed])
         looks += await asyncio.gather(
             *(self._search.lines_at_the_spot(frame, e.box) for e in bodies)
         )
         boxes = [each.box for each in vehicles]
-        judged = await self._judge_all(frame, chain(*looks), boxes)
+        judged = await self._judge_all(frame, looks, boxes)
         sure, doubted = judged["plate"], judged["doubt"]
         if frame.is_still or result.cut:
             self._mounted = []
@@ -113,11 +114,15 @@ class PlatePlaces(ModelStep[Detector]):
         return Result(frame=frame, objects=_plates(frame, sure, 1), weak=_plates(frame, doubted, 0))
 
     async def _judge_all(
-        self, frame: Frame, lines: Iterable[TextLine], vehicles: Sequence[Box]
+        self, frame: Frame, looks: Sequence[Sequence[TextLine]], vehicles: Sequence[Box]
     ) -> dict[_Verdict, list[Box]]:
         """A line that several looks have found is read once."""
         judged: dict[_Verdict, list[Box]] = defaultdict(list)
-        for line in sorted(lines, key=lambda each: -each.score):
+        for upper, lower in chain(*map(two_row_pairs, looks)):  # neither row has a panel of its own
+            both, row = upper.joined(lower), min(upper.height, lower.height)
+            if await compute(is_on_a_panel, frame.picture, both, row):
+                judged["doubt"].append(both.padded(0.25, 0.2).box)
+        for line in sorted(chain(*looks), key=lambda each: -each.score):
             done = np.reshape([*judged["plate"], *judged["doubt"], *judged["other"]], (-1, 4))
             if not (covered_part(np.array([line.box]), done) > 0.8).any():
                 on_vehicle = any(holds(grown(each, 0.05), line.centre) for each in vehicles)
@@ -132,20 +137,24 @@ class PlatePlaces(ModelStep[Detector]):
         if aspect < 1 or line.width < _LEAST_WIDTH or (line.score < 0.4 and not on_vehicle):
             return "nothing", line.box
         reading = await self._search.read(frame, [line])
+        rows = [line]
+        if len(reading.text) < _ROW and len(line.rows) > 1:
+            in_two = await self._search.read(frame, line.rows)
+            rows, reading = (line.rows, in_two) if ballot_of(in_two) else (rows, reading)
         characters = sum(map(str.isalnum, reading.text))
         # It may be one row of two, or what is left of a plate at the frame's edge.
         lacking = 0 if characters >= _WHOLE else min(_PLATE_ASPECT - aspect, 2.0)
-        cover = line.padded(max(lacking, 0.5), 0.35).box
+        cover = line.padded(max(lacking, 0.5) / len(rows), 0.35 / len(rows)).box
         is_plate = any(map(str.isdigit, reading.text)) and ballot_of(reading) is not None
-        on_panel = await compute(is_on_a_panel, frame.picture, line, line.height)
+        on_panel = await compute(is_on_a_panel, frame.picture, line, rows[0].height)
         if _is_clear(reading) and is_other_text(reading) and not (on_vehicle and on_panel):
             return "other", line.box
         # The detector takes wheels, lamps and whole vehicles for single characters.
-        if characters < (3 if line.height > _LEGIBLE else 2) and (
-            aspect < 2 or line.height > _LEGIBLE
-        ):
+        is_large, is_long = line.height > _LEGIBLE, aspect >= 2
+        if characters < (3 if is_large else 2) and not (is_long and (on_panel or not is_large)):
             return "nothing", line.box
-        is_likely = on_vehicle or (is_plate and characters >= _WHOLE)
+        is_a_badge = _is_clear(reading) and not is_plate
+        is_likely = (on_vehicle and not is_a_badge) or (is_plate and characters >= _WHOLE)
         if on_panel:
             return "plate" if is_plate else "doubt", cover
         return "doubt" if is_likely else "nothing", cover

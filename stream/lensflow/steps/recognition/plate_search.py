@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from itertools import permutations
 from typing import TypeAlias
 
 import numpy as np
@@ -18,7 +17,7 @@ from lensflow.steps.recognition.plate_text import ALIKE, Ballot, ballot_of
 from lensflow.system.compute import compute
 from lensflow.vision.boxes import shared_part
 from lensflow.vision.plate_spot import likeliest_spot
-from lensflow.vision.text_lines import TextLine, is_above, is_on_a_panel, whole_lines
+from lensflow.vision.text_lines import TextLine, is_on_a_panel, two_row_pairs, whole_lines
 
 Fits: TypeAlias = Callable[[TextLine], bool]  # whether a plate there is the one that is wanted
 
@@ -150,7 +149,7 @@ class PlateSearch:
     async def _as_plate(self, frame: Frame, rows: Sequence[TextLine]) -> Plate | None:
         whole, height = _around(rows), min(row.height for row in rows)
         # A vehicle that comes into view shows only a part of its plate, which reads as well.
-        left, top, right, bottom = whole.padded(-0.2 if frame.is_still else 0.9, -0.2).box
+        left, top, right, bottom = whole.padded(-0.2 if frame.is_still else 1.5, -0.2).box
         is_whole = left > 0 and top > 0 and right < frame.width and bottom < frame.height
         if not (is_whole and await compute(is_on_a_panel, frame.picture, whole, height)):
             return None
@@ -185,9 +184,9 @@ def _groups_of(lines: Sequence[TextLine]) -> list[Sequence[TextLine]]:
 
     def candidates() -> Iterator[Sequence[TextLine]]:
         legible = [each for each in lines if each.height >= _LEAST_HEIGHT and each.score > 0.35]
-        pairs = [pair for pair in permutations(legible, 2) if is_above(*pair)]
+        pairs = two_row_pairs(legible)
         yield from pairs
         single = (each for each in legible if not any(each in pair for pair in pairs))
-        yield from ([each] for each in single if 1.2 < each.width / each.height < _MOST_ASPECT)
+        yield from (each.rows for each in single if 1 < each.width / each.height < _MOST_ASPECT)
 
     return sorted(candidates(), key=lambda rows: -_around(rows).height)

@@ -43,9 +43,15 @@ def ballot_of(reading: Reading) -> Ballot | None:
     kept = [pair for pair in zip(reading.text, reading.scores, strict=True) if pair[0].isalnum()]
     text = "".join(character for character, _ in kept).upper()
     longest = _LONGEST if text[:1].isalpha() and not text.isalpha() else _LONGEST_NUMBER
-    if not _SHORTEST <= len(text) <= longest or is_other_text(reading):
+    shortest = _SHORTEST + (not is_mixed(text))  # or it is a word, or a bus's number
+    if not shortest <= len(text) <= longest or is_other_text(reading):
         return None
     return Ballot(text, tuple(score for _, score in kept))
+
+
+def is_mixed(text: str) -> bool:
+    """Whether it has both letters and digits, as most plates and few signs have."""
+    return not (text.isalpha() or text.isdigit())
 
 
 def is_other_text(reading: Reading) -> bool:

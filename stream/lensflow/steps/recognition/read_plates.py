@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from lensflow.core.detection import Box, Detection
-from lensflow.core.frame import Frame
+from lensflow.core.frame import Frame, Size
 from lensflow.core.info import PipelineInfo
 from lensflow.core.result import Result
 from lensflow.core.step import Declaration
@@ -26,7 +26,7 @@ from lensflow.steps.recognition.plate_search import (
     grown,
     holds,
 )
-from lensflow.steps.recognition.plate_text import UNSURE, elect, faults_between, owner_of
+from lensflow.steps.recognition.plate_text import UNSURE, elect, faults_between, is_mixed, owner_of
 from lensflow.steps.recognition.recogniser import Recogniser, Study, side_of
 from lensflow.steps.recognition.teachable import Teachable
 from lensflow.system.names import plain_label
@@ -36,6 +36,7 @@ from lensflow.vision.text_lines import TextLine
 _LEAST_WIDTH = 150  # of a vehicle in pixels, below which its plate cannot be read
 _NARROW = {"motorcycle": 0.4, "motorbike": 0.4}  # of that, for those that are mostly plate
 _AGREEING = 2  # looks
+_MOST_IN_A_ROW = 16  # tries at a plate that shows, before they grow rarer
 _MUCH_NEARER = 1.4  # times as large, at which a plate that left some doubt is read again
 _SAME_VEHICLE = 0.7  # intersection over union
 
@@ -54,7 +55,7 @@ class ReadPlates(Recogniser[Plate], Teachable, ModelStep[TextReader]):
 
     def __init__(self, reader: Runner[TextReader], detector: Runner[TextDetector]) -> None:
         super().__init__(reader, detector)
-        self._search = PlateSearch(detector, reader)
+        self._detector, self._search = detector, PlateSearch(detector, reader)
         # Of the latest frames, since a live camera's look comes later: index, width and vehicles.
         self._scenes: deque[tuple[int, int, list[Detection]]] = deque(maxlen=64)
 
@@ -73,6 +74,11 @@ class ReadPlates(Recogniser[Plate], Teachable, ModelStep[TextReader]):
         named = dict.fromkeys((*upstream.named_labels, *filter(_has_a_plate, known)))
         return replace(super().connect(upstream), named_labels=tuple(named), reads_plates=True)
 
+    async def warm_up(self, size: Size) -> None:
+        """The first car would be gone before the sizes for its looks were compiled."""
+        for each in self._detector.model.listed_sizes:
+            await self._detector.for_frame(each)
+
     async def process(self, result: Result) -> Result:
         frame = result.frame
         if frame.is_still:
@@ -86,7 +92,8 @@ class ReadPlates(Recogniser[Plate], Teachable, ModelStep[TextReader]):
 
     def pause_for(self, study: Study[Plate], found: Detection) -> float:
         if "plate" not in study.fields:
-            return super().pause_for(study, found)
+            is_passing = study.looks and not found.stationary and study.tries < _MOST_IN_A_ROW
+            return self.interval if is_passing else super().pause_for(study, found)
         is_nearer = side_of(found) > _MUCH_NEARER * study.largest
         is_settled = sum(each.is_certain for each in study.looks) >= _AGREEING
         return self.interval if is_nearer and not is_settled else math.inf
@@ -142,10 +149,18 @@ class ReadPlates(Recogniser[Plate], Teachable, ModelStep[TextReader]):
             own = next((n for n in owners if _owns(objects[n], plate.line, vehicles)), None)
             if own is not None:
                 objects[own] = replace(objects[own], **fields)
-            elif not any(holds(each.box, plate.line.centre) for each in result.ignored):
+            elif _is_a_loose_plate(plate, result):
                 line = plate.line
                 objects.append(Detection(label=PLATE, score=line.score, box=line.box, **fields))
         return replace(result, objects=tuple(objects))
+
+
+def _is_a_loose_plate(plate: Plate, result: Result) -> bool:
+    """A sign has a panel too, so a word or a number needs at least a trace of a vehicle."""
+    if any(holds(each.box, plate.line.centre) for each in result.ignored):
+        return False
+    traces = filter(_is_a_vehicle, (*result.objects, *result.weak))
+    return is_mixed(plate.best.text) or any(holds(each.box, plate.line.centre) for each in traces)
 
 
 def _has_a_plate(label: str) -> bool:
