@@ -18,7 +18,6 @@ from typing import Any
 
 import cv2
 import numpy as np
-from states import lit
 
 import lensflow
 from lensflow.core.frame import still_frame
@@ -29,6 +28,7 @@ from lensflow.inference.engine import Target
 from lensflow.models.loading import Loader, load_model
 from lensflow.models.manifest import load_manifest
 from lensflow.steps.recognition.name_objects import NameObjects, agreed
+from states import lit
 
 LEAST_SIDE, MOST_VIEWS = 48, 24
 
@@ -83,7 +83,7 @@ async def main(folder: Path) -> None:
 
 async def look_at(step: NameObjects, label: str, crop: Any) -> Any:
     whole = lensflow.Detection(label=label, score=1, box=(0, 0, crop.shape[1], len(crop)))
-    return await step.look(still_frame(crop), whole)
+    return await step.look(still_frame(crop), whole) or {}
 
 
 if __name__ == "__main__":

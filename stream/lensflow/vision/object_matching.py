@@ -25,7 +25,7 @@ def _likeness(patches: Floats, others: Floats) -> float:
 
     Both are a square grid's (n, width) unit vectors. The corners count least: they are scenery.
     """
-    cosines = patches @ others.T
+    cosines = np.einsum("pw,qw->pq", patches, others)  # with @, BLAS's threads would spin
     return (_central_mean(cosines.max(0)) + _central_mean(cosines.max(1))) / 2
 
 
@@ -49,9 +49,11 @@ def differ_in_colour(colour: Floats, other: Floats) -> bool:
     return bool(np.linalg.norm(colour - other) > _SAME_COLOUR)
 
 
-def packed(colour: Floats, patches: Floats) -> Floats:
-    """One array, as an example keeps its features: the colour has a row before the patches."""
-    return np.vstack([np.pad(colour, (0, patches.shape[1] - len(colour))), patches])
+def packed(colour: Floats, patches: Floats, side: float = 0) -> Floats:
+    """One array, as an example keeps its features. A first row has its colour and shorter side."""
+    first = np.zeros(patches.shape[1], np.float32)
+    first[:_COLOUR_VALUES], first[-1] = colour, side
+    return np.vstack([first, patches])
 
 
 def compare(features: Floats, others: Floats) -> float:
@@ -63,3 +65,7 @@ def compare(features: Floats, others: Floats) -> float:
 
 def colour_in(features: Floats) -> Floats:
     return features[0, :_COLOUR_VALUES]
+
+
+def side_in(features: Floats) -> float:
+    return float(features[0, -1])

@@ -22,7 +22,7 @@ _CELLS, _CHANGE = (16, 16), 10  # of a glance; and levels
 # Limits on the parts of a Match. With one state there is no `doubt` to go by, so they are tighter.
 _DOUBT, _MISFIT, _ODDITY = 0.55, 0.55, 0.35
 _ALONE, _MOST_WARY = 0.7, 0.6
-_DOUBT_TO_STAY = 0.8
+_TO_STAY = 0.72  # for the first two
 _DRIFT = 0.25  # the misfit between two looks, if only the light has changed, and by little
 
 
@@ -43,7 +43,7 @@ class Match:
     @property
     def is_likely(self) -> bool:
         """Whether it is enough to stay in that state, while the light drifts."""
-        return self.doubt <= _DOUBT_TO_STAY and self.oddity <= _ODDITY
+        return max(self.doubt, self.misfit) <= _TO_STAY and self.oddity <= _ODDITY
 
 
 def evened(area: Pixels, size: Size) -> Pixels:

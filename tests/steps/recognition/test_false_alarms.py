@@ -35,6 +35,7 @@ def watch(example_model, tmp_path_factory):  # noqa: F811
         "statue": figure("day-0004", (394, 163, 464, 326)),
         "visitor": figure("infrared-0007", (490, 80, 580, 330)),
     }
+    figures["darkness"] = figures["statue"] // 64
     folder = tmp_path_factory.mktemp("known")
     box = [PLACE / 640, 200 / 360, (PLACE + 50) / 640, 310 / 360]
     teach(folder / "nothing/yard/1.jpg", figures["statue"][2:-2, 2:-2], label="person", box=box)
@@ -60,7 +61,8 @@ def watch(example_model, tmp_path_factory):  # noqa: F811
                 picture=shown,
                 is_video_file=not live,
             )
-            tracks = tuple(Track(each, True, True) for each in objects)
+            seen = all(name != "darkness" for _, name, _ in things)
+            tracks = tuple(Track(each, True, seen) for each in objects)
             result = await step.process(Result(frame=frame, objects=tuple(objects), tracks=tracks))
             assert {*result.objects, *result.ignored} == {*objects}
             for event in (await events.process(result)).events:
@@ -94,6 +96,11 @@ def test_someone_else_who_appears_there_is_reported(watch, live):
 
 def test_someone_who_takes_over_its_track_is_reported(watch):
     assert watch([[(1, "statue", PLACE)]] * 2 + [[(1, "visitor", PLACE)]] * 4) == {1: 4}
+
+
+def test_it_is_still_nothing_when_the_lamp_comes_on_again(watch):
+    lit, dark = [[(1, "statue", PLACE)]] * 2, [[(1, "darkness", PLACE)]] * 6
+    assert watch(lit + dark + lit) == {}
 
 
 def test_someone_who_lingers_before_it_does_not_bring_it_to_life(watch):

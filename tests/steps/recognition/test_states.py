@@ -49,7 +49,7 @@ def states_of(looks, blocked=False):
     """Each second's state. A look is a state's letter, `?` for a misfit, or `~` for dim light."""
     sensor, states = Sensor(), ""
     for now, look in enumerate(looks):
-        misfit, oddity = {"?": (0.7, 0.6), "~": (0.7, 0.1)}.get(look, (0.1, 0.05))
+        misfit, oddity = {"?": (0.7, 0.6), "~": (0.65, 0.1)}.get(look, (0.1, 0.05))
         match = Match(
             state=look if look.isalpha() else "a", doubt=0.2, misfit=misfit, oddity=oddity
         )

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lensflow.core.detection import Box, Detection
+from lensflow.core.detection import Box, Detection, Track
 from lensflow.core.events import Event
 from lensflow.core.frame import Frame, Pixels
 from lensflow.core.known import Example
@@ -33,6 +33,8 @@ _MOVE, _JITTER = 0.2, 4.0  # of its size, and in pixels
 _ALIKE, _AS_BEFORE = 0.75, 0.82  # with an example; and with the last look, as the light drifts
 _GLANCE_SECONDS, _LOOK_SECONDS = 1.0, 30.0
 _MISFITS = 2  # looks in a row, after which what was hidden is something else
+# Pixels by which an example may lie inside its box, as one cut from a snapshot does.
+_INSETS = 2, 0, 1
 _LEAST_SIDE = 4  # pixels
 
 
@@ -46,6 +48,7 @@ class _Suspect:
     is_reported: bool = False  # later steps have seen it, so it does not wait for a look
     is_false: bool | None = None  # until it is looked at
     misfits: int = 0
+    inset: int = 0  # with which it fitted
     features: Floats | None = None  # of the last look that fitted
     glance: Pixels | None = None  # of the last look
     glanced_at: float = -math.inf
@@ -73,9 +76,12 @@ class FalseAlarms(EmbeddingStep):
         self._aside = Aside("false-alarms")
 
     async def learn(self, example: Example) -> Example:
-        crop = (await picture_of(example)).bgr
-        check_size(crop, _LEAST_SIDE, str(example.path), "Give the camera an ignored area instead.")
-        return replace(example, features=await self._features_of(self._view_of(crop)))
+        frame = await picture_of(example)
+        check_size(
+            frame.bgr, _LEAST_SIDE, str(example.path), "Give the camera an ignored area instead."
+        )
+        view = self._view_at(frame, in_pixels(None, frame))
+        return replace(example, features=await self._features_of(view))
 
     async def process(self, result: Result) -> Result:
         frame = result.frame
@@ -86,8 +92,8 @@ class FalseAlarms(EmbeddingStep):
             )
         tracked = [each.detection for each in result.tracks]
         self._suspects = {each.track: self._follow(each, examples, frame) for each in tracked}
-        if self._aside.is_free and (due := [e for e in tracked if self._is_due(e, result)]):
-            suspects = [self._suspects[each.track] for each in due]
+        if self._aside.is_free and (due := [e for e in result.tracks if self._is_due(e, result)]):
+            suspects = [self._suspects[each.detection.track] for each in due]
             await self._aside.run(self._look_at(suspects, frame), frame)
         hidden = {track for track, each in self._suspects.items() if each.is_hidden}
         for track, suspect in self._suspects.items():
@@ -119,8 +125,10 @@ class FalseAlarms(EmbeddingStep):
             return _Suspect(suspect.origin, there, is_reported=suspect.is_reported)
         return suspect
 
-    def _is_due(self, found: Detection, result: Result) -> bool:
-        suspect = self._suspects[found.track]
+    def _is_due(self, track: Track, result: Result) -> bool:
+        found, suspect = track.detection, self._suspects[track.detection.track]
+        if suspect.is_false and not track.seen:  # as while the lamp that shows it is off
+            return False
         if suspect.has_moved or not suspect.examples or suspect.is_false is False:
             return False
         if abs(result.frame.media_time - suspect.glanced_at) < _GLANCE_SECONDS - 1e-3:
@@ -141,24 +149,22 @@ class FalseAlarms(EmbeddingStep):
                 raise
 
     async def _judge(self, suspect: _Suspect, frame: Frame) -> None:
-        now, place = frame.media_time, _place_of(suspect, frame)
-        view = await compute(lambda: self._view_of(frame.crop(place)))
-        glance = glance_at(view)
-        if (
-            suspect.misfits
-            or differ(glance, suspect.glance)
-            or now - suspect.looked_at > _LOOK_SECONDS
-        ):
+        fits = False
+        for inset in _INSETS if suspect.is_false is None else (suspect.inset,):
+            view = await compute(self._view_at, frame, _place_of(suspect, frame, inset))
+            glance, is_recent = (
+                glance_at(view),
+                frame.media_time - suspect.looked_at < _LOOK_SECONDS,
+            )
+            if is_recent and not suspect.misfits and not differ(glance, suspect.glance):
+                return
             features = await self._features_of(view)
-            suspect.glance, suspect.looked_at = glance, now
-            before = suspect.features
-            if _fits(features, suspect.examples) or (
-                before is not None and compare(features, before) >= _AS_BEFORE
-            ):
-                suspect.is_false, suspect.misfits, suspect.features = True, 0, features
-            else:
-                suspect.misfits += 1
-                suspect.is_false = bool(suspect.is_false) and suspect.misfits < _MISFITS
+            if fits := _fits(features, suspect):
+                suspect.features, suspect.inset = features, inset
+                break
+        suspect.glance, suspect.looked_at = glance, frame.media_time
+        suspect.misfits = 0 if fits else suspect.misfits + 1
+        suspect.is_false = fits or (bool(suspect.is_false) and suspect.misfits < _MISFITS)
 
     async def _is(self, found: Detection, examples: Sequence[Example], frame: Frame) -> bool:
         suspect = _Suspect(found.box, [each for each in examples if _is_at(found.box, each, frame)])
@@ -166,25 +172,29 @@ class FalseAlarms(EmbeddingStep):
             await self._judge(suspect, frame)
         return suspect.is_hidden
 
-    def _view_of(self, crop: Pixels) -> Pixels:
-        return evened(trimmed(crop), self.model.size)
+    def _view_at(self, frame: Frame, box: Box) -> Pixels:
+        return evened(trimmed(frame.crop(box)), self.model.size)
 
     async def _features_of(self, view: Pixels) -> Floats:
         return packed(colour_of(view), await self.embed(view))
 
 
-def _fits(features: Floats, examples: Sequence[Example]) -> bool:
-    return any(compare(features, np.asarray(each.features)) >= _ALIKE for each in examples)
+def _fits(features: Floats, suspect: _Suspect) -> bool:
+    if suspect.features is not None and compare(features, suspect.features) >= _AS_BEFORE:
+        return True
+    return any(compare(features, np.asarray(each.features)) >= _ALIKE for each in suspect.examples)
 
 
 def _is_at(box: Box, example: Example, frame: Frame) -> bool:
     return overlap(box, in_pixels(example.box, frame)) >= _AT_THE_PLACE
 
 
-def _place_of(suspect: _Suspect, frame: Frame) -> Box:
+def _place_of(suspect: _Suspect, frame: Frame, inset: int) -> Box:
     """The nearest example's box, which is steadier than a detector's."""
     places = (in_pixels(each.box, frame) for each in suspect.examples)
-    return max(places, key=lambda place: overlap(place, suspect.origin))
+    left, top, right, bottom = max(places, key=lambda place: overlap(place, suspect.origin))
+    cut = min(inset * max(frame.height / 540, 1), (right - left) / 4, (bottom - top) / 4)
+    return left + cut, top + cut, right - cut, bottom - cut
 
 
 def has_moved(box: Box, origin: Box) -> bool:

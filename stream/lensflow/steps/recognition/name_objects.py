@@ -12,7 +12,7 @@ import numpy as np
 
 from lensflow.core.detection import Detection
 from lensflow.core.errors import ConfigError
-from lensflow.core.frame import Frame, Pixels
+from lensflow.core.frame import Frame, Pixels, Size
 from lensflow.core.info import PipelineInfo
 from lensflow.core.known import Example
 from lensflow.core.result import Result
@@ -28,6 +28,7 @@ from lensflow.vision.object_matching import (
     compare,
     differ_in_colour,
     packed,
+    side_in,
     trimmed,
 )
 
@@ -41,11 +42,12 @@ _BIKES = "bicycle", "motorcycle", "bike"
 _FAMILIES = _CARS, _ANIMALS, _BIKES  # within which a detector confuses the labels
 
 _SIZE = 168, 168  # at which cars of one colour are told apart much better than at the usual size
-_LEAST_SIDE = 48  # pixels
+_LEAST_SIDE, _OUTLINE = 48, 6  # pixels; and those that a crop from a snapshot has lost
+_FURTHEST = 0.6  # of an example's size. A smaller view is too blurred to be like it
 # An animal changes its shape, and differs more from the next one than a car does.
 _ALIKE, _ANIMALS_ALIKE = 0.86, 0.82
 _LEAD, _MORE_IN_A_STILL = 0.02, 0.02
-_NEARLY, _UNLIKE = -0.08, -0.25  # margins
+_NEARLY, _UNLIKE = -0.05, -0.25  # margins
 _AGREEING = 3  # looks, for a name
 _DISAGREEING = 2  # in a row, which take it away again
 _SOON, _MOST_SOON = 0.2, 12  # seconds between looks at what is nearly alike; and such looks
@@ -70,6 +72,9 @@ class NameObjects(EmbeddingStep, Recogniser[Margins]):
         own = (label for label in upstream.labels if label not in _PEOPLE)
         return replace(super().connect(upstream), named_labels=(*upstream.named_labels, *own))
 
+    async def warm_up(self, size: Size) -> None:
+        await self.runner.at_size(_SIZE)
+
     async def learn(self, example: Example) -> Example:
         frame = await picture_of(example)
         crop, label = frame.bgr, example.label
@@ -78,14 +83,11 @@ class NameObjects(EmbeddingStep, Recogniser[Margins]):
             crop, label = frame.crop(found.box), found.label
         if label in _PEOPLE:
             raise ConfigError(f"{example.path} shows a person. Put it in faces/{example.name}.")
-        remedy = "Choose a picture in which it is nearer."
-        check_size(
-            crop, _LEAST_SIDE - 6, f"The {label} in {example.path}", remedy
-        )  # less an outline
+        what, remedy = f"The {label} in {example.path}", "Choose a picture in which it is nearer."
+        check_size(crop, _LEAST_SIDE - _OUTLINE, what, remedy)
         view = _view_of(crop)
-        return replace(
-            example, label=label, features=packed(colour_of(view), await self.embed(view))
-        )
+        features = packed(colour_of(view), await self.embed(view), min(*crop.shape[:2], *_SIZE))
+        return replace(example, label=label, features=features)
 
     async def process(self, result: Result) -> Result:
         for each in result.tracks:  # someone who crouches may first be taken for the dog
@@ -102,7 +104,8 @@ class NameObjects(EmbeddingStep, Recogniser[Margins]):
         crop = await compute(frame.crop, found.box)
         if min(crop.shape[:2]) < _LEAST_SIDE:
             return None
-        margins = await self._margins_of(await compute(_view_of, crop), found)
+        if (margins := await self._margins_of(crop, found)) is None:
+            return None
         study = self.studies.get(found.track)
         if not (study and (name := study.fields.get("name"))) or _vote(margins):
             return margins
@@ -119,8 +122,9 @@ class NameObjects(EmbeddingStep, Recogniser[Margins]):
             return _SOON
         return super().pause_for(study, found)
 
-    async def _margins_of(self, view: Pixels, found: Detection) -> Margins:
-        """No model is run for an object whose colour is that of no example."""
+    async def _margins_of(self, crop: Pixels, found: Detection) -> Margins | None:
+        """No model is run for an object that is too far off, or whose colour is no example's."""
+        view = await compute(_view_of, crop)
         colour = colour_of(view)
         examples = [
             (each.name, each.features)
@@ -129,6 +133,8 @@ class NameObjects(EmbeddingStep, Recogniser[Margins]):
         ]
         if not examples:
             return {}
+        if all(min(crop.shape[:2]) < _FURTHEST * side_in(own) for _, own in examples):
+            return None
         features = packed(colour, await self.embed(view))
         least = _ANIMALS_ALIKE if found.label in _ANIMALS else _ALIKE
         margins = await compute(

@@ -15,6 +15,7 @@ from lensflow.core.events import Event
 from lensflow.core.frame import Frame, Pixels
 from lensflow.core.info import ClassifierInfo, PipelineInfo
 from lensflow.core.known import UNKNOWN, Example
+from lensflow.core.parked import is_parked
 from lensflow.core.result import Result
 from lensflow.core.transform import Floats
 from lensflow.models.kinds.image_embedding import ImageEmbedder
@@ -96,7 +97,8 @@ class States(EmbeddingStep):
         is_due = abs(frame.media_time - self._glanced_at) >= _GLANCE_SECONDS - 1e-3
         if is_due and self._aside.is_free:
             self._glanced_at = frame.media_time
-            things = [each.detection.box for each in result.tracks]
+            found = (each.detection for each in result.tracks if each.confirmed)
+            things = [e.box for e in found if not is_parked(e.label, stationary=e.stationary)]
             await self._aside.run(self._glance(frame, things), frame)
         answers: dict[str, TopLabels] = {}
         for name, sensor in self._sensors.items():
