@@ -73,7 +73,11 @@ class FaceTrails:
         owners: dict[int, _Trail] = {}
         if open_trails and len(boxes):
             expected = np.array([each.carried(now) for each in open_trails])
-            fits = iou(_around(expected), _around(boxes)) if self._fast else iou(expected, boxes)
+            fits = iou(expected, boxes)
+            if self._fast:  # the speed of a new trail is not known yet
+                is_new = np.array([[len(each.times) < 4] for each in open_trails])
+                wide, near = (iou(_around(expected, n), _around(boxes, n)) for n in (2, 1))
+                fits = np.where(is_new, wide, near)
             while fits.max() >= _SAME_FACE:
                 row, column = np.unravel_index(fits.argmax(), fits.shape)
                 owners[int(column)], fits[row], fits[:, column] = open_trails[row], 0, 0
@@ -112,7 +116,7 @@ class FaceTrails:
         yield left, top, right, bottom
 
 
-def _around(boxes: Floats) -> Floats:
-    """Squares that are twice as wide."""
-    centres, widths = (boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 2:3] - boxes[:, :1]
-    return np.hstack([centres - widths, centres + widths])
+def _around(boxes: Floats, times: float) -> Floats:
+    """Squares that are so many times as wide."""
+    centres, halves = (boxes[:, :2] + boxes[:, 2:]) / 2, times * (boxes[:, 2:3] - boxes[:, :1]) / 2
+    return np.hstack([centres - halves, centres + halves])

@@ -32,8 +32,9 @@ _Verdict: TypeAlias = Literal["plate", "doubt", "other", "nothing"]
 
 MODELS = "yolox-nano", "yolox-cctv", "text-detector", "text-reader"  # as `PlatePlaces` takes them
 
-_VEHICLE_SCORE, _SURE_VEHICLE = 0.15, 0.3  # the second is covered even if it shows no text
-_LEGIBLE = 40  # pixels of height, from which a plate's characters would have been made out
+_VEHICLE_SCORE, _SURE_VEHICLE = 0.15, 0.2  # the second is covered even if it shows no text
+_BLOB = 80  # pixels of height, from which a squat line may be a whole vehicle
+_CLEAR, _FAIRLY_CLEAR = 0.85, 0.7  # the mean probability of the characters of a line
 _LEAST_VEHICLE = 80  # pixels across. A smaller one's plate is a smudge
 _LEAST_WIDTH = 12  # pixels, of a line
 _STILL_SIDE, _VIDEO_SIDE = 4000, 1120  # pixels, to which a larger frame is reduced
@@ -94,7 +95,7 @@ class PlatePlaces(ModelStep[Detector]):
             *(self._search.lines_in(frame, *window) for window in _windows(frame, self._tile)),
         )
         # The detector may take a whole vehicle for one character, and then shows no text on it.
-        blobs = (each for each in chain(*looks) if each.height > max(each.width / 2, 2 * _LEGIBLE))
+        blobs = (each for each in chain(*looks) if each.height > max(each.width / 2, _BLOB))
         missed = (Detection(label="", score=0, box=each.box) for each in blobs if each.score > 0.5)
         bodies = _each_once([*near, *missed])
         looks += await asyncio.gather(
@@ -120,12 +121,15 @@ class PlatePlaces(ModelStep[Detector]):
         judged: dict[_Verdict, list[Box]] = defaultdict(list)
         for upper, lower in chain(*map(two_row_pairs, looks)):  # neither row has a panel of its own
             both, row = upper.joined(lower), min(upper.height, lower.height)
-            if await compute(is_on_a_panel, frame.picture, both, row):
+            if not await compute(is_on_a_panel, frame.picture, both, row):
+                continue
+            on_vehicle = any(_could_carry(each, both) for each in vehicles)
+            if on_vehicle or ballot_of(await self._search.read(frame, (upper, lower))):
                 judged["doubt"].append(both.padded(0.25, 0.2).box)
         for line in sorted(chain(*looks), key=lambda each: -each.score):
             done = np.reshape([*judged["plate"], *judged["doubt"], *judged["other"]], (-1, 4))
             if not (covered_part(np.array([line.box]), done) > 0.8).any():
-                on_vehicle = any(holds(grown(each, 0.05), line.centre) for each in vehicles)
+                on_vehicle = any(_could_carry(each, line) for each in vehicles)
                 verdict, cover = await self._judge(frame, line, on_vehicle=on_vehicle)
                 judged[verdict].append(cover)
         return judged
@@ -140,24 +144,30 @@ class PlatePlaces(ModelStep[Detector]):
         rows = [line]
         if len(reading.text) < _ROW and len(line.rows) > 1:
             in_two = await self._search.read(frame, line.rows)
-            rows, reading = (line.rows, in_two) if ballot_of(in_two) else (rows, reading)
+            if _is_clear(in_two) and ballot_of(in_two):
+                rows, reading = line.rows, in_two
         characters = sum(map(str.isalnum, reading.text))
-        # It may be one row of two, or what is left of a plate at the frame's edge.
-        lacking = 0 if characters >= _WHOLE else min(_PLATE_ASPECT - aspect, 2.0)
-        cover = line.padded(max(lacking, 0.5) / len(rows), 0.35 / len(rows)).box
-        is_plate = any(map(str.isdigit, reading.text)) and ballot_of(reading) is not None
+        has_digits = any(map(str.isdigit, reading.text))
+        reads_as_one = ballot_of(reading) is not None and _is_clear(reading, _FAIRLY_CLEAR)
         on_panel = await compute(is_on_a_panel, frame.picture, line, rows[0].height)
         if _is_clear(reading) and is_other_text(reading) and not (on_vehicle and on_panel):
             return "other", line.box
-        # The detector takes wheels, lamps and whole vehicles for single characters.
-        is_large, is_long = line.height > _LEGIBLE, aspect >= 2
-        if characters < (3 if is_large else 2) and not (is_long and (on_panel or not is_large)):
-            return "nothing", line.box
-        is_a_badge = _is_clear(reading) and not is_plate
-        is_likely = (on_vehicle and not is_a_badge) or (is_plate and characters >= _WHOLE)
-        if on_panel:
-            return "plate" if is_plate else "doubt", cover
-        return "doubt" if is_likely else "nothing", cover
+        # It may be one row of two, or what is left of a plate at the frame's edge.
+        is_whole = characters >= _WHOLE or (_is_clear(reading) and not has_digits)
+        across = 0.5 if is_whole else min(max(_PLATE_ASPECT - aspect, 0.5), 2)
+        cover = line.padded(across / len(rows), 0.35 / len(rows)).box
+        if reads_as_one and has_digits and on_panel:
+            return "plate", cover
+        if on_vehicle:  # the detector takes wheels and lamps for single characters
+            is_a_badge = _is_clear(reading) and not (has_digits or on_panel)
+            may_be_one = not is_a_badge and (characters >= 2 or aspect >= 2)
+        elif on_panel:
+            is_blurred = not _is_clear(reading) and line.score > 0.75 and 2.5 < aspect < 6.5
+            is_a_part = has_digits and characters >= 3 and _is_clear(reading, 0.5)
+            may_be_one = reads_as_one or is_blurred or is_a_part
+        else:
+            may_be_one = reads_as_one and has_digits and characters >= _WHOLE
+        return "doubt" if may_be_one else "nothing", cover
 
     def _carried(self, now: float, vehicles: Sequence[Box], sure: Sequence[Box]) -> list[Box]:
         """The plates that were lost, as to a blur, where their vehicles have taken them."""
@@ -176,8 +186,8 @@ class PlatePlaces(ModelStep[Detector]):
         return lost
 
 
-def _is_clear(reading: Reading) -> bool:
-    return bool(reading.scores) and float(np.mean(reading.scores)) >= 0.85
+def _is_clear(reading: Reading, least: float = _CLEAR) -> bool:
+    return bool(reading.scores) and float(np.mean(reading.scores)) >= least
 
 
 async def _vehicles_in(frame: Frame, detector: Runner[Detector]) -> list[Detection]:
@@ -186,6 +196,13 @@ async def _vehicles_in(frame: Frame, detector: Runner[Detector]) -> list[Detecti
     outputs = await runner.queue.infer(tensors)
     found = runner.model.decode(outputs, transform, frame.size, _VEHICLE_SCORE)
     return [each for each in found if each.label in VEHICLES]
+
+
+def _could_carry(vehicle: Box, line: TextLine) -> bool:
+    """Whether the line is on the vehicle, and small enough for its plate."""
+    side = max(vehicle[2] - vehicle[0], vehicle[3] - vehicle[1])
+    is_small = line.width < 0.6 * side and line.height < 0.2 * side
+    return is_small and line.width < 9 * line.height and holds(grown(vehicle, 0.05), line.centre)
 
 
 def _centre_of(box: Box) -> complex:
