@@ -79,6 +79,12 @@ def body_models():
     _fetch("blazepalm", "hand-landmarks", "blazepose", "pose-landmarks")
 
 
+@pytest.fixture(scope="session")
+def example_model():
+    _fetch("dinov2-small")
+    return fetch_weights(load_manifest("dinov2-small"))
+
+
 def _fetch(*names):
     """Into the cache, from their publisher or else from the reference copies."""
     for manifest in map(load_manifest, names):

@@ -8,6 +8,7 @@ import pytest
 from paho.mqtt.publish import single
 
 from lensflow.core.records import timestamp
+from support.known import enrol, signing
 from support.needs import ROOT, missing, wait_for
 from support.networks import fixed_detector
 from support.scenes import passer_by
@@ -102,6 +103,21 @@ def test_it_takes_the_entities_tells_a_phone_and_commands_the_site(
     shows({"select.lensflow_mode": "away", "switch.front_door_alerts": "off"})
     site.send("PATCH", "/api/cameras/Front%20door/switches", {"record": False})
     shows({"switch.front_door_record": "off"})
+
+
+def test_it_shows_who_is_there_and_what_a_sensor_says(
+    home, broker, command, reference_models, example_model, tmp_path
+):
+    photograph = enrol(tmp_path, "Zoë {{ 7 }}", "again")
+    for clip in ("help", "no"):
+        state = tmp_path / "known/states/door/ceiling/lit"
+        state.mkdir(parents=True, exist_ok=True)
+        enrol(tmp_path, photograph.parent.name, clip).rename(state / f"{clip}.jpg")
+    (state.parent / "area.yaml").write_text("box: [0, 0, 0.25, 0.25]")
+    door = {"source": str(signing("help")), "pipeline": "objects"}
+    site = Site(command, tmp_path).start({"door": door}, mqtt={"url": broker.url})
+    wanted = {"sensor.door_names_in_view": "Zoë {{ 7 }}", "sensor.door_ceiling": "lit"}
+    site.run.until(lambda: wanted.items() <= home()["states"].items())
 
 
 def test_a_phone_gets_descriptions_one_stale_alert_and_no_local_link(

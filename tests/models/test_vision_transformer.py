@@ -9,10 +9,9 @@ from lensflow.core.errors import ConfigError, DownloadError
 from lensflow.inference.openvino.devices import core
 from lensflow.models.manifest import load_manifest
 from lensflow.models.store import fetch_weights, find_weights
-from support.examples import example_model  # noqa: F401
 
 
-def test_the_graph_gives_what_transformers_does(example_model):  # noqa: F811
+def test_the_graph_gives_what_transformers_does(example_model):
     picture = np.sin(np.arange(3 * 112 * 112, dtype=np.float32) / 50).reshape(1, 3, 112, 112)
     network = core().compile_model(example_model, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
     tokens = network(picture)[0][0]

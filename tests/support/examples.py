@@ -2,21 +2,7 @@
 
 import cv2
 import numpy as np
-import pytest
 import yaml
-
-from lensflow.core.errors import DownloadError
-from lensflow.models.manifest import load_manifest
-from lensflow.models.store import fetch_weights
-from support.needs import missing
-
-
-@pytest.fixture(scope="session")
-def example_model():
-    try:
-        return fetch_weights(load_manifest("dinov2-small"))
-    except DownloadError as error:
-        missing(str(error))
 
 
 def teach(path, picture, **note):

@@ -157,7 +157,8 @@ class CameraSettings(InferenceSettings, Shorthands):
     clips: bool | None = None
     """Save a video clip of each event. If unset, it is on when there is a `clip_source`."""
     clip_source: SecretStr | None = None
-    """A high-resolution stream of the same camera, for clips and recording."""
+    """A high-resolution stream of the same camera, for clips, recording, snapshots and
+    recognition."""
     clip_before: Annotated[float, Field(ge=0, le=60)] = 5
     """Seconds of a clip before its event, up to 60."""
     clip_after: Annotated[float, Field(ge=0, le=60)] = 5

@@ -99,7 +99,7 @@ class Step(ABC):
     mask_classes: tuple[str, ...] = ()  # of the mask that it sets, the background first
     matte_names: tuple[str, ...] = ()
     event_types: tuple[str, ...] = ()
-    sees_a_hidden_room = False  # a stack has put it before a backdrop, so it takes no snapshots
+    sees_a_hidden_room = False  # it comes before a backdrop or a redaction, so it keeps no picture
 
     # A stateful step gets one frame at a time, in order. Frames overlap in the others.
     stateful = False

@@ -15,7 +15,7 @@ from lensflow.models.loading import Loader, load_model
 from lensflow.models.manifest import load_manifest
 from lensflow.site.learning import Learner
 from lensflow.steps.recognition.false_alarms import FalseAlarms
-from support.examples import example_model, grainy, teach  # noqa: F401
+from support.examples import grainy, teach
 from support.needs import shared
 
 PLACE = 300
@@ -28,7 +28,7 @@ def figure(name, box):
 
 
 @pytest.fixture(scope="module")
-def watch(example_model, tmp_path_factory):  # noqa: F811
+def watch(example_model, tmp_path_factory):
     """Call it with each half second's (track, figure, x). Returns when each track was announced."""
     yard = cv2.imread(str(shared("data/cctv/images/empty-0012.jpg")))
     figures = {

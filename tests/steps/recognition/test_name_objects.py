@@ -5,7 +5,7 @@ import lensflow
 from lensflow.config.known_folder import list_known
 from lensflow.site.learning import Learner
 from lensflow.steps.recognition.name_objects import agreed
-from support.examples import example_model, grainy, teach  # noqa: F401
+from support.examples import grainy, teach
 from support.media import write_video
 from support.needs import shared
 

@@ -16,7 +16,7 @@ from lensflow.site.learning import Learner
 from lensflow.steps.recognition.sensor import Sensor
 from lensflow.steps.recognition.states import States
 from lensflow.vision.state_matching import Match
-from support.examples import example_model, grainy, teach  # noqa: F401
+from support.examples import grainy, teach
 from support.media import read_lines, write_video
 from support.needs import shared
 

@@ -12,13 +12,12 @@ from functools import cached_property
 from typing import Any, ClassVar, Generic, TypeVar
 
 from lensflow.core.detection import Detection
-from lensflow.core.errors import describe
 from lensflow.core.events import Event
 from lensflow.core.frame import Frame
 from lensflow.core.known import Known
 from lensflow.core.result import Result
 from lensflow.core.step import Step
-from lensflow.system.throttled_log import ThrottledLog
+from lensflow.steps.recognition.aside import Aside
 
 L = TypeVar("L")  # what one look has told
 
@@ -58,7 +57,6 @@ class Recogniser(Step, Generic[L]):
 
     detail = 1.0  # how many times as wide as a frame the picture of a look may be
 
-    _looking: asyncio.Task[None] | None = None
     _known: Known | None = None
 
     @abstractmethod
@@ -97,10 +95,9 @@ class Recogniser(Step, Generic[L]):
                 study.fields, study.tries = self.conclude(list(study.looks), still=False), 0
         if self.needs_detail and self.detail == 1 and self.context.sharper(frame):
             self.detail = max(_USUAL_MAIN_STREAM / frame.width, 1.01)
-        if frame.is_video_file:
-            await self._start(frame, self._due(result))
-        elif (self._looking is None or self._looking.done()) and (due := self._due(result)):
-            self._looking = asyncio.create_task(self._aside(self._start(frame, due[:_AT_ONCE])))
+        if self._aside.is_free and (due := self._due(result)):
+            subjects = due if frame.is_video_file else due[:_AT_ONCE]
+            await self._aside.run(self._start(frame, subjects), frame)
         if not any(study.fields for study in self.studies.values()):
             return result
         tracks = tuple(
@@ -116,8 +113,7 @@ class Recogniser(Step, Generic[L]):
         return ()  # a parked object outlasts an outage
 
     async def close(self) -> None:
-        if self._looking:
-            await asyncio.wait([self._looking])
+        await self._aside.finish()
         await super().close()
 
     def _due(self, result: Result) -> list[Detection]:
@@ -136,7 +132,7 @@ class Recogniser(Step, Generic[L]):
         for found, study in zip(subjects, studies, strict=True):
             study.tries, study.tried_at = study.tries + 1, frame.media_time
             study.largest = max(study.largest, side_of(found))
-        sharpen = self.context.sharper(frame) if subjects and self.needs_detail else None
+        sharpen = self.context.sharper(frame) if self.needs_detail else None
 
         async def look_at_all() -> None:
             sharp = await asyncio.to_thread(sharpen) if sharpen else frame
@@ -150,15 +146,9 @@ class Recogniser(Step, Generic[L]):
 
         return look_at_all()
 
-    async def _aside(self, looking: Coroutine[Any, Any, None]) -> None:
-        try:
-            await looking
-        except Exception as error:  # no frame is left to fail
-            self._problems.add(describe(error), error)
-
     @cached_property
-    def _problems(self) -> ThrottledLog:
-        return ThrottledLog(self.name)
+    def _aside(self) -> Aside:
+        return Aside(self.name)
 
     def _told(self, found: Detection) -> Detection:
         study = self.studies.get(found.track)
