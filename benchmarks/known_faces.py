@@ -50,7 +50,7 @@ async def looks_at(features: FaceFeatures, path: Path, width: int) -> list[np.nd
         frame = still_frame(as_filmed(picture, width, random))
         person = Detection(label="person", score=1, box=(0, 0, *frame.size))
         looks.append(await features.of_person(frame, person))
-    return [each for each in looks if each is not None]
+    return [each[0] for each in looks if each is not None]
 
 
 def is_named(looks: list[np.ndarray], enrolled: np.ndarray) -> bool:

@@ -1,6 +1,7 @@
 import pytest
 import yaml
 
+from lensflow.config.known_editing import KnownFolder
 from lensflow.config.known_folder import list_known
 from lensflow.config.resolve import resolve
 from lensflow.config.spec import Request
@@ -85,3 +86,16 @@ def test_a_rule_that_names_nobody_known(tmp_path):
     [warning] = camera_of(tmp_path, alerts={"home": {"except_names": "Ana"}}).pipeline.warnings
     assert "'Ana'" in warning
     assert not camera_of(tmp_path, alerts={"home": {"names": "anna"}}).pipeline.warnings
+
+
+def test_no_picture_is_deleted_without_which_the_site_would_not_start(tmp_path):
+    names = "open/1", "open/2", "open/3", "shut/1", "shut/2"
+    root = folder_with(tmp_path, {f"states/yard/gate/{name}.jpg": b"" for name in names})
+    camera_of(tmp_path, alerts={"left open": {"answers": {"gate": "open"}}})
+    folder = KnownFolder(root, lambda _: None, tmp_path / "site.yaml")
+    first, second, _, *shut = folder.listed().examples
+    for example in (first, *shut):
+        folder.delete(example)
+    with pytest.raises(ConfigError, match="The alert 'left open' needs 'open'"):
+        folder.delete(second)
+    assert len(list_known(root).examples) == 2

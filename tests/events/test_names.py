@@ -5,7 +5,8 @@ from dataclasses import replace
 import pytest
 
 from lensflow.core.info import PipelineInfo
-from lensflow.core.step import Step
+from lensflow.core.step import Step, StepContext
+from lensflow.events.alerts.on_events import EventAlerts
 from lensflow.events.alerts.rules import AlertRule
 from lensflow.events.step import EventStep
 from lensflow.steps.tracking.track import TrackObjects
@@ -47,7 +48,7 @@ def from_second(first, name, until=99):
         (from_second(0, None), {"except_names": "all"}, [(4, "Person in view")]),
         (from_second(0, None), {"except_names": "all", "name_wait": 0}, [(0, "Person in view")]),
         (from_second(6, "Zoë"), {"except_names": "all"}, [(4, "Person in view")]),
-        (from_second(1, "Zoë", until=6), {"except_names": "all"}, [(6, "Person in view")]),
+        (from_second(1, "Zoë", until=3), {"except_names": "all"}, [(7, "Person in view")]),
         (from_second(3, "Zoë"), {"names": "zoë"}, [(3, "Zoë in view")]),
         (from_second(3, "Ben"), {"names": "zoë"}, []),
         (from_second(0, None), {"names": "all"}, []),
@@ -82,3 +83,22 @@ def test_a_name_is_told_as_soon_as_it_is_known():
     told = [(e["type"], e.get("name")) for e in events]
     assert told == [("new", None), ("update", "Zoë"), ("end", "Zoë")]
     assert events[1]["media_time"] == 2
+
+
+@pytest.mark.parametrize(
+    ("name_at", "seconds", "expected"),
+    [
+        (from_second(2, "Zoë"), 8, []),
+        (from_second(0, None), 8, [4]),
+        (from_second(0, None), 1, [2]),
+    ],
+)
+def test_a_rule_on_events_waits_for_the_name_too(name_at, seconds, expected):
+    moments = over_time(10, lambda t: [thing(100 + 40 * t)] if t < seconds else [])
+    results, _ = play([TrackObjects(patience=1), Naming(name_at), EventStep()], moments)
+    rules = EventAlerts({"visitor": AlertRule(types="new", except_names="all")}, StepContext())
+    events = []
+    for result in results:
+        events += rules.with_alerts(result.events)
+        events += rules.overdue(result.frame.media_time, result.frame.time)
+    assert [round(each.media_time) for each in events if each.type == "alert"] == expected

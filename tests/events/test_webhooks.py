@@ -179,7 +179,7 @@ def test_a_description_replaces_its_alerts_notification(command, ntfy, web, tmp_
     assert second["message"] == "Motion in view\nA courier with two parcels."
     assert second["priority"] == 2 and second["attachment"]["size"]
     found = command("history", "events", "--config", "site.yaml", "--search", "Parcel").finish()
-    assert found.out.count("\n") == 1 and "A courier with two parcels." in found.out
+    assert found.out.count("A courier with two parcels.") == 1 and " new " in found.out
 
 
 def test_a_template_for_alerts_tells_a_summary_too():

@@ -27,6 +27,7 @@ BuiltInPipeline: TypeAlias = Literal[
     "motion",
     "none",
     "objects",
+    "plates",
     "pose",
     "recolour-hair",
     "recolour-lips",

@@ -6,6 +6,7 @@ import hashlib
 import shutil
 import tempfile
 import threading
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -17,6 +18,7 @@ from pydantic import ValidationError
 
 from lensflow.config.known_folder import (
     AREA_FILE,
+    LEAST_OF_A_STATE,
     LEAST_PLATE,
     Note,
     example_name,
@@ -28,14 +30,14 @@ from lensflow.config.known_folder import (
 from lensflow.core.detection import Box
 from lensflow.core.errors import ConfigError, LensflowError, SourceError
 from lensflow.core.frame import Pixels, as_jpeg
-from lensflow.core.known import EVERYBODY, NAMING_KINDS, Example, ExampleKind, Known
+from lensflow.core.known import EVERYBODY, NAMING_KINDS, UNKNOWN, Example, ExampleKind, Known
 from lensflow.core.picture import Picture
 from lensflow.events.alerts.rules import AlertRule
 from lensflow.schema.yaml_file import read_yaml
 from lensflow.sources.files.picture_file import is_picture, read_picture
 from lensflow.storage.erasing import Forgotten
 from lensflow.system.files import prepare_folder, read_text, write_atomically, writing
-from lensflow.system.names import plain_name
+from lensflow.system.names import plain_label, plain_name
 from lensflow.vision.snapshots import shrink
 
 LONGEST_SIDE = 1920  # of a picture that is kept
@@ -138,6 +140,8 @@ class KnownFolder:
             rest = [each for each in self.listed().examples if (each.path, each.plate) != own]
             if example.kind in NAMING_KINDS:
                 self._check_rules(example.name, Known(tuple(rest)).names())
+            if example.kind == "states":
+                self._check_sensor(example, Known(tuple(rest)).of("states", example.camera))
             if plates := [f"{each.plate}\n" for each in rest if each.path == example.path]:
                 write_atomically(example.path, "".join(plates).encode(), durable=True)
                 return
@@ -191,15 +195,34 @@ class KnownFolder:
 
     def _check_rules(self, name: str, remaining: Collection[str]) -> None:
         """A rule that names nobody who is known would keep the site from starting."""
-        if not (self._config and self._config.is_file()):
-            return
         left = {EVERYBODY, *map(plain_name, remaining)} if remaining else set()
-        for title, rule in _rules_in(read_yaml(self._config, expand="those set").data):
+        for title, rule in self._rules():
             if {EVERYBODY, plain_name(name)}.intersection(map(plain_name, rule.names)) - left:
                 raise ConfigError(
                     f"The alert '{title}' needs '{name}', so the site would not start again. "
-                    f"Change that alert's 'names' in {self._config.name} first."
+                    f"Change that alert's 'names' in the configuration first."
                 )
+
+    def _check_sensor(self, example: Example, remaining: Collection[Example]) -> None:
+        """So would one that waits for a state with too few pictures."""
+        counts = Counter((each.sensor, plain_label(each.name)) for each in remaining)
+        if counts[example.sensor, plain_label(example.name)] != LEAST_OF_A_STATE - 1:
+            return
+        left = {key for key, count in counts.items() if count >= LEAST_OF_A_STATE}
+        left |= {(sensor, UNKNOWN) for sensor, _ in left}
+        for title, rule in self._rules():
+            states = rule.answers.get(str(example.sensor), ())
+            asked = {(example.sensor, plain_label(each)) for each in states}
+            if asked - left or ("state" in rule.types and not left):
+                raise ConfigError(
+                    f"The alert '{title}' needs '{example.name}', and a state needs "
+                    f"{LEAST_OF_A_STATE} pictures. Add another first, or remove that alert."
+                )
+
+    def _rules(self) -> Iterable[tuple[str, AlertRule]]:
+        if not (self._config and self._config.is_file()):
+            return ()
+        return _rules_in(read_yaml(self._config, expand="those set").data)
 
 
 def read_photograph(path: Path, title: str) -> Pixels:

@@ -42,6 +42,7 @@ class ObjectState:
     alerted: dict[tuple[str, ...], float] = field(default_factory=dict)
     # By rule: an alert that waits for the end of a cooldown, and since when.
     delayed: dict[str, tuple[float, Details]] = field(default_factory=dict)
+    excepted_by: set[str] = field(default_factory=set)  # the rules that its name has silenced
     recent: deque[tuple[float, Box]] = field(default_factory=deque)  # its latest sightings
     moving_at: float = 0.0  # when it was last not parked
     present_at: float = 0.0  # when it was last seen, or taken to be hidden

@@ -34,7 +34,7 @@ from lensflow.storage.folders import Owner
 from lensflow.storage.identity import digest, owner_of
 from lensflow.storage.ledger import Consumer
 from lensflow.storage.open_objects import Selection
-from lensflow.storage.sections import MQTT, OFFLINE, RUN, SECTION_OF_SWITCH, WEBHOOK
+from lensflow.storage.sections import MQTT, OFFLINE, RUN, SECTION_OF_SWITCH, SENSORS, WEBHOOK
 from lensflow.storage.store import SiteStore
 from lensflow.storage.watched_file import write_beside
 from lensflow.system.files import prepare_folder
@@ -277,6 +277,7 @@ class Services:
             await resources.enter_async_context(opened(self._store, self._monitor))
             await self._store.follow_renames(sources_of(self._spec.cameras))
             await self._withhold_unmasked(self._spec)  # before what waits is sent
+            self._store.set(SENSORS, dict.fromkeys(self._spec.cameras))  # they may have changed
             self._restore_controls(self._store)
             self._restore_mode(self._store.get(RUN, "mode", self._monitor.mode))
             self._tell_of_controls()

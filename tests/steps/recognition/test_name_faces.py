@@ -10,12 +10,12 @@ from lensflow.config.known_folder import list_known
 from lensflow.site.learning import Learner
 from lensflow.steps.recognition.name_faces import agreed
 from support.known import enrol, signing
-from support.media import read_lines
+from support.media import read_lines, write_video
 from support.site import Site
 from support.tunables import PATIENT
 
 pytestmark = pytest.mark.usefixtures("reference_models")
-YES, PERHAPS, NO = ({"Anna": cosine, "Ben": 0.1} for cosine in (0.7, 0.45, 0.1))
+YES, PERHAPS, NO = ({"Anna": cosine, "Ben": 0.1} for cosine in (0.7, 0.5, 0.38))
 
 
 @pytest.mark.parametrize(
@@ -24,10 +24,10 @@ YES, PERHAPS, NO = ({"Anna": cosine, "Ben": 0.1} for cosine in (0.7, 0.45, 0.1))
         ([YES, YES], None),
         ([YES, PERHAPS, YES, YES], "Anna"),
         ([YES, *[PERHAPS] * 5, YES, YES], None),
-        ([YES, YES, YES, NO], "Anna"),
-        ([YES, YES, YES, NO, NO], None),
-        ([YES, YES, YES, NO, NO, YES], None),
-        ([YES, NO, YES, NO, NO, YES, NO], None),
+        ([YES, YES, YES, NO, NO], "Anna"),
+        ([YES, YES, YES, NO, NO, NO], None),
+        ([YES, YES, YES, NO, NO, NO, YES], None),
+        ([YES, NO, YES, NO, NO, NO, YES, NO], None),
         ([{"Anna": 0.7, "Ben": 0.68}] * 4, None),
         ([*[YES] * 5, *[{"Anna": 0.4, "Ben": 0.8}] * 3], "Ben"),
     ],
@@ -48,6 +48,25 @@ def test_only_the_person_of_the_photograph_gets_the_name(tmp_path):
         "no": (None, "Adam"),
     }
     assert len(names) == 5
+
+
+@pytest.mark.parametrize("hidden_for", [0, 10])
+def test_a_stranger_who_takes_over_a_track_raises_an_alert(tmp_path, hidden_for):
+    def frames_of(clip):
+        results = lensflow.stream(signing(clip), pipeline="none", max_frames=50)
+        return [result.frame.bgr for result in results]
+
+    enrol(tmp_path, "Adam", "again")
+    own, other = frames_of("help"), frames_of("night")
+    if hidden_for:  # and then his face is covered
+        other = [cv2.rectangle(each.copy(), (200, 40), (460, 230), (60,) * 3, -1) for each in other]
+    empty = [np.full_like(own[0], 120)] * hidden_for
+    clip = write_video(tmp_path / "swap.mp4", own[:25] + empty + other + other[::-1], rate=10)
+    events, rules = [], {"stranger": {"except_names": "all"}}
+    settings = {"pipeline": "objects", "known": tmp_path / "known", "alerts": rules}
+    lensflow.run(clip, on_event=events.append, **settings)
+    assert "Adam" in [each.get("name") for each in events]
+    assert [each["message"] for each in events if each["type"] == "alert"] == ["Person in view"]
 
 
 def test_a_photograph_with_no_face_or_two_is_explained_and_the_rest_are_used(tmp_path):

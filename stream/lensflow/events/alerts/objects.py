@@ -52,7 +52,9 @@ class ObjectAlerts:
             state.moving_at = now
         at_rest = state.parked or _may_be_parked(state)
         for name, rule in self._rules.items():
-            fits = not at_rest and rule.may_fit(found, result.classifications)
+            if self._is_excepted(name, state):
+                continue
+            fits = not at_rest and rule.fits(found, result.classifications)
             matches = _occasions(rule, state, now) if fits else ()
             fresh = [
                 each for each in matches if state.alerted.get((name, *each.place)) != each.number
@@ -77,8 +79,23 @@ class ObjectAlerts:
     ) -> Iterator[Details]:
         """The alerts that have waited in vain for the name of an object which is out of sight."""
         for name, rule in self._rules.items():
-            if frame and rule.except_names and is_armed(rule, context, frame.time):
+            waits = rule.except_names and not self._is_excepted(name, state)
+            if frame and waits and is_armed(rule, context, frame.time):
                 yield from self._raise(name, state, frame, context, ended=ended)
+
+    def _is_excepted(self, name: str, state: ObjectState) -> bool:
+        """Whether its name silences the rule. Once it has lost that name, it is a new visitor."""
+        if self._rules[name].excepts(state.last):
+            state.excepted_by.add(name)
+            if state.delayed.pop(name, None):
+                self._visits[name].remove(state)  # so that a next track is not taken to be told of
+            state.alerted |= {(name, *way): at for way, at in state.crossed_at.items()}
+            return True
+        if name in state.excepted_by:
+            state.excepted_by.remove(name)
+            stays = [(name,), *((name, zone) for zone in state.zones)]
+            state.alerted = {key: at for key, at in state.alerted.items() if key not in stays}
+        return False
 
     def _note(self, name: str, details: Details, state: ObjectState, frame: Frame) -> None:
         """Make an alert wait for its turn, unless its visitor has had it under another track."""
@@ -89,19 +106,13 @@ class ObjectAlerts:
             if self._rules[name].except_names:  # so that one alert waits, if its track breaks
                 visits.add(state, frame)
         elif name in earlier.delayed:
-            waiting = earlier.delayed.pop(name)
-            # A name is not handed on: the new track has to be recognised by itself.
-            state.delayed[name] = (frame.media_time, details) if earlier.last.name else waiting
+            state.delayed[name] = earlier.delayed.pop(name)
 
     def _raise(
         self, name: str, state: ObjectState, frame: Frame, context: StepContext, ended: bool = False
     ) -> Iterator[Details]:
         now, rule, found = frame.media_time, self._rules[name], state.last
         if name not in state.delayed:
-            return
-        if rule.excepts(found):  # it goes on waiting, in case the name turns out to be wrong
-            if state.parked:
-                del state.delayed[name]
             return
         may_be_named = rule.except_names and not found.name and found.label in self._named_labels
         if may_be_named and not ended and now - state.delayed[name][0] < rule.name_wait:

@@ -38,27 +38,38 @@ class EventAlerts:
         return [each for event in events for each in (event, *self._alerts_on(event))]
 
     def overdue(self, media_time: float, unix_time: float) -> list[Event]:
-        """The alerts that a cooldown has held back, and whose objects are still there."""
+        """The alerts that have waited for a cooldown or a name, of objects still there."""
         due = []
         for (name, subject), event in list(self._delayed.items()):
             if not is_armed(self._rules[name], self._context, unix_time):
                 del self._delayed[name, subject]
-            elif take_turn(name, self._rules[name], self._context, media_time):
-                del self._delayed[name, subject]
-                late = {**event.details, "delay": round(media_time - event.media_time, 2)}
-                moved = replace(event, time=unix_time, media_time=media_time, details=late)
-                due.append(_alert(name, moved))
+            elif media_time - event.media_time >= _wait_for(self._rules[name], event):
+                due += self._late(name, subject, media_time, unix_time)
         return due
+
+    def _late(self, name: str, subject: str, media_time: float, unix_time: float) -> list[Event]:
+        if not take_turn(name, self._rules[name], self._context, media_time):
+            return []
+        event = self._delayed.pop((name, subject))
+        late = {**event.details, "delay": round(media_time - event.media_time, 2)}
+        return [_alert(name, replace(event, time=unix_time, media_time=media_time, details=late))]
 
     def _alerts_on(self, event: Event) -> Iterator[Event]:
         if event.type == "zone_enter":
             self._zones[event.object_id].add(event.details["zone"])
         for name, rule in self._rules.items():
+            if waiting := self._delayed.get(key := (name, event.visit_id)):
+                if event.subject and rule.excepts(event.subject):
+                    del self._delayed[key]
+                elif event.type == "end" and _wait_for(rule, waiting):  # a stranger has gone
+                    yield from self._late(*key, event.media_time, event.time)
             if not (self._matches(rule, event) and is_armed(rule, self._context, event.time)):
                 continue
             # A doorbell's cooldown must not swallow a door contact, which cannot wait its turn.
             turn = name if event.object_id else f"{name}/{event.type}/{event.label}"
-            if take_turn(turn, rule, self._context, event.media_time):
+            if _wait_for(rule, event):
+                self._delayed.setdefault(key, event)
+            elif take_turn(turn, rule, self._context, event.media_time):
                 self._delayed.pop((name, event.visit_id), None)
                 yield _alert(name, event)
             elif event.object_id:
@@ -89,6 +100,12 @@ class EventAlerts:
             and (not rule.lines or details.get("line") in rule.lines)
             and rule.direction in (None, details.get("direction"))
         )
+
+
+def _wait_for(rule: AlertRule, event: Event) -> float:
+    """Seconds for which the event's object may yet get a name that the rule excepts."""
+    is_unnamed = event.object_id and event.subject and not event.subject.name
+    return rule.name_wait if rule.except_names and is_unnamed and event.type != "end" else 0
 
 
 def _alert(name: str, event: Event) -> Event:

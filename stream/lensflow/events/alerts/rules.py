@@ -127,7 +127,7 @@ class AlertRule(Section):
         for kind, instead in ("new", "zone_enter"), ("end", "zone_leave"):
             if self.zones and kind in self.types:
                 raise ValueError(f"an object is in no zone at its '{kind}'. Write '{instead}'")
-        if "new" in self.types and (self.names or self.except_names):
+        if "new" in self.types and self.names:
             raise ValueError("an object has no name yet at its 'new'. Leave out 'types'")
         if self.max_count is not None and (self.min_count or 0) > self.max_count:
             raise ValueError("'min_count' is above 'max_count'. For both limits, make two rules")
@@ -162,13 +162,9 @@ class AlertRule(Section):
 
     def fits(self, found: Detection, of_the_frame: Classifications) -> bool:
         """Whether an object has the label, the score, the name and the answers."""
-        return self.may_fit(found, of_the_frame) and not self.excepts(found)
-
-    def may_fit(self, found: Detection, of_the_frame: Classifications) -> bool:
-        """As `fits`, but for `except_names`."""
         if not (self.has_label(found.label) and found.score >= self.min_score):
             return False
-        if self.names and not _is_among(found.name, self.names):
+        if self.excepts(found) or (self.names and not _is_among(found.name, self.names)):
             return False
         return not self.answers or bool(self.answers_in({**of_the_frame, **found.classifications}))
 

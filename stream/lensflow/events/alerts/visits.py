@@ -42,6 +42,9 @@ class Visits:
         kept = (v for v in self._visits if v.state.seen_at > horizon and v.state is not state)
         self._visits = [*kept, _Visit(state, appearance_of(frame.picture, state.last.box))]
 
+    def remove(self, state: ObjectState) -> None:
+        self._visits = [each for each in self._visits if each.state is not state]
+
     def predecessor(self, state: ObjectState, frame: Frame, zone: str | None) -> ObjectState | None:
         """The lost track that this one goes on from, in that zone if any. It takes its place."""
         if not self._visits or (zone and not _was_found_in(state, zone)):

@@ -51,8 +51,13 @@ class FaceFeatures:
             f"{path} shows no clear face of {LEAST_WIDTH} pixels or more. Choose another picture."
         )
 
-    async def of_person(self, frame: Frame, found: Detection) -> Floats | None:
-        """Of a person or a face. None unless one face is clear, and is where the head should be."""
+    async def of_person(self, frame: Frame, found: Detection) -> tuple[Floats, float] | None:
+        """Of a person or a face, with the face's width in pixels.
+
+        None unless one face is clear, and is where the head should be.
+        """
+        if widest_face_of(found) < LEAST_WIDTH:
+            return None
         head = head_of(found)
         margin = (head[2] - head[0]) * (0.5 if found.label == "face" else 0.1)
         left, top = (max(round(edge - margin), 0) for edge in head[:2])
@@ -61,7 +66,9 @@ class FaceFeatures:
             return None
         faces = await _faces_in(crop, await self._detector.at_size(_HEAD_INPUT))
         own = [each for each in faces if _is_the_head(each.scaled(1, (left, top)).box, head)]
-        return await self.of_face(crop, own[0]) if len(own) == 1 and _looks_on(own[0]) else None
+        if len(own) != 1 or not _looks_on(face := own[0]):
+            return None
+        return await self.of_face(crop, face), face.box[2] - face.box[0]
 
 
 def head_of(found: Detection) -> Box:
@@ -70,6 +77,11 @@ def head_of(found: Detection) -> Box:
     if found.label == "face":
         return found.box
     return left, top, right, min(top + max(right - left, (bottom - top) / 3), bottom)
+
+
+def widest_face_of(found: Detection) -> float:
+    """In pixels, going by the shoulders."""
+    return (found.box[2] - found.box[0]) * (1 if found.label == "face" else 0.45)
 
 
 def can_be_told(found: Detection) -> bool:

@@ -18,17 +18,23 @@ from lensflow.models.kinds.face_embedding import FaceEmbedder
 from lensflow.models.loading import Runner
 from lensflow.models.model import Detector
 from lensflow.steps.model_step import ModelStep
-from lensflow.steps.recognition.face_features import LEAST_WIDTH, FaceFeatures, head_of
+from lensflow.steps.recognition.face_features import (
+    LEAST_WIDTH,
+    FaceFeatures,
+    head_of,
+    widest_face_of,
+)
 from lensflow.steps.recognition.recogniser import Recogniser, Study
 from lensflow.steps.recognition.teachable import Teachable
 
 Likeness: TypeAlias = Mapping[str, float]  # a cosine for each name. No features are kept
 
 ALIKE, ALIKE_IN_A_STILL = 0.58, 0.65
-_UNLIKE = 0.3
+_UNLIKE, _SURELY_UNLIKE = 0.45, 0.25
+_CLEAR_WIDTH = 40  # pixels. A smaller face is less like its own photograph
 _LEAD = 0.08  # over the next name
 _AGREEING = 3  # looks, for a name
-_DISAGREEING = 2  # in a row, which take it away again
+_DISAGREEING = 3  # in a row, which take it away again
 _LABELS = "person", "face"
 # Seconds between looks: at someone who seems known, at a face that has not shown, and to be sure
 # that a track has not passed to someone else.
@@ -64,20 +70,18 @@ class NameFaces(Teachable, Recogniser[Likeness], ModelStep[FaceEmbedder]):
         return await super().process(result)
 
     def wants(self, found: Detection) -> bool:
-        if found.label not in _LABELS:
-            return False
-        left, top, right, bottom = head_of(found)
-        widest = min(right - left, bottom - top) * (1 if found.label == "face" else 0.6)
-        return widest * self.detail >= LEAST_WIDTH and not self._may_be_another(found)
+        is_near = widest_face_of(found) * self.detail >= LEAST_WIDTH
+        return found.label in _LABELS and is_near and not self._may_be_another(found)
 
     async def look(self, frame: Frame, found: Detection) -> Likeness | None:
-        if (features := await self._features.of_person(frame, found)) is None:
+        if (face := await self._features.of_person(frame, found)) is None:
             return None
-        likeness = likeness_of(features, self.context.known())
+        likeness = likeness_of(face[0], self.context.known())
         study = self.studies.get(found.track)
         name = study.fields.get("name") if study else None
         # Looks that say neither yes nor no must not wear a name away.
-        return None if name and _UNLIKE <= likeness.get(name, 0) < ALIKE else likeness
+        unlike = _UNLIKE if face[1] >= _CLEAR_WIDTH else _SURELY_UNLIKE
+        return None if name and unlike <= likeness.get(name, 0) < ALIKE else likeness
 
     def conclude(self, looks: Sequence[Likeness], *, still: bool) -> Mapping[str, Any]:
         names = self.context.known().names(["faces"])
@@ -86,7 +90,7 @@ class NameFaces(Teachable, Recogniser[Likeness], ModelStep[FaceEmbedder]):
 
     def pause_for(self, study: Study[Likeness], found: Detection) -> float:
         best = [max(look.values(), default=0) for look in study.looks]
-        is_a_stranger = len(best) >= _AGREEING and max(best[-_AGREEING:]) < _UNLIKE
+        is_a_stranger = len(best) >= _AGREEING and max(best[-_AGREEING:]) < _SURELY_UNLIKE
         if study.fields:
             return _SOON if study.looks[-1].get(study.fields["name"], 0) < ALIKE else _TO_CHECK
         if is_a_stranger:

@@ -15,6 +15,7 @@ from lensflow.core.detection import Detection
 from lensflow.core.events import Event
 from lensflow.core.frame import Frame
 from lensflow.core.known import Known
+from lensflow.core.parked import is_parked
 from lensflow.core.result import Result
 from lensflow.core.step import Step
 from lensflow.steps.recognition.aside import Aside
@@ -25,6 +26,7 @@ _MOST_LOOKS = 12  # that are remembered of one track
 _AT_ONCE = 2  # objects in one frame of a live camera
 _NEARER = 1.25  # times as large as at any look so far, which makes one worth taking sooner
 _USUAL_MAIN_STREAM = 2560  # pixels across, until one has been seen
+_HIDDEN_SECONDS = 0.75
 _LONGEST_PAUSE = 30.0  # seconds
 
 
@@ -36,6 +38,7 @@ class Study(Generic[L]):
     fields: Mapping[str, Any] = field(default_factory=dict)  # for its Detection
     tries: int = 0  # including those that told nothing
     tried_at: float = -math.inf
+    missed_since: float | None = None
     largest: float = 0.0  # its box's side at any try, in pixels
 
 
@@ -89,6 +92,7 @@ class Recogniser(Step, Generic[L]):
             return await self._of_a_still(result) if frame.is_still else result
         for track in self.studies.keys() - {each.detection.track for each in result.tracks}:
             del self.studies[track]
+        self._doubt_who_was_hidden(result)
         if (known := self.context.known()) is not self._known:
             self._known = known
             for study in self.studies.values():
@@ -115,6 +119,17 @@ class Recogniser(Step, Generic[L]):
     async def close(self) -> None:
         await self._aside.finish()
         await super().close()
+
+    def _doubt_who_was_hidden(self, result: Result) -> None:
+        """Whoever comes back into sight may be someone else, and has to earn a name afresh."""
+        now, present = result.frame.media_time, {each.track for each in result.objects}
+        for each in result.tracks:
+            if study := self.studies.get(track := each.detection.track):
+                since = now if study.missed_since is None else study.missed_since
+                parked = is_parked(each.detection.label, stationary=each.detection.stationary)
+                study.missed_since = None if each.seen or track in present or parked else since
+                if each.seen and now - since >= _HIDDEN_SECONDS and "name" in study.fields:
+                    del self.studies[track]
 
     def _due(self, result: Result) -> list[Detection]:
         """Those that have had the fewest tries first, and of those the largest."""
