@@ -2,35 +2,29 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
-import threading
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from lensflow.config import camera_json
 from lensflow.config.effects import EFFECT_OPTIONS
+from lensflow.config.file_editor import (
+    ConflictError,
+    FileEditor,
+    Written,
+    check_version,
+    version_of,
+)
 from lensflow.config.resolve import config_content, flags_layer, sound_part_of
 from lensflow.config.settings import CameraSettings, ConfigFile, pipeline_names
 from lensflow.core.control import Effect, SiteControl
-from lensflow.core.errors import LensflowError
 from lensflow.schema.validation import Faults, parse
-from lensflow.schema.yaml_edit import with_value
 from lensflow.schema.yaml_file import Document, escape_variables, parse_yaml
-from lensflow.system.files import write_atomically
 from lensflow.system.names import checked_name
 
-Written = Mapping[str, Any]  # a camera's keys, as text and with their variables
-
 NO_CAMERA = "none"  # the version of a camera that is not there
-
-
-class ConflictError(LensflowError):
-    """Somebody else has changed what was to be replaced."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,8 +39,7 @@ class StoredCamera:
     def of(cls, written: Written) -> StoredCamera:
         """The version is of what is shown, so that it tells nothing of a password."""
         settings = camera_json.shown(written)
-        digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()
-        return cls(settings, camera_json.locked_keys(written), digest[:20])
+        return cls(settings, camera_json.locked_keys(written), version_of(settings))
 
 
 class ConfigEditor:
@@ -56,7 +49,7 @@ class ConfigEditor:
         self, path: Path, control: SiteControl, flagged_keys: Collection[str] = ()
     ) -> None:
         self.path, self._control, self._flagged_keys = path, control, flagged_keys
-        self._lock = threading.Lock()
+        self.file = FileEditor(path, control)
 
     def read(self) -> tuple[StoredCamera, dict[str, StoredCamera]]:
         """The defaults, and the cameras by name."""
@@ -126,18 +119,17 @@ class ConfigEditor:
         version: str | None,
         typed_password: object = None,
     ) -> Written | None:
-        with self._lock:
-            before = config_content(self.path, may_be_absent=True)
+        with self.file.changing() as draft:
+            before = draft.content
             old = self._written(before)[1].get(name)
             self._check_version(name, old, version)
             new = change(old or {})
             self._check_flags(old or {}, new or old or {})
-            after = with_value(before, self.path, ("cameras", name), new)
+            draft.set(("cameras", name), new)
             if new is not None:
-                settings = self._settings(after)
+                settings = self._settings(draft.content)
                 stored = list(self._settings(before, unless_faulty=True).values())
                 camera_json.check_passwords(settings[name], stored, typed_password)
-            self._control.reconfigure(after, partial(self._write, before, after))
             return new
 
     def _check_version(self, name: str, found: Written | None, version: str | None) -> None:
@@ -145,23 +137,13 @@ class ConfigEditor:
             raise ConflictError(
                 f"{name} has been changed in the file. Reload, or give its ETag as If-Match."
             )
-        if version and version != (NO_CAMERA if found is None else StoredCamera.of(found).version):
-            raise ConflictError(f"{name} has been changed meanwhile. Read it again, and retry.")
+        check_version(name, NO_CAMERA if found is None else StoredCamera.of(found).version, version)
 
     def _check_flags(self, old: Written, new: Written) -> None:
         for key in sorted(key for key in self._flagged_keys if old.get(key) != new.get(key)):
             flag = f"--{key.replace('_', '-')}"
             fault = f"lensflow was started with {flag}, which overrides this. Start it without."
             raise Document().error((key,), fault)
-
-    def _write(self, before: bytes, after: bytes) -> None:
-        """Loading a model has taken a while, in which an editor may have saved the file."""
-        if config_content(self.path, may_be_absent=True) != before:
-            raise ConflictError(f"{self.path.name} was edited just now. Save again.")
-        real = self.path.resolve()
-        if not real.exists():  # it is going to hold passwords
-            real.touch(0o600)
-        write_atomically(real, after, durable=True)
 
     def _written(self, content: bytes) -> tuple[Written, Mapping[str, Written]]:
         data = _mapping(parse_yaml(content, self.path, expand="none").data)

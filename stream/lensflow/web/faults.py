@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from aiohttp import web
 
-from lensflow.config.editor import ConflictError
+from lensflow.config.file_editor import ConflictError
 from lensflow.core.errors import ConfigError, LensflowError, OutputError, describe
 from lensflow.core.records import Record
 from lensflow.schema.yaml_file import LocatedFault, Location
