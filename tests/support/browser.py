@@ -1,9 +1,9 @@
 """Chromium, and what the tests of the page ask of it."""
 
 import re
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import Error, expect, sync_playwright
 
 from support.needs import program, wait_for
 
@@ -33,6 +33,42 @@ def watched_page(browser):
         page.on("request", lambda r: ours.match(r.url) or faults.append(r.url))
         yield page
     assert not faults
+
+
+@contextmanager
+def network(page, address, fault, method=None):
+    """Within it, the requests whose address matches the expression meet a fault.
+
+    "cut": they never arrive. "lost": they are carried out, and the answer is lost. "hung": they
+    arrive only at the end. "slow": they are carried out, and the answer comes at the end. A number:
+    a proxy answers with that status. It gives the list of those that have met it: see `met`.
+    """
+    pattern, requests, held = re.compile(address), [], []
+
+    def meet(route):
+        if method not in (None, route.request.method):
+            return route.fallback()
+        response = route.fetch() if fault in ("lost", "slow") else None
+        requests.append(route.request)
+        if fault in ("cut", "lost"):
+            return route.abort()
+        if fault in ("hung", "slow"):
+            return held.append((route, response))
+        return route.fulfill(status=fault, content_type="text/html", body="<h1>Proxy</h1>")
+
+    page.route(pattern, meet)
+    try:
+        yield requests
+    finally:
+        for route, response in held:
+            with suppress(Error):  # the page has given up on it
+                route.fulfill(response=response) if response else route.continue_()
+        page.unroute(pattern, meet)
+
+
+def met(page, requests, count=1):
+    """Wait until so many requests have met the fault of a `network`."""
+    wait_for(lambda: page.wait_for_timeout(20) or len(requests) >= count)
 
 
 def press(page, name):

@@ -1,7 +1,10 @@
 // Requests to the server.
 
-const READ_MS = 10_000;
+const READ_SECONDS = 10;
+const WRITE_SECONDS = 30;
+const UPLOAD_SECONDS = 120;
 const NO_ANSWER = "lensflow is not answering. Try again in a moment.";
+const UNKNOWN = "lensflow did not answer, so this may or may not have been done.";
 
 export const encoded = encodeURIComponent;
 
@@ -22,21 +25,28 @@ export function unpacked(message) {
   return [JSON.parse(new TextDecoder().decode(bytes.subarray(0, end))), bytes.subarray(end + 1)];
 }
 
-// An error has a `status`, and `faults`: each a `message`, and the `key` that it is about.
-async function answerTo(url, options) {
-  const response = await fetch(url, options).catch(() => null);
-  const isJson = response?.headers.get("Content-Type")?.includes("json");
-  if (response?.ok) return isJson ? response.json() : null;
-  const isText = response?.headers.get("Content-Type")?.includes("text/plain");
-  const faults = isJson ? (await response.json()).faults : [{ key: [], message: isText ? (await response.text()).trim() : NO_ANSWER }];
-  throw Object.assign(new Error(faults.map((each) => each.message).join(" ")), { status: response?.status, faults });
+const failure = (faults, facts) => Object.assign(new Error(faults.map((each) => each.message).join(" ")), { faults, ...facts });
+
+// An error has a `status`, and `faults`: each a `message`, and the `key` that it is about. It is
+// `unanswered` if nothing came from lensflow itself. For a write it is then `unknown` whether it was done.
+async function answerTo(url, options, seconds) {
+  const response = await fetch(url, { ...options, signal: AbortSignal.timeout(1000 * seconds) }).catch(() => null);
+  const [status, type] = [response?.status, response?.headers.get("Content-Type") ?? ""];
+  if (response?.ok && !type.includes("json")) return null;
+  const body = await response?.[type.includes("json") ? "json" : "text"]().catch(() => undefined);
+  if (response?.ok && body !== undefined) return body;
+  if (body?.faults) throw failure(body.faults, { status });
+  if (body && type.includes("text/plain")) throw failure([{ key: [], message: body.trim() }], { status });
+  if (status >= 400 && status < 500) throw failure([{ key: [], message: `The request was refused (${status}).` }], { status });
+  const unknown = Boolean(options.method);
+  throw failure([{ key: [], message: unknown ? UNKNOWN : NO_ANSWER }], { status, unanswered: true, unknown });
 }
 
-export const get = (path, query) => answerTo(urlOf(path, query), { signal: AbortSignal.timeout(READ_MS) });
+export const get = (path, query) => answerTo(urlOf(path, query), {}, READ_SECONDS);
 
-export const signOut = () => answerTo(urlOf("page/session"), { method: "DELETE", signal: AbortSignal.timeout(READ_MS) });
+export const signOut = () => answerTo(urlOf("page/session"), { method: "DELETE" }, READ_SECONDS);
 
-export function send(method, path, body, headers = {}, query = {}) {
-  if (body === undefined || body instanceof Blob) return answerTo(urlOf(path, query), { method, body, headers });
-  return answerTo(urlOf(path, query), { method, body: JSON.stringify(body), headers: { "Content-Type": "application/json", ...headers } });
+export function send(method, path, body, headers = {}, query = {}, seconds = body instanceof Blob ? UPLOAD_SECONDS : WRITE_SECONDS) {
+  if (body === undefined || body instanceof Blob) return answerTo(urlOf(path, query), { method, body, headers }, seconds);
+  return answerTo(urlOf(path, query), { method, body: JSON.stringify(body), headers: { "Content-Type": "application/json", ...headers } }, seconds);
 }

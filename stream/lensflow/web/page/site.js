@@ -7,26 +7,30 @@ const POLL_MS = 1000;
 const PICTURE_TRIES = 3;
 const announcer = new EventTarget();
 let ahead = 0; // seconds by which the server's clock is
+let [asked, answered] = [0, 0]; // so that a late answer never replaces a newer one
 
+/** @type {any} */
 export const site = { cameras: [], lost: null };
 
 export const now = () => Date.now() / 1000 + ahead;
 export const cameraNamed = (name) => site.cameras.find((camera) => camera.name === name);
 export const on = (type, action, signal) => announcer.addEventListener(type, () => action(), { signal });
 
+// For what is drawn from `site` alone. To follow anything else, see watch.js.
 export function follow(action, signal) {
   on("state", action, signal);
+  on("lost", action, signal);
   action();
 }
 
 export async function refresh() {
+  const turn = ++asked;
+  const state = await get("page/state").then((answer) => ({ ...answer, lost: null }), (lost) => ({ lost }));
+  if (turn < answered) return;
+  answered = turn;
   const wasLost = site.lost;
-  try {
-    Object.assign(site, await get("page/state"), { lost: null });
-    ahead = site.time - Date.now() / 1000;
-  } catch (error) {
-    site.lost = error;
-  }
+  Object.assign(site, state);
+  if (!site.lost) ahead = site.time - Date.now() / 1000;
   if (wasLost && !site.lost) announcer.dispatchEvent(new Event("reconnected"));
   announcer.dispatchEvent(new Event(site.lost ? "lost" : "state"));
 }

@@ -42,9 +42,11 @@ export function dateText(time) {
 
 export const timeText = (time, seconds = false) => `${dayOf(time) === today() ? "" : `${dateText(time)}, `}${clockText(time, seconds)}`;
 
+// To the second below an hour, and to the minute from there: "1 min 30 s", "2 h 5 min".
 export function lengthText(seconds) {
-  if (seconds < 90) return `${Math.max(Math.round(seconds), 1)} s`;
-  return seconds < 5400 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
+  const whole = Math.max(Math.round(seconds), 1);
+  const [count, large, small] = whole < 3600 ? [whole, "min", "s"] : [Math.round(whole / 60), "h", "min"];
+  return [[Math.floor(count / 60), large], [count % 60, small]].filter(([number]) => number).map((part) => part.join(" ")).join(" ");
 }
 
 export function zoneNote() {

@@ -57,11 +57,18 @@ export const checkbox = (text, checked, choose) =>
 
 export const emptyNote = (title, ...more) => html("div", { class: "empty" }, html("h2", {}, title), ...more.map((each) => each && html("p", {}, each)));
 
+// To the view that this one was opened from, as it was left. Without one, the link is followed.
+function goBack(event) {
+  if (!history.state?.back || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  history.go(-history.state.back);
+}
+
 export const heading = (title, { back = "", extras = [] } = {}) =>
   html(
     "div",
     { class: "heading" },
-    back && html("a", { class: "button square plain", href: back, "aria-label": "Back" }, icon("back")),
+    back && html("a", { class: "button square plain", href: back, "aria-label": "Back", onclick: goBack }, icon("back")),
     html("h1", {}, title),
     html("div", { class: "controls" }, extras),
   );
