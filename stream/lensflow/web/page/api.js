@@ -30,19 +30,27 @@ const failure = (faults, facts) => Object.assign(new Error(faults.map((each) => 
 // An error has a `status`, and `faults`: each a `message`, and the `key` that it is about. It is
 // `unanswered` if nothing came from lensflow itself. For a write it is then `unknown` whether it was done.
 async function answerTo(url, options, seconds) {
-  const response = await fetch(url, { ...options, signal: AbortSignal.timeout(1000 * seconds) }).catch(() => null);
+  const headers = { ...options.headers, "Lensflow-Origin": location.origin }; // with the port, which a proxy may drop
+  const response = await fetch(url, { ...options, headers, signal: AbortSignal.timeout(1000 * seconds) }).catch(() => null);
   const [status, type] = [response?.status, response?.headers.get("Content-Type") ?? ""];
-  if (response?.ok && !type.includes("json")) return null;
-  const body = await response?.[type.includes("json") ? "json" : "text"]().catch(() => undefined);
+  const form = type.includes("json") ? "json" : type.startsWith("image/") ? "blob" : "text";
+  if (response?.ok && form === "text") return null;
+  const body = await response?.[form]().catch(() => undefined);
   if (response?.ok && body !== undefined) return body;
   if (body?.faults) throw failure(body.faults, { status });
   if (body && type.includes("text/plain")) throw failure([{ key: [], message: body.trim() }], { status });
   if (status >= 400 && status < 500) throw failure([{ key: [], message: `The request was refused (${status}).` }], { status });
-  const unknown = Boolean(options.method);
+  const unknown = ![undefined, "HEAD"].includes(options.method);
   throw failure([{ key: [], message: unknown ? UNKNOWN : NO_ANSWER }], { status, unanswered: true, unknown });
 }
 
+// Gives JSON's value, or a picture as a Blob.
 export const get = (path, query) => answerTo(urlOf(path, query), {}, READ_SECONDS);
+
+// Gives `instead` if the server says that there is no such thing, or withholds it. Any other failure stays one.
+export const unlessGone = (request, instead) => request.catch((error) => ([403, 404].includes(error.status) ? instead : Promise.reject(error)));
+
+export const exists = (url) => unlessGone(answerTo(url, { method: "HEAD", cache: "no-store" }, READ_SECONDS).then(() => true), false);
 
 export const signOut = () => answerTo(urlOf("page/session"), { method: "DELETE" }, READ_SECONDS);
 

@@ -10,6 +10,7 @@ export const eachPoll = () => site.time;
 export const eachEvent = () => site.latest_event;
 export const eachSeconds = (seconds) => () => Math.floor(now() / seconds);
 
+let blobs = 0; // each of which counts as new
 let reconnections = 0;
 on("reconnected", () => reconnections++);
 
@@ -18,18 +19,20 @@ on("reconnected", () => reconnections++);
  * time zone, after a cut or a restart, and at each poll for as long as it fails.
  *
  * `about` gives the question, such as a view's filters, which `read` is handed. `show` is given each
- * answer that differs from the last. `clear` is called when what is shown answers an earlier question.
+ * answer that differs from the last, and the last again when `drawnFrom` gives something else: that is
+ * whatever of `site` it uses. `clear` is called when what is shown answers an earlier question.
  * `failed` is called after each failure. `note` is a node that says "Loading…", or that it failed.
  *
  * @param {AbortSignal} signal
  * @param {{ read: (asked: any) => Promise<any>, show?: (value: any, asked: any) => void, about?: () => any,
- *   outdated?: () => any, clear?: () => void, failed?: (error: any) => void, what?: string }} options
+ *   outdated?: () => any, drawnFrom?: () => any, clear?: () => void, failed?: (error: any) => void, what?: string }} options
  */
-export function watch(signal, { read, show, about, outdated, clear, failed, what = "This" }) {
+export function watch(signal, { read, show, about, outdated, drawnFrom, clear, failed, what = "This" }) {
   const watched = { value: undefined, error: null, note: html("p", { role: "status" }), check, refresh, change };
-  let [question, version, shown] = [null, null, null]; // as JSON
+  let [question, version, answered, shown] = [null, null, null, null]; // as JSON
   let reading = null; // the one request whose answer counts
   let changes = 0; // that are on their way
+  let isStale = false; // after one, the next answer is shown even if it is the same
 
   function tell() {
     const { value, error, note } = watched;
@@ -38,12 +41,19 @@ export function watch(signal, { read, show, about, outdated, clear, failed, what
     setText(note, error ? `${failure} ${error.unanswered ? "Trying again…" : error.message}` : value === undefined ? "Loading…" : "");
   }
 
-  function take(value, asked) {
+  function draw() {
+    if (watched.value === undefined) return;
     const before = shown;
-    shown = JSON.stringify([value, today(), site.time_zone]);
+    shown = JSON.stringify([answered, drawnFrom?.(), today(), site.time_zone]);
+    if (shown !== before) show?.(watched.value, JSON.parse(question));
+  }
+
+  function take(value) {
     Object.assign(watched, { value, error: null });
+    answered = JSON.stringify(value, (_, each) => (each instanceof Blob ? blobs++ : each));
+    if (isStale) [shown, isStale] = [null, false];
     tell();
-    if (shown !== before) show?.(value, asked);
+    draw();
   }
 
   // Reads if there is a reason to. A view calls it when it has changed its question.
@@ -60,7 +70,7 @@ export function watch(signal, { read, show, about, outdated, clear, failed, what
     if (!reading && !changes && present !== version) {
       version = present;
       const own = Promise.resolve(asked).then(read).then(
-        (value) => counts(own) && take(value, asked),
+        (value) => counts(own) && take(value),
         (error) => counts(own) && fail(error),
       );
       reading = own;
@@ -95,18 +105,19 @@ export function watch(signal, { read, show, about, outdated, clear, failed, what
     try {
       const answer = await request;
       taken = answers && changes === 1 && !signal.aborted;
-      if (taken) take(answer, about?.());
+      if (taken) take(answer);
       return answer;
     } finally {
       changes--;
       if (!taken) {
-        shown = null;
+        isStale = true;
         refresh();
       }
     }
   }
 
   on("state", check, signal);
+  if (drawnFrom) for (const type of ["state", "lost"]) on(type, draw, signal);
   check();
   return watched;
 }
