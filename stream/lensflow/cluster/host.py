@@ -162,7 +162,7 @@ def _for_workers(spec: SiteSpec) -> SiteSpec:
         "output": (),
         "webhooks": {},
         "record_dir": settings.record_dir and settings.record_dir.absolute(),
-        "time_zone": settings.time_zone or getattr(settings.zone, "key", None),
+        "time_zone": settings.zone_name,
         "state_dir": settings.state_dir and settings.state_dir.absolute(),
     }
     return replace(

@@ -136,6 +136,7 @@ class Inbox:
         if report.info:
             self._monitor.set_info(name, report.info)
         camera.state.set_status(report.status, report.cause)
+        camera.state.clip_source_fault = report.clip_source_fault
         if report.is_recording:
             camera.state.note_recording()
         if camera.metrics["decoded"]:

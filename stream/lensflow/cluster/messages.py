@@ -82,6 +82,7 @@ class CameraReport:
     totals: Totals
     status: Status
     cause: str | None
+    clip_source_fault: str | None
     is_recording: bool
     info: CameraInfo | None
     decoder: str | None

@@ -173,6 +173,7 @@ class WorkerSession:
             totals=camera.metrics.totals(),
             status=camera.state.status,
             cause=camera.state.cause,
+            clip_source_fault=camera.state.clip_source_fault,
             is_recording=camera.state.is_recording,
             info=camera.info,
             decoder=camera.metrics.decoder,

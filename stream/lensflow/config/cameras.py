@@ -139,7 +139,7 @@ def _rule_faults(camera: CameraSpec, site: ConfigFile) -> Iterator[tuple[str, st
     for name, rule in camera.alert_rules.items():
         for mode in set(rule.modes).difference(site.modes):
             known = ", ".join(site.modes)
-            remedy = f"Add it to the site's 'modes' ({known}), which only a restart changes."
+            remedy = f"Add it to the site's 'modes' ({known})."
             yield name, f"the alert '{name}' names no existing mode: '{mode}'. {remedy}"
         if "not_recording" in rule.faults and not camera.settings.record:
             yield name, f"the alert '{name}' watches a recording. Give the camera 'record: true'."

@@ -14,6 +14,7 @@ from lensflow.config.known_folder import list_known
 from lensflow.config.outputs import sink_factory
 from lensflow.config.overrides import Layer
 from lensflow.config.recipe import Want
+from lensflow.config.reloading import reloaded
 from lensflow.config.settings import CameraSettings, ConfigFile, RunSettings
 from lensflow.config.spec import Request, SiteSpec
 from lensflow.config.web import WebSettings
@@ -75,7 +76,7 @@ def resolve_what_is_sound(
         _check_site(request, settings, own, document, faults)
         sole = running.sole_camera if running else next(iter(own)) if len(own) == 1 else None
         defaults = Layer(file.defaults, document, ("defaults",))
-        site = running.settings if running else settings
+        site = reloaded(running.settings, settings) if running else settings
         known, wants = list_known(site.known), _wants(request, site, file)
         cameras = camera_specs(defaults, own, flags, site, sole, wants, known, faults)
         for name, source in zip(own, request.sources, strict=False):
@@ -90,6 +91,11 @@ def resolve_what_is_sound(
             other_broker=bool(file.mqtt and settings.mqtt and file.mqtt.url != settings.mqtt.url),
             sole_camera=sole,
             flagged_keys=frozenset(flags.settings.model_fields_set),
+            flagged_site_keys=frozenset(
+                key
+                for key in (*RunSettings.model_fields, "mqtt")
+                if request.flags.get(key) is not None
+            ),
             content=content,
             known=known,
         )
@@ -261,7 +267,8 @@ def _check_event_filters(spec: SiteSpec, document: Document, faults: Faults) -> 
         for name in set(wanted.alerts) - rules:
             fault = f"no camera has an alert '{name}'. {suggest(name, rules)}"
             faults.add(document.error((*place, "alerts"), fault))
-        if wanted.types == ("alert",) and not rules:
+        # In the page, a destination is added before the first alert, or outlasts the last.
+        if wanted.types == ("alert",) and not (rules or spec.editable):
             remedy = "Add 'alerts', or other 'types'."
             fault = f"'{place[-1]}' sends alerts, and no camera has any. {remedy}"
             faults.add(document.error(place, fault))

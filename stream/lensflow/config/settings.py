@@ -374,6 +374,11 @@ class ConfigFile(RunSettings):
         return zone_named(self.time_zone)
 
     @property
+    def zone_name(self) -> str | None:
+        """By which another machine finds the same zone."""
+        return self.time_zone or getattr(self.zone, "key", None)
+
+    @property
     def record_files(self) -> dict[str, Path]:
         """The files that all cameras share, by their flags."""
         files = {"--results": self.results, "--events": self.events, "--summary": self.summary}

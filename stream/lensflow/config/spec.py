@@ -9,6 +9,7 @@ from typing import Any
 
 from lensflow.config.recipe import Recipe, Want
 from lensflow.config.settings import CameraSettings, ConfigFile
+from lensflow.config.shorthands import shorthands
 from lensflow.core.known import Known
 from lensflow.core.step import Declaration, Feature, Step
 from lensflow.events.alerts.rules import AlertRule, AlertRules
@@ -65,7 +66,7 @@ class PipelineSpec:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class CameraSpec:
-    """One camera. If two are equal, a reload need not restart it."""
+    """One camera. If one `runs_as` another, a reload need not restart it."""
 
     name: str
     settings: CameraSettings  # for its source, its clips and its engine
@@ -99,6 +100,13 @@ class CameraSpec:
         changed = any(step.step_type.changes_picture for step in self.pipeline.steps)
         return not (self.settings.privacy or painted or changed)
 
+    def runs_as(self, other: CameraSpec) -> bool:
+        """Whether they differ at most in how their steps were written."""
+        steps = {key: getattr(other.settings, key) for key in ("pipeline", "steps", *shorthands())}
+        same = replace(self, settings=other.settings) == other
+        own = dict(self.settings) | steps == dict(other.settings)
+        return same and own and self.alert_rules == other.alert_rules
+
     def with_settings(self, **changes: Any) -> CameraSpec:
         """A copy with other settings for its source or its engine. They are not checked."""
         return replace(self, settings=self.settings.model_copy(update=changes))
@@ -125,6 +133,7 @@ class SiteSpec:
     other_broker: bool  # a flag has replaced the file's
     sole_camera: str | None
     flagged_keys: frozenset[str] = frozenset()  # which flags set for every camera
+    flagged_site_keys: frozenset[str] = frozenset()  # and for the whole run
     content: bytes = field(default=b"", repr=False)  # of the file, secrets and all
     known: Known = field(default_factory=Known, repr=False)  # as listed, without features
 

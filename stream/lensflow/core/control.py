@@ -15,12 +15,13 @@ SWITCHES: tuple[Switch, ...] = get_args(Switch)
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Controls:
-    """What commands have set for one camera: its switches, and its site's mode."""
+    """What can change while one camera runs: its switches, and its site's mode and time zone."""
 
     enabled: bool = True
     alerts: bool = True
     record: bool = True  # for recordings and clips alike
     mode: str = ""
+    time_zone: str | None = None  # None is that of the machine that asks
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,6 +74,9 @@ class SiteControl(Protocol):
 
     def reload(self) -> None:
         """Read the configuration again, which blocks. Any fault leaves the old one running."""
+
+    def settings(self) -> Any:
+        """The `ConfigFile` that is in effect, without its cameras. A reload may replace it."""
 
     def reload_known(self) -> Known:
         """Read the folder of examples again, which blocks. Returns what is now known."""

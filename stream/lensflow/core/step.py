@@ -10,7 +10,6 @@ from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from datetime import UTC, tzinfo
 from functools import cached_property
 from typing import Any, ClassVar, Literal, TypeAlias, TypeVar
 
@@ -70,7 +69,6 @@ class StepContext:
     alerted_at: dict[str, float] = field(default_factory=dict)  # a media time for each rule
     # The latest media times at which a tracker saw an object that had not come to rest.
     followed_at: deque[float] = field(default_factory=lambda: deque(maxlen=64))
-    time_zone: tzinfo = UTC
     controls: Callable[[], Controls] = Controls  # as they are now
     known: Callable[[], Known] = field(default_factory=lambda: constant(Known()))  # likewise
     # Given a frame, on the event loop: a call that blocks, and gives the same moment from the

@@ -172,7 +172,7 @@ class Delivery:
             return False
         del self._refusals[sequence]
         self._overtaken, self.sent = set(self._refusals), self.sent + 1
-        self.destination.failing = False
+        self.destination.note_sent()
         return True
 
     async def _probe(self, send: Send, after: int) -> bool:
@@ -212,7 +212,7 @@ class Delivery:
                 self._store.set_aside(self._consumer, sequence, error.rest or text, str(error))
             else:
                 self._store.forget_set_aside(self._consumer, text)
-                self.destination.failing = False
+                self.destination.note_sent()
         return bool(due)
 
 

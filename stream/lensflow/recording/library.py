@@ -182,7 +182,7 @@ class MediaLibrary:
         clock.save()
 
     def _keep_house(self, keeper: Housekeeper, clock: RetentionClock, index: Path) -> None:
-        looked_at = -math.inf
+        looked_at, looked_for = -math.inf, None
         while True:
             is_last = self._closing.is_set()
             for _ in keeper.refresh(self.folders, self._present_disks()):
@@ -197,7 +197,8 @@ class MediaLibrary:
                 return
             disks = self._present_disks()
             self._held = {d.device: keeper.retention.held(kinds) for d, kinds in by_disk(disks)}
-            if time.monotonic() - looked_at > _OUTLOOK_SECONDS:
+            if time.monotonic() - looked_at > _OUTLOOK_SECONDS or looked_for is not self.tenancy:
+                looked_for = self.tenancy
                 looked_at, days = time.monotonic(), self._outlooks(keeper.index, disks, clock.now())
             self._note_faults()
             faults = tuple(self._faults.values())

@@ -112,7 +112,7 @@ class Camera:
         camera = monitor.camera(self.name)
         self._metrics, self._state = camera.metrics, camera.state
         self._known, self._headcount = camera, Headcount()
-        self._state.read_to_end = False
+        self._state.read_to_end, self._state.clip_source_fault = False, None
         self._reader = FrameReader(plan.source, plan.fps, camera, plan.num_requests)
         self._queues = [
             SinkQueue(

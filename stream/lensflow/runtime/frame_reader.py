@@ -9,7 +9,7 @@ from typing import NamedTuple
 from lensflow.core.frame import Frame
 from lensflow.sources.source import Source
 from lensflow.system.channel import Channel
-from lensflow.system.monitor import CameraMonitor, CameraState
+from lensflow.system.monitor import CameraMonitor, CameraState, Status
 from lensflow.system.threads import DaemonThread
 from lensflow.system.tunables import tunables
 
@@ -113,6 +113,10 @@ class _FollowerState(CameraState):
     @property
     def enabled(self) -> bool:
         return self._leader.enabled
+
+    def set_status(self, status: Status, cause: str | None = None) -> None:
+        super().set_status(status, cause)
+        self._leader.clip_source_fault = cause if status == "offline" and self.enabled else None
 
 
 def record_stream_reader(source: Source, camera: CameraState) -> FrameReader:

@@ -166,7 +166,6 @@ class CameraBuilder:
             snapshots=self._snapshots,
             line_totals=memory.line_totals,
             parked=memory.parked,
-            time_zone=self._settings.zone,
             alerted_at=memory.alerted_at,
             controls=partial(self._monitor.controls_of, camera),
             known=lambda: self._monitor.known,

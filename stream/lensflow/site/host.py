@@ -34,7 +34,9 @@ def diff(
     """What it takes to get from one set of cameras to another. The others have no gap."""
     return Changes(
         start=[
-            name for name, spec in wanted.items() if name in restart or running.get(name) != spec
+            name
+            for name, spec in wanted.items()
+            if name in restart or name not in running or not running[name].runs_as(spec)
         ],
         remove=[name for name in running if name not in wanted],
     )

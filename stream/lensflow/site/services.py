@@ -5,36 +5,41 @@ from __future__ import annotations
 import asyncio
 import logging
 import os
-from collections.abc import AsyncIterator, Callable, Collection, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from lensflow.config.settings import ConfigFile
 from lensflow.config.spec import CameraSpec, SiteSpec
 from lensflow.core.control import SWITCHES, SiteControl, Switch
 from lensflow.core.errors import OutputError, describe
 from lensflow.core.parked import CarryOver
 from lensflow.core.records import Record
 from lensflow.core.sink import Sink
-from lensflow.events.delivery import EventOutput
 from lensflow.events.dispatcher import EventDispatcher
 from lensflow.events.reader import EventReader
 from lensflow.recording.library import MediaLibrary, Tenancy
 from lensflow.runtime.camera import close_counting, opened
 from lensflow.sinks.json_lines import JsonLines, JsonLinesSink, last_event_id
-from lensflow.sinks.mqtt.messages import consumer_of_messages
-from lensflow.sinks.mqtt.sink import MqttSink
+from lensflow.site.destinations import (
+    MOST_WAITING,
+    Destinations,
+    Sender,
+    broker_among,
+    consumers_of,
+)
 from lensflow.site.host import CameraHost, HostContext
 from lensflow.site.identity import has_a_store, identity_of_run, sources_of
 from lensflow.site.masks import MaskMemory
 from lensflow.site.tenancy import limits_of, writers_of
 from lensflow.site.watchdog import Watchdog
 from lensflow.storage.folders import Owner
-from lensflow.storage.identity import digest, owner_of
+from lensflow.storage.identity import owner_of
 from lensflow.storage.ledger import Consumer
 from lensflow.storage.open_objects import Selection
-from lensflow.storage.sections import MQTT, OFFLINE, RUN, SECTION_OF_SWITCH, SENSORS, WEBHOOK
+from lensflow.storage.sections import OFFLINE, RUN, SECTION_OF_SWITCH, SENSORS
 from lensflow.storage.store import SiteStore
 from lensflow.storage.watched_file import write_beside
 from lensflow.system.files import prepare_folder
@@ -47,7 +52,6 @@ if TYPE_CHECKING:
 log = logging.getLogger("lensflow")
 
 _FILE, _CALLBACK = "file", "callback"  # consumers of events
-_MOST_UNWRITTEN = 100_000  # events that wait for a file which cannot be written, or a webhook
 
 
 class Services:
@@ -64,7 +68,8 @@ class Services:
         self._spec, self._monitor = spec, monitor
         self._on_event, self._on_reader_gone = on_event, on_reader_gone
         self._store: SiteStore | None = None
-        self._mqtt: MqttSink | None = None
+        self._destinations: Destinations | None = None
+        self._first: Mapping[str, Sender] = {}  # the destinations that it starts with
         self._web: WebServer | None = None
         self._dispatcher: EventDispatcher | None = None
         self._describer: Describer | None = None
@@ -75,7 +80,7 @@ class Services:
         self._masks = MaskMemory(settings.state_folder, spec.config) if spec.config else None
         self._library = MediaLibrary(settings.state_folder, settings.media_folders, monitor)
         self._owner: Owner | None = None
-        self._webhooks: list[EventOutput] = []
+        monitor.set_time_zone(settings.zone_name)
         readers = settings.mqtt, settings.web, settings.events, settings.describe, settings.webhooks
         if any(readers) or on_event or spec.keeps_history:
             self._make_event_services(control)
@@ -83,7 +88,9 @@ class Services:
         self._results = JsonLinesSink(path, keep_earlier=spec.live) if path else None
 
     def host_context(self) -> HostContext:
-        sinks: list[Sink | None] = [self._mqtt, self._results]
+        mqtt = self._spec.settings.mqtt
+        broker = broker_among(self._first) if mqtt and mqtt.results else None
+        sinks: list[Sink | None] = [broker, self._results]
         return HostContext(
             monitor=self._monitor,
             library=self._library,
@@ -91,7 +98,7 @@ class Services:
             events=self._dispatcher,
             end_lost=self._end_lost,
             snapshots=bool(self._dispatcher and self._spec.settings.wants_snapshots),
-            previews=bool(self._web) or self._mqtt_shows_pictures,
+            previews=self._has_previews,
             carry_over=self._carry_over,
             on_reader_gone=self._on_reader_gone,
         )
@@ -113,6 +120,34 @@ class Services:
                 yield
             finally:
                 await asyncio.gather(results.aclose(), events.aclose())
+
+    @property
+    def delivers(self) -> bool:
+        """Whether it can be given other destinations."""
+        return bool(self._destinations and has_a_store(self._spec))
+
+    def prepare(self, settings: ConfigFile) -> Callable[[], Awaitable[None]]:
+        """Do all that can fail. The call that it returns takes the settings, on the event loop."""
+        senders = self._destinations.prepare(settings) if self._destinations else {}
+
+        async def apply() -> None:
+            if settings == self._spec.settings:
+                return
+            self._spec = replace(self._spec, settings=settings)
+            self._monitor.set_time_zone(settings.zone_name)
+            self._monitor.modes = settings.modes
+            if self._monitor.mode not in settings.modes:
+                gone, self._monitor.mode = self._monitor.mode, settings.modes[0]
+                self._restore_mode(gone)
+            if self._web and settings.web:
+                self._web.links.follow(settings.web)
+            if self._store and self._destinations:
+                if settings.event_days:
+                    self._store.set(RUN, {"event_days": settings.event_days})
+                await self._store.set_consumers([*self._own_consumers(), *consumers_of(settings)])
+                await self._destinations.apply(senders)
+
+        return apply
 
     async def set_cameras(self, cameras: Mapping[str, CameraSpec]) -> None:
         """Tell the store and the library the site's cameras, before any of those starts."""
@@ -136,7 +171,7 @@ class Services:
 
     def hurry(self) -> None:
         """Cut short what closing waits for, since the user is waiting for the end."""
-        for each in (self._dispatcher, *self._readers.values(), *self._webhooks, self._mqtt):
+        for each in (self._dispatcher, *self._readers.values(), self._destinations):
             if each:
                 each.hurry()
 
@@ -163,7 +198,9 @@ class Services:
 
     def _restore_controls(self, store: SiteStore) -> None:
         """Give the cameras that are new, or renamed, the switches that the store has for them."""
-        if self._mqtt or self._web:  # without which nothing could switch them on again
+        if (
+            self._spec.settings.mqtt or self._web
+        ):  # without which nothing could switch them on again
             stored = store.switches()
             self._monitor.set_switches({n: stored[n] for n in stored.keys() - self._commanded})
 
@@ -186,8 +223,8 @@ class Services:
         for name, camera in spec.cameras.items():
             own = camera.settings
             if self._store and await self._store.note_mask(name, own.privacy, own.rotate):
-                if self._mqtt:
-                    self._mqtt.note_new_mask()
+                if self._destinations and (mqtt := self._destinations.mqtt):
+                    mqtt.note_new_mask()
                 if self._describer:
                     self._describer.withdraw(name)
 
@@ -205,29 +242,21 @@ class Services:
             tenancy = Tenancy(owner=self._owner, limits=limits, cameras=cameras, writers=writers)
             self._library.move_in(tenancy)
 
+    def _own_consumers(self) -> Iterator[Consumer]:
+        if self._spec.settings.events:  # a file's events must not turn up among the next file's
+            yield Consumer(_FILE, durable=self._spec.live, limit=MOST_WAITING)
+        if self._on_event:
+            yield Consumer(_CALLBACK, durable=False)
+
     def _make_event_services(self, control: SiteControl) -> None:
         spec, settings, monitor = self._spec, self._spec.settings, self._monitor
-        state_dir, consumers = settings.state_folder, list[Consumer]()
+        state_dir, readers = settings.state_folder, list(self._own_consumers())
         if settings.mqtt or settings.web:
             prepare_folder(state_dir)  # now, before any other output has been replaced
-        if settings.events:  # a file's events must not turn up among the next file's
-            consumers.append(Consumer(_FILE, durable=spec.live, limit=_MOST_UNWRITTEN))
-        if self._on_event:
-            consumers.append(Consumer(_CALLBACK, durable=False))
-        readers = consumers.copy()
-        if settings.mqtt:
-            outbox = f"{MQTT} {digest(settings.mqtt.identity)}"  # no other broker gets its events
-            consumers.append(Consumer(outbox, durable=True, limit=settings.mqtt.outbox_events))
-            if settings.mqtt.messages:
-                wants = settings.mqtt.has_a_message_for
-                name = consumer_of_messages(settings.mqtt)
-                consumers.append(Consumer(name, True, settings.mqtt.outbox_events, wants))
-        webhooks = {f"{WEBHOOK} {name}": each for name, each in settings.webhooks.items()}
-        consumers += (Consumer(n, True, _MOST_UNWRITTEN, w.wants) for n, w in webhooks.items())
         store = SiteStore(
             state_dir,
             identity_of_run(spec) if has_a_store(spec) else None,
-            consumers,
+            [*readers, *consumers_of(settings)],
             monitor.output(SiteStore.name),
             days=settings.event_days,
         )
@@ -236,19 +265,12 @@ class Services:
         self._readers = {
             c.name: EventReader(c, store, metrics, self._on_reader_gone) for c in readers
         }
-        if settings.mqtt:
-            self._mqtt = MqttSink(
-                settings.mqtt, monitor, store, control, whole_site=spec.whole_site
-            )
+        self._destinations = Destinations(store, monitor, control, whole_site=spec.whole_site)
+        self._first = self._destinations.prepare(settings)
         if settings.web:
             from lensflow.web.server import WebServer  # aiohttp takes a while to import
 
             self._web = WebServer(spec, monitor, store, self._library, control)
-        for name, webhook in webhooks.items():
-            from lensflow.events.webhooks.sender import WebhookSender
-
-            sender = WebhookSender(name, webhook, store, monitor.output(name), settings.zone)
-            self._webhooks.append(sender)
         if settings.describe:
             from lensflow.events.descriptions.describer import Describer
 
@@ -259,18 +281,18 @@ class Services:
         self._dispatcher = EventDispatcher(
             store,
             snapshots=self._library if settings.keeps_snapshots else None,
-            on_snapshot=self._mqtt.note_snapshot if self._mqtt else None,
+            on_snapshot=self._destinations.note_snapshot,
             readers=list(self._readers.values()),
             describer=self._describer,
             links=self._web.links.for_alert if self._web else None,
         )
-        self.watchdog = Watchdog(monitor, self._dispatcher, settings.zone)
+        self.watchdog = Watchdog(monitor, self._dispatcher)
 
     @property
-    def _mqtt_shows_pictures(self) -> bool:
+    def _has_previews(self) -> bool:
         settings = self._spec.settings
         wanted = settings.mqtt and settings.mqtt.picture_interval and settings.keeps_snapshots
-        return bool(wanted and self._spec.live)
+        return bool(self._web or (wanted and self._spec.live))
 
     async def _open_store_and_network(self, resources: AsyncExitStack, host: CameraHost) -> None:
         if self._store:
@@ -286,12 +308,11 @@ class Services:
         if self._web:
             self._web.show(host.media, host.live)
             await resources.enter_async_context(opened(self._web, self._monitor))
-        for webhook in self._webhooks:  # which MQTT describes to Home Assistant
-            await resources.enter_async_context(opened(webhook, self._monitor))
-        if self._mqtt:
-            if self._mqtt_shows_pictures:
-                self._mqtt.show(host.media)
-            await resources.enter_async_context(opened(self._mqtt, self._monitor))
+        if destinations := self._destinations:
+            if self._has_previews and self._spec.live and self._spec.settings.keeps_snapshots:
+                destinations.media = host.media
+            resources.push_async_callback(destinations.close)
+            await destinations.apply(self._first)
 
     def _keep_outages(self, store: SiteStore) -> Callable[[], None]:
         """A camera's time offline goes on across a restart. Returns the function that ends this."""

@@ -6,7 +6,7 @@ import asyncio
 import concurrent.futures
 import logging
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -14,7 +14,9 @@ from typing import Any
 
 from lensflow.config.effects import EffectChoice, effect_of, may_change, with_effect
 from lensflow.config.known_folder import list_known
+from lensflow.config.reloading import reloaded
 from lensflow.config.resolve import resolve
+from lensflow.config.settings import ConfigFile
 from lensflow.config.spec import Request, SiteSpec
 from lensflow.core.control import Effect, Switch
 from lensflow.core.errors import ConfigError, DownloadError, LensflowError, describe
@@ -145,6 +147,9 @@ class Site:
         with self._changing:
             self._change(partial(resolve, self._request, self.spec))
 
+    def settings(self) -> ConfigFile:
+        return self.spec.settings
+
     def reload_known(self) -> Known:
         self._started.wait()
         with self._changing:
@@ -274,9 +279,12 @@ class Site:
         running = self.spec.cameras  # whose pipelines are those choices, already checked
         chosen = {n: replace(new.cameras[n], pipeline=running[n].pipeline) for n in choices}
         cameras = {**new.cameras, **chosen}
-        spec = replace(self.spec, cameras=cameras, content=new.content, known=new.known)
+        settings = reloaded(self.spec.settings, new.settings, delivers=self._services.delivers)
+        read = replace(self.spec, content=new.content, known=new.known)
+        spec = replace(read, cameras=cameras, settings=settings)
         broken = [name for name, outcome in self.host.outcomes().items() if outcome.error]
         changes = diff(self.host.cameras, spec.cameras, broken)
+        take_settings = self._services.prepare(settings)
         pending = self._prepare(spec, changes)
         try:
             save()
@@ -284,7 +292,7 @@ class Site:
             pending.discard()
             raise
         self._learn(spec.known)
-        if not self._apply(pending, spec):
+        if not self._apply(pending, spec, take_settings):
             return False
         self.spec, self._configured, self._choices = spec, new.cameras, choices
         started, removed = (", ".join(each) or "none" for each in (changes.start, changes.remove))
@@ -301,12 +309,19 @@ class Site:
             if name in new.cameras and new.cameras[name].pipeline == self._configured[name].pipeline
         }
 
-    def _apply(self, pending: PendingChange, spec: SiteSpec) -> bool:
+    def _apply(
+        self,
+        pending: PendingChange,
+        spec: SiteSpec,
+        take_settings: Callable[[], Awaitable[None]] | None = None,
+    ) -> bool:
         """Apply a prepared change on the event loop, and say whether it was done."""
         begun = threading.Event()
 
         async def apply() -> None:
             begun.set()
+            if take_settings:
+                await take_settings()
             await self._services.set_cameras(spec.cameras)
             await pending.apply()
             await self._services.end_parked(except_of=self.host.cameras)

@@ -6,7 +6,6 @@ import asyncio
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from datetime import tzinfo
 from functools import partial
 
 from lensflow.config.spec import CameraSpec
@@ -61,8 +60,8 @@ class Watchdog:
 
     name = "events"
 
-    def __init__(self, monitor: SiteMonitor, events: EventSink, zone: tzinfo) -> None:
-        self._monitor, self._events, self._zone = monitor, events, zone
+    def __init__(self, monitor: SiteMonitor, events: EventSink) -> None:
+        self._monitor, self._events = monitor, events
         self._watches: dict[str, _Watch] = {}
         self._task: asyncio.Task[None] | None = None
 
@@ -81,7 +80,7 @@ class Watchdog:
                 self._watches[name] = earlier[name]
             else:
                 controls = partial(self._monitor.controls_of, name)
-                context = StepContext(time_zone=self._zone, controls=controls)
+                context = StepContext(controls=controls)
                 self._watches[name] = _Watch(spec, context)
 
     def trigger(self, camera: str, details: Details) -> None:

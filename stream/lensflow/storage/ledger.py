@@ -119,6 +119,10 @@ class Ledger:
         value: T = self._state.get((section, key), default)
         return value
 
+    def set_consumers(self, consumers: Sequence[Consumer]) -> None:
+        """Those that are new get the events from here on, after any that have waited for them."""
+        self._consumers = consumers
+
     def section(self, section: str) -> dict[str, Any]:
         return {key: value for (own, key), value in self._state.copy().items() if own == section}
 

@@ -88,7 +88,6 @@ class SiteStore:
         self._days = days
         self._clock: RetentionClock | None = None
         self.path: Path | None = None
-        self.outbox = next((c.name for c in consumers if c.name.startswith(MQTT)), MQTT)
         self._state_dir, self._identity = state_dir, identity
         self._consumers, self._metrics = consumers, metrics
         self._subscribers: list[Callable[[], object]] = []
@@ -111,6 +110,15 @@ class SiteStore:
         await closed
         if self._retrying and self.path and (left := self.backlog(self.outbox)):
             log.warning("%d events wait in %s, for the next run to deliver.", left, self.path)
+
+    @property
+    def outbox(self) -> str:
+        """The name of the broker's consumer."""
+        return next((each.name for each in self._consumers if each.name.startswith(MQTT)), MQTT)
+
+    async def set_consumers(self, consumers: Sequence[Consumer]) -> None:
+        self._consumers = consumers
+        await self._run(lambda: self._ledger.set_consumers(consumers))
 
     def subscribe(self, callback: Callable[[], object]) -> None:
         """Call back, on the store's thread, whenever events have been stored."""

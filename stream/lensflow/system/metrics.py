@@ -144,6 +144,10 @@ class Destination:
     failing: bool = False  # the latest attempt
     last_error: str | None = None
     last_error_at: float | None = None  # Unix time
+    last_sent_at: float | None = None  # likewise, of the last event that it took in this run
+
+    def note_sent(self) -> None:
+        self.failing, self.last_sent_at = False, time.time()
 
     def note_error(self, cause: str) -> None:
         self.failing, self.last_error, self.last_error_at = True, cause, time.time()

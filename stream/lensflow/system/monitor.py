@@ -28,6 +28,7 @@ class CameraState:
         self.cause: str | None = "starting"
         self.since = time.time()  # when the status last changed
         self.read_to_end = False  # every frame of its file has been taken
+        self.clip_source_fault: str | None = None  # why its second stream gives no video
         self.controls = Controls()
         self._recorded_at = -math.inf
         self._source_status: tuple[Status, str | None] = self.status, self.cause
@@ -105,6 +106,7 @@ class SiteMonitor:
 
     def __init__(self, modes: Sequence[str] = ()) -> None:
         self.modes, self.mode = modes, next(iter(modes), "")
+        self._time_zone: str | None = None
         self.outputs: dict[str, OutputMetrics] = {}
         self.storage: dict[str, StorageState] = {}  # by node, this machine being ""
         self.known = Known()  # with their features
@@ -160,10 +162,18 @@ class SiteMonitor:
         self._command_all()
         self._announce()
 
+    def set_time_zone(self, name: str | None) -> None:
+        self._time_zone = name
+        self._command_all()
+
     def _commanded(self, camera: str) -> Controls:
         on = defaultdict(lambda: True, self._switches.get(camera, {}))
         return Controls(
-            enabled=on["enabled"], alerts=on["alerts"], record=on["record"], mode=self.mode
+            enabled=on["enabled"],
+            alerts=on["alerts"],
+            record=on["record"],
+            mode=self.mode,
+            time_zone=self._time_zone,
         )
 
     def _command_all(self) -> None:

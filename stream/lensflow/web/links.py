@@ -26,6 +26,10 @@ class Links:
         self._settings, self._store = settings, store
         self._key = b""
 
+    def follow(self, settings: WebSettings) -> None:
+        """Make links by these from now on. Their token is the same."""
+        self._settings = settings
+
     def load_key(self) -> None:
         """Call it once the store is open."""
         stored = self._store.get(RUN, "link_key", secrets.token_hex(32))

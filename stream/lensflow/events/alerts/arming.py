@@ -7,13 +7,14 @@ from datetime import datetime
 
 from lensflow.core.step import StepContext
 from lensflow.events.alerts.rules import AlertRule
+from lensflow.system.times import zone_named
 
 
 def is_armed(rule: AlertRule, context: StepContext, unix_time: float) -> bool:
     """By the camera's switch, the site's mode, and the rule's hours and days."""
     controls = context.controls()
     in_mode = not rule.modes or controls.mode in rule.modes
-    local = datetime.fromtimestamp(unix_time, context.time_zone)
+    local = datetime.fromtimestamp(unix_time, zone_named(controls.time_zone))
     return controls.alerts and in_mode and rule.is_armed(local)
 
 

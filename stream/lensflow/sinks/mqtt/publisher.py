@@ -27,7 +27,7 @@ class RetainedPublisher:
         self._retained, self._store, self._whole_site = retained, store, whole_site
         self.hang_ups = 0  # connections in a row that were lost while it was sending
         self._small_only = False
-        self._afresh = True
+        self._afresh, self._is_outdated = True, False
         self._cameras: Mapping[str, CameraTopics] = {}
         self._sent: dict[str, Payload] = {}
         self._refused: set[str] = set()
@@ -35,6 +35,10 @@ class RetainedPublisher:
     def start_afresh(self) -> None:
         """The next `publish` sends everything."""
         self._afresh = True
+
+    def describe_again(self) -> None:
+        """The next `publish` works out every topic, and sends those that have changed."""
+        self._is_outdated = True
 
     def note_refusal(self, topic: str, reason: str) -> None:
         """Warns once for each first level, such as `homeassistant`."""
@@ -47,6 +51,7 @@ class RetainedPublisher:
         afresh, self._afresh = self._afresh, False
         if afresh:
             self._sent = {}
+        afresh, self._is_outdated = afresh or self._is_outdated, False
         afresh |= await self._clear_unmasked(client)
         before, now = self._cameras, self._retained.cameras()
         changed = {name: each for name, each in now.items() if each != before.get(name)}

@@ -61,7 +61,6 @@ class MqttSink(Sink):
         self._settings = settings
         self._tls = settings.tls_context()
         self._monitor = monitor
-        self._metrics = monitor.output(self.name)
         self._store, self._control = store, control
         self._retained = Retained(settings, monitor, store)
         self.note_snapshot = self._retained.note_snapshot
@@ -76,7 +75,7 @@ class MqttSink(Sink):
         self._tried = asyncio.Event()
 
     async def open(self) -> None:
-        self._loop = asyncio.get_running_loop()
+        self._loop, self._metrics = asyncio.get_running_loop(), self._monitor.output(self.name)
         # By this a broker knows that a new connection replaces one that it has not seen break.
         self._identifier = self._store.get(MQTT, "client", new_identifier())
         self._store.set(MQTT, {"client": self._identifier})
@@ -102,8 +101,14 @@ class MqttSink(Sink):
             self._pass_on(f"{result.frame.camera}/results", result.to_dict())
 
     def show(self, media: MediaSource) -> None:
-        """Publish the cameras' pictures from there. Call it before `open`."""
-        self._media, self._retained.shows_pictures = media, True
+        """Publish the cameras' pictures from there, if it is set to. Call it before `open`."""
+        if self._settings.picture_interval:
+            self._media, self._retained.shows_pictures = media, True
+
+    def describe_again(self) -> None:
+        """The site has other modes or destinations, which Home Assistant has to hear of."""
+        self._state.describe_again()
+        self._wake()
 
     def note_new_mask(self) -> None:
         """The store has one, so the pictures from before it are to be cleared."""
