@@ -16,11 +16,12 @@ USUAL_PORTS = {
     "http": 80,
     "https": 443,
     "onvif": 80,
+    "onvifs": 443,
 }
 
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+]+)://(.*)", re.DOTALL)
 _HOST = re.compile(r"(\[[\w:.%]+\]|[\w.\-]+)(?::(\d{1,5}))?(?=[/?]|$)")
-_KNOWN = r"(?i:rts?ps?|rtmps?|https?|mqtts?|onvif|udp|tcp|srt)"
+_KNOWN = r"(?i:rts?ps?|rtmps?|https?|mqtts?|onvifs?|udp|tcp|srt)"
 _MISTYPED = re.compile(
     rf"{_KNOWN} *([:;]|//)"  # a scheme, wrongly ended
     rf"|({_KNOWN}/|\w\w+:[/\\]+)?[^/\\:]+:[^/\\].*@"  # a login, after any scheme or none

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import asdict
+from typing import TypeVar
 
 from aiohttp import web
 
 from lensflow.config.spec import SiteSpec
-from lensflow.core.errors import LoginError, SourceError
+from lensflow.core.errors import ConfigError, LoginError, SourceError
 from lensflow.core.records import Record
 from lensflow.schema.yaml_file import Document
 from lensflow.sources.network import discovery, onvif
-from lensflow.sources.network.typed_address import source_from
+from lensflow.sources.network.onvif_profiles import Profile
+from lensflow.sources.network.typed_address import onvif_address, source_from
 from lensflow.system.address import Address
 from lensflow.system.certificates import Trust
 from lensflow.web.authentication import require_full_token
@@ -20,6 +23,8 @@ from lensflow.web.faults import reporting_faults
 from lensflow.web.requests import object_in
 
 _ONVIF_SECONDS = 5
+
+_T = TypeVar("_T")
 
 
 class DiscoveryRoutes:
@@ -32,6 +37,7 @@ class DiscoveryRoutes:
         return [
             web.post("/api/discovery", self._discover),
             web.post("/api/discovery/streams", self._streams),
+            web.post("/page/channels", self._channels),
         ]
 
     async def _discover(self, request: web.Request) -> web.Response:
@@ -42,20 +48,53 @@ class DiscoveryRoutes:
         return web.json_response(list(map(asdict, found)))
 
     async def _streams(self, request: web.Request) -> web.Response:
+        return web.json_response(await self._ask(request, self._list))
+
+    async def _channels(self, request: web.Request) -> web.Response:
+        return web.json_response(await self._ask(request, self._choices))
+
+    async def _ask(self, request: web.Request, ask: Callable[[str, str, str], _T]) -> _T:
         """The login is the request's own, and never a stored one."""
         self._require_editing(request)
         given = await object_in(request)
-        source, *login = (str(given.get(key) or "") for key in ("source", "username", "password"))
+        typed, user, password = (
+            str(given.get(k) or "") for k in ("source", "username", "password")
+        )
         with reporting_faults(request):
             try:
-                address = Address.parse(source_from(source), [onvif.SCHEME]).with_login(*login)
-                channels = await asyncio.to_thread(
-                    onvif.list_channels, address, self._trust, _ONVIF_SECONDS
-                )
+                return await asyncio.to_thread(ask, typed, user, password)
             except (ValueError, SourceError) as error:
                 key = "password" if isinstance(error, LoginError) else "source"
                 raise Document().error((key,), str(error)) from None
-        return web.json_response([{"main": _facts(c.main), "sub": _facts(c.sub)} for c in channels])
+
+    def _list(self, typed: str, username: str, password: str) -> list[Record]:
+        address = onvif_address(typed).with_login(username, password)
+        return list(map(_facts, onvif.list_channels(address, self._trust, _ONVIF_SECONDS)))
+
+    def _choices(self, typed: str, username: str, password: str) -> Record:
+        """What Add can make of an address. With no `channels`, it is not ONVIF's.
+
+        An ONVIF camera is logged in to, and a login in its address becomes `login`. `named` is
+        the channel that the address asks for, if it does.
+        """
+        source = source_from(typed)
+        if not (onvif.is_onvif(source) or self._is_its_web_page(source)):
+            return {"source": source, "channels": []}
+        address = onvif_address(source).with_login(username, password)
+        login = {"username": address.username, "password": address.password}
+        channels = onvif.list_channels(address, self._trust, _ONVIF_SECONDS)
+        named = next((each.number for each in channels if each.is_named), None)
+        if "?" in address.path and not named:
+            raise ValueError("it has no such channel. Leave that out, and choose from its list.")
+        return {"login": login, "channels": list(map(_facts, channels)), "named": named}
+
+    def _is_its_web_page(self, source: str) -> bool:
+        """Whether it is an ONVIF camera's address as a browser shows it, and not a stream's."""
+        try:
+            is_bare = Address.parse(source, ("http", "https")).path in ("", "/")
+            return is_bare and onvif.speaks_onvif(onvif_address(source), self._trust, 2)
+        except (ValueError, ConfigError):  # also where the extra is not installed
+            return False
 
     def _require_editing(self, request: web.Request) -> None:
         require_full_token(request)
@@ -63,5 +102,9 @@ class DiscoveryRoutes:
             raise web.HTTPForbidden(text="This site is read-only. Give 'web' 'edit: true'.\n")
 
 
-def _facts(stream: onvif.Stream) -> Record:
-    return {"width": stream.width, "height": stream.height, "codec": stream.codec}
+def _facts(channel: onvif.Channel) -> Record:
+    def stream(each: Profile | None) -> Record | None:
+        return each and {"width": each.width, "height": each.height, "codec": each.codec}
+
+    streams = {"main": stream(channel.main), "sub": stream(channel.sub)}
+    return {"channel": channel.number, "source": channel.source, "fault": channel.fault} | streams

@@ -21,10 +21,12 @@ def test_a_camera_is_found_by_the_command_and_added_from_the_page(command, camer
     assert "No camera answered" in command("discover", "--seconds", 0.5).finish(1).log
     cameras.start(password="secret", rtspAddress=f":{cameras.port}").publish("sub")
     camera = OnvifCamera(HOST, cameras.port, [("v", "sub", 160, 128, "H264")], ("viewer", "secret"))
+    camera.echoes_probes = True
     camera.answer_probes()
     site = Site(command, tmp_path).start_as_written("--edit")
     listed = command("discover").finish().out.splitlines()[1]
     assert listed.split() == [f"onvif://{camera.server}", "Front", "door", "Stand-in"]
+    camera.echoes_probes = False
     with chromium() as browser, watched_page(browser) as page:
         page.goto(f"{site.url}/#/add")
         press(page, "Find cameras")

@@ -157,6 +157,8 @@ def test_onvif_that_redirects_gives_its_login_only_to_a_trusted_certificate(tmp_
         address = Address.parse(f"onvif://admin:secret@{plain.server}", ["onvif"])
         ask = partial(onvif.stream_address, address, Trust(tmp_path), 30)
         assert ask().path == "/main" and secure.logins
+        direct = Address.parse(f"onvifs://admin:secret@{secure.server}", onvif.SCHEMES)
+        assert onvif.stream_address(direct, Trust(tmp_path), 30).path == "/main"
 
         secure.context, secure.logins = cameras_own(), 0
         with pytest.raises(SourceError, match="certificate has changed") as refusal:

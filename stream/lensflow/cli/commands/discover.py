@@ -9,7 +9,7 @@ import sys
 from lensflow.core.errors import ConfigError, SourceError, describe
 from lensflow.schema.yaml_edit import as_yaml
 from lensflow.sources.network import discovery, onvif
-from lensflow.system.address import Address, is_address
+from lensflow.sources.network.typed_address import onvif_address
 from lensflow.system.certificates import Trust
 from lensflow.system.terminal import print_table
 
@@ -26,7 +26,7 @@ def list_cameras(seconds: float) -> None:
 
 def list_streams(source: str, username: str | None) -> None:
     try:
-        address = Address.parse(source if is_address(source) else f"onvif://{source}", ["onvif"])
+        address = onvif_address(source)
     except ValueError as error:
         raise ConfigError(f"That is no camera: {error}.") from None
     address = address.with_login(username, None)
@@ -38,13 +38,18 @@ def list_streams(source: str, username: str | None) -> None:
         raise type(error)(f"{address.server}: {describe(error)}") from None
     rows, cameras = [("channel", "stream", "size", "codec")], {}
     login = {"username": address.username, "password": f"${{{PASSWORD_VARIABLE}}}"}
-    for number, channel in enumerate(channels, 1):
+    for channel in channels:
+        if not (channel.main and channel.sub):
+            continue
         for name, stream in (("main", channel.main), ("sub", channel.sub)):
-            rows.append((str(number), name, f"{stream.width}x{stream.height}", stream.codec))
-        query = f"?channel={number}" if len(channels) > 1 else ""
-        own = {"source": f"onvif://{address.server}{query}", **(login if address.username else {})}
-        cameras[f"camera{number}"] = own | {"pipeline": "objects"}
+            size = f"{stream.width}x{stream.height}" if stream.codec else "?"
+            rows.append((str(channel.number), name, size, stream.codec or "?"))
+        own = {"source": channel.source, **(login if address.username else {})}
+        cameras[f"camera{channel.number}"] = own | {"pipeline": "objects"}
     print_table(rows)
+    for channel in channels:
+        if channel.fault:
+            print(f"Channel {channel.number}: {channel.fault}")
     print(f"\n{as_yaml('cameras', cameras)}")
 
 

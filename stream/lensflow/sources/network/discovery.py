@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from lensflow.core.errors import SourceError, describe
 from lensflow.sources.network import onvif
-from lensflow.system.address import Address
+from lensflow.system.address import USUAL_PORTS, Address
 from lensflow.system.extras import extra
 
 NONE_FOUND = (
@@ -31,7 +31,7 @@ class FoundCamera:
 def discover(seconds: float = 3) -> list[FoundCamera]:
     """Find the network's ONVIF cameras, which blocks for that long. No login is sent."""
     library = extra("wsdiscovery", "Finding cameras", "onvif")
-    search = library.WSDiscovery()
+    search = library.WSDiscovery(relates_to=True)  # some answer with the probe's own MessageID
     try:
         search.start()
         try:
@@ -49,15 +49,17 @@ def _camera_of(service: Any) -> FoundCamera | None:
     addresses = []
     for text in service.getXAddrs() or ():
         try:
-            addresses.append(Address.parse(text, ["http"]))
+            addresses.append(Address.parse(text, ["http", "https"]))
         except ValueError:
             continue
     if not addresses:
         return None
-    best = min(addresses, key=lambda each: each.host.startswith(("[", "169.254.")))
+    best = min(addresses, key=lambda each: (each.host.startswith(("[", "169.254.")), each.scheme))
+    scheme = best.scheme.replace("http", onvif.SCHEME)
+    server = best.server.removesuffix(f":{USUAL_PORTS[scheme]}")
     scopes = [unquote(scope.getValue()) for scope in service.getScopes() or ()]
     name, model = (_scope(scopes, kind) for kind in ("name", "hardware"))
-    return FoundCamera(f"{onvif.SCHEME}://{best.server.removesuffix(':80')}", name, model)
+    return FoundCamera(f"{scheme}://{server}", name, model)
 
 
 def _scope(scopes: list[str], kind: str) -> str:

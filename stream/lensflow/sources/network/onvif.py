@@ -1,56 +1,70 @@
-"""Asks an ONVIF camera for its streams: `onvif://host`, `onvif://host/main`, `…?channel=2`."""
+"""ONVIF addresses, such as `onvif://host/main?channel=2`, and the streams that they stand for."""
 
 from __future__ import annotations
 
 import asyncio
-import os
+import logging
 import re
-from dataclasses import dataclass, field, replace
-from typing import Any
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote, unquote
 
-from lensflow.core.errors import CertificateError, LoginError, SourceError, describe
+from lensflow.core.errors import LoginError, SourceError
+from lensflow.sources.network.onvif_profiles import Profile, count_themselves
 from lensflow.system.address import Address
 from lensflow.system.certificates import Trust
 from lensflow.system.extras import extra
 
-SCHEME = "onvif"
+if TYPE_CHECKING:  # aiohttp is slow to import
+    from lensflow.sources.network.onvif_channels import Channels
+    from lensflow.sources.network.onvif_device import OnvifDevice
 
-_PATH = re.compile(r"(?:/(?P<stream>main|sub)?/?)?(?:\?channel=(?P<channel>[1-9]\d{0,2}))?")
-_LEAST_WIDTH = 600  # of a sub stream, where there is a choice: a third one is often tiny
-_STREAM_SETUP = {"Stream": "RTP-Unicast", "Transport": {"Protocol": "RTSP"}}
+log = logging.getLogger(__name__)
+
+SCHEME = "onvif"
+SCHEMES = (SCHEME, "onvifs")  # the second begins with HTTPS
+
+_PATH = re.compile(
+    r"(?:/(?P<stream>main|sub)?/?)?"
+    r"(?P<query>\?channel=(?P<number>[1-9]\d{0,2})(?:&video_source=(?P<token>[\w.%~-]+))?)?"
+)
+_LISTING_TIMEOUTS = 8  # that all of a recorder's channels may take together
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Stream:
-    width: int
-    height: int
-    codec: str
-    address: Address = field(repr=False)  # with the login
-
-
-@dataclass(frozen=True, slots=True)
 class Channel:
-    """One view: a camera has one, and a recorder several."""
+    """One video source: a camera has one, and a recorder several."""
 
-    main: Stream
-    sub: Stream  # the same, if there is no other
+    number: int
+    source: str  # its address, with no login
+    is_named: bool  # by the address that was asked
+    main: Profile | None = None
+    sub: Profile | None = None  # the same, if there is no other
+    fault: str = ""  # why it has neither
 
 
 def check(address: Address) -> None:
     """Raises ValueError for an ONVIF address that cannot be understood."""
-    if address.scheme == SCHEME and not _PATH.fullmatch(address.path):
+    if address.scheme in SCHEMES and not _PATH.fullmatch(address.path):
         raise ValueError("write it as onvif://host:port, and then perhaps /main or ?channel=2")
+
+
+def is_onvif(source: str) -> bool:
+    scheme, found, _ = source.partition("://")
+    return bool(found) and scheme.lower() in SCHEMES
 
 
 def main_stream_of(source: str) -> str:
     """The address of an ONVIF source's main stream. Empty for that itself, or another source."""
-    if not source.lower().startswith(f"{SCHEME}://"):
+    if not is_onvif(source):
         return ""
-    address = Address.parse(source, [SCHEME])
-    stream, channel = _choice_in(address)
-    return (
-        "" if stream == "main" else replace(address, path=f"/main?channel={channel}").secret_url()
-    )
+    address = Address.parse(source, SCHEMES)
+    choice = _choice_in(address)
+    main = replace(address, path=f"/main{choice['query'] or ''}")
+    return "" if choice["stream"] == "main" else main.secret_url()
 
 
 def load_library() -> Any:
@@ -58,107 +72,120 @@ def load_library() -> Any:
 
 
 def stream_address(address: Address, trust: Trust, timeout: float) -> Address:
-    """The RTSP address that an ONVIF one stands for. It blocks."""
-    (stream, number), channels = _choice_in(address), list_channels(address, trust, timeout)
-    if number > len(channels):
-        raise SourceError(f"it has only {len(channels)} channels. Check 'channel'.")
-    channel = channels[number - 1]
-    return (channel.main if stream == "main" else channel.sub).address
+    """The RTSP address that an ONVIF one stands for. It blocks, and raises as `list_channels`."""
+
+    async def ask() -> Address:
+        async with _device(address, trust, timeout) as device:
+            channels = await _channels(device, address)
+            main, sub = await channels.main_and_sub(_chosen_source(address, channels))
+            return await channels.address_of(main if choice["stream"] == "main" else sub)
+
+    choice = _choice_in(address)
+    return asyncio.run(ask())
 
 
 def list_channels(address: Address, trust: Trust, timeout: float) -> list[Channel]:
     """Ask a device for its channels, which blocks. Raises SourceError, or LoginError."""
-    library = load_library()
+
+    async def ask() -> list[Channel]:
+        async with _device(address, trust, timeout) as device:
+            channels = await _channels(device, address)
+            deadline = asyncio.get_running_loop().time() + _LISTING_TIMEOUTS * timeout
+            return [await _channel(address, channels, n, deadline) for n in channels.sources]
+
+    listed = asyncio.run(ask())
+    if all(channel.fault for channel in listed):
+        raise SourceError(listed[0].fault)
+    return listed
+
+
+def speaks_onvif(address: Address, trust: Trust, timeout: float) -> bool:
+    """Whether a device answers there, which blocks. No login is sent."""
+
+    async def ask() -> bool:
+        async with _device(replace(address, username=None, password=None), trust, timeout) as each:
+            return await each.set_clock()
+
     try:
-        channels = asyncio.run(_ask(library, address, trust, timeout))
-    except Exception as error:  # of three libraries, and whatever an odd answer causes in them
-        raise _explain(library, error) from None
-    if not channels:
+        return asyncio.run(ask())
+    except SourceError:
+        return False
+
+
+def _choice_in(address: Address) -> re.Match[str]:
+    match = _PATH.fullmatch(address.path)
+    assert match
+    return match
+
+
+@asynccontextmanager
+async def _device(address: Address, trust: Trust, timeout: float) -> AsyncIterator[OnvifDevice]:
+    from lensflow.sources.network.onvif_device import OnvifDevice
+
+    device = OnvifDevice(load_library(), address, trust, timeout)
+    try:
+        yield device
+    except (AttributeError, TypeError, ValueError):  # what an answer of an odd shape causes
+        raise SourceError("its answer cannot be understood. Give its rtsp:// address.") from None
+    finally:
+        await device.close()
+
+
+async def _channels(device: OnvifDevice, address: Address) -> Channels:
+    from lensflow.sources.network.onvif_channels import Channels
+
+    channels = Channels(device, address)
+    await channels.read()
+    if not channels.sources:
         raise SourceError("it offers no video by ONVIF. Give its rtsp:// address.")
     return channels
 
 
-def _choice_in(address: Address) -> tuple[str, int]:
-    match = _PATH.fullmatch(address.path)
-    assert match
-    return match["stream"] or "sub", int(match["channel"] or 1)
+def _chosen_source(address: Address, channels: Channels) -> str:
+    """Never another in the place of one that is missing, as zones and masks are drawn for one."""
+    choice, sources = _choice_in(address), channels.sources
+    number = int(choice["number"] or (min(sources) if len(sources) == 1 else 1))
+    token = unquote(choice["token"]) if choice["token"] else sources.get(number)
+    if token is None or token not in sources.values():
+        others = ", ".join(map(str, sources))
+        lacking = f"channel {number}'s video source" if token else f"channel {number}"
+        raise SourceError(
+            f"it does not list {lacking}, but has {others}. "
+            "Check that this camera is connected, and 'channel'."
+        )
+    if not choice["token"] and channels.listed_at(number) not in (token, None):
+        _warn_of_order(address.server, number)
+    return token
 
 
-async def _ask(library: Any, address: Address, trust: Trust, timeout: float) -> list[Channel]:
-    from lensflow.sources.network.onvif_session import OnvifSession  # aiohttp is slow to import
-
-    session = OnvifSession(address, trust, timeout)
-
-    class Camera(library.ONVIFCamera):  # type: ignore[misc]
-        async def create_onvif_service(self, *arguments: Any, **options: Any) -> Any:
-            service = await super().create_onvif_service(*arguments, **options)
-            service.transport.session = session
-            return service
-
-    proxies = {key: os.environ[key] for key in ("http_proxy", "https_proxy") if key in os.environ}
-    # A camera refuses a login that is dated by another clock than its own. And the login goes
-    # only to the host that the user named, whatever hosts the camera names.
-    camera = Camera(
-        address.host.strip("[]"),
-        address.port or 80,
-        address.username,
-        address.password,
-        no_cache=True,
-        adjust_time=True,
-        nat_override=True,
+@cache  # so that it is said once
+def _warn_of_order(server: str, number: int) -> None:
+    log.warning(
+        "Channel %d of %s is its video source %d, which its list of profiles has in another place. "
+        "Check that this is the picture that its zones and masks were drawn on.",
+        *(number, server, number),
     )
-    os.environ.update(proxies)  # which the library has removed
+
+
+async def _channel(address: Address, channels: Channels, number: int, deadline: float) -> Channel:
+    token, query = channels.sources[number], ""
+    if len(channels.sources) > 1 or number > 1:
+        pinned = token and not count_themselves(channels.sources)
+        query = f"?channel={number}" + (f"&video_source={quote(token, safe='')}" if pinned else "")
+    choice = _choice_in(address)
+    path = "/main" if choice["stream"] == "main" else ""
+    is_named = (
+        unquote(choice["token"]) == token if choice["token"] else choice["number"] == f"{number}"
+    )
+    source = f"{address.scheme}://{address.server}{path}{query}"
+    channel = Channel(number=number, source=source, is_named=is_named)
     try:
-        async with asyncio.timeout(2 * timeout + 5):  # its schemas take seconds to read
-            await camera.update_xaddrs()
-            media, views = await camera.create_media_service(), dict[str, list[Stream]]()
-            for profile in await media.GetProfiles():
-                if profile.VideoEncoderConfiguration:
-                    view = getattr(profile.VideoSourceConfiguration, "SourceToken", "")
-                    views.setdefault(view, []).append(await _stream_of(profile, media, address))
-            return list(map(_channel_of, views.values()))
-    finally:
-        await session.close()
-        await camera.close()
-
-
-async def _stream_of(profile: Any, media: Any, camera: Address) -> Stream:
-    answer = await media.GetStreamUri({"StreamSetup": _STREAM_SETUP, "ProfileToken": profile.token})
-    named, encoder = Address.parse(answer.Uri, ("rtsp", "rtsps")), profile.VideoEncoderConfiguration
-    return Stream(
-        width=encoder.Resolution.Width,
-        height=encoder.Resolution.Height,
-        codec=str(encoder.Encoding),
-        address=replace(named, host=camera.host).with_login(camera.username, camera.password),
-    )
-
-
-def _channel_of(streams: list[Stream]) -> Channel:
-    usual = [stream for stream in streams if stream.codec != "JPEG"] or streams
-    main, *others = sorted(usual, key=lambda stream: -stream.width * stream.height)
-    large_enough = [stream for stream in others if stream.width >= _LEAST_WIDTH]
-    return Channel(main, large_enough[-1] if large_enough else next(iter(others), main))
-
-
-def _explain(library: Any, error: BaseException) -> SourceError:
-    causes = [error]
-    while cause := causes[-1].__cause__ or causes[-1].__context__:
-        causes.append(cause)
-    for each in causes:
-        if isinstance(each, CertificateError | SourceError):
-            return SourceError(str(each))
-    refusals = (getattr(each, "status_code", 0) in (401, 403) for each in causes)
-    if any(refusals) or any(map(library.util.is_auth_error, causes)):
-        return LoginError(
-            "it refuses the login. Check the username and the password. "
-            "Some cameras have separate users for ONVIF."
-        )
-    remedy = "Check the host and the port, and that ONVIF is switched on in the camera."
-    if any(isinstance(each, TimeoutError) for each in causes):
-        return SourceError(f"it does not answer. {remedy}")
-    if failed := next((each for each in causes if isinstance(each, OSError)), None):
-        cause_text = (
-            os.strerror(failed.errno) if failed.errno and failed.errno > 0 else describe(failed)
-        )
-        return SourceError(f"{cause_text.lower()}. {remedy}")
-    return SourceError(f"its answer is not ONVIF. {remedy}")
+        async with asyncio.timeout_at(deadline):
+            main, sub = await channels.main_and_sub(token)
+            for profile in dict.fromkeys((main, sub)):
+                await channels.address_of(profile)
+    except LoginError:
+        raise
+    except (SourceError, TimeoutError) as error:
+        return replace(channel, fault=str(error) or "it answers too slowly. Try again.")
+    return replace(channel, main=main, sub=sub)

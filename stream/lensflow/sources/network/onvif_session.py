@@ -1,8 +1,9 @@
-"""Sends the ONVIF library's requests, since its own session accepts any certificate."""
+"""Sends the ONVIF library's requests: its own session takes any certificate, and lacks Digest."""
 
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
@@ -13,15 +14,27 @@ from lensflow.core.errors import SourceError
 from lensflow.sources.network.redirects import MOST_REDIRECTS, redirected
 from lensflow.system.address import Address
 from lensflow.system.certificates import Trust
+from lensflow.system.extras import extra
 from lensflow.system.tunnel import Tunnel
 
 
 class OnvifSession:
-    """Posts to one camera. Once that has redirected to HTTPS, every request goes there."""
+    """Posts to one camera. Once that has redirected to HTTPS, every request goes there.
 
-    def __init__(self, camera: Address, trust: Trust, timeout: float) -> None:
+    With `digest`, it answers a challenge with the camera's login. `status`, `headers` and
+    `sent_digest` are about the last request.
+    """
+
+    def __init__(self, camera: Address, trust: Trust, timeout: float, *, digest: bool) -> None:
+        self.status, self.sent_digest = 0, False
+        self.headers: Mapping[str, str] = {}
+        # aiohttp's own Digest reads only the first challenge, which is often for Basic.
+        self._httpx = extra("httpx", "ONVIF", "onvif")
+        login = camera.username or "", camera.password or ""
+        self._auth = self._httpx.DigestAuth(*login) if digest else self._httpx.Auth()
         self._host, self._trust, self._timeout = camera.host.lower(), trust, timeout
-        self._target = Address(scheme="http", host=camera.host, port=camera.port, path="")
+        scheme = "https" if camera.scheme.endswith("s") else "http"
+        self._target = Address(scheme=scheme, host=camera.host, port=camera.port, path="")
         self._tunnel: Tunnel | None = None
         self._session = aiohttp.ClientSession()
 
@@ -32,8 +45,11 @@ class OnvifSession:
     async def post(self, url: str, **options: Any) -> aiohttp.ClientResponse:
         """As aiohttp's, but only the path of the URL counts. Raises as `Trust.connect` does too."""
         path = urlsplit(url)._replace(scheme="", netloc="").geturl()
+        self.status, self.sent_digest = 0, False
+        if self._target.scheme == "https":
+            await self._move_to(self._target)
         for _ in range(MOST_REDIRECTS):
-            answer = await self._send(path, options)
+            answer = await self._send_with_digest(path, options)
             if answer.status // 100 != 3 or "Location" not in answer.headers:
                 return answer
             answer.release()
@@ -47,6 +63,25 @@ class OnvifSession:
         await self._session.close()
         if self._tunnel:
             self._tunnel.close()
+
+    async def _send_with_digest(self, path: str, options: dict[str, Any]) -> aiohttp.ClientResponse:
+        flow = self._auth.auth_flow(self._httpx.Request("POST", f"http://camera{path}"))
+        request = next(flow)
+        while True:
+            digest = request.headers.get("Authorization")
+            headers = options["headers"] | ({"Authorization": digest} if digest else {})
+            answer = await self._send(request.url.raw_path.decode(), options | {"headers": headers})
+            self.status, self.headers, self.sent_digest = (
+                answer.status,
+                answer.headers,
+                bool(digest),
+            )
+            reply = self._httpx.Response(answer.status, headers=answer.raw_headers, request=request)
+            try:
+                request = flow.send(reply)
+            except StopIteration:
+                return answer
+            answer.release()
 
     async def _send(self, path: str, options: dict[str, Any]) -> aiohttp.ClientResponse:
         url = f"http://{self._target.server}{path}"

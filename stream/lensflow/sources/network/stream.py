@@ -21,7 +21,7 @@ from lensflow.sources.reader import Decoded, Reader
 from lensflow.system.address import SOCKET_SCHEMES
 from lensflow.system.metrics import CameraMetrics
 
-SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "http", "https", onvif.SCHEME, *SOCKET_SCHEMES)
+SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "http", "https", *onvif.SCHEMES, *SOCKET_SCHEMES)
 
 
 class NetworkStream(Reader):
@@ -40,7 +40,7 @@ class NetworkStream(Reader):
     def check(self) -> None:
         if self._endpoint.address.scheme == "srt":
             srt.find_ffmpeg()
-        if self._endpoint.address.scheme == onvif.SCHEME:
+        if self._endpoint.address.scheme in onvif.SCHEMES:
             onvif.load_library()
 
     def read(self, stop: threading.Event, metrics: CameraMetrics) -> Iterator[Decoded]:
@@ -69,7 +69,7 @@ class NetworkStream(Reader):
         with ExitStack() as resources:
             with self._login.attempt():
                 endpoint = self._endpoint
-                if endpoint.address.scheme == onvif.SCHEME:  # each time, as its streams may change
+                if endpoint.address.scheme in onvif.SCHEMES:  # each time: its streams may change
                     address = onvif.stream_address(
                         endpoint.address, endpoint.trust, endpoint.timeout
                     )

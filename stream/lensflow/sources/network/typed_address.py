@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 from ipaddress import IPv6Address
 
+from lensflow.sources.network import onvif
 from lensflow.sources.webcam.devices import webcam_name
+from lensflow.system.address import Address, is_address
 
 _BLANKS = " \t\r\n\u00a0\u200b\u200e\u200f\ufeff"
 _QUOTES = ('""', "''", "``", "<>", "\u201c\u201d", "\u2018\u2019")
@@ -15,7 +17,7 @@ _PARTS = re.compile(
     r"(?P<path>[/?].*)?"
 )
 _DEVICE_SERVICE = re.compile(r"(?i)/onvif(/(device(_service)?|services?))?/?")
-_ONVIF_PATH = re.compile(r"(/(main|sub)?)?(\?(channel|video_source)=[^&]*)?")
+_ONVIF_PATH = re.compile(r"(/(main|sub)?)?(\?channel=.*)?")
 _FILE = re.compile(
     r"(?i).*\.(mp4|m4v|mkv|mov|avi|webm|flv|ts|m3u8|sdp|h26[45]|jpe?g|png|gif|ya?ml|json|txt)"
 )
@@ -44,6 +46,14 @@ def source_from(typed: str) -> str:
             scheme, path = "onvif", "" if path == "/" else path
         rest = f"{parts['login'] or ''}{server}{path}"
     return f"{scheme}://{rest}" if scheme else text
+
+
+def onvif_address(typed: str) -> Address:
+    """The address of what is known to be an ONVIF device. Raises ValueError."""
+    source = re.sub("^http", onvif.SCHEME, source_from(typed))
+    address = Address.parse(source if is_address(source) else f"onvif://{source}", onvif.SCHEMES)
+    onvif.check(address)
+    return address
 
 
 def _bracketed(server: str) -> str:
