@@ -16,10 +16,10 @@ expect.set_options(timeout=40_000)
 
 
 @contextmanager
-def chromium():
+def chromium(*flags):
     path = program("chromium")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=_QUIET)
+        yield playwright.chromium.launch(executable_path=path, args=[*_QUIET, *flags])
 
 
 @contextmanager

@@ -129,6 +129,7 @@ def test_a_visit_is_named_in_the_page_and_forgotten(site, page, face_clip, comma
     page.get_by_label("Who or what is it?").fill(MARKUP)
     press(page, "Save")
     expect(page.get_by_text(f"From now on, this is {MARKUP}.")).to_be_visible()
+    expect(page.get_by_role("heading", level=1)).to_have_text(f"{MARKUP} · door")
     assert fits_a_phone(page) and site.run.until(names) == {MARKUP}
 
     page.get_by_role("link", name="Known").click()
@@ -175,7 +176,9 @@ def test_a_face_is_taken_from_the_video_where_no_snapshot_has_it(site, page, fac
     expect(page.get_by_text("From now on, this is Anna.")).to_be_visible()
     [note] = (note_in(path) for path in tmp_path.glob("known/faces/Anna/*.yaml"))
     assert (note.camera, note.box) == ("door", pytest.approx((0.1, 0.02, 0.9, 0.98), abs=0.01))
+    expect(page.get_by_role("heading", level=1)).to_have_text("Anna · door")
     press(page, "Undo")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Face · door")
     site.run.until(lambda: not (tmp_path / "known/faces/Anna").exists())
 
 

@@ -3,7 +3,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from support.browser import MARKUP, all_move, fits_a_phone, press
+from support.browser import MARKUP, all_move, fits_a_phone, met, network, press
 from support.needs import wait_for
 from support.servers import free_port
 
@@ -181,7 +181,31 @@ def test_an_effect_is_chosen_and_its_slider_moved_while_watching(page, street, c
     expect(blur).to_contain_text("1%")
     expect(hair).to_contain_text("100%")
     press(page, "Hair colour")
-    expect(page.locator(".effects [aria-pressed=true]")).to_have_text(["Blur the background"])
+    pressed, path = page.locator(".effects [aria-pressed=true]"), "/api/cameras/me/effect"
+    expect(pressed).to_have_text(["Blur the background"])
+    expect(page.get_by_text("Saved.")).to_have_count(0)
+
+    slider = blur.get_by_label("Strength")
+    slider.focus()
+    street.send("PATCH", path, {"strength": 0.4})
+    expect(slider).to_have_value("0.4")
+    expect(slider).to_be_focused()
+    with network(page, "/effect", "cut", "PATCH"):
+        slider.press("End")
+        expect(page.get_by_text("may or may not have been done")).to_be_visible()
+        expect(slider).to_have_value("0.4")
+    with network(page, "/effect", "slow", "GET") as reads:
+        met(page, reads)
+        slider.press("End")
+        wait_for(
+            lambda: (
+                page.wait_for_timeout(20) or street.json(path)["options"]["strength"]["value"] == 1
+            )
+        )
+    expect(slider).to_have_value("1")
+    street.send("PATCH", path, {"remove": "blur-background"})
+    expect(blur).to_have_count(0)
+    expect(pressed.filter(has_text="Blur")).to_have_count(0)
 
 
 def test_the_page_sets_the_mode_and_disarms_a_camera(page, street):
@@ -190,6 +214,11 @@ def test_the_page_sets_the_mode_and_disarms_a_camera(page, street):
     page.get_by_role("combobox", name="Mode").select_option("away")
     wait_for(lambda: street.json("/api/mode")["mode"] == "away")
     page.get_by_role("link", name="yard Online").press("Enter")
+    expect(page.get_by_text("Its alerts are shown here, and sent nowhere.")).to_be_visible()
+    with network(page, "/switches", "cut"):
+        press(page, "Alerts")
+        expect(page.get_by_text("The answer was lost")).to_be_visible()
+    expect(page.get_by_role("button", name="Alerts")).to_have_attribute("aria-pressed", "true")
     press(page, "Alerts")
     expect(page.get_by_text("Online, disarmed")).to_be_visible()
     positions = {"enabled": True, "alerts": False, "record": True}

@@ -5,15 +5,19 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator
 from dataclasses import asdict
+from functools import partial
 
 from aiohttp import web
 
+from lensflow.config.settings import ConfigFile
 from lensflow.config.spec import SiteSpec
 from lensflow.core.control import SiteControl
+from lensflow.core.errors import OutputError
 from lensflow.core.info import CameraInfo
 from lensflow.core.records import Record, timestamp
 from lensflow.storage.search import Query
 from lensflow.storage.store import SiteStore
+from lensflow.storage.visits import count_unseen
 from lensflow.system.monitor import SiteMonitor
 from lensflow.system.statistics import storage_report
 from lensflow.vision.annotate import legend
@@ -34,28 +38,59 @@ class PageState:
         settings = spec.settings
         self._constants = {
             "started": timestamp(time.time()),
-            "time_zone": getattr(settings.zone, "key", None),
             "editable": spec.editable,
             "has_token": bool(settings.web and settings.web.secret_token()),
         }
+        self._stored = 0  # the newest event by its time need not be the last to be stored
+        store.subscribe(self._note_events)
+
+    def _note_events(self) -> None:
+        self._stored += 1
 
     async def serve(self, request: web.Request) -> web.Response:
+        now: Record = {
+            "latest_event": self._stored,
+            "seen_changes": getattr(self._store, "changes", 0),
+        }
+        now["unseen"] = await self._unseen()
         known, reports = self._monitor.cameras, self._history.report()["cameras"]
-        effects = self._control.effects()
+        effects, settings = self._control.effects(), self._control.settings()
         cameras = [
             {"name": name, "history": list(self._history.points.get(name, ())), **report}
             | {"since": known[name].state.since, "has_effect": name in effects}
-            | {"switches": known[name].switches}
+            | {"switches": known[name].switches, "recording": known[name].state.is_recording}
+            | {"clip_source_fault": known[name].state.clip_source_fault}
+            | {"alert_destinations": _alert_destinations(settings, name, known[name].info)}
             | _layout(known[name].info)
             for name, report in reports.items()
             if name in known
         ]
-        latest = next((record["id"] for record in await self._store.latest(Query(), 1)), None)
-        now = {"cameras": cameras, "latest_event": latest, "time": time.time()}
+        now |= {"cameras": cameras, "time": time.time()}
+        now["time_zone"] = getattr(settings.zone, "key", None)
         now |= {"mode": self._monitor.mode, "modes": self._monitor.modes}
         now["storage"] = storage_report(self._monitor)
         now["delivery_faults"] = list(_delivery_faults(self._monitor))
         return web.json_response(self._constants | now | {"role": request[ROLE]})
+
+    async def _unseen(self) -> Record | None:
+        """None while the database cannot be read, which must not stop the live view."""
+        try:
+            return await self._store.read(partial(count_unseen, query=Query()))
+        except OutputError:
+            return None
+
+
+def _alert_destinations(settings: ConfigFile, name: str, camera: CameraInfo | None) -> list[str]:
+    """Those that are sent alerts of this camera, whatever their labels and zones."""
+    rules = set(camera.pipeline.alerts if camera else ())
+    webhooks = [
+        title
+        for title, each in settings.webhooks.items()
+        if {"all", "alert"}.intersection(each.types)
+        and (not each.cameras or name in each.cameras)
+        and (not each.alerts or rules.intersection(each.alerts))
+    ]
+    return [*webhooks, *(["MQTT"] if settings.mqtt else [])]
 
 
 def _delivery_faults(monitor: SiteMonitor) -> Iterator[str]:
@@ -63,7 +98,7 @@ def _delivery_faults(monitor: SiteMonitor) -> Iterator[str]:
         if each.failing and (backlog := each.backlog()):
             yield f"{backlog} events wait for {name}: {each.last_error}"
         if refused := each.set_aside():
-            yield f"{name} refused {refused} events. 'lensflow history resend' sends them again."
+            yield f"{name} refused {refused} events."
 
 
 def _layout(camera: CameraInfo | None) -> Record:

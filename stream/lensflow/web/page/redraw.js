@@ -41,10 +41,10 @@ export function redraw(node, ...children) {
   waiting.set(node, children);
   if (node.contains(pressed)) return;
   waiting.delete(node);
-  const focused = document.activeElement;
+  const focused = /** @type {HTMLElement} */ (document.activeElement);
   const focus = focused !== node && node.contains(focused) && finder(node, focused, CONTROLS);
   const open = [...node.querySelectorAll("details[open]")].map((each) => finder(node, each, "details"));
   fill(node, ...children);
   for (const find of open) find()?.setAttribute("open", "");
-  if (focus) focus()?.focus({ preventScroll: true });
+  if (focus) (focused.isConnected ? focused : focus())?.focus({ preventScroll: true });
 }

@@ -32,7 +32,7 @@ export function watch(signal, { read, show, about, outdated, drawnFrom, clear, f
   let [question, version, answered, shown] = [null, null, null, null]; // as JSON
   let reading = null; // the one request whose answer counts
   let changes = 0; // that are on their way
-  let isStale = false; // after one, the next answer is shown even if it is the same
+  let isStale = false; // after a change or a failure, the next answer is shown even if it is the same
 
   function tell() {
     const { value, error, note } = watched;
@@ -86,7 +86,7 @@ export function watch(signal, { read, show, about, outdated, drawnFrom, clear, f
 
   function fail(error) {
     if (!error.faults) reportError(error); // a fault of the page's own
-    [watched.error, version] = [error, null];
+    [watched.error, version, isStale] = [error, null, true];
     tell();
     failed?.(error);
   }

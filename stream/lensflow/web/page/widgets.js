@@ -9,6 +9,7 @@ const ICONS = {
   counts: "M5 20V11M12 20V4M19 20v-6",
   known: "M12 4a4 4 0 1 0 0 8 4 4 0 0 0 0-8zM4.5 20a7.5 5.5 0 0 1 15 0",
   setup: "M4 7h8M16 7h4M4 17h3M11 17h9M14 5v4M9 15v4",
+  health: "M3 12h4l2.5-6 5 12 2.5-6h4",
   play: "M7 5v14l12-7z",
   pause: "M8 5v14M16 5v14",
   previous: "M6 5v14M19 5v14l-9-7z",
@@ -46,7 +47,8 @@ export function setChoices(node, choices, value = node.value) {
   const all = choices.some(([each]) => each === value) ? choices : [...choices, [value, value]];
   if (node.dataset.choices !== JSON.stringify(all)) fill(node, all.map(([each, text]) => new Option(text, each)));
   node.dataset.choices = JSON.stringify(all);
-  return Object.assign(node, { value });
+  if (node.value !== value) node.value = value; // which would move the choice in an open list
+  return node;
 }
 
 export const select = (label, choices, value, choose) =>

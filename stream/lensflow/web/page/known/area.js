@@ -30,9 +30,11 @@ export class AreaPicker {
     };
   }
 
-  async show(src) {
-    const next = html("img", { alt: "", src });
-    if (!(await next.decode().then(() => true, () => false))) return;
+  async show(blob) {
+    const next = html("img", { alt: "", src: URL.createObjectURL(blob) });
+    const isPicture = await next.decode().then(() => true, () => false);
+    URL.revokeObjectURL(next.src);
+    if (!isPicture) return;
     this.still.replaceWith(next);
     this.still = next;
     this.stage.style.setProperty("--aspect", next.naturalWidth / next.naturalHeight);

@@ -2,10 +2,11 @@
 // The site's examples, as the server last listed them, and the cards that show them.
 
 import { encoded, get, send, urlOf } from "../api.js";
-import { every, fill, html } from "../dom.js";
+import { fill, html } from "../dom.js";
+import { isOnline, picture, site } from "../site.js";
+import { eachSeconds, watch } from "../watch.js";
 import { confirmed, iconButton } from "../widgets.js";
-
-const POLL_MS = 2000;
+import { keepLessonsAmong } from "./lessons.js";
 
 export const NAMING_KINDS = ["faces", "objects", "plates"];
 
@@ -24,8 +25,7 @@ export const deleteExample = (id) => send("DELETE", `api/known/examples/${id}`);
 
 export function pictureOf({ id, kind, plate, box }) {
   if (plate) return html("b", { class: "plate" }, plate);
-  const withheld = () => image.replaceWith(html("span", { class: "quiet" }, "Hidden by a privacy mask, or unreadable"));
-  const image = html("img", { alt: "", loading: "lazy", src: urlOf(`api/known/examples/${id}`), onerror: withheld });
+  const image = picture(urlOf(`api/known/examples/${id}`), {}, "Hidden by a privacy mask, or unreadable");
   const area = kind === "states" && box && html("i", { class: "area", style: placeOf(box) });
   return html("span", { class: "shown" }, image, area);
 }
@@ -35,39 +35,24 @@ export const placeOf = ([left, top, right, bottom]) => ({ inset: [top, 1 - right
 export class Examples {
   // `show` is given the listing whenever it has changed.
   constructor(signal, show) {
-    this.show = show;
-    this.changes = 0;
-    this.shown = "";
     this.fault = html("p", { class: "fault", role: "alert" });
-    every(POLL_MS, () => this.load(), signal);
-    this.load();
-  }
-
-  async load() {
-    const { changes } = this;
-    try {
-      const known = await get("api/known");
-      if (changes === this.changes) this.take(known);
-    } catch (error) {
-      if (!this.shown) this.fault.textContent = error.message;
-    }
-  }
-
-  take({ examples, faults, states }) {
-    const [known, before] = [{ examples, faults, states }, this.shown];
-    this.shown = JSON.stringify(known);
-    if (!before) this.fault.textContent = "";
-    if (this.shown !== before) this.show(known);
+    this.listing = watch(signal, {
+      what: "What is known",
+      read: () => get("api/known"),
+      outdated: eachSeconds(2),
+      drawnFrom: () => site.cameras.map(({ name }) => isOnline(name)),
+      show: (known) => {
+        keepLessonsAmong(known.examples);
+        show(known);
+      },
+    });
   }
 
   // Gives the answer to a request that changes them. If it is refused, `slot` says why.
   async change(request, slot = this.fault) {
     slot.textContent = "";
     try {
-      const known = await request;
-      this.changes++;
-      this.take(known);
-      return known;
+      return await this.listing.change(request, { answers: true });
     } catch (error) {
       slot.textContent = error.message;
       slot.scrollIntoView({ block: "nearest" });
@@ -80,7 +65,7 @@ export class Examples {
       if (await confirmed("Delete this example?", example.plate ?? example.file, "Delete")) await this.change(deleteExample(example.id));
     };
     const card = (each) =>
-      html("li", { class: each.kind }, pictureOf(each), iconButton("remove", `Delete ${each.plate ?? "this picture"}`, () => remove(each)), html("p", { class: "fault" }, each.fault));
+      html("li", { class: each.kind, "data-key": each.id }, pictureOf(each), iconButton("remove", `Delete ${each.plate ?? "this picture"}`, () => remove(each)), html("p", { class: "fault" }, each.fault));
     return html("ul", { class: "examples" }, examples.map(card));
   }
 

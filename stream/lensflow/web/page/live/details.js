@@ -13,9 +13,15 @@ const CHARTS = [
 export function showStatus(node, camera) {
   const neither = site.lost ? "Unknown" : { starting: "Connecting", "switched off": "Switched off" }[camera?.cause];
   const status = camera?.status ?? "offline";
-  const disarmed = camera?.has_alerts && !camera.switches.alerts ? ", disarmed" : "";
+  const disarmed = !site.lost && camera?.has_alerts && !camera.switches.alerts ? ", disarmed" : "";
   return Object.assign(node, { className: `status ${neither ? "neither" : status}`, textContent: (neither ?? nameOf(status)) + disarmed });
 }
+
+// What does not work, though the picture looks well.
+export const troubles = (camera) => [
+  camera.clip_source_fault && `Its recording stream gives no video: ${camera.clip_source_fault.replace(/\.$/, "")}.`,
+  camera.has_alerts && !camera.alert_destinations.length && "Its alerts are shown here, and sent nowhere.",
+].filter(Boolean);
 
 export const legendItems = (legend = []) =>
   legend.map(([names, colour]) => html("li", {}, html("i", { style: { background: colour } }), names.split(", ").map(nameOf).join(", ")));
@@ -26,7 +32,7 @@ export const rateCharts = (camera) => CHARTS.map((kind, index) => chart(kind, ca
 function chart({ unit, digits, least, bad }, values) {
   const top = Math.max(least, ...values) * 1.15;
   const line = values.map((value, index) => `${(100 * index) / Math.max(values.length - 1, 1)},${23 - (22 * value) / top}`).join(" ");
-  const last = values.at(-1);
+  const last = site.lost ? null : values.at(-1);
   return html(
     "div",
     { class: bad && last > 0 ? "rate troubled" : "rate" },

@@ -126,7 +126,7 @@ export class LivePlayer {
     const patience = Math.max(STOPPED_SECONDS, ...periods, this.own?.delay ?? 0);
     const hasStopped = this.watched && now() - Math.max(this.frameAt ?? 0, this.watchedAt) > patience;
     let texts = [];
-    if (!camera) texts = ["This camera has been removed."];
+    if (!camera) texts = ["There is no such camera now."];
     else if (camera.status !== "online" && !site.lost) texts = offlineTexts(camera);
     else if (hasStopped) texts = this.frameAt ? [`Picture stopped at ${timeText(this.frameAt, true)}`, "Waiting for more…"] : ["Waiting for the picture…"];
     [...this.notice.children].forEach((line, index) => setText(line, texts[index] ?? ""));

@@ -13,14 +13,23 @@ const SWITCHES = [
   { key: "enabled", text: "Camera", applies: "name", title: "Switch this camera on or off" },
 ];
 
-const mayCommand = () => Object(site).role === "full";
+const mayCommand = () => site.role === "full" && !site.lost;
 
-// The next state shows what has come of it, and that the server is lost if it is.
-const command = (method, path, body) => send(method, path, body).then(refresh, refresh);
+// A control is busy until the state that follows its command has come. `fault` says if that failed.
+async function command(control, fault, method, path, body) {
+  [control.ariaBusy, fault.textContent] = ["true", ""];
+  const error = await send(method, path, body).then(() => null, (failure) => failure);
+  control.ariaBusy = null;
+  await refresh();
+  if (error) fault.textContent = error.unknown && !site.lost ? "The answer was lost. This shows how it is now." : error.message;
+}
+
+const faultSlot = () => html("p", { class: "fault", role: "alert" });
 
 export function cameraSwitches(name, signal) {
-  return SWITCHES.map(({ key, text, applies, title }) => {
-    const flip = () => command("PATCH", `api/cameras/${encoded(name)}/switches`, { [key]: !cameraNamed(name).switches[key] });
+  const fault = faultSlot();
+  const buttons = SWITCHES.map(({ key, text, applies, title }) => {
+    const flip = () => command(node, fault, "PATCH", `api/cameras/${encoded(name)}/switches`, { [key]: !cameraNamed(name).switches[key] });
     const node = button(text, flip, { title });
     follow(() => {
       const camera = cameraNamed(name);
@@ -30,16 +39,17 @@ export function cameraSwitches(name, signal) {
     }, signal);
     return node;
   });
+  return { buttons, fault };
 }
 
 export function modeChoice(signal) {
-  const choice = select("Mode", [], "", (mode) => command("PUT", "api/mode", { mode }));
-  const node = html("label", { class: "row" }, html("h2", {}, "Mode"), choice);
+  const fault = faultSlot();
+  const choice = select("Mode", [], "", (mode) => command(choice, fault, "PUT", "api/mode", { mode }));
+  const node = html("div", { class: "stack" }, html("label", { class: "row" }, html("h2", {}, "Mode"), choice), fault);
   follow(() => {
-    const { mode, modes = [] } = Object(site);
     node.hidden = !site.cameras.some((camera) => camera.has_alerts);
     choice.disabled = !mayCommand();
-    setChoices(choice, modes.map((each) => [each, nameOf(each)]), mode);
+    if (!choice.ariaBusy) setChoices(choice, site.modes.map((each) => [each, nameOf(each)]), site.mode);
   }, signal);
   return node;
 }

@@ -48,7 +48,7 @@ export function countChart({ camera, line, zone, rows }, periods) {
   const table = html("table", {}, tableRow("th", ["From", ...series.map((each) => each.name)]), periods.map(({ text }, index) => sum(counts[index]) > 0 && tableRow("td", [text, ...counts[index]])));
   return html(
     "section",
-    { class: "card stack count-chart" },
+    { class: "card stack count-chart", "data-key": JSON.stringify([camera, line, zone]) },
     html("div", { class: "row" }, html("h2", {}, line ?? zone), html("span", { class: "quiet" }, `${line ? "Line" : "Zone"} · ${camera}`)),
     html("p", { class: "figures" }, figures.filter(Boolean).map(([figure, text]) => html("span", {}, html("b", {}, figure), ` ${text}`))),
     html("div", { class: "plot", "aria-hidden": true }, html("div", { class: "axis" }, [top, top / 2, 0].map((each) => html("span", {}, each.toLocaleString()))), html("div", { class: "bars" }, columns)),

@@ -1,6 +1,7 @@
 // What one object's events tell together.
 
-import { cameraNamed, site } from "../site.js";
+import { lessons } from "../known/lessons.js";
+import { cameraNamed, isOnline, site } from "../site.js";
 import { lengthText, timeOf } from "../time.js";
 import { isTracked, nameOf } from "../words.js";
 
@@ -17,17 +18,19 @@ export function storyOf(events) {
   // A step's own event need not be about an object, and the first release left some without an end.
   const wasLeftOpen = last.time < site.started && !last.stationary;
   const goesOn = !end && !wasLeftOpen && events.some(isTracked) && Boolean(cameraNamed(last.camera));
+  const inView = goesOn && isOnline(last.camera);
   const picture = events.find((event) => event.snapshot_url && !event.description) ?? last;
   return {
     camera: last.camera,
     label: nameOf(last.label),
-    name: String(latest("name") ?? ""),
+    name: String(lessons.get(last.object_id)?.name || (latest("name") ?? "")),
     plate: String(latest("plate") ?? ""),
     colour: String(latest("colour") ?? ""),
     start: timeOf(events.at(-1).time),
     end: timeOf((end ?? last).time),
-    goesOn,
-    length: goesOn ? "In view" : end?.duration != null && lengthText(end.duration),
+    goesOn, // it has had no end, though its camera may have stopped
+    inView,
+    length: inView ? "In view" : goesOn ? !site.lost && "Camera offline" : end?.duration != null && lengthText(end.duration),
     places: distinct(events.map((event) => event.zone ?? event.line)).reverse(),
     alerts: distinct(events.map((event) => event.alert)),
     description: latest("description") ?? "",

@@ -1,13 +1,13 @@
 // One camera, enlarged, with its effects or its latest events.
 
-import { fill, html } from "../dom.js";
-import { legendItems, rateCharts, showStatus } from "../live/details.js";
+import { fill, html, setText } from "../dom.js";
+import { legendItems, rateCharts, showStatus, troubles } from "../live/details.js";
 import { effectsPanel } from "../live/effects.js";
 import { LivePlayer } from "../live/player.js";
 import { cameraSwitches } from "../live/switches.js";
 import { VisitList } from "../review/visit-list.js";
 import { address } from "../router.js";
-import { cameraNamed, follow, on, site } from "../site.js";
+import { cameraNamed, follow, site } from "../site.js";
 import { button, fullScreenButton, heading, icon, iconButton, link, setIcon } from "../widgets.js";
 
 export function cameraView({ argument: name, signal }) {
@@ -24,24 +24,36 @@ export function cameraView({ argument: name, signal }) {
   const more = html("div", { class: "row" }, html("h2", {}, "Recent events"), html("a", { href: address("events", "", { camera: name }) }, "All events"));
   const visits = html("section", { class: "stack" }, more, new VisitList(signal, { compact: true, filters: { camera: name } }).node);
   const aside = html("aside", { class: "stack" }, visits);
-  let effects;
+  const trouble = html("p", { class: "warning" });
+  const switches = cameraSwitches(name, signal);
+  const controls = html("div", { class: "controls" }, sound, boxes, fullScreenButton(player.node), html("span", { class: "spacer" }), switches.buttons, timeline, setup);
+  let effects; // { node, removal }
+
+  function showEffects(wanted) {
+    if (wanted === Boolean(effects)) return;
+    effects?.removal.abort();
+    effects?.node.remove();
+    const removal = new AbortController();
+    effects = wanted ? { removal, node: effectsPanel(name, AbortSignal.any([signal, removal.signal])) } : null;
+    if (wanted) aside.prepend(effects.node);
+  }
 
   follow(() => {
     const camera = cameraNamed(name);
     showStatus(status, camera);
-    if (!camera) return;
-    if (camera.has_effect && site.role === "full" && !effects) aside.prepend((effects = effectsPanel(name, signal)));
+    showEffects(Boolean(camera?.has_effect) && site.role === "full");
     visits.hidden = Boolean(effects) && !camera.labels?.length;
+    for (const each of [status, controls, trouble, legend, rates, facts]) each.hidden = !camera;
+    if (!camera) return;
+    setText(trouble, site.lost ? "" : troubles(camera).join(" "));
     boxes.hidden = player.node.dataset.shows !== "video" || !camera.paints;
     timeline.hidden = !camera.records;
     fill(legend, legendItems(camera.legend));
     fill(rates, rateCharts(camera));
     const models = Object.entries(camera.models).map(([model, { device }]) => `${model} on ${device}`);
-    facts.textContent = [...models, camera.node && `machine ${camera.node}`].filter(Boolean).join(" · ");
+    setText(facts, [...models, camera.node && `machine ${camera.node}`].filter(Boolean).join(" · "));
   }, signal);
-  on("lost", () => showStatus(status), signal);
 
-  const controls = html("div", { class: "controls" }, sound, boxes, fullScreenButton(player.node), html("span", { class: "spacer" }), cameraSwitches(name, signal), timeline, setup);
-  const main = html("div", { class: "stack enlarged" }, player.node, controls, legend, rates, facts);
+  const main = html("div", { class: "stack enlarged" }, player.node, controls, switches.fault, trouble, legend, rates, facts);
   return { title: name, node: html("div", {}, heading(name, { back: address(""), extras: [status] }), html("div", { class: "columns" }, main, aside)) };
 }

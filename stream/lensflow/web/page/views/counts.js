@@ -1,16 +1,18 @@
 // Charts of each line and zone, heat maps, and the CSV.
 
 import { encoded, get, urlOf } from "../api.js";
-import { every, fill, html, setText } from "../dom.js";
+import { html, setText } from "../dom.js";
+import { redraw } from "../redraw.js";
 import { countChart } from "../review/count-chart.js";
 import { filterSelects } from "../review/filters.js";
 import { address, setQuery } from "../router.js";
-import { on, picture, site } from "../site.js";
+import { follow, site } from "../site.js";
 import { addDays, clockText, isDay, shortDate, startOf, today, zoneNote } from "../time.js";
+import { eachEvent, eachSeconds, watch } from "../watch.js";
 import { emptyNote, heading, icon, link, select } from "../widgets.js";
 
 const LENGTHS = [["1", "One day"], ["7", "7 days"], ["30", "30 days"], ["90", "90 days"]];
-const REFRESH_MS = 15_000;
+const REFRESH_SECONDS = 15;
 
 function spanOf({ day, days }) {
   const last = isDay(day) ? day : today();
@@ -41,64 +43,89 @@ function placesOf(cameras, rows) {
   return [...places.values()];
 }
 
+// Of the cameras in which something has come and gone. Each is painted again only when something more has.
+function heatMaps(cameras, filters, signal) {
+  const node = html("div", { class: "charts" });
+  const pathOf = (name) => `cameras/${encoded(name)}/heatmap.jpg`;
+  const painted = new Map(); // camera -> { key, image }
+
+  async function read(name, span) {
+    const [end] = await get("api/events", { camera: name, type: "end", ...span, limit: 1 });
+    const key = JSON.stringify([name, span, end?.id]);
+    if (end && painted.get(name)?.key !== key) {
+      const src = URL.createObjectURL(await get(pathOf(name), span));
+      const image = html("img", { alt: `Heat map of ${name}`, src });
+      await image.decode().catch(() => {});
+      URL.revokeObjectURL(src);
+      painted.set(name, { key, image });
+    }
+    return end && { name, ...painted.get(name) };
+  }
+
+  function card({ name, image }, span) {
+    const title = html("div", { class: "row" }, html("h2", {}, "Where things went"), html("span", { class: "quiet" }, `Heat map · ${name}`));
+    const scale = html("p", { class: "quiet heat-scale" }, "Seldom", html("i"), "Most often");
+    return html("section", { class: "card stack" }, title, html("a", { class: "snapshot", href: urlOf(pathOf(name), span), target: "_blank" }, image), scale);
+  }
+
+  const { note, check } = watch(signal, {
+    what: "The heat maps",
+    about: () => {
+      const { after, before, label } = filters();
+      return { names: cameras().map((camera) => camera.name), span: { after, before, label } };
+    },
+    outdated: eachSeconds(REFRESH_SECONDS),
+    read: ({ names, span }) => Promise.all(names.map((name) => read(name, span))),
+    show: (maps, { span }) => redraw(node, maps.filter(Boolean).map((each) => card(each, span))),
+    clear: () => redraw(node),
+  });
+  return { node, note, check };
+}
+
 export function countsView({ query, signal }) {
-  const [charts, maps, fault] = [html("div", { class: "charts" }), html("div", { class: "charts" }), html("p", { class: "fault", role: "alert" })];
+  const [charts, dayLabel, zone] = [html("div", { class: "charts" }), html("span"), html("span", { class: "quiet" })];
   const csv = html("a", { class: "button", download: "" }, icon("save"), "Save as CSV");
   const cameras = () => site.cameras.filter((camera) => !query.camera || camera.name === query.camera);
   const filters = () => ({ camera: query.camera, label: query.label, ...spanOf(query) });
-  let shown;
 
-  async function load() {
-    loadHeatMaps();
-    const asked = filters();
-    const rows = await get("api/counts", asked).catch((error) => setText(fault, error.message));
-    const key = JSON.stringify([asked, rows]);
-    if (!rows || JSON.stringify(asked) !== JSON.stringify(filters())) return;
-    setText(fault, "");
-    if (key === shown || (shown && charts.querySelector("details[open]"))) return;
-    shown = key;
+  function showCharts(rows, asked) {
     const [places, periods] = [placesOf(cameras(), rows), periodsOf(asked)];
     const draw = site.role === "full" && link(address("setup", query.camera), "Draw one");
-    fill(charts, places.length ? places.map((place) => countChart(place, periods)) : emptyNote("Nothing is counted yet", "Counts come from lines that are crossed, and zones that are entered.", draw));
+    redraw(charts, places.length ? places.map((place) => countChart(place, periods)) : emptyNote("Nothing is counted yet", "Counts come from lines that are crossed, and zones that are entered.", draw));
   }
 
-  function heatMap({ name }) {
-    const { after, before, label } = filters();
-    const url = urlOf(`cameras/${encoded(name)}/heatmap.jpg`, { after, before, label });
-    const title = html("div", { class: "row" }, html("h2", {}, "Where things went"), html("span", { class: "quiet" }, `Heat map · ${name}`));
-    const scale = html("p", { class: "quiet heat-scale" }, "Seldom", html("i"), "Most often");
-    return html("section", { class: "card stack" }, title, html("a", { class: "snapshot", href: url, target: "_blank" }, picture(url, { alt: `Heat map of ${name}` })), scale);
-  }
+  const counts = watch(signal, {
+    what: "The counts",
+    about: filters,
+    outdated: () => [filters().by === "hour" && eachEvent(), eachSeconds(REFRESH_SECONDS)()], // many days cost too much for each event
+    drawnFrom: () => placesOf(cameras(), []),
+    read: (asked) => get("api/counts", asked),
+    show: showCharts,
+    clear: () => redraw(charts),
+  });
+  const maps = heatMaps(cameras, filters, signal);
 
-  // Only for the cameras in which something has come and gone.
-  async function loadHeatMaps() {
-    const asked = filters();
-    const { after, before, label } = asked;
-    const all = cameras();
-    const ended = await Promise.all(all.map(({ name }) => get("api/events", { camera: name, type: "end", after, before, label, limit: 1 }).catch(() => [])));
-    const active = all.filter((_, index) => ended[index].length);
-    const key = JSON.stringify([asked, active.map((camera) => camera.name)]);
-    if (JSON.stringify(asked) !== JSON.stringify(filters()) || maps.dataset.shown === key) return;
-    fill(maps, active.map(heatMap));
-    maps.dataset.shown = key;
-  }
-
-  function show() {
-    shown = null;
+  // With no day chosen it is today, which midnight changes. A date that is being typed is left alone.
+  function showFilters() {
+    const [last, isTyped] = [addDays(filters().before, -1), document.activeElement === day && !isDay(day.value)];
+    if (day.max !== today()) day.max = today();
+    if (day.value !== last && !isTyped) day.value = last;
     csv.href = urlOf("api/counts", { ...filters(), format: "csv" });
     setText(dayLabel, filters().by === "day" ? "Up to" : "Day");
-    maps.replaceChildren();
-    delete maps.dataset.shown;
-    load();
+    setText(zone, zoneNote());
   }
 
-  const change = (changes = {}) => show(setQuery(Object.assign(query, changes)));
-  const dayLabel = html("span");
-  const day = html("input", { type: "date", max: today(), value: addDays(spanOf(query).before, -1), onchange: () => change({ day: day.value }) });
-  const length = select("Length", LENGTHS, query.days ?? "1", (days) => change({ days }));
+  function change(changes = {}) {
+    setQuery(Object.assign(query, changes));
+    showFilters();
+    counts.check();
+    maps.check();
+  }
+
+  const day = html("input", { type: "date", onchange: () => isDay(day.value) && change({ day: day.value === today() ? "" : day.value }), onblur: () => day.value || change({ day: "" }) });
+  const chosen = LENGTHS.some(([each]) => each === query.days) ? query.days : "1";
+  const length = select("Length", LENGTHS, chosen, (days) => change({ days }));
   const controls = html("div", { class: "controls filters" }, filterSelects(["camera", "label"], query, change, signal), length, html("label", { class: "inline" }, dayLabel, day));
-  show();
-  every(REFRESH_MS, load, signal);
-  on("reconnected", load, signal);
-  return { title: "Counts", node: html("div", { class: "stack" }, heading("Counts", { extras: [html("span", { class: "quiet" }, zoneNote()), csv] }), controls, fault, charts, maps) };
+  follow(showFilters, signal);
+  return { title: "Counts", node: html("div", { class: "stack" }, heading("Counts", { extras: [zone, csv] }), controls, counts.note, charts, maps.note, maps.node) };
 }

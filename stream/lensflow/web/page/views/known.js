@@ -4,6 +4,7 @@
 import { encoded, send } from "../api.js";
 import { fill, html } from "../dom.js";
 import { Examples, NAMING_KINDS, grouped, nameInput, namesIn, onSubmit, suggestions } from "../known/examples.js";
+import { redraw } from "../redraw.js";
 import { address } from "../router.js";
 import { site } from "../site.js";
 import { button, emptyNote, heading, icon, link, select } from "../widgets.js";
@@ -57,13 +58,13 @@ export function knownView({ signal }) {
     const nothings = grouped(of("nothing"), (each) => each.camera).map((own) => section(`False alarms · ${own[0].camera}`, null, examples.cards(own)));
     const faults = known.faults.length > 0 && section("Not used", null, ...known.faults.map((text) => html("p", { class: "fault" }, text)));
     const none = !known.examples.length && emptyNote("Nothing is known yet", "Add photographs here, or open an event and press Name.");
-    fill(list, faults, named, sensors, nothings, none);
+    redraw(list, faults, named, sensors, nothings, none);
     suggestions(names, namesIn(known));
     aside.hidden = false;
   });
 
   const aside = html("aside", { hidden: true }, addingForm(examples, names));
   const teach = site.cameras.length > 0 && link(address("state"), icon("add"), "Teach a state");
-  const columns = html("div", { class: "columns" }, html("div", { class: "stack" }, examples.fault, list), aside);
+  const columns = html("div", { class: "columns" }, html("div", { class: "stack" }, examples.listing.note, examples.fault, list), aside);
   return { title: "Known", node: html("div", {}, heading("Known", { extras: [teach] }), columns) };
 }

@@ -6,7 +6,8 @@ import { LivePlayer } from "../live/player.js";
 import { modeChoice } from "../live/switches.js";
 import { VisitList } from "../review/visit-list.js";
 import { address } from "../router.js";
-import { cameraNamed, follow, on, site } from "../site.js";
+import { firstSteps } from "../settings/first-steps.js";
+import { cameraNamed, follow, site } from "../site.js";
 import { emptyNote, icon } from "../widgets.js";
 
 function tileOf(name, viewSignal) {
@@ -25,11 +26,12 @@ export function noCameras() {
 export function liveView({ signal }) {
   const tiles = new Map();
   const grid = html("section", { class: "grid", "aria-label": "Cameras" });
+  const steps = firstSteps(signal);
   const empty = noCameras();
   const visits = new VisitList(signal, { compact: true });
   const title = html("div", { class: "row" }, html("h2", {}, "Recent events"), html("a", { href: address("events") }, "All events"));
-  const aside = html("aside", { class: "stack" }, modeChoice(signal), title, visits.node);
-  const showStatuses = () => tiles.forEach(({ status }, name) => showStatus(status, cameraNamed(name)));
+  const aside = html("aside", { class: "stack" });
+  const beside = [modeChoice(signal), title, visits.node];
 
   follow(() => {
     const names = site.cameras.map((camera) => camera.name);
@@ -38,10 +40,10 @@ export function liveView({ signal }) {
       tiles.delete(name);
     }
     for (const name of names.filter((each) => !tiles.has(each))) tiles.set(name, tileOf(name, signal));
-    arrange(grid, names.length ? names.map((name) => tiles.get(name).node) : [empty]);
+    arrange(aside, names.length || steps.hidden ? [steps, ...beside] : beside);
+    arrange(grid, names.length ? names.map((name) => tiles.get(name).node) : [steps.hidden ? empty : steps]);
     grid.style.setProperty("--columns", Math.min(Math.ceil(Math.sqrt(names.length)), 5) || 1);
-    showStatuses();
+    tiles.forEach(({ status }, name) => showStatus(status, cameraNamed(name)));
   }, signal);
-  on("lost", showStatuses, signal);
   return { title: "Live", node: html("div", { class: "columns" }, html("h1", { class: "unseen" }, "Live"), grid, aside) };
 }

@@ -1,16 +1,16 @@
 // @ts-check
 // Teaching a sensor its states, from a camera's present picture.
 
-import { encoded, send, urlOf } from "../api.js";
-import { every, fill, html } from "../dom.js";
+import { encoded, get, send } from "../api.js";
+import { html, setText } from "../dom.js";
 import { AreaPicker } from "../known/area.js";
 import { Examples, grouped, nameInput, onSubmit, suggestions } from "../known/examples.js";
+import { redraw } from "../redraw.js";
 import { address, go, setQuery } from "../router.js";
-import { site } from "../site.js";
+import { follow, isOnline, site } from "../site.js";
+import { eachPoll, watch } from "../watch.js";
 import { heading, select } from "../widgets.js";
 import { forViewingOnly } from "./setup.js";
-
-const STILL_MS = 1000;
 
 export const sensorKey = ({ camera, sensor }) => `${camera}/${sensor}`;
 
@@ -18,7 +18,7 @@ export const sensorKey = ({ camera, sensor }) => `${camera}/${sensor}`;
 export function statesOf(own, known, examples) {
   const [{ camera, sensor }] = own;
   const state = known.states[camera]?.[sensor];
-  const now = html("p", {}, "It says now: ", state ? html("b", {}, state) : "nothing yet");
+  const now = html("p", {}, isOnline(camera) ? "It says now: " : "It last said: ", state ? html("b", {}, state) : "nothing yet");
   return [now, ...grouped(own, (each) => each.name).flatMap((pictures) => [html("h3", {}, pictures[0].name), examples.cards(pictures)])];
 }
 
@@ -26,9 +26,14 @@ export function stateView({ argument, query, signal }) {
   if (site.role !== "full") return forViewingOnly();
   const camera = argument || (site.cameras[0]?.name ?? "");
   const picker = new AreaPicker("Drag a rectangle closely around the door, or whatever changes.");
-  const showStill = () => picker.show(urlOf(`page/still/${encoded(camera)}`, { size: 1280, at: Date.now() }));
-  every(STILL_MS, showStill, signal);
-  showStill();
+  const read = () => isOnline(camera) && get(`page/still/${encoded(camera)}`, { size: 1280 });
+  const still = watch(signal, { what: "The picture", read, outdated: eachPoll, show: (blob) => blob && picker.show(blob) });
+  const offline = html("p", { class: "warning", role: "status" });
+  picker.stage.after(still.note, offline);
+  follow(() => {
+    picker.stage.classList.toggle("stopped", !isOnline(camera) || Boolean(still.error));
+    setText(offline, isOnline(camera) || site.lost ? "" : `${camera} has no picture now. A state can be taught once it is online.`);
+  }, signal);
   const [sensors, states, taught] = [html("datalist", { id: "sensors" }), html("datalist", { id: "states" }), html("section", { class: "card stack", hidden: true })];
   const sensor = nameInput(sensors, { value: query.sensor ?? "", placeholder: "garage", oninput: () => show() });
   const state = nameInput(states, { placeholder: "open" });
@@ -45,7 +50,7 @@ export function stateView({ argument, query, signal }) {
     if (picker.box === stored) picker.set(own[0]?.box ?? null);
     stored = own[0]?.box ?? null;
     taught.hidden = !own.length;
-    if (own.length) fill(taught, statesOf(own, known, examples));
+    if (own.length) redraw(taught, statesOf(own, known, examples));
   }
 
   const examples = new Examples(signal, (listed) => {
@@ -55,7 +60,7 @@ export function stateView({ argument, query, signal }) {
 
   const cameras = select("Camera", site.cameras.map(({ name }) => [name, name]), camera, (name) => go(address("state", name)));
   const fields = [["Camera", cameras], ["Sensor", sensor], ["Its state now", state]].map(([label, control]) => html("label", { class: "field" }, label, control));
-  const form = html("form", { class: "card stack" }, fields, sensors, states, examples.fault, html("button", { class: "main" }, "Add this picture"), saved);
+  const form = html("form", { class: "card stack" }, fields, sensors, states, examples.listing.note, examples.fault, html("button", { class: "main" }, "Add this picture"), saved);
   onSubmit(form, async () => {
     saved.textContent = "";
     if (!picker.box && taught.hidden) {
