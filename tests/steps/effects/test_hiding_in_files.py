@@ -256,3 +256,11 @@ def test_hiding_people_hides_a_face_whose_body_is_missed(people):
 def test_a_pipeline_that_would_not_hide_is_refused():
     with pytest.raises(lensflow.ConfigError, match="would ignore 'hide'"):
         lensflow.Pipeline("none", hide="face")
+
+
+def test_a_fast_plate_that_speeds_up_unseen_stays_covered():
+    trails = FaceTrails(1, fast=True)
+    for frame in range(8):
+        trails.note(frame / 10, 0.1, [(60 * frame, 0, 60 * frame + 100, 20)], [])
+    [(left, _, right, _)] = trails.at(0.9, foreseen=True)
+    assert left <= 540 and right >= 700  # at its old speed, and at half as much again

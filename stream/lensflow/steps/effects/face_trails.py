@@ -17,6 +17,7 @@ _SAME_FACE = 0.25  # intersection over union
 # the gaps in which it moves on are bridged, and little need be left to chance.
 _SPREAD, _SPREAD_IF_FORESEEN, _LONGEST_SPREAD = 0.5, 0.1, 1.0
 _SPEED_SECONDS = 0.3  # over which a speed is measured, and for which it is trusted
+_SMEAR_SECONDS = 0.03
 _REACH = 3.0  # seconds that a face may go unseen for each second that it was seen, if foreseen
 _OVER_THE_SPARED = 0.5  # seconds unseen, after which a cover gives way to a spared face
 _DOUBTFUL = 0.25  # what a doubtful sighting counts for
@@ -41,6 +42,14 @@ class _Trail:
         since = min(max(now - self.times[end], -_SPEED_SECONDS), _SPEED_SECONDS)
         moved: Floats = self.boxes[end] + shift * since / seconds
         return moved
+
+    def speed(self, now: float) -> Floats:
+        """In pixels a second along x and y, without a sign, around that time."""
+        nearest = min(bisect.bisect_left(self.times, now), len(self.times) - 1)
+        first, last = max(nearest - 2, 0), min(nearest + 2, len(self.times) - 1)
+        shift = (self.boxes[last] - self.boxes[first]).reshape(2, 2).mean(0)
+        speed: Floats = np.abs(shift) / max(self.times[last] - self.times[first], _SMEAR_SECONDS)
+        return speed
 
     def forget_before(self, time: float) -> None:
         old = max(bisect.bisect_left(self.times, time) - 1, 0)
@@ -112,6 +121,10 @@ class FaceTrails:
             return
         spread = _SPREAD_IF_FORESEEN if foreseen else _SPREAD
         more = spread * min(unseen, _LONGEST_SPREAD) * (box[2] - box[0])
+        if self._fast:  # it speeds up as it comes nearer, and is smeared along its way
+            more += np.tile(
+                trail.speed(now) * (_SMEAR_SECONDS + min(unseen, _SPEED_SECONDS) / 2), 2
+            )
         left, top, right, bottom = (box + more * np.array([-1, -1, 1, 1])).tolist()
         yield left, top, right, bottom
 
