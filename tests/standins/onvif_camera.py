@@ -55,6 +55,7 @@ class OnvifCamera:
     # Its habits, which a test may give as keywords, or change at any time.
     takes = ("token",)  # the kinds of login: "token" and "digest"
     asks_for_digest = False  # though it may not take it
+    refuses = "plainly"  # or "oddly", with a fault that names no cause, or "by hanging up"
     open_calls = _OPEN_CALLS  # which need no login
     lacks = ()  # calls, and "Media1" or "Media2". Only the latter describes H.265
     clock = "UTC"  # or "local", with a time zone
@@ -88,6 +89,10 @@ class OnvifCamera:
                     self.end_headers()
                     return
                 body = camera._answer(request, self.path, self.headers.get("Authorization", ""))
+                if body is _NOT_AUTHORIZED and camera.refuses == "by hanging up":
+                    return
+                if body is _NOT_AUTHORIZED and camera.refuses == "oddly":
+                    body = _FAULT.format("Action")
                 content = _ENVELOPE.format("", body).encode()
                 if body is _NOT_AUTHORIZED and ("digest" in camera.takes or camera.asks_for_digest):
                     content, digest = b"", f'Digest realm="{_REALM}", qop="auth", nonce="{_NONCE}"'

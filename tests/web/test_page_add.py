@@ -4,9 +4,10 @@ from playwright.sync_api import expect
 
 from standins.onvif_camera import OnvifCamera
 from support.browser import fits_a_phone, met, network, press
+from support.needs import wait_for
 from support.site import Site
 
-PASSWORD = "p@ss:w#rd?"
+PASSWORD = "p@ss&w#rd?"
 PROFILES = [
     ("a", "unplugged", 704, 576, "H264"),
     ("b", "main", 2560, 1440, "H265"),
@@ -16,7 +17,7 @@ PROFILES = [
 
 def begin(page, site, name, address):
     page.goto(f"{site.url}/#/add")
-    page.get_by_label("Name").fill(name)
+    page.get_by_label("Name", exact=True).fill(name)
     page.get_by_label("Address").fill(address)
 
 
@@ -78,4 +79,9 @@ def test_cameras_are_added_by_any_address_and_on_a_bad_network(command, tmp_path
         press(page, "Add camera")
         page.wait_for_url("**/setup/gate")
         expect(page.locator(".stage img")).to_have_js_property("naturalWidth", 160)
+
+        page.get_by_label("Address", exact=True).fill(f" viewer:{PASSWORD}@{nvr.server}/ ")
+        press(page, "Save")
+        wait_for(lambda: page.wait_for_timeout(20) or "onvif" in site.written["gate"]["source"])
+        assert site.written["gate"]["source"] == f"onvif://viewer:{PASSWORD}@{nvr.server}"
     assert PASSWORD not in site.run.log + str(site.json("/api/cameras"))

@@ -104,7 +104,7 @@ class DiscoveryRoutes:
 
 def _facts(channel: onvif.Channel) -> Record:
     def stream(each: Profile | None) -> Record | None:
-        return each and {"width": each.width, "height": each.height, "codec": each.codec}
+        return {"width": each.width, "height": each.height, "codec": each.codec} if each else None
 
     streams = {"main": stream(channel.main), "sub": stream(channel.sub)}
     return {"channel": channel.number, "source": channel.source, "fault": channel.fault} | streams

@@ -169,6 +169,15 @@ def test_a_right_login_is_taken_and_a_wrong_one_is_sent_once(recorder, habits):
         assert recorder.refusals == tries
 
 
+@pytest.mark.parametrize(("manner", "tries"), [("oddly", 1), ("by hanging up", 2)])
+def test_an_unclear_refusal_counts_as_a_failed_login(recorder, manner, tries):
+    recorder.refuses = manner
+    assert paths_of(recorder, "") == ["sub"]
+    with pytest.raises(LoginError, match="perhaps because the login is wrong"):
+        stream_of(recorder.server, "wrong")
+    assert recorder.refusals == tries  # the library repeats a request that is hung up on
+
+
 def test_a_camera_that_asks_for_digest_and_takes_only_a_token_gets_one_next(recorder):
     recorder.asks_for_digest = True
     with pytest.raises(LoginError):

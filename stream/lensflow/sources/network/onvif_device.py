@@ -9,7 +9,13 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from lensflow.core.errors import CertificateError, LoginError, SourceError, describe
+from lensflow.core.errors import (
+    CertificateError,
+    LoginError,
+    SourceError,
+    SuspectedLoginError,
+    describe,
+)
 from lensflow.sources.network.onvif_clock import clock_error
 from lensflow.sources.network.onvif_session import OnvifSession
 from lensflow.system.address import Address
@@ -20,6 +26,7 @@ MEDIA1 = "http://www.onvif.org/ver10/media/wsdl"
 MEDIA2 = "http://www.onvif.org/ver20/media/wsdl"
 
 _REMEDY = "Check the host and the port, and that ONVIF is switched on in the camera."
+_SUSPECTED = "it does not list its streams, perhaps because the login is wrong. Check that."
 
 # Logins that Digest refused last time. Some devices ask for Digest and take only a token, so that
 # is tried next time: trying both at once would count as two failures towards a lock-out.
@@ -28,6 +35,10 @@ _refused_by_digest: set[int] = set()
 
 class CallError(SourceError):
     """The device is there, but that call failed."""
+
+
+class _WantsLoginError(SourceError):
+    pass
 
 
 class OnvifDevice:
@@ -52,11 +63,8 @@ class OnvifDevice:
     async def set_clock(self) -> bool:
         """Date the tokens by the device's clock. Returns whether it answered in SOAP at all."""
         answer = None
-        try:
-            answer = await self._send(DEVICE, "authless_GetSystemDateAndTime", {})
-        except (CallError, LoginError) as error:
-            if isinstance(error, LoginError) and self._session.sent_digest:
-                raise self._refusal() from None
+        with suppress(CallError, _WantsLoginError):
+            answer = await self._send(DEVICE, "GetSystemDateAndTime", {}, token=False)
         headers = self._session.headers
         self._clock_error = clock_error(answer, headers.get("Date", ""), datetime.now(UTC))
         await self._services.pop(DEVICE).close()  # which has the old clock
@@ -85,34 +93,45 @@ class OnvifDevice:
     async def _call(
         self, service: str, operation: str, values: dict[str, Any], *, is_needed: bool
     ) -> Any:
+        if self._sends_tokens:
+            return await self._send(service, operation, values)
+        try:  # with no token, since the answer tells which kind of login it wants
+            return await self._send(service, operation, values, token=False)
+        except (CallError, _WantsLoginError) as error:
+            was_refused = isinstance(error, _WantsLoginError)  # which not all say plainly
+            if was_refused and not self._has_login:
+                raise LoginError("it needs a login. Give the username and the password.") from None
+            if self._session.sent_digest or not (self._has_login and (was_refused or is_needed)):
+                raise
         try:
-            if self._sends_tokens:
-                return await self._send(service, operation, values)
-            try:  # with no token, since the answer tells which kind of login it wants
-                return await self._send(service, f"authless_{operation}", values)
-            except (CallError, LoginError) as error:
-                was_refused = isinstance(error, LoginError)  # which not all say plainly
-                if self._session.sent_digest or not (
-                    self._has_login and (was_refused or is_needed)
-                ):
-                    raise
             answer = await self._send(service, operation, values)
-            self._sends_tokens, self._is_logged_in = True, self._is_logged_in or was_refused
-            return answer
-        except LoginError:
-            if self._is_logged_in:
-                raise CallError("it withholds its video from this user. Give another.") from None
-            raise self._refusal() from None
+        except CallError:
+            if operation == "GetProfiles" and not was_refused:
+                raise SuspectedLoginError(_SUSPECTED) from None
+            raise
+        self._sends_tokens, self._is_logged_in = True, self._is_logged_in or was_refused
+        return answer
 
-    async def _send(self, namespace: str, operation: str, values: dict[str, Any]) -> Any:
+    async def _send(
+        self, namespace: str, operation: str, values: dict[str, Any], *, token: bool = True
+    ) -> Any:
         service = self._services.get(namespace) or await self._open(namespace)
+        session = self._session
         try:
             async with asyncio.timeout(2 * self._timeout):
-                answer = await getattr(service, operation)(values)
+                return await getattr(service, operation if token else f"authless_{operation}")(
+                    values
+                )
         except Exception as error:  # of three libraries, and whatever an odd answer causes in them
-            raise self._explain(error) from None
-        self._is_logged_in = self._is_logged_in or self._session.sent_digest
-        return answer
+            fault = self._explain(error)
+        finally:
+            self._is_logged_in |= session.sent_digest and session.status == 200
+        if token or session.sent_digest:
+            if isinstance(fault, _WantsLoginError):
+                raise self._refusal()
+            if isinstance(fault, CallError) and not (session.status or self._is_logged_in):
+                raise SuspectedLoginError(_SUSPECTED)  # it has hung up
+        raise fault
 
     async def _open(self, namespace: str) -> Any:
         bundled = Path(self._library.__file__).with_name("wsdl")
@@ -134,9 +153,9 @@ class OnvifDevice:
         await service.setup()
         return service
 
-    def _refusal(self) -> LoginError:
-        if not self._has_login:
-            return LoginError("it needs a login. Give the username and the password.")
+    def _refusal(self) -> SourceError:
+        if self._is_logged_in:
+            return CallError("it withholds its video from this user. Give another.")
         if self._session.sent_digest:
             _refused_by_digest.add(self._key)
         else:
@@ -160,7 +179,7 @@ class OnvifDevice:
             text = os.strerror(failed.errno or 0) if has_number else describe(failed)
             return SourceError(f"{text.lower()}. {_REMEDY}")
         if self._session.status in (401, 403) or any(map(self._library.util.is_auth_error, causes)):
-            return LoginError()
+            return _WantsLoginError()
         if len(self.urls) > 1:
             return CallError("it reports a fault. Check that its video works in its own app.")
         return CallError(f"its answer is not ONVIF. {_REMEDY}")

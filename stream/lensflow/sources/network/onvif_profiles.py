@@ -53,7 +53,8 @@ def number_sources(listed: Sequence[str], profiles: Sequence[Profile]) -> dict[i
     A recorder may leave out a channel that is unplugged, so tokens that count its channels, such
     as `VideoSource_3`, decide. Otherwise the order of its `listed` video sources does.
     """
-    used = [each.video_source for each in profiles if each.video_source or each.codec]
+    used = [each.video_source for each in profiles if each.video_source]
+    used = used or ["" for each in profiles if each.codec]  # a camera that names none
     if used and not set(used) & set(listed):  # some name them differently in the two answers
         listed = ()
     tokens = list(dict.fromkeys([*listed, *used]))

@@ -21,8 +21,8 @@ from lensflow.system.tunnel import Tunnel
 class OnvifSession:
     """Posts to one camera. Once that has redirected to HTTPS, every request goes there.
 
-    With `digest`, it answers a challenge with the camera's login. `status`, `headers` and
-    `sent_digest` are about the last request.
+    With `digest`, it answers a challenge with the camera's login. `status` (0 with no answer),
+    `headers` and `sent_digest` are about the last request.
     """
 
     def __init__(self, camera: Address, trust: Trust, timeout: float, *, digest: bool) -> None:
@@ -45,7 +45,6 @@ class OnvifSession:
     async def post(self, url: str, **options: Any) -> aiohttp.ClientResponse:
         """As aiohttp's, but only the path of the URL counts. Raises as `Trust.connect` does too."""
         path = urlsplit(url)._replace(scheme="", netloc="").geturl()
-        self.status, self.sent_digest = 0, False
         if self._target.scheme == "https":
             await self._move_to(self._target)
         for _ in range(MOST_REDIRECTS):
@@ -70,12 +69,9 @@ class OnvifSession:
         while True:
             digest = request.headers.get("Authorization")
             headers = options["headers"] | ({"Authorization": digest} if digest else {})
+            self.status, self.sent_digest = 0, bool(digest)
             answer = await self._send(request.url.raw_path.decode(), options | {"headers": headers})
-            self.status, self.headers, self.sent_digest = (
-                answer.status,
-                answer.headers,
-                bool(digest),
-            )
+            self.status, self.headers = answer.status, answer.headers
             reply = self._httpx.Response(answer.status, headers=answer.raw_headers, request=request)
             try:
                 request = flow.send(reply)

@@ -15,7 +15,7 @@ import { forViewingOnly } from "./setup.js";
 const NONE_FOUND = "No camera answered. Switch ONVIF on in the camera, or type its address below. A search does not cross routers, or a container’s own network.";
 
 const LOGIN_SECONDS = 90; // a recorder is asked about each of its channels
-const ADDING_SECONDS = 600; // with a model to download
+const ADDING_SECONDS = 120; // with a model to download
 
 const streamText = ({ width, height, codec }) => (codec ? `${width}×${height} ${nameOf(codec)}` : "a stream of unknown size");
 const streamsText = ({ main, sub }) => [...new Set([main, sub].map(streamText))].join(", and ");
@@ -93,8 +93,7 @@ export function addView({ signal }) {
       const before = edits;
       setText(note, "Connecting…");
       const answer = await ask("page/channels", { source: source.value, ...login });
-      if (signal.aborted) return null;
-      if (edits !== before) return chosenSource();
+      if (signal.aborted || edits !== before) return null;
       device = answer;
       if (device.channels.length > 1) offerChannels(device);
       if (device.channels.length > 1 && !device.named) return null;
