@@ -34,9 +34,9 @@ set_up() {
   fi
 }
 
-# Puts Mosquitto, MediaMTX and ntfy on the PATH. It needs py-rattler, which `set_up dev` has.
+# Puts Mosquitto, MediaMTX, ntfy and nginx on the PATH. It needs py-rattler, which `set_up dev` has.
 set_up_servers() {
-  "$venv/bin/python" "$root/scripts/install_programs.py" "$venv/servers" mosquitto mediamtx ntfy
+  "$venv/bin/python" "$root/scripts/install_programs.py" "$venv/servers" mosquitto mediamtx ntfy nginx
   PATH=$PATH:$venv/servers/bin:$venv/servers/sbin
 }
 

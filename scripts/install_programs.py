@@ -22,8 +22,12 @@ async def install(wanted: list[str], prefix: Path) -> None:
 
 def main(prefix: Path, packages: list[str]) -> None:
     programs = {package: package.replace("=", "") for package in packages}  # as in python3.15
-    wanted = [package for package, program in programs.items() if not shutil.which(program)]
     own = os.pathsep.join(str(prefix / folder) for folder in ("bin", "sbin"))
+    wanted = [  # with those that are there already, which an install without them would remove
+        package
+        for package, program in programs.items()
+        if shutil.which(program, path=own) or not shutil.which(program)
+    ]
     if all(shutil.which(programs[package], path=own) for package in wanted):
         return
     print(f"Installing {' and '.join(wanted)} into {prefix}", file=sys.stderr)

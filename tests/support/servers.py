@@ -1,4 +1,4 @@
-"""Mosquitto, MediaMTX and ntfy on loopback, and clients for them."""
+"""Mosquitto, MediaMTX, ntfy and nginx on loopback, and clients for them."""
 
 import base64
 import hashlib
@@ -240,3 +240,27 @@ class Ntfy(_Server):
     def messages(self, topic):
         with urlopen(f"{self.url}/{topic}/json?poll=1") as reply:
             return [json.loads(line) for line in reply]
+
+
+class Nginx(_Server):
+    """Serves `locations` over HTTP on `port`, and over HTTPS on `tls_port`."""
+
+    def start(self, locations, certificate):
+        self.tls_port = free_port()
+        kinds = "client_body", "proxy", "fastcgi", "uwsgi", "scgi"
+        temporary = "".join(f"{kind}_temp_path {self.folder}/nginx-{kind};" for kind in kinds)
+        path = self.folder / f"nginx-{self.port}.conf"
+        user = "user root;" if os.geteuid() == 0 else ""
+        path.write_text(f"""
+            {user} daemon off; master_process off; pid {path}.pid; error_log stderr; events {{}}
+            http {{
+                access_log off; {temporary}
+                server {{
+                    listen 127.0.0.1:{self.port};
+                    listen 127.0.0.1:{self.tls_port} ssl;
+                    ssl_certificate {certificate.cert};
+                    ssl_certificate_key {certificate.key};
+                    {locations}
+                }}
+            }}""")
+        return self._launch(program("nginx"), "-e", "stderr", "-c", path)

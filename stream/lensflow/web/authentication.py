@@ -11,7 +11,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
@@ -22,6 +21,7 @@ from lensflow.storage.store import SiteStore
 from lensflow.system.throttled_log import ThrottledLog
 from lensflow.web.guesses import Guesses
 from lensflow.web.links import Links
+from lensflow.web.origins import Origins, host_in
 from lensflow.web.requests import object_in
 from lensflow.web.sessions import SESSION_SECONDS, Role, Session, Sessions
 
@@ -63,6 +63,7 @@ class Authenticator:
         self._tokens = {role: _bytes(token) for role, token in tokens.items() if token}
         self._cookie = f"lensflow-{settings.port}"  # cookies go to every port of a host
         self.sessions, self._guesses = Sessions(self._tokens, store), Guesses()
+        self._origins = Origins()
         framing = "; frame-ancestors 'self'" if settings.edit else ""  # no clicks by a trick
         self._headers = {"Content-Security-Policy": _POLICY + framing, **_HEADERS}
         self._problems = ThrottledLog("web", logging.WARNING)
@@ -101,22 +102,29 @@ class Authenticator:
             )
 
     async def _check_caller(self, request: web.Request) -> None:
-        if not self._tokens and not is_loopback(_host_in(request.headers.get("Host", ""))):
+        if not self._tokens and not is_loopback(host_in(request.headers.get("Host", ""))):
             # Any site can point its own name at 127.0.0.1.
             raise web.HTTPForbidden(text="Use localhost, or give lensflow a token.\n")
         if role := await self._role_of(request):
             request[ROLE] = role
         elif request.path not in _PUBLIC:
             raise await _unauthorized(request)
-        acts = "Upgrade" in request.headers or request.method not in ("GET", "HEAD")
-        if acts and not _from_our_page(request):
-            raise web.HTTPForbidden(text="Another site's page may not watch, or change anything.\n")
+        self._check_origin(request)
         if request.path != "/":
             return
         if role and self._tokens and ("token" in request.query or self._session_of(request)):
             await self._keep_session(request, role)
         if "token" in request.query:
             raise web.HTTPSeeOther("./")  # which takes the token out of the address bar
+
+    def _check_origin(self, request: web.Request) -> None:
+        session = self._session_of(request)
+        secret = session.secret if session else ""
+        acts = "Upgrade" in request.headers or request.method not in ("GET", "HEAD")
+        if acts and not self._origins.is_ours(request, secret):
+            raise web.HTTPForbidden(text="Another site's page may not watch, or change anything.\n")
+        if session or not self._tokens:
+            self._origins.note(request, secret)
 
     async def add_headers(self, request: web.Request, response: web.StreamResponse) -> None:
         for name, value in self._headers.items():
@@ -209,23 +217,3 @@ def _tokens_in(request: web.Request) -> Iterator[bytes]:
     elif scheme.lower() == "basic":
         with suppress(ValueError):
             yield base64.b64decode(value).partition(b":")[2]
-
-
-def _host_in(header: str) -> str:
-    name, _, port = header.rpartition(":")
-    return name if port.isdigit() and name else header
-
-
-def _from_our_page(request: web.Request) -> bool:
-    """Whether the request's Origin, if it has one, is this server.
-
-    Browsers let any page open a WebSocket or post a form to any host, and only say which it is.
-    """
-    if request.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site"):
-        return False
-    if "Origin" not in request.headers:
-        return True
-    hosts = (request.headers.get(name) for name in ("Host", "X-Forwarded-Host"))
-    with suppress(ValueError):
-        return urlsplit(request.headers["Origin"]).netloc in filter(None, hosts)
-    return False

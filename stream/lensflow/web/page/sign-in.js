@@ -5,7 +5,8 @@ const here = location.origin + location.pathname; // without any login, which fe
 const { password, searchParams } = new URL(document.URL);
 
 async function signIn(token) {
-  const request = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify({ token }) };
+  const headers = { "Content-Type": "application/json", "Lensflow-Origin": location.origin };
+  const request = { method: "POST", headers, body: JSON.stringify({ token }) };
   const response = await fetch(new URL("page/session", here), request).catch(() => null);
   // The address is replaced, or Back would sign in again after signing out.
   if (response?.ok) return location.search || password ? location.replace(here + location.hash) : location.reload();
