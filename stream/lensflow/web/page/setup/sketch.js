@@ -1,22 +1,29 @@
-// Drawing and reshaping on a camera's picture, by pointer or by keyboard.
+// A camera's picture with its shapes, and drawing new ones by pointer or by keyboard.
 
 import { encoded, urlOf } from "../api.js";
-import { every, fill, html, setText, svg } from "../dom.js";
+import { fill, html, setText, svg } from "../dom.js";
 import { cameraNamed } from "../site.js";
+import { eachSeconds, watch } from "../watch.js";
 import { button, confirmed, icon } from "../widgets.js";
 import { capitalised, causeOf } from "../words.js";
-import { KINDS, faultInPoints, freeName, rounded, turned } from "./shapes.js";
+import { centreOf, distance } from "./geometry.js";
+import { Reshaping, dot } from "./reshaping.js";
+import { KINDS, faultInPoints, freeName, rounded, snapped, stepOf, turned } from "./shapes.js";
 
-const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
-const CLOSING_PIXELS = 14;
-const STILL_MS = 2000;
+const SAME_PIXELS = 4; // a second press on one corner
+const CLOSING_PIXELS = 14; // a press that may be meant for the first corner
+const STILL_SECONDS = 2;
+const STILL_WAIT_MS = 20_000;
 const HINTS = {
-  idle: "Drag a corner to move it. Choose a shape, and drag a small dot to add a corner. Double-click a corner to remove it.",
-  area: "Click each corner, and then Finish. By keyboard: arrows move, Space adds a corner, Enter finishes.",
-  line: "Click its two ends. By keyboard: arrows move, and Space sets an end.",
+  idle: "Choose a shape, and drag it, a corner, or a small dot to add a corner.",
+  area: "Press each corner, and then Finish.",
+  line: "Press its two ends.",
 };
-
-const stepped = (point, { key, shiftKey }) => point.map((value, axis) => rounded(value + ARROWS[key][axis] * (shiftKey ? 0.1 : 0.01)));
+const KEYS = {
+  idle: "By keyboard: Tab chooses, arrows move, Space adds a corner, and Delete removes one.",
+  area: "By keyboard: arrows move, Space adds a corner, Enter finishes.",
+  line: "By keyboard: arrows move, and Space sets an end.",
+};
 
 export class Sketch {
   // `onChange` follows a move of points. `onAdd` is given a new shape, and whether keys drew it.
@@ -25,27 +32,29 @@ export class Sketch {
     this.still = html("img", { alt: "", hidden: true });
     this.notice = html("div", { class: "notice" }, html("b"), html("span"));
     this.surface = svg("svg", { class: "sketch", tabindex: -1, role: "application", "aria-label": "Drawing area" });
+    this.layer = svg("g");
+    this.surface.append(svg("rect", { class: "ground", width: "100%", height: "100%" }), this.layer);
+    this.reshaping = new Reshaping(this);
     this.stage = html("div", { class: "stage" }, this.still, this.notice, this.surface);
     this.tools = html("div", { class: "controls tools" });
     this.hint = html("p", { class: "quiet hint", "aria-live": "polite" });
-    this.node = html("div", { class: "stack" }, this.tools, this.stage, this.hint);
+    this.node = html("div", { class: "stack sketch-pane" }, this.tools, this.stage, html("div", { class: "sketch-help" }, this.reshaping.removeButton, this.hint));
     this.listen(signal);
-    this.loadStill();
-    every(STILL_MS, () => this.loadStill(), signal);
+    watch(signal, { read: () => this.loadStill(), outdated: eachSeconds(STILL_SECONDS) });
+  }
+
+  // Those that can be painted.
+  get shapes() {
+    return this.draft.state.shapes.filter(({ points }) => points.length && points.flat().every(Number.isFinite));
   }
 
   listen(signal) {
     const { surface } = this;
+    const aim = (event) => (this.cursor = this.pointAt(event).map(snapped));
     surface.addEventListener("keydown", (event) => this.drawing && this.press(event));
-    surface.addEventListener("click", (event) => this.drawing && this.addPoint((this.cursor = this.pointAt(event)), false));
-    surface.addEventListener("pointermove", (event) => {
-      this.cursor = this.pointAt(event);
-      if (this.dragged) this.drag(event);
-      else if (this.drawing) this.paint();
-    });
-    for (const type of ["pointerup", "pointercancel"]) addEventListener(type, () => (this.dragged = null), { signal });
-    // A touch that begins on a grip must not scroll the page.
-    surface.addEventListener("touchstart", (event) => this.dragged && event.preventDefault(), { passive: false });
+    surface.addEventListener("pointerdown", (event) => (this.pointer = event.pointerType)); // Safari calls every click the mouse's
+    surface.addEventListener("click", (event) => this.drawing && this.addPoint(aim(event), this.pointer));
+    surface.addEventListener("pointermove", (event) => aim(event) && this.drawing && this.paint());
     const sizes = new ResizeObserver(() => this.paint());
     sizes.observe(surface);
     signal.addEventListener("abort", () => sizes.disconnect());
@@ -62,7 +71,9 @@ export class Sketch {
   async loadStill() {
     const degrees = cameraNamed(this.camera)?.rotate;
     const next = html("img", { alt: "", src: urlOf(`page/still/${encoded(this.camera)}`, { size: 1600, at: Date.now() }) });
-    if (await next.decode().then(() => true, () => false)) {
+    const givenUp = new Promise((resolve) => setTimeout(resolve, STILL_WAIT_MS, false));
+    const isFresh = await Promise.race([next.decode().then(() => true, () => false), givenUp]);
+    if (isFresh) {
       this.still.replaceWith(next);
       this.still = next;
       this.stillDegrees = degrees;
@@ -70,7 +81,7 @@ export class Sketch {
     }
     const camera = cameraNamed(this.camera);
     const isOnline = camera?.status === "online";
-    this.notice.hidden = isOnline && !this.still.hidden;
+    this.notice.hidden = isOnline && isFresh;
     setText(this.notice.firstChild, this.still.hidden ? "No picture yet" : "This is an old picture");
     setText(this.notice.lastChild, camera && !isOnline ? causeOf(camera) : "");
   }
@@ -81,8 +92,7 @@ export class Sketch {
 
   pointAt({ clientX, clientY }) {
     const { left, top, width, height } = this.stage.getBoundingClientRect();
-    const snapped = (value) => (value < 0.012 ? 0 : value > 0.988 ? 1 : rounded(value));
-    return [snapped((clientX - left) / width), snapped((clientY - top) / height)];
+    return [(clientX - left) / width, (clientY - top) / height];
   }
 
   choose(shape) {
@@ -95,14 +105,19 @@ export class Sketch {
     this.drawing = { kind, points: [], name: KINDS[kind].named ? freeName(KINDS[kind].noun, this.draft.namesOf(kind)) : undefined };
     this.render();
     this.surface.focus({ preventScroll: true });
-    this.stage.scrollIntoView({ block: "nearest" });
+    for (const part of [this.stage, this.tools]) part.scrollIntoView({ block: "nearest" });
   }
 
-  addPoint(point, byKeyboard) {
+  // `by` is "keyboard", or the kind of pointer. A thin area has corners that are closer together than a
+  // finger is wide, so only a mouse closes an area from further off, and only where no side is short.
+  addPoint(point, by) {
     const { kind, points } = this.drawing;
-    const isAgain = (other) => other && Math.hypot(...this.inPixels([other[0] - point[0], other[1] - point[1]])) < (byKeyboard ? 1 : CLOSING_PIXELS);
-    if (points.length > 2 && (isAgain(points[0]) || isAgain(points.at(-1)))) return this.finish(byKeyboard);
-    if (!isAgain(points.at(-1))) points.push([...point]);
+    const [corners, at, byKeyboard] = [points.map((each) => this.inPixels(each)), this.inPixels(point), by === "keyboard"];
+    const same = byKeyboard ? 1 : SAME_PIXELS;
+    const closing = by === "mouse" ? Math.min(CLOSING_PIXELS, ...corners.slice(1).map((corner, index) => distance(corner, corners[index]) / 4)) : 0;
+    const isAgain = corners.length > 0 && distance(at, corners.at(-1)) < same;
+    if (corners.length > 2 && (isAgain || distance(at, corners[0]) < Math.max(same, closing))) return this.finish(byKeyboard);
+    if (!isAgain) points.push([...point]);
     return kind === "lines" && points.length === 2 ? this.finish(byKeyboard) : this.render();
   }
 
@@ -114,6 +129,10 @@ export class Sketch {
   // Whether it could be.
   finish(byKeyboard) {
     const shape = this.drawing;
+    const { kind, points } = shape;
+    // A press that just missed the first corner can make the sides cross, too finely to be seen.
+    const isClosing = points.length > 4 && distance(this.inPixels(points[0]), this.inPixels(points.at(-1))) < CLOSING_PIXELS;
+    if (isClosing && faultInPoints(shape) && !faultInPoints({ kind, points: points.slice(0, -1) })) points.pop();
     const fault = faultInPoints(shape);
     if (!fault) {
       Object.assign(this, { drawing: null, chosen: shape });
@@ -133,43 +152,9 @@ export class Sketch {
   }
 
   press(event) {
-    const actions = { " ": () => this.addPoint(this.cursor, true), Enter: () => this.finish(true), Backspace: () => this.removePoint(), Escape: () => this.cancel() };
+    const actions = { " ": () => this.addPoint(this.cursor, "keyboard"), Enter: () => this.finish(true), Backspace: () => this.removePoint(), Escape: () => this.cancel() };
     if (event.key in actions) actions[event.key]();
-    else if (event.key in ARROWS) this.paint((this.cursor = stepped(this.cursor, event)));
-    else return;
-    event.preventDefault();
-  }
-
-  // With `isNew`, the point is added as soon as it moves.
-  grab(event, shape, index, isNew = false) {
-    this.dragged = { shape, index, isNew, from: [event.clientX, event.clientY] };
-    event.target.releasePointerCapture(event.pointerId); // the grip is about to be painted anew
-  }
-
-  drag(event) {
-    const { dragged } = this;
-    if (dragged.from && Math.hypot(event.clientX - dragged.from[0], event.clientY - dragged.from[1]) < 3) return;
-    this.surface.setPointerCapture(event.pointerId);
-    this.draft.edit(() => dragged.shape.points.splice(dragged.index, dragged.isNew ? 0 : 1, this.cursor), dragged);
-    Object.assign(dragged, { isNew: false, from: null });
-    this.moved(dragged.shape);
-  }
-
-  moved(shape) {
-    this.chosen = shape;
-    this.paint();
-    this.onChange();
-  }
-
-  removeCorner(shape, index) {
-    if (shape.points.length <= 3) return;
-    this.draft.edit(() => shape.points.splice(index, 1));
-    this.moved(shape);
-  }
-
-  pressOnCorner(event, shape, index) {
-    if (event.key === "Delete" || event.key === "Backspace") this.removeCorner(shape, index);
-    else if (event.key in ARROWS) this.moved(shape, this.draft.edit(() => (shape.points[index] = stepped(shape.points[index], event)), shape));
+    else if (stepOf(event)) this.paint((this.cursor = stepOf(event).map((step, axis) => rounded(this.cursor[axis] + step))));
     else return;
     event.preventDefault();
   }
@@ -186,50 +171,42 @@ export class Sketch {
     const isPending = kind === "privacy" && !this.isInEffect(shape);
     const points = shape.points.map((point) => this.inPixels(point));
     const isOpen = kind === "lines" || shape === this.drawing;
-    const parts = [svg(isOpen ? "polyline" : "polygon", { class: "shape", points: points.join(" "), onclick: () => this.drawing || this.choose(shape) })];
+    const parts = [svg(isOpen ? "polyline" : "polygon", { class: "shape", points: points.join(" ") })];
     if (kind === "lines" && points.length === 2) {
       const [[x0, y0], [x1, y1]] = points;
       const transform = `translate(${(x0 + x1) / 2} ${(y0 + y1) / 2}) rotate(${(Math.atan2(y1 - y0, x1 - x0) * 180) / Math.PI})`;
       parts.push(svg("path", { class: "arrow", d: "M0 0V26M-7 17L0 26L7 17", transform }));
     }
     if (shape !== this.drawing && points.length) {
-      const [x, y] = [0, 1].map((axis) => points.reduce((total, point) => total + point[axis], 0) / points.length);
-      parts.push(svg("text", { x, y: y + (isOpen ? -10 : 4) }, KINDS[kind].named ? name : capitalised(KINDS[kind].noun) + (isPending ? ": not in effect" : "")));
+      const [x, y] = centreOf(points);
+      const label = KINDS[kind].named ? name : capitalised(KINDS[kind].noun) + (isPending ? ": not in effect" : "");
+      const margin = 4 * String(label).length; // about half its width
+      parts.push(svg("text", { x: Math.max(Math.min(x, this.stage.clientWidth - margin), margin), y: Math.max(y + (isOpen ? -10 : 4), 13) }, label));
     }
     return svg("g", { class: `${kind}${shape === this.chosen ? " chosen" : ""}${isPending ? " pending" : ""}` }, parts);
   }
 
-  gripsOf(shape) {
-    const points = shape.points.map((point) => this.inPixels(point));
-    const grip = ([cx, cy], radius, attributes) => svg("g", { class: "grip", ...attributes }, svg("circle", { class: "reach", cx, cy, r: 16 }), svg("circle", { cx, cy, r: radius }));
-    if (this.drawing) return points.map((point) => grip(point, 4, {}));
-    const middles = shape === this.chosen && shape.kind !== "lines" ? points.map((point, index) => point.map((value, axis) => (value + points[(index + 1) % points.length][axis]) / 2)) : [];
-    const corners = points.map((point, index) => grip(point, shape === this.chosen ? 6 : 4.5, {
-      tabindex: shape === this.chosen ? 0 : null,
-      role: "button",
-      "aria-label": `Corner ${index + 1} of ${shape.name ?? KINDS[shape.kind].noun}. Arrows move it.`,
-      "data-corner": shape === this.chosen ? index : null,
-      onpointerdown: (event) => this.grab(event, shape, index),
-      ondblclick: () => this.removeCorner(shape, index),
-      onkeydown: (event) => this.pressOnCorner(event, shape, index),
-    }));
-    return [...middles.map((point, index) => grip(point, 3, { onpointerdown: (event) => this.grab(event, shape, index + 1, true) })), ...corners];
+  // Failing that grip, its shape or the picture takes the focus.
+  focus(key) {
+    const grip = (wanted) => this.layer.querySelector(`[data-grip="${wanted}"]`);
+    (grip(key) ?? grip(key.replace(/ .*/, " -1")) ?? this.surface).focus({ preventScroll: true });
   }
 
   paint() {
-    const { drawing, surface } = this;
-    const focused = surface.contains(document.activeElement) && document.activeElement.dataset.corner;
-    const shapes = [...this.draft.state.shapes, drawing].filter((shape) => shape?.points.flat().every(Number.isFinite));
+    const { drawing, shapes, reshaping } = this;
+    const focused = this.layer.contains(document.activeElement) && document.activeElement.dataset.grip;
     const [x, y] = this.inPixels(this.cursor);
     const guide = drawing && svg("polyline", { class: "guide", points: [...drawing.points.slice(-1), this.cursor].map((point) => this.inPixels(point)).join(" ") });
     const cross = drawing && svg("path", { class: "guide cross", d: `M${x - 9} ${y}h18M${x} ${y - 9}v18` });
-    const gripped = drawing ? [drawing] : shapes.toSorted((a, b) => (a === this.chosen) - (b === this.chosen));
-    fill(surface, shapes.map((shape) => this.figureOf(shape)), gripped.flatMap((shape) => this.gripsOf(shape)), guide, cross);
-    if (focused) (surface.querySelector(`[data-corner="${focused}"]`) ?? surface.querySelector("[data-corner]"))?.focus({ preventScroll: true });
+    const grips = drawing ? drawing.points.map((point) => dot(this.inPixels(point), 4)) : shapes.flatMap((shape) => reshaping.gripsOf(shape));
+    fill(this.layer, shapes.map((shape) => this.figureOf(shape)), drawing && this.figureOf(drawing), grips, guide, cross);
+    Object.assign(reshaping.removeButton, { hidden: Boolean(drawing) || !this.kinds.length, disabled: !reshaping.canRemove });
+    if (focused) this.focus(focused);
   }
 
   render(fault = "") {
     const { drawing } = this;
+    this.reshaping.letGo();
     const mode = drawing?.kind ?? this.kinds.join();
     if (this.tools.dataset.mode !== `${Boolean(drawing)} ${mode}`) {
       const finish = drawing?.kind !== "lines" && button("Finish", (event) => this.finish(event.detail === 0), { class: "main" });
@@ -242,7 +219,9 @@ export class Sketch {
     this.surface.toggleAttribute("hidden", !this.kinds.length);
     this.turnStill();
     this.surface.tabIndex = drawing ? 0 : -1;
-    setText(this.hint, fault || (drawing ? `${KINDS[drawing.kind].about} ${HINTS[drawing.kind === "lines" ? "line" : "area"]}` : HINTS.idle));
+    const task = drawing ? (drawing.kind === "lines" ? "line" : "area") : "idle";
+    const hints = [drawing && KINDS[drawing.kind].about, HINTS[task], matchMedia("(any-hover: hover)").matches && KEYS[task]];
+    setText(this.hint, fault || hints.filter(Boolean).join(" "));
     this.hint.classList.toggle("fault", Boolean(fault));
     this.paint();
   }
