@@ -20,7 +20,7 @@ from lensflow.tools.sample_clip import sample_clip
 from support.command import Running
 from support.media import write_video
 from support.needs import missing, shared
-from support.servers import Broker, CameraServer
+from support.servers import Broker, CameraServer, Ntfy
 from support.watch import Watch
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # for the tests that import it themselves
@@ -136,6 +136,14 @@ def broker(tmp_path):
 def cameras(tmp_path):
     """Not yet started."""
     server = CameraServer(tmp_path)
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def ntfy(tmp_path):
+    """Not yet started."""
+    server = Ntfy(tmp_path)
     yield server
     server.stop()
 

@@ -14,7 +14,6 @@ from support.events import stored_event
 from support.media import read_lines
 from support.needs import wait_for
 from support.scenes import passer_by
-from support.servers import Ntfy
 from support.site import Site
 
 PUBLIC = "https://home.example"
@@ -47,13 +46,6 @@ def receiver(web):
     web.answers, web.usual, web.taken = [], 200, []
     web.pages["/hook?key=hunter2"], web.hook = answer, f"{web.url}/hook?key=hunter2"
     return web
-
-
-@pytest.fixture
-def ntfy(tmp_path):
-    server = Ntfy(tmp_path)
-    yield server
-    server.stop()
 
 
 def test_only_alerts_are_sent_and_they_are_signed(run, receiver):

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import base64
+import errno
 import math
+import os
 import time
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
@@ -13,6 +15,8 @@ import aiohttp
 
 from lensflow.core.errors import describe
 from lensflow.system.address import Address
+
+_UNREACHED = errno.ECONNREFUSED, errno.EHOSTUNREACH, errno.ENETUNREACH
 
 
 def login_headers(address: Address, token: str) -> dict[str, str]:
@@ -39,6 +43,8 @@ def connection_fault(error: aiohttp.ClientError | OSError, address: Address) -> 
         remedy = "Name its authority in SSL_CERT_FILE."
         return f"{address.server} has no certificate that we trust. {remedy}"
     why = describe(error) if isinstance(error, OSError) else "the connection broke"
+    if isinstance(error, OSError) and error.errno in _UNREACHED:
+        why = os.strerror(error.errno)  # in place of asyncio's "Connect call failed"
     way = ", the proxy," if proxy_for(address) else ""
     return f"Cannot reach {address.server}: {why}. Check the url{way} and that it is on."
 

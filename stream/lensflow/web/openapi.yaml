@@ -51,8 +51,10 @@ paths:
         - *camera
         - *label
         - *zone
-        - {name: type, in: query, description: Only visits with an event of this type., schema: {type: string}}
-        - {name: q, in: query, description: "Words in the label, name, plate, colour or description.", schema: {type: string}}
+        - &type {name: type, in: query, description: Only visits with an event of this type., schema: {type: string}}
+        - &words {name: q, in: query, description: "Words in the label, name, plate, colour or description.", schema: {type: string}}
+        - &visit {name: object_id, in: query, description: Only that visit., schema: {type: string}}
+        - {name: unseen, in: query, description: Only visits that nobody has seen., schema: {type: boolean}}
         - {name: like, in: query, description: The `object_id` of a visit to compare the others with., schema: {type: string}}
         - *after
         - *before
@@ -70,7 +72,41 @@ paths:
                     event: {$ref: "#/components/schemas/Event"}
                     events: {type: array, description: "Its latest 50, newest first.", items: {$ref: "#/components/schemas/Event"}}
                     likeness: {type: number, description: "With `like`: from 0 to 1, which is for the same name or plate."}
+                    seen: {type: boolean}
         "400": *bad
+  /api/unseen:
+    get:
+      summary: Count the visits that nobody has seen
+      parameters: [*camera, *label, *zone, *type, *words, *after, *before]
+      responses:
+        "200":
+          description: Of those that match.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  count: {type: integer, maximum: 99}
+                  more: {type: boolean, description: There are more than that.}
+                  through: {type: integer, description: For /api/seen.}
+        "400": *bad
+  /api/seen:
+    post:
+      summary: Mark the visits that match as seen
+      parameters: [*camera, *label, *zone, *type, *words, *visit, *after, *before]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                through: {type: integer, description: From /api/unseen. Visits that have begun or raised an alert since then stay unseen.}
+      responses:
+        "204": {description: They are marked.}
+        "400": *bad
+        "403": {description: The token is only for viewing.}
+        "503": {description: The database cannot be written.}
   /api/set-aside:
     get:
       summary: The events that a webhook or the broker refused
@@ -241,6 +277,89 @@ paths:
       summary: Set the site's mode, across restarts
       requestBody: {required: true, content: {application/json: {schema: {type: object, required: [mode], properties: {mode: {type: string}}}}}}
       responses: *mode
+  /api/settings:
+    get:
+      summary: The site's retention, time zone, modes and public_url
+      responses: &site
+        "200":
+          description: The file as it is now.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  settings: &site_keys {$ref: "#/components/schemas/Site"}
+                  in_effect: *site_keys
+                  flagged: &flagged {description: The keys that a flag or the calling program overrides., type: array, items: {type: string}}
+                  after_restart: {description: The keys whose value in the file is not yet in effect., type: array, items: {type: string}}
+        "403": *forbidden
+        "422": *refused
+    patch:
+      summary: Change some of those settings, save the file, and apply it
+      description: A key that is null is removed from the file.
+      requestBody: {required: true, content: {application/json: {schema: *site_keys, example: {record_days: 7, time_zone: Europe/Berlin}}}}
+      responses: *site
+  /api/destinations:
+    get:
+      summary: The webhooks and the broker in the configuration file
+      responses:
+        "200":
+          description: The file as it is now.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  webhooks: {type: object, additionalProperties: &destination {$ref: "#/components/schemas/Destination"}}
+                  mqtt: {oneOf: [*destination, {type: "null"}]}
+                  flagged: *flagged
+        "403": *forbidden
+  /api/webhooks/{name}:
+    parameters: [&webhook_name {name: name, in: path, required: true, schema: {type: string}}]
+    put:
+      summary: Add or replace a webhook, save the file, and apply it
+      description: &replacing Keys that are left out are removed, unless they are locked. What is sent back as it was shown is kept.
+      parameters: &conditions [*version, {name: If-None-Match, in: header, description: With * it only adds., schema: {type: string}}]
+      requestBody: &webhook {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Webhook"}}}}
+      responses: &saved
+        "200": {description: As it is stored., content: {application/json: {schema: *destination}}}
+        "403": *forbidden
+        "412": &changed {description: It has been changed meanwhile., content: *faults}
+        "422": *refused
+    delete:
+      summary: Remove a webhook
+      parameters: [*version]
+      responses: &removed {"204": {description: It is gone.}, "403": *forbidden, "404": *missing, "412": *changed, "422": *refused}
+  /api/webhooks/{name}/test:
+    parameters: [*webhook_name]
+    post:
+      summary: Send a test alert to a webhook
+      description: &trying The body is as for PUT, and is not saved. With {} the stored settings are tried.
+      requestBody: *webhook
+      responses: &tried
+        "200":
+          description: What came of it.
+          content: {application/json: {schema: {type: object, properties: {taken: {type: boolean}, message: {type: string}}}}}
+        "403": *forbidden
+        "404": *missing
+        "422": *refused
+  /api/mqtt:
+    put:
+      summary: Add or replace the broker, save the file, and apply it
+      description: *replacing
+      parameters: *conditions
+      requestBody: &broker {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Broker"}}}}
+      responses: *saved
+    delete:
+      summary: Remove the broker
+      parameters: [*version]
+      responses: *removed
+  /api/mqtt/test:
+    post:
+      summary: Connect to the broker, and publish a test alert to PREFIX/test
+      description: *trying
+      requestBody: *broker
+      responses: *tried
   /api/known:
     get:
       summary: The examples in the known folder, and the faults of those that are not used
@@ -339,7 +458,10 @@ paths:
                 items:
                   type: object
                   properties:
-                    main: &stream {type: object, properties: {width: {type: integer}, height: {type: integer}, codec: *text}}
+                    channel: {type: integer}
+                    source: {description: "The address to store for it, with no login.", type: string}
+                    fault: {description: "Why it has no video, and so no streams; or empty.", type: string}
+                    main: &stream {type: [object, "null"], properties: {width: {type: integer}, height: {type: integer}, codec: *text}}
                     sub: *stream
         "403": *forbidden
         "422": *refused
@@ -444,6 +566,49 @@ components:
         pipeline: {description: A built-in one., type: string}
       examples:
         - {source: "rtsp://camera.local/sub", pipeline: objects, record: true, lines: {gate: [[0, 0.7], [1, 0.7]]}}
+    Site:
+      description: Keys as in the configuration file, which has public_url under web.
+      type: object
+      additionalProperties: false
+      properties:
+        time_zone: &optional_text {type: [string, "null"]}
+        modes: {type: [array, "null"], items: *text}
+        record_days: &optional_number {type: [number, "null"]}
+        record_event_days: *optional_number
+        record_alert_days: *optional_number
+        record_megabytes: *optional_number
+        clip_days: *optional_number
+        clip_megabytes: *optional_number
+        snapshot_megabytes: *optional_number
+        event_days: *optional_number
+        public_url: *optional_text
+    Webhook:
+      description: Keys as in the configuration file. *** stands for a stored secret, and for the login and the path of the url.
+      type: object
+      additionalProperties: false
+      properties:
+        url: *text
+        format: {enum: [json, ntfy]}
+        token: *text
+        secret: *text
+        types: &names {type: array, items: *text}
+        cameras: *names
+        alerts: *names
+        labels: *names
+        zones: *names
+      examples: [{url: "https://ntfy.example.com/my-topic", format: ntfy}]
+    Broker:
+      description: Keys as in the configuration file. *** stands for the stored password.
+      type: object
+      additionalProperties: false
+      properties: {url: *text, username: *text, password: *text, prefix: *text, discovery: {type: boolean}}
+    Destination:
+      type: object
+      properties:
+        settings: {anyOf: [{$ref: "#/components/schemas/Webhook"}, {$ref: "#/components/schemas/Broker"}]}
+        locked: {description: Its keys that only the file can change., type: array, items: *text}
+        version: {description: "For If-Match, in double quotes.", type: string}
+        in_effect: {description: Whether the site runs with these settings., type: boolean}
     Effect:
       type: object
       properties:

@@ -23,8 +23,11 @@ from lensflow.web.authentication import Authenticator
 from lensflow.web.certificate_routes import CertificateRoutes
 from lensflow.web.control_routes import ControlRoutes
 from lensflow.web.delivery_routes import DeliveryRoutes
+from lensflow.web.destination_routes import DestinationRoutes
+from lensflow.web.discovery_routes import DiscoveryRoutes
 from lensflow.web.effect_routes import EffectRoutes
 from lensflow.web.exports import ExportRoutes
+from lensflow.web.health import serve_deliveries
 from lensflow.web.history_routes import HistoryRoutes
 from lensflow.web.known_routes import KnownRoutes
 from lensflow.web.links import Links
@@ -35,6 +38,7 @@ from lensflow.web.recordings import Recordings
 from lensflow.web.requests import CAMERA_NAME, MOST_JSON_BYTES
 from lensflow.web.review_routes import ReviewRoutes
 from lensflow.web.routes import Routes
+from lensflow.web.settings_routes import SettingsRoutes
 from lensflow.web.setup_routes import SetupRoutes
 from lensflow.web.video_socket import serve_video
 from lensflow.web.viewers import Viewers
@@ -100,22 +104,27 @@ class WebServer:
         site, control, history = spec.settings, self._control, self._history
         path = spec.config if spec.whole_site else None
         editor = ConfigEditor(path, control, spec.flagged_keys) if path else None
+        file = editor.file if editor else None
         recordings = Recordings(self._library, media)
         return [
             *self._authenticator.table(),
             *Routes(monitor, history, store, media, site.media_folders).table(
                 Viewers(media, monitor)
             ),
-            *HistoryRoutes(site, monitor, store, media, self.links).table(),
+            *HistoryRoutes(control, monitor, store, media, self.links).table(),
             *DeliveryRoutes(store).table(),
-            *ExportRoutes(recordings, site.zone).table(),
-            *ReviewRoutes(site, store, recordings, media, self.links).table(),
+            *ExportRoutes(recordings, control).table(),
+            *ReviewRoutes(control, store, recordings, media, self.links).table(),
+            *DiscoveryRoutes(spec).table(),
             *SetupRoutes(spec, editor).table(),
+            *DestinationRoutes(spec, control, file).table(),
+            *SettingsRoutes(spec, control, store, file).table(),
             *KnownRoutes(spec, monitor, store, media, control).table(),
             *CertificateRoutes(spec).table(),
             *ControlRoutes(monitor, control).table(),
             *EffectRoutes(control, editor if spec.editable else None, site.state_folder).table(),
             web.get("/page/state", PageState(spec, monitor, history, store, control).serve),
+            web.get("/page/deliveries", partial(serve_deliveries, monitor, control)),
             web.get(f"/page/video/{CAMERA_NAME}", partial(serve_video, self._live, monitor)),
         ]
 
