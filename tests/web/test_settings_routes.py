@@ -69,6 +69,7 @@ def test_no_secret_is_shown_and_what_is_sent_back_is_kept(draft):
         ("shop", {"url": "https://***@shop.example/other", "secret": ""}, ["url"]),
         ("shop", {"url": "https://shop.example/other", "format": "ntfy"}, ["secret"]),
         ("push", {"url": "https://other.example/1"}, ["url"]),
+        ("push", {"format": "ntfy"}, ["url"]),
         ("short", {"token": "***"}, ["token"]),
         ("whole", {"url": "https://other.example/***"}, ["url"]),
         ("whole", {"url": None}, ["url"]),

@@ -162,10 +162,11 @@ def _changed_url(new: _Url, old: _Url) -> str:
 def _misdirected(old: Written, new: Written, kept: set[str]) -> Iterator[tuple[str, str]]:
     """Each key that would take something stored to a new address, with the remedy."""
     before, after = (_Url.of(str(each.get("url") or "")) for each in (old, new))
-    if "url" in kept or (after.is_at(before) and after.path == before.path):
+    formats = {str(each.get("format") or "json").lower() for each in (old, new)}
+    stays = "url" in kept or (after.is_at(before) and after.path == before.path)
+    if stays and len(formats) == 1:  # or it could move in two steps, by way of ntfy
         return
-    # On other servers, another path may be another customer's.
-    is_ntfy = all(str(each.get("format")).lower() == "ntfy" for each in (old, new))
+    is_ntfy = formats == {"ntfy"}  # on other servers, another path may be another customer's
     for key in sorted(kept):
         has_variable = key in _SENT and variables_in(json.dumps(new[key]))
         if key in _TEMPLATES and (has_variable or not is_ntfy):

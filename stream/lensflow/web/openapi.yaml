@@ -201,6 +201,13 @@ paths:
       summary: Remove a camera. Its history stays
       parameters: [*version]
       responses: {"204": {description: It is gone.}, "403": *forbidden, "404": *missing, "409": *conflict, "412": *conflict, "422": *refused}
+  /api/cameras/{camera}/rename:
+    parameters: [*name]
+    post:
+      summary: Give a camera another name, save the file, and apply it
+      parameters: [*version]
+      requestBody: {required: true, content: {application/json: {schema: {type: object, required: [name], properties: {name: {type: string}}}}}}
+      responses: {"204": {description: It has that name.}, "403": *forbidden, "404": *missing, "409": *conflict, "412": *conflict, "422": *refused}
   /api/cameras/{camera}/effect:
     parameters: [*name]
     get:
