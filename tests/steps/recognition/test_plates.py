@@ -195,7 +195,8 @@ def test_a_fast_plate_is_covered_where_it_is_missed():
     for number, box in enumerate(boxes):
         trails.note(number / 10, 0.1, [] if number in (3, 4) else [box], [])
     [cover] = trails.at(0.3, foreseen=True)
-    assert cover == pytest.approx(boxes[3], abs=2)
+    margins = np.subtract(cover, boxes[3]) * [-1, -1, 1, 1]
+    assert margins == pytest.approx([9, 25, 9, 25], abs=2)  # more along its way
 
 
 @pytest.fixture

@@ -101,7 +101,8 @@ class FaceTrails:
         """The boxes to cover in that frame, in which the `spared` faces are to be left bare."""
         self._trails = [each for each in self._trails if now - each.times[-1] <= self._hold]
         for trail in self._trails:
-            trail.forget_before(now - _SPEED_SECONDS)
+            # A face that is lost is likeliest where it was last seen, but a plate goes on.
+            trail.forget_before((min(now, trail.times[-1]) if self._fast else now) - _SPEED_SECONDS)
         shot = bisect.bisect_right(self._cuts, now)
         trails = (trail for trail in self._trails if trail.shot == shot)
         return [box for trail in trails for box in self._places(trail, now, foreseen, spared)]
