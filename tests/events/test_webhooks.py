@@ -95,7 +95,7 @@ def test_a_refused_event_is_shown_and_sent_again_on_request(command, receiver, t
     metrics = site.send("GET", "/metrics")[1]
     assert 'lensflow_output_set_aside{output="webhook mine"} 1.0' in metrics
     assert "answered 400" in metrics and "hunter2" not in metrics
-    assert "refused 1 events" in site.json("/page/state")["delivery_faults"][0]
+    assert "refused 1 event." in site.json("/page/state")["delivery_faults"][0]
     assert "answered 400" in command("history", "set-aside", "--config", site.path).finish().out
     command("history", "resend", "--config", site.path).finish()
     site.run.until(lambda: not site.json("/api/set-aside"))

@@ -194,7 +194,7 @@ def test_a_state_is_taught_from_the_live_picture(site, page, tmp_path):
     for key in ("ArrowRight", "Shift+ArrowDown"):
         page.locator(".stage").press(key)
     press(page, "Add this picture")
-    expect(page.get_by_role("status")).to_contain_text("needs at least 2 pictures")
+    expect(page.get_by_role("status").filter(has_text="needs at least 2 pictures")).to_be_visible()
     [first] = site.json("/api/known")["examples"]
     assert first["box"] == pytest.approx([0.22, 0.1, 0.72, 0.42], abs=0.004)
     again = "POST", "/api/known/states/yard", {"sensor": "gate", "state": "shut"}

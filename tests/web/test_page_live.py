@@ -141,7 +141,7 @@ def test_signing_in_and_out_and_twelve_cameras_for_a_viewer(page, street):
     page.get_by_label("Token").fill(f" {VIEW} ")
     page.keyboard.press("Enter")
     expect(page.get_by_role("heading", level=1)).to_have_text("Events")
-    expect(page.locator("#tabs a")).to_have_text(["Live", "Events", "Timeline", "Counts"])
+    expect(page.locator("#tabs a")).to_have_text(["Live", "Events", "Timeline", "Counts", "Health"])
     page.get_by_role("link", name="Live").click()
     assert all_move(page.locator(".player")) == 12 and fits_a_phone(page)
     expect(page.locator("#summary")).to_have_text("12 of 12 cameras online")
@@ -217,9 +217,11 @@ def test_the_page_sets_the_mode_and_disarms_a_camera(page, street):
     expect(page.get_by_text("Its alerts are shown here, and sent nowhere.")).to_be_visible()
     with network(page, "/switches", "cut"):
         press(page, "Alerts")
-        expect(page.get_by_text("The answer was lost")).to_be_visible()
+        expect(page.get_by_text("does not show that change")).to_be_visible()
     expect(page.get_by_role("button", name="Alerts")).to_have_attribute("aria-pressed", "true")
-    press(page, "Alerts")
-    expect(page.get_by_text("Online, disarmed")).to_be_visible()
+    with network(page, "/switches", "lost"):
+        press(page, "Alerts")
+        expect(page.get_by_text("Online, disarmed")).to_be_visible()
+    expect(page.get_by_text("does not show that change")).to_have_count(0)
     positions = {"enabled": True, "alerts": False, "record": True}
     assert street.json("/api/cameras/yard/switches") == positions and fits_a_phone(page)

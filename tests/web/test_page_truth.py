@@ -99,6 +99,7 @@ def test_an_event_offers_only_what_is_still_kept_and_leads_back(page, street):
     shutil.rmtree(state / "snapshots")
     Path(end["clip"]).unlink()
     expect(page.get_by_text("The snapshot has been removed.")).to_be_visible()
+    expect(page.get_by_text("has been removed. This is the recording.")).to_be_visible()
     expect(page.get_by_text(re.compile("Save (snapshot|clip)"))).to_have_count(0)
     assert read_video(saved(page, "Save visit").path())[-1][0] > end["duration"]
     assert fits_a_phone(page)
@@ -107,3 +108,4 @@ def test_an_event_offers_only_what_is_still_kept_and_leads_back(page, street):
     expect(page.get_by_label("Camera")).to_have_value("yard")
     expect(card).to_be_in_viewport()
     assert page.evaluate("scrollY") > 0
+    expect(card).not_to_contain_text("Unseen")

@@ -24,6 +24,8 @@ from lensflow.vision.annotate import legend
 from lensflow.web.authentication import ROLE
 from lensflow.web.rate_history import RateHistory
 
+_EXPIRY_SECONDS = 60  # within which visits that have expired leave the unseen
+
 
 class PageState:
     def __init__(
@@ -42,6 +44,7 @@ class PageState:
             "has_token": bool(settings.web and settings.web.secret_token()),
         }
         self._stored = 0  # the newest event by its time need not be the last to be stored
+        self._counted: tuple[object, Record | None] = None, None
         store.subscribe(self._note_events)
 
     def _note_events(self) -> None:
@@ -74,10 +77,14 @@ class PageState:
 
     async def _unseen(self) -> Record | None:
         """None while the database cannot be read, which must not stop the live view."""
-        try:
-            return await self._store.read(partial(count_unseen, query=Query()))
-        except OutputError:
-            return None
+        version = self._stored, getattr(self._store, "changes", 0), time.time() // _EXPIRY_SECONDS
+        if version != self._counted[0]:
+            try:
+                count = await self._store.read(partial(count_unseen, query=Query()))
+            except OutputError:
+                return None
+            self._counted = version, count
+        return self._counted[1]
 
 
 def _alert_destinations(settings: ConfigFile, name: str, camera: CameraInfo | None) -> list[str]:
@@ -96,9 +103,10 @@ def _alert_destinations(settings: ConfigFile, name: str, camera: CameraInfo | No
 def _delivery_faults(monitor: SiteMonitor) -> Iterator[str]:
     for name, each in monitor.destinations.items():
         if each.failing and (backlog := each.backlog()):
-            yield f"{backlog} events wait for {name}: {each.last_error}"
+            wait = "event waits" if backlog == 1 else "events wait"
+            yield f"{backlog} {wait} for {name}: {each.last_error}"
         if refused := each.set_aside():
-            yield f"{name} refused {refused} events."
+            yield f"{name} refused {refused} event{'s' * (refused > 1)}."
 
 
 def _layout(camera: CameraInfo | None) -> Record:

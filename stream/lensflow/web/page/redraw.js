@@ -19,6 +19,7 @@ addEventListener("pointerdown", ({ target }) => {
   pressed = target instanceof HTMLSelectElement ? null : target; // its list swallows the release
 }, true);
 for (const type of ["pointerup", "pointercancel", "contextmenu"]) addEventListener(type, release, true);
+addEventListener("blur", release);
 
 // What tells an element from the others of its kind: its own name, and those of what it is in.
 function nameOf(element) {

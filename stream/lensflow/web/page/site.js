@@ -47,7 +47,7 @@ export async function poll() {
 export function picture(src, attributes = {}, gone = "") {
   async function onerror() {
     image.dataset.failures = Number(image.dataset.failures ?? 0) + 1;
-    if (gone && !(await exists(src).catch(() => true))) image.replaceWith(html("span", { class: "quiet gone" }, gone));
+    if (gone && image.dataset.failures >= PICTURE_TRIES && !(await exists(src).catch(() => true))) image.replaceWith(html("span", { class: "quiet gone" }, gone));
   }
   const image = html("img", { alt: "", loading: "lazy", ...attributes, src, onerror, onload: () => delete image.dataset.failures });
   return image;

@@ -2,7 +2,7 @@
 // The controls that arm a camera, switch its recording, and set the site's mode.
 
 import { encoded, send } from "../api.js";
-import { html } from "../dom.js";
+import { html, setText } from "../dom.js";
 import { cameraNamed, follow, refresh, site } from "../site.js";
 import { button, select, setChoices } from "../widgets.js";
 import { nameOf } from "../words.js";
@@ -13,23 +13,35 @@ const SWITCHES = [
   { key: "enabled", text: "Camera", applies: "name", title: "Switch this camera on or off" },
 ];
 
+const NOT_SEEN = "lensflow did not answer, and does not show that change. Try again.";
+
 const mayCommand = () => site.role === "full" && !site.lost;
 
-// A control is busy until the state that follows its command has come. `fault` says if that failed.
-async function command(control, fault, method, path, body) {
-  [control.ariaBusy, fault.textContent] = ["true", ""];
-  const error = await send(method, path, body).then(() => null, (failure) => failure);
-  control.ariaBusy = null;
-  await refresh();
-  if (error) fault.textContent = error.unknown && !site.lost ? "The answer was lost. This shows how it is now." : error.message;
+// A control is busy until the state that follows its command has come. `fault` says if the command
+// failed, for as long as `isDone` agrees: one whose answer was lost may have been carried out.
+function commands(signal) {
+  const fault = html("p", { class: "fault", role: "alert" });
+  let failure = null;
+  follow(() => {
+    if (failure?.isDone()) failure = null;
+    setText(fault, failure?.message ?? "");
+  }, signal);
+  async function command(control, request, isDone) {
+    [control.ariaBusy, failure] = ["true", null];
+    failure = await request.then(() => null, (error) => ({ isDone, message: error.unknown ? NOT_SEEN : error.message }));
+    control.ariaBusy = null;
+    await refresh();
+  }
+  return { fault, command };
 }
 
-const faultSlot = () => html("p", { class: "fault", role: "alert" });
-
 export function cameraSwitches(name, signal) {
-  const fault = faultSlot();
+  const { fault, command } = commands(signal);
   const buttons = SWITCHES.map(({ key, text, applies, title }) => {
-    const flip = () => command(node, fault, "PATCH", `api/cameras/${encoded(name)}/switches`, { [key]: !cameraNamed(name).switches[key] });
+    const flip = () => {
+      const wanted = !cameraNamed(name).switches[key];
+      command(node, send("PATCH", `api/cameras/${encoded(name)}/switches`, { [key]: wanted }), () => cameraNamed(name)?.switches[key] === wanted);
+    };
     const node = button(text, flip, { title });
     follow(() => {
       const camera = cameraNamed(name);
@@ -43,8 +55,8 @@ export function cameraSwitches(name, signal) {
 }
 
 export function modeChoice(signal) {
-  const fault = faultSlot();
-  const choice = select("Mode", [], "", (mode) => command(choice, fault, "PUT", "api/mode", { mode }));
+  const { fault, command } = commands(signal);
+  const choice = select("Mode", [], "", (mode) => command(choice, send("PUT", "api/mode", { mode }), () => site.mode === mode));
   const node = html("div", { class: "stack" }, html("label", { class: "row" }, html("h2", {}, "Mode"), choice), fault);
   follow(() => {
     node.hidden = !site.cameras.some((camera) => camera.has_alerts);

@@ -38,6 +38,7 @@ export class VisitMedia {
     this.playing = null; // { source, player, stop, controls }
     this.screen = html("div");
     this.actions = html("div", { class: "controls" });
+    this.note = html("p", { class: "quiet", role: "status" });
     this.fault = html("p", { class: "fault", role: "alert" });
     this.snapshot = html("section", { class: "stack" });
     this.files = watch(signal, {
@@ -46,7 +47,7 @@ export class VisitMedia {
       outdated: () => [this.story.snapshot, this.story.clips, eachSeconds(isSettling(this.story) ? 2 : 15)()],
       show: (files) => this.show(files),
     });
-    this.node = html("div", { class: "stack enlarged" }, this.screen, this.actions, this.fault, this.files.note);
+    this.node = html("div", { class: "stack enlarged" }, this.screen, this.actions, this.note, this.fault, this.files.note);
   }
 
   update(story) {
@@ -64,7 +65,7 @@ export class VisitMedia {
     const isInParts = story.clips.length > 1 || endOf(story) - story.start > WHOLE_CLIP_SECONDS;
     const possible = [clips.length > 0 && "clips", isRecorded && "recording"].filter(Boolean);
     const source = possible.find((each) => each === this.playing?.source) ?? possible.at(isInParts ? -1 : 0);
-    const clipNote = !story.clips.length ? "There is no video of this event." : isSettling(story) ? "The clip is not ready yet." : "The clip has been removed.";
+    const clipNote = story.clips.length > 0 && !clips.length ? `The clip ${isSettling(story) ? "is not ready yet, or " : ""}has been removed.` : "";
     return { source, clips, isRecorded, isInParts, clipNote, snapshot: hasSnapshot ? story.snapshot : null, hadSnapshot: Boolean(story.snapshot) };
   }
 
@@ -75,9 +76,12 @@ export class VisitMedia {
       this.playing.stop.abort();
       this.playing = null;
     }
-    if (!source) fill(this.screen, html("div", { class: "stack" }, url && html("div", { class: "player clip" }, picture(url, { alt: story.label })), html("p", { class: "quiet" }, clipNote)));
+    if (!source) fill(this.screen, url && html("div", { class: "player clip" }, picture(url, { alt: story.label })));
     else if (!this.playing) this.start(source, clips);
     else if (source === "clips") this.playing.player.update(story, clips);
+    setText(this.note, source ? clipNote && `${clipNote} This is the recording.` : clipNote || "There is no video of this event.");
+    this.screen.hidden = !source && !url;
+    this.actions.hidden = !source;
     const save = isRecorded && (source === "recording" || isInParts) && button([icon("save"), "Save visit"], () => this.save());
     const timeline = isRecorded && link(address("timeline", story.camera, { at: Math.round(this.moment - LEAD_SECONDS) }), icon("timeline"), "Open in timeline");
     redraw(this.actions, ...(this.playing?.controls ?? []), save, timeline);

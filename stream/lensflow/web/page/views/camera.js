@@ -54,6 +54,6 @@ export function cameraView({ argument: name, signal }) {
     setText(facts, [...models, camera.node && `machine ${camera.node}`].filter(Boolean).join(" · "));
   }, signal);
 
-  const main = html("div", { class: "stack enlarged" }, player.node, controls, switches.fault, trouble, legend, rates, facts);
-  return { title: name, node: html("div", {}, heading(name, { back: address(""), extras: [status] }), html("div", { class: "columns" }, main, aside)) };
+  const main = html("div", { class: "stack enlarged" }, player.node, controls, switches.fault, legend, rates, facts);
+  return { title: name, node: html("div", { class: "stack" }, heading(name, { back: address(""), extras: [status] }), trouble, html("div", { class: "columns" }, main, aside)) };
 }
