@@ -194,3 +194,22 @@ def test_what_was_stored_before_a_mask_is_not_sent_and_can_be_erased(command, br
     assert files("yard") == old | new
     history("erase", "yard", "--yes").finish()
     assert files("yard") == new and files("other") >= others
+
+
+def test_a_renamed_cameras_mask_is_as_old_as_it_was(config, clip, tmp_path):
+    def remembered():
+        [path] = (tmp_path / "state/privacy").iterdir()
+        return json.loads(path.read_text())["cameras"]
+
+    lensflow.run(config=config(source=str(clip), privacy=RIGHT))
+    before = remembered()
+    lensflow.run(config=config("garden", source=str(clip), privacy=RIGHT))
+    assert remembered() == {"garden": before["yard"]}
+
+
+def test_a_recorders_channel_has_its_mask_however_it_is_named(config):
+    path = config(source="onvif://127.0.0.1?channel=2&video_source=V2", privacy=RIGHT)
+    [camera] = resolve(
+        Request(sources=["onvif://127.0.0.1?channel=2"], config=path)
+    ).cameras.values()
+    assert camera.settings.privacy

@@ -211,7 +211,7 @@ def _stream_of(source: str) -> object:
         return webcam_name(source) or os.path.realpath(source)
     address = Address.parse(source, SCHEMES)
     port = address.port or USUAL_PORTS.get(address.scheme)
-    path = address.path.removesuffix("?channel=1").rstrip("/")
+    path = address.path.partition("&video_source=")[0].removesuffix("?channel=1").rstrip("/")
     return address.scheme, address.host.lower(), port, path
 
 

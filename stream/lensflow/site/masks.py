@@ -19,7 +19,7 @@ from lensflow.config.spec import SiteSpec
 from lensflow.core.errors import ConfigError, OutputError
 from lensflow.schema.yaml_file import Document
 from lensflow.site.identity import source_digest
-from lensflow.storage.folders import EVENT_FILES, CameraFolders, Kind, is_event_file
+from lensflow.storage.folders import EVENT_FILES, CameraFolders, Kind, is_event_file, renames
 from lensflow.storage.identity import digest
 from lensflow.storage.segments import segments_between
 from lensflow.system.files import prepare_folder, write_atomically
@@ -99,7 +99,10 @@ class MaskMemory:
             any(camera.privacy for _, camera in cameras.values()) or os.path.lexists(self._path)
         ):
             return
-        before = self._read()
+        before, sources = self._read(), {k: source_digest(c) for k, (_, c) in cameras.items()}
+        moved = renames({key: mask.source for key, mask in before.items()}, sources)
+        if spec.whole_site:
+            before = {moved.get(key, key): mask for key, mask in before.items()}
         self._masks = masks = before.copy()
         for key, (name, camera) in cameras.items():
             if not camera.privacy:
@@ -117,7 +120,7 @@ class MaskMemory:
                 command = ["lensflow", "history", "erase", name, "--config", str(self._config)]
                 message = "What %s stored before now may show what its mask hides. To erase it: %s"
                 log.warning(message, name, shlex.join(command))
-        if masks != before or not self._path.exists():
+        if masks != before or moved or not self._path.exists():
             try:
                 prepare_folder(self._path.parent)
                 content = _File(config=str(self._config), cameras=masks).model_dump_json().encode()

@@ -85,6 +85,7 @@ class SiteStore:
         """Delivered events are kept for so many `days`, or else for as long as was last said."""
         self.claim: Claim | None = None
         self.is_known: Callable[[str], bool] = lambda _: False  # whether a name has examples
+        self.changes = 0  # how many `change` has made
         self._days = days
         self._clock: RetentionClock | None = None
         self.path: Path | None = None
@@ -226,6 +227,19 @@ class SiteStore:
                 return query(db)
 
         return await self._search(read, again=True)
+
+    async def change(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        """Do a brief write on the store's thread, in one transaction. Raises OutputError."""
+
+        def write(db: sqlite3.Connection) -> list[T]:
+            with db:
+                return [work(db)]
+
+        done = await self._run(lambda: None if self._ledger.paused else self._ledger.read(write))
+        if not done:
+            raise OutputError("The site's database takes no changes just now. Try again.")
+        self.changes += 1
+        return done[0]
 
     @property
     def days(self) -> float:

@@ -89,7 +89,8 @@ class Connector:
             return (
                 "it did not answer. Check the port, and that the broker allows retained messages."
             )
-        return f"{str(error).rstrip('.')}. Check the address, and that the broker is running."
+        cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
+        return f"{cause.rstrip('.')}. Check the address, and that the broker is running."
 
     async def _log_in(self, protocol: MQTTProtocolVersion) -> Client:
         address = self._settings.address
