@@ -45,13 +45,22 @@ def nginx(street, tmp_path, certificate):
     server.stop()
 
 
-def test_signing_in_watching_saving_and_signing_out(browser, street, nginx, web):
+@pytest.mark.parametrize(
+    "places",
+    [
+        [("http", "/nvr/"), ("https", "/")],
+        pytest.param(
+            [("http", "/"), ("https", "/nvr/"), ("https", "/documented/")], marks=pytest.mark.slow
+        ),
+    ],
+)
+def test_signing_in_watching_saving_and_signing_out(browser, street, nginx, web, places):
     street.start({"yard": street.camera | {"fps": 2}}, web={"token": TOKEN, "edit": True})
     plain, secure = f"http://{NAME}:{nginx.port}", f"https://{NAME}:{nginx.tls_port}"
     with browser.new_context(ignore_https_errors=True) as context:
         page = context.new_page()
-        usual = [origin + path for origin in (plain, secure) for path in ("/", "/nvr/")]
-        for rate, url in enumerate([*usual, f"{secure}/documented/"], 3):
+        for rate, (scheme, path) in enumerate(places, 3):
+            url = (plain if scheme == "http" else secure) + path
             page.goto(url)
             page.get_by_label("Token").fill(TOKEN)
             press(page, "Sign in")

@@ -4,11 +4,14 @@
 import { encoded, socketTo, unpacked } from "../api.js";
 
 const Source = window.ManagedMediaSource ?? window.MediaSource; // an iPhone has only the first
+const IS_WEBKIT = navigator.vendor.startsWith("Apple"); // Safari, and every browser on iOS
 const LEAST_DELAY = 0.5;
 const LEAST_FRAMES = 10;
 const MOST_DELAY = 8; // for a camera that sends in bursts
 const MOST_WAIT_FOR_FINDINGS = 2.5;
 const JUMP_SECONDS = 2;
+const MOST_LAG = 0.5; // beyond the delay, before WebKit jumps
+const LAG_MS = 3000; // for which it has to last
 const KEPT_SECONDS = 30;
 const SOUND_WAIT_MS = 2000;
 const MOST_WAITING = 2000; // parts
@@ -73,6 +76,7 @@ export class OwnVideo {
     this.socket = socketTo(`page/video/${encoded(camera)}`, { quality, sound: sound ? 1 : null });
     this.socket.onmessage = ({ data }) => this.receive(...unpacked(data));
     this.socket.onclose = () => this.end("cut");
+    if (IS_WEBKIT) this.play(); // until then, iOS loads no frames and finishes no seek
   }
 
   close() {
@@ -172,10 +176,31 @@ export class OwnVideo {
     const excess = end - video.currentTime - this.delay;
     if (video.currentTime < start || excess > JUMP_SECONDS + this.delay) {
       if (end - start >= this.delay) video.currentTime = Math.max(end - this.delay, start + 0.001);
+      this.lag = null;
       return;
     }
-    if (excess > 0.3 || excess < -0.15) video.playbackRate = excess > 0 ? 1.1 : excess < -0.5 ? 0.75 : 0.9;
-    else if (excess > -0.02 && excess < 0.15) video.playbackRate = 1;
-    if (video.paused) video.play().catch(() => {}); // the player notices that nothing moves
+    if (IS_WEBKIT) this.steerByJumps(excess); // since it rebuffers at each change of rate
+    else this.steerByRate(excess);
+  }
+
+  steerByRate(excess) {
+    if (excess > 0.3 || excess < -0.15) this.video.playbackRate = excess > 0 ? 1.1 : excess < -0.5 ? 0.75 : 0.9;
+    else if (excess > -0.02 && excess < 0.15) this.video.playbackRate = 1;
+    this.play();
+  }
+
+  // It waits when it is early. Since each jump shows, it jumps only over a lag that has lasted, which
+  // that of a burst of frames does not.
+  steerByJumps(excess) {
+    if (excess < -0.3) this.video.pause();
+    else if (excess > -0.05) this.play();
+    const lag = excess > MOST_LAG ? { since: this.lag?.since ?? performance.now(), least: Math.min(excess, this.lag?.least ?? excess) } : null;
+    const isDue = lag && performance.now() - lag.since > LAG_MS;
+    if (isDue) this.video.currentTime += lag.least;
+    this.lag = isDue ? null : lag;
+  }
+
+  play() {
+    if (this.video.paused) this.video.play().catch(() => {}); // the player notices that nothing moves
   }
 }
