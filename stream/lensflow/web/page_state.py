@@ -51,10 +51,7 @@ class PageState:
         self._stored += 1
 
     async def serve(self, request: web.Request) -> web.Response:
-        now: Record = {
-            "latest_event": self._stored,
-            "seen_changes": getattr(self._store, "changes", 0),
-        }
+        now: Record = {"latest_event": self._stored, "seen_changes": self._store.changes}
         now["unseen"] = await self._unseen()
         known, reports = self._monitor.cameras, self._history.report()["cameras"]
         effects, settings = self._control.effects(), self._control.settings()
@@ -77,7 +74,7 @@ class PageState:
 
     async def _unseen(self) -> Record | None:
         """None while the database cannot be read, which must not stop the live view."""
-        version = self._stored, getattr(self._store, "changes", 0), time.time() // _EXPIRY_SECONDS
+        version = self._stored, self._store.changes, time.time() // _EXPIRY_SECONDS
         if version != self._counted[0]:
             try:
                 count = await self._store.read(partial(count_unseen, query=Query()))
