@@ -2,11 +2,12 @@
 // The servers whose TLS certificate has changed, each with a way to accept the new one.
 
 import { get, send } from "../api.js";
-import { every, fill, html } from "../dom.js";
+import { fill, html } from "../dom.js";
 import { site } from "../site.js";
+import { eachSeconds, watch } from "../watch.js";
 import { button, confirmed } from "../widgets.js";
 
-const REFRESH_MS = 3000;
+const REFRESH_SECONDS = 3;
 const WARNING = "Whoever holds it will be sent the password. Accept it only if you know why it changed, as after a reset of the camera.";
 
 /**
@@ -33,17 +34,13 @@ function cardOf(refused, onAccepted) {
 /** @param {AbortSignal} signal */
 export function refusedCertificates(signal) {
   const node = html("div", { class: "stack", hidden: true });
-  let shown = "";
-  async function refresh() {
-    /** @type {{server: string, fingerprint: string}[] | null} */
-    const refused = await get("page/certificates").catch(() => null);
-    if (!refused || JSON.stringify(refused) === shown) return;
-    shown = JSON.stringify(refused);
-    const cards = refused.map((each) => cardOf(each, refresh));
-    fill(node, cards);
-    node.hidden = !cards.length;
-  }
-  refresh();
-  every(REFRESH_MS, refresh, signal);
+  const refused = watch(signal, {
+    read: () => get("page/certificates"),
+    outdated: eachSeconds(REFRESH_SECONDS),
+    show(servers) {
+      fill(node, servers.map((each) => cardOf(each, refused.refresh)));
+      node.hidden = !servers.length;
+    },
+  });
   return node;
 }
