@@ -15,8 +15,9 @@ from typing import Any
 from lensflow.config.resolve import config_content
 from lensflow.core.control import SiteControl
 from lensflow.core.errors import LensflowError
-from lensflow.schema.yaml_edit import Keys, with_value
+from lensflow.schema.yaml_edit import Origins, with_value
 from lensflow.schema.yaml_file import parse_yaml
+from lensflow.schema.yaml_layout import Keys
 from lensflow.system.files import write_atomically
 
 Written = Mapping[str, Any]  # keys as the file has them: as text, and with their variables
@@ -52,9 +53,21 @@ class Draft:
     def written(self) -> dict[str, Any]:
         return mapping(parse_yaml(self.content, self.path, expand="none").data)
 
-    def set(self, keys: Keys, value: Any) -> None:
+    def set(self, keys: Keys, value: Any, origins: Origins | None = None) -> None:
         """The value is dicts, lists and strings. None removes the key."""
-        self.content = with_value(self.content, self.path, keys, value)
+        self.content = with_value(self.content, self.path, keys, value, origins)
+
+    def get(self, keys: Keys) -> Any:
+        value: Any = self.written
+        for key in keys:
+            value = mapping(value).get(key)
+        return value
+
+    def rename(self, keys: Keys, name: str) -> None:
+        """Give the last of those keys a name that is free. It keeps its place and its comments."""
+        section, old = keys[:-1], keys[-1]
+        renamed = {name if key == old else key: each for key, each in self.get(section).items()}
+        self.set(section, renamed, {(*section, name): keys})
 
 
 class FileEditor:

@@ -8,18 +8,23 @@ from __future__ import annotations
 import codecs
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import replace
+from difflib import SequenceMatcher
+from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import yaml
 
 from lensflow.core.errors import ConfigError
+from lensflow.schema.yaml_comments import attached, detached
 from lensflow.schema.yaml_file import parse_yaml
+from lensflow.schema.yaml_layout import Entry, Keys, Layout, Splice, spliced
 
-Keys = tuple[str, ...]
+# For the keys of an entry, those that it had before, or None if it is new.
+Origins: TypeAlias = Mapping[Keys, Keys | None]
 
 _INDENT = 2
 _PLAIN = re.compile(r"(?!(null|Null|NULL)$)-?[A-Za-z0-9_][\w./-]*(://[\w./:@%-]*[\w/])?")
@@ -30,42 +35,24 @@ _MARKS = {
 }
 
 
-@dataclass(slots=True)
-class _Node:
-    """Where a value stands in the text. A list's entries are numbered from "0"."""
-
-    start: int
-    end: int
-    entries: dict[str, _Entry] | None = None
-    in_braces: bool = False
-    is_list: bool = False
-
-
-@dataclass(slots=True)
-class _Entry:
-    start: int
-    key_end: int
-    column: int
-    value: _Node = field(repr=False)
-
-
-def with_value(content: bytes, path: Path, keys: Keys, value: Any) -> bytes:
+def with_value(
+    content: bytes, path: Path, keys: Keys, value: Any, origins: Origins | None = None
+) -> bytes:
     """The file with `value` under those keys, or with None, without the last of them.
 
-    The value is dicts, lists and strings, with variables as they are to be written.
+    The value is dicts, lists and strings, with variables as they are to be written. Comments go
+    where `origins` say that their entries have gone.
     Raises ConfigError if that cannot be done without changing anything else.
     """
     before = parse_yaml(content, path, expand="none").data
     wanted = _replaced(before, keys, value)
     mark = next((mark for mark in _MARKS if content.startswith(mark)), b"")
     encoding = _MARKS.get(mark, "utf-8")
-    for by_item in (True, False):  # the first keeps the comments inside a list
-        editor = _Editor(content.removeprefix(mark).decode(encoding), len(keys), by_item=by_item)
-        with suppress(ConfigError, yaml.YAMLError, LookupError):
-            editor.update((), before, wanted)
-            changed = mark + editor.text.encode(encoding)
-            if _same(parse_yaml(changed, path, expand="none").data, wanted):
-                return changed
+    text = content.removeprefix(mark).decode(encoding)
+    with suppress(ConfigError, yaml.YAMLError, LookupError):
+        changed = mark + _edited(text, before, wanted, origins or {}).encode(encoding)
+        if _same(parse_yaml(changed, path, expand="none").data, wanted):
+            return changed
     raise ConfigError(
         f"{'.'.join(keys)} cannot be changed without changing other parts of {path.name}, as "
         "where an anchor (&) shares it. Change it in the file."
@@ -109,152 +96,160 @@ def _same(first: Any, second: Any) -> bool:
     return bool(first == second)
 
 
-def _renamings(old: dict[str, Any], new: dict[str, Any]) -> list[tuple[str, str]]:
-    gone, added = [key for key in old if key not in new], [key for key in new if key not in old]
-    if len(gone) == len(added) == 1:
-        return [(gone[0], added[0])]
-    by_value = {repr(old[key]): key for key in gone}
-    return [(by_value.pop(repr(new[key])), key) for key in added if repr(new[key]) in by_value]
+def _edited(text: str, old: Any, new: Any, said: Origins) -> str:
+    lacking = "" if text.endswith("\n") or not text else "\r\n" if "\r\n" in text else "\n"
+    plain, comments = detached(Layout(text + lacking))
+    origins = _all_origins(old, new, said)
+    plain = _Editor(Layout(plain), origins).edited(old, new)
+    present = Layout(plain).entries if comments else {}
+    heirs = {was: keys for keys, was in origins.items() if keys in present}
+    kept = [replace(each, about=heirs[each.about]) for each in comments if each.about in heirs]
+    return attached(plain, kept).removesuffix(lacking)
+
+
+def _entries(value: Any) -> dict[str, Any]:
+    if isinstance(value, list):
+        return {str(index): each for index, each in enumerate(value)}
+    return value if isinstance(value, dict) else {}
+
+
+def _all_origins(before: Any, after: Any, said: Origins) -> dict[Keys, Keys]:
+    """The old keys of everything that had any."""
+    taken = {*said.values()}
+
+    def within(new: Any, keys: Keys, was: Keys | None) -> Iterator[tuple[Keys, Keys]]:
+        old = None if was is None else before
+        for key in was or ():
+            old = _entries(old).get(key)
+        usual = {key: (*(was or ()), own) for key, own in _counterparts(old, new).items()}
+        for key, value in _entries(new).items():
+            origin = said.get((*keys, key), None if usual.get(key) in taken else usual.get(key))
+            if origin is not None:
+                yield (*keys, key), origin
+            yield from within(value, (*keys, key), origin)
+
+    return dict(within(after, (), ()))
+
+
+def _counterparts(old: Any, new: Any) -> dict[str, str]:
+    """An entry is the one of its name or number, unless it has moved without any other change."""
+    if isinstance(old, list) and isinstance(new, list) and len(old) != len(new):
+        matcher = SequenceMatcher(None, [*map(repr, new)], [*map(repr, old)], autojunk=False)
+        runs = (
+            zip(range(a, b), range(c, d), strict=False) for _, a, b, c, d in matcher.get_opcodes()
+        )
+        return {str(now): str(then) for run in runs for now, then in run}
+    before, after = (_entries(each) if type(old) is type(new) else {} for each in (old, new))
+    gone = {repr(v): key for key, v in before.items() if key not in after and _entries(v)}
+    moved = {k: gone.pop(repr(v)) for k, v in after.items() if k not in before and repr(v) in gone}
+    return {key: key for key in before} | moved
 
 
 class _Editor:
-    def __init__(self, text: str, depth: int, *, by_item: bool) -> None:
-        """Keys more than a level below that `depth` are names, which may be changed."""
-        self.text, self._depth, self._by_item = text, depth, by_item
-        self._newline = "\r\n" if "\r\n" in text else "\n"
+    """Gathers the splices for a text whose comments have been taken out."""
 
-    def update(self, keys: Keys, old: Any, new: Any) -> None:
-        node = self._find(keys)
-        if node is None:  # the file has only comments
-            self._add_lines(len(self.text), [as_yaml(key, each) for key, each in new.items()])
-        elif node.is_list and isinstance(new, list) and new and self._has_comments(node):
-            self._update_list(keys, old, new)
-        elif node.entries is None or node.is_list or not isinstance(new, dict):
-            self._replace(keys, new)
-        elif new or node.in_braces:
-            self._update_mapping(keys, dict(old), new)
+    def __init__(self, layout: Layout, origins: Mapping[Keys, Keys]) -> None:
+        self._layout, self._origins = layout, origins
+        self._splices: list[Splice] = []
+
+    def edited(self, old: Any, new: Any) -> str:
+        root, text = self._layout.root, self._layout.text
+        if root and root.is_mapping:
+            self._update_mapping(root, (), old, new)
+        else:  # the file has only comments
+            self._add_lines(len(text), [as_yaml(key, each) for key, each in new.items()])
+        return spliced(text, self._splices)
+
+    def _update(self, entry: Entry, keys: Keys, old: Any, new: Any) -> None:
+        if old == new:
+            return
+        is_in_line = (
+            entry.in_braces and "\n" not in self._layout.text[entry.value_start : entry.end]
+        )
+        if not (entry.entries and type(old) is type(new) and new):
+            self._replace(entry, new)
+        elif entry.is_mapping:
+            self._update_mapping(entry, keys, old, new)
+        elif is_in_line and len(old) != len(new):
+            self._replace(entry, new)
         else:
-            self._replace(keys, new)
+            self._update_list(entry, keys, old, new)
 
-    def _has_comments(self, node: _Node) -> bool:
-        text = self.text[node.start : node.end if node.in_braces else self._next_line(node.end)]
-        return self._by_item and bool(node.entries) and "#" in text
+    def _heirs(self, entry: Entry, keys: Keys, new: Any) -> dict[str, str]:
+        """The new key of each of its entries that has one."""
+        origins = {self._origins.get((*keys, key)): key for key in _entries(new)}
+        return {key: origins[own.keys] for key, own in entry.entries.items() if own.keys in origins}
 
-    def _update_mapping(self, keys: Keys, old: dict[str, Any], new: dict[str, Any]) -> None:
-        for before, after in _renamings(old, new) if len(keys) == self._depth + 1 else ():
-            if entry := self._mapping(keys)[1].get(before):
-                self._splice(entry.start, entry.key_end, _in_line(after))
-                old[after] = old.pop(before)
-        _, entries = self._mapping(keys)
-        for key in (key for key in new if key not in old or old[key] != new[key]):
-            if key in entries:
-                self.update((*keys, key), old[key], new[key])
-            else:
-                self._insert(keys, key, new[key])
-        for key in (key for key in old if key not in new):
-            if key in entries:
-                self._delete(keys, key)
-            if "<<" in entries:  # which would supply it again
-                self._insert(keys, key, None)
+    def _update_mapping(self, entry: Entry, keys: Keys, old: Any, new: Any) -> None:
+        heirs = self._heirs(entry, keys, new)
+        heirs = {k: k for k in entry.entries if k in new and k not in heirs.values()} | heirs
+        for was, key in heirs.items():
+            if key != was:
+                self._splice(entry.entries[was].start, entry.entries[was].key_end, _in_line(key))
+            self._update(entry.entries[was], (*keys, key), old[was], new[key])
+        merged = {key: value for key, value in old.items() if key not in entry.entries}
+        added = {
+            key: value
+            for key, value in new.items()
+            if key not in heirs.values() and (key, value) not in merged.items()
+        }
+        if "<<" in entry.entries:  # which would supply them again
+            added |= {key: None for key in old if key not in new}
+        self._keep(entry, [key for key in entry.entries if key in heirs or key == "<<"], added)
 
-    def _update_list(self, keys: Keys, old: list[Any], new: list[Any]) -> None:
-        old = old.copy()
-        while len(old) > len(new):
-            index = next((n for n, each in enumerate(new) if each != old[n]), len(new))
-            self._delete(keys, str(index))
-            del old[index]
-        for index, value in enumerate(new):
-            if index == len(old):
-                self._insert(keys, str(index), value)
-                old.append(value)
-            elif value != old[index]:
-                self.update((*keys, str(index)), old[index], value)
+    def _update_list(self, entry: Entry, keys: Keys, old: list[Any], new: list[Any]) -> None:
+        """The items that stay take the new values in turn, since their comments follow anyway."""
+        kept = [*(self._heirs(entry, keys, new) or entry.entries)][: len(new)]
+        for index, key in enumerate(kept):
+            self._update(entry.entries[key], (*keys, str(index)), old[int(key)], new[index])
+        self._keep(entry, kept, _entries(new[len(kept) :]))
 
-    def _find(self, keys: Keys) -> _Node | None:
-        events = yaml.parse(self.text, yaml.SafeLoader)  # the loader in C counts otherwise
-        first = next((event for event in events if isinstance(event, yaml.NodeEvent)), None)
-        node = first and _node(first, events)
-        for key in keys:
-            node = node and (node.entries or {})[key].value
-        return node if node and (keys or node.end > node.start) else None
+    def _keep(self, entry: Entry, kept: list[str], added: Mapping[str, Any]) -> None:
+        """Remove its other entries, and add some at the end."""
+        layout, items = self._layout, list(entry.entries.values())
+        if not kept and (entry.in_braces or not layout.begins_its_line(items[0])):
+            self._splice(entry.value_start, entry.end, _in_line(added))
+        elif entry.in_braces:
+            final, last = entry.entries[kept[-1]], items[-1]
+            for item, following in pairwise(items):
+                if item.keys[-1] not in kept and item.start < final.start:
+                    self._splice(item.start, following.start, "")
+            gap = f",\n{' ' * layout.column(last)}" if layout.begins_its_line(last) else ", "
+            texts = (_in_line([v] if entry.is_list else {k: v})[1:-1] for k, v in added.items())
+            self._splice(final.end, last.end, "".join(gap + each for each in texts))
+        else:
+            column, gone = layout.column(items[0]), [e for e in items if e.keys[-1] not in kept]
+            if gone and not layout.begins_its_line(gone[0]):  # the first of `- - a`
+                self._splice(gone[0].start, entry.entries[kept[0]].start, "")
+                gone = [item for item in gone if item.start > entry.entries[kept[0]].start]
+            for item in gone:
+                self._splice(layout.line_start(item.start), layout.next_line(item.end), "")
+            texts = (
+                f"- {_in_line(v)}" if entry.is_list else as_yaml(k, v, column)
+                for k, v in added.items()
+            )
+            self._add_lines(entry.end, [" " * column + each for each in texts])
 
-    def _mapping(self, keys: Keys) -> tuple[_Node, dict[str, _Entry]]:
-        node = self._find(keys)
-        if node is None or node.entries is None:
-            raise LookupError
-        return node, node.entries
-
-    def _replace(self, keys: Keys, value: Any) -> None:
-        parent, entries = self._mapping(keys[:-1])
-        entry = entries[keys[-1]]
-        old, colon = entry.value, self.text.find(":", entry.key_end, entry.value.start + 1) + 1
-        if parent.is_list:
-            self._splice(old.start, old.end, _in_line(value))
-        elif not colon:  # `{key}`
+    def _replace(self, entry: Entry, value: Any) -> None:
+        layout, parent = self._layout, self._layout.entries[entry.keys[:-1]]
+        mark = (
+            layout.bare.find("-" if parent.is_list else ":", entry.key_end, entry.value_start) + 1
+        )
+        if parent.is_list and parent.in_braces:
+            self._splice(entry.start, entry.end, _in_line(value))
+        elif not mark:  # `{key}`
             self._splice(entry.key_end, entry.key_end, f": {_in_line(value)}")
-        elif isinstance(value, dict) and value and not parent.in_braces:
-            self._splice(colon, max(old.end, colon), "")
-            self._add_lines(colon, as_yaml("", value, entry.column).split("\n")[1:])
-        elif old.end > old.start and "\n" not in self.text[colon : old.start]:
-            self._splice(old.start, old.end, _in_line(value))
+        elif isinstance(value, dict) and value and not (parent.in_braces or parent.is_list):
+            self._splice(mark, entry.end, "")
+            self._add_lines(entry.end, as_yaml("", value, layout.column(entry)).split("\n")[1:])
+        elif entry.end > entry.value_start and "\n" not in layout.text[mark : entry.value_start]:
+            self._splice(entry.value_start, entry.end, _in_line(value))
         else:  # it had none, or stood on lines of its own
-            remarks = re.findall(r"(?m)[ \t]+#[^\r\n]*", self.text[colon : old.start])
-            self._splice(colon, max(old.end, colon), f" {_in_line(value)}{''.join(remarks)}")
-
-    def _insert(self, keys: Keys, key: str, value: Any) -> None:
-        node, entries = self._mapping(keys)
-        last = next(reversed(entries.values()), None)
-        if node.in_braces:
-            at = max(last.value.end, last.key_end) if last else node.end - 1
-            entry = _in_line(value) if node.is_list else f"{_in_line(key)}: {_in_line(value)}"
-            self._splice(at, at, f", {entry}" if last else entry)
-        elif last and node.is_list:
-            self._add_lines(node.end, [f"{' ' * last.column}- {_in_line(value)}"])
-        elif last:
-            self._add_lines(node.end, [" " * last.column + as_yaml(key, value, last.column)])
-
-    def _delete(self, keys: Keys, key: str) -> None:
-        node, entries = self._mapping(keys)
-        start, end = entries[key].start, max(entries[key].value.end, entries[key].key_end)
-        if not node.in_braces:
-            self._splice(self.text.rfind("\n", 0, start) + 1, self._next_line(end), "")
-        elif comma := re.compile(r"\s*, *").match(self.text, end):
-            self._splice(start, comma.end(), "")
-        else:
-            self._splice(len(self.text[:start].rstrip(" ").removesuffix(",")), end, "")
+            self._splice(mark, entry.end, f" {_in_line(value)}")
 
     def _add_lines(self, after: int, lines: list[str]) -> None:
-        at = self._next_line(after)
-        unended = "\n" if self.text and self.text[at - 1] != "\n" else ""
-        self._splice(at, at, (unended + "\n".join(lines) + "\n").replace("\n", self._newline))
-
-    def _next_line(self, index: int) -> int:
-        return self.text.find("\n", index) + 1 or len(self.text)
+        at = self._layout.next_line(after)
+        self._splice(at, at, "".join(f"{line}\n" for line in lines))
 
     def _splice(self, start: int, end: int, text: str) -> None:
-        self.text = self.text[:start] + text + self.text[end:]
-
-
-def _node(event: Any, events: Iterator[Any]) -> _Node:
-    """A block's own end mark lies past the comments that follow it, so its last value's is used."""
-    node = _Node(event.start_mark.index, event.end_mark.index)
-    if getattr(event, "style", None) in ("|", ">"):
-        written = event.end_mark.buffer[node.start : node.end]
-        node.end = node.start + len(written.rstrip())
-    if not isinstance(event, yaml.CollectionStartEvent):
-        return node
-    node.in_braces = bool(event.flow_style)
-    node.entries, node.is_list = {}, isinstance(event, yaml.SequenceStartEvent)
-    column: int = event.start_mark.column  # type: ignore[union-attr]
-    inner: Any
-    while not isinstance(inner := next(events), yaml.CollectionEndEvent):
-        child = _node(inner, events)
-        if node.is_list:
-            node.entries[str(len(node.entries))] = _Entry(child.start, child.start, column, child)
-        else:
-            key, child = child, _node(next(events), events)
-            node.entries[inner.value] = _Entry(key.start, key.end, inner.start_mark.column, child)
-        node.end = child.end
-    if node.in_braces:
-        node.end = _node(inner, events).end
-    return node
+        self._splices.append((start, end, text.replace("\n", self._layout.newline)))
