@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator
 from lensflow.core.errors import ConfigError, suggest
 from lensflow.core.info import PipelineInfo
 from lensflow.events.alerts.rules import AlertRule, AlertRules
+from lensflow.system.label_suggestions import suggest_label
 from lensflow.system.names import plain_label
 
 
@@ -50,4 +51,5 @@ def _answer_faults(rule: AlertRule, info: PipelineInfo) -> Iterator[str]:
 def _unknown(wanted: Collection[str], known: Collection[str], verb: str) -> Iterator[str]:
     for each in wanted:
         if plain_label(each) not in map(plain_label, known):
-            yield f"waits for '{each}', which this camera does not {verb}. {suggest(each, known)}"
+            remedy = suggest_label(each, known)
+            yield f"waits for '{each}', which this camera does not {verb}. {remedy}"

@@ -9,7 +9,7 @@ from itertools import chain, count
 from typing import Annotated, Any, TypeVar
 
 from lensflow.core.detection import Detection, TopLabels, Track
-from lensflow.core.errors import ConfigError, suggest
+from lensflow.core.errors import ConfigError
 from lensflow.core.frame import Frame, Pixels
 from lensflow.core.info import ClassifierInfo, PipelineInfo
 from lensflow.core.result import Result
@@ -21,6 +21,7 @@ from lensflow.schema.options import Option
 from lensflow.schema.validation import Names
 from lensflow.steps.options import Count, Name, Seconds
 from lensflow.steps.per_object import Inference, PerObjectStep, Subject
+from lensflow.system.label_suggestions import suggest_label
 from lensflow.system.names import plain_label
 
 T = TypeVar("T", Detection, Result)
@@ -61,7 +62,7 @@ class Classify(PerObjectStep[Classifier, None, None]):
         for label in self._only if upstream.detectors or not upstream.more_labels else ():
             if plain_label(label) not in map(plain_label, found):
                 fault = f"'classify' is limited to '{label}', which no step before it finds."
-                raise ConfigError(f"{fault} {suggest(label, found)}")
+                raise ConfigError(f"{fault} {suggest_label(label, found)}")
         names = chain([self._answer], (f"{self._answer}-{number}" for number in count(2)))
         self._answer = next(name for name in names if name not in upstream.classifiers)
         own = ClassifierInfo(

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from lensflow.core.detection import Detection, Point
-from lensflow.core.errors import ConfigError, suggest
+from lensflow.core.errors import ConfigError
 from lensflow.core.frame import Size
 from lensflow.models.manifest import ImageManifest
+from lensflow.system.label_suggestions import suggest_label
 from lensflow.system.names import plain_label
 from lensflow.vision.regions import Polygon, bottom_centre
 
@@ -50,6 +51,6 @@ def known_labels(labels: Sequence[str], manifest: ImageManifest) -> tuple[str, .
         return ()
     for label in labels:
         if plain_label(label) not in spellings:
-            remedy = suggest(label, manifest.labels)
+            remedy = suggest_label(label, manifest.labels)
             raise ConfigError(f"The model '{manifest.name}' has no label '{label}'. {remedy}")
     return tuple(dict.fromkeys(spellings[plain_label(label)] for label in labels))

@@ -13,7 +13,7 @@ import numpy as np
 from pydantic import Field, PositiveInt
 
 from lensflow.core.detection import Box, Detection
-from lensflow.core.errors import ConfigError, suggest
+from lensflow.core.errors import ConfigError
 from lensflow.core.frame import Frame, Pixels, still_frame
 from lensflow.core.info import PipelineInfo
 from lensflow.core.result import Result
@@ -30,6 +30,7 @@ from lensflow.steps.people.face_input import require_faces
 from lensflow.steps.recognition.plate_search import PLATE
 from lensflow.system.compute import compute
 from lensflow.system.files import prepare_folder
+from lensflow.system.label_suggestions import suggest_label
 from lensflow.system.names import plain_label
 from lensflow.vision.boxes import iou
 from lensflow.vision.contact_sheet import ContactSheet
@@ -132,7 +133,7 @@ class HideFaces(Step):
             *(each for one in upstream.detectors for each in one.labels),
         ]
         for label in sorted(self._labels - {"face", *map(plain_label, known)}):
-            raise ConfigError(f"No detector finds '{label}' to hide. {suggest(label, known)}")
+            raise ConfigError(f"No detector finds '{label}' to hide. {suggest_label(label, known)}")
         for helper in self._helpers:
             upstream = helper.connect(upstream)
         return super().connect(upstream)
