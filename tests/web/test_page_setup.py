@@ -70,7 +70,7 @@ def test_a_site_is_set_up_from_no_file(page, street):
     assert door["alerts"] == {"alert1": {"zones": ["porch"], "modes": ["home"]}}
     assert door["privacy"] == [near([0.7, 0.05], [0.95, 0.05], [0.95, 0.15])] and fits_a_phone(page)
     page.get_by_role("link", name="Watch").click()
-    expect(page.locator(".badge").first).to_have_text("Alert")
+    expect(page.locator(".badge", has_text="Alert").first).to_be_visible()
     assert all_move(page.locator(".player[data-shows=painted]")) == 1
 
     page.go_back()

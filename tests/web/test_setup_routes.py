@@ -9,8 +9,9 @@ import pytest
 
 from lensflow import web
 from lensflow.config import camera_json
-from lensflow.config.editor import ConfigEditor, ConflictError
-from support.scenes import passer_by
+from lensflow.config.editor import ConfigEditor
+from lensflow.config.file_editor import ConflictError
+from support.scenes import YARD, passer_by
 from support.servers import free_port
 from support.site import Site
 
@@ -193,7 +194,8 @@ def test_only_our_own_page_with_the_full_token_changes_anything(site):
     effect = "/api/cameras/yard/effect"
     writes = [("PUT", "/api/cameras/yard"), ("DELETE", "/api/cameras/yard"), ("PATCH", effect)]
     writes += [("POST", f"{effect}/save"), ("PUT", f"{effect}/background")]
-    writes += [("POST", "/api/discovery/streams")]
+    writes += [("POST", "/api/discovery/streams"), ("POST", "/api/cameras/yard/rename")]
+    writes += [("PUT", "/page/cameras/yard")]
     for method, path in writes:
         callers = [
             {},
@@ -205,6 +207,8 @@ def test_only_our_own_page_with_the_full_token_changes_anything(site):
     assert site.send(*writes[0], {}, Authorization=full, Content_Type="text/plain")[0] == 415
     reads = "/api/cameras", "/api/cameras/yard", "/page/choices", "/api/events", "/page/state"
     assert [site.status(path, Authorization=view) for path in reads] == [403, 403, 403, 200, 200]
+    for path in ("/page/cameras/yard", "/page/cameras/yard/labels"):
+        assert site.status(path, Authorization=view) == 403
     assert site.path.read_text() == before
 
 
@@ -250,10 +254,12 @@ def test_an_effect_is_changed_given_a_picture_and_saved(site, face_clip, referen
     )
     assert site.send("POST", f"{effect}/save")[0] == 200
     site.run.stop()
-    site.path.write_text(site.path.read_text().replace("[person]", "${WHO:-person}"))
+    site.path.write_text(
+        site.path.read_text().replace("replace-background", "${WHAT:-replace-background}")
+    )
     kept = site.start_as_written().path.read_text()
     assert site.send("POST", f"{effect}/save")[0] == 200
-    assert site.path.read_text() == kept and "${WHO" in kept
+    assert site.path.read_text() == kept and "${WHAT" in kept
     site.run.until(lambda: site.status("/cameras/me/latest.jpg") == 200)
     jpeg = site.open("/cameras/me/latest.jpg").read()
     assert cv2.imdecode(np.frombuffer(jpeg, np.uint8), 1)[2, 2] == pytest.approx(
@@ -280,3 +286,81 @@ def test_a_stack_of_effects_is_saved_with_the_options_of_each(site, face_clip):
     for own in (["none", "own.yaml"], "own.yaml,none"):
         refused = site.send("PUT", "/api/cameras/new", {"source": "9", "pipeline": own})
         assert "only in the file" in faults_of(refused)["pipeline"]
+
+
+def test_a_kept_effect_takes_the_place_of_what_overrode_it_and_restarts_nothing(site, face_clip):
+    cv2.imwrite(str(site.path.with_name("beach.jpg")), YARD)
+    camera = {"source": str(face_clip), "pipeline": "blur-background", "fps": 2}
+    camera |= {"background": "beach.jpg", "steps": {"blur-background": {"strength": 0.3}}}
+    site.start({"me": camera}, web={"edit": True})
+    effect = "/api/cameras/me/effect"
+    changes = {"strength": 0.8}, {"add": "recolour-hair", "strength": 0.4}, {"pipeline": "none"}
+    for change in (*changes, {"add": "replace-background"}):
+        _, shown = site.send("PATCH", effect, change)
+        assert site.send("POST", f"{effect}/save") == (200, shown)
+        assert site.written["me"]["background"] == "beach.jpg"
+        if change == changes[0]:
+            assert site.written["me"] == camera | {"steps": {"blur-background": {"strength": 0.8}}}
+    assert shown["options"]["background"]["value"] == "picture"
+    assert re.findall(r"Started: (\w+)", site.run.stop().log) == ["none"] * 4
+
+
+HOUSE = """\
+state_dir: state
+defaults: {pipeline: motion, live: true, loop: true, fps: 2}
+webhooks:
+  phone: {url: "http://127.0.0.1:PORT/", cameras: [yard], zones: "porch, lawn", alerts: [late]}
+  log: {url: "http://127.0.0.1:PORT/", zones: [porch]}  # of both
+describe: {url: "http://127.0.0.1:PORT/", model: any, cameras: yard}
+cameras:
+  # at the back
+  yard:  # wired
+    source: yard.mp4
+    zones: {porch: SQUARE, lawn: SQUARE}
+    alerts: {late: {hours: 02:00-02:01}}
+  door:
+    source: rtsp://127.0.0.1:PORT/door
+    zones: {porch: SQUARE, mat: SQUARE}
+"""
+
+
+def test_what_names_a_zone_an_alert_or_a_camera_follows_its_renaming(site, tmp_path):
+    site.path.write_text(HOUSE.replace("PORT", str(free_port())).replace("SQUARE", str(SQUARE)))
+    site.start_as_written("--edit")
+
+    def rename_porch(name):
+        settings = site.json("/api/cameras/yard") | {"zones": {name: SQUARE, "lawn": SQUARE}}
+        settings["alerts"] = {"night": settings["alerts"]["late"]}
+        origins = [[["zones", name], ["zones", "porch"]], [["alerts", "night"], ["alerts", "late"]]]
+        return site.send(
+            "PUT", "/page/cameras/yard", {"id": "1", "settings": settings, "origins": origins}
+        )
+
+    assert "webhooks.log" in faults_of(rename_porch("mat"))["zones.mat"]
+    assert rename_porch("step")[0] == 200
+    before = site.path.read_text()
+    assert "zones: [step, lawn], alerts: [night]}" in before
+    assert "zones: [porch, step]}  # of both" in before
+
+    known, rename = tmp_path / "known", "/api/cameras/yard/rename"
+    for folder in ("states/yard/gate", "nothing/yard", "nothing/old", "faces/Anna"):
+        (known / folder).mkdir(parents=True)
+    (note := known / "faces/Anna/1.jpg.yaml").write_text("camera: yard\n")
+    for name in ("Door", "a/b", "old"):
+        assert list(faults_of(site.send("POST", rename, {"name": name}))) == ["name"]
+    assert note.read_text() == "camera: yard\n" and (known / "states/yard").is_dir()
+    assert site.send("PATCH", "/api/cameras/yard/switches", {"alerts": False})[0] == 200
+    site.run.until(lambda: site.json("/api/events?camera=yard"))
+    event = site.json("/api/events?camera=yard")[-1]["id"]
+
+    assert site.send("POST", rename, {"name": "garden"})[0] == 204
+    after = before.replace("[yard]", "[garden]").replace("cameras: yard", "cameras: [garden]")
+    assert site.path.read_text() == after.replace("  yard:", "  garden:")
+    assert note.read_text() == "camera: garden\n"
+    assert (known / "states/garden/gate").is_dir() and (known / "nothing/garden").is_dir()
+    assert event in [each["id"] for each in site.json("/api/events?camera=garden")]
+    assert site.json("/api/cameras/garden/switches")["alerts"] is False
+    assert site.json("/page/cameras/yard")["name"] == "garden"
+    assert site.send("POST", rename, {"name": "again"})[0] == 404
+    labels = site.json("/page/cameras/garden/labels?pipeline=objects")
+    assert labels[0] == "person" and "umbrella" in labels

@@ -13,6 +13,7 @@ from lensflow.config.shorthands import shorthands
 from lensflow.core.errors import suggest
 from lensflow.schema.validation import Faults
 from lensflow.schema.yaml_file import MAX_DEPTH, Document, escape_variables, variables_in
+from lensflow.sources.network.typed_address import source_from
 from lensflow.sources.webcam.devices import webcam_name
 from lensflow.system.bundled import names_a_file
 
@@ -30,10 +31,11 @@ EDITABLE_KEYS = (
     *(key for key, each in shorthands().items() if each.option and each.option.editable),
 )
 
-_CAMERA_ADDRESS = re.compile(r"(?i)(rtsps?|rtmps?|https?|onvif)://")
+_CAMERA_ADDRESS = re.compile(r"(?i)(rtsps?|rtmps?|https?|onvifs?)://")
 _SERVER = re.compile(r"(?s)(?:[^/]*://(?:.*@)?[^/?]*)?")  # with the scheme and the login
 _LOGIN = re.compile(r"(?s)(?<=://).*@")
-_HARMLESS_QUERY = r"(?:(?:channel|subtype|stream|streamtype|profile|resolution|fps)=\w{1,10}&?)+$"
+_HARMLESS = r"(?:channel|subtype|stream|streamtype|profile|resolution|fps)=\w{1,10}"
+_HARMLESS_QUERY = rf"(?:(?:{_HARMLESS}|video_source=[\w.%~-]{{1,200}})(?:&|$))+$"
 _SECRET_TAIL = re.compile(rf"(?is)(\?(?!{_HARMLESS_QUERY})|(?:pass|pwd|token|key)\w*=).+")
 _OTHER_VARIABLE = re.compile(r"(?s)(\$\{\w+:-).*")
 
@@ -41,7 +43,7 @@ _OTHER_VARIABLE = re.compile(r"(?s)(\$\{\w+:-).*")
 def shown(written: Mapping[str, Any]) -> dict[str, Any]:
     """The editable keys of a camera as it is written, with numbers as such and secrets hidden."""
     own = {k: v for k, v in written.items() if k in EDITABLE_KEYS and v is not None}
-    settings = {key: value if key in _TEXT_KEYS else _typed(value) for key, value in own.items()}
+    settings = {key: value if key in _TEXT_KEYS else typed(value) for key, value in own.items()}
     for key in settings.keys() & _ADDRESSES:
         settings[key] = "".join(_hidden_parts(str(settings[key])))
     return settings | ({"password": HIDDEN} if settings.get("password") else {})
@@ -60,10 +62,10 @@ def to_write(given: Mapping[str, Any], written: Mapping[str, Any]) -> dict[str, 
     new = {key: written[key] for key in locked_keys(written)}
     for key, value in given.items():
         try:
-            if key in before and _as_text(value) == _as_text(before[key]):
+            if key in before and as_text(value) == as_text(before[key]):
                 new[key] = written[key]
             elif value is not None:
-                new[key] = _changed(key, _as_text(value), written.get(key))
+                new[key] = _changed(key, as_text(value), written.get(key))
         except ValueError as error:
             faults.add(Document().error((key,), str(error)))
     faults.raise_any()
@@ -83,8 +85,8 @@ def _changed(key: str, value: Any, old: Any) -> Any:
     if key == "password" and value == HIDDEN:
         raise ValueError("no password is stored for this camera. Type it.")
     if key in _ADDRESSES:
-        return _address(value.strip(), str(old or ""))
-    return _escaped(value, set() if key in _TEXT_KEYS else set(_texts_in(old)))
+        return _address(source_from(value), str(old or ""))
+    return escaped(value, set() if key in _TEXT_KEYS else set(_texts_in(old)))
 
 
 def _address(new: str, old: str) -> str:
@@ -118,12 +120,12 @@ def _hidden_parts(address: str) -> tuple[str, str]:
     return _LOGIN.sub(f"{HIDDEN}@", server), rest
 
 
-def _typed(value: Any) -> Any:
+def typed(value: Any) -> Any:
     """The value with numbers and switches parsed, where they are written back as the same text."""
     if isinstance(value, dict):
-        return {key: _typed(each) for key, each in value.items()}
+        return {key: typed(each) for key, each in value.items()}
     if isinstance(value, list):
-        return list(map(_typed, value))
+        return list(map(typed, value))
     with suppress(ValueError, TypeError, RecursionError):
         read = json.loads(value)
         if isinstance(read, int | float) and json.dumps(read, allow_nan=False) == value:
@@ -131,13 +133,13 @@ def _typed(value: Any) -> Any:
     return value
 
 
-def _as_text(value: Any, depth: int = 0) -> Any:
+def as_text(value: Any, depth: int = 0) -> Any:
     if depth > MAX_DEPTH // 2:
         raise ValueError("it is nested too deeply.")
     if isinstance(value, dict):
-        return {key: _as_text(each, depth + 1) for key, each in value.items()}
+        return {key: as_text(each, depth + 1) for key, each in value.items()}
     if isinstance(value, list):
-        return [_as_text(each, depth + 1) for each in value]
+        return [as_text(each, depth + 1) for each in value]
     return value if value is None or isinstance(value, str) else json.dumps(value)
 
 
@@ -149,21 +151,21 @@ def _texts_in(value: Any) -> Iterator[str]:
             yield from _texts_in(each)
 
 
-def _escaped(value: Any, kept: set[str]) -> Any:
+def escaped(value: Any, kept: set[str]) -> Any:
     """The value with new `${…}` escaped: only the file's own author may name a variable."""
     if isinstance(value, dict):
         if "<<" in value:
             raise ValueError("'<<' cannot be a name. Choose another.")
-        return {key: _escaped(each, kept) for key, each in value.items()}
+        return {key: escaped(each, kept) for key, each in value.items()}
     if isinstance(value, list):
-        return [_escaped(each, kept) for each in value]
+        return [escaped(each, kept) for each in value]
     return value if value is None or value in kept else escape_variables(value)
 
 
-def check_passwords(new: CameraSettings, stored: list[CameraSettings], typed: object) -> None:
-    """Raises ConfigError if a password that was not just `typed` would go to another server."""
+def check_passwords(new: CameraSettings, stored: list[CameraSettings], given: object) -> None:
+    """Raises ConfigError if a password that was not just `given` would go to another server."""
     known = {login for camera in stored for login in camera.logins}
     for _, password in new.logins - known:
-        if password != typed and password == new.password_text:
+        if password != given and password == new.password_text:
             fault = "a stored password is not sent to a new address. Type it, or give an empty one."
             raise Document().error(("password",), fault)

@@ -28,6 +28,7 @@ from lensflow.steps.options import Colour
 from lensflow.system.files import prepare_folder, write_atomically
 from lensflow.vision.snapshots import shrink
 from lensflow.web.authentication import require_full_token
+from lensflow.web.editing import permitted
 from lensflow.web.faults import reporting_faults
 from lensflow.web.requests import CAMERA_NAME, object_in
 
@@ -86,10 +87,9 @@ class EffectRoutes:
 
     async def _save(self, request: web.Request) -> web.Response:
         effect = self._effect_in(request)
-        if self._editor is None:
-            raise web.HTTPForbidden(text="This site is read-only. Give 'web' 'edit: true'.\n")
+        editor = permitted(request, self._editor)
         with reporting_faults(request):
-            await asyncio.to_thread(self._editor.keep_effect, request.match_info["camera"], effect)
+            await asyncio.to_thread(editor.keep_effect, request.match_info["camera"], effect)
         return await self._get(request)
 
     def _effect_in(self, request: web.Request) -> Effect:

@@ -1,29 +1,34 @@
-"""The routes that read and change the cameras in the file, and that find new ones."""
+"""The routes that read and change the cameras in the file."""
 
 from __future__ import annotations
 
 import asyncio
 from dataclasses import asdict
 from functools import cache
+from typing import Annotated, Any
 
 from aiohttp import web
+from pydantic import BaseModel, Field, ValidationError
 
-from lensflow.config.editor import NO_CAMERA, ConfigEditor, StoredCamera
+from lensflow.config.editor import ConfigEditor, Save, StoredCamera
+from lensflow.config.labels import detectable_labels
 from lensflow.config.recipe import load_recipe
 from lensflow.config.spec import SiteSpec
-from lensflow.core.errors import LoginError, SourceError
 from lensflow.core.records import Record
-from lensflow.schema.yaml_file import Document
-from lensflow.sources.network import discovery, onvif
 from lensflow.sources.webcam.devices import list_webcams
-from lensflow.system.address import Address, is_address
 from lensflow.system.bundled import bundled_names
-from lensflow.system.certificates import Trust
 from lensflow.web.authentication import require_full_token
+from lensflow.web.editing import expected_version, permitted
 from lensflow.web.faults import reporting_faults
 from lensflow.web.requests import CAMERA_NAME, object_in
 
-_ONVIF_SECONDS = 5
+_Keys = Annotated[tuple[str, ...], Field(min_length=1)]
+
+
+class _PageSave(BaseModel):
+    id: Annotated[str, Field(max_length=64)]
+    settings: dict[str, Any]
+    origins: list[tuple[_Keys, _Keys | None]]
 
 
 class SetupRoutes:
@@ -32,8 +37,6 @@ class SetupRoutes:
     def __init__(self, spec: SiteSpec, editor: ConfigEditor | None) -> None:
         self._editor, self._editable = editor, spec.editable
         self._flagged_keys = sorted(spec.flagged_keys)
-        self._trust = Trust(spec.settings.state_dir)
-        self._searching = asyncio.Lock()
 
     def table(self) -> list[web.RouteDef]:
         return [
@@ -41,8 +44,10 @@ class SetupRoutes:
             web.get(f"/api/cameras/{CAMERA_NAME}", self._get),
             web.put(f"/api/cameras/{CAMERA_NAME}", self._put),
             web.delete(f"/api/cameras/{CAMERA_NAME}", self._delete),
-            web.post("/api/discovery", self._discover),
-            web.post("/api/discovery/streams", self._streams),
+            web.post(f"/api/cameras/{CAMERA_NAME}/rename", self._rename),
+            web.get(f"/page/cameras/{CAMERA_NAME}", self._follow),
+            web.put(f"/page/cameras/{CAMERA_NAME}", self._save),
+            web.get(f"/page/cameras/{CAMERA_NAME}/labels", self._labels),
             web.get("/page/choices", self._choices),
         ]
 
@@ -58,38 +63,62 @@ class SetupRoutes:
         editor, name = self._writer(request), request.match_info["camera"]
         given = await object_in(request)
         with reporting_faults(request, ("cameras", name)):
-            return _answer_with(await asyncio.to_thread(editor.put, name, given, _version(request)))
+            return _answer_with(
+                await asyncio.to_thread(editor.put, name, given, expected_version(request))
+            )
 
     async def _delete(self, request: web.Request) -> web.Response:
         editor, name = self._writer(request), request.match_info["camera"]
         with reporting_faults(request, ("cameras", name)):
-            if not await asyncio.to_thread(editor.delete, name, _version(request)):
+            if not await asyncio.to_thread(editor.delete, name, expected_version(request)):
                 raise _no_such_camera()
         return web.Response(status=204)
 
-    async def _discover(self, request: web.Request) -> web.Response:
-        self._writer(request)
+    async def _rename(self, request: web.Request) -> web.Response:
+        editor, name = self._writer(request), request.match_info["camera"]
+        new = str((await object_in(request)).get("name") or "")
+        await self._stored(request)
         with reporting_faults(request):
-            async with self._searching:
-                found = await asyncio.to_thread(discovery.discover)
-        return web.json_response(list(map(asdict, found)))
+            await asyncio.to_thread(editor.rename, name, new, expected_version(request))
+        return web.Response(status=204)
 
-    async def _streams(self, request: web.Request) -> web.Response:
-        """The login is the request's own, and never a stored one."""
-        self._writer(request)
-        given = await object_in(request)
-        source, *login = (str(given.get(key) or "") for key in ("source", "username", "password"))
+    async def _follow(self, request: web.Request) -> web.Response:
+        """A camera, under the name that it has now, with the page's saves `since` a version."""
+        (defaults, cameras), name = await self._read(request), request.match_info["camera"]
+        saves: list[Record] = []
+        if editor := self._editor:
+            name = name if name in cameras else editor.new_name_of(name) or name
+            for save in editor.saves_since(name, request.query.get("since", "")):
+                saves.append(asdict(save) | {"origins": list(save.origins.items())})
+        stored = asdict(cameras[name]) if name in cameras else None
+        return web.json_response(
+            {"name": name, "stored": stored, "defaults": defaults.settings, "saves": saves}
+        )
+
+    async def _save(self, request: web.Request) -> web.Response:
+        editor, name = self._writer(request), request.match_info["camera"]
+        try:
+            given = _PageSave.model_validate(await object_in(request))
+        except ValidationError:
+            raise web.HTTPBadRequest(text="Give 'id', 'settings' and 'origins'.\n") from None
+        save, version = Save(id=given.id, origins=dict(given.origins)), expected_version(request)
+        with reporting_faults(request, ("cameras", name)):
+            stored = await asyncio.to_thread(editor.put, name, given.settings, version, save)
+        return web.json_response(asdict(stored))
+
+    async def _labels(self, request: web.Request) -> web.Response:
+        """Those of the camera's detector, or of a built-in `pipeline` that it is to have."""
+        require_full_token(request)
+        name, pipeline = request.match_info["camera"], request.query.get("pipeline")
+
+        def labels() -> list[str]:
+            camera = self._editor.settings_of(name) if self._editor else None
+            if camera and pipeline in bundled_names("pipelines"):
+                camera = camera.model_copy(update={"pipeline": (pipeline,)})
+            return detectable_labels(camera) if camera else []
+
         with reporting_faults(request):
-            try:
-                whole = source if is_address(source) else f"{onvif.SCHEME}://{source}"
-                address = Address.parse(whole, [onvif.SCHEME]).with_login(*login)
-                channels = await asyncio.to_thread(
-                    onvif.list_channels, address, self._trust, _ONVIF_SECONDS
-                )
-            except (ValueError, SourceError) as error:
-                key = "password" if isinstance(error, LoginError) else "source"
-                raise Document().error((key,), str(error)) from None
-        return web.json_response([{"main": _facts(c.main), "sub": _facts(c.sub)} for c in channels])
+            return web.json_response(await asyncio.to_thread(labels))
 
     async def _choices(self, request: web.Request) -> web.Response:
         require_full_token(request)
@@ -115,10 +144,7 @@ class SetupRoutes:
             return await asyncio.to_thread(self._editor.read)
 
     def _writer(self, request: web.Request) -> ConfigEditor:
-        require_full_token(request)
-        if not (self._editable and self._editor):
-            raise web.HTTPForbidden(text="This site is read-only. Give 'web' 'edit: true'.\n")
-        return self._editor
+        return permitted(request, self._editor if self._editable else None)
 
 
 def _no_such_camera() -> web.HTTPNotFound:
@@ -129,17 +155,6 @@ def _answer_with(camera: StoredCamera) -> web.Response:
     response = web.json_response(camera.settings)
     response.etag = camera.version
     return response
-
-
-def _version(request: web.Request) -> str | None:
-    """The version of the camera that the caller means to replace, from its conditional headers."""
-    if request.if_none_match:
-        return NO_CAMERA
-    return next((tag.value for tag in request.if_match or () if tag.value != "*"), None)
-
-
-def _facts(stream: onvif.Stream) -> Record:
-    return {"width": stream.width, "height": stream.height, "codec": stream.codec}
 
 
 @cache

@@ -1,113 +1,83 @@
 // A camera's settings while they are being edited, with undo.
 //
-// `state` has `values` (the plain keys), `shapes` and `alerts`. Only what differs from the stored
-// camera is written, so what the camera inherits from the defaults stays inherited.
+// Only what differs from the stored camera is written, so what the camera inherits from the
+// defaults stays inherited.
 
-import { KINDS, faultInName, faultInPoints, turned } from "./shapes.js";
+import { PLACE_KINDS, degreesOf, newId, same, stateOf, turn, writtenOf } from "./camera-state.js";
+import { followed, merged, recognised } from "./merging.js";
+import { KINDS, faultInName, faultInPoints } from "./shapes.js";
 
-const LISTS = ["labels", "zones", "lines", "hours", "days", "modes"]; // of an alert
-
-const isObject = (value) => value?.constructor === Object;
-const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
-
-export const listOf = (value) => (Array.isArray(value) ? value : String(value ?? "").split(",")).map((each) => String(each).trim()).filter(Boolean);
 export const isOn = (value) => /^(true|yes|on|y|t|1)$/i.test(value);
-
-function shapesOf(kind, written) {
-  const isOneArea = Array.isArray(written) && written.length > 0 && !Array.isArray(written[0]?.[0]);
-  return Object.entries(isOneArea ? [written] : (written ?? {})).map(([name, shape]) => ({
-    kind,
-    name: isObject(written) ? name : undefined,
-    points: (shape?.points ?? (Array.isArray(shape) ? shape : [])).map((point) => [...point].map(Number)),
-    dwell: shape?.dwell,
-  }));
-}
-
-function stateOf(settings, defaults) {
-  const effective = { ...defaults, ...settings };
-  const alerts = Object.entries(effective.alerts ?? {}).map(([name, rule]) => ({ ...rule, ...Object.fromEntries(LISTS.map((key) => [key, listOf(rule?.[key])])), name }));
-  const values = Object.fromEntries(Object.entries(settings).filter(([key]) => !(key in KINDS) && key !== "alerts"));
-  return { values, shapes: Object.keys(KINDS).flatMap((kind) => shapesOf(kind, effective[kind])), alerts };
-}
-
-function settingsOf({ values, shapes, alerts }) {
-  const settings = { ...values };
-  for (const kind of Object.keys(KINDS)) {
-    const own = shapes.filter((shape) => shape.kind === kind);
-    const named = own.map(({ name, points, dwell }, index) => [name?.trim() ?? `area${index + 1}`, dwell ? { points, dwell } : points]);
-    settings[kind] = KINDS[kind].named || own.some((shape) => shape.name) ? Object.fromEntries(named) : own.map((shape) => shape.points);
-  }
-  const given = ([, value]) => value != null && value.length !== 0;
-  settings.alerts = Object.fromEntries(alerts.map(({ name, ...rule }) => [name.trim(), Object.fromEntries(Object.entries(rule).filter(given))]));
-  return settings;
-}
-
-const without = (areas, others) => areas.filter((area) => !others.some((other) => same(area, other)));
-
-// `theirs`, with whatever `mine` has changed from `base`. Where both have changed one thing, `mine`
-// stands and `clash` is given its keys. Areas without names are told apart by their points.
-function merged(base, mine, theirs, clash = null, keys = []) {
-  if (same(base, mine)) return theirs;
-  if (clash && keys.length === 1 && keys[0] in KINDS && ![base, mine, theirs].every(isObject)) {
-    const [before, ours, others] = [base, mine, theirs].map(Object.values);
-    return [...without(others, without(before, ours)), ...without(ours, [...before, ...others])];
-  }
-  if (![base, mine, theirs].every(isObject)) {
-    if (!same(base, theirs) && !same(mine, theirs)) clash?.(keys);
-    return mine;
-  }
-  const entries = [...new Set([theirs, mine].flatMap(Object.keys))].map((key) => [key, merged(base[key], mine[key], theirs[key], clash, [...keys, key])]);
-  return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
-}
 
 export class Draft {
   constructor(stored, defaults) {
+    this.sent = new Map(); // the saves that may yet turn out to have been done
+    this.names = new Map(); // of every shape that there has been, by its id
     this.reset(stored, defaults);
   }
 
-  reset(stored, defaults = this.defaults) {
-    Object.assign(this, { stored, defaults, state: stateOf(stored.settings, defaults), past: [], future: [], lastEdit: null });
-    this.base = settingsOf(structuredClone(this.state));
+  reset(stored, defaults, known) {
+    const { state, places } = stateOf(stored.settings, defaults, known);
+    Object.assign(this, { stored, defaults, state, places, base: structuredClone(state), past: [], future: [], lastEdit: null });
+    this.identify();
   }
 
-  // Takes in what somebody else has changed, and keeps what has been changed here. Returns the
-  // names of what both have changed.
-  rebase(stored, defaults) {
-    const [base, mine, clashes] = [this.base, settingsOf(this.state), []];
-    this.reset(stored, defaults);
-    this.state = stateOf(structuredClone(merged(base, mine, this.base, (keys) => clashes.push(keys.join(": ")))), defaults);
-    return clashes;
+  identify() {
+    const { shapes, alerts } = this.state;
+    for (const item of [...shapes, ...alerts, ...shapes.flatMap((shape) => shape.points)]) item.id ??= newId();
+    for (const { id, name } of shapes) this.names.set(id, name);
+  }
+
+  // Takes in what is stored now, and keeps what has been changed here. `saves` are other pages'.
+  // Returns sentences about what did not fit together.
+  rebase(stored, defaults, saves = []) {
+    const { base, state: mine } = this;
+    this.reset(stored, defaults, followed(this.places, this.stored.version, saves, stored.version) ?? recognised(base, stored.settings, defaults));
+    const { state, notes } = merged([base, mine, this.base], defaults);
+    this.state = state;
+    this.identify();
+    return notes;
+  }
+
+  written(state = this.state) {
+    return writtenOf(state, { ...this.defaults, ...this.stored.settings }, this.places);
   }
 
   get changed() {
-    const mine = settingsOf(this.state);
-    return [...new Set([this.base, mine].flatMap(Object.keys))].filter((key) => !same(this.base[key], mine[key]));
+    const [base, mine] = [this.base, this.state].map((state) => this.written(state).settings);
+    return [...new Set([base, mine].flatMap(Object.keys))].filter((key) => !same(base[key], mine[key]));
   }
 
   // The whole camera, to be stored.
   get settings() {
-    const mine = settingsOf(this.state);
-    const settings = { ...this.stored.settings };
+    const [mine, settings] = [this.written().settings, { ...this.stored.settings }];
     for (const key of this.changed) {
       const isEmpty = typeof mine[key] === "object" && !Object.keys(mine[key]).length;
-      settings[key] = isEmpty && !(key in this.defaults) ? undefined : merged(this.base[key], mine[key], settings[key] ?? this.defaults[key]);
+      settings[key] = isEmpty && !(key in this.defaults) ? undefined : mine[key];
     }
     return settings;
   }
 
-  get degrees() {
-    return (Number.parseInt(this.value("rotate") ?? 0) + 360) % 360 || 0;
+  // What to send. `origins` has the keys of each shape, corner and alert, with those that it had.
+  toSave() {
+    const [id, { settings }, { places }] = [crypto.getRandomValues(new Uint32Array(3)).join("-"), this, this.written()];
+    this.sent.set(id, structuredClone({ settings, places, base: this.state }));
+    return { id, settings, origins: [...places].map(([each, keys]) => [keys, this.places.get(each) ?? null]) };
   }
 
-  // Every point turns with the picture, or a mask would uncover what it hid.
+  // That save has been done. What has been changed since it was sent is still to be saved.
+  settle(id, version) {
+    const { settings, places, base } = this.sent.get(id);
+    Object.assign(this, { stored: { ...this.stored, settings, version }, places, base });
+    this.sent.delete(id);
+  }
+
+  get degrees() {
+    return degreesOf(this.state, this.defaults);
+  }
+
   turnTo(degrees) {
-    const turn = (points) => points.map((point) => turned(point, degrees - this.degrees));
-    const { values, shapes } = this.state;
-    for (const shape of shapes) shape.points = turn(shape.points);
-    const [ground, clipAreas] = [this.value("ground"), this.value("clip_privacy")];
-    if (ground?.points) values.ground = { ...ground, points: turn(ground.points) };
-    if (clipAreas) values.clip_privacy = shapesOf("privacy", clipAreas).map((shape) => turn(shape.points));
-    values.rotate = degrees;
+    turn(this.state, this.defaults, degrees);
   }
 
   value(key) {
@@ -122,7 +92,17 @@ export class Draft {
   faultIn(item) {
     const kind = item.kind ?? "alerts";
     const isNamed = kind === "alerts" || KINDS[kind].named;
-    return (isNamed && faultInName(item.name, this.namesOf(kind, item))) || (item.points ? faultInPoints(item) : "");
+    return (isNamed && faultInName(item.name, this.namesOf(kind, item))) || (item.points ? faultInPoints(item) : this.faultInPlaces(item));
+  }
+
+  // Without its zone, an alert would go off anywhere.
+  faultInPlaces(alert) {
+    const gone = PLACE_KINDS.flatMap((kind) => alert[kind]).find((id) => this.isRemoved(id));
+    return gone ? `“${this.names.get(gone)}” has been removed. Untick it below, or remove this alert.` : "";
+  }
+
+  isRemoved(id) {
+    return this.names.has(id) && !this.state.shapes.some((shape) => shape.id === id);
   }
 
   get isSound() {
@@ -134,6 +114,7 @@ export class Draft {
     if (!identity || identity !== this.lastEdit) this.past.push(structuredClone(this.state));
     Object.assign(this, { lastEdit: identity, future: [] });
     change(this.state);
+    this.identify();
   }
 
   undo() {
