@@ -31,6 +31,7 @@ from support.needs import wait_for
 from support.servers import CameraServer, free_port
 
 EVENTS, DAY, SECONDS = 1_000_000, 86_400, 40
+UNSEEN = ("unseen?", "visits?unseen=true")  # which all of them are
 VISIT = ("new", "zone_enter", "line_cross", "zone_leave", "end")
 COLOURS, PLATE = ("black", "grey", "white") * 3 + ("red", "blue"), "ABCDEFGHKLMNPRST0123456789"
 
@@ -93,6 +94,7 @@ def queries(folder: Path) -> None:
     named = next(event["object_id"] for event in events if "name" in event)
     paths += [f"api/visits?like={named}{each}" for each in ("", "&camera=road", f"&{day}")]
     paths += [f"api/visits?like={ends['car']}&q=zebra"]
+    paths += [f"api/{route}&{each}" for route in UNSEEN for each in filters]
     paths += [f"api/counts?{each}" for each in (day, "camera=road&line=gate", "by=day", "")]
     started = time.perf_counter()
     with serve(folder, port, away) as process:

@@ -14,7 +14,7 @@ from lensflow.core.records import time_of
 from lensflow.storage.identity import SiteIdentity
 from lensflow.storage.ledger import Consumer
 from lensflow.storage.retention_clock import RetentionClock
-from lensflow.storage.search import Query
+from lensflow.storage.search import Query, search
 from lensflow.storage.store import SiteStore
 from lensflow.system.metrics import OutputMetrics
 from support.events import stored_event as event
@@ -124,6 +124,7 @@ async def test_the_first_releases_files_are_taken_in_once_despite_bad_rows(store
             assert (ending["type"], ending["object_id"], ending["reason"]) == ("end", "a", "crash")
             listed = [each["id"] for each in await opened.latest(Query(), 99)]
             assert [each for each in listed if each != ending["id"]] == ["z", "nan", "first", "old"]
+            assert not await opened.read(lambda db: search(db, Query(unseen=True), 9))
             assert (opened.switches(), opened.line_totals("door")) == (
                 DOOR_OFF,
                 {("gate", "in"): 7},

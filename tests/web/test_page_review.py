@@ -97,13 +97,20 @@ def test_a_recording_is_played_across_its_files_scrubbed_and_exported(page, stre
         finished = [each for each in timeline["segments"] if not each["open"]]
         return [
             mark
-            for mark in timeline["marks"][1:]
-            if any(first - 2 < mark["time"] < last for first, last in timeline["motion"])
-            and any(each["start"] < mark["time"] < each["end"] for each in finished)
+            for mark in timeline["marks"]["new"][1:]
+            if any(first - 2 < mark < last for first, last in timeline["motion"])
+            and any(each["start"] < mark < each["end"] for each in finished)
         ]
 
     mark = street.run.until(arrivals_amid_motion)[0]
+    [arrival] = street.json(f"/api/events?type=new&before={timestamp(mark + 0.01)}&limit=1")
     start = street.json(f"/page/timeline/yard?{span}")["segments"][0]["start"]
+
+    # An unfinished one is served from memory, as those on a cluster's other machines are.
+    latest = street.json(f"/page/timeline/yard?{span}")["segments"][-1]["start"]
+    street.run.until(lambda: street.status(f"/page/segment/yard/{latest}") == 200)
+    part = street.open(f"/page/segment/yard/{latest}", Range="bytes=4-7")
+    assert (part.status, part.read()) == (206, b"ftyp")
 
     def position():
         seconds = int(slider.get_attribute("aria-valuenow"))
@@ -123,14 +130,14 @@ def test_a_recording_is_played_across_its_files_scrubbed_and_exported(page, stre
     page.mouse.up()
     assert position() == pytest.approx(before - 60, abs=2)
     expect(page.locator(".notice")).to_have_text("Nothing was recorded at this time.")
-    slider.press("Shift+ArrowRight")
+    page.keyboard.press("Shift+ArrowRight")
     expect(page.locator(".notice")).to_be_hidden()
 
     press(page, "Export")
     for label, moment in (("From", start - 60), ("Until", start + 5)):
         page.get_by_label(label, exact=True).fill(timestamp(moment)[:19].removesuffix(":00"))
     expect(page.get_by_label("Export")).to_contain_text(
-        re.compile(r"Only \d s of these 65 s were recorded")
+        re.compile(r"Only \d s of these 1 min 5 s were recorded")
     )
     frames = read_video(saved(page, "Save video").path())
     # Segments are timed by the arrival of their packets, so their frames are counted in the files.
@@ -142,7 +149,7 @@ def test_a_recording_is_played_across_its_files_scrubbed_and_exported(page, stre
     whole = sum(count for end, count in counts.items() if end <= until)
     assert 0 < whole <= len(frames) <= sum(counts.values())
     assert fits_a_phone(page)
-    page.goto(f"{street.url}/#/event/{mark['object_id']}")
+    page.goto(f"{street.url}/#/event/{arrival['object_id']}")
     plays(page, 0)
     expect(page.get_by_role("link", name="Open in timeline")).to_be_visible()
 

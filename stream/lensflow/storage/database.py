@@ -16,7 +16,7 @@ from typing import Any, TypeAlias, TypeVar
 
 from lensflow.core.errors import ConfigError, OutputError
 from lensflow.core.records import Record, time_of
-from lensflow.storage import counts, heat, likeness, words
+from lensflow.storage import counts, heat, likeness, unseen, words
 from lensflow.storage.salvage import salvage
 from lensflow.storage.search import KIND_COLUMNS, kind_of, storable
 from lensflow.storage.watching import Watching
@@ -129,6 +129,12 @@ MIGRATIONS = [
         DELETE FROM visits WHERE object_id = old.object_id;
         DELETE FROM signatures WHERE object_id = old.object_id;
     END;
+    """,
+    """
+    -- The events of the visits that nobody has seen. It begins empty, so earlier ones are seen.
+    -- The schema's page has no room for a trigger, so `_delete_events` removes its rows.
+    CREATE TABLE unseen (kind INT, time REAL, sequence INT, PRIMARY KEY (kind, time, sequence))
+    WITHOUT ROWID;
     """,
 ]
 SEARCHABLE = ("camera", "type", "label", "object_id")  # which every event has
@@ -280,7 +286,7 @@ class Database:
         due = [(n,) for n, stored in self._rows(oldest, _EXPIRING_AT_ONCE) if stored < before]
         if due:
             with self._connection as db:
-                db.executemany("DELETE FROM events WHERE sequence = ?", due)
+                _delete_events(db, "sequence = ?", due)
                 heat.expire(db)
         return len(due) == _EXPIRING_AT_ONCE
 
@@ -292,10 +298,11 @@ class Database:
             released = "DELETE FROM pending WHERE sequence = ? AND consumer = ?"
             db.executemany(released, changes.released)
             if self.path is None and changes.events:
-                db.execute(
-                    "DELETE FROM events WHERE sequence < ? AND NOT EXISTS "
+                _delete_events(
+                    db,
+                    "sequence < ? AND NOT EXISTS "
                     "(SELECT 1 FROM pending WHERE pending.sequence = events.sequence)",
-                    [changes.events[0][0] - _EVENTS_IN_MEMORY],
+                    [(changes.events[0][0] - _EVENTS_IN_MEMORY,)],
                 )
             changes.watching.write(db)
             for sequence, record, consumers in changes.events:
@@ -303,6 +310,7 @@ class Database:
                 row = sequence, *(storable(record[key]) for key in SEARCHABLE), json.dumps(record)
                 facts = time_of(record), changes.stored, _tally(db, record, video)
                 db.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row + facts)
+                unseen.add(db, sequence, storable(record["object_id"]), record["type"])
                 db.executemany(
                     "INSERT INTO pending VALUES (?, ?)", ((sequence, c) for c in consumers)
                 )
@@ -358,6 +366,8 @@ class Database:
             if count := self._rows(f"SELECT count(*) {bad}")[0][0]:
                 with self._connection as db:
                     db.execute(f"INSERT INTO set_aside SELECT '{table}', {column} {bad}")
+                    if table == "events":
+                        unseen.forget(db, fault, [()])
                     db.execute(f"DELETE {bad}")
                 log.error("%s: %d unreadable rows are moved to 'set_aside'.", self.path, count)
 
@@ -411,6 +421,11 @@ def migrate(db: sqlite3.Connection, version: int) -> None:
         if version < _WORDS_FROM:
             words.add_all(db)
         db.commit()
+
+
+def _delete_events(db: sqlite3.Connection, where: str, values: Sequence[tuple[int]]) -> None:
+    unseen.forget(db, where, values)
+    db.executemany(f"DELETE FROM events WHERE {where}", values)
 
 
 def _tally(db: sqlite3.Connection, event: Record, video: str = "") -> int:

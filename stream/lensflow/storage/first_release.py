@@ -9,7 +9,7 @@ import hashlib
 import json
 import logging
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,6 +17,7 @@ from typing import Any
 
 from lensflow.core.errors import ConfigError, OutputError
 from lensflow.core.records import Record, json_safe
+from lensflow.storage import unseen
 from lensflow.storage.database import (
     SEARCHABLE,
     StateKey,
@@ -27,7 +28,7 @@ from lensflow.storage.database import (
 )
 from lensflow.storage.identity import SiteIdentity, warn_of_waiting
 from lensflow.storage.ledger import Ledger
-from lensflow.storage.search import Query, search
+from lensflow.storage.search import Query, search, storable
 from lensflow.storage.sections import LABELS, LINE_TOTALS, MQTT, SWITCHES
 from lensflow.system.files import writing
 
@@ -73,11 +74,17 @@ def import_files(paths: list[Path], ledger: Ledger, outbox: str) -> None:
         log.error("%d unreadable rows of %s are set aside.", len(content.unreadable), paths[0])
     state = dict(_state_in(content.notes, ledger))
     if ledger.adopt(events, content.objects, state, content.unreadable):
+        ledger.read(lambda db: _mark_as_seen(db, (event for event, _ in events)))
         for path in filter(Path.exists, paths):
             with writing(path):
                 path.replace(f"{path}.imported")
                 Path(f"{path}-journal").unlink(missing_ok=True)
             log.info("%s is taken into the site's store.", path)
+
+
+def _mark_as_seen(db: sqlite3.Connection, events: Iterable[Record]) -> None:
+    with db:
+        unseen.remove(db, {storable(event["object_id"]) for event in events})
 
 
 def read_state(paths: list[Path], ledger: Ledger) -> None:

@@ -21,6 +21,7 @@ _KEYS = {
     "watched": ("rowid",),
     "heat": ("rowid",),
     "signatures": ("rowid",),
+    "unseen": ("kind", "time", "sequence"),
     "set_aside": ("rowid",),
 }
 _LOST_KINDS = """
@@ -47,6 +48,7 @@ def salvage(damaged: sqlite3.Connection, fresh: sqlite3.Connection) -> list[str]
                     )
         fresh.execute(_LOST_KINDS)
         words.add_all(fresh)
+        fresh.execute("DELETE FROM unseen WHERE sequence NOT IN (SELECT sequence FROM events)")
         fresh.execute(
             "DELETE FROM signatures WHERE object_id NOT IN (SELECT object_id FROM visits)"
         )

@@ -8,18 +8,19 @@ import math
 import sqlite3
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, closing, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import tzinfo
 from itertools import islice
 
 from lensflow.core.records import Record, time_of
-from lensflow.storage import phrases, words
+from lensflow.storage import phrases, unseen, words
 from lensflow.storage.phrases import storable as storable
 from lensflow.system.times import span_in
 
 KIND_COLUMNS = ("camera", "type", "label", "zone")
 WORDS = "q"
 EVENT_FILTERS = (*KIND_COLUMNS, "object_id", WORDS)
+_FEW = 2000  # events
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -30,6 +31,7 @@ class Query:
     after: float = -math.inf
     before: float = math.inf
     expression: str | None = None  # for the index of words
+    unseen: bool = False  # only the stored events of visits that nobody has seen
 
     @classmethod
     def read(cls, given: Mapping[str, str | None], filters: Iterable[str], zone: tzinfo) -> Query:
@@ -74,6 +76,25 @@ def search(db: sqlite3.Connection, query: Query, limit: int, offset: int = 0) ->
     return events
 
 
+def subjects(db: sqlite3.Connection, query: Query, limit: int, offset: int = 0) -> list[str]:
+    """The `object_id` of each event that `search` would give."""
+    return list(_subjects_of(db, _sequences(db, query, limit, offset)).values())
+
+
+def _subjects_of(db: sqlite3.Connection, sequences: Iterable[int]) -> dict[int, str]:
+    sql = "SELECT object_id FROM events WHERE sequence = ?"
+    return {sequence: each for sequence in sequences for (each,) in db.execute(sql, [sequence])}
+
+
+def _few_unseen(db: sqlite3.Connection, query: Query, expression: str) -> list[int] | None:
+    """None if they are many. A few are read sooner than all the events that have a common word."""
+    if len(sequences := _sequences(db, replace(query, expression=None), _FEW, 0)) == _FEW:
+        return None
+    own = _subjects_of(db, sequences)
+    matching = words.among(db, set(own.values()), expression)
+    return [sequence for sequence, subject in own.items() if subject in matching]
+
+
 def _sequences(db: sqlite3.Connection, query: Query, limit: int, offset: int) -> list[int]:
     of_kind, values = query.condition(KIND_COLUMNS)
     kinds = f"SELECT kind FROM kinds WHERE {of_kind}"
@@ -82,18 +103,26 @@ def _sequences(db: sqlite3.Connection, query: Query, limit: int, offset: int) ->
         subject = storable(query.filters["object_id"])
         if query.expression and not words.among(db, [subject], query.expression):
             return []
+        if query.unseen and not unseen.has(db, subject):
+            return []
         own = f"events INDEXED BY events_by_object WHERE object_id = ? AND kind IN ({kinds}) AND"
         values = [subject, *values]
     elif expression := query.expression:
+        if query.unseen and (few := _few_unseen(db, query, expression)) is not None:
+            return few[offset : offset + limit]
         if values:
             if not (wanted := [kind for (kind,) in db.execute(kinds, values)]):
                 return []
             expression = f"({expression}) AND {phrases.of_kinds(wanted)}"
-        return words.newest(db, expression, span, limit, offset)
-    elif not values:
+        if not query.unseen:
+            return words.newest(db, expression, span, limit, offset)
+        span = max(query.after, unseen.earliest_time(db)), query.before
+        return words.newest(db, expression, span, limit, offset, also=unseen.HAS_WORDS_ROW)
+    elif not values and not query.unseen:
         own = "events WHERE"
     else:  # each kind's index is in order of time already, so only the page itself is read
-        one_kind = f"SELECT time, sequence FROM events WHERE kind = ? AND {newest}"
+        table = "unseen" if query.unseen else "events"
+        one_kind = f"SELECT time, sequence FROM {table} WHERE kind = ? AND {newest}"
         with ExitStack() as cursors:
             runs = [
                 cursors.enter_context(closing(db.execute(one_kind, (kind, *span))))

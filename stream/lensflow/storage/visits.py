@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import json
 import sqlite3
+from dataclasses import replace
 from itertools import count, islice
 
 from lensflow.core.errors import ConfigError
 from lensflow.core.records import Record, time_of
-from lensflow.storage import likeness, words
-from lensflow.storage.search import KIND_COLUMNS, Query, search, storable
+from lensflow.storage import likeness, unseen, words
+from lensflow.storage.search import KIND_COLUMNS, Query, search, storable, subjects
 
 _EVENTS_AT_ONCE = 200
 _MOST_OF_A_VISIT = 50  # of its latest events
-_MOST_MARKS = 5000
+_MOST_COUNTED = 99  # of unseen visits
 
 
 def visits(db: sqlite3.Connection, query: Query, limit: int) -> list[Record]:
@@ -31,7 +32,7 @@ def visits(db: sqlite3.Connection, query: Query, limit: int) -> list[Record]:
             if (subject := event["object_id"]) not in firsts:
                 firsts[subject] = _first_match(db, query, subject).get("id")
             if event["id"] == firsts[subject]:
-                found.append({"event": event, "events": events_of(db, subject)})
+                found.append(_visit(db, event))
         if not events:
             break
     return found
@@ -46,11 +47,30 @@ def like(db: sqlite3.Connection, subject: str, query: Query, limit: int) -> list
     ranked = likeness.ranked(db, subject, query)
     wanted = words.among(db, ranked, query.expression) if query.expression else ranked
     found = (
-        {"event": first, "events": events_of(db, other), "likeness": score}
+        _visit(db, first) | {"likeness": score}
         for other, score in ranked.items()
-        if other in wanted and (first := _first_match(db, query, other))
+        if other in wanted
+        and (not query.unseen or unseen.has(db, other))
+        and (first := _first_match(db, query, other))
     )
     return list(islice(found, limit))
+
+
+def count_unseen(db: sqlite3.Connection, query: Query) -> Record:
+    """Their `count`, whether there are `more` than it goes up to, and `through` which event."""
+    through, query = unseen.latest_sequence(db), replace(query, unseen=True)
+    found, most = set[str](), 2 * _EVENTS_AT_ONCE
+    while len(found) <= _MOST_COUNTED:
+        found = set(some := subjects(db, query, most := 2 * most))
+        if len(some) < most:
+            break
+    more = len(found) > _MOST_COUNTED
+    return {"count": min(len(found), _MOST_COUNTED), "more": more, "through": through}
+
+
+def _visit(db: sqlite3.Connection, event: Record) -> Record:
+    subject = storable(event["object_id"])
+    return {"event": event, "events": events_of(db, subject), "seen": not unseen.has(db, subject)}
 
 
 def events_of(db: sqlite3.Connection, subject: str) -> list[Record]:
@@ -71,17 +91,20 @@ def _first_match(db: sqlite3.Connection, query: Query, subject: str) -> Record:
     return json.loads(first[0]) if first else {}
 
 
-def marks(db: sqlite3.Connection, query: Query) -> list[Record]:
-    """Each arrival and each alert, oldest first."""
+def marks(db: sqlite3.Connection, query: Query) -> dict[str, list[float]]:
+    """The Unix times of the `new` and the `alert` events, in order: of each second, the first."""
     of_kind, values = query.condition(KIND_COLUMNS)
     sql = f"""
-        SELECT time, type, label, object_id FROM events INDEXED BY events_by_kind
-        WHERE kind IN (SELECT kind FROM kinds WHERE {of_kind} AND type IN ('new', 'alert'))
+        SELECT min(time) FROM events INDEXED BY events_by_kind
+        WHERE kind IN (SELECT kind FROM kinds WHERE {of_kind} AND type = ?)
             AND time >= ? AND time < ?
-        ORDER BY time DESC LIMIT {_MOST_MARKS}
+        GROUP BY CAST(time AS INTEGER) ORDER BY 1
     """
-    rows = reversed(db.execute(sql, (*values, query.after, query.before)).fetchall())
-    return [dict(zip(("time", "type", "label", "object_id"), row, strict=True)) for row in rows]
+    span = query.after, query.before
+    return {
+        type_: [time for (time,) in db.execute(sql, (*values, type_, *span))]
+        for type_ in ("new", "alert")
+    }
 
 
 def kinds(db: sqlite3.Connection) -> list[Record]:

@@ -83,12 +83,21 @@ def renew(db: sqlite3.Connection, subject: str) -> None:
 
 
 def newest(
-    db: sqlite3.Connection, expression: str, span: tuple[float, float], limit: int, offset: int
+    db: sqlite3.Connection,
+    expression: str,
+    span: tuple[float, float],
+    limit: int,
+    offset: int,
+    *,
+    also: str = "1",
 ) -> list[int]:
-    """The sequence numbers of the events that match, from one Unix time until before another."""
+    """The sequence numbers of the events that match, from one Unix time until before another.
+
+    `also` is SQL for a further condition.
+    """
     sql = f"""
         SELECT sequence FROM words WHERE words MATCH ?1
-            AND rowid >= {first_key("?2")} AND rowid < {first_key("?3")}
+            AND rowid >= {first_key("?2")} AND rowid < {first_key("?3")} AND {also}
         ORDER BY rowid DESC LIMIT ?4 OFFSET ?5
     """
     return [sequence for (sequence,) in db.execute(sql, (expression, *span, limit, offset))]

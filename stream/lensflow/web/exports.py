@@ -6,10 +6,10 @@ import asyncio
 import math
 import time
 from contextlib import suppress
-from datetime import tzinfo
 
 from aiohttp import web
 
+from lensflow.core.control import SiteControl
 from lensflow.recording.coverage import missing_seconds
 from lensflow.recording.export import Export, export_name, nothing_recorded, recorded_span
 from lensflow.system.tunables import tunables
@@ -38,8 +38,8 @@ class _Chunks:
 class ExportRoutes:
     """Serves a span of a recording as it is made, so that it needs no room on the disk."""
 
-    def __init__(self, recordings: Recordings, zone: tzinfo) -> None:
-        self._recordings, self._zone = recordings, zone
+    def __init__(self, recordings: Recordings, control: SiteControl) -> None:
+        self._recordings, self._control = recordings, control
         # For each export under way, since when it has been waiting for its client.
         self._waiting: dict[asyncio.Transport, float] = {}
 
@@ -48,7 +48,7 @@ class ExportRoutes:
 
     async def _serve(self, request: web.Request) -> web.StreamResponse:
         with bad_request():
-            span = recorded_span(request.query, self._zone)
+            span = recorded_span(request.query, self._control.settings().zone)
         if (client := request.transport) is None:
             raise ConnectionResetError
         self._make_room()
@@ -74,10 +74,11 @@ class ExportRoutes:
         self, request: web.Request, client: asyncio.Transport, start: float, end: float
     ) -> web.StreamResponse:
         camera, chunks = request.match_info["camera"], _Chunks()
+        zone = self._control.settings().zone
         segments = await self._recordings.between(camera, start, end)
         transcoded = choice_in(request, "codec", "copy", "h264") == "h264"
-        export = Export(chunks, segments, start, end, self._zone, transcoded=transcoded)
-        response = web.StreamResponse(headers=saved_as(export_name(camera, start, self._zone)))
+        export = Export(chunks, segments, start, end, zone, transcoded=transcoded)
+        response = web.StreamResponse(headers=saved_as(export_name(camera, start, zone)))
         response.content_type = "video/mp4"
         response.headers["Missing-Seconds"] = f"{missing_seconds(segments, start, end):.0f}"
         with suppress(ConnectionError):

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import asyncio
 from contextlib import suppress
+from datetime import tzinfo
 
 from aiohttp import web
 
-from lensflow.config.settings import ConfigFile
+from lensflow.core.control import SiteControl
 from lensflow.core.frame import as_jpeg
 from lensflow.sinks.previews import MediaSource
 from lensflow.storage import heat
@@ -35,14 +36,19 @@ _BACKGROUND_SIDE = 1280
 class HistoryRoutes:
     def __init__(
         self,
-        site: ConfigFile,
+        control: SiteControl,
         monitor: SiteMonitor,
         store: SiteStore,
         media: MediaSource,
         links: Links,
     ) -> None:
-        self._zone = site.zone
+        self._control = control
         self._monitor, self._store, self._media, self._links = monitor, store, media, links
+
+    @property
+    def _zone(self) -> tzinfo:
+        zone: tzinfo = self._control.settings().zone
+        return zone
 
     def table(self) -> list[web.RouteDef]:
         return [

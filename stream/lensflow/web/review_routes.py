@@ -5,25 +5,28 @@ from __future__ import annotations
 import asyncio
 import json
 import math
-from collections.abc import Iterable
-from dataclasses import asdict
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
 from aiohttp import web
 
-from lensflow.config.settings import ConfigFile
-from lensflow.core.records import Record
+from lensflow.core.control import SiteControl
+from lensflow.core.errors import OutputError
 from lensflow.media.mp4_boxes import HEAD_BYTES, read_head
 from lensflow.sinks.previews import MediaSource
 from lensflow.storage import visits
 from lensflow.storage.folders import find_event_file, is_event_file
-from lensflow.storage.search import KIND_COLUMNS, WORDS, Query
+from lensflow.storage.search import EVENT_FILTERS, Query
+from lensflow.storage.seeing import mark_seen
 from lensflow.storage.segments import MOTION_SECONDS, RENAMING_SECONDS, Segment
 from lensflow.storage.store import SiteStore
+from lensflow.web.authentication import require_full_token
 from lensflow.web.links import Links
 from lensflow.web.recordings import Recordings
-from lensflow.web.requests import CAMERA_NAME, bad_request, number_in
+from lensflow.web.remote_clips import Part, relay_clip
+from lensflow.web.requests import CAMERA_NAME, bad_request, choice_in, number_in, object_in
 
 _MOST_VISITS = 200
 _LONGEST_TIMELINE = 2 * 86_400
@@ -32,19 +35,21 @@ _LONGEST_TIMELINE = 2 * 86_400
 class ReviewRoutes:
     def __init__(
         self,
-        site: ConfigFile,
+        control: SiteControl,
         store: SiteStore,
         recordings: Recordings,
         media: MediaSource,
         links: Links,
     ) -> None:
-        self._zone, self._clips = site.zone, site.media_folders["clip"]
+        self._control, self._clips = control, control.settings().media_folders["clip"]
         self._store, self._media, self._links = store, media, links
         self._recordings = recordings
 
     def table(self) -> list[web.RouteDef]:
         return [
             web.get("/api/visits", self._visits),
+            web.get("/api/unseen", self._unseen),
+            web.post("/api/seen", self._mark_seen),
             web.get("/page/kinds", self._kinds),
             web.get(f"/page/timeline/{CAMERA_NAME}", self._timeline),
             web.get(
@@ -54,8 +59,8 @@ class ReviewRoutes:
         ]
 
     async def _visits(self, request: web.Request) -> web.Response:
-        with bad_request():
-            query = Query.read(request.query, (*KIND_COLUMNS, WORDS), self._zone)
+        only_unseen = choice_in(request, "unseen", "false", "true") == "true"
+        query = replace(self._query(request.query, EVENT_FILTERS), unseen=only_unseen)
         limit = min(number_in(request, "limit", 30), _MOST_VISITS)
         like = request.query.get("like")
         find = partial(visits.like, subject=like) if like else visits.visits
@@ -66,13 +71,34 @@ class ReviewRoutes:
             event.pop("path", None)
         return web.json_response(found)
 
+    async def _unseen(self, request: web.Request) -> web.Response:
+        query = self._query(request.query, EVENT_FILTERS)
+        return web.json_response(await self._store.read(partial(visits.count_unseen, query=query)))
+
+    async def _mark_seen(self, request: web.Request) -> web.Response:
+        require_full_token(request)
+        query, given = self._query(request.query, EVENT_FILTERS), await object_in(request)
+        through = given.pop("through", self._store.last_sequence)
+        if given or type(through) is not int or not 0 <= through < 1 << 63:
+            raise web.HTTPBadRequest(text="Give {}, or only the 'through' of /api/unseen.\n")
+        if "" in request.query.values():  # or a script's unset variable would mark them all
+            raise web.HTTPBadRequest(text="A filter is empty. Give it a value, or leave it out.\n")
+        try:
+            await mark_seen(self._store, query, through)
+        except OutputError as error:
+            raise web.HTTPServiceUnavailable(text=f"{error}\n") from None
+        return web.Response(status=204)
+
+    def _query(self, given: Mapping[str, str], filters: Iterable[str]) -> Query:
+        with bad_request():
+            return Query.read(given, filters, self._control.settings().zone)
+
     async def _kinds(self, _: web.Request) -> web.Response:
         return web.json_response(await self._store.read(visits.kinds))
 
     async def _timeline(self, request: web.Request) -> web.Response:
         camera = request.match_info["camera"]
-        with bad_request():
-            query = Query.read({**request.query, "camera": camera}, ["camera"], self._zone)
+        query = self._query({**request.query, "camera": camera}, ["camera"])
         if not query.before - query.after <= _LONGEST_TIMELINE:
             raise web.HTTPBadRequest(text="Give an 'after' and a 'before', up to two days apart.\n")
         segments = await self._recordings.between(camera, query.after, query.before)
@@ -80,7 +106,7 @@ class ReviewRoutes:
         return web.json_response(text=await asyncio.to_thread(_timeline_text, segments, marks))
 
     async def _segment(self, request: web.Request) -> web.StreamResponse:
-        """A finished one on this machine can be had in ranges."""
+        """It can be had in ranges, without which a browser cannot seek, and Safari cannot play."""
         camera, start = request.match_info["camera"], float(request.match_info["start"])
         around = await self._recordings.between(camera, start, start + RENAMING_SECONDS)
         if segment := min(around, key=lambda each: abs(each.start - start), default=None):
@@ -88,7 +114,7 @@ class ReviewRoutes:
             if segment.importance != "open" and await asyncio.to_thread(path.is_file):
                 return web.FileResponse(path, headers={"Content-Type": "video/mp4"})
             if content := await self._recordings.content_of(segment):
-                return web.Response(body=content, content_type="video/mp4")
+                return await relay_clip(request, partial(_part_of, content))
         raise web.HTTPNotFound(text="That part of the recording has been removed.\n")
 
     async def _clip(self, request: web.Request) -> web.Response:
@@ -103,6 +129,10 @@ class ReviewRoutes:
         return web.json_response(asdict(read_head(head)))
 
 
+async def _part_of(content: bytes, start: int, length: int) -> Part:
+    return content[start : start + length], len(content)
+
+
 def _head_of(clips: Path, camera: str, name: str) -> bytes | None:
     if (path := find_event_file(clips, "clip", camera, name)) is None:
         return None
@@ -110,7 +140,7 @@ def _head_of(clips: Path, camera: str, name: str) -> bytes | None:
         return file.read(HEAD_BYTES)
 
 
-def _timeline_text(segments: list[Segment], marks: list[Record]) -> str:
+def _timeline_text(segments: list[Segment], marks: dict[str, list[float]]) -> str:
     listed = [
         {
             "start": round(each.start, 3),

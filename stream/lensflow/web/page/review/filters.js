@@ -1,7 +1,8 @@
 // Drop-down filters, whose choices are all that the store has ever seen.
 
 import { get } from "../api.js";
-import { on, site } from "../site.js";
+import { follow, site } from "../site.js";
+import { eachSeconds, watch } from "../watch.js";
 import { select, setChoices } from "../widgets.js";
 import { nameOf } from "../words.js";
 
@@ -20,14 +21,13 @@ export function filterSelects(keys, query, changed, signal) {
     return [["", FILTERS[key].all], ...[...values].sort((a, b) => a.localeCompare(b, [], { numeric: true })).map((each) => [each, FILTERS[key].text(each)])];
   };
   const offer = () => nodes.forEach((node, index) => setChoices(node, choicesOf(keys[index])));
+  const offerIdle = () => nodes.forEach((node, index) => node === document.activeElement || setChoices(node, choicesOf(keys[index]))); // or an open one would close
   const nodes = keys.map((key) => select(FILTERS[key].label, choicesOf(key), query[key] ?? "", (value) => {
     query[key] = value;
     offer();
     changed();
   }));
-  const load = () => get("page/kinds").then((found) => offer((kinds = found)), () => {});
-  load();
-  on("reconnected", load, signal);
-  for (const node of nodes) node.addEventListener("pointerenter", load);
+  watch(signal, { read: () => get("page/kinds"), outdated: eachSeconds(5), show: (found) => (kinds = found) && offerIdle() });
+  follow(offerIdle, signal);
   return nodes;
 }

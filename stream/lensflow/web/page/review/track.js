@@ -1,4 +1,5 @@
 // The timeline itself: it slides under a fixed playhead. Below it, the whole day is one strip.
+// Each of the player's cameras has a lane in both.
 
 import { html } from "../dom.js";
 import { now } from "../site.js";
@@ -7,15 +8,16 @@ import { addDays, clockText, dayOf, localOf, shortDate, startOf, timeText } from
 export const WIDTHS = [120, 600, 1800, 3600, 3 * 3600, 12 * 3600]; // seconds that it can show
 const TICKS = [10, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10_800, 21_600];
 const TAP_PIXELS = 5;
+const TOP = 20; // pixels above the lanes
 
 export class Track {
-  constructor(recording, player, signal) {
-    Object.assign(this, { recording, player, zoom: 1, selection: null });
+  constructor(player, signal, zoom = 1) {
+    Object.assign(this, { recordings: player.recordings, player, zoom, selection: null });
     this.near = html("canvas", { class: "near", tabindex: 0, role: "slider", "aria-label": "Time", "aria-valuemin": 0, "aria-valuemax": 86_400 });
     this.day = html("canvas", { class: "day", "aria-hidden": true });
-    this.node = html("div", { class: "track" }, this.near, this.day);
+    this.node = html("div", { class: "track", style: { "--lanes": this.recordings.length } }, this.near, this.day);
     this.near.onpointerdown = (event) => this.drag(event);
-    this.near.onkeydown = (event) => this.press(event);
+    addEventListener("keydown", (event) => this.press(event), { signal });
     this.near.addEventListener("wheel", (event) => this.turnWheel(event), { passive: false });
     this.day.onpointerdown = (event) => this.dragDay(event);
     const sizes = new ResizeObserver(() => this.draw());
@@ -56,8 +58,11 @@ export class Track {
   drag(event) {
     const from = this.player.time;
     const tapped = from + (event.offsetX - this.near.clientWidth / 2) * this.secondsPerPixel;
-    const mark = event.offsetY < 42 && this.recording.marks.find(({ time }) => Math.abs(time - tapped) < 8 * this.secondsPerPixel);
-    this.grab(this.near, event, (x) => this.player.seek(from - (x - event.clientX) * this.secondsPerPixel), () => this.player.seek(mark ? mark.time - 2 : tapped));
+    const lane = ((event.offsetY - TOP) / (this.near.clientHeight - TOP)) * this.recordings.length;
+    const { marks } = this.recordings[Math.floor(lane)] ?? this.recordings[0];
+    const near = [...marks.new, ...marks.alert].filter((time) => lane % 1 < 0.4 && Math.abs(time - tapped) < 8 * this.secondsPerPixel);
+    const [mark] = near.sort((a, b) => Math.abs(a - tapped) - Math.abs(b - tapped));
+    this.grab(this.near, event, (x) => this.player.seek(from - (x - event.clientX) * this.secondsPerPixel), () => this.player.seek(mark ? mark - 2 : tapped));
   }
 
   dragDay(event) {
@@ -68,7 +73,11 @@ export class Track {
     move(event.clientX);
   }
 
+  // The keys act wherever the focus is, unless what has it needs them.
   press(event) {
+    const { target, key } = event;
+    const needsKey = target.closest?.(key === " " ? "input, select, textarea, dialog, button, summary" : "input:not([type=checkbox]), select, textarea, dialog");
+    if (needsKey || !this.near.clientWidth || (target !== this.near && (key === "ArrowUp" || key === "ArrowDown"))) return;
     const step = event.shiftKey ? 60 : 5;
     const seconds = { ArrowLeft: -step, ArrowRight: step, PageDown: -600, PageUp: 600 }[event.key];
     const zoom = { "+": -1, "=": -1, ArrowUp: -1, "-": 1, ArrowDown: 1 }[event.key];
@@ -91,11 +100,14 @@ export class Track {
     const [half, [dayStart, dayEnd]] = [WIDTHS[this.zoom] / 2, this.daySpan()];
     this.near.setAttribute("aria-valuenow", Math.round(time - dayStart));
     if (!this.player.playing || document.activeElement !== this.near) this.near.setAttribute("aria-valuetext", timeText(time, true));
-    this.paint(this.near, time - half, time + half, { top: 40, markTop: 24 }, dayStart);
-    this.paint(this.day, dayStart, dayEnd, { top: 25, markTop: 18, window: [time - half, time + half] }, dayStart);
+    const drawn = JSON.stringify([time, half, Math.floor(now()), this.selection, this.near.clientWidth, this.recordings.map((each) => each.loadedAt)]);
+    if (drawn === this.drawn) return;
+    this.drawn = drawn;
+    this.paint(this.near, time - half, time + half, dayStart);
+    this.paint(this.day, dayStart, dayEnd, dayStart, [time - half, time + half]);
   }
 
-  paint(canvas, from, until, { top, markTop, window }, dayStart) {
+  paint(canvas, from, until, dayStart, window = null) {
     const [width, height, style] = [canvas.clientWidth, canvas.clientHeight, getComputedStyle(canvas)];
     const pen = Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio }).getContext("2d");
     pen.scale(devicePixelRatio, devicePixelRatio);
@@ -112,17 +124,29 @@ export class Track {
       const room = pen.measureText(text).width / 2;
       if (x(tick) > room && x(tick) < width - room) pen.fillText(text, x(tick), 12);
     }
-    use("--recorded");
-    for (const span of this.recording.spans) bar(span, top, height - top - 4);
-    use("--motion");
-    for (const span of this.recording.motion) bar(span, top + (height - top - 4) * 0.3, (height - top - 4) * 0.4);
-    for (const type of ["new", "alert"]) {
-      use(type === "alert" ? "--bad" : "--accent");
-      for (const { time } of this.recording.marks.filter((mark) => mark.type === type && mark.time > from && mark.time < until)) {
+    const lane = (height - TOP) / this.recordings.length;
+    for (const [index, recording] of this.recordings.entries()) {
+      const [markTop, markHigh] = [TOP + index * lane, lane * 0.3];
+      const [top, high] = [markTop + lane * 0.34, lane * 0.58];
+      use("--edge"); // what has not been looked up is hatched
+      for (let left = 0; left < width; left += 6) if (!recording.covers(from + (left / width) * (until - from))) pen.fillRect(left, top, 2, high);
+      use("--recorded");
+      for (const span of recording.spans) bar(span, top, high);
+      use("--motion");
+      for (const span of recording.motion) bar(span, top + high * 0.3, high * 0.4);
+      for (const [type, times] of [["new", recording.marks.new], ["alert", recording.marks.alert]]) {
+        use(type === "alert" ? "--bad" : "--accent");
         pen.beginPath();
-        pen.roundRect(x(time) - (window ? 1 : 3), markTop, window ? 2 : 6, top - markTop - 2, 3);
+        for (const left of new Set(times.filter((time) => time > from && time < until).map((time) => Math.round(x(time))))) {
+          pen.roundRect(left - (window ? 1 : 3), markTop, window ? 2 : 6, markHigh, 3);
+        }
         pen.fill();
       }
+      if (window || this.recordings.length === 1) continue;
+      Object.assign(pen, { textAlign: "left", textBaseline: "middle", lineWidth: 3, lineJoin: "round", strokeStyle: style.getPropertyValue("--card") });
+      use("--ink");
+      pen.strokeText(recording.camera, 6, top + high / 2);
+      pen.fillText(recording.camera, 6, top + high / 2);
     }
     use("--shade");
     bar([now(), Math.max(until, now())], 16, height);

@@ -1,16 +1,17 @@
 // All events, with a search and filters; or with `like`, the visits that are like one.
 
-import { html } from "../dom.js";
+import { html, setText } from "../dom.js";
 import { AlikeList } from "../review/alike-list.js";
 import { filterSelects } from "../review/filters.js";
+import { listMemory } from "../review/list-memory.js";
+import { unseenBar } from "../review/seen.js";
 import { VisitList } from "../review/visit-list.js";
 import { address, setQuery } from "../router.js";
+import { follow } from "../site.js";
 import { addDays, isDay, today, zoneNote } from "../time.js";
 import { button, checkbox, heading } from "../widgets.js";
 
 const TYPING_MS = 300;
-
-let remembered; // so that Back returns to the same place in a long list
 
 function filtersOf({ camera, label, zone, day, alerts, q = "" }) {
   const span = isDay(day) ? { after: day, before: addDays(day, 1) } : {};
@@ -35,22 +36,29 @@ function searchBox(value, search, signal) {
 }
 
 export function eventsView({ query, signal, returning }) {
-  const filters = filtersOf(query);
-  const keyOf = (shown) => JSON.stringify([query.like, shown]);
-  const memory = returning && remembered?.key === keyOf(filters) ? remembered.memory : null;
+  const shown = () => ({ ...filtersOf(query), unseen: query.unseen && !query.like ? true : null });
+  const options = { filters: shown(), memory: listMemory(query.like, shown(), returning, signal, () => list.memory) };
   const emptyText = "No events match. Try other words, another day, or fewer filters.";
-  const list = query.like ? new AlikeList(query.like, { filters, memory }) : new VisitList(signal, { filters, memory, emptyText });
-  signal.addEventListener("abort", () => (remembered = { key: keyOf(list.memory.filters), memory: list.memory }));
+  const list = query.like ? new AlikeList(query.like, signal, options) : new VisitList(signal, { ...options, emptyText });
+  const unseen = query.like ? null : unseenBar(() => filtersOf(query), signal);
   const change = (changes = {}) => {
     setQuery(Object.assign(query, changes));
     anyDay.hidden = !query.day;
-    list.show(filtersOf(query));
+    list.show(shown());
+    unseen?.check();
   };
-  const day = html("input", { type: "date", value: query.day ?? "", max: today(), onchange: () => change({ day: day.value }) });
+  const day = html("input", { type: "date", value: query.day ?? "", onchange: () => change({ day: day.value }) });
   const anyDay = button("Any day", () => change({ day: (day.value = "") }), { class: "plain", hidden: !query.day });
-  const alerts = checkbox("Alerts only", Boolean(query.alerts), (wanted) => change({ alerts: wanted ? 1 : "" }));
+  const only = (text, key) => checkbox(text, Boolean(query[key]), (wanted) => change({ [key]: wanted ? 1 : "" }));
   const search = !query.like && searchBox(query.q ?? "", (q) => q !== (query.q ?? "") && change({ q }), signal);
-  const controls = html("div", { class: "controls filters" }, search, filterSelects(["camera", "label", "zone"], query, change, signal), html("label", { class: "inline" }, "Day", day), anyDay, alerts);
+  const selects = filterSelects(["camera", "label", "zone"], query, change, signal);
+  const controls = html("div", { class: "controls filters" }, search, selects, html("label", { class: "inline" }, "Day", day), anyDay, only("Alerts only", "alerts"));
+  if (unseen) unseen.node.prepend(only("Unseen only", "unseen"));
+  const zone = html("span", { class: "quiet" });
+  follow(() => {
+    if (day.max !== today()) day.max = today();
+    setText(zone, zoneNote());
+  }, signal);
   const [title, back] = query.like ? ["More like this", address("event", query.like)] : ["Events", ""];
-  return { title, node: html("div", { class: "stack" }, heading(title, { back, extras: [html("span", { class: "quiet" }, zoneNote())] }), controls, list.node) };
+  return { title, node: html("div", { class: "stack" }, heading(title, { back, extras: [zone] }), controls, unseen?.node, list.node) };
 }
