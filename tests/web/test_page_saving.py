@@ -157,3 +157,39 @@ def test_a_save_is_never_called_lost_when_it_was_done_and_never_locks_the_form(p
     expect(status(page)).to_have_text("Saved, and in effect")
     assert names() == ["barn", "step", "lawn"] and "zones: [step]" in yard.path.read_text()
     relay.close()
+
+
+def test_what_two_tabs_have_added_is_there_once_and_turns_with_the_picture(page, yard):
+    page.goto(yard.url)
+    settings, notes = page.evaluate(
+        """async () => {
+          const script = document.querySelector("script[src]").src;
+          const { Draft } = await import(new URL("setup/draft.js", script));
+          const area = (x) => [[x, 0], [1, 0], [1, 1]];
+          const turned = (x) => [[1, x], [1, 1], [0, 1]];
+          const draft = new Draft({ version: "1", settings: { zones: { old: area(0.4) } } }, {});
+          draft.edit(({ shapes }) => {
+            shapes[0].dwell = 2;
+            shapes.push({ kind: "zones", name: "zone1", points: area(0.1) });
+            shapes.push(...[0.2, 0.3].map((x) => ({ kind: "privacy", points: area(x) })));
+          });
+          const zones = { zone1: [[0, 0], [0.5, 0], [0, 0.5]] };
+          const theirs = { rotate: 90, zones, privacy: [turned(0.2)] };
+          const notes = draft.rebase({ version: "2", settings: theirs }, {});
+          return JSON.parse(JSON.stringify([draft.settings, notes]));
+        }"""
+    )
+
+    def turned(x):
+        return [[1, x], [1, 1], [0, 1]]
+
+    assert settings == {
+        "rotate": 90,
+        "zones": {
+            "zone1": [[0, 0], [0.5, 0], [0, 0.5]],
+            "old": {"points": turned(0.4), "dwell": 2},
+            "zone2": turned(0.1),
+        },
+        "privacy": [turned(0.2), turned(0.3)],
+    }
+    assert "“old”" in notes[0] and "now “zone2”" in notes[1]

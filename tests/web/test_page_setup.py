@@ -157,7 +157,7 @@ def test_a_mask_that_is_only_in_the_file_is_not_drawn_as_in_effect(page, street)
     page.get_by_label("Turn the picture").select_option("270")
     expect(mask).to_have_text("Privacy mask")
     save(page)
-    assert street.written["yard"]["privacy"] == [[[0, 1], [0, 0.5], [0.5, 1]]]
+    assert street.written["yard"]["privacy"] == [[0, 1], [0, 0.5], [0.5, 1]]
 
 
 @pytest.mark.slow

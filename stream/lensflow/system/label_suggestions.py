@@ -24,6 +24,7 @@ def suggest_label(wrong: str, labels: Iterable[str]) -> str:
     forms = {plain, plain.removesuffix("s"), plain.removesuffix("es")}
     meant = [*sorted(forms), *(label for label, words in _OTHER_WORDS.items() if forms & {*words})]
     meant += difflib.get_close_matches(plain, known, n=1, cutoff=0.8)
+    meant += difflib.get_close_matches(plain, (k for k in known if k[:1] == plain[:1]), 1, 0.65)
     if label := next((known[each] for each in meant if each in known), None):
         return f"Did you mean '{label}'?"
     return f"Choose from: {', '.join(sorted(known.values()))}." if known else suggest(wrong, ())

@@ -41,7 +41,7 @@ export class Editor {
     follow(() => {
       const camera = cameraNamed(this.name);
       showStatus(status, camera);
-      setText(this.recordingFault, camera?.clip_source_fault ? `The stream to record does not work. ${camera.clip_source_fault}` : "");
+      setText(this.recordingFault, camera?.clip_source_fault ? `The stream to record does not work: ${camera.clip_source_fault}` : "");
       const [before, now] = [this.reframes, Boolean(camera?.reframes)];
       this.reframes = now;
       if (this.draft && before !== now) this.render();
@@ -94,8 +94,9 @@ export class Editor {
     this.sketch.camera = name;
     const own = saves.findLast(({ id }) => draft.sent.has(id));
     if (own) draft.settle(own.id, own.after);
+    const differs = !same([stored?.version, stored?.locked, defaults], [draft.stored.version, draft.stored.locked, draft.defaults]);
     const isOnlyOurs = own && own.after === stored?.version;
-    if (stored && !same([stored, defaults], [draft.stored, draft.defaults]) && (isOnlyOurs || !(site.editable && this.unsaved))) {
+    if (stored && (isOnlyOurs || (differs && !(site.editable && this.unsaved)))) {
       draft.rebase(stored, defaults, saves.slice(saves.indexOf(own) + 1));
       this.render();
     }

@@ -12,9 +12,16 @@ import { faultSlot } from "./fields.js";
 export function picker(label, key, { chosen, choices, none, change }) {
   let values = chosen;
   const [slot, list] = [faultSlot(key), html("ul", { class: "controls" })];
-  const menu = html("select", { "aria-describedby": slot.id, onchange: () => set([...values, menu.value]) });
+  const menu = html("select", { "aria-label": label, "aria-describedby": slot.id, onkeydown, onchange: () => set([...values, menu.value]) });
   const node = html("div", { class: "slot picker", onrefresh: refresh }, html("label", { class: "field" }, label, menu), list, slot);
   const textOf = (value) => choices().find(([each]) => each === value)?.[1] ?? value;
+
+  // On a closed menu, each of these keys would choose at once.
+  function onkeydown(event) {
+    if (!/^(\w|Arrow\w+|Home|End|Page\w+)$/.test(event.key) || event.ctrlKey || event.metaKey || !menu.showPicker) return;
+    event.preventDefault();
+    menu.showPicker();
+  }
 
   function set(wanted) {
     values = wanted.filter(Boolean);
@@ -35,7 +42,6 @@ export function picker(label, key, { chosen, choices, none, change }) {
     refresh();
   }
 
-  menu.setAttribute("aria-label", label);
   show();
   return node;
 }

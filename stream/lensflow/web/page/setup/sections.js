@@ -55,7 +55,7 @@ export function shapesSection(editor) {
   const none = html("p", { class: "quiet" }, editor.sketch.kinds.length ? "None yet. Choose a kind at the picture, and draw on it." : "The picture is following the speaker, so nothing can be drawn on it. Choose another effect first.");
   const idle = Object.keys(KINDS).filter((kind) => kind !== "privacy" && !editor.has(kind) && editor.draft.namesOf(kind).length);
   const warning = idle.length > 0 && idleWarning(idle.map((kind) => `${KINDS[kind].noun}s`).join(" and "));
-  const ignoring = editor.draft.namesOf("ignore").length > 0 && html("p", { class: "quiet" }, `Ignored areas: ${KINDS.ignore.about}`);
+  const ignoring = editor.draft.namesOf("ignore").length > 0 && html("p", { class: "quiet" }, KINDS.ignore.about);
   return section("Zones, lines and masks", warning, rows.length ? html("ul", { class: "stack" }, rows) : none, ignoring, Object.keys(KINDS).map((kind) => faultSlot([kind])));
 }
 

@@ -7,7 +7,7 @@ const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], Arrow
 export const KINDS = {
   zones: { noun: "zone", named: true, about: "Counts what enters it, and can set off an alert. An object is inside when its feet are." },
   lines: { noun: "line", named: true, about: "Counts what crosses it. The arrow shows which way is “in”." },
-  ignore: { noun: "ignored area", about: "Motion in it does not count, nor does an object while its feet are in it, so cover the ground of a busy road. It is still shown and recorded." },
+  ignore: { noun: "ignored area", about: "In an ignored area, motion does not count, nor does an object whose feet are there, so cover the ground of a busy road. The area is still shown and recorded." },
   privacy: { noun: "privacy mask", about: "Blacks that part out everywhere: live, in snapshots and in recordings." },
 };
 
