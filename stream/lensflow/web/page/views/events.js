@@ -52,8 +52,8 @@ export function eventsView({ query, signal, returning }) {
   const only = (text, key) => checkbox(text, Boolean(query[key]), (wanted) => change({ [key]: wanted ? 1 : "" }));
   const search = !query.like && searchBox(query.q ?? "", (q) => q !== (query.q ?? "") && change({ q }), signal);
   const selects = filterSelects(["camera", "label", "zone"], query, change, signal);
-  const controls = html("div", { class: "controls filters" }, search, selects, html("label", { class: "inline" }, "Day", day), anyDay, only("Alerts only", "alerts"));
-  if (unseen) unseen.node.prepend(only("Unseen only", "unseen"));
+  const boxes = html("div", { class: "controls wide" }, only("Alerts only", "alerts"), unseen && only("Unseen only", "unseen"));
+  const controls = html("div", { class: "controls filters" }, search, selects, html("label", { class: "inline" }, "Day", day), anyDay, boxes);
   const zone = html("span", { class: "quiet" });
   follow(() => {
     if (day.max !== today()) day.max = today();
