@@ -38,6 +38,7 @@ _OF_THE_PROCESS = (
         "no",
         "1",
     ),
+    ("lensflow/test", "Sent by the page's test button.", "no", "1"),
     ("homeassistant/device/ID/config", "[Discovery](../home-assistant.md).", "yes", "1"),
 )
 _CROSSINGS = "Crossings in that direction so far, across restarts."
