@@ -106,7 +106,7 @@ def test_a_name_that_a_rule_needs_is_kept(folder, tmp_path, rule, refused):
         assert folder.forget("Anna")
         return
     for change in (lambda: folder.forget("Anna"), lambda: folder.delete(only)):
-        with pytest.raises(ConfigError, match=r"'home' needs 'Anna'.*site\.yaml"):
+        with pytest.raises(ConfigError, match=r"'home' needs 'Anna'.*configuration"):
             change()
     assert only.path.exists()
 

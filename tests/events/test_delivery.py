@@ -22,7 +22,7 @@ class Receiver:
 
     def __init__(self, store, *, stale_after=0):
         self.store, self.taken, self.tries, self.bad, self.down = store, [], 0, set(), None
-        stale = StaleEvents(store, NAME, stale_after, UTC) if stale_after else None
+        stale = StaleEvents(store, NAME, stale_after, lambda: UTC) if stale_after else None
         self.metrics = OutputMetrics(NAME)
         self.delivery = Delivery(store, NAME, 1, metrics=self.metrics, stale=stale)
 

@@ -9,6 +9,7 @@ import yaml
 
 from support.media import read_lines
 from support.scenes import passer_by
+from support.servers import free_port
 from support.site import Site
 from support.tunables import PATIENT
 
@@ -41,19 +42,21 @@ def test_destinations_modes_and_the_time_zone_need_no_restart(command, broker, w
     site.run.until(lambda: site.json("/api/stats")["cameras"]["door"]["processed"])
     ring("out of hours")
     web_keys = {"public_url": "https://home.example"}
-    reload(webhooks={"phone": f"{web.url}/a"}, mqtt={"url": broker.url}, web=web_keys)
+    absent = {"url": f"mqtt://127.0.0.1:{free_port()}", "prefix": "house"}
+    reload(webhooks={"phone": f"{web.url}/a"}, mqtt=absent, web=web_keys)
     reload(time_zone="Asia/Tokyo", modes=["open", "shut"], record_days=9)
     ring("first")
     [alert] = site.run.until(lambda: posts["/a"])
     assert alert["label"] == "first" and alert["snapshot_url"].startswith("https://home.example/")
-    site.run.until(lambda: alert["id"] in [each["id"] for each in seen.json("lensflow/events")])
-    site.run.until(lambda: seen.last("lensflow/mode") == b"open")
+    reload(mqtt=absent | {"url": broker.url})  # which is given what has waited
+    site.run.until(lambda: alert["id"] in [each["id"] for each in seen.json("house/events")])
+    site.run.until(lambda: seen.last("house/mode") == b"open")
 
     reload(webhooks={"phone": f"{web.url}/b"}, mqtt=None, record_dir="elsewhere")
     ring("second")
-    site.run.until(lambda: posts["/b"] and seen.last("lensflow/available") == b"offline")
+    site.run.until(lambda: posts["/b"] and seen.last("house/available") == b"offline")
     assert [[each["label"] for each in own] for own in posts.values()] == [["first"], ["second"]]
     assert "mqtt" not in site.json("/api/stats")["outputs"]
     site.run.stop()
-    assert site.run.log.count("Started: none") == 3
+    assert site.run.log.count("Started: none") == 4
     assert site.run.log.count("needs a restart") == 1 and "to record_dir needs" in site.run.log

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from lensflow.config.settings import ConfigFile
-from lensflow.sinks.mqtt.settings import MqttSettings
 
 _ALWAYS = (
     *("time_zone", "modes", "event_days", "clip_days", "clip_megabytes"),
@@ -19,18 +18,11 @@ def reloaded(running: ConfigFile, read: ConfigFile, *, delivers: bool = False) -
     keys = [*_ALWAYS, *(["webhooks"] if delivers else ())]
     if running.keeps_snapshots == read.keeps_snapshots:
         keys.append("snapshot_megabytes")
-    if delivers and _broker_part(running) == _broker_part(read):
-        keys.append("mqtt")
     changes = {key: getattr(read, key) for key in keys}
+    if delivers:  # cameras hand their results to a broker only if they were started so
+        results = bool(running.mqtt and running.mqtt.results and read.mqtt and read.mqtt.results)
+        changes["mqtt"] = read.mqtt and read.mqtt.model_copy(update={"results": results})
     if running.web and read.web:
         links = {key: getattr(read.web, key) for key in ("public_url", "link_hours")}
         changes["web"] = running.web.model_copy(update=links)
     return running.model_copy(update=changes)
-
-
-def _broker_part(settings: ConfigFile) -> object:
-    """What cannot change: the cameras hand results to one client, and a prefix names a site."""
-    mqtt = settings.mqtt
-    if mqtt and mqtt.results:
-        return mqtt
-    return mqtt.prefix if mqtt else MqttSettings.model_fields["prefix"].default

@@ -241,11 +241,15 @@ def _check_site(
             faults.add(document.error(("describe", "cameras"), fault))
     for place, wanted in _event_filters(file):
         for name in set(wanted.cameras) - names:
-            fault = f"no camera '{name}'. {suggest(name, names)}"
+            fault = f"no camera '{name}'. {suggest(name, names)} {_to_drop_it(place)}"
             faults.add(document.error((*place, "cameras"), fault))
     if file.web:
         with faults.collecting():
             file.web.secret_view_token()  # which raises if either token will not do
+
+
+def _to_drop_it(place: Sequence[str]) -> str:
+    return f"To do without it, first take it out of what '{place[-1]}' is sent."
 
 
 def _event_filters(file: ConfigFile) -> Iterator[tuple[tuple[str, ...], EventFilter]]:
@@ -262,10 +266,10 @@ def _check_event_filters(spec: SiteSpec, document: Document, faults: Faults) -> 
     zones = {name for step in steps for name in step.options.get("zones") or ()}
     for place, wanted in _event_filters(spec.settings):
         for name in set(wanted.zones) - zones:
-            fault = f"no camera has a zone '{name}'. {suggest(name, zones)}"
+            fault = f"no camera has a zone '{name}'. {suggest(name, zones)} {_to_drop_it(place)}"
             faults.add(document.error((*place, "zones"), fault))
         for name in set(wanted.alerts) - rules:
-            fault = f"no camera has an alert '{name}'. {suggest(name, rules)}"
+            fault = f"no camera has an alert '{name}'. {suggest(name, rules)} {_to_drop_it(place)}"
             faults.add(document.error((*place, "alerts"), fault))
         # In the page, a destination is added before the first alert, or outlasts the last.
         if wanted.types == ("alert",) and not (rules or spec.editable):

@@ -6,6 +6,7 @@ import json
 import math
 import time
 from collections import Counter
+from collections.abc import Callable
 from datetime import datetime, tzinfo
 
 from lensflow.core.records import SCHEMA, Record, time_of, timestamp
@@ -21,7 +22,9 @@ class StaleEvents:
     Only an event that was held up can be stale, since a video's events may be dated in any year.
     """
 
-    def __init__(self, store: SiteStore, consumer: str, seconds: float, zone: tzinfo) -> None:
+    def __init__(
+        self, store: SiteStore, consumer: str, seconds: float, zone: Callable[[], tzinfo]
+    ) -> None:
         self._store, self._consumer, self._seconds, self._zone = store, consumer, seconds, zone
         self.note_hold_up()
         self.clear()
@@ -50,7 +53,7 @@ class StaleEvents:
         """An event of the type `summary`, as JSON. A single stale event stands for itself."""
         if (count := self._kinds.total()) == 1:
             return self._latest
-        first, last = (datetime.fromtimestamp(t, self._zone) for t in (self._first, self._last))
+        first, last = (datetime.fromtimestamp(t, self._zone()) for t in (self._first, self._last))
         until = f"{last:%H:%M}" if last.date() == first.date() else f"{last:%Y-%m-%d %H:%M}"
         lines = [f"{count} notifications were held up, from {first:%Y-%m-%d %H:%M} to {until}:"]
         lines += (f"{kind} ({n})" for kind, n in self._kinds.most_common(_KINDS_NAMED))

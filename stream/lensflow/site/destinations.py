@@ -5,10 +5,13 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from datetime import tzinfo
 
 from lensflow.config.settings import ConfigFile
 from lensflow.core.control import SiteControl
 from lensflow.core.events import Event
+from lensflow.core.result import Result
+from lensflow.core.sink import Sink
 from lensflow.events.delivery import EventOutput
 from lensflow.runtime.camera import close_counting
 from lensflow.sinks.mqtt.messages import consumer_of_messages
@@ -36,7 +39,7 @@ def consumers_of(settings: ConfigFile) -> Iterator[Consumer]:
 
 @dataclass(frozen=True, slots=True)
 class Sender:
-    """One destination, and all that it was made from."""
+    """One destination, and the settings that it was made from."""
 
     output: EventOutput | MqttSink
     made_from: object
@@ -59,7 +62,8 @@ class Destinations:
 
     @property
     def mqtt(self) -> MqttSink | None:
-        return broker_among(self._senders)
+        sender = self._senders.get(MqttSink.name)
+        return sender.output if sender and isinstance(sender.output, MqttSink) else None
 
     def prepare(self, settings: ConfigFile) -> dict[str, Sender]:
         """The senders for those settings. One that has not changed is the one that runs."""
@@ -67,9 +71,9 @@ class Destinations:
         for key, webhook in settings.webhooks.items():
             from lensflow.events.webhooks.sender import WebhookSender  # aiohttp is slow to import
 
-            name, source = f"{WEBHOOK} {key}", (webhook, settings.time_zone)
-            wanted[name] = self._running(name, source) or Sender(
-                WebhookSender(name, webhook, self._store, self._monitor, settings.zone), source
+            name = f"{WEBHOOK} {key}"
+            wanted[name] = self._running(name, webhook) or Sender(
+                WebhookSender(name, webhook, self._store, self._monitor, self._zone), webhook
             )
         if mqtt := settings.mqtt:  # last, since it describes the others to Home Assistant
             parts = mqtt, self._monitor, self._store, self._control
@@ -112,11 +116,23 @@ class Destinations:
             for sender in reversed(self._senders.values()):
                 await close_counting(sender.output, self._monitor)
 
+    def _zone(self) -> tzinfo:
+        zone: tzinfo = self._control.settings().zone
+        return zone
+
     def _running(self, name: str, made_from: object) -> Sender | None:
         sender = self._senders.get(name)
         return sender if sender and sender.made_from == made_from else None
 
 
-def broker_among(senders: Mapping[str, Sender]) -> MqttSink | None:
-    sender = senders.get(MqttSink.name)
-    return sender.output if sender and isinstance(sender.output, MqttSink) else None
+class ResultsToTheBroker(Sink):
+    """Hands each result to whichever broker the site has now."""
+
+    name, lossless = MqttSink.name, False
+
+    def __init__(self, destinations: Destinations) -> None:
+        self._destinations = destinations
+
+    async def send(self, result: Result) -> None:
+        if mqtt := self._destinations.mqtt:
+            await mqtt.send(result)

@@ -26,8 +26,8 @@ from lensflow.sinks.json_lines import JsonLines, JsonLinesSink, last_event_id
 from lensflow.site.destinations import (
     MOST_WAITING,
     Destinations,
+    ResultsToTheBroker,
     Sender,
-    broker_among,
     consumers_of,
 )
 from lensflow.site.host import CameraHost, HostContext
@@ -89,7 +89,8 @@ class Services:
 
     def host_context(self) -> HostContext:
         mqtt = self._spec.settings.mqtt
-        broker = broker_among(self._first) if mqtt and mqtt.results else None
+        destinations = self._destinations if mqtt and mqtt.results else None
+        broker = ResultsToTheBroker(destinations) if destinations else None
         sinks: list[Sink | None] = [broker, self._results]
         return HostContext(
             monitor=self._monitor,

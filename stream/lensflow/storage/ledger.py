@@ -12,7 +12,7 @@ from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
+from itertools import islice, product
 from typing import Any, TypeVar
 
 from lensflow.core.errors import OutputError
@@ -26,6 +26,8 @@ from lensflow.storage.sections import (
     LABELS,
     LINE_TOTALS,
     MASKS,
+    MESSAGES,
+    MQTT,
     OBJECTS,
     RUN,
     SECTION_OF_SWITCH,
@@ -120,8 +122,26 @@ class Ledger:
         return value
 
     def set_consumers(self, consumers: Sequence[Consumer]) -> None:
-        """Those that are new get the events from here on, after any that have waited for them."""
-        self._consumers = consumers
+        """Those that are new get the events from here on, after any that have waited for them.
+
+        What waits for a broker goes to the one that takes its place.
+        """
+        before, self._consumers = self._consumers, consumers
+        for old, new in product(before, consumers):
+            kinds = {each.name.partition(" ")[0] for each in (old, new)}
+            if old.name != new.name and kinds in ({MQTT}, {MESSAGES}):
+                self._hand_over(old.name, new.name)
+
+    def _hand_over(self, old: str, new: str) -> None:
+        def move(db: sqlite3.Connection) -> bool:
+            with db:
+                sql = "UPDATE OR REPLACE pending SET consumer = ? WHERE consumer = ?"
+                return bool(db.execute(sql, (new, old)))
+
+        self.save(now=True)
+        if self.is_saved and self.read(move):  # or else they go on waiting for the old one
+            self._queues[new] = deque(sorted({*self._queues[new], *self._queues.pop(old, ())}))
+            self._positions[new] = self._saved_positions[new] = 0
 
     def section(self, section: str) -> dict[str, Any]:
         return {key: value for (own, key), value in self._state.copy().items() if own == section}

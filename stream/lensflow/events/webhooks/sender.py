@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Callable
 from datetime import tzinfo
 
 import aiohttp
@@ -27,7 +28,7 @@ class WebhookSender(EventOutput):
         settings: WebhookSettings,
         store: SiteStore,
         monitor: SiteMonitor,
-        zone: tzinfo,
+        zone: Callable[[], tzinfo],
     ) -> None:
         super().__init__(name, store, hurried_seconds=1.5)
         self._settings, self._monitor, self._zone = settings, monitor, zone
@@ -51,7 +52,7 @@ class WebhookSender(EventOutput):
 
     async def send(self, text: str) -> None:
         try:
-            await post_event(self._session, self._settings, text, self._zone)
+            await post_event(self._session, self._settings, text, self._zone())
         except NotTakenError as error:
             self._problems.add(f"{error} Its events wait meanwhile.")
             raise

@@ -56,7 +56,7 @@ on("state", () => {
   const online = site.cameras.filter((camera) => camera.status === "online").length;
   setText(byId("summary"), site.cameras.length ? `${online} of ${counted(site.cameras.length, "camera")} online` : "");
   const faults = [...site.storage.faults, ...site.delivery_faults];
-  showBanner(faults.join(" "));
+  showBanner([faults.length > 1 ? `${faults.length} problems.` : [], faults].flat().join(" ")); // a phone shows only the first
   byId("sign-out").hidden = !site.has_token;
   if (!started) start();
   started = true;

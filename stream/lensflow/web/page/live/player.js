@@ -124,7 +124,7 @@ export class LivePlayer {
   showNotice(camera) {
     const periods = this.playing ? [] : [camera?.fps, camera?.fps_limit].filter(Boolean).map((rate) => 1.5 / rate);
     const patience = Math.max(STOPPED_SECONDS, ...periods, this.own?.delay ?? 0);
-    const hasStopped = this.watched && now() - Math.max(this.frameAt ?? 0, this.watchedAt) > patience;
+    const hasStopped = this.watched && now() - Math.max(this.frameAt ?? 0, site.lost ? 0 : this.watchedAt) > patience;
     let texts = [];
     if (!camera) texts = ["There is no such camera now."];
     else if (camera.status !== "online" && !site.lost) texts = offlineTexts(camera);

@@ -40,7 +40,10 @@ export function countChart({ camera, line, zone, rows }, periods) {
   ));
   const [dwell, speed] = [meanOf(rows, "dwell"), meanOf(rows, "speed")];
   const figures = [
-    ...series.map(({ name }, n) => [sum(counts.map((each) => each[n])).toLocaleString(), name.toLowerCase()]),
+    ...series.map(({ name }, n) => {
+      const total = sum(counts.map((each) => each[n]));
+      return [total.toLocaleString(), total === 1 && name === "Entries" ? "entry" : name.toLowerCase()];
+    }),
     dwell != null && [lengthText(dwell), "average stay"],
     speed != null && [`${Math.round(speed)} km/h`, "average speed"],
   ];

@@ -77,7 +77,7 @@ function brokerFields(settings) {
   return [
     field("Address", ["url"], url, "The port is 1883 unless you give one, or 8883 with mqtts://."),
     html("div", { class: "pair" }, textField(settings, "username", "Username"), secretField(settings, "password", "Password")),
-    textField(settings, "prefix", "Topic prefix", "lensflow", "Give each lensflow its own. Another prefix takes effect at the next start."),
+    textField(settings, "prefix", "Topic prefix", "lensflow", "Give each lensflow its own."),
     html("div", { class: "slot" }, discovery, faultSlot(["discovery"])),
   ];
 }

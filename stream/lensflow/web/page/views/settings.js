@@ -37,7 +37,7 @@ function cardsOf({ settings, in_effect: used, flagged, after_restart: waiting },
   }
 
   function number(label, key, unit) {
-    const usual = key in SIZES ? "No limit" : key in settings ? "The default" : used[key];
+    const usual = key in SIZES ? "No limit" : key in settings && key !== "event_days" ? "The default" : used[key]; // which stays as last set
     return own(label, key, textInput(scaled(valueFor(key), 1 / unit), (text) => set(key, scaled(numberOf(text), unit)), { inputmode: "decimal", placeholder: usual }));
   }
 

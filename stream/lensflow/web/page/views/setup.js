@@ -19,7 +19,7 @@ export const forViewingOnly = () => ({ title: "Set-up", node: emptyNote("You are
 
 function cardOf(camera) {
   const { name, zones = [], lines = [], records, recording, status } = camera;
-  const facts = [zones.length && counted(zones.length, "zone"), lines.length && counted(lines.length, "line"), records && (recording ? "Recording" : "Not recording")].filter(Boolean);
+  const facts = [zones.length && counted(zones.length, "zone"), lines.length && counted(lines.length, "line"), records && !site.lost && (recording ? "Recording" : "Not recording")].filter(Boolean);
   const words = [html("span", { class: "row" }, html("b", {}, name), showStatus(html("span"), camera)), html("span", { class: "quiet" }, status === "online" ? facts.join(" · ") : causeOf(camera))];
   const thumb = html("span", { class: "thumb" }, picture(urlOf(`page/still/${encoded(name)}`, { size: 640 })));
   return html("li", {}, html("a", { class: "visit", href: address("setup", name) }, thumb, html("span", { class: "words" }, words)));
@@ -33,11 +33,12 @@ export function setupView({ argument: name, signal }) {
   }
   const list = html("ul", { class: "visits" });
   let shown;
-  follow(() => {
-    const key = JSON.stringify(site.cameras.map((camera) => [camera.name, camera.status, camera.cause, camera.zones, camera.lines, camera.records, camera.recording]));
+  function draw() {
+    const key = JSON.stringify(site.cameras.map((camera) => [!site.lost, camera.name, camera.status, camera.cause, camera.zones, camera.lines, camera.records, camera.recording]));
     if (key !== shown) fill(list, site.cameras.length ? site.cameras.map(cardOf) : html("li", { class: "date quiet" }, "No cameras yet."));
     shown = key;
-  }, signal);
+  }
+  follow(draw, signal);
   const add = site.editable && html("div", { class: "controls" }, link(address("add"), icon("add"), "Add a camera"));
   const readOnly = !site.editable && html("p", { class: "quiet" }, `${READ_ONLY} You can still draw here, and copy the YAML.`);
   const cameras = html("section", { class: "stack" }, html("h2", {}, "Cameras"), refusedCertificates(signal), list, add);
