@@ -1,6 +1,13 @@
 # From the project's root: docker build --file configs/Dockerfile --tag lensflow .
 # This image has not been built or run by us. See docs/operations.md.
-FROM python:3.11-slim
+# From Python 3.12 on, PyAV can answer a camera's SHA-256 login.
+FROM python:3.13-slim-bookworm
+
+# The ffmpeg program receives SRT, and OpenVINO reaches an Intel GPU through its OpenCL driver.
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends ffmpeg \
+        $([ "$(dpkg --print-architecture)" = amd64 ] && echo intel-opencl-icd) \
+    && rm -rf /var/lib/apt/lists/*
 
 COPY pyproject.toml constraints.txt README.md LICENSE LICENSE-face-parsers /source/
 COPY stream /source/stream

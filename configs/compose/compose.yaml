@@ -20,9 +20,10 @@ services:
       test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8080/healthz')"]
       start_period: 60s
     logging: {driver: local}    # which rotates the log; the default driver does not
-    # For a webcam. The number is the host's group: stat -c %g /dev/video0
-    # devices: ["/dev/video0:/dev/video0"]
-    # group_add: ["44"]
+    # For a webcam, and an Intel GPU. The numbers are the host's groups:
+    # stat -c %g /dev/video0 /dev/dri/renderD128
+    # devices: ["/dev/video0:/dev/video0", "/dev/dri:/dev/dri"]
+    # group_add: ["44", "109"]
 
   mosquitto:
     image: eclipse-mosquitto:2

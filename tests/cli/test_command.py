@@ -210,3 +210,10 @@ def test_nor_does_an_interrupted_calibration_or_upscaling(command, tmp_path):
     run = command("upscale", write_video(tmp_path / "long.mp4", 3000), "--output", "large.mp4")
     run.until((tmp_path / "large.mp4").exists)
     run.stop(signal.SIGINT, 130)
+
+
+def test_with_no_source_the_folders_configuration_is_run(command, clip, tmp_path):
+    camera = f"{{source: {clip.name}, pipeline: none}}"
+    (tmp_path / "lensflow.yaml").write_text(f"results: '-'\ncameras: {{yard: {camera}}}")
+    assert command("run").finish().out.count('"camera": "yard"') == 20
+    assert command("run", clip, "--pipeline", "none").finish().out == ""

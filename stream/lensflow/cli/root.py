@@ -85,7 +85,9 @@ def run(
             show_default=False,
         ),
     ] = None,
-    config: Annotated[Path | None, option("FILE", "Cameras and settings, in YAML.")] = None,
+    config: Annotated[
+        Path | None, option("FILE", "Cameras and settings. With no source: lensflow.yaml.")
+    ] = None,
     cluster: Cluster = None,
     pipeline: Pipeline = None,
     model: Model = None,
@@ -155,7 +157,8 @@ def run(
     from lensflow.config.spec import Request
 
     flags = settings_in(context, "sources", "config", "json_logs")
-    config = config or (Path("lensflow.yaml") if edit else None)
+    usual = Path("lensflow.yaml")
+    config = config or (usual if edit or (not sources and usual.is_file()) else None)
     request = Request(sources=sources or (), config=config and config.expanduser(), flags=flags)
     run(Job(request), plain=json_logs)
 
