@@ -208,7 +208,7 @@ def test_nor_does_an_interrupted_calibration_or_upscaling(command, tmp_path):
     with (tmp_path / "silent.mp4").open("wb"):
         run.stop(signal.SIGINT, 130)
     run = command("upscale", write_video(tmp_path / "long.mp4", 3000), "--output", "large.mp4")
-    run.until((tmp_path / "large.mp4").exists)
+    run.until(lambda: list(tmp_path.glob(".*.parts")))
     run.stop(signal.SIGINT, 130)
 
 

@@ -88,14 +88,14 @@ def test_a_cameras_second_file_is_never_another_cameras_first(command, tmp_path)
 
 
 async def test_a_video_that_is_slow_to_close_is_not_written_over(tmp_path, monkeypatch):
-    release, closed, close = threading.Event(), threading.Semaphore(0), video._VideoFile.close
+    release, closed, close = threading.Event(), threading.Semaphore(0), video.VideoWriter.close
 
     def slowly(file, **how):
         release.wait()
         close(file, **how)
         closed.release()
 
-    monkeypatch.setattr(video._VideoFile, "close", slowly)
+    monkeypatch.setattr(video.VideoWriter, "close", slowly)
     names = {}
     for index in (3, 7):
         how = {"render": lambda r: r.frame, "earlier": "replace", "read_to_end": bool}

@@ -6,6 +6,7 @@ import logging
 import threading
 import time
 from collections import deque
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -14,6 +15,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import av
+from av.container import OutputContainer
 
 from lensflow.core.errors import OutputError, describe
 from lensflow.core.frame import Frame
@@ -30,18 +32,23 @@ log = logging.getLogger("lensflow")
 _RETRY_SECONDS = 10
 
 
-class _VideoFile:
+def moment_of(frame: Frame, start: float) -> Moment | None:
+    """Its times in a video that begins at the media time `start`. None if no sound goes with it."""
+    timing = frame.timing
+    if timing.file_time is None:
+        return None
+    return Moment(timing.file_time, frame.media_time - start, timing.duration, timing.loops)
+
+
+class VideoWriter:
     """One file, at the size of its first frame."""
 
     def __init__(self, target: VideoTarget, path: Path, first: Frame) -> None:
-        kind, hurried = CONTAINERS[path.suffix.lower()], not first.is_video_file
-        codec = target.encoding.codec_for(path, transparent=target.transparent, hurried=hurried)
+        kind = CONTAINERS[target.path.suffix.lower()]
         # Sound is muxed in step with the frames, so nothing need wait for it.
         options = {**kind.options, "flush_packets": "1", "max_interleave_delta": "500000"}
         self._container = av.open(f"file:{path}", "w", kind.name, container_options=options)
-        self._encoder = Encoder(
-            self._container, codec, first.picture, first.timing.duration, self._mux
-        )
+        self._encoder = target.encoder(self._container, first, self._mux)
         self._start = first.media_time
         self._in_the_encoder: deque[Moment] = deque()
         self._tracks = None
@@ -52,12 +59,16 @@ class _VideoFile:
 
     def add(self, frame: Frame) -> None:
         seconds = frame.media_time - self._start
-        if self._tracks and frame.timing.file_time is not None:
-            moment = Moment(
-                frame.timing.file_time, seconds, frame.timing.duration, frame.timing.loops
-            )
+        if self._tracks and (moment := moment_of(frame, self._start)):
             self._in_the_encoder.append(moment)
         self._encoder.add(frame.picture, seconds, frame.timing.duration, alpha=frame.metadata.alpha)
+
+    def add_encoded(self, packet: av.Packet[Any], moment: Moment | None) -> None:
+        """In place of `add`: a packet of another of the target's encoders, for the same `first`."""
+        if self._tracks and moment:
+            self._in_the_encoder.append(moment)
+        packet.stream = self._encoder.stream
+        self._mux(packet)
 
     def close(self, *, whole_source: bool) -> None:
         with self._container, ExitStack() as after:
@@ -111,7 +122,7 @@ class VideoSink(BlockingSink):
         self._next_name = partial(names.next_for, target.path, context.earlier)
         self._render = context.render
         self._read_to_end = context.read_to_end
-        self._file: _VideoFile | None = None
+        self._file: VideoWriter | None = None
         self._current: Path | None = None
         self._failure: tuple[float, OutputError] | None = None
 
@@ -124,7 +135,7 @@ class VideoSink(BlockingSink):
                 self._current = self._next_name()
             with writing(self._current):
                 if self._file is None:
-                    self._file = _VideoFile(self._target, self._current, frame)
+                    self._file = VideoWriter(self._target, self._current, frame)
                 self._file.add(frame)
         except Exception as error:
             self._failure = time.monotonic(), OutputError(describe(error))
@@ -154,6 +165,13 @@ class VideoTarget(FileTarget):
     def with_encoding(self, encoding: Encoding) -> Self:
         encoding.codec_for(self.path, transparent=self.transparent)  # which raises if it cannot
         return replace(self, encoding=encoding)
+
+    def encoder(
+        self, container: OutputContainer, first: Frame, take: Callable[[av.Packet[Any]], None]
+    ) -> Encoder:
+        hurried = not first.is_video_file
+        codec = self.encoding.codec_for(self.path, transparent=self.transparent, hurried=hurried)
+        return Encoder(container, codec, first.picture, first.timing.duration, take)
 
     def locked_path(self, *, stills: bool) -> Path | None:
         return self.path

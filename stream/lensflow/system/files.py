@@ -108,16 +108,16 @@ def set_aside(path: Path) -> None:
 
 
 @contextmanager
-def replacing(path: Path, *, durable: bool = False) -> Iterator[Path]:
+def replacing(path: Path, *, durable: bool = False, aside: Path | None = None) -> Iterator[Path]:
     """Gives a path to write, which takes this one's place if all goes well, and is removed if not.
 
-    With `durable`, that holds across a power cut too.
+    With `durable`, that holds across a power cut too. It lies beside this one, or in `aside`.
     """
     with writing(path):
         if path.is_symlink() or (path.exists() and not path.is_file()):
             yield path  # a rename would replace the link, or /dev/stdout, itself
             return
-        partial = path.with_name(PARTIAL_FILES.replace("*", os.urandom(8).hex()))
+        partial = (aside or path.parent) / PARTIAL_FILES.replace("*", os.urandom(8).hex())
         try:
             partial.touch()
             _copy_permissions(path, partial)

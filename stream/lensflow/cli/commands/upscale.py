@@ -25,11 +25,12 @@ from lensflow.sources.files.picture_file import is_picture, read_header
 from lensflow.sources.files.pictures import Pictures
 from lensflow.sources.files.video import VideoFile
 from lensflow.system.address import resembles_address
-from lensflow.system.files import identity, prepare_file
+from lensflow.system.files import identity, is_device, prepare_file
 from lensflow.tools.batch.folder import FolderRun, Settings
 from lensflow.tools.batch.journal import fingerprint
 from lensflow.tools.batch.meter import Meter
 from lensflow.tools.batch.survey import picture_name, survey, video_name
+from lensflow.tools.batch.video import upscale_video
 from lensflow.tools.batch.worker import Worker
 
 log = logging.getLogger("lensflow")
@@ -78,7 +79,12 @@ def upscale(source: str, flags: Flags, *, retry_failed: bool, overwrite: bool) -
         flags["output"] = target.path
     if isinstance(target, VideoTarget):
         chosen = {"codec": encoding.codec, "quality": encoding.quality}
-    run(job := Job(Request(sources=[source], flags=flags | chosen)))
+    request = Request(sources=[source], flags=flags | chosen)
+    is_file_to_file = isinstance(target, VideoTarget) and not is_device(target.path)
+    if is_file_to_file and isinstance(reader, VideoFile) and path.is_file():
+        upscale_video(resolve(request))
+        return
+    run(job := Job(request))
     if job.site.stopped_by_user and not job.live:  # the video plays, but it is not the whole
         raise KeyboardInterrupt
 
@@ -106,7 +112,7 @@ def _folder(
     pictures, videos = batch.choose(**which)
     for_videos = flags | {"cluster": None, "codec": encoding.codec, "quality": encoding.quality}
     try:
-        with Meter(pictures.values()) as meter:
+        with Meter(sum(pictures.values()), count=len(pictures)) as meter:
             run_blocking(batch.work_on_pictures(pictures, meter))
         batch.work_on_videos(videos, partial(_video_of_a_folder, for_videos))
     except KeyboardInterrupt:
@@ -118,7 +124,7 @@ def _folder(
 
 
 def _video_of_a_folder(flags: Flags, source: Path, target: Path) -> None:
-    run(Job(Request(sources=[source.absolute()], flags=flags | {"output": target})), signals=False)
+    upscale_video(resolve(Request(sources=[source.absolute()], flags=flags | {"output": target})))
 
 
 def _worker(camera: CameraSpec, cluster: str | None) -> Worker:

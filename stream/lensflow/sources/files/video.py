@@ -36,6 +36,12 @@ class VideoFile(Reader):
             with self._open() as container:
                 video_stream(container, str(self.path))
 
+    def seconds(self) -> float:
+        """Its length, by its header; 0 if that does not say. Raises SourceError as `check` does."""
+        with self._open() as container:
+            video_stream(container, str(self.path))
+            return (container.duration or 0) / av.time_base
+
     def read(self, stop: threading.Event, metrics: CameraMetrics) -> Iterator[Decoded]:
         self._passes += 1
         with self._open() as container:

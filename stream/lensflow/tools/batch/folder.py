@@ -9,11 +9,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from lensflow.core.errors import SourceError, describe
 from lensflow.core.frame import Size
-from lensflow.system.files import PARTIAL_FILES, prepare_folder
+from lensflow.system.files import prepare_folder
 from lensflow.tools.batch.failures import FailureLog
 from lensflow.tools.batch.journal import Journal
 from lensflow.tools.batch.meter import Meter
@@ -76,10 +75,7 @@ class FolderRun:
             log.info("Video %d of %d: %s", number, len(videos), item.name)
             with self._accounting_for(item):
                 prepare_folder(item.target.parent)
-                prefix, suffix = PARTIAL_FILES.split("*")
-                with TemporaryDirectory(suffix, prefix, item.target.parent) as aside:
-                    upscale(item.source, partial := Path(aside, item.target.name))
-                    partial.replace(item.target)
+                upscale(item.source, item.target)
                 date_after(item.source, item.target)
 
     async def work_on_pictures(self, chosen: dict[Item, int], meter: Meter) -> None:
