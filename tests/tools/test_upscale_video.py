@@ -5,7 +5,9 @@ from itertools import accumulate, cycle, islice
 from types import SimpleNamespace
 
 import av
+import numpy as np
 import pytest
+from av.codec.context import Flags
 
 import lensflow
 from lensflow.cli.commands.upscale import upscale
@@ -110,6 +112,21 @@ def test_a_folders_video_goes_on_too(tmp_path, interrupt, caplog):
     interrupt(tmp_path / "in", tmp_path / "out")
     run(tmp_path / "in", tmp_path / "out")
     assert "after frame 12." in caplog.text and len(read_video(tmp_path / "out/a.mp4")) == 20
+
+
+def test_each_field_becomes_a_frame_in_its_turn(tmp_path, short_parts):
+    def interlace(stream):
+        stream.codec_context.flags |= Flags.interlaced_dct
+
+    fields = np.full((20, 48, 256, 3), 40, np.uint8)
+    for index, field in enumerate(fields):
+        field[:, 8 * index : 8 * index + 32] = 220
+    woven = fields[1::2].copy()
+    woven[:, 1::2] = fields[::2, 1::2]  # the bottom field is first
+    run(write_video(tmp_path / "a.mkv", list(woven), set_up=interlace), tmp_path / "b.mp4")
+    times, pictures = zip(*read_video(tmp_path / "b.mp4"), strict=True)
+    assert times == pytest.approx(np.arange(20) / 50)
+    assert np.abs(np.array(pictures, int)[:, ::2, ::2] - fields).mean((1, 2, 3))[1:-1].max() < 3
 
 
 def test_a_killed_run_goes_on(command, tmp_path):

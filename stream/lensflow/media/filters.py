@@ -33,21 +33,27 @@ _BT2020_TO_BT709 = (  # from ITU-R BT.2407
 
 
 class Deinterlacer:
-    """Makes one whole frame of each interlaced one, a frame late. Other video passes untouched."""
+    """Makes whole frames of interlaced ones, a frame late. Other video passes untouched.
 
-    def __init__(self) -> None:
+    It gives a list for each frame: of one, or with `both_fields` of two for an interlaced one.
+    """
+
+    def __init__(self, *, both_fields: bool = False) -> None:
+        self._mode = "send_field" if both_fields else "send_frame"
         self._chain: _Chain | None = None
 
-    def add(self, frame: av.VideoFrame) -> Iterator[av.VideoFrame]:
+    def add(self, frame: av.VideoFrame) -> Iterator[list[av.VideoFrame]]:
         if self._chain and not self._chain.takes(frame):
             yield from self.flush()
         if self._chain is None and frame.interlaced_frame:
-            self._chain = _Chain(frame, [("bwdif", "mode=send_frame:deint=interlaced")])
-        yield from self._chain.filter(frame) if self._chain else (frame,)
+            self._chain = _Chain(frame, [("bwdif", f"mode={self._mode}:deint=interlaced")])
+        if frames := self._chain.filter(frame) if self._chain else [frame]:
+            yield frames
 
-    def flush(self) -> Iterator[av.VideoFrame]:
+    def flush(self) -> Iterator[list[av.VideoFrame]]:
         chain, self._chain = self._chain, None
-        yield from chain.filter(None) if chain else ()
+        if chain and (frames := chain.filter(None)):
+            yield frames
 
 
 def is_hdr(frame: av.VideoFrame) -> bool:

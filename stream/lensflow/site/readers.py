@@ -24,11 +24,12 @@ from lensflow.system.certificates import Trust
 _SNAPSHOT_FPS = 2  # where `fps` sets no rate
 
 
-def reader_for(spec: CameraSpec) -> Reader:
+def reader_for(spec: CameraSpec, *, both_fields: bool = False) -> Reader:
     """The Reader for the camera's source. Raises SourceError for a file that is not there."""
     camera, source = spec.settings, spec.settings.source_text
     hardware = None if camera.hardware_decoding == "off" else camera.hardware_decoding
-    opener = Opener(hardware, exact_colours=spec.pipeline.provides("enlargement"))
+    enlarges = spec.pipeline.provides("enlargement")
+    opener = Opener(hardware, exact_colours=enlarges, both_fields=both_fields)
     if spec.arrays is not None:
         return ArrayReader(spec.arrays, timed_by_arrival=camera.live)
     if is_address(source):

@@ -43,9 +43,18 @@ class Opener:
     """Opens containers for one source, with hardware decoding where that was asked for."""
 
     def __init__(
-        self, hardware: str | None = None, *, exact_colours: bool = False, skim: bool = False
+        self,
+        hardware: str | None = None,
+        *,
+        exact_colours: bool = False,
+        both_fields: bool = False,
+        skim: bool = False,
     ) -> None:
-        """With `skim`, only the packets are wanted, and the first frame stands in for the rest."""
+        """With `skim`, only the packets are wanted, and the first frame stands in for the rest.
+
+        With `both_fields`, interlaced video gives a frame for each field.
+        """
+        self.both_fields = both_fields
         self.packets_only = skim
         self.exact_colours = exact_colours
         self._wanted = hardware
@@ -122,7 +131,7 @@ class Decoder:
         # Uncompressed video comes from webcams and pipes, which use BT.601 at any size.
         hd_is_bt709 = stream.codec_context.name != "rawvideo"
         self._converter = Converter(exact=opener.exact_colours, hd_is_bt709=hd_is_bt709)
-        self._deinterlacer = Deinterlacer()
+        self._deinterlacer = Deinterlacer(both_fields=self._opener.both_fields)
         self._timings: deque[tuple[float | None, float]] = deque()  # of the frames that it holds
         self._period = float(1 / (stream.guessed_rate or stream.average_rate or _FALLBACK_RATE))
         context = stream.codec_context
@@ -162,13 +171,14 @@ class Decoder:
         if fault or any(frame.is_corrupt for frame in frames):
             self.fault = fault or "a frame is damaged"
             self._metrics.add("damaged_packets")
-        frames = [whole for frame in frames for whole in self._deinterlaced(frame)]
+        groups = [group for frame in frames for group in self._deinterlaced(frame)]
         if packet is None or not packet.size:
-            frames += self._deinterlacer.flush()
+            groups += self._deinterlacer.flush()
+        timed = [each for group in groups for each in self._timed(group)]
         seconds = time.perf_counter() - start
-        for frame in frames:
-            self._metrics.add_time("decode", seconds / len(frames))
-            decoded = self._wrap(frame)
+        for frame, stamp, duration in timed:
+            self._metrics.add_time("decode", seconds / len(timed))
+            decoded = self._wrap(frame, stamp, duration)
             if self._opener.packets_only:
                 self._placeholder = replace(decoded, stamp=None)
             yield decoded
@@ -176,10 +186,10 @@ class Decoder:
     def restart(self) -> None:
         """Forget all earlier frames. The next packet has to be a keyframe."""
         (self._vendor or self._stream.codec_context).flush_buffers()
-        self._deinterlacer = Deinterlacer()
+        self._deinterlacer = Deinterlacer(both_fields=self._opener.both_fields)
         self._timings.clear()
 
-    def _deinterlaced(self, frame: av.VideoFrame) -> Iterator[av.VideoFrame]:
+    def _deinterlaced(self, frame: av.VideoFrame) -> Iterator[list[av.VideoFrame]]:
         # FFmpeg's own decoders fall back to software silently, and only the frame shows it.
         by_hardware = not self._vendor.has_failed if self._vendor else frame.sw_format is not None
         self._metrics.decoder = self._opener.name_of_decoder(by_hardware=by_hardware)
@@ -189,8 +199,24 @@ class Decoder:
             frame = frame.reformat(format=frame.sw_format.name)
         return self._deinterlacer.add(frame)
 
-    def _wrap(self, frame: av.VideoFrame) -> Decoded:
+    def _timed(
+        self, group: list[av.VideoFrame]
+    ) -> Iterator[tuple[av.VideoFrame, float | None, float]]:
+        """What was made of one frame, each with its stamp and its share of the duration."""
         stamp, duration = self._timings.popleft()
+        following = self._timings[0][0] if len(group) > 1 and self._timings else None
+        # Where each field has a packet of its own, a frame has the duration of only one.
+        if (
+            stamp is not None
+            and following is not None
+            and round((following - stamp) / duration) == 2
+        ):
+            duration *= 2
+        share = duration / len(group)
+        for number, frame in enumerate(group):
+            yield frame, None if stamp is None else stamp + number * share, share
+
+    def _wrap(self, frame: av.VideoFrame, stamp: float | None, duration: float) -> Decoded:
         if frame.key_frame or self._known[0] != (frame.width, frame.height):
             aspect = self._aspect or self._stream.codec_context.sample_aspect_ratio
             self._known = (frame.width, frame.height), float(aspect or 1)

@@ -37,7 +37,7 @@ log = logging.getLogger("lensflow")
 def upscale_video(spec: SiteSpec) -> None:
     """Upscale its one source into its one output, which gets its name only when it is whole."""
     [camera] = spec.cameras.values()
-    [target], reader = camera.outputs, reader_for(camera)
+    [target], reader = camera.outputs, reader_for(camera, both_fields=True)
     if not isinstance(reader, VideoFile):
         raise SourceError(f"{camera.settings.source_text} is not a video. Check its name.")
     assert isinstance(target, VideoTarget)
