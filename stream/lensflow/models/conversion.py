@@ -15,6 +15,7 @@ from lensflow.core.errors import ConfigError, describe
 from lensflow.inference.engine import Tensor
 from lensflow.inference.openvino.devices import core, ov
 from lensflow.inference.openvino.graph import refuse_unknown_operators, shape_of
+from lensflow.models.export_notes import keep_appended_notes
 from lensflow.models.frameworks import Original, open_original
 from lensflow.system.files import prepare_file, writing
 
@@ -50,6 +51,7 @@ def convert(source: str, output: Path, shape: Sequence[int] | None, *, half: boo
         ) from error
     if original.labels:
         save_labels(output, original.labels)
+    keep_appended_notes(network, Path(source))
     save(network, output, half=half)
     return _compared(original, core().read_model(output))
 

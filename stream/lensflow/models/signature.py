@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import ast
 import json
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from types import MappingProxyType
+
+from pydantic import BaseModel, ConfigDict, PositiveInt
 
 from lensflow.inference.shapes import Shape
 
@@ -25,6 +25,25 @@ class Port:
     tried: Shape  # in a run, with free lengths filled in
 
 
+class ExportNotes(BaseModel):
+    """What Ultralytics' exporter says of a network, under its own keys. Empty for any other."""
+
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True, defer_build=True)
+
+    task: str = ""
+    head: str = ""  # the class of the last layer
+    names: dict[int, str] | list[str] = []
+    imgsz: tuple[PositiveInt, PositiveInt] | None = None  # height and width
+    kpt_shape: tuple[PositiveInt, PositiveInt] | None = None  # points, and values for each
+    kpt_names: dict[int, list[str]] = {}  # by class
+    partial: bool = False  # from IR alone, which has no head, and `_` for a space in a name
+
+    @property
+    def labels(self) -> list[str]:
+        names = self.names
+        return [names[number] for number in sorted(names)] if isinstance(names, dict) else names
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Signature:
     """The size and layout of a network's picture, and its outputs."""
@@ -33,13 +52,23 @@ class Signature:
     height: int
     channels_last: bool
     outputs: Sequence[Port]
-    notes: Mapping[str, str] = field(default_factory=dict)  # what its exporter wrote into the file
+    notes: ExportNotes
+    operators: frozenset[str]  # OpenVINO's names for them
 
-    @property
-    def label_names(self) -> list[str]:
-        with suppress(KeyError, ValueError, SyntaxError, AttributeError):  # as Ultralytics has them
-            return [str(name) for name in ast.literal_eval(self.notes["names"]).values()]
-        return []
+    @classmethod
+    def of(
+        cls, picture: Port, outputs: Sequence[Port], notes: ExportNotes, operators: frozenset[str]
+    ) -> Signature:
+        last = picture.tried[-1] in (1, 3) and picture.tried[1] not in (1, 3)
+        height, width = (picture.tried[axis] or 1 for axis in ((1, 2) if last else (2, 3)))
+        return cls(
+            width=width,
+            height=height,
+            channels_last=last,
+            outputs=outputs,
+            notes=notes,
+            operators=operators,
+        )
 
     @property
     def shape(self) -> list[int]:
@@ -54,13 +83,14 @@ class Signature:
 
 @dataclass(frozen=True, slots=True)
 class Draft:
-    """A guess at a manifest. The values are YAML."""
+    """A first manifest. The values are YAML."""
 
     input: Mapping[str, str]
     classes: int = 0  # none for a model without labels
     more: Mapping[str, str] = field(default_factory=dict)
     any_size: bool = False  # the manifest needs no size if the network leaves it free
     often_coco: bool = False
+    stated: bool = False  # it follows from the exporter's notes, and is no guess
 
 
 def quoted(text: str) -> str:

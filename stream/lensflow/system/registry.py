@@ -127,6 +127,7 @@ MODEL_KINDS = Registry(
         "ssd": "models.kinds.ssd:Ssd",
         "yolox": "models.kinds.yolox:Yolox",
         "yolov8": "models.kinds.ultralytics:Yolov8",
+        "rt-detr": "models.kinds.ultralytics:RtDetr",
         "yolo-end-to-end": "models.kinds.ultralytics:YoloEndToEnd",
         "face-mesh": "models.kinds.face_mesh:FaceMeshModel",
         "face-embedding": "models.kinds.face_embedding:FaceEmbedder",

@@ -1,4 +1,4 @@
-"""Replaces layers that OpenVINO runs slowly by others that compute the same."""
+"""Replaces layers that OpenVINO runs slowly, or cannot compile, by others that compute the same."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ _CORNERS = {(0, 0), (0, 1), (1, 0), (1, 1)}
 
 
 def rewrite(network: Any) -> None:
-    """Replace slow layers, in place. A network without these patterns is left as it is."""
+    """Replace such layers, in place. A network without these patterns is left as it is."""
     for node in network.get_ordered_ops():
         kind = node.get_type_name()
         if kind == "Convolution":
@@ -25,6 +25,8 @@ def rewrite(network: Any) -> None:
             better = _resize_as_convolution(node)
         elif kind == "ConvolutionBackpropData":
             better = _doubling_as_convolution(node)
+        elif kind == "GatherElements":
+            better = _keep_slice(node)
         else:
             continue
         if better is not None:
@@ -158,3 +160,22 @@ def _transpose_before_concat(transpose: Any) -> Any | None:
         turned = ops.transpose(flat.input_value(0), [0, 2, 3, 1])
         rows.append(ops.reshape(turned, [batch, height * width, channels], False))
     return ops.concat(rows, 1)
+
+
+def _keep_slice(gathering: Any) -> Any | None:
+    """Take a tensor's first columns by Gather, where a Slice of them feeds GatherElements.
+
+    OpenVINO drops such a Slice as needless, and then refuses the shapes. YOLO26's ONNX exports
+    with key points or angles have one.
+    """
+    part = _source(gathering, 0, "Slice")
+    if part is None or part.get_input_size() != 5:
+        return None
+    start, stop, axes = (_constant(part, position) for position in (1, 2, 4))
+    if start is None or stop is None or axes is None or list(start) != [0]:
+        return None
+    axis, count = int(axes[0]), int(stop[0])
+    if count < 1 or part.get_output_partial_shape(0)[axis] != ov.Dimension(count):
+        return None
+    columns = ops.gather(part.input_value(0), np.arange(count), axis)
+    return ops.gather_elements(columns, gathering.input_value(1), gathering.get_axis())

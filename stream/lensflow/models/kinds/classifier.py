@@ -33,13 +33,13 @@ class Classifier(ImageModel):
     @classmethod
     def recognise(cls, network: Signature) -> Draft | None:
         if len(network.squeezed) == 1 and len(network.outputs) <= 2:
-            by_ultralytics = network.notes.get("task") == "classify"
+            by_ultralytics = network.notes.task == "classify"
             prepared = (
                 {**ZERO_TO_ONE, "fit": "crop", "crop": "1"}
                 if by_ultralytics
                 else {**IMAGENET, "fit": "crop"}
             )
-            return Draft(prepared, network.squeezed[0])
+            return Draft(prepared, network.squeezed[0], stated=by_ultralytics)
         return None
 
     def decode(self, outputs: Sequence[Tensor], count: int) -> tuple[tuple[str, float], ...]:

@@ -1,76 +1,77 @@
-"""Drafts a manifest from a network's tensors."""
+"""Drafts a manifest from a network's tensors and its exporter's notes, and marks each guess."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from lensflow.models.manifest import ImageManifest, load_manifest
-from lensflow.models.signature import Draft, Port, Signature, quoted
+from lensflow.models.signature import Draft, ExportNotes, Port, Signature, quoted
 from lensflow.system.registry import MODEL_KINDS
 
-_ADVICE = "# A file does not say how its pictures were prepared. Check each line marked 'guess'."
-_TASKS = "detect", "pose", "segment", "classify"  # of Ultralytics' that some kind decodes
+_ADVICE = "# The file does not say everything. Check each line marked 'guess'."
+_GUESS = "  # guess"
+_DETECTORS = "yolov5", "yolov8", "rt-detr", "yolo-end-to-end"
+_KINDS_BY_TASK = {
+    "classify": ("classifier",),
+    **dict.fromkeys(("detect", "pose", "segment", "obb", ""), _DETECTORS),
+}
 
 
 def draft(
-    picture: Port,
-    outputs: Sequence[Port],
-    files: Sequence[str],
-    notes: Mapping[str, str],
-    labels_file: str | None,
+    picture: Port, network: Signature, files: Sequence[str], labels_file: str | None
 ) -> Iterator[str]:
-    """Yield a draft manifest's lines of YAML, or none if no kind recognises the network.
-
-    `notes` is what an exporter wrote into the file.
-    """
-    if notes.get("task", "detect") not in _TASKS:
-        return
-    last = picture.tried[-1] in (1, 3) and picture.tried[1] not in (1, 3)
-    height, width, channels = (
-        picture.tried[axis] or 1 for axis in ((1, 2, 3) if last else (2, 3, 1))
-    )
-    network = Signature(
-        width=width, height=height, channels_last=last, outputs=outputs, notes=notes
-    )
+    """Yield a draft manifest's lines of YAML, or none if no kind recognises the network."""
     for kind, model in MODEL_KINDS.built_in().items():
-        if guess := model.recognise(network):
+        if _allows(network.notes, kind) and (found := model.recognise(network)):
+            mark = "" if found.stated else _GUESS
+            lines = [f"kind: {kind}{mark}", "input:", *_input(found, picture, network, mark)]
+            lines += (f"{k}: {v}{'' if _GUESS in v else mark}" for k, v in found.more.items())
+            if found.classes:
+                lines.append(_labels(found, network.notes, labels_file))
             yield f"# Run it with --pipeline {model.pipeline} --model THIS_FILE."
-            yield _ADVICE
-            yield from ("version: 1", f"kind: {kind}  # guess", "input:")
-            yield from _input(guess, picture, network, channels)
-            yield from (f"{key}: {value}" for key, value in guess.more.items())
-            if guess.classes:
-                yield _labels(guess, network, labels_file)
-            yield "files:"
+            if any(_GUESS in line for line in lines):
+                yield _ADVICE
+            yield from ("version: 1", *lines, "files:")
             yield from (f"  - name: {quoted(name)}" for name in files)
             return
 
 
-def _input(guess: Draft, picture: Port, network: Signature, channels: int) -> Iterator[str]:
+def _allows(notes: ExportNotes, kind: str) -> bool:
+    return not (notes.task or notes.partial) or kind in _KINDS_BY_TASK.get(notes.task, ())
+
+
+def _input(found: Draft, picture: Port, network: Signature, mark: str) -> Iterator[str]:
     size = f"  size: {network.width}x{network.height}"
     if None not in picture.declared[1:]:
         yield size
-    elif not guess.any_size:
-        yield f"{size}  # guess: it takes any size"
+    elif exported := network.notes.imgsz:
+        yield f"  size: {exported[1]}x{exported[0]}"
+    elif not found.any_size:
+        yield f"{size}{_GUESS}: it takes any size"
     yield f"  layout: {'NHWC' if network.channels_last else 'NCHW'}"
-    for key, value in {"colour": "RGB" if channels == 3 else "luma", **guess.input}.items():
+    channels = picture.tried[3 if network.channels_last else 1]
+    # The defaults are written too: left out, they would be guesses without a mark.
+    keys = {"colour": "RGB" if channels == 3 else "luma", "mean": "0", "std": "1"}
+    keys |= {"fit": "centre"} if found.classes else {}
+    for key, value in {**keys, **found.input}.items():
         if key not in ("mean", "std") or picture.type.startswith("f"):
-            yield f"  {key}: {value}  # guess"
+            yield f"  {key}: {value}{mark}"
     if picture.type == "i8":
-        yield "  mean: 128  # guess"
+        yield f"  mean: 128{_GUESS}"
 
 
-def _labels(guess: Draft, network: Signature, labels_file: str | None) -> str:
+def _labels(found: Draft, notes: ExportNotes, labels_file: str | None) -> str:
     if labels_file:
         return f"labels_file: {quoted(labels_file)}"
-    if names := _label_names(guess, network):
-        return f"labels: [{', '.join(map(quoted, names))}]"
-    return f"labels: {guess.classes}  # or their names, as [a, b], or labels_file: labels.txt"
-
-
-def _label_names(guess: Draft, network: Signature) -> Sequence[str]:
-    if len(network.label_names) == guess.classes:
-        return network.label_names
+    if len(names := notes.labels) == found.classes:
+        spaced = notes.partial and any("_" in name for name in names)
+        return _listed(names) + (f"{_GUESS}: a _ may stand for a space" if spaced else "")
     coco = load_manifest("yolox-nano")
     assert isinstance(coco, ImageManifest)
-    return coco.labels if guess.often_coco and guess.classes == len(coco.labels) else ()
+    if found.often_coco and not names and found.classes == len(coco.labels):
+        return f"# The file names no classes, so these are COCO's.\n{_listed(coco.labels)}{_GUESS}"
+    return f"labels: {found.classes}{_GUESS}: give their names, as [a, b] or in a labels_file"
+
+
+def _listed(names: Sequence[str]) -> str:
+    return f"labels: [{', '.join(map(quoted, names))}]"

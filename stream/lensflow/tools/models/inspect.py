@@ -14,7 +14,8 @@ from lensflow.inference import shapes
 from lensflow.inference.openvino.graph import name_of, read_network, run_blank, shape_of
 from lensflow.inference.weights import Weights, files_of
 from lensflow.models.conversion import trial_shape
-from lensflow.models.signature import Port
+from lensflow.models.export_notes import read_notes
+from lensflow.models.signature import Port, Signature
 from lensflow.system.files import prepare_file, write_atomically
 from lensflow.tools.models.drafting import draft
 
@@ -23,6 +24,10 @@ log = logging.getLogger("lensflow")
 _NO_DRAFT = (
     "There is no draft for such tensors. For a face detector, or an upscaler with two inputs, "
     "copy the manifest of blazeface, yunet or sr-1032; see docs/own-models.md."
+)
+_OTHER_TASK = (
+    "There is no draft for this export, whose task is {!r}. Export a model for detect, segment, "
+    "pose, obb or classify, with its usual outputs; see docs/own-models.md."
 )
 
 
@@ -37,21 +42,18 @@ def inspect(path: Path, output: Path | None, key_file: Path | None) -> None:
             f"{path} is compiled for an NPU. Inspect the ONNX file that it came from."
         )
     network = read_network(weights)
-    inputs, outputs = _ports(network)
+    (inputs, outputs), notes = _ports(network), read_notes(network, weights)
     lines, drafted = [*_table("input", inputs), *_table("output", outputs), "#"], list[str]()
     if len(inputs) == 1 and len(inputs[0].declared) == 4:
-        notes = {}
-        for key in ("names", "task", "kpt_shape"):
-            with suppress(RuntimeError):
-                notes[key] = network.get_rt_info(["framework", key]).astype(str)
+        operators = frozenset(node.get_type_name() for node in network.get_ops())
+        signature = Signature.of(inputs[0], outputs, notes, operators)
         labels = path.with_suffix(".labels.txt")
         *names, labels_name = (_path_from(output, file) for file in (*files_of(path), labels))
-        drafted += draft(
-            inputs[0], outputs, names, notes, labels_name if labels.is_file() else None
-        )
-    print(text := "\n".join(lines + (drafted or [f"# {_NO_DRAFT}"])))
+        drafted += draft(inputs[0], signature, names, labels_name if labels.is_file() else None)
+    why_not = _OTHER_TASK.format(notes.task) if notes.task else _NO_DRAFT
+    print(text := "\n".join(lines + (drafted or [f"# {why_not}"])))
     if output and not drafted:
-        raise LensflowError(f"{output} was not written. {_NO_DRAFT}")
+        raise LensflowError(f"{output} was not written. {why_not}")
     if output:
         prepare_file(output)
         write_atomically(output, f"{text}\n".encode())
