@@ -15,8 +15,8 @@ from lensflow.system.terminal import console
 log = logging.getLogger("lensflow")
 
 
-def run(job: Job, *, plain: bool = False, signals: bool = True) -> None:
-    """Run a job and show its progress. Without `signals`, Ctrl-C is raised once it has stopped."""
+def run(job: Job, *, plain: bool = False) -> None:
+    """Run a job and show its progress."""
     settings = job.site.spec.settings
     in_use = {
         f"{model} on {how['device']} in {how['precision']}".removesuffix(" in unknown"): None
@@ -34,7 +34,7 @@ def run(job: Job, *, plain: bool = False, signals: bool = True) -> None:
     draw = console.is_terminal and sys.stderr.isatty() and not plain and not records_shown
     progress = Progress(job.monitor, cameras=job.live, draw=draw)
     with progress.showing():
-        Foreground(job, progress.tick).run(signals=signals)
+        Foreground(job, progress.tick).run(signals=True)
     for name, camera in summarise(job.monitor)["cameras"].items():
         if camera["decoded"]:
             log.info("%s", one_line(name, camera, job.monitor))
