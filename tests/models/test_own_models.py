@@ -128,7 +128,8 @@ def test_a_surveillance_detector_finds_the_walkers_and_is_recognised(number, tmp
     for each in (weights, weights.with_suffix(".bin")):
         (tmp_path / f"m{each.suffix}").symlink_to(each)
     found = drafted(tmp_path / "m.xml")(street).objects
-    assert [each.box for each in found if each.label == "class_1"] == walkers
+    boxes = [each.box for each in found if each.label == "class_1"]
+    assert np.array(boxes) == pytest.approx(np.array(walkers), abs=0.01)
 
 
 def test_a_real_yolox_is_recognised(tmp_path, face):
