@@ -39,7 +39,6 @@ from lensflow.system.tunables import tunables
 SourceName = str | int | os.PathLike[str] | Arrays
 
 _MOVED_INTO_THE_SPEC: dict[str, Any] = {"cameras": {}, "defaults": CameraSettings(), "sinks": {}}
-_KNOWN_FOLDER = "known"
 _NEW_FILE = b"version: 1\ncameras:\n"
 
 
@@ -69,9 +68,7 @@ def resolve_what_is_sound(
     file = sound_part_of(document, faults)
     with faults.collecting():
         settings, flags = _with_flags(file, request.flags)
-        if request.config and not settings.known:
-            beside = request.config.parent / _KNOWN_FOLDER
-            settings = settings.model_copy(update={"known": beside})
+        settings = settings.model_copy(update={"known": settings.known_folder(request.config)})
         own = _own_layers(request.sources, file, document)
         _check_site(request, settings, own, document, faults)
         sole = running.sole_camera if running else next(iter(own)) if len(own) == 1 else None

@@ -373,6 +373,10 @@ class ConfigFile(RunSettings):
     def zone(self) -> tzinfo:
         return zone_named(self.time_zone)
 
+    def known_folder(self, config: Path | None) -> Path | None:
+        """The folder of examples, for these settings in that file."""
+        return self.known or (config and config.parent / "known")
+
     @property
     def zone_name(self) -> str | None:
         """By which another machine finds the same zone."""

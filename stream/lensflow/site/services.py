@@ -199,9 +199,7 @@ class Services:
 
     def _restore_controls(self, store: SiteStore) -> None:
         """Give the cameras that are new, or renamed, the switches that the store has for them."""
-        if (
-            self._spec.settings.mqtt or self._web
-        ):  # without which nothing could switch them on again
+        if self._spec.settings.mqtt or self._web:  # or nothing could switch them on again
             stored = store.switches()
             self._monitor.set_switches({n: stored[n] for n in stored.keys() - self._commanded})
 

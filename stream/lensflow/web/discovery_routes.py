@@ -18,7 +18,7 @@ from lensflow.sources.network.onvif_profiles import Profile
 from lensflow.sources.network.typed_address import onvif_address, source_from
 from lensflow.system.address import Address
 from lensflow.system.certificates import Trust
-from lensflow.web.authentication import require_full_token
+from lensflow.web.editing import require_editing
 from lensflow.web.faults import reporting_faults
 from lensflow.web.requests import object_in
 
@@ -41,7 +41,7 @@ class DiscoveryRoutes:
         ]
 
     async def _discover(self, request: web.Request) -> web.Response:
-        self._require_editing(request)
+        require_editing(request, editable=self._editable)
         with reporting_faults(request):
             async with self._searching:
                 found = await asyncio.to_thread(discovery.discover)
@@ -55,7 +55,7 @@ class DiscoveryRoutes:
 
     async def _ask(self, request: web.Request, ask: Callable[[str, str, str], _T]) -> _T:
         """The login is the request's own, and never a stored one."""
-        self._require_editing(request)
+        require_editing(request, editable=self._editable)
         given = await object_in(request)
         typed, user, password = (
             str(given.get(k) or "") for k in ("source", "username", "password")
@@ -95,11 +95,6 @@ class DiscoveryRoutes:
             return is_bare and onvif.speaks_onvif(onvif_address(source), self._trust, 2)
         except (ValueError, ConfigError):  # also where the extra is not installed
             return False
-
-    def _require_editing(self, request: web.Request) -> None:
-        require_full_token(request)
-        if not self._editable:
-            raise web.HTTPForbidden(text="This site is read-only. Give 'web' 'edit: true'.\n")
 
 
 def _facts(channel: onvif.Channel) -> Record:

@@ -12,11 +12,17 @@ from lensflow.web.authentication import require_full_token
 E = TypeVar("E")
 
 
+def require_editing(request: web.Request, *, editable: bool) -> None:
+    """Refuse a request that lacks the full token, or is made of a read-only site."""
+    require_full_token(request)
+    if not editable:
+        raise web.HTTPForbidden(text="This site is read-only. Give 'web' 'edit: true'.\n")
+
+
 def permitted(request: web.Request, editor: E | None) -> E:
     """The editor, which a read-only site lacks, if the request has the full token."""
-    require_full_token(request)
-    if editor is None:
-        raise web.HTTPForbidden(text="This site is read-only. Give 'web' 'edit: true'.\n")
+    require_editing(request, editable=editor is not None)
+    assert editor is not None
     return editor
 
 

@@ -33,7 +33,7 @@ class KnownCommands:
     def __init__(self, config: Path | None, folder: Path | None) -> None:
         self._config = config
         self._site = _read_without_secrets(config) if config else ConfigFile()
-        if not (root := folder or self._site.known or (config and config.parent / "known")):
+        if not (root := folder or self._site.known_folder(config)):
             raise ConfigError("Give the site's --config, or the folder of examples as --known.")
         self._folder = KnownFolder(root, check_example, config)
 

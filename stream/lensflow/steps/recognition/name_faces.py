@@ -24,7 +24,7 @@ from lensflow.steps.recognition.face_features import (
     head_of,
     widest_face_of,
 )
-from lensflow.steps.recognition.recogniser import Recogniser, Study
+from lensflow.steps.recognition.recogniser import Recogniser, Study, clear_leader
 from lensflow.steps.recognition.teachable import Teachable
 
 Likeness: TypeAlias = Mapping[str, float]  # a cosine for each name. No features are kept
@@ -121,8 +121,7 @@ def likeness_of(features: Floats, known: Known) -> Likeness:
 
 def nearest(look: Likeness, least: float = ALIKE) -> str | None:
     """The name that one look speaks for, if any."""
-    best, second, *_ = *sorted(look.values(), reverse=True), -1, -1
-    return max(look, key=look.__getitem__) if best >= max(least, second + _LEAD) else None
+    return clear_leader(look, least, _LEAD)
 
 
 def agreed(looks: Sequence[Likeness]) -> str | None:

@@ -20,7 +20,7 @@ from lensflow.models.kinds.image_embedding import ImageEmbedder
 from lensflow.models.loading import Runner
 from lensflow.models.model import Detector
 from lensflow.steps.recognition.embedding_step import EmbeddingStep, check_size, picture_of
-from lensflow.steps.recognition.recogniser import Recogniser, Study, side_of
+from lensflow.steps.recognition.recogniser import Recogniser, Study, clear_leader, side_of
 from lensflow.system.compute import compute
 from lensflow.vision.object_matching import (
     colour_in,
@@ -182,8 +182,7 @@ def agreed(looks: Sequence[Margins]) -> str | None:
 
 
 def _vote(look: Margins, least: float = 0) -> str | None:
-    best, second = [*sorted(look.values(), reverse=True), -1, -1][:2]
-    return max(look, key=look.__getitem__) if best >= max(least, second + _LEAD) else None
+    return clear_leader(look, least, _LEAD)
 
 
 def _view_of(crop: Pixels) -> Pixels:

@@ -178,6 +178,12 @@ class Recogniser(Step, Generic[L]):
         return replace(result, objects=tuple(objects))
 
 
+def clear_leader(scores: Mapping[str, float], least: float, lead: float) -> str | None:
+    """The name with the best score, if that is at `least` so high, and has that `lead`."""
+    best, second = [*sorted(scores.values(), reverse=True), -1, -1][:2]
+    return max(scores, key=scores.__getitem__) if best >= max(least, second + lead) else None
+
+
 def side_of(found: Detection) -> float:
     """The side of a square as large as its box."""
     left, top, right, bottom = found.box
